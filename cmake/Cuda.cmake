@@ -1,0 +1,36 @@
+# NVIDIA's headers, which the build needs, and nvcc, which only examples and GPU tests need.
+# NVIDIA's libraries are never linked.
+set(cuda_prefixes $ENV{CUDA_HOME} $ENV{CUDA_PATH} $ENV{CONDA_PREFIX} /usr/local/cuda /opt/cuda
+                  ${PROJECT_SOURCE_DIR}/build/cuda)
+add_library(cuda_headers INTERFACE IMPORTED GLOBAL)
+foreach(header cuda.h cupti_activity.h nvtx3/nvToolsExt.h)
+  string(MAKE_C_IDENTIFIER "${header}_DIR" folder)
+  find_path(${folder} ${header} HINTS ${cuda_prefixes}
+            PATH_SUFFIXES include extras/CUPTI/include targets/x86_64-linux/include
+                          targets/sbsa-linux/include)
+  if(NOT ${folder})
+    message(FATAL_ERROR "NVIDIA's ${header} was not found. Run `make setup`, or set CUDA_HOME to "
+                        "a CUDA toolkit of version 11.8 or later.")
+  endif()
+  target_include_directories(cuda_headers INTERFACE ${${folder}})
+endforeach()
+
+find_program(NVCC nvcc HINTS ${cuda_prefixes} PATH_SUFFIXES bin)
+
+# warpmeter_cuda_program(OUTPUT SOURCE [FLAG...]) builds a program for every GPU from Turing on, as
+# a user would: with nvcc alone, and with none of this project's flags.
+function(warpmeter_cuda_program output source)
+  if(NOT NVCC OR WARPMETER_SANITIZE)
+    return()
+  endif()
+  set(program ${PROJECT_BINARY_DIR}/${output})
+  cmake_path(GET program PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${folder})
+  add_custom_command(
+    OUTPUT ${program} DEPENDS ${source} VERBATIM COMMENT "Building ${output} with nvcc"
+    COMMAND ${NVCC} -std=c++17 -O2 -gencode arch=compute_75,code=compute_75
+            -gencode arch=compute_90,code=sm_90 -I${nvtx3_nvToolsExt_h_DIR}
+            ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${program} -ldl ${ARGN})
+  string(MAKE_C_IDENTIFIER ${output} target)
+  add_custom_target(${target} ALL DEPENDS ${program})
+endfunction()

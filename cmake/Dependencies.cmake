@@ -1,0 +1,19 @@
+# Libraries are compiled in or linked statically, so that the package needs only glibc.
+find_package(Threads REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# warpmeter_find(TARGET HEADER [LIBRARY]) prefers the static form of the library.
+function(warpmeter_find target header)
+  find_path(${target}_INCLUDE_DIR ${header} REQUIRED)
+  add_library(${target} INTERFACE IMPORTED GLOBAL)
+  target_include_directories(${target} INTERFACE ${${target}_INCLUDE_DIR})
+  if(ARGV2)
+    find_library(${target}_LIBRARY NAMES lib${ARGV2}.a ${ARGV2} NAMES_PER_DIR REQUIRED)
+    target_link_libraries(${target} INTERFACE ${${target}_LIBRARY})
+  endif()
+endfunction()
+
+warpmeter_find(fmt_headers fmt/core.h)
+warpmeter_find(xxhash_headers xxhash.h)
+warpmeter_find(sqlite sqlite3.h sqlite3)

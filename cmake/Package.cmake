@@ -1,0 +1,10 @@
+# An installation is relocatable: the program looks for its collector at ../lib/warpmeter.
+#install(TARGETS warpmeter RUNTIME DESTINATION bin)
+install(TARGETS collector LIBRARY DESTINATION lib/warpmeter)
+install(FILES LICENSE README.md DESTINATION share/doc/warpmeter)
+install(DIRECTORY docs DESTINATION share/doc/warpmeter)
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_FILE_NAME warpmeter-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+include(CPack)

@@ -1,0 +1,22 @@
+# One target per layer. A layer links only those that it may use; docs/architecture.md has the map.
+function(warpmeter_layer name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/(main|entry)\\.cpp$")
+  add_library(${name}_layer STATIC ${sources})
+  target_include_directories(${name}_layer PUBLIC .)
+  target_link_libraries(${name}_layer PUBLIC ${ARGN})
+endfunction()
+
+warpmeter_layer(base fmt_headers Threads::Threads)
+warpmeter_layer(model base_layer)
+warpmeter_layer(nvidia base_layer cuda_headers ${CMAKE_DL_LIBS})
+warpmeter_layer(capture model_layer xxhash_headers)
+warpmeter_layer(collector capture_layer nvidia_layer)
+warpmeter_layer(report capture_layer sqlite ${CMAKE_DL_LIBS})
+
+# Never unloaded: NVTX closes a library whose initialisation it has finished with.
+add_library(collector MODULE collector/entry.cpp)
+set_target_properties(collector PROPERTIES OUTPUT_NAME warpmeter-collector)
+target_link_libraries(collector PRIVATE collector_layer own_runtime)
+target_link_options(collector PRIVATE LINKER:-z,nodelete LINKER:-z,defs
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/collector/exports.map)

@@ -1,0 +1,32 @@
+#include "base/environment.h"
+
+#include <sys/utsname.h>
+
+#include <cstdlib>
+
+namespace warpmeter {
+
+std::optional<std::string> get_variable(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr) return std::nullopt;
+  return value;
+}
+
+std::optional<std::string> get_setting(const char* name) {
+  auto value = get_variable(name);
+  if (value && value->empty()) return std::nullopt;
+  return value;
+}
+
+std::string host_name() {
+  utsname names{};
+  ::uname(&names);
+  return names.nodename;
+}
+
+Path executable_path() {
+  std::error_code without_proc;
+  return std::filesystem::read_symlink("/proc/self/exe", without_proc);
+}
+
+}  // namespace warpmeter

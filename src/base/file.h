@@ -1,0 +1,60 @@
+// Files by descriptor. Every failure is a SystemError that names the file.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace warpmeter {
+
+using Path = std::filesystem::path;
+
+// An open file, closed on exec.
+class File {
+ public:
+  // Refuses anything but a regular file, so that a pipe cannot hang the reader.
+  static File open_to_read(const Path& path);
+  // A new file for its owner alone, named `prefix`, six random characters, and `suffix`.
+  static File create_unique(const Path& prefix, const std::string& suffix);
+
+  File(File&& other) noexcept;
+  File& operator=(File&&) = delete;
+  ~File() { close(); }
+
+  void close() noexcept;
+  [[nodiscard]] const Path& path() const { return path_; }
+  [[nodiscard]] std::uint64_t size() const;
+
+  // Fills `into`, or as much of it as the file has, and returns the part that was filled.
+  [[nodiscard]] std::span<std::byte> read_at(std::uint64_t offset, std::span<std::byte> into) const;
+  // Fails with EFBIG rather than raise SIGXFSZ, which would end the process.
+  void write_at(std::uint64_t offset, std::span<const std::byte> bytes) const;
+
+  // A lock that the kernel drops however its holder ends, which tells a live writer from a dead one.
+  void hold_lock() const;
+  [[nodiscard]] bool locked_by_another() const;
+
+ private:
+  File(int descriptor, Path path) : descriptor_(descriptor), path_(std::move(path)) {}
+
+  int descriptor_;
+  Path path_;
+};
+
+// A new directory for its owner alone, named `prefix` and six random characters.
+Path create_private_directory(const Path& prefix);
+
+// Renames without replacing. False if `to` exists.
+bool rename_if_absent(const Path& from, const Path& to);
+
+// The first line of a file such as those under /proc, if it can be read.
+std::optional<std::string> read_line(const Path& path);
+
+// The paths that match the shell pattern `pattern` under `directory`, which is taken literally.
+std::vector<Path> find_paths(const Path& directory, const std::string& pattern);
+
+}  // namespace warpmeter

@@ -1,0 +1,158 @@
+#include "base/text.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <clocale>
+#include <cwchar>
+
+#include "base/format.h"
+
+namespace warpmeter {
+namespace {
+
+constexpr char32_t replacement = 0xFFFD;
+
+struct Character {
+  char32_t code = replacement;
+  std::size_t bytes = 1;
+  bool valid = false;
+};
+
+bool is_scalar(char32_t code) { return code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF); }
+
+Character first_character(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead < 0x80) return {lead, 1, true};
+  const auto bytes = static_cast<std::size_t>(std::countl_one(lead));
+  if (bytes < 2 || bytes > 4 || bytes > text.size()) return {};
+  char32_t code = lead & (0x7FU >> bytes);
+  for (const char next : text.substr(1, bytes - 1)) {
+    if ((next & 0xC0) != 0x80) return {};
+    code = (code << 6U) | static_cast<char32_t>(next & 0x3F);
+  }
+  constexpr std::array<char32_t, 3> shortest_form{0x80, 0x800, 0x10000};
+  if (code < shortest_form.at(bytes - 2) || !is_scalar(code)) return {};
+  return {code, bytes, true};
+}
+
+bool steers_terminal(char32_t code) {
+  return code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x202A && code <= 0x202E) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+std::size_t columns(char32_t code) {
+  if (code < 0x80) return 1;
+  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  if (utf8 == nullptr) return 1;
+  const locale_t previous = uselocale(utf8);
+  const int width = wcwidth(static_cast<wchar_t>(code));
+  uselocale(previous);
+  return width < 0 ? 1 : static_cast<std::size_t>(width);
+}
+
+}  // namespace
+
+std::string printable(std::string_view text, std::string_view keep) {
+  std::string result;
+  result.reserve(text.size());
+  while (!text.empty()) {
+    const Character next = first_character(text);
+    const std::string_view bytes = text.substr(0, next.bytes);
+    if (next.valid && (!steers_terminal(next.code) || contains(keep, bytes))) {
+      result += bytes;
+    } else {
+      for (const char byte : bytes) result += sformat("\\x{:02x}", byte & 0xFF);
+    }
+    text.remove_prefix(next.bytes);
+  }
+  return result;
+}
+
+std::size_t display_width(std::string_view text) {
+  std::size_t width = 0;
+  while (!text.empty()) {
+    const Character next = first_character(text);
+    width += columns(next.code);
+    text.remove_prefix(next.bytes);
+  }
+  return width;
+}
+
+std::string elide(std::string_view text, std::size_t width) {
+  if (display_width(text) <= width) return std::string(text);
+  const std::string_view mark = std::string_view("...").substr(0, width);
+  std::size_t used = mark.size();
+  std::size_t kept = 0;
+  while (true) {
+    const Character next = first_character(text.substr(kept));
+    used += columns(next.code);
+    if (used > width) return std::string(text.substr(0, kept)).append(mark);
+    kept += next.bytes;
+  }
+}
+
+std::vector<std::string> wrap(std::string_view text, std::size_t width) {
+  std::vector<std::string> lines;
+  for (const std::string_view word : split(text, ' ')) {
+    if (lines.empty() || display_width(lines.back()) + 1 + display_width(word) > width) {
+      lines.emplace_back(word);
+    } else {
+      lines.back().append(" ").append(word);
+    }
+  }
+  return lines;
+}
+
+std::string shell_quote(std::string_view word) {
+  const auto plain = [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+           contains("_-+=/.,:@%", {&c, 1});
+  };
+  if (!word.empty() && std::ranges::all_of(word, plain)) return std::string(word);
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
+  return quoted + "'";
+}
+
+std::string shell_join(std::span<const std::string> words) {
+  std::vector<std::string> quoted(words.size());
+  std::ranges::transform(words, quoted.begin(), shell_quote);
+  return join(quoted, " ");
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find(separator), text.size());
+    parts.push_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return parts;
+}
+
+std::string join(std::span<const std::string> parts, std::string_view separator) {
+  std::string result;
+  for (const std::string& part : parts) {
+    if (&part != parts.data()) result += separator;
+    result += part;
+  }
+  return result;
+}
+
+std::string to_utf8(std::wstring_view text) {
+  std::string result;
+  for (const wchar_t wide : text) {
+    auto code = static_cast<char32_t>(wide);
+    if (!is_scalar(code)) code = replacement;
+    const unsigned extra = (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >> 16U ? 1 : 0);
+    constexpr std::array<char32_t, 4> lead{0x00, 0xC0, 0xE0, 0xF0};
+    result += static_cast<char>(lead.at(extra) | (code >> (6 * extra)));
+    for (unsigned i = extra; i-- > 0;) {
+      result += static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3FU));
+    }
+  }
+  return result;
+}
+
+}  // namespace warpmeter

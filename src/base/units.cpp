@@ -1,0 +1,76 @@
+#include "base/units.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <span>
+
+#include "base/format.h"
+
+namespace warpmeter {
+namespace {
+
+// Three significant digits, in the first of `units` (each 1000 times the last) that allows it.
+std::string scaled(double value, std::span<const std::string_view> units) {
+  std::size_t unit = 0;
+  for (; value >= 999.5 && unit + 1 < units.size(); ++unit) value /= 1000;
+  int decimals = 0;
+  if (unit > 0 && value < 99.95) decimals = value < 9.995 ? 2 : 1;
+  return sformat("{:.{}f} {}", value, decimals, units[unit]);
+}
+
+}  // namespace
+
+std::string format_time(double nanoseconds) {
+  constexpr std::array<std::string_view, 4> units{"ns", "us", "ms", "s"};
+  return scaled(nanoseconds, units);
+}
+
+std::string format_bytes(double bytes) {
+  constexpr std::array<std::string_view, 6> units{"B", "kB", "MB", "GB", "TB", "PB"};
+  return scaled(bytes, units);
+}
+
+std::string group_digits(std::string number) {
+  const std::size_t first = number.starts_with('-') ? 1 : 0;
+  for (std::size_t at = std::min(number.find('.'), number.size()); at > first + 3;) {
+    at -= 3;
+    number.insert(at, 1, ',');
+  }
+  return number;
+}
+
+std::string format_count(std::uint64_t count) { return group_digits(std::to_string(count)); }
+
+std::string count_of(std::uint64_t count, std::string_view singular, std::string_view plural) {
+  if (count == 1) return sformat("1 {}", singular);
+  if (plural.empty()) return sformat("{} {}s", format_count(count), singular);
+  return sformat("{} {}", format_count(count), plural);
+}
+
+std::optional<Nanos> parse_time(std::string_view text) {
+  struct Unit {
+    std::string_view suffix;
+    double nanoseconds;
+  };
+  constexpr std::array<Unit, 5> units{
+      {{"", 1e9}, {"s", 1e9}, {"ms", 1e6}, {"m", 60e9}, {"h", 3600e9}}};
+  double number = 0;
+  const auto [rest, error] = std::from_chars(text.begin(), text.end(), number);
+  const auto* unit = std::ranges::find(units, std::string_view(rest, text.end()), &Unit::suffix);
+  if (error != std::errc{} || unit == units.end()) return std::nullopt;
+  const double time = number * unit->nanoseconds;
+  if (time >= 0 && time < static_cast<double>(longest_time.count())) {
+    return Nanos{static_cast<std::int64_t>(time)};
+  }
+  return std::nullopt;
+}
+
+std::optional<std::int64_t> parse_integer(std::string_view text) {
+  std::int64_t number = 0;
+  const auto [rest, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc{} || rest != text.end()) return std::nullopt;
+  return number;
+}
+
+}  // namespace warpmeter

@@ -1,0 +1,30 @@
+// Quantities as people read and type them. Sizes are decimal, as in nsys: 1 MB is 10^6 bytes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+
+namespace warpmeter {
+
+std::string format_time(double nanoseconds);  // "1.25 ms"
+inline std::string format_time(Nanos time) {
+  return format_time(static_cast<double>(time.count()));
+}
+std::string format_bytes(double bytes);         // "16.8 MB"
+std::string format_count(std::uint64_t count);  // "500,000"
+std::string group_digits(std::string number);   // "1234.5" becomes "1,234.5"
+
+// "1 kernel", "2 kernels". The plural is the singular with an s unless given.
+std::string count_of(std::uint64_t count, std::string_view singular, std::string_view plural = {});
+
+// "2", "1.5s", "300ms", "5m", "1h". A bare number is seconds.
+std::optional<Nanos> parse_time(std::string_view text);
+
+// The whole of `text` as a decimal number.
+std::optional<std::int64_t> parse_integer(std::string_view text);
+
+}  // namespace warpmeter

@@ -1,0 +1,238 @@
+// The records that say where events happened: the run, its processes, threads, GPUs and streams.
+//
+// Every record lists its fields once, in `fields`. The capture codec, the report's tables and the
+// renumbering of ids all follow that list. Captures store fields by position, so a new field goes
+// at the end and an old one is never removed.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+#include "base/id.h"
+
+namespace warpmeter {
+
+struct String;
+struct Process;
+struct Thread;
+struct Stream;
+struct Shape;
+using StringId = Id<String>;
+using ProcessId = Id<Process>;
+using ThreadId = Id<Thread>;
+using StreamId = Id<Stream>;
+using ShapeId = Id<Shape>;
+
+struct String {
+  static constexpr std::string_view table = "strings";
+  StringId id;
+  std::string value;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("id", self.id);
+    visit("value", self.value);
+  }
+};
+
+// All other times count from the start of the run.
+struct Run {
+  static constexpr std::string_view table = "runs";
+  std::int64_t started_unix_ns = 0;
+  std::string command;
+  std::string host;
+  std::string version;
+  std::string window;  // the options that limited what was recorded, as typed
+
+  static void fields(auto& self, auto&& visit) {
+    visit("started_unix_ns", self.started_unix_ns);
+    visit("command", self.command);
+    visit("host", self.host);
+    visit("version", self.version);
+    visit("window_options", self.window);
+  }
+};
+
+struct RunEnd {
+  static constexpr std::string_view table = "run_ends";
+  Nanos time{};
+  std::optional<int> exit_code;
+  std::optional<int> signal;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("time", self.time);
+    visit("exit_code", self.exit_code);
+    visit("signal", self.signal);
+  }
+};
+
+struct Variable {
+  static constexpr std::string_view table = "environment";
+  std::string name;
+  std::string value;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("name", self.name);
+    visit("value", self.value);
+  }
+};
+
+struct Process {
+  static constexpr std::string_view table = "processes";
+  ProcessId id;
+  std::uint32_t pid = 0;
+  std::uint32_t parent_pid = 0;
+  std::string name;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("id", self.id);
+    visit("pid", self.pid);
+    visit("parent_pid", self.parent_pid);
+    visit("name", self.name);
+  }
+};
+
+// Present only if the process shut down in order, with everything written.
+struct ProcessEnd {
+  static constexpr std::string_view table = "process_ends";
+  ProcessId process;
+  Nanos time{};
+
+  static void fields(auto& self, auto&& visit) {
+    visit("process", self.process);
+    visit("time", self.time);
+  }
+};
+
+// A process initialised CUDA. Versions are as CUDA's: 12080 is 12.8.
+struct CudaUse {
+  static constexpr std::string_view table = "cuda_uses";
+  ProcessId process;
+  std::optional<int> driver_version;
+  std::optional<int> cupti_version;
+  std::string cupti_path;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("process", self.process);
+    visit("driver_version", self.driver_version);
+    visit("cupti_version", self.cupti_version);
+    visit("cupti_path", self.cupti_path);
+  }
+};
+
+// A GPU as one process sees it. Ordinals differ between processes; the UUID does not.
+struct Device {
+  static constexpr std::string_view table = "devices";
+  ProcessId process;
+  std::uint32_t ordinal = 0;
+  std::string uuid;
+  std::string name;
+  std::uint32_t compute_major = 0;
+  std::uint32_t compute_minor = 0;
+  std::uint32_t sm_count = 0;
+  std::uint64_t memory_bytes = 0;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("process", self.process);
+    visit("ordinal", self.ordinal);
+    visit("uuid", self.uuid);
+    visit("name", self.name);
+    visit("compute_major", self.compute_major);
+    visit("compute_minor", self.compute_minor);
+    visit("sm_count", self.sm_count);
+    visit("memory_bytes", self.memory_bytes);
+  }
+};
+
+struct Thread {
+  static constexpr std::string_view table = "threads";
+  ThreadId id;
+  ProcessId process;
+  std::uint32_t tid = 0;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("id", self.id);
+    visit("process", self.process);
+    visit("tid", self.tid);
+  }
+};
+
+// The last one for a thread holds.
+struct ThreadName {
+  static constexpr std::string_view table = "thread_names";
+  ThreadId thread;
+  StringId name;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("thread", self.thread);
+    visit("name", self.name);
+  }
+};
+
+// Unified-memory migrations belong to no stream; theirs has context and number 0.
+struct Stream {
+  static constexpr std::string_view table = "streams";
+  StreamId id;
+  ProcessId process;
+  std::uint32_t device = 0;
+  std::uint32_t context = 0;
+  std::uint32_t number = 0;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("id", self.id);
+    visit("process", self.process);
+    visit("device", self.device);
+    visit("context", self.context);
+    visit("number", self.number);
+  }
+};
+
+struct Extent {
+  std::uint32_t x = 0;
+  std::uint32_t y = 0;
+  std::uint32_t z = 0;
+
+  auto operator<=>(const Extent&) const = default;
+};
+
+// What many launches of a kernel have in common, stored once.
+struct Shape {
+  static constexpr std::string_view table = "shapes";
+  ShapeId id;
+  StringId mangled_name;
+  StringId name;       // demangled; left out of captures
+  StringId base_name;  // the function's own name; left out of captures
+  Extent grid;
+  Extent block;
+  Extent cluster;  // zero without clusters
+  std::uint32_t registers = 0;
+  std::uint32_t static_shared = 0;
+  std::uint32_t dynamic_shared = 0;
+  std::uint32_t local_per_thread = 0;
+
+  auto operator<=>(const Shape&) const = default;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("id", self.id);
+    visit("mangled_name", self.mangled_name);
+    visit("name", self.name);
+    visit("base_name", self.base_name);
+    visit("grid_x", self.grid.x);
+    visit("grid_y", self.grid.y);
+    visit("grid_z", self.grid.z);
+    visit("block_x", self.block.x);
+    visit("block_y", self.block.y);
+    visit("block_z", self.block.z);
+    visit("cluster_x", self.cluster.x);
+    visit("cluster_y", self.cluster.y);
+    visit("cluster_z", self.cluster.z);
+    visit("registers", self.registers);
+    visit("static_shared", self.static_shared);
+    visit("dynamic_shared", self.dynamic_shared);
+    visit("local_per_thread", self.local_per_thread);
+  }
+};
+
+}  // namespace warpmeter
