@@ -1,0 +1,64 @@
+#include "capture/settings.h"
+
+#include "base/units.h"
+#include "model/records.h"
+
+namespace warpmeter::capture {
+namespace {
+
+void each_setting(auto& settings, auto&& visit) {
+  visit("WARPMETER_RUN_DIRECTORY", settings.directory);
+  visit("WARPMETER_RUN_ORIGIN", settings.origin);
+  visit("WARPMETER_RUN_CUPTI", settings.cupti);
+  visit("WARPMETER_RUN_ALL_CALLS", settings.all_calls);
+  visit("WARPMETER_RUN_DELAY", settings.delay);
+  visit("WARPMETER_RUN_DURATION", settings.duration);
+  visit("WARPMETER_RUN_TRIGGER", settings.trigger);
+  visit("WARPMETER_RUN_NVTX_RANGE", settings.nvtx_range);
+  visit("WARPMETER_RUN_FIRST_WINDOW_ONLY", settings.first_window_only);
+}
+
+template <class Field>
+std::string to_text(const Field& field) {
+  if constexpr (is_optional<Field>) {
+    return field ? to_text(*field) : "";
+  } else if constexpr (std::is_convertible_v<Field, std::string>) {
+    return field;
+  } else {
+    return std::to_string(to_number(field));
+  }
+}
+
+template <class Field>
+bool from_text(const std::string& text, Field& field) {
+  if constexpr (is_optional<Field>) {
+    return from_text(text, field.emplace());
+  } else if constexpr (std::is_convertible_v<Field, std::string>) {
+    field = text;
+    return true;
+  } else {
+    const auto number = parse_integer(text);
+    return number && from_number(*number, field);
+  }
+}
+
+}  // namespace
+
+// Every variable is set, even to nothing, so that a run inside a run inherits none.
+Variables Settings::to_environment() const {
+  Variables variables;
+  each_setting(*this, [&](const char* name, const auto& field) { variables[name] = to_text(field); });
+  return variables;
+}
+
+std::optional<Settings> Settings::from_environment() {
+  Settings settings;
+  bool sound = true;
+  each_setting(settings, [&](const char* name, auto& field) {
+    if (const auto text = get_setting(name)) sound = from_text(*text, field) && sound;
+  });
+  if (!sound || settings.directory.empty()) return std::nullopt;
+  return settings;
+}
+
+}  // namespace warpmeter::capture

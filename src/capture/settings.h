@@ -1,0 +1,33 @@
+// What `warpmeter run` tells the collector in each process, by way of the environment.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/clock.h"
+#include "base/environment.h"
+
+namespace warpmeter::capture {
+
+// What in the program opens and closes the recording window.
+enum class Trigger : std::uint8_t { none, profiler_api, nvtx };
+
+struct Settings {
+  Path directory;
+  Nanos origin{};  // when the run began, on monotonic_now
+  Path cupti;      // a library or a folder to take it from; empty to search
+  bool all_calls = false;
+
+  Nanos delay{};
+  std::optional<Nanos> duration;
+  Trigger trigger = Trigger::none;
+  std::string nvtx_range;  // NAME, NAME@DOMAIN or NAME@*
+  bool first_window_only = false;
+
+  [[nodiscard]] Variables to_environment() const;
+  // None unless this process was started by `warpmeter run`.
+  static std::optional<Settings> from_environment();
+};
+
+}  // namespace warpmeter::capture

@@ -1,0 +1,52 @@
+#include "capture/writer.h"
+
+#include <cstring>
+
+#include "base/error.h"
+#include "capture/codec.h"
+
+namespace warpmeter::capture {
+namespace {
+
+void write_header(const File& file, int write_error) {
+  const FileHeader header{.write_error = write_error};
+  file.write_at(0, std::as_bytes(std::span(&header, 1)));
+}
+
+}  // namespace
+
+Writer::Writer(const Path& directory, const std::string& name, Nanos origin)
+    : file_(File::create_unique(directory / (name + "-"), std::string(extension))),
+      origin_(origin),
+      chunk_(sizeof(ChunkHeader), '\0') {
+  file_.hold_lock();
+  write_header(file_, 0);
+}
+
+void Writer::add(const Record& record) {
+  if (failed_) return;
+  encode(record, chunk_);
+  if (chunk_.size() >= usual_chunk) flush();
+}
+
+void Writer::flush() {
+  const auto bytes = std::as_bytes(std::span(chunk_));
+  const auto records = bytes.subspan(sizeof(ChunkHeader));
+  if (failed_ || records.empty()) return;
+  const std::int64_t written = (monotonic_now() - origin_).count();
+  const ChunkHeader header{.size = static_cast<std::uint32_t>(records.size()),
+                           .written = written,
+                           .checksum = checksum(records, written)};
+  std::memcpy(chunk_.data(), &header, sizeof header);
+  try {
+    file_.write_at(size_, bytes);
+  } catch (const SystemError& error) {
+    failed_ = true;
+    write_header(file_, error.code());
+    throw;
+  }
+  size_ += bytes.size();
+  chunk_.resize(sizeof(ChunkHeader));
+}
+
+}  // namespace warpmeter::capture

@@ -1,0 +1,33 @@
+// The runtime and driver functions that the loaded CUPTI knows, and which of them are recorded.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "model/kinds.h"
+#include "nvidia/cupti.h"
+
+namespace warpmeter::collector {
+
+class CallTable {
+ public:
+  struct Entry {
+    std::string_view name;  // empty if the id is unused
+    bool wanted = false;
+  };
+
+  CallTable(const nvidia::Cupti& cupti, bool all_calls);
+
+  // Indexed by callback id.
+  [[nodiscard]] std::span<const Entry> of(Api api) const {
+    return entries_.at(static_cast<std::size_t>(api));
+  }
+
+ private:
+  std::array<std::vector<Entry>, 2> entries_;
+};
+
+CUpti_CallbackDomain domain_of(Api api);
+
+}  // namespace warpmeter::collector

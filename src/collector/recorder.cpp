@@ -1,0 +1,88 @@
+#include "collector/recorder.h"
+
+#include <unistd.h>
+
+#include "base/format.h"
+#include "collector/guard.h"
+
+namespace warpmeter::collector {
+namespace {
+
+// A program can make up names and grids without end. Past this they are forgotten, and written
+// again when they recur.
+constexpr std::size_t table_limit = std::size_t{16} << 20U;
+constexpr std::size_t entry_cost = 128;
+
+}  // namespace
+
+Recorder::Recorder(const capture::Settings& settings)
+    : writer_(settings.directory, std::to_string(::getpid()), settings.origin) {
+  add(Process{.id = process,
+              .pid = static_cast<std::uint32_t>(::getpid()),
+              .parent_pid = static_cast<std::uint32_t>(::getppid()),
+              .name = read_line("/proc/self/comm").value_or("")});
+  flush();
+}
+
+void Recorder::charge(std::size_t bytes) {
+  table_bytes_ += bytes + entry_cost;
+  if (table_bytes_ < table_limit) return;
+  strings_.clear();
+  shapes_.clear();
+  table_bytes_ = 0;
+}
+
+StringId Recorder::string(std::string_view text) {
+  if (const auto known = strings_.find(text); known != strings_.end()) return known->second;
+  charge(text.size());
+  const StringId id{++last_id_};
+  strings_.emplace(text, id);
+  add(String{id, std::string(text)});
+  return id;
+}
+
+ThreadId Recorder::thread(std::uint32_t tid) {
+  ThreadId& id = threads_[tid];
+  if (id) return id;
+  id.value = ++last_id_;
+  add(Thread{id, process, tid});
+  if (const auto name = read_line(sformat("/proc/self/task/{}/comm", tid))) {
+    add(ThreadName{id, string(*name)});
+  }
+  return id;
+}
+
+StreamId Recorder::stream(std::uint32_t device, std::uint32_t context, std::uint32_t number) {
+  StreamId& id = streams_[{device, context, number}];
+  if (id) return id;
+  id.value = ++last_id_;
+  add(Stream{id, process, device, context, number});
+  return id;
+}
+
+ShapeId Recorder::shape(const Shape& shape) {
+  if (const auto known = shapes_.find(shape); known != shapes_.end()) return known->second;
+  charge(sizeof shape);
+  Shape numbered = shape;
+  numbered.id.value = ++last_id_;
+  shapes_.emplace(shape, numbered.id);
+  add(numbered);
+  return numbered.id;
+}
+
+void Recorder::add(const capture::Record& record) {
+  guarded([&] { writer_.add(record); });
+}
+
+void Recorder::flush() {
+  guarded([&] { writer_.flush(); });
+}
+
+void Recorder::report(Notice notice) {
+  notice.process = process;
+  const std::scoped_lock lock(mutex_);
+  add(notice);
+  flush();
+}
+
+}  // namespace warpmeter::collector

@@ -1,0 +1,150 @@
+#include "collector/session.h"
+
+#include <csignal>
+#include <cstdlib>
+#include <set>
+
+#include "collector/guard.h"
+#include "collector/start_tracer.h"
+#include "collector/subscription.h"
+
+namespace warpmeter::collector {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Nanos flush_period = 100ms;
+constexpr Nanos startup_period = 1ms;
+
+std::mutex process_mutex;  // held across a fork; guards `tried` and the kept texts
+bool tried = false;
+std::atomic<Session*> the_session{nullptr};
+
+// The program's signals must go to the program's threads.
+std::thread start_deaf_thread(std::function<void()> work) {
+  struct Mask {
+    sigset_t previous{};
+    Mask() {
+      sigset_t all{};
+      sigfillset(&all);
+      ::pthread_sigmask(SIG_SETMASK, &all, &previous);
+    }
+    ~Mask() { ::pthread_sigmask(SIG_SETMASK, &previous, nullptr); }
+  } const mask;
+  std::thread thread(std::move(work));
+  ::pthread_setname_np(thread.native_handle(), "warpmeter");
+  return thread;
+}
+
+}  // namespace
+
+const std::string& keep_for_ever(std::string_view text) {
+  const std::scoped_lock lock(process_mutex);
+  static auto& texts = *new std::set<std::string, std::less<>>;
+  return *texts.emplace(text).first;
+}
+
+Session* Session::current() {
+  if (Session* session = the_session.load(std::memory_order_acquire)) return session;
+  const std::scoped_lock lock(process_mutex);
+  if (!std::exchange(tried, true)) {
+    if (const auto settings = capture::Settings::from_environment()) {
+      install_fork_hooks();
+      the_session = new Session(*settings);
+    }
+  }
+  return the_session;
+}
+
+void Session::install_fork_hooks() {
+  static bool installed = false;  // a fork inherits the hooks along with this
+  if (std::exchange(installed, true)) return;
+  // The child has none of our threads, and perhaps locks that they held. It leaves the parent's
+  // session where it lies, and starts its own if it ever uses CUDA or NVTX.
+  const auto in_child = [] {
+    static Session* inherited = nullptr;
+    inherited = the_session.exchange(nullptr);
+    if (inherited != nullptr) inherited->recorder_.abandon();
+    Tracer::detach_after_fork();
+    tried = false;
+    process_mutex.unlock();
+  };
+  ::pthread_atfork([] { process_mutex.lock(); }, [] { process_mutex.unlock(); }, in_child);
+}
+
+Session::Session(const capture::Settings& settings)
+    : settings_(settings), recorder_(settings), window_(settings), nvtx_(window_, settings.origin) {
+  window_.observe([this](bool open) {
+    const std::scoped_lock lock(recorder_);
+    recorder_.add(WindowEdge{monotonic_now() - settings_.origin, Recorder::process, open});
+  });
+  flusher_ = start_deaf_thread([this] { guarded([this] { flush_until_stopped(); }); });
+  finish_at_exit();
+}
+
+void Session::finish_at_exit() {
+  std::atexit([] {
+    if (Session* session = the_session) guarded([&] { session->finish(); });
+  });
+}
+
+void Session::start_cuda() {
+  std::call_once(cuda_started_, [this] {
+    Tracer* tracer = start_tracer(recorder_, settings_);
+    if (tracer == nullptr) return;
+    window_.observe([tracer](bool open) { tracer->set_recording(open); });
+    tracer_ = tracer;
+    wake_.notify_one();
+    // Exit handlers run last to first, and ours must come before those of the CUPTI just loaded.
+    finish_at_exit();
+    if (settings_.trigger != capture::Trigger::profiler_api) return;
+    try {
+      follow_profiler_calls(tracer->cupti(), window_);
+    } catch (const nvidia::CuptiError& error) {
+      recorder_.report(make_notice(cause::multiple_cupti_subscribers, error.what()));
+    }
+  });
+}
+
+void Session::flush_until_stopped() {
+  // If cuInit fails, unified memory never becomes ready.
+  int startup_tries = 30'000;
+  Nanos next_flush = monotonic_now() + flush_period;
+  std::unique_lock lock(mutex_);
+  while (!stopping_) {
+    lock.unlock();
+    Tracer* tracer = tracer_;
+    const bool starting = tracer != nullptr && startup_tries > 0 && !tracer->try_unified_memory();
+    if (starting) --startup_tries;
+    if (monotonic_now() >= next_flush) {
+      if (tracer != nullptr && !starting) tracer->poll();
+      write_out();
+      next_flush = monotonic_now() + flush_period;
+    }
+    const Nanos pause = std::min(window_.tick(), next_flush - monotonic_now());
+    lock.lock();
+    if (!stopping_ && tracer == tracer_) wake_.wait_for(lock, starting ? startup_period : pause);
+  }
+}
+
+void Session::write_out() {
+  nvtx_.drain(recorder_);
+  const std::scoped_lock lock(recorder_);
+  recorder_.flush();
+}
+
+void Session::finish() {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (std::exchange(stopping_, true)) return;
+  }
+  wake_.notify_one();
+  flusher_.join();
+  if (Tracer* tracer = tracer_) tracer->finish();
+  write_out();
+  const std::scoped_lock lock(recorder_);
+  recorder_.add(ProcessEnd{Recorder::process, monotonic_now() - settings_.origin});
+  recorder_.flush();
+}
+
+}  // namespace warpmeter::collector

@@ -1,0 +1,52 @@
+// The recording of one process: its parts, the thread that flushes them, and fork and exit.
+//
+// Locks are taken in this order: the window's, the tracer's, its buffers', the recorder's.
+#pragma once
+
+#include <condition_variable>
+#include <thread>
+
+#include "collector/nvtx_log.h"
+#include "collector/recorder.h"
+#include "collector/tracer.h"
+#include "collector/window.h"
+
+namespace warpmeter::collector {
+
+// Never destroyed: the program's threads and exit handlers may call in until the very end.
+class Session {
+ public:
+  // Starts one if this process has none yet. Null if the process is not to be recorded.
+  static Session* current();
+
+  NvtxLog& nvtx() { return nvtx_; }
+
+  // Called from inside cuInit.
+  void start_cuda();
+
+ private:
+  explicit Session(const capture::Settings& settings);
+
+  static void install_fork_hooks();
+  static void finish_at_exit();
+  void flush_until_stopped();
+  void write_out();
+  void finish();
+
+  const capture::Settings settings_;
+  Recorder recorder_;
+  Window window_;
+  NvtxLog nvtx_;
+  std::once_flag cuda_started_;
+  std::atomic<Tracer*> tracer_ = nullptr;
+
+  std::mutex mutex_;  // guards `stopping_`
+  std::condition_variable wake_;
+  bool stopping_ = false;
+  std::thread flusher_;
+};
+
+// The same copy of `text` every time, valid in this process and its forks.
+const std::string& keep_for_ever(std::string_view text);
+
+}  // namespace warpmeter::collector

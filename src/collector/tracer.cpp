@@ -1,0 +1,185 @@
+#include "collector/tracer.h"
+
+#include <thread>
+
+#include "base/units.h"
+#include "collector/guard.h"
+
+namespace warpmeter::collector {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Ordinary work is back well within this, so ordinary buffers are never read in place.
+constexpr Nanos overdue = 400ms;
+// How long an exit waits for work that the program left running.
+constexpr Nanos exit_patience = 2s;
+
+// Those that any profiler enables, and those that would puzzle one that did not ask for them.
+constexpr std::array common_kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                                  CUPTI_ACTIVITY_KIND_MEMSET};
+constexpr std::array extra_kinds{CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,
+                                 CUPTI_ACTIVITY_KIND_MEMORY2};
+
+std::atomic<Tracer*> attached{nullptr};
+
+// CUPTI's clock is our monotonic one, but set to the time of day when first read: a profiler in the
+// program that brings no clock of its own expects CUPTI's default, which is the time of day.
+Nanos clock_offset() {
+  static const Nanos offset = unix_now() - monotonic_now();
+  return offset;
+}
+
+std::uint64_t CUPTIAPI read_clock() {
+  return static_cast<std::uint64_t>((monotonic_now() + clock_offset()).count());
+}
+
+}  // namespace
+
+Tracer::Tracer(const nvidia::Cupti& cupti, Recorder& recorder, const capture::Settings& settings)
+    : cupti_(cupti),
+      recorder_(recorder),
+      origin_(settings.origin),
+      all_calls_(settings.all_calls),
+      calls_(cupti_, settings.all_calls),
+      translator_(recorder, calls_, settings.origin + clock_offset()),
+      buffers_(cupti_, [this](auto activities) { translator_.translate(activities); }) {}
+
+void Tracer::attach() {
+  attached = this;
+  cupti_.check(cupti_.register_clock(read_clock), "setting its clock");
+  cupti_.check(cupti_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM), "choosing thread ids");
+  cupti_.check(cupti_.register_buffers(lend, take_back), "registering buffers");
+  cupti_.check(cupti_.enable(CUPTI_ACTIVITY_KIND_DEVICE), "enabling tracing");
+}
+
+void Tracer::detach_after_fork() { attached = nullptr; }
+
+void Tracer::lend(std::uint8_t** buffer, std::size_t* size, std::size_t* max_records) {
+  std::span<std::uint8_t> lent;
+  if (Tracer* tracer = attached) guarded([&] { lent = tracer->buffers_.lend(); });
+  *buffer = lent.data();
+  *size = lent.size();
+  *max_records = 0;
+}
+
+void Tracer::take_back(CUcontext context, std::uint32_t stream, std::uint8_t* buffer,
+                       std::size_t /*size*/, std::size_t used) {
+  Tracer* tracer = attached;
+  if (tracer == nullptr) return;
+  guarded([&] {
+    tracer->buffers_.take_back(buffer, used);
+    std::size_t dropped = 0;
+    if (tracer->cupti_.get_dropped(context, stream, &dropped) == CUPTI_SUCCESS && dropped > 0) {
+      tracer->recorder_.report(make_notice(cause::records_dropped, "", dropped));
+    }
+  });
+}
+
+void Tracer::switch_kind(CUpti_ActivityKind kind, bool on) {
+  try {
+    cupti_.check(on ? cupti_.enable(kind) : cupti_.disable(kind),
+                 sformat("switching activity kind {} {}", static_cast<int>(kind), on ? "on" : "off"));
+  } catch (const nvidia::CuptiError& error) {
+    recorder_.report(make_notice(cause::collector_failed, error.what()));
+  }
+}
+
+void Tracer::switch_calls(bool on) {
+  for (const Api api : {Api::runtime, Api::driver}) {
+    const bool runtime = api == Api::runtime;
+    auto* switch_one = runtime ? cupti_.enable_runtime_call : cupti_.enable_driver_call;
+    if (switch_one == nullptr || all_calls_) {
+      switch_kind(runtime ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER, on);
+      continue;
+    }
+    for (CUpti_CallbackId id = 0; const CallTable::Entry& call : calls_.of(api)) {
+      if (call.wanted) switch_one(id, on ? 1 : 0);
+      ++id;
+    }
+  }
+}
+
+void Tracer::set_recording(bool on) {
+  if (!still_in_charge()) return;
+  const std::scoped_lock lock(switching_);
+  recording_ = on;
+  // Calls go last and come off first, so that none is recorded without the work that it started.
+  if (!on) switch_calls(false);
+  for (const CUpti_ActivityKind kind : common_kinds) switch_kind(kind, on);
+  for (const CUpti_ActivityKind kind : extra_kinds) switch_kind(kind, on);
+  if (has_unified_memory_ == true) switch_kind(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER, on);
+  if (on) switch_calls(true);
+}
+
+bool Tracer::try_unified_memory() {
+  const std::scoped_lock lock(switching_);
+  if (has_unified_memory_.has_value() || gave_way_) return true;
+  const auto transfers = [](CUpti_ActivityUnifiedMemoryCounterKind kind) {
+    return CUpti_ActivityUnifiedMemoryCounterConfig{
+        CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES, kind, 0, 1};
+  };
+  std::array counters{transfers(CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD),
+                      transfers(CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH),
+                      transfers(CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD)};
+  CUptiResult result = cupti_.configure_unified_memory(counters.data(), counters.size());
+  if (result == CUPTI_SUCCESS) result = cupti_.enable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+  if (result == CUPTI_ERROR_NOT_READY || result == CUPTI_ERROR_NOT_INITIALIZED) return false;
+  has_unified_memory_ = result == CUPTI_SUCCESS;
+  try {
+    cupti_.check(result, "enabling unified-memory tracing");
+    if (!recording_) switch_kind(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER, false);
+  } catch (const nvidia::CuptiError& error) {
+    recorder_.report(make_notice(cause::unified_memory_unavailable, error.what()));
+  }
+  return true;
+}
+
+// CUPTI serves whoever registered last, and tells no one. torch.profiler brings its own clock, which
+// gives it away at once; one that does not is found out at exit, by the buffers it kept.
+bool Tracer::still_in_charge() {
+  const std::uint64_t before = read_clock();
+  std::uint64_t stamp = before;
+  cupti_.get_timestamp(&stamp);
+  if (stamp < before || stamp > read_clock()) give_way();
+  const std::scoped_lock lock(switching_);
+  return !gave_way_;
+}
+
+void Tracer::give_way() {
+  const std::scoped_lock lock(switching_);
+  if (std::exchange(gave_way_, true)) return;
+  for (const CUpti_ActivityKind kind : extra_kinds) cupti_.disable(kind);
+  cupti_.disable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+  buffers_.read_lent(Nanos{});
+  translator_.release_calls();
+  recorder_.report(make_notice(
+      cause::multiple_cupti_subscribers,
+      sformat("Another profiler inside the program took CUPTI over, as seen {} into the run. CUDA "
+              "calls and GPU work from then on are missing; NVTX is complete.",
+              format_time(monotonic_now() - origin_))));
+}
+
+void Tracer::poll() {
+  if (!still_in_charge()) return;
+  translator_.release_calls();
+  cupti_.flush(0);
+  buffers_.read_lent(overdue);
+}
+
+void Tracer::finish() {
+  if (!still_in_charge()) return;
+  const Nanos deadline = monotonic_now() + exit_patience;
+  do {
+    std::this_thread::sleep_for(1ms);
+    cupti_.flush(0);
+    buffers_.read_lent(Nanos{});
+  } while (buffers_.any_unfinished() && monotonic_now() < deadline);
+  translator_.expect_unfinished();
+  const Nanos forced = monotonic_now();
+  cupti_.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  translator_.release_calls();
+  if (buffers_.any_lent_before(forced)) give_way();
+}
+
+}  // namespace warpmeter::collector

@@ -1,0 +1,62 @@
+// CUPTI's activity tracing: set up, switched on and off, flushed, and given up.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "collector/activity_buffers.h"
+#include "collector/call_table.h"
+#include "collector/recorder.h"
+#include "collector/translator.h"
+
+namespace warpmeter::collector {
+
+// It takes no subscription, of which a process has only one, so that the program's own profiler
+// keeps working. Never destroy one: CUPTI calls it until the process is gone.
+class Tracer {
+ public:
+  Tracer(const nvidia::Cupti& cupti, Recorder& recorder, const capture::Settings& settings);
+
+  // Makes this the tracer that CUPTI talks to. Throws CuptiError if CUPTI will not trace here.
+  void attach();
+  // For the child of a fork, where CUPTI's exit handler may still call back.
+  static void detach_after_fork();
+
+  [[nodiscard]] const nvidia::Cupti& cupti() const { return cupti_; }
+
+  void set_recording(bool on);
+
+  // Unified memory can be configured only once cuInit has returned, and must be before the first
+  // context is made. Call this often until it returns true.
+  bool try_unified_memory();
+
+  // Collects what has finished.
+  void poll();
+  // Collects everything, as the process exits.
+  void finish();
+
+ private:
+  static void CUPTIAPI lend(std::uint8_t** buffer, std::size_t* size, std::size_t* max_records);
+  static void CUPTIAPI take_back(CUcontext context, std::uint32_t stream, std::uint8_t* buffer,
+                                 std::size_t size, std::size_t used);
+
+  void switch_kind(CUpti_ActivityKind kind, bool on);
+  void switch_calls(bool on);
+  bool still_in_charge();
+  void give_way();
+
+  const nvidia::Cupti cupti_;
+  Recorder& recorder_;
+  const Nanos origin_;
+  const bool all_calls_;
+  CallTable calls_;
+  Translator translator_;
+  ActivityBuffers buffers_;
+
+  std::mutex switching_;  // taken after the window's lock; guards the three below
+  bool recording_ = false;
+  std::optional<bool> has_unified_memory_;
+  bool gave_way_ = false;
+};
+
+}  // namespace warpmeter::collector

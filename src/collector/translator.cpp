@@ -1,0 +1,252 @@
+#include "collector/translator.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+
+namespace warpmeter::collector {
+namespace {
+
+constexpr std::uint32_t no_id = 0xFFFFFFFF;
+
+template <class Record>
+const Record& as(const Activity& activity) {
+  return *reinterpret_cast<const Record*>(activity.record);
+}
+
+// For the enumerations that CUPTI numbers as we do, up to `last`.
+template <class Enum>
+Enum same_number(std::uint32_t number, Enum last) {
+  return number <= static_cast<std::uint32_t>(last) ? static_cast<Enum>(number) : Enum::unknown;
+}
+
+MemoryKind memory_kind(std::uint32_t cupti_kind) {
+  return same_number(cupti_kind - 1, MemoryKind::managed_static);
+}
+
+Extent extent(auto x, auto y, auto z) {
+  return {static_cast<std::uint32_t>(x), static_cast<std::uint32_t>(y),
+          static_cast<std::uint32_t>(z)};
+}
+
+std::optional<std::uint32_t> unless_absent(std::uint32_t id) {
+  return id == no_id ? std::nullopt : std::optional(id);
+}
+
+// As nvidia-smi spells it, without the "GPU-".
+std::string uuid_text(const CUuuid& uuid) {
+  std::string text;
+  for (std::size_t at = 0; const char byte : uuid.bytes) {
+    if (at == 4 || at == 6 || at == 8 || at == 10) text += '-';
+    text += sformat("{:02x}", byte & 0xFF);
+    ++at;
+  }
+  return text;
+}
+
+}  // namespace
+
+void Translator::translate(std::span<const Activity> activities) {
+  const std::scoped_lock lock(recorder_);
+  for (const Activity& activity : activities) translate(activity);
+}
+
+void Translator::expect_unfinished() {
+  const std::scoped_lock lock(recorder_);
+  expect_unfinished_ = true;
+}
+
+void Translator::release_calls() {
+  const std::scoped_lock lock(recorder_);
+  for (auto& [tid, held] : held_by_thread_) release(held);
+  held_by_thread_.clear();
+}
+
+void Translator::release(std::vector<Call>& held) {
+  for (const Call& call : held) recorder_.add(call);
+  held.clear();
+}
+
+std::optional<Nanos> Translator::time(std::uint64_t stamp) const {
+  Nanos time{};
+  const auto elapsed = stamp - static_cast<std::uint64_t>(origin_.count());
+  if (stamp == 0 || !from_number(static_cast<std::int64_t>(elapsed), time)) return std::nullopt;
+  return time;
+}
+
+// Whether the times are possible is judged when the report is made; here they are only kept.
+void Translator::set_times(GpuWork& work, std::uint64_t start, std::uint64_t end,
+                           bool finished) const {
+  const auto first = time(start);
+  const auto last = time(end);
+  if (finished && first && last && *last >= *first && *last - *first < longest_time) {
+    work.start = *first;
+    work.duration = *last - *first;
+  } else {
+    work.timing = finished && !expect_unfinished_ ? Timing::missing : Timing::unfinished;
+  }
+}
+
+GpuWork Translator::work(const auto& record, bool finished) {
+  GpuWork work{.stream = recorder_.stream(record.deviceId, record.contextId, record.streamId),
+               .correlation = record.correlationId};
+  if (record.graphNodeId != 0) work.graph_node = std::uint64_t{record.graphNodeId};
+  set_times(work, record.start, record.end, finished);
+  return work;
+}
+
+Copy Translator::copy(const auto& record, bool finished) {
+  Copy copy{work(record, finished)};
+  copy.bytes = record.bytes;
+  copy.kind = same_number(record.copyKind, CopyKind::peer_to_peer);
+  copy.source = memory_kind(record.srcKind);
+  copy.destination = memory_kind(record.dstKind);
+  return copy;
+}
+
+void Translator::translate(const Activity& activity) {
+  switch (activity.record->kind) {
+    case CUPTI_ACTIVITY_KIND_RUNTIME:
+      return on_call(as<nvidia::ApiRecord>(activity), Api::runtime);
+    case CUPTI_ACTIVITY_KIND_DRIVER:
+      return on_call(as<nvidia::ApiRecord>(activity), Api::driver);
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+      return on_kernel(as<nvidia::KernelRecord>(activity), activity.finished);
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+      return recorder_.add(copy(as<nvidia::CopyRecord>(activity), activity.finished));
+    case CUPTI_ACTIVITY_KIND_MEMCPY2: {
+      const auto& record = as<nvidia::PeerCopyRecord>(activity);
+      Copy peer = copy(record, activity.finished);
+      peer.source_device = std::uint32_t{record.srcDeviceId};
+      peer.destination_device = std::uint32_t{record.dstDeviceId};
+      return recorder_.add(peer);
+    }
+    case CUPTI_ACTIVITY_KIND_MEMSET: {
+      const auto& record = as<nvidia::MemsetRecord>(activity);
+      return recorder_.add(Memset{work(record, activity.finished), record.bytes, record.value,
+                                  memory_kind(record.memoryKind)});
+    }
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+      return on_migration(as<nvidia::MigrationRecord>(activity));
+    case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
+      return on_sync(as<nvidia::SyncRecord>(activity));
+    case CUPTI_ACTIVITY_KIND_MEMORY2:
+      return on_memory(as<nvidia::MemoryRecord>(activity));
+    case CUPTI_ACTIVITY_KIND_DEVICE:
+      return on_device(as<nvidia::DeviceRecord>(activity));
+    default:
+      return;
+  }
+}
+
+// CUPTI may also report the driver calls that a runtime call makes, just before that call and under
+// its correlation id. They would count the same time twice, so a thread's latest driver calls are
+// held back until it is plain that the program made them itself.
+void Translator::on_call(const nvidia::ApiRecord& record, Api api) {
+  std::vector<Call>& held = held_by_thread_[std::uint32_t{record.threadId}];
+  if (!held.empty() && held.front().correlation != record.correlationId) release(held);
+  if (api == Api::runtime) held.clear();
+
+  const auto entries = calls_.of(api);
+  const CUpti_CallbackId id = record.cbid;
+  const auto start = time(record.start);
+  const auto end = time(record.end);
+  if (id >= entries.size() || !entries[id].wanted || !end) return;
+  StringId& name = call_names_.at(static_cast<std::size_t>(api))[id];
+  if (!name) name = recorder_.string(entries[id].name);
+  // The call that initialises CUDA, and so loads us, began before anyone was looking.
+  const Nanos began = std::min(start.value_or(*end), *end);
+  const Call call{.start = began,
+                  .duration = *end - began,
+                  .thread = recorder_.thread(record.threadId),
+                  .correlation = record.correlationId,
+                  .name = name,
+                  .api = api,
+                  .result = record.returnValue};
+  if (api == Api::driver) {
+    held.push_back(call);
+  } else {
+    recorder_.add(call);
+  }
+}
+
+void Translator::on_kernel(const nvidia::KernelRecord& record, bool finished) {
+  const ShapeId shape = recorder_.shape(
+      {.mangled_name = recorder_.string(record.name != nullptr ? record.name : "(unnamed kernel)"),
+       .grid = extent(record.gridX, record.gridY, record.gridZ),
+       .block = extent(record.blockX, record.blockY, record.blockZ),
+       .cluster = extent(record.clusterX, record.clusterY, record.clusterZ),
+       .registers = record.registersPerThread,
+       .static_shared = static_cast<std::uint32_t>(record.staticSharedMemory),
+       .dynamic_shared = static_cast<std::uint32_t>(record.dynamicSharedMemory),
+       .local_per_thread = record.localMemoryPerThread});
+  recorder_.add(Kernel{work(record, finished), shape});
+}
+
+void Translator::on_migration(const nvidia::MigrationRecord& record) {
+  Copy copy;
+  const std::uint32_t source = record.srcId;
+  const std::uint32_t destination = record.dstId;
+  switch (record.counterKind) {
+    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD:
+      copy.kind = CopyKind::unified_host_to_device;
+      copy.destination_device = destination;
+      break;
+    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH:
+      copy.kind = CopyKind::unified_device_to_host;
+      copy.source_device = source;
+      break;
+    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD:
+      copy.kind = CopyKind::unified_device_to_device;
+      copy.source_device = source;
+      copy.destination_device = destination;
+      break;
+    default:
+      return;
+  }
+  set_times(copy, record.start, record.end, true);
+  copy.stream = recorder_.stream(copy.destination_device.value_or(source), 0, 0);
+  copy.bytes = record.value;
+  copy.source = copy.destination = MemoryKind::managed;
+  copy.migration_cause = same_number(record.flags, MigrationCause::access_counters);
+  copy.address = std::uint64_t{record.address};
+  recorder_.add(copy);
+}
+
+void Translator::on_sync(const nvidia::SyncRecord& record) {
+  const Nanos start = time(record.start).value_or(Nanos{});
+  recorder_.add(Sync{.start = start,
+                     .duration = std::max(time(record.end).value_or(start) - start, Nanos{}),
+                     .process = Recorder::process,
+                     .correlation = record.correlationId,
+                     .kind = same_number(record.type, SyncKind::context),
+                     .context = record.contextId,
+                     .stream_number = unless_absent(record.streamId),
+                     .event = unless_absent(record.cudaEventId)});
+}
+
+void Translator::on_memory(const nvidia::MemoryRecord& record) {
+  recorder_.add(Allocation{
+      .time = time(record.timestamp).value_or(Nanos{}),
+      .process = Recorder::process,
+      .correlation = record.correlationId,
+      .freed = record.memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE,
+      .memory = memory_kind(record.memoryKind),
+      .device = record.deviceId,
+      .address = record.address,
+      .bytes = record.bytes});
+}
+
+void Translator::on_device(const nvidia::DeviceRecord& record) {
+  if (record.isCudaVisible == 0) return;
+  recorder_.add(Device{.process = Recorder::process,
+                       .ordinal = record.id,
+                       .uuid = uuid_text(record.isMigEnabled != 0 ? record.migUuid : record.uuid),
+                       .name = record.name != nullptr ? record.name : "",
+                       .compute_major = record.computeCapabilityMajor,
+                       .compute_minor = record.computeCapabilityMinor,
+                       .sm_count = record.numMultiprocessors,
+                       .memory_bytes = record.globalMemorySize});
+}
+
+}  // namespace warpmeter::collector

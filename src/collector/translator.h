@@ -1,0 +1,50 @@
+// Turns CUPTI's activity records into ours.
+#pragma once
+
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "collector/activity_buffers.h"
+#include "collector/call_table.h"
+#include "collector/recorder.h"
+
+namespace warpmeter::collector {
+
+class Translator {
+ public:
+  // `origin` is the start of the run on the clock that CUPTI was given.
+  Translator(Recorder& recorder, const CallTable& calls, Nanos origin)
+      : recorder_(recorder), calls_(calls), origin_(origin) {}
+
+  void translate(std::span<const Activity> activities);
+
+  // From now on a record without times is work that was cut short, not the fault of a clock.
+  void expect_unfinished();
+  // Writes the driver calls that were held back; see `on_call`.
+  void release_calls();
+
+ private:
+  void translate(const Activity& activity);
+  void on_call(const nvidia::ApiRecord& record, Api api);
+  void on_kernel(const nvidia::KernelRecord& record, bool finished);
+  void on_migration(const nvidia::MigrationRecord& record);
+  void on_sync(const nvidia::SyncRecord& record);
+  void on_memory(const nvidia::MemoryRecord& record);
+  void on_device(const nvidia::DeviceRecord& record);
+  void release(std::vector<Call>& held);
+
+  [[nodiscard]] std::optional<Nanos> time(std::uint64_t stamp) const;
+  void set_times(GpuWork& work, std::uint64_t start, std::uint64_t end, bool finished) const;
+  GpuWork work(const auto& record, bool finished);
+  Copy copy(const auto& record, bool finished);
+
+  Recorder& recorder_;  // its lock guards all that follows
+  const CallTable& calls_;
+  const Nanos origin_;
+  bool expect_unfinished_ = false;
+  std::array<std::unordered_map<CUpti_CallbackId, StringId>, 2> call_names_;
+  std::unordered_map<std::uint32_t, std::vector<Call>> held_by_thread_;
+};
+
+}  // namespace warpmeter::collector

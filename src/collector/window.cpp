@@ -1,0 +1,61 @@
+#include "collector/window.h"
+
+namespace warpmeter::collector {
+
+using capture::Trigger;
+
+Window::Window(capture::Settings settings) : settings_(std::move(settings)) { update(); }
+
+void Window::observe(Observer observer) {
+  const std::scoped_lock lock(mutex_);
+  if (open_) observer(true);
+  observers_.push_back(std::move(observer));
+}
+
+Nanos Window::tick() {
+  const std::scoped_lock lock(mutex_);
+  const Nanos until_start = settings_.origin + settings_.delay - monotonic_now();
+  update();
+  if (until_start > Nanos{}) return until_start;
+  const Nanos until_end = until_start + settings_.duration.value_or(Nanos{});
+  return until_end > Nanos{} ? until_end : Nanos::max();
+}
+
+void Window::set_profiler(bool started) {
+  const std::scoped_lock lock(mutex_);
+  set_depth(started ? 1 : 0);
+}
+
+bool Window::is_trigger(std::string_view domain, std::string_view text) const {
+  std::string_view wanted = settings_.nvtx_range;
+  if (settings_.trigger != Trigger::nvtx || !wanted.starts_with(text)) return false;
+  wanted.remove_prefix(text.size());
+  if (wanted.empty() || wanted == "@*") return true;
+  return wanted.front() == '@' && wanted.substr(1) == domain;
+}
+
+void Window::enter_range() {
+  const std::scoped_lock lock(mutex_);
+  set_depth(depth_ + 1);
+}
+
+void Window::leave_range() {
+  const std::scoped_lock lock(mutex_);
+  if (depth_ > 0) set_depth(depth_ - 1);
+}
+
+void Window::set_depth(int depth) {
+  depth_ = depth;
+  if (depth == 0 && open_ && settings_.first_window_only) spent_ = true;
+  update();
+}
+
+void Window::update() {
+  const Nanos elapsed = monotonic_now() - settings_.origin - settings_.delay;
+  const bool in_time = elapsed >= Nanos{} && elapsed < settings_.duration.value_or(Nanos::max());
+  const bool open = in_time && !spent_ && (settings_.trigger == Trigger::none || depth_ > 0);
+  if (open_.exchange(open) == open) return;
+  for (const Observer& observer : observers_) observer(open);
+}
+
+}  // namespace warpmeter::collector

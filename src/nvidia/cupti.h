@@ -1,0 +1,73 @@
+// CUPTI, loaded at run time, in any version from 11.8 to 13.x.
+#pragma once
+
+#include <cupti_activity.h>
+#include <cupti_callbacks.h>
+#include <cupti_version.h>
+
+#include <string>
+
+#include "base/error.h"
+#include "nvidia/shared_library.h"
+
+namespace warpmeter::nvidia {
+
+inline constexpr int oldest_cupti = 11080;
+inline constexpr int newest_cupti_major = 13;
+
+// The records as CUPTI 11.8 lays them out. Up to 13.x each later revision only adds fields at the
+// end (cupti_layout_test.cpp holds that against the headers), so these read them all. Their size is
+// another matter: only the loaded library knows how far it is to the next record.
+using ApiRecord = CUpti_ActivityAPI;
+using DeviceRecord = CUpti_ActivityDevice4;
+using KernelRecord = CUpti_ActivityKernel8;
+using CopyRecord = CUpti_ActivityMemcpy5;
+using PeerCopyRecord = CUpti_ActivityMemcpyPtoP4;
+using MemsetRecord = CUpti_ActivityMemset4;
+using MemoryRecord = CUpti_ActivityMemory3;
+using SyncRecord = CUpti_ActivitySynchronization;
+using MigrationRecord = CUpti_ActivityUnifiedMemoryCounter2;
+
+class CuptiError : public Error {
+ public:
+  CuptiError(CUptiResult result, std::string_view text) : Error("{}", text), result_(result) {}
+
+  [[nodiscard]] CUptiResult result() const { return result_; }
+
+ private:
+  CUptiResult result_;
+};
+
+struct Cupti {
+  SharedLibrary library;
+
+  WARPMETER_BIND(get_version, cuptiGetVersion);
+  WARPMETER_BIND(get_result_string, cuptiGetResultString);
+  WARPMETER_BIND(get_callback_name, cuptiGetCallbackName);
+  WARPMETER_BIND(get_timestamp, cuptiGetTimestamp);
+  WARPMETER_BIND(set_thread_id_type, cuptiSetThreadIdType);
+  WARPMETER_BIND(subscribe, cuptiSubscribe);
+  WARPMETER_BIND(enable_callback, cuptiEnableCallback);
+  WARPMETER_BIND(register_clock, cuptiActivityRegisterTimestampCallback);
+  WARPMETER_BIND(register_buffers, cuptiActivityRegisterCallbacks);
+  WARPMETER_BIND(enable, cuptiActivityEnable);
+  WARPMETER_BIND(disable, cuptiActivityDisable);
+  WARPMETER_BIND(configure_unified_memory, cuptiActivityConfigureUnifiedMemoryCounter);
+  WARPMETER_BIND(flush, cuptiActivityFlushAll);
+  WARPMETER_BIND(next_record, cuptiActivityGetNextRecord);
+  WARPMETER_BIND(get_dropped, cuptiActivityGetNumDroppedRecords);
+
+  // Null up to 12.4 at least, where all calls are traced or none.
+  using EnableCall = CUptiResult(CUpti_CallbackId, std::uint8_t);
+  EnableCall* enable_runtime_call = library.find<EnableCall>("cuptiActivityEnableRuntimeApi");
+  EnableCall* enable_driver_call = library.find<EnableCall>("cuptiActivityEnableDriverApi");
+
+  // The CUDA release that it belongs to.
+  [[nodiscard]] int version() const;
+  // The function with this callback id, or an empty string.
+  [[nodiscard]] std::string_view call_name(CUpti_CallbackDomain domain, CUpti_CallbackId id) const;
+  // Throws CuptiError unless `result` is success.
+  void check(CUptiResult result, std::string_view action) const;
+};
+
+}  // namespace warpmeter::nvidia

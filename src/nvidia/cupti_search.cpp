@@ -1,0 +1,142 @@
+#include "nvidia/cupti_search.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "base/format.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "nvidia/shared_library.h"
+#include "nvidia/version.h"
+
+namespace warpmeter::nvidia {
+namespace {
+
+using Paths = std::vector<Path>;
+
+constexpr std::array variables_read{"VIRTUAL_ENV", "CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH",
+                                    "LD_LIBRARY_PATH", "PATH"};
+constexpr std::string_view soname_prefix = "libcupti.so.";
+
+// Within a toolkit, a conda environment or a Python environment.
+constexpr std::array library_folders{"lib/python3*/*-packages/nvidia/*/lib", "extras/CUPTI/lib64",
+                                     "lib64", "lib", "targets/*/lib"};
+constexpr std::array system_prefixes{"usr/local/cuda", "usr/local/cuda-*", "opt/cuda"};
+constexpr std::array system_folders{"usr/lib/*-linux-gnu", "opt/nvidia/nsight-systems*/*/target-*",
+                                    "opt/nvidia/nsight-compute/*/host/target-*"};
+
+// The numbers in its name: {12} or {11, 8}. Files are also named by year, such as {2025, 3, 1}.
+std::vector<std::int64_t> numbers_in_name(const Path& library) {
+  const std::string name = library.filename();
+  std::vector<std::int64_t> numbers;
+  if (!name.starts_with(soname_prefix)) return numbers;
+  for (const auto part : split(std::string_view(name).substr(soname_prefix.size()), '.')) {
+    numbers.push_back(parse_integer(part).value_or(0));
+  }
+  return numbers;
+}
+
+void add_from_folder(const Path& base, const std::string& folder, Paths& found) {
+  // Two digits after the name leave out the year-named files, which the others link to.
+  Paths here = find_paths(base, folder + "/libcupti.so.[1-9][0-9]");
+  std::ranges::move(find_paths(base, folder + "/libcupti.so.[1-9][0-9].*"),
+                    std::back_inserter(here));
+  std::erase_if(here, [](const Path& path) { return numbers_in_name(path).front() < 11; });
+  std::ranges::stable_sort(here, std::greater{}, numbers_in_name);
+  for (const Path& path : here) found.push_back(path.lexically_normal());
+}
+
+void add_from_prefix(const Path& prefix, Paths& found) {
+  if (prefix.empty()) return;
+  for (const char* folder : library_folders) add_from_folder(prefix, folder, found);
+}
+
+std::string_view variable(const Surroundings& surroundings, const std::string& name) {
+  const auto found = surroundings.variables.find(name);
+  return found == surroundings.variables.end() ? std::string_view() : found->second;
+}
+
+Paths with_the_program(const Surroundings& surroundings) {
+  Paths found;
+  for (const Path& library : surroundings.loaded) {
+    const std::string name = library.filename();
+    if (name.starts_with("libcupti")) found.push_back(library);
+  }
+  for (const Path& library : surroundings.loaded) {
+    if (!library.filename().native().starts_with("libcudart")) continue;
+    for (const char* folder : {".", "../../cuda_cupti/lib", "../extras/CUPTI/lib64"}) {
+      add_from_folder(library.parent_path(), folder, found);
+    }
+  }
+  add_from_prefix(variable(surroundings, "VIRTUAL_ENV"), found);
+  if (surroundings.executable.filename().native().starts_with("python")) {
+    add_from_prefix(surroundings.executable.parent_path().parent_path(), found);
+  }
+  return found;
+}
+
+Paths on_the_machine(const Surroundings& surroundings, int driver_major) {
+  Paths found;
+  for (const auto folder : split(variable(surroundings, "LD_LIBRARY_PATH"), ':')) {
+    if (folder.starts_with('/')) add_from_folder(folder, ".", found);
+  }
+  for (const char* name : {"CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH"}) {
+    add_from_prefix(variable(surroundings, name), found);
+  }
+  for (const Path folder : split(variable(surroundings, "PATH"), ':')) {
+    const bool has_toolkit = folder.is_absolute() && !find_paths(folder, "nvcc").empty();
+    if (has_toolkit) add_from_prefix(folder / "..", found);
+  }
+  for (const char* pattern : system_prefixes) {
+    const Paths prefixes = find_paths(surroundings.root, pattern);
+    for (const Path& prefix : prefixes) add_from_prefix(prefix, found);
+  }
+  found.emplace_back(sformat("{}{}", soname_prefix, driver_major));
+  for (const char* folder : system_folders) add_from_folder(surroundings.root, folder, found);
+  return found;
+}
+
+}  // namespace
+
+Surroundings Surroundings::of_this_process() {
+  Surroundings here{.loaded = loaded_libraries(), .executable = executable_path(), .variables = {}};
+  for (const char* name : variables_read) {
+    if (const auto value = get_setting(name)) here.variables[name] = *value;
+  }
+  return here;
+}
+
+std::vector<Path> find_cupti(const Surroundings& surroundings, int driver_version) {
+  const int driver_major = major_of(driver_version);
+  const auto major = [&](const Path& path) {
+    const auto numbers = numbers_in_name(path);
+    return numbers.empty() || numbers.front() > 99 ? driver_major : numbers.front();
+  };
+  Paths others = on_the_machine(surroundings, driver_major);
+  std::ranges::stable_sort(others, std::greater{}, major);
+
+  Paths all = with_the_program(surroundings);
+  std::ranges::move(others, std::back_inserter(all));
+  std::ranges::stable_partition(all, [&](const Path& path) { return major(path) <= driver_major; });
+
+  Paths distinct;
+  std::set<Path> files;
+  for (const Path& path : all) {
+    std::error_code bare_name;
+    const Path file = std::filesystem::canonical(path, bare_name);
+    if (files.insert(bare_name ? path : file).second) distinct.push_back(path);
+  }
+  return distinct;
+}
+
+std::vector<Path> cupti_at(const Path& choice) {
+  std::error_code missing;
+  if (!std::filesystem::is_directory(choice, missing)) return {choice};
+  Paths found;
+  add_from_folder(choice, ".", found);
+  add_from_prefix(choice, found);
+  return found;
+}
+
+}  // namespace warpmeter::nvidia
