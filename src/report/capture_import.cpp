@@ -1,0 +1,137 @@
+#include "report/capture_import.h"
+
+#include "base/error.h"
+#include "base/units.h"
+
+namespace warpmeter::report {
+namespace {
+
+using capture::RangeBegin;
+using capture::RangeEnd;
+
+template <class Row, class... Any>
+constexpr bool is_any_of = (std::is_same_v<Row, Any> || ...);
+
+template <class Row>
+std::uint64_t key_of(Id<Row> id) {
+  return (std::uint64_t{record_index<Row>} << 32U) | id.value;
+}
+
+}  // namespace
+
+template <class Row>
+Id<Row> CaptureImport::define(Row row) {
+  if constexpr (std::is_same_v<Row, String>) {
+    return writer_.string(row.value);
+  } else if constexpr (std::is_same_v<Row, Shape>) {
+    return writer_.shape(row);
+  } else {
+    row.id = writer_.new_id<Row>();
+    if constexpr (std::is_same_v<Row, Process>) process_ = row.id;
+    writer_.add(row);
+    return row.id;
+  }
+}
+
+// An id whose definition was in a damaged chunk gets a stand-in, so that its events are kept.
+template <class Row>
+void CaptureImport::resolve(Id<Row>& id) {
+  if (!id) return;
+  std::uint32_t& known = ids_[key_of(id)];
+  if (known == 0) {
+    constexpr std::string_view lost = "(name lost)";
+    Row row;
+    if constexpr (std::is_same_v<Row, String>) row.value = lost;
+    if constexpr (std::is_same_v<Row, Process>) row.name = lost;
+    if constexpr (std::is_same_v<Row, Shape>) row.mangled_name = writer_.string(lost);
+    if constexpr (is_any_of<Row, Thread, Stream>) resolve(row.process = capture::own_process);
+    known = define(row).value;
+  }
+  id.value = known;
+}
+
+template <class Row>
+void CaptureImport::import(Row& row) {
+  Row::fields(row, [&]<class Field>(std::string_view name, Field& field) {
+    if constexpr (is_id<Field>) {
+      if (name != "id") resolve(field);
+    }
+  });
+  if constexpr (requires { row.id; }) {
+    ids_[key_of(row.id)] = define(row).value;
+  } else if constexpr (IsGpuWork<Row>) {
+    work_.add_work(row, chunk_.written);
+  } else if constexpr (std::is_same_v<Row, RangeBegin>) {
+    if (const auto end = early_ends_.extract(row.range)) {
+      close_range(row.annotation, end.mapped());
+    } else {
+      open_ranges_.emplace(row.range, row.annotation);
+    }
+  } else if constexpr (std::is_same_v<Row, RangeEnd>) {
+    if (const auto range = open_ranges_.extract(row.range)) {
+      close_range(range.mapped(), row);
+    } else {
+      early_ends_.emplace(row.range, row);
+    }
+  } else {
+    writer_.add(row);
+  }
+
+  if constexpr (std::is_same_v<Row, Call>) work_.add_call(row);
+  if constexpr (std::is_same_v<Row, ProcessEnd>) ended_in_order_ = true;
+  if constexpr (std::is_same_v<Row, CudaUse>) facts_.cuda_used = true;
+  if constexpr (std::is_same_v<Row, WindowEdge>) facts_.window_opened = true;
+  if constexpr (std::is_same_v<Row, Run>) facts_.window = row.window;
+}
+
+void CaptureImport::close_range(Annotation range, const RangeEnd& end) {
+  range.end = end.time;
+  if (end.thread != range.thread) range.end_thread = end.thread;
+  writer_.add(range);
+}
+
+bool CaptureImport::read_chunk(capture::Reader::Mode mode) {
+  if (!reader_.next(chunk_, mode)) return false;
+  for (capture::Record& record : chunk_.records) {
+    std::visit([this](auto& row) { import(row); }, record);
+  }
+  return true;
+}
+
+bool CaptureImport::step() { return read_chunk(capture::Reader::Mode::growing); }
+
+std::vector<Notice> CaptureImport::losses() {
+  const Nanos last = chunk_.written;
+  std::vector<Notice> notices =
+      work_.finish(ended_in_order_ ? longest_time : last - std::chrono::seconds(1));
+  const std::string name = file().path().filename();
+  const std::uint64_t lost = reader_.lost_bytes();
+  if (const int code = reader_.write_error()) {
+    notices.push_back(make_notice(cause::disk_full,
+                                  sformat("Recording stopped {} into the run: {}.",
+                                          format_time(last), error_text(code))));
+  } else if (process_ && !ended_in_order_ && file().locked_by_another()) {
+    notices.push_back(make_notice(cause::still_running, ""));
+  } else if (lost > 0 || file().size() == 0) {
+    notices.push_back(make_notice(
+        cause::capture_damaged,
+        lost > 0 ? sformat("{} of {} could not be read.", count_of(lost, "byte"), name)
+                 : sformat("{} is empty.", name),
+        lost));
+  } else if (process_ && !ended_in_order_) {
+    notices.push_back(make_notice(cause::killed_before_flush, ""));
+  }
+  return notices;
+}
+
+void CaptureImport::finish() {
+  while (read_chunk(capture::Reader::Mode::final)) {
+  }
+  for (const auto& [id, range] : open_ranges_) writer_.add(range);
+  for (Notice& notice : losses()) {
+    notice.process = process_;
+    writer_.add(notice);
+  }
+}
+
+}  // namespace warpmeter::report

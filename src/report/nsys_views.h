@@ -1,0 +1,11 @@
+// A report's tables under the names and columns of nsys's SQLite export, so that SQL written for
+// that runs here unchanged.
+#pragma once
+
+#include "report/sqlite.h"
+
+namespace warpmeter::report {
+
+void create_nsys_views(const Database& database);
+
+}  // namespace warpmeter::report

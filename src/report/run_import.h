@@ -1,0 +1,41 @@
+// Copies the captures of one run into a report. It can follow them while the program runs, so that
+// little is left to do when the program ends.
+#pragma once
+
+#include <list>
+#include <set>
+
+#include "report/capture_import.h"
+
+namespace warpmeter::report {
+
+class RunImport {
+ public:
+  // `source` is a folder of captures, or a single one.
+  RunImport(Path source, Database report) : source_(std::move(source)), writer_(std::move(report)) {}
+
+  // Imports what has been written so far, or as much as it can in `limit`. True if it caught up.
+  bool poll(Nanos limit);
+
+  // How many captures a live process was still writing, as of the last poll.
+  [[nodiscard]] std::size_t live_captures() const { return live_captures_; }
+  [[nodiscard]] bool cuda_used() const { return facts_.cuda_used; }
+
+  Database finish();
+
+ private:
+  std::vector<Path> new_captures();
+
+  Path source_;
+  Writer writer_;
+  RunFacts facts_;
+  std::set<Path> seen_;
+  std::list<CaptureImport> open_;
+  std::size_t live_captures_ = 0;
+  bool locks_work_ = false;
+};
+
+// The captures in a folder.
+std::vector<Path> captures_in(const Path& directory);
+
+}  // namespace warpmeter::report

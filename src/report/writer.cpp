@@ -1,0 +1,82 @@
+#include "report/writer.h"
+
+#include "base/format.h"
+#include "base/text.h"
+#include "model/names.h"
+
+namespace warpmeter::report {
+namespace {
+
+std::string repeated(const std::string& item, std::size_t count) {
+  return join(std::vector(count, item), ",");
+}
+
+}  // namespace
+
+Writer::Writer(Database database) : database_(std::move(database)) {
+  database_.execute("BEGIN");
+  create_schema(database_);
+  for_each_record_type([&]<class Row>(std::type_identity<Row>) {
+    Table& table = tables_.emplace_back();
+    table.name = Row::table;
+    for (const Column& column : columns_of<Row>()) {
+      table.is_text.push_back(column.type.starts_with("TEXT"));
+    }
+  });
+}
+
+void Writer::insert(Table& table) {
+  if (!table.batch || table.rows != rows_per_batch) {
+    const std::string row = "(" + repeated("?", table.is_text.size()) + ")";
+    // OR FAIL spares SQLite a journal for the statement.
+    table.batch = std::make_unique<Statement>(
+        database_, sformat("INSERT OR FAIL INTO {} VALUES {}", table.name, repeated(row, table.rows)));
+  }
+  auto number = table.numbers.begin();
+  auto text = table.texts.begin();
+  int index = 0;
+  for (; table.rows > 0; --table.rows) {
+    for (const bool is_text : table.is_text) {
+      if (is_text) {
+        table.batch->bind(index++, *text++);
+      } else {
+        table.batch->bind(index++, *number++);
+      }
+    }
+  }
+  table.batch->step();
+  table.numbers.clear();
+  table.texts.clear();
+}
+
+StringId Writer::string(std::string_view text) {
+  if (const auto known = string_ids_.find(text); known != string_ids_.end()) return known->second;
+  const StringId id = new_id<String>();
+  string_ids_.emplace(texts_.emplace_back(text), id);
+  add(String{id, texts_.back()});
+  return id;
+}
+
+ShapeId Writer::shape(Shape shape) {
+  auto& [name, base] = names_of_mangled_[shape.mangled_name];
+  if (!name && shape.mangled_name) {
+    name = string(demangle(text(shape.mangled_name)));
+    base = string(base_name(text(name)));
+  }
+  shape.id = new_id<Shape>();
+  shape.name = name;
+  shape.base_name = base;
+  add(shape);
+  return shape.id;
+}
+
+Database Writer::finish() {
+  for (Table& table : tables_) {
+    if (table.rows > 0) insert(table);
+  }
+  tables_.clear();
+  database_.execute("COMMIT");
+  return std::move(database_);
+}
+
+}  // namespace warpmeter::report

@@ -1,0 +1,76 @@
+// Fills a new report with records.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <unordered_map>
+
+#include "report/schema.h"
+
+namespace warpmeter::report {
+
+class Writer {
+ public:
+  explicit Writer(Database database);
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+
+  template <class Row>
+  void add(const Row& row) {
+    Table& table = tables_[record_index<Row>];
+    Row::fields(row, [&](std::string_view, const auto& field) { table.put(field); });
+    if (++table.rows == rows_per_batch) insert(table);
+  }
+
+  template <class Row>
+  Id<Row> new_id() {
+    return {++tables_[record_index<Row>].last_id};
+  }
+
+  // Stores each text once.
+  StringId string(std::string_view text);
+  [[nodiscard]] const std::string& text(StringId id) const { return texts_.at(id.value - 1); }
+
+  // Stores a shape that has only its mangled name, with the names that follow from that.
+  ShapeId shape(Shape shape);
+
+  // Nothing may be added afterwards.
+  Database finish();
+
+ private:
+  // One statement for many rows is about twice as fast as one for each.
+  static constexpr std::size_t rows_per_batch = 32;
+
+  struct Table {
+    std::string_view name;
+    std::vector<bool> is_text;  // by column
+    std::uint32_t last_id = 0;
+    std::size_t rows = 0;
+    std::vector<std::optional<std::int64_t>> numbers;
+    std::vector<std::string> texts;
+    std::unique_ptr<Statement> batch;
+
+    template <class Field>
+    void put(const Field& field) {
+      if constexpr (std::is_same_v<Field, std::string>) {
+        texts.push_back(field);
+      } else if constexpr (is_optional<Field>) {
+        numbers.push_back(field ? std::optional(to_number(*field)) : std::nullopt);
+      } else if constexpr (is_id<Field>) {
+        numbers.push_back(field ? std::optional(to_number(field)) : std::nullopt);
+      } else {
+        numbers.emplace_back(to_number(field));
+      }
+    }
+  };
+
+  void insert(Table& table);
+
+  Database database_;
+  std::vector<Table> tables_;
+  std::deque<std::string> texts_;
+  std::unordered_map<std::string_view, StringId> string_ids_;
+  std::unordered_map<StringId, std::pair<StringId, StringId>> names_of_mangled_;
+};
+
+}  // namespace warpmeter::report
