@@ -1,5 +1,5 @@
 # An installation is relocatable: the program looks for its collector at ../lib/warpmeter.
-#install(TARGETS warpmeter RUNTIME DESTINATION bin)
+install(TARGETS warpmeter RUNTIME DESTINATION bin)
 install(TARGETS collector LIBRARY DESTINATION lib/warpmeter)
 install(FILES LICENSE README.md DESTINATION share/doc/warpmeter)
 install(DIRECTORY docs DESTINATION share/doc/warpmeter)

@@ -13,6 +13,14 @@ warpmeter_layer(nvidia base_layer cuda_headers ${CMAKE_DL_LIBS})
 warpmeter_layer(capture model_layer xxhash_headers)
 warpmeter_layer(collector capture_layer nvidia_layer)
 warpmeter_layer(report capture_layer sqlite ${CMAKE_DL_LIBS})
+warpmeter_layer(doctor model_layer nvidia_layer)
+warpmeter_layer(analysis report_layer)
+warpmeter_layer(view analysis_layer doctor_layer nlohmann_json::nlohmann_json)
+warpmeter_layer(cli view_layer CLI11::CLI11)
+target_compile_definitions(cli_layer PUBLIC WARPMETER_VERSION="${PROJECT_VERSION}")
+
+add_executable(warpmeter cli/main.cpp)
+target_link_libraries(warpmeter PRIVATE cli_layer own_runtime)
 
 # Never unloaded: NVTX closes a library whose initialisation it has finished with.
 add_library(collector MODULE collector/entry.cpp)

@@ -21,7 +21,7 @@ File File::open_to_read(const Path& path) {
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) throw SystemError("cannot open", path.native());
   File file(descriptor, path);
-  struct stat status {};
+  struct stat status{};
   if (::fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
     throw Error("cannot open {}: it is not a regular file", path.native());
   }
@@ -46,7 +46,7 @@ void File::close() noexcept {
 }
 
 std::uint64_t File::size() const {
-  struct stat status {};
+  struct stat status{};
   if (::fstat(descriptor_, &status) != 0) throw SystemError("cannot read", path_.native());
   return static_cast<std::uint64_t>(status.st_size);
 }

@@ -34,7 +34,8 @@ class File {
   // Fails with EFBIG rather than raise SIGXFSZ, which would end the process.
   void write_at(std::uint64_t offset, std::span<const std::byte> bytes) const;
 
-  // A lock that the kernel drops however its holder ends, which tells a live writer from a dead one.
+  // A lock that the kernel drops however its holder ends, which tells a live writer from a dead
+  // one.
   void hold_lock() const;
   [[nodiscard]] bool locked_by_another() const;
 

@@ -37,7 +37,8 @@ inline constexpr std::size_t largest_chunk = std::size_t{4} << 20U;
 struct FileHeader {
   std::array<char, 8> magic = file_magic;
   std::uint32_t version = format_version;
-  // The errno that stopped the writer. Overwriting it needs no new space, so a full disk can be told.
+  // The errno that stopped the writer. Overwriting it needs no new space, so a full disk can be
+  // told.
   std::int32_t write_error = 0;
 };
 static_assert(sizeof(FileHeader) == 16);

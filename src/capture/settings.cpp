@@ -47,7 +47,8 @@ bool from_text(const std::string& text, Field& field) {
 // Every variable is set, even to nothing, so that a run inside a run inherits none.
 Variables Settings::to_environment() const {
   Variables variables;
-  each_setting(*this, [&](const char* name, const auto& field) { variables[name] = to_text(field); });
+  each_setting(*this,
+               [&](const char* name, const auto& field) { variables[name] = to_text(field); });
   return variables;
 }
 

@@ -90,7 +90,8 @@ class Search {
   // The first copy to give a reason was the best one, so its reason stands.
   void refuse(std::string_view cause, const Path& path, int version, std::string_view reason) {
     if (cause_ == cause::cupti_not_found) cause_ = cause;
-    refusals_.push_back(sformat("{} is CUPTI {}: {}.", path.native(), version_text(version), reason));
+    refusals_.push_back(
+        sformat("{} is CUPTI {}: {}.", path.native(), version_text(version), reason));
   }
 
   Recorder& recorder_;

@@ -48,7 +48,8 @@ Tracer::Tracer(const nvidia::Cupti& cupti, Recorder& recorder, const capture::Se
 void Tracer::attach() {
   attached = this;
   cupti_.check(cupti_.register_clock(read_clock), "setting its clock");
-  cupti_.check(cupti_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM), "choosing thread ids");
+  cupti_.check(cupti_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM),
+               "choosing thread ids");
   cupti_.check(cupti_.register_buffers(lend, take_back), "registering buffers");
   cupti_.check(cupti_.enable(CUPTI_ACTIVITY_KIND_DEVICE), "enabling tracing");
 }
@@ -78,8 +79,9 @@ void Tracer::take_back(CUcontext context, std::uint32_t stream, std::uint8_t* bu
 
 void Tracer::switch_kind(CUpti_ActivityKind kind, bool on) {
   try {
-    cupti_.check(on ? cupti_.enable(kind) : cupti_.disable(kind),
-                 sformat("switching activity kind {} {}", static_cast<int>(kind), on ? "on" : "off"));
+    cupti_.check(
+        on ? cupti_.enable(kind) : cupti_.disable(kind),
+        sformat("switching activity kind {} {}", static_cast<int>(kind), on ? "on" : "off"));
   } catch (const nvidia::CuptiError& error) {
     recorder_.report(make_notice(cause::collector_failed, error.what()));
   }
@@ -135,8 +137,8 @@ bool Tracer::try_unified_memory() {
   return true;
 }
 
-// CUPTI serves whoever registered last, and tells no one. torch.profiler brings its own clock, which
-// gives it away at once; one that does not is found out at exit, by the buffers it kept.
+// CUPTI serves whoever registered last, and tells no one. torch.profiler brings its own clock,
+// which gives it away at once; one that does not is found out at exit, by the buffers it kept.
 bool Tracer::still_in_charge() {
   const std::uint64_t before = read_clock();
   std::uint64_t stamp = before;

@@ -28,7 +28,8 @@ class Window {
   // cudaProfilerStart and cudaProfilerStop, which do not nest.
   void set_profiler(bool started);
 
-  // Whether this NVTX range is the one asked for. If so, report its ends: they may nest and overlap.
+  // Whether this NVTX range is the one asked for. If so, report its ends: they may nest and
+  // overlap.
   [[nodiscard]] bool is_trigger(std::string_view domain, std::string_view text) const;
   void enter_range();
   void leave_range();

@@ -161,10 +161,10 @@ bool launches_kernel(std::string_view call) {
 bool is_trivial_call(std::string_view call) {
   // These look like getters, but they take milliseconds or load code.
   constexpr std::array slow{"GetDeviceProperties"sv, "MemGetInfo"sv, "ModuleGetFunction"sv};
-  constexpr std::array trivial{"Get"sv,          "Query"sv,         "IsCapturing"sv,
-                               "LastError"sv,    "SetDevice"sv,     "Current"sv,
-                               "Occupancy"sv,    "SetAttribute"sv,  "CallConfiguration"sv,
-                               "CaptureMode"sv,  "ElapsedTime"sv,   "TensorMapEncode"sv,
+  constexpr std::array trivial{"Get"sv,           "Query"sv,         "IsCapturing"sv,
+                               "LastError"sv,     "SetDevice"sv,     "Current"sv,
+                               "Occupancy"sv,     "SetAttribute"sv,  "CallConfiguration"sv,
+                               "CaptureMode"sv,   "ElapsedTime"sv,   "TensorMapEncode"sv,
                                "CanAccessPeer"sv, "DeviceTotalMem"sv};
   const auto in_call = [&](std::string_view part) { return contains(call, part); };
   return std::ranges::any_of(trivial, in_call) && std::ranges::none_of(slow, in_call);

@@ -15,8 +15,8 @@ namespace {
 
 using Paths = std::vector<Path>;
 
-constexpr std::array variables_read{"VIRTUAL_ENV", "CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH",
-                                    "LD_LIBRARY_PATH", "PATH"};
+constexpr std::array variables_read{"VIRTUAL_ENV", "CONDA_PREFIX",    "CUDA_HOME",
+                                    "CUDA_PATH",   "LD_LIBRARY_PATH", "PATH"};
 constexpr std::string_view soname_prefix = "libcupti.so.";
 
 // Within a toolkit, a conda environment or a Python environment.

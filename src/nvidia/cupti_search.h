@@ -19,11 +19,12 @@ struct Surroundings {
 
 // The copies worth trying with a driver for CUDA `driver_version`, best first.
 //
-// A copy that the program has loaded comes first: two in one process fight over the driver. Next are
-// those that came with the program, which it may yet load; the loader would hand it ours instead if
-// ours had the same name. The rest of the machine's follow, those of the driver's own major version
-// before older ones, which may not know the GPU. Copies of a newer major version come last, only so
-// that their refusal can be explained. A bare file name is left to the loader to find.
+// A copy that the program has loaded comes first: two in one process fight over the driver. Next
+// are those that came with the program, which it may yet load; the loader would hand it ours
+// instead if ours had the same name. The rest of the machine's follow, those of the driver's own
+// major version before older ones, which may not know the GPU. Copies of a newer major version come
+// last, only so that their refusal can be explained. A bare file name is left to the loader to
+// find.
 std::vector<Path> find_cupti(const Surroundings& surroundings, int driver_version);
 
 // The copies that the user means by `choice`: that file, or those in that folder or toolkit.

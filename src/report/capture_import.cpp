@@ -107,17 +107,17 @@ std::vector<Notice> CaptureImport::losses() {
   const std::string name = file().path().filename();
   const std::uint64_t lost = reader_.lost_bytes();
   if (const int code = reader_.write_error()) {
-    notices.push_back(make_notice(cause::disk_full,
-                                  sformat("Recording stopped {} into the run: {}.",
-                                          format_time(last), error_text(code))));
+    notices.push_back(make_notice(
+        cause::disk_full,
+        sformat("Recording stopped {} into the run: {}.", format_time(last), error_text(code))));
   } else if (process_ && !ended_in_order_ && file().locked_by_another()) {
     notices.push_back(make_notice(cause::still_running, ""));
   } else if (lost > 0 || file().size() == 0) {
-    notices.push_back(make_notice(
-        cause::capture_damaged,
-        lost > 0 ? sformat("{} of {} could not be read.", count_of(lost, "byte"), name)
-                 : sformat("{} is empty.", name),
-        lost));
+    notices.push_back(
+        make_notice(cause::capture_damaged,
+                    lost > 0 ? sformat("{} of {} could not be read.", count_of(lost, "byte"), name)
+                             : sformat("{} is empty.", name),
+                    lost));
   } else if (process_ && !ended_in_order_) {
     notices.push_back(make_notice(cause::killed_before_flush, ""));
   }

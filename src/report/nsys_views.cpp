@@ -90,7 +90,8 @@ std::string label_view(std::string_view name, Enum last) {
 void create_nsys_views(const Database& database) {
   database.execute(context_views);
   database.execute(host_views);
-  database.execute(work_view("KERNEL", kernel_columns, "kernels w JOIN shapes k ON k.id = w.shape"));
+  database.execute(
+      work_view("KERNEL", kernel_columns, "kernels w JOIN shapes k ON k.id = w.shape"));
   database.execute(work_view("MEMCPY", copy_columns, "copies w"));
   database.execute(work_view("MEMSET", "w.value, w.bytes, w.memory AS memKind", "memsets w"));
   database.execute(label_view("ENUM_CUDA_MEMCPY_OPER", CopyKind::unified_device_to_device));

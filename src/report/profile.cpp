@@ -116,11 +116,12 @@ void Profile::align_clocks() {
   for (const auto& [part, start] : starts) part->shift = std::min(start - earliest, longest_time);
 }
 
-const Device* Profile::device_of(const Stream& stream) const {
-  const auto devices = devices_.find(stream.process);
-  if (devices == devices_.end()) return nullptr;
-  const auto found = std::ranges::find(devices->second, stream.device, &Device::ordinal);
-  return found == devices->second.end() ? nullptr : &*found;
+Device Profile::device_of(const Stream& stream) const {
+  if (const auto devices = devices_.find(stream.process); devices != devices_.end()) {
+    const auto found = std::ranges::find(devices->second, stream.device, &Device::ordinal);
+    if (found != devices->second.end()) return *found;
+  }
+  return {.process = stream.process, .ordinal = stream.device, .name = "GPU"};
 }
 
 #define WARPMETER_READABLE(Row) \

@@ -43,8 +43,8 @@ class Profile {
   }
 
   [[nodiscard]] std::string_view text(StringId id) const { return (*this)[id].value; }
-  // Null if the process never described it.
-  [[nodiscard]] const Device* device_of(const Stream& stream) const;
+  // Called just "GPU" if the process never described it.
+  [[nodiscard]] Device device_of(const Stream& stream) const;
 
  private:
   template <class Row>

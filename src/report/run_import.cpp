@@ -19,7 +19,8 @@ std::vector<Path> RunImport::new_captures() {
 
 bool RunImport::poll(Nanos limit) {
   const Nanos deadline = monotonic_now() + limit;
-  for (const Path& path : new_captures()) open_.emplace_back(File::open_to_read(path), writer_, facts_);
+  for (const Path& path : new_captures())
+    open_.emplace_back(File::open_to_read(path), writer_, facts_);
   live_captures_ = 0;
   bool caught_up = true;
   for (auto capture = open_.begin(); capture != open_.end();) {

@@ -12,7 +12,8 @@ namespace warpmeter::report {
 class RunImport {
  public:
   // `source` is a folder of captures, or a single one.
-  RunImport(Path source, Database report) : source_(std::move(source)), writer_(std::move(report)) {}
+  RunImport(Path source, Database report)
+      : source_(std::move(source)), writer_(std::move(report)) {}
 
   // Imports what has been written so far, or as much as it can in `limit`. True if it caught up.
   bool poll(Nanos limit);

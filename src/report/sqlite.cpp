@@ -20,7 +20,8 @@ constexpr const char* without_journal = "PRAGMA journal_mode = OFF; PRAGMA synch
 Database::Database(const std::string& file, int flags, std::string name)
     : handle_(nullptr, sqlite3_close_v2), name_(std::move(name)) {
   sqlite3* handle = nullptr;
-  const int result = sqlite3_open_v2(file.c_str(), &handle, flags | SQLITE_OPEN_NOMUTEX, "unix-none");
+  const int result =
+      sqlite3_open_v2(file.c_str(), &handle, flags | SQLITE_OPEN_NOMUTEX, "unix-none");
   handle_.reset(handle);
   check(result);
 }

@@ -111,7 +111,8 @@ std::vector<Notice> WorkMatcher::finish(Nanos complete_until) {
     if (count > 0) notices.push_back(make_notice(cause, std::move(detail), count));
   };
   const auto note_work = [&](std::string_view cause, Timing timing, std::string_view fate) {
-    note(cause, written_[timing], sformat("{} {}.", count_of(written_[timing], "GPU operation"), fate));
+    note(cause, written_[timing],
+         sformat("{} {}.", count_of(written_[timing], "GPU operation"), fate));
   };
   note_work(cause::gpu_timestamp_conversion, Timing::shifted, "had to be moved to a possible time");
   note_work(cause::gpu_timestamp_conversion, Timing::missing, "came with no usable time");

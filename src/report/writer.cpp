@@ -30,7 +30,8 @@ void Writer::insert(Table& table) {
     const std::string row = "(" + repeated("?", table.is_text.size()) + ")";
     // OR FAIL spares SQLite a journal for the statement.
     table.batch = std::make_unique<Statement>(
-        database_, sformat("INSERT OR FAIL INTO {} VALUES {}", table.name, repeated(row, table.rows)));
+        database_,
+        sformat("INSERT OR FAIL INTO {} VALUES {}", table.name, repeated(row, table.rows)));
   }
   auto number = table.numbers.begin();
   auto text = table.texts.begin();

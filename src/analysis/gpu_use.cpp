@@ -1,0 +1,102 @@
+#include "analysis/gpu_use.h"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <set>
+
+namespace warpmeter::analysis {
+namespace {
+
+struct Interval {
+  Nanos start{};
+  Nanos end{};
+};
+using Intervals = std::deque<Interval>;
+
+// Leaves the same times covered, in order and with no overlap.
+void unite(Intervals& intervals) {
+  if (!std::ranges::is_sorted(intervals, {}, &Interval::start)) {
+    std::ranges::sort(intervals, {}, &Interval::start);
+  }
+  std::size_t kept = 0;
+  for (const Interval& next : intervals) {
+    if (kept == 0 || next.start > intervals[kept - 1].end) intervals[kept++] = next;
+    intervals[kept - 1].end = std::max(intervals[kept - 1].end, next.end);
+  }
+  intervals.resize(kept);
+}
+
+Nanos length(const Intervals& intervals) {
+  Nanos sum{};
+  for (const Interval& interval : intervals) sum += interval.end - interval.start;
+  return sum;
+}
+
+struct Gpu {
+  GpuUse use;
+  Intervals work;
+  std::set<ProcessId> processes;
+};
+
+// When any of `processes` was recording, within `whole`. One that marks no windows always was.
+Intervals windows_of(const std::set<ProcessId>& processes, const std::vector<WindowEdge>& edges,
+                     Interval whole) {
+  Intervals windows;
+  std::map<ProcessId, std::size_t> latest;
+  for (const WindowEdge& edge : edges) {
+    if (!processes.contains(edge.process)) continue;
+    const Nanos time = std::clamp(edge.time, whole.start, whole.end);
+    if (edge.opened) {
+      latest[edge.process] = windows.size();
+      windows.push_back({time, whole.end});
+    } else if (const auto open = latest.find(edge.process); open != latest.end()) {
+      windows[open->second].end = std::max(time, windows[open->second].start);
+    }
+  }
+  return latest.size() == processes.size() ? windows : Intervals{whole};
+}
+
+void measure(Gpu& gpu, const std::vector<WindowEdge>& edges) {
+  Intervals& time = gpu.work;
+  if (time.empty()) return;
+  unite(time);
+  gpu.use.busy = length(time);
+  const Intervals windows = windows_of(gpu.processes, edges, {time.front().start, time.back().end});
+  const auto work_size = std::ssize(time);
+  time.insert(time.end(), windows.begin(), windows.end());
+  std::ranges::sort(time.begin() + work_size, time.end(), {}, &Interval::start);
+  std::ranges::inplace_merge(time, time.begin() + work_size, {}, &Interval::start);
+  unite(time);
+  gpu.use.idle = length(time) - gpu.use.busy;
+}
+
+}  // namespace
+
+std::vector<GpuUse> gpu_use(const report::Profile& profile) {
+  std::map<std::string, Gpu> by_uuid;
+  std::unordered_map<StreamId, Gpu*> by_stream;
+  profile.each_work([&](const GpuWork& work) {
+    Gpu*& gpu = by_stream[work.stream];
+    if (gpu == nullptr) {
+      const Stream& stream = profile[work.stream];
+      const Device device = profile.device_of(stream);
+      gpu = &by_uuid[device.uuid.empty() ? std::to_string(device.ordinal) : device.uuid];
+      if (gpu->processes.empty()) gpu->use.device = device;
+      gpu->processes.insert(stream.process);
+    }
+    if (work.duration) gpu->work.push_back({work.start, work.end()});
+    if (work.timing != Timing::exact) gpu->use.estimated = true;
+  });
+
+  const auto edges = profile.all<WindowEdge>();
+  std::vector<GpuUse> uses;
+  for (auto& [uuid, gpu] : by_uuid) {
+    measure(gpu, edges);
+    uses.push_back(gpu.use);
+  }
+  std::ranges::stable_sort(uses, {}, [](const GpuUse& use) { return use.device.ordinal; });
+  return uses;
+}
+
+}  // namespace warpmeter::analysis

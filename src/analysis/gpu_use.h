@@ -1,0 +1,19 @@
+// How much of the time each GPU had work from the profiled processes.
+#pragma once
+
+#include "report/profile.h"
+
+namespace warpmeter::analysis {
+
+// Between a GPU's first work and its last. Overlapping work counts once, and time when no capture
+// window was open counts as neither.
+struct GpuUse {
+  Device device;
+  Nanos busy{};
+  Nanos idle{};
+  bool estimated = false;  // some of its work had doubtful times, or none
+};
+
+std::vector<GpuUse> gpu_use(const report::Profile& profile);
+
+}  // namespace warpmeter::analysis

@@ -1,0 +1,35 @@
+// Ties GPU work to the calls that asked for it.
+#pragma once
+
+#include <deque>
+
+#include "report/profile.h"
+
+namespace warpmeter::analysis {
+
+// A call that gave the GPU work: one kernel or copy, or all of a graph's.
+struct Launch {
+  ProcessId process;
+  std::uint32_t correlation = 0;
+  ThreadId thread;
+  StringId call;
+  Nanos called{};
+  // Of the work whose times are known. With none, the start is after the end.
+  Nanos gpu_start = Nanos::max();
+  Nanos gpu_end = Nanos::min();
+  std::uint32_t range = 0;  // see Ranges::mark_innermost
+};
+
+// A deque grows without copying, which halves the peak for millions of them.
+using Launches = std::deque<Launch>;
+
+// Ordered by id. Work whose call was not recorded is left out.
+Launches read_launches(const report::Profile& profile);
+
+void sort_by_id(Launches& launches);
+void sort_by_thread_and_time(Launches& launches);
+
+// Searches launches that are ordered by id. Null if there is none.
+Launch* find_launch(Launches& launches, ProcessId process, std::uint32_t correlation);
+
+}  // namespace warpmeter::analysis

@@ -1,0 +1,24 @@
+// Everything that the summary of a run shows.
+#pragma once
+
+#include "analysis/gpu_use.h"
+#include "analysis/ranges.h"
+
+namespace warpmeter::analysis {
+
+// Its range names point into the profile.
+struct Overview {
+  std::vector<Run> runs;
+  std::vector<RunEnd> ends;  // fewer than runs if a warpmeter was killed
+  std::size_t cuda_processes = 0;
+  std::vector<GpuUse> gpus;
+  std::vector<Total> kernels;
+  std::vector<TransferTotal> transfers;
+  std::vector<Total> calls;
+  std::vector<RangeTotal> ranges;
+  std::vector<Projection> projections;
+};
+
+Overview overview_of(const Profile& profile);
+
+}  // namespace warpmeter::analysis

@@ -1,0 +1,162 @@
+#include "analysis/ranges.h"
+
+#include <map>
+
+#include "base/format.h"
+
+namespace warpmeter::analysis {
+namespace {
+
+// The launches on a span's thread during it, as a half-open range of indices.
+std::pair<std::size_t, std::size_t> launches_in(const Launches& launches, const auto& span) {
+  const auto key = [](const Launch& launch) { return std::pair(launch.thread, launch.called); };
+  const auto first =
+      std::ranges::lower_bound(launches, std::pair(span.thread, span.start), {}, key);
+  const auto last = std::ranges::lower_bound(launches, std::pair(span.thread, span.end), {}, key);
+  return {first - launches.begin(), last - launches.begin()};
+}
+
+// The best value of a field from any launch up to the latest one added. It keeps only the launches
+// that no later one beats, so ranges may overlap in any way and still cost one search each.
+template <Nanos Launch::* Field, class Better>
+class BestSince {
+ public:
+  explicit BestSince(const Launches& launches) : launches_(launches) {}
+
+  Nanos over(std::size_t first, std::size_t last) {
+    for (; added_ < last; ++added_) {
+      while (!unbeaten_.empty() && !Better{}(value(unbeaten_.back()), value(added_))) {
+        unbeaten_.pop_back();
+      }
+      unbeaten_.push_back(static_cast<std::uint32_t>(added_));
+    }
+    return value(*std::ranges::lower_bound(unbeaten_, first));
+  }
+
+ private:
+  [[nodiscard]] Nanos value(std::size_t index) const { return launches_[index].*Field; }
+
+  const Launches& launches_;
+  std::deque<std::uint32_t> unbeaten_;
+  std::size_t added_ = 0;
+};
+
+template <class Group>
+void name_and_sort(std::vector<Group>& groups, std::vector<Samples>& samples,
+                   const std::vector<RangeName>& names) {
+  for (std::size_t at = 0; at < groups.size(); ++at) {
+    groups[at].range = names[at];
+    groups[at].name = names[at].qualified();
+    groups[at].time = std::move(samples[at]).summarize();
+  }
+  std::erase_if(groups, [](const Total& group) { return group.time.count == 0; });
+  sort_by_cost(groups);
+}
+
+}  // namespace
+
+std::string RangeName::qualified() const { return sformat("{}:{}", domain, text); }
+
+Ranges::Ranges(const Profile& profile) {
+  std::map<RangeName, std::uint32_t> numbers;
+  std::unordered_map<ProcessId, Nanos> last_event;
+  std::vector<std::size_t> unclosed;
+  profile.each<Annotation>([&](const Annotation& event) {
+    const Nanos end = std::max(event.start, event.end.value_or(event.start));
+    Nanos& last = last_event.try_emplace(profile[event.thread].process, end).first->second;
+    last = std::max(last, end);
+    if (event.style == NvtxStyle::mark) return;
+    const RangeName name{profile.text(event.domain), profile.text(event.text), event.style};
+    const auto [entry, added] = numbers.try_emplace(name, names_.size());
+    if (added) names_.push_back(name);
+    if (!event.end) unclosed.push_back(spans_.size());
+    const bool handed_over = event.end && event.end_thread;
+    spans_.push_back({event.start, end, handed_over ? ThreadId{} : event.thread, entry->second});
+  });
+  // What a process launched after its last NVTX event is still inside the ranges it left open.
+  if (!unclosed.empty()) {
+    profile.each<Call>([&](const Call& call) {
+      Nanos& last = last_event[profile[call.thread].process];
+      last = std::max(last, call.end());
+    });
+  }
+  for (const std::size_t at : unclosed) {
+    spans_[at].end = last_event[profile[spans_[at].thread].process];
+  }
+}
+
+std::vector<RangeTotal> Ranges::totals() const {
+  std::vector<Samples> samples(names_.size());
+  for (const Span& span : spans_) samples[span.name].add(span.end - span.start);
+  std::vector<RangeTotal> totals(names_.size());
+  name_and_sort(totals, samples, names_);
+  return totals;
+}
+
+void Ranges::sort_outermost_first() {
+  std::ranges::sort(
+      spans_, {}, [](const Span& span) { return std::tuple(span.thread, span.start, -span.end); });
+}
+
+// Also drops the spans that launched nothing.
+void Ranges::count_nesting(const Launches& launches, std::vector<Projection>& projections) {
+  std::erase_if(spans_, [&](const Span& span) {
+    const auto [first, last] = launches_in(launches, span);
+    return first == last;
+  });
+  sort_outermost_first();
+  std::vector<Span> open;
+  for (const Span& span : spans_) {
+    while (!open.empty() && (open.back().thread != span.thread || open.back().end < span.end)) {
+      open.pop_back();
+    }
+    if (!open.empty()) ++projections[open.back().name].children;
+    projections[span.name].levels += std::ssize(open);
+    open.push_back(span);
+  }
+}
+
+std::vector<Projection> Ranges::project(Launches launches) && {
+  sort_by_thread_and_time(launches);
+  std::vector<Projection> projections(names_.size());
+  count_nesting(launches, projections);
+
+  std::ranges::sort(spans_, {}, [](const Span& span) { return std::pair(span.thread, span.end); });
+  BestSince<&Launch::gpu_start, std::less<>> earliest(launches);
+  BestSince<&Launch::gpu_end, std::greater<>> latest(launches);
+  std::vector<Samples> samples(names_.size());
+  for (; !spans_.empty(); spans_.pop_front()) {
+    const Span& span = spans_.front();
+    const auto [first, last] = launches_in(launches, span);
+    const Nanos start = earliest.over(first, last);
+    const Nanos end = latest.over(first, last);
+    samples[span.name].add(start <= end ? std::optional(end - start) : std::nullopt);
+    Projection& projection = projections[span.name];
+    projection.host_time = saturating_add(projection.host_time, (span.end - span.start).count());
+    projection.launches += static_cast<std::int64_t>(last - first);
+  }
+  name_and_sort(projections, samples, names_);
+  return projections;
+}
+
+std::vector<RangeName> Ranges::mark_innermost(Launches& launches) && {
+  sort_by_thread_and_time(launches);
+  sort_outermost_first();
+  std::vector<Span> open;
+  for (Launch& launch : launches) {
+    for (; !spans_.empty() && std::pair(spans_.front().thread, spans_.front().start) <=
+                                  std::pair(launch.thread, launch.called);
+         spans_.pop_front()) {
+      open.push_back(spans_.front());
+    }
+    while (!open.empty() &&
+           (open.back().thread != launch.thread || open.back().end <= launch.called)) {
+      open.pop_back();
+    }
+    launch.range = open.empty() ? 0 : open.back().name;
+  }
+  sort_by_id(launches);
+  return std::move(names_);
+}
+
+}  // namespace warpmeter::analysis

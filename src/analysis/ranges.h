@@ -1,0 +1,62 @@
+// NVTX ranges: how long they took, and what they had the GPU do. The definitions are nsys's.
+#pragma once
+
+#include "analysis/launches.h"
+#include "analysis/totals.h"
+
+namespace warpmeter::analysis {
+
+struct RangeName {
+  std::string_view domain;
+  std::string_view text;
+  NvtxStyle style = NvtxStyle::push_pop;
+
+  auto operator<=>(const RangeName&) const = default;
+
+  // "domain:text", or ":text" in the default domain.
+  [[nodiscard]] std::string qualified() const;
+};
+
+struct RangeTotal : Total {
+  RangeName range;
+};
+
+// Over the ranges of one name that launched something. `time` is their span on the GPU: from the
+// start of the first work to the end of the last.
+struct Projection : RangeTotal {
+  std::int64_t host_time = 0;
+  std::int64_t launches = 0;
+  std::int64_t levels = 0;    // the sum of their depths
+  std::int64_t children = 0;  // direct ones that launched something
+};
+
+// A range owns the launches made on its thread while it was open; one that another thread closed
+// owns none. One that was never closed lasts until its process's last call or NVTX event.
+class Ranges {
+ public:
+  // The profile must outlive this and its results.
+  explicit Ranges(const Profile& profile);
+
+  [[nodiscard]] bool empty() const { return spans_.empty(); }
+  [[nodiscard]] std::vector<RangeTotal> totals() const;
+  [[nodiscard]] std::vector<Projection> project(Launches launches) &&;
+
+  // Sets each launch's `range` to its place in the returned names, where 0 stands for no range.
+  std::vector<RangeName> mark_innermost(Launches& launches) &&;
+
+ private:
+  struct Span {
+    Nanos start{};
+    Nanos end{};
+    ThreadId thread;  // none if it owns no launches
+    std::uint32_t name = 0;
+  };
+
+  void sort_outermost_first();
+  void count_nesting(const Launches& launches, std::vector<Projection>& projections);
+
+  std::vector<RangeName> names_{RangeName{}};
+  std::deque<Span> spans_;
+};
+
+}  // namespace warpmeter::analysis

@@ -1,0 +1,116 @@
+#include "analysis/reports.h"
+
+#include <array>
+
+#include "analysis/ranges.h"
+#include "analysis/trace.h"
+
+namespace warpmeter::analysis {
+namespace {
+
+using Columns = std::vector<std::string_view>;
+
+Cell total_of(const Statistics& time) { return time.measured > 0 ? Cell{time.total} : Cell{}; }
+
+void add_spread(Row& row, const Statistics& time) {
+  if (time.measured == 0) return row.resize(row.size() + 5);
+  row.insert(row.end(), {Decimal{time.mean}, Decimal{time.median}, time.min, time.max,
+                         Decimal{time.deviation}});
+}
+
+template <class Group>
+Table time_table(const std::vector<Group>& groups, std::string_view count, const Columns& labels) {
+  Columns columns{"Time (%)", "Total Time (ns)", count,      "Avg (ns)",
+                  "Med (ns)", "Min (ns)",        "Max (ns)", "StdDev (ns)"};
+  columns.insert(columns.end(), labels.begin(), labels.end());
+  const Statistics whole = overall(groups);
+  std::vector<Row> rows;
+  for (const Group& group : groups) {
+    const auto percent = percent_of(group.time, whole);
+    Row row{percent ? Decimal{*percent} : Cell{}, total_of(group.time), group.time.count};
+    add_spread(row, group.time);
+    if constexpr (std::is_same_v<Group, RangeTotal>) {
+      row.emplace_back(std::string(label(group.range.style)));
+    }
+    row.emplace_back(group.name);
+    rows.push_back(std::move(row));
+  }
+  return table_of(std::move(columns), std::move(rows));
+}
+
+Table cuda_gpu_kern_sum(const Profile& profile) {
+  return time_table(kernel_totals(profile), "Instances", {"Name"});
+}
+
+Table cuda_api_sum(const Profile& profile) {
+  return time_table(call_totals(profile), "Num Calls", {"Name"});
+}
+
+Table cuda_gpu_mem_time_sum(const Profile& profile) {
+  return time_table(transfer_totals(profile), "Count", {"Operation"});
+}
+
+Table nvtx_sum(const Profile& profile) {
+  return time_table(Ranges(profile).totals(), "Instances", {"Style", "Range"});
+}
+
+Table cuda_gpu_mem_size_sum(const Profile& profile) {
+  auto groups = transfer_totals(profile);
+  std::ranges::stable_sort(groups, std::greater{},
+                           [](const TransferTotal& group) { return group.bytes.total; });
+  const auto size = [](auto bytes) { return megabytes(static_cast<double>(bytes)); };
+  std::vector<Row> rows;
+  for (const TransferTotal& group : groups) {
+    const Statistics& bytes = group.bytes;
+    rows.push_back({size(bytes.total), bytes.count, size(bytes.mean), size(bytes.median),
+                    size(bytes.min), size(bytes.max), size(bytes.deviation), group.name});
+  }
+  return table_of({"Total (MB)", "Count", "Avg (MB)", "Med (MB)", "Min (MB)", "Max (MB)",
+                   "StdDev (MB)", "Operation"},
+                  std::move(rows));
+}
+
+Table nvtx_gpu_proj_sum(const Profile& profile) {
+  Ranges ranges(profile);
+  Launches launches = ranges.empty() ? Launches{} : read_launches(profile);
+  std::vector<Row> rows;
+  for (const Projection& group : std::move(ranges).project(std::move(launches))) {
+    const auto average = [&](std::int64_t sum) {
+      return Decimal{static_cast<double>(sum) / static_cast<double>(group.time.count)};
+    };
+    Row row{group.name, std::string(label(group.range.style)), total_of(group.time),
+            group.host_time, group.time.count};
+    add_spread(row, group.time);
+    row.insert(row.end(), {group.launches, average(group.launches), average(group.levels),
+                           average(group.children)});
+    rows.push_back(std::move(row));
+  }
+  return table_of(
+      {"Range", "Style", "Total Proj Time (ns)", "Total Range Time (ns)", "Range Instances",
+       "Proj Avg (ns)", "Proj Med (ns)", "Proj Min (ns)", "Proj Max (ns)", "Proj StdDev (ns)",
+       "Total GPU Ops", "Avg GPU Ops", "Avg Range Lvl", "Avg Num Child"},
+      std::move(rows));
+}
+
+constexpr auto reports = std::to_array<Report>({
+    {"cuda_gpu_kern_sum", "Kernels", true, cuda_gpu_kern_sum},
+    {"cuda_gpu_mem_time_sum", "Copies and memsets, by time", true, cuda_gpu_mem_time_sum},
+    {"cuda_gpu_mem_size_sum", "Copies and memsets, by size", true, cuda_gpu_mem_size_sum},
+    {"cuda_api_sum", "CUDA calls", true, cuda_api_sum},
+    {"nvtx_sum", "NVTX ranges on the host", true, nvtx_sum},
+    {"nvtx_gpu_proj_sum", "NVTX ranges on the GPU", true, nvtx_gpu_proj_sum},
+    {"cuda_gpu_trace", "Each kernel, copy and memset", false, cuda_gpu_trace},
+    {"gpu_work_trace", "Each kernel, copy and memset, with its call and range", false,
+     gpu_work_trace},
+});
+
+}  // namespace
+
+std::span<const Report> all_reports() { return reports; }
+
+const Report* find_report(std::string_view name) {
+  const auto* found = std::ranges::find(reports, name, &Report::name);
+  return found == reports.end() ? nullptr : found;
+}
+
+}  // namespace warpmeter::analysis

@@ -1,0 +1,23 @@
+// The reports that `warpmeter stats` prints, under nsys's names and with its columns.
+#pragma once
+
+#include <span>
+
+#include "analysis/table.h"
+#include "report/profile.h"
+
+namespace warpmeter::analysis {
+
+struct Report {
+  std::string_view name;
+  std::string_view title;
+  bool by_default = false;
+  Table (*make)(const report::Profile& profile) = nullptr;
+};
+
+std::span<const Report> all_reports();
+
+// Null if there is none of that name.
+const Report* find_report(std::string_view name);
+
+}  // namespace warpmeter::analysis

@@ -1,0 +1,59 @@
+// Where the time went: kernels, calls and transfers, grouped by name, the costliest first.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "analysis/statistics.h"
+#include "report/profile.h"
+
+namespace warpmeter::analysis {
+
+using report::Profile;
+
+struct Total {
+  std::string name;
+  Statistics time;
+};
+
+struct TransferTotal : Total {
+  std::string plain_name;  // "Host-to-Device"
+  Statistics bytes;
+  std::optional<double> bytes_per_second;  // over those whose duration is known
+};
+
+std::vector<Total> kernel_totals(const Profile& profile);
+std::vector<Total> call_totals(const Profile& profile);
+// Copies by direction, and memsets.
+std::vector<TransferTotal> transfer_totals(const Profile& profile);
+
+// As nsys names them: "[CUDA memcpy Host-to-Device]".
+std::string operation_name(CopyKind kind);
+inline constexpr std::string_view memset_name = "[CUDA memset]";
+
+template <std::derived_from<Total> Group>
+void sort_by_cost(std::vector<Group>& groups) {
+  std::ranges::stable_sort(groups, [](const Total& a, const Total& b) {
+    return std::tie(b.time.total, b.time.count, a.name) <
+           std::tie(a.time.total, a.time.count, b.name);
+  });
+}
+
+// The count and the time of all groups together; the other statistics are not filled in.
+template <std::derived_from<Total> Group>
+Statistics overall(const std::vector<Group>& groups) {
+  Statistics sum;
+  for (const Total& group : groups) {
+    sum.count += group.time.count;
+    sum.measured += group.time.measured;
+    sum.total = saturating_add(sum.total, group.time.total);
+  }
+  return sum;
+}
+
+// None if nothing was measured.
+std::optional<double> percent_of(const Statistics& part, const Statistics& whole);
+
+}  // namespace warpmeter::analysis

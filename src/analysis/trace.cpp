@@ -1,0 +1,165 @@
+#include "analysis/trace.h"
+
+#include <map>
+#include <memory>
+
+#include "analysis/ranges.h"
+#include "base/format.h"
+#include "model/names.h"
+
+namespace warpmeter::analysis {
+namespace {
+
+// What a piece of work was, as opposed to when. Many share one.
+struct Subject {
+  ShapeId shape;  // none for a transfer
+  std::uint64_t bytes = 0;
+  std::optional<CopyKind> copy;  // none for a memset
+  MemoryKind source = MemoryKind::unknown;
+  MemoryKind destination = MemoryKind::unknown;
+
+  auto operator<=>(const Subject&) const = default;
+};
+
+Subject subject_of(const Kernel& kernel) { return {.shape = kernel.shape}; }
+Subject subject_of(const Memset& set) { return {.bytes = set.bytes, .source = set.memory}; }
+Subject subject_of(const Copy& copy) {
+  return {{}, copy.bytes, copy.kind, copy.source, copy.destination};
+}
+
+struct Operation {
+  Nanos start{};
+  Nanos duration{};
+  StreamId stream;
+  std::uint32_t correlation = 0;
+  std::uint32_t subject = 0;
+  Timing timing = Timing::exact;
+  bool timed = false;
+};
+static_assert(sizeof(Operation) == 32, "millions are held at once");
+
+Cell number_if(bool known, std::int64_t number) { return known ? Cell{number} : Cell{}; }
+Cell unless_zero(std::int64_t number) { return number_if(number != 0, number); }
+Cell text(std::string_view words) { return std::string(words); }
+
+class Trace {
+ public:
+  explicit Trace(const Profile& profile) : profile_(profile) {
+    std::map<Subject, std::uint32_t> numbers;
+    profile.each_work([&](const auto& work) {
+      const auto [entry, added] = numbers.try_emplace(subject_of(work), subjects_.size());
+      if (added) subjects_.push_back(entry->first);
+      operations_.push_back({work.start, work.duration.value_or(Nanos{}), work.stream,
+                             work.correlation, entry->second, work.timing,
+                             work.duration.has_value()});
+    });
+    std::ranges::sort(operations_, {}, [](const Operation& operation) {
+      return std::tuple(operation.start, operation.correlation, operation.stream);
+    });
+  }
+
+  [[nodiscard]] std::size_t size() const { return operations_.size(); }
+
+  [[nodiscard]] Row what_ran(std::size_t index) const {
+    const Operation& operation = operations_[index];
+    const Subject& subject = subjects_[operation.subject];
+    const Stream& stream = profile_[operation.stream];
+    Row row = times(operation);
+    row.push_back(unless_zero(operation.correlation));
+    add_shape(row, subject);
+    add_transfer(row, operation, subject);
+    row.insert(row.end(), {device(stream), unless_zero(stream.context), Missing{},
+                           unless_zero(stream.number), name(subject)});
+    return row;
+  }
+
+  [[nodiscard]] Row who_asked(std::size_t index, Launches& launches,
+                              const std::vector<RangeName>& ranges) const {
+    const Operation& operation = operations_[index];
+    const Stream& stream = profile_[operation.stream];
+    Row row = times(operation);
+    row.insert(row.end(), {text(label(operation.timing)), unless_zero(profile_[stream.process].pid),
+                           unless_zero(operation.correlation)});
+    if (const Launch* launch = find_launch(launches, stream.process, operation.correlation)) {
+      row.insert(row.end(), {unless_zero(profile_[launch->thread].tid),
+                             text(call_name(profile_.text(launch->call))), launch->called.count(),
+                             launch->range != 0 ? ranges[launch->range].qualified() : Cell{}});
+    } else {
+      row.resize(row.size() + 4);
+    }
+    row.insert(row.end(),
+               {device(stream), unless_zero(stream.number), name(subjects_[operation.subject])});
+    return row;
+  }
+
+ private:
+  static Row times(const Operation& operation) {
+    return {number_if(operation.timed, operation.start.count()),
+            number_if(operation.timed, operation.duration.count())};
+  }
+
+  void add_shape(Row& row, const Subject& subject) const {
+    if (!subject.shape) return row.resize(row.size() + 9);
+    const Shape& shape = profile_[subject.shape];
+    for (const std::int64_t number : {shape.grid.x, shape.grid.y, shape.grid.z, shape.block.x,
+                                      shape.block.y, shape.block.z, shape.registers}) {
+      row.emplace_back(number);
+    }
+    row.insert(row.end(), {megabytes(shape.static_shared), megabytes(shape.dynamic_shared)});
+  }
+
+  static void add_transfer(Row& row, const Operation& operation, const Subject& subject) {
+    if (subject.shape) return row.resize(row.size() + 4);
+    const auto bytes = static_cast<double>(subject.bytes);
+    const double seconds = to_seconds(operation.duration);
+    row.insert(row.end(), {megabytes(bytes), seconds > 0 ? megabytes(bytes / seconds) : Cell{},
+                           text(label(subject.source)),
+                           subject.copy ? text(label(subject.destination)) : Cell{}});
+  }
+
+  [[nodiscard]] Cell device(const Stream& stream) const {
+    return sformat("{} ({})", profile_.device_of(stream).name, stream.device);
+  }
+
+  [[nodiscard]] Cell name(const Subject& subject) const {
+    if (subject.shape) return text(profile_.text(profile_[subject.shape].name));
+    return subject.copy ? operation_name(*subject.copy) : text(memset_name);
+  }
+
+  const Profile& profile_;
+  std::deque<Operation> operations_;
+  std::vector<Subject> subjects_;
+};
+
+}  // namespace
+
+Table cuda_gpu_trace(const Profile& profile) {
+  const auto trace = std::make_shared<Trace>(profile);
+  return {{"Start (ns)",   "Duration (ns)",
+           "CorrId",       "GrdX",
+           "GrdY",         "GrdZ",
+           "BlkX",         "BlkY",
+           "BlkZ",         "Reg/Trd",
+           "StcSMem (MB)", "DymSMem (MB)",
+           "Bytes (MB)",   "Throughput (MB/s)",
+           "SrcMemKd",     "DstMemKd",
+           "Device",       "Ctx",
+           "GreenCtx",     "Strm",
+           "Name"},
+          trace->size(),
+          [trace](std::size_t index) { return trace->what_ran(index); }};
+}
+
+Table gpu_work_trace(const Profile& profile) {
+  const auto launches = std::make_shared<Launches>(read_launches(profile));
+  auto names = Ranges(profile).mark_innermost(*launches);
+  const auto trace = std::make_shared<Trace>(profile);
+  return {{"Start (ns)", "Duration (ns)", "Timing", "PID", "CorrId", "TID", "Call",
+           "Call Start (ns)", "Range", "Device", "Strm", "Name"},
+          trace->size(),
+          [trace, launches, ranges = std::move(names)](std::size_t index) {
+            return trace->who_asked(index, *launches, ranges);
+          }};
+}
+
+}  // namespace warpmeter::analysis

@@ -1,0 +1,16 @@
+// The commands. Each takes the words after its name, and returns the exit status.
+#pragma once
+
+#include "cli/options.h"
+#include "report/profile.h"
+
+namespace warpmeter::cli {
+
+int run_command(const Words& arguments);
+int stats_command(const Words& arguments);
+int summary_command(const Words& arguments);
+
+// Opens the files that a command was given, as one profile.
+report::Profile open_profile(const Words& files);
+
+}  // namespace warpmeter::cli

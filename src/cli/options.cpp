@@ -1,0 +1,117 @@
+#include "cli/options.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "view/terminal.h"
+
+namespace warpmeter::cli {
+namespace {
+
+std::string long_name(const std::string& names) { return std::string(split(names, ',').back()); }
+
+void print_help(const CLI::App& app, const std::string& usage, const std::string& footer) {
+  const auto out = view::Terminal::of(stdout);
+  out.line(sformat("Usage: warpmeter {}\n", usage));
+  for (const std::string& line : wrap(app.get_description(), out.width)) out.line(line);
+  out.line("\nOptions:");
+  for (const CLI::Option* option : app.get_options()) {
+    Words parts{option->get_name(false, true)};
+    if (option->get_expected_min() > 0) parts.push_back(option->get_type_name());
+    out.line("  " + out.styled(view::Style::strong, join(parts, " ")));
+    for (const std::string& line : wrap(option->get_description(), out.width - 6)) {
+      out.line("      " + line);
+    }
+  }
+  if (!footer.empty()) out.write("\n" + footer);
+}
+
+}  // namespace
+
+Options::Options(const std::string& usage, const std::string& description,
+                 const std::string& footer)
+    : app_(std::make_unique<CLI::App>(description)), usage_(usage), footer_(footer) {
+  app_->set_help_flag("-h,--help", "Print this help.");
+  // Operands are taken from the leftovers: as positionals, CLI11 would split "[a,b]" in two.
+  app_->allow_extras();
+}
+
+Options::~Options() = default;
+
+void Options::flag(const std::string& names, bool& set, const std::string& help) {
+  app_->add_flag(names, set, help);
+}
+
+void Options::value(const std::string& names, const std::string& placeholder,
+                    const std::function<void(const std::string&)>& take, const std::string& help) {
+  const auto take_all = [take](const CLI::results_t& values) {
+    std::ranges::for_each(values, take);
+    return true;
+  };
+  app_->add_option(names, CLI::callback_t(take_all), help)->type_name(placeholder)->take_all();
+}
+
+void Options::text(const std::string& names, const std::string& placeholder, std::string& set,
+                   const std::string& help) {
+  const auto take = [&set, names](const std::string& word) {
+    if (word.empty()) throw UsageError("{} cannot be empty", long_name(names));
+    set = word;
+  };
+  value(names, placeholder, take, help);
+}
+
+void Options::time(const std::string& names, std::optional<Nanos>& set, const std::string& help) {
+  const auto take = [&set, names](const std::string& word) {
+    set = parse_time(word);
+    if (!set) {
+      throw UsageError("{} takes a time such as 2, 1.5s or 300ms, not '{}'", long_name(names),
+                       word);
+    }
+  };
+  value(names, "TIME", take, help);
+}
+
+void Options::one_of(const std::string& names, const Words& spellings,
+                     const std::function<void(std::size_t)>& take, const std::string& help) {
+  const auto look_up = [=](const std::string& word) {
+    const auto found = std::ranges::find(spellings, word);
+    if (found == spellings.end()) {
+      throw UsageError("{} is one of {}, not '{}'", long_name(names), join(spellings, ", "), word);
+    }
+    take(found - spellings.begin());
+  };
+  value(names, join(spellings, "|"), look_up, help);
+}
+
+Words Options::parse(const Words& arguments, const std::string& operand) {
+  try {
+    app_->parse(Words(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::CallForHelp&) {
+    print_help(*app_, usage_, footer_);
+    throw HelpShown{};
+  } catch (const CLI::ParseError& error) {
+    throw UsageError("{}", error.what());
+  }
+  Words operands = app_->remaining();
+  for (auto word = operands.begin(); word != operands.end(); ++word) {
+    if (*word == "--") {
+      operands.erase(word);
+      break;
+    }
+    if (word->starts_with('-')) throw UsageError("there is no option {}", *word);
+    if (app_->get_prefix_command()) break;
+  }
+  if (operands.empty()) throw UsageError("name a {}", operand);
+  return operands;
+}
+
+Words Options::parse_before_command(const Words& arguments) {
+  app_->prefix_command();
+  return parse(arguments, "program to run");
+}
+
+}  // namespace warpmeter::cli

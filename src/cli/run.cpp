@@ -1,0 +1,171 @@
+// warpmeter run
+
+#include <array>
+
+#include "base/child.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/recording.h"
+#include "cli/run_options.h"
+#include "doctor/driver_probe.h"
+#include "report/open.h"
+#include "view/notices.h"
+#include "view/progress.h"
+#include "view/summary.h"
+
+namespace warpmeter::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Nanos poll_period = 50ms;
+// How long processes that outlive the program get to show that they use CUDA, or to obey a signal.
+constexpr Nanos straggler_patience = 2s;
+
+// The only variables that a report holds. docs/report-format.md lists them too.
+constexpr std::array kept_variables{"CUDA_VISIBLE_DEVICES", "CUDA_LAUNCH_BLOCKING",
+                                    "CUDA_MODULE_LOADING",  "RANK",
+                                    "LOCAL_RANK",           "WORLD_SIZE",
+                                    "SLURM_JOB_ID",         "SLURM_PROCID",
+                                    "OMPI_COMM_WORLD_RANK", "PMI_RANK"};
+
+std::vector<capture::Record> describe_run(const RunOptions& options) {
+  std::vector<capture::Record> records{Run{.started_unix_ns = unix_now().count(),
+                                           .command = shell_join(options.command),
+                                           .host = host_name(),
+                                           .version = WARPMETER_VERSION,
+                                           .window = options.describe_window()}};
+  for (const char* name : kept_variables) {
+    if (const auto value = get_variable(name)) records.emplace_back(Variable{name, *value});
+  }
+  return records;
+}
+
+Path find_collector() {
+  Path path =
+      executable_path().parent_path().parent_path() / "lib/warpmeter/libwarpmeter-collector.so";
+  if (std::error_code missing; !std::filesystem::exists(path, missing)) {
+    throw Error("{} is missing: keep warpmeter's bin and lib folders together", path.native());
+  }
+  return path;
+}
+
+Variables injection(const capture::Settings& settings, const Path& collector) {
+  Variables variables = settings.to_environment();
+  for (const char* name : {"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"}) {
+    if (const auto other = get_setting(name); other && *other != collector) {
+      view::tell(
+          sformat("{} names another tool, {}. A process can have only one, so it is left out "
+                  "of this run.",
+                  name, *other),
+          view::Style::warning);
+    }
+    variables[name] = collector;
+  }
+  return variables;
+}
+
+// A launcher may exit and leave the real work running.
+void wait_for_stragglers(Child& child, Recording& recording, bool quiet) {
+  const view::Progress progress(
+      "waiting for processes that the program left running (Ctrl-C stops)", !quiet);
+  Nanos deadline = monotonic_now() + straggler_patience;
+  while (true) {
+    const bool caught_up = recording.follow(poll_period);
+    const bool recording_on = recording.others_recording();
+    if (!child.has_orphans() && !recording_on) return;
+    if (recording_on && !child.interrupted()) deadline = monotonic_now() + straggler_patience;
+    if (monotonic_now() >= deadline) return;
+    child.wait(caught_up ? poll_period : Nanos{});
+  }
+}
+
+void add_no_cuda_notice(const Child& child, Recording& recording) {
+  Notice notice = doctor::explain_no_cuda();
+  if (child.has_orphans() && notice.cause == cause::no_cuda_use) {
+    notice = make_notice(cause::still_running, "It had not begun to use CUDA.");
+  }
+  recording.add(notice);
+}
+
+void show(const Path& source, bool quiet) {
+  std::optional<view::Progress> progress(std::in_place, "adding up", !quiet);
+  std::vector<report::Database> reports;
+  reports.push_back(report::open_report(source));
+  const report::Profile profile(std::move(reports));
+  const auto overview = quiet ? analysis::Overview{} : analysis::overview_of(profile);
+  progress.reset();
+
+  const auto out = view::Terminal::of(stderr);
+  if (!quiet) {
+    out.line();
+    view::write_summary(out, overview);
+  }
+  view::write_notices(out, profile);
+}
+
+void conclude(const Child& child, Recording& recording, const RunEnd& end, const Path& wanted,
+              bool quiet) {
+  Path name;
+  try {
+    const view::Progress progress("writing the report", !quiet);
+    while (!recording.follow(poll_period)) {
+    }
+    if (!recording.cuda_used()) add_no_cuda_notice(child, recording);
+    recording.add(end);
+    name = recording.finish();
+  } catch (const Error& error) {
+    view::tell(sformat("{}. What was recorded is kept: `warpmeter stats {}` reads it.",
+                       error.what(), shell_quote(recording.directory().native())),
+               view::Style::error);
+    return show(recording.directory(), quiet);
+  }
+  show(name, quiet);
+  if (name != wanted) {
+    view::tell(
+        sformat("{} was taken during the run, so the report is {}", wanted.native(), name.native()),
+        view::Style::warning);
+  }
+  if (quiet) return;
+  const auto out = view::Terminal::of(stderr);
+  const std::string word = printable(shell_quote(name.native()));
+  out.line(sformat("\nWrote {} ({}). For all the figures: warpmeter stats {}",
+                   out.styled(view::Style::strong, word),
+                   format_bytes(static_cast<double>(std::filesystem::file_size(name))), word));
+}
+
+}  // namespace
+
+int run_command(const Words& arguments) {
+  RunOptions options = RunOptions::parse(arguments);
+  const OutputName output(options.output, options.force);
+  const Path collector = find_collector();
+  const Nanos origin = options.settings.origin = monotonic_now();
+  Recording recording(output, origin, describe_run(options));
+  options.settings.directory = recording.directory();
+
+  std::optional<Child> child;
+  try {
+    child.emplace(options.command, injection(options.settings, collector));
+  } catch (const SystemError& error) {
+    recording.discard();
+    view::tell(error.what(), view::Style::error);
+    return error.code() == ENOENT ? 127 : 126;
+  }
+  while (!child->status()) child->wait(recording.follow(poll_period) ? poll_period : Nanos{});
+  const ExitStatus status = *child->status();
+  const RunEnd end{monotonic_now() - origin, status.code, status.signal};
+
+  // From here on, no failure of ours may change the exit status.
+  try {
+    wait_for_stragglers(*child, recording, options.quiet);
+    conclude(*child, recording, end, output.path(), options.quiet);
+  } catch (const std::exception& error) {
+    view::tell(error.what(), view::Style::error);
+  }
+  return status.shell_status();
+}
+
+}  // namespace warpmeter::cli

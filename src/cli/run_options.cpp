@@ -1,0 +1,92 @@
+#include "cli/run_options.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "nvidia/cupti_search.h"
+
+namespace warpmeter::cli {
+namespace {
+
+using capture::Trigger;
+
+Path checked_cupti(const Path& choice) {
+  std::error_code unreadable;
+  if (!std::filesystem::exists(choice, unreadable) || nvidia::cupti_at(choice).empty()) {
+    throw UsageError("there is no CUPTI at {} (from --cupti or WARPMETER_CUPTI)", choice.native());
+  }
+  return std::filesystem::absolute(choice);
+}
+
+void check_window(capture::Settings& settings) {
+  if (!settings.nvtx_range.empty()) {
+    if (settings.trigger == Trigger::profiler_api) {
+      throw UsageError("--nvtx-capture does not go with --capture-range cudaProfilerApi");
+    }
+    settings.trigger = Trigger::nvtx;
+  } else if (settings.trigger == Trigger::nvtx) {
+    throw UsageError("--capture-range nvtx needs the range's name, as in --nvtx-capture step");
+  }
+  if (settings.duration == Nanos{}) throw UsageError("a --duration of 0 would record nothing");
+}
+
+}  // namespace
+
+RunOptions RunOptions::parse(const Words& arguments) {
+  RunOptions run;
+  capture::Settings& settings = run.settings;
+  std::optional<Nanos> delay;
+  std::string cupti = get_setting("WARPMETER_CUPTI").value_or("");
+
+  Options options("run [OPTIONS] [--] PROGRAM [ARG...]",
+                  "Runs PROGRAM and records its CUDA work, and that of the processes it starts. "
+                  "Prints a summary on standard error, writes a report, and exits with the "
+                  "program's status.");
+  options.text("-o,--output", "NAME", run.output,
+               "Write NAME.wmrep. %p is warpmeter's process id, %h the host, %n the first free "
+               "number, %q{VAR} a variable. The default is report%n.");
+  options.flag("-f,--force", run.force, "Replace a report of that name.");
+  options.flag("-q,--quiet", run.quiet, "Print only warnings and errors.");
+  options.time("--delay", delay, "Begin recording after this long: 2, 1.5s, 300ms, 5m.");
+  options.time("--duration", settings.duration, "Record for this long. The program runs on.");
+  options.choice(
+      "--capture-range", settings.trigger,
+      {{"none", Trigger::none},
+       {"cudaProfilerApi", Trigger::profiler_api},
+       {"nvtx", Trigger::nvtx}},
+      "Record only between cudaProfilerStart and cudaProfilerStop, or inside an NVTX range.");
+  options.text("-p,--nvtx-capture", "RANGE[@DOMAIN]", settings.nvtx_range,
+               "The NVTX range to record. Implies --capture-range nvtx.");
+  options.choice("--capture-range-end", settings.first_window_only,
+                 {{"repeat", false}, {"stop", true}},
+                 "Record every such range (the default), or stop after the first.");
+  options.flag("--all-calls", settings.all_calls,
+               "Also record trivial calls such as cudaGetDevice. This slows PyTorch down.");
+  options.text("--cupti", "PATH", cupti,
+               "Use this CUPTI library, or the one in this folder, and do not search. "
+               "WARPMETER_CUPTI does the same.");
+  run.command = options.parse_before_command(arguments);
+
+  settings.delay = delay.value_or(Nanos{});
+  if (!cupti.empty()) settings.cupti = checked_cupti(cupti);
+  check_window(settings);
+  return run;
+}
+
+std::string RunOptions::describe_window() const {
+  Words parts;
+  if (settings.delay > Nanos{})
+    parts.push_back(sformat("--delay {:g}", to_seconds(settings.delay)));
+  if (settings.duration)
+    parts.push_back(sformat("--duration {:g}", to_seconds(*settings.duration)));
+  if (settings.trigger == Trigger::profiler_api)
+    parts.emplace_back("--capture-range cudaProfilerApi");
+  if (settings.trigger == Trigger::nvtx) {
+    parts.push_back("--nvtx-capture " + shell_quote(settings.nvtx_range));
+  }
+  if (settings.trigger != Trigger::none && settings.first_window_only) {
+    parts.emplace_back("--capture-range-end stop");
+  }
+  return join(parts, " ");
+}
+
+}  // namespace warpmeter::cli

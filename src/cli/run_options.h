@@ -1,0 +1,22 @@
+// The command line of `warpmeter run`.
+#pragma once
+
+#include "capture/settings.h"
+#include "cli/options.h"
+
+namespace warpmeter::cli {
+
+struct RunOptions {
+  static RunOptions parse(const Words& arguments);
+
+  Words command;
+  std::string output = "report%n";
+  bool force = false;
+  bool quiet = false;
+  capture::Settings settings;  // but for the directory and the origin
+
+  // The options that limit what is recorded, or nothing.
+  [[nodiscard]] std::string describe_window() const;
+};
+
+}  // namespace warpmeter::cli

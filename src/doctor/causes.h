@@ -1,0 +1,20 @@
+// What each cause of an incomplete recording means, and what to do about it.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace warpmeter::doctor {
+
+struct Cause {
+  std::string_view id;
+  std::string_view summary;
+  std::string_view fix;
+};
+
+std::span<const Cause> all_causes();
+
+// Null for a cause that only a later warpmeter knows.
+const Cause* find_cause(std::string_view id);
+
+}  // namespace warpmeter::doctor

@@ -1,0 +1,203 @@
+#include "view/summary.h"
+
+#include <cmath>
+
+#include "base/child.h"
+#include "base/format.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "model/names.h"
+#include "view/columns.h"
+
+namespace warpmeter::view {
+namespace {
+
+using analysis::Overview;
+using analysis::Statistics;
+using analysis::Total;
+using Line = std::vector<std::string>;
+
+constexpr std::string_view unknown = "?";
+
+std::string total_time(const Statistics& time) {
+  return time.measured > 0 ? format_time(Nanos{time.total}) : std::string(unknown);
+}
+
+std::string median_time(const Statistics& time) {
+  return time.measured > 0 ? format_time(time.median) : std::string(unknown);
+}
+
+std::string share(const Statistics& part, const Statistics& whole) {
+  const auto percent = analysis::percent_of(part, whole);
+  return percent ? sformat("{:.1f}%", *percent) : std::string(unknown);
+}
+
+std::string ending(const RunEnd& end) {
+  const std::string time = format_time(end.time);
+  if (end.signal) return sformat("was ended by {} after {}", signal_name(*end.signal), time);
+  return sformat("exited with status {} after {}", end.exit_code.value_or(0), time);
+}
+
+void write_heading(const Terminal& out, const Overview& overview) {
+  if (overview.runs.empty()) return out.line(out.styled(Style::strong, "Part of a run"));
+  std::string fate = sformat("and {}", count_of(overview.runs.size() - 1, "other run"));
+  if (overview.runs.size() == 1) {
+    fate = overview.ends.empty() ? "was not seen to end" : ending(overview.ends.front());
+  }
+  if (overview.cuda_processes > 1) fate += sformat(" ({} CUDA processes)", overview.cuda_processes);
+  const std::size_t room = std::max(out.width, fate.size() + 20) - fate.size() - 1;
+  const std::string command = elide(printable(overview.runs.front().command), room);
+  out.line(sformat("{} {}", out.styled(Style::strong, command), fate));
+}
+
+std::string bar(const Terminal& out, double fraction) {
+  constexpr long cells = 20;
+  const long filled = std::lround(fraction * cells);
+  return sformat("[{}{}]", out.styled(Style::good, std::string(filled, '#')),
+                 out.styled(Style::faint, std::string(cells - filled, '.')));
+}
+
+void write_gpu(const Terminal& out, const analysis::GpuUse& gpu, bool one_of_many) {
+  std::string name = gpu.device.name;
+  // Ordinals repeat between processes that see different GPUs.
+  if (one_of_many && !gpu.device.uuid.empty()) name += " GPU-" + gpu.device.uuid.substr(0, 8);
+  out.line();
+  out.line(sformat("{}  {}", out.styled(Style::strong, sformat("GPU {}", gpu.device.ordinal)),
+                   elide(printable(name), out.width - 16)));
+  const Nanos span = gpu.busy + gpu.idle;
+  if (span <= Nanos{}) return out.line("  Its busy time is not known.");
+  const double busy = to_seconds(gpu.busy) / to_seconds(span);
+  const std::string figures =
+      sformat("{}busy {:.1f}%, idle {:.1f}% of {}", gpu.estimated ? "about: " : "", 100 * busy,
+              100 * (1 - busy), format_time(span));
+  const std::string_view extent = out.width >= 92 ? " from its first work to its last" : "";
+  out.line(sformat("  {} {}{}", bar(out, busy), figures, out.styled(Style::faint, extent)));
+}
+
+// A titled table of the first few groups. Names come last and take the room that is left.
+template <class Group>
+struct Section {
+  std::string_view title;
+  std::string note;
+  std::size_t most_rows = 0;
+  Line heading;
+  std::function<Line(const Group&)> figures;
+  std::function<std::string(const Group&, std::size_t room)> name;
+
+  void write(const Terminal& out, const std::vector<Group>& groups) const {
+    if (groups.empty()) return;
+    // A line that says "and 1 more" might as well show it.
+    const std::size_t shown = groups.size() <= most_rows + 1 ? groups.size() : most_rows;
+    Columns columns;
+    columns.measure(heading);
+    columns.align_left(heading.size() - 1);
+    std::vector<Line> lines;
+    for (std::size_t at = 0; at < shown; ++at)
+      columns.measure(lines.emplace_back(figures(groups[at])));
+    const std::size_t offset = columns.last_offset();
+    const std::size_t room = std::max(out.width, offset + 12) - offset;
+
+    out.line();
+    out.line(sformat("{}  {}", out.styled(Style::strong, title), note));
+    out.line(out.styled(Style::faint, columns.set(heading)));
+    for (std::size_t at = 0; at < shown; ++at) {
+      lines[at].push_back(elide(printable(name(groups[at], room)), room));
+      out.line(columns.set(lines[at]));
+    }
+    if (shown < groups.size()) {
+      const std::string more = sformat("and {} more", format_count(groups.size() - shown));
+      out.line(std::string(offset, ' ') + out.styled(Style::faint, more));
+    }
+  }
+};
+
+std::string count_and_time(const Statistics& whole, const std::string& count) {
+  std::string text = whole.measured > 0 ? sformat("{}, {}", count, total_time(whole)) : count;
+  if (whole.measured < whole.count) {
+    text += sformat(" ({} with no duration)", format_count(whole.count - whole.measured));
+  }
+  return text;
+}
+
+auto time_figures(const Statistics& whole) {
+  return [whole](const Total& group) -> Line {
+    return {share(group.time, whole), total_time(group.time), format_count(group.time.count),
+            median_time(group.time)};
+  };
+}
+
+void write_kernels(const Terminal& out, const std::vector<Total>& kernels) {
+  const Statistics whole = overall(kernels);
+  Section<Total>{"Kernels",
+                 count_and_time(whole, count_of(whole.count, "launch", "launches")),
+                 10,
+                 {"Share", "Total", "Count", "Median", "Kernel"},
+                 time_figures(whole),
+                 [](const Total& group, std::size_t room) { return short_name(group.name, room); }}
+      .write(out, kernels);
+}
+
+void write_calls(const Terminal& out, const std::vector<Total>& calls) {
+  const Statistics whole = overall(calls);
+  Section<Total>{"CUDA calls",
+                 count_and_time(whole, count_of(whole.count, "call")),
+                 5,
+                 {"Share", "Total", "Count", "Median", "Call"},
+                 time_figures(whole),
+                 [](const Total& group, std::size_t) { return group.name; }}
+      .write(out, calls);
+}
+
+void write_transfers(const Terminal& out, const std::vector<analysis::TransferTotal>& transfers) {
+  using Group = analysis::TransferTotal;
+  const Statistics whole = overall(transfers);
+  Section<Group>{"Copies and memsets",
+                 count_and_time(whole, count_of(whole.count, "operation")),
+                 6,
+                 {"Total", "Count", "Size", "Bandwidth", "Operation"},
+                 [](const Group& group) -> Line {
+                   return {total_time(group.time), format_count(group.time.count),
+                           format_bytes(static_cast<double>(group.bytes.total)),
+                           group.bytes_per_second ? format_bytes(*group.bytes_per_second) + "/s"
+                                                  : std::string(unknown)};
+                 },
+                 [](const Group& group, std::size_t) { return group.plain_name; }}
+      .write(out, transfers);
+}
+
+void write_ranges(const Terminal& out, const Overview& overview) {
+  using Group = analysis::RangeTotal;
+  const auto on_gpu = [&](const Group& group) {
+    const auto found = std::ranges::find(overview.projections, group.range, &Group::range);
+    return found != overview.projections.end() ? total_time(found->time) : "-";
+  };
+  Section<Group>{"NVTX",
+                 count_of(overall(overview.ranges).count, "range"),
+                 6,
+                 {"On host", "Count", "Median", "On GPU", "Range"},
+                 [&](const Group& group) -> Line {
+                   return {total_time(group.time), format_count(group.time.count),
+                           median_time(group.time), on_gpu(group)};
+                 },
+                 [](const Group& group, std::size_t) {
+                   return group.range.domain.empty() ? std::string(group.range.text) : group.name;
+                 }}
+      .write(out, overview.ranges);
+}
+
+}  // namespace
+
+void write_summary(const Terminal& out, const Overview& overview) {
+  write_heading(out, overview);
+  for (const auto& gpu : overview.gpus) write_gpu(out, gpu, overview.gpus.size() > 1);
+  if (overview.gpus.empty() && overview.cuda_processes > 0) {
+    out.line();
+    out.line("CUDA was started, but no kernel, copy or memset was recorded.");
+  }
+  write_kernels(out, overview.kernels);
+  write_transfers(out, overview.transfers);
+  write_calls(out, overview.calls);
+  write_ranges(out, overview);
+}
+
+}  // namespace warpmeter::view

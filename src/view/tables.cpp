@@ -1,0 +1,100 @@
+#include "view/tables.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/format.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "view/columns.h"
+
+namespace warpmeter::view {
+namespace {
+
+using analysis::Cell;
+using analysis::Table;
+
+// Empty if the cell holds no number.
+std::string number_in(const Cell& cell) {
+  if (const auto* whole = std::get_if<std::int64_t>(&cell)) return std::to_string(*whole);
+  const auto* decimal = std::get_if<analysis::Decimal>(&cell);
+  return decimal != nullptr ? sformat("{:.{}f}", decimal->value, decimal->places) : "";
+}
+
+std::vector<std::string> spell(const analysis::Row& row, std::string (*as_text)(std::string_view),
+                               std::string (*as_number)(std::string)) {
+  std::vector<std::string> cells;
+  cells.reserve(row.size());
+  for (const Cell& cell : row) {
+    const auto* text = std::get_if<std::string>(&cell);
+    cells.push_back(text != nullptr ? as_text(*text) : as_number(number_in(cell)));
+  }
+  return cells;
+}
+
+std::string csv_field(std::string_view text) {
+  std::string field = printable(text);
+  const std::size_t first = field.find_first_not_of(' ');
+  if (first != std::string::npos && contains("=+-@", field.substr(first, 1))) field.insert(0, "'");
+  // Some spreadsheets split at semicolons.
+  if (field.find_first_of(",\";") == std::string::npos) return field;
+  std::string quoted = "\"";
+  for (const char letter : field) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
+}  // namespace
+
+void write_aligned(const Terminal& out, const Table& table) {
+  const auto for_people = [](const analysis::Row& row) {
+    return spell(row, [](std::string_view text) { return printable(text); }, group_digits);
+  };
+  const std::vector<std::string> heading(table.columns.begin(), table.columns.end());
+  Columns columns;
+  columns.measure(heading);
+  for (std::size_t index = 0; index < table.rows; ++index) {
+    const analysis::Row row = table.row(index);
+    columns.measure(for_people(row));
+    for (std::size_t at = 0; at < row.size(); ++at) {
+      if (std::holds_alternative<std::string>(row[at])) columns.align_left(at);
+    }
+  }
+  constexpr std::size_t least_room = 40;
+  const std::size_t offset = columns.last_offset();
+  const std::size_t room = std::max(out.width, offset + least_room) - offset;
+  out.line(out.styled(Style::faint, columns.set(heading)));
+  for (std::size_t index = 0; index < table.rows; ++index) {
+    auto cells = for_people(table.row(index));
+    if (out.interactive) cells.back() = elide(cells.back(), room);
+    out.line(columns.set(cells));
+  }
+}
+
+void write_csv(const Terminal& out, const Table& table) {
+  out.line(join(std::vector<std::string>(table.columns.begin(), table.columns.end()), ","));
+  for (std::size_t index = 0; index < table.rows; ++index) {
+    out.line(
+        join(spell(table.row(index), csv_field, [](std::string number) { return number; }), ","));
+  }
+}
+
+std::string json_string(std::string_view text) {
+  constexpr bool ascii_only = true;
+  return nlohmann::json(text).dump(-1, ' ', ascii_only, nlohmann::json::error_handler_t::replace);
+}
+
+void write_json(const Terminal& out, const Table& table) {
+  std::vector<std::string> keys;
+  keys.reserve(table.columns.size());
+  for (const std::string_view column : table.columns) keys.push_back(json_string(column) + ": ");
+  out.write("[");
+  for (std::size_t index = 0; index < table.rows; ++index) {
+    auto cells = spell(table.row(index), json_string, [](std::string number) {
+      return number.empty() ? "null" : std::move(number);
+    });
+    for (std::size_t at = 0; at < cells.size(); ++at) cells[at].insert(0, keys[at]);
+    out.write(sformat("{}\n  {{{}}}", index > 0 ? "," : "", join(cells, ", ")));
+  }
+  out.write(table.rows > 0 ? "\n]" : "]");
+}
+
+}  // namespace warpmeter::view
