@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(warpmeter VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "A CUDA profiler that works where NVIDIA's tools fail")
 
-option(WARPMETER_TESTS "Build the tests" ON)
+option(WARPMETER_TESTS "Build the tests" OFF)
 option(WARPMETER_WERROR "Treat warnings as errors" OFF)
 set(WARPMETER_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

@@ -1,0 +1,1 @@
+warpmeter_cuda_program(bench/launches launches.cu)

@@ -1,0 +1,1 @@
+warpmeter_cuda_program(examples/heat heat.cu)

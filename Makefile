@@ -1,0 +1,34 @@
+# A thin front to the CMake presets.
+.PHONY: all setup demo test sanitize lint package clean
+
+all:
+	cmake --preset release
+	cmake --build build
+
+setup:
+	scripts/setup
+
+demo: setup
+	$(MAKE) all
+	scripts/demo
+
+test: setup
+	cmake --preset release -DWARPMETER_TESTS=ON
+	cmake --build build
+	ctest --test-dir build --output-on-failure --parallel 4
+
+sanitize: setup
+	cmake --preset sanitize
+	cmake --build build/sanitize
+	ctest --test-dir build/sanitize --output-on-failure --parallel 4
+
+lint:
+	scripts/setup --lint
+	cmake --preset release -DWARPMETER_TESTS=ON
+	scripts/lint
+
+package: all
+	cmake --build build --target package
+
+clean:
+	rm -rf build

@@ -1,0 +1,150 @@
+"""Measures what warpmeter and nsys cost, by running each program bare and under both, in turn."""
+
+import argparse
+import json
+import sqlite3
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+TOOLS = ("bare", "warpmeter", "nsys")
+
+
+@dataclass
+class Outcome:
+    """One run of one program under one tool."""
+
+    seconds: float  # from start to the last output
+    own_time: float  # per launch or step, by the program's own clock
+    program_mb: float
+    tool_mb: float
+    files_mb: float
+    kernels: int | None
+
+
+def peak_mb(pid: int) -> float:
+    for line in Path(f"/proc/{pid}/status").read_text().splitlines():
+        if line.startswith("VmHWM:"):
+            return int(line.split()[1]) * 1024 / 1e6
+    return 0
+
+
+def count_kernels(folder: Path) -> int | None:
+    for file in [*folder.glob("*.wmrep"), *folder.glob("*.sqlite")]:
+        with closing(sqlite3.connect(file)) as database:
+            query = "SELECT count(*) FROM CUPTI_ACTIVITY_KIND_KERNEL"
+            return int(database.execute(query).fetchone()[0])
+    return None
+
+
+def run(command: list[str]) -> Outcome:
+    with tempfile.TemporaryDirectory() as name, tempfile.TemporaryFile("w+") as log:
+        folder = Path(name)
+        start = time.perf_counter()
+        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
+        tool_mb = 0.0
+        while process.poll() is None:
+            tool_mb = max(tool_mb, peak_mb(process.pid))
+            time.sleep(0.005)
+        seconds = time.perf_counter() - start
+        log.seek(0)
+        output = log.read()
+        if process.returncode != 0 or "RESULT " not in output:
+            sys.exit(f"{' '.join(command)} failed:\n{output}")
+        result = json.loads(output.split("RESULT ")[1].splitlines()[0])
+        return Outcome(
+            seconds=seconds,
+            own_time=result["time"],
+            program_mb=result.get("peak_mb", 0),
+            tool_mb=tool_mb,
+            files_mb=sum(file.stat().st_size for file in folder.iterdir()) / 1e6,
+            kernels=count_kernels(folder),
+        )
+
+
+class Bench:
+    """The cases. nsys traces only what warpmeter does: no CPU sampling, no OS calls."""
+
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.rounds: int = options.rounds
+        self.python: str = options.python
+        self.launcher = str(options.build.resolve() / "bench/launches")
+        nsys = [options.nsys, "profile", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none"]
+        warpmeter = [str(options.build.resolve() / "bin/warpmeter"), "run"]
+        self.prefixes: dict[str, list[str]] = {"bare": [], "warpmeter": warpmeter, "nsys": nsys}
+
+    def in_turn(self, program: list[str], nsys_flags: list[str]) -> dict[str, list[Outcome]]:
+        outcomes: dict[str, list[Outcome]] = {tool: [] for tool in TOOLS}
+        for _ in range(self.rounds):
+            for tool in TOOLS:
+                flags = nsys_flags if tool == "nsys" else []
+                outcomes[tool].append(run(self.prefixes[tool] + flags + program))
+        return outcomes
+
+    def summary(self) -> None:
+        outcomes = self.in_turn([self.launcher, "500000"], ["--stats=true"])
+        show("500,000 launches: start to summary, s", outcomes, lambda o: o.seconds)
+        show("500,000 launches: kernels recorded", outcomes, lambda o: o.kernels, places=0)
+        show("500,000 launches: files, MB", outcomes, lambda o: o.files_mb)
+        show("500,000 launches: per launch, µs", outcomes, lambda o: o.own_time)
+        show("500,000 launches: program's peak, MB", outcomes, lambda o: o.program_mb, places=0)
+        only_ours = {"warpmeter": outcomes["warpmeter"]}
+        show("500,000 launches: tool's peak, MB", only_ours, lambda o: o.tool_mb, places=0)
+
+    def launch(self) -> None:
+        outcomes = self.in_turn([self.launcher, "100000"], [])
+        show("100,000 launches: per launch, µs", outcomes, lambda o: o.own_time)
+
+    def torch(self) -> None:
+        outcomes = self.in_turn([self.python, str(HERE / "transformer.py"), "150"], [])
+        show("transformer: per step, ms", outcomes, lambda o: o.own_time)
+
+    def memory(self) -> None:
+        outcomes = {"warpmeter": [run(self.prefixes["warpmeter"] + [self.launcher, "5000000"])]}
+        show("5,000,000 launches: start to summary, s", outcomes, lambda o: o.seconds)
+        show("5,000,000 launches: kernels recorded", outcomes, lambda o: o.kernels, places=0)
+        show("5,000,000 launches: program's peak, MB", outcomes, lambda o: o.program_mb, places=0)
+        show("5,000,000 launches: tool's peak, MB", outcomes, lambda o: o.tool_mb, places=0)
+
+
+def show(
+    title: str,
+    outcomes: dict[str, list[Outcome]],
+    figure: Callable[[Outcome], float | None],
+    places: int = 2,
+) -> None:
+    """Prints a Markdown row: the median for each tool, and the range if there is one."""
+    cells = [title]
+    for tool in TOOLS:
+        values = [v for v in map(figure, outcomes.get(tool, [])) if v is not None]
+        cell = f"{statistics.median(values):,.{places}f}" if values else ""
+        if len(set(values)) > 1:
+            cell += f" ({min(values):,.{places}f} to {max(values):,.{places}f})"
+        cells.append(cell)
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def main() -> None:
+    cases = ["summary", "launch", "torch", "memory"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=HERE.parent / "build")
+    parser.add_argument("--nsys", default="nsys")
+    parser.add_argument("--python", default=sys.executable, help="one that has PyTorch")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--cases", nargs="+", choices=cases, default=cases)
+    options = parser.parse_args()
+    bench = Bench(options)
+    print("| |", " | ".join(TOOLS), "|\n|---|---|---|---|", flush=True)
+    for case in options.cases:
+        getattr(bench, case)()
+
+
+if __name__ == "__main__":
+    main()
