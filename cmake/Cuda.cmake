@@ -17,20 +17,21 @@ endforeach()
 
 find_program(NVCC nvcc HINTS ${cuda_prefixes} PATH_SUFFIXES bin)
 
-# warpmeter_cuda_program(OUTPUT SOURCE [FLAG...]) builds a program for every GPU from Turing on, as
-# a user would: with nvcc alone, and with none of this project's flags.
-function(warpmeter_cuda_program output source)
+# warpmeter_cuda_program(OUTPUT SOURCE...) builds a program for every GPU from Turing on, as a user
+# would: with nvcc alone, and with none of this project's flags.
+function(warpmeter_cuda_program output)
   if(NOT NVCC OR WARPMETER_SANITIZE)
     return()
   endif()
   set(program ${PROJECT_BINARY_DIR}/${output})
   cmake_path(GET program PARENT_PATH folder)
   file(MAKE_DIRECTORY ${folder})
+  list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ OUTPUT_VARIABLE sources)
   add_custom_command(
-    OUTPUT ${program} DEPENDS ${source} VERBATIM COMMENT "Building ${output} with nvcc"
+    OUTPUT ${program} DEPENDS ${sources} VERBATIM COMMENT "Building ${output} with nvcc"
     COMMAND ${NVCC} -std=c++17 -O2 -gencode arch=compute_75,code=compute_75
             -gencode arch=compute_90,code=sm_90 -I${nvtx3_nvToolsExt_h_DIR}
-            ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${program} -ldl ${ARGN})
+            ${sources} -o ${program} -ldl)
   string(MAKE_C_IDENTIFIER ${output} target)
   add_custom_target(${target} ALL DEPENDS ${program})
 endfunction()

@@ -1,0 +1,48 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+warpmeter_find(rapidcheck rapidcheck.h rapidcheck)
+
+# The tests find everything relative to themselves, in build/tests.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/standin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/standin)
+include_directories(. ../src)
+# Optimising a test takes longer than running it.
+add_compile_options(-O0)
+
+add_library(standin_driver SHARED standin/driver.cpp)
+target_link_libraries(standin_driver PUBLIC cuda_headers fmt_headers ${CMAKE_DL_LIBS})
+set_target_properties(standin_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+foreach(major 11 13)
+  add_library(standin_cupti_${major} MODULE standin/cupti.cpp)
+  target_link_libraries(standin_cupti_${major} PRIVATE standin_driver)
+  set_target_properties(standin_cupti_${major} PROPERTIES OUTPUT_NAME cupti SUFFIX .so.${major})
+endforeach()
+target_compile_definitions(standin_cupti_11 PRIVATE STANDIN_OLD_CUPTI)
+
+add_executable(actor actor/actor.cpp standin/runtime.cpp)
+target_link_libraries(actor PRIVATE standin_driver Threads::Threads)
+warpmeter_cuda_program(tests/gpu/actor actor/actor.cpp actor/real_gpu.cu)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_library(test_support STATIC support/scratch.cpp support/command.cpp)
+target_link_libraries(test_support PUBLIC cli_layer GTest::gmock_main util)
+target_compile_definitions(test_support PRIVATE WARPMETER_REPOSITORY="${PROJECT_SOURCE_DIR}")
+
+function(warpmeter_suite name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_executable(${name}_tests ${sources})
+  target_link_libraries(${name}_tests PRIVATE test_support ${ARGN})
+  gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST
+                       PROPERTIES LABELS ${name} TIMEOUT 120)
+endfunction()
+
+#warpmeter_suite(unit rapidcheck)
+#warpmeter_suite(commands)
+warpmeter_suite(recording)
+
+# The recording tests once more, on the real thing: `ctest -L gpu`.
+if(NOT WARPMETER_SANITIZE)
+  gtest_discover_tests(recording_tests TEST_PREFIX gpu. DISCOVERY_MODE PRE_TEST
+                       PROPERTIES LABELS gpu TIMEOUT 120 RESOURCE_LOCK gpu
+                                  ENVIRONMENT WARPMETER_TEST_GPU=1)
+endif()

@@ -29,8 +29,8 @@ void merge_equal(Launches& launches) {
 
 void sort_by_id(Launches& launches) { sort_by(launches, id_of); }
 
-void sort_by_thread_and_time(Launches& launches) {
-  sort_by(launches, [](const Launch& launch) { return std::pair(launch.thread, launch.called); });
+void sort_by_owner_and_time(Launches& launches) {
+  sort_by(launches, [](const Launch& launch) { return std::pair(launch.owner, launch.called); });
 }
 
 Launch* find_launch(Launches& launches, ProcessId process, std::uint32_t correlation) {
@@ -53,7 +53,7 @@ Launches read_launches(const report::Profile& profile) {
   profile.each<Call>([&](const Call& call) {
     Launch* launch = find_launch(launches, profile[call.thread].process, call.correlation);
     if (launch == nullptr || (launch->thread && call.api == Api::driver)) return;
-    launch->thread = call.thread;
+    launch->thread = launch->owner = call.thread;
     launch->call = call.name;
     launch->called = call.start;
   });

@@ -12,6 +12,7 @@ struct Launch {
   ProcessId process;
   std::uint32_t correlation = 0;
   ThreadId thread;
+  ThreadId owner;  // the thread whose NVTX ranges it falls in: at first, its own
   StringId call;
   Nanos called{};
   // Of the work whose times are known. With none, the start is after the end.
@@ -27,7 +28,7 @@ using Launches = std::deque<Launch>;
 Launches read_launches(const report::Profile& profile);
 
 void sort_by_id(Launches& launches);
-void sort_by_thread_and_time(Launches& launches);
+void sort_by_owner_and_time(Launches& launches);
 
 // Searches launches that are ordered by id. Null if there is none.
 Launch* find_launch(Launches& launches, ProcessId process, std::uint32_t correlation);

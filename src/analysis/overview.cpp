@@ -12,7 +12,9 @@ Overview overview_of(const Profile& profile) {
                     .calls = call_totals(profile)};
   if (Ranges ranges(profile); !ranges.empty()) {
     overview.ranges = ranges.totals();
-    overview.projections = std::move(ranges).project(read_launches(profile));
+    Launches launches = read_launches(profile);
+    ranges.follow_autograd(profile, launches);
+    overview.projections = std::move(ranges).project(std::move(launches));
   }
   return overview;
 }

@@ -1,6 +1,7 @@
 #include "analysis/ranges.h"
 
 #include <map>
+#include <unordered_set>
 
 #include "base/format.h"
 
@@ -9,7 +10,7 @@ namespace {
 
 // The launches on a span's thread during it, as a half-open range of indices.
 std::pair<std::size_t, std::size_t> launches_in(const Launches& launches, const auto& span) {
-  const auto key = [](const Launch& launch) { return std::pair(launch.thread, launch.called); };
+  const auto key = [](const Launch& launch) { return std::pair(launch.owner, launch.called); };
   const auto first =
       std::ranges::lower_bound(launches, std::pair(span.thread, span.start), {}, key);
   const auto last = std::ranges::lower_bound(launches, std::pair(span.thread, span.end), {}, key);
@@ -93,6 +94,27 @@ std::vector<RangeTotal> Ranges::totals() const {
   return totals;
 }
 
+void Ranges::follow_autograd(const Profile& profile, Launches& launches) const {
+  std::unordered_set<ThreadId> annotated;
+  for (const Span& span : spans_) annotated.insert(span.thread);
+  std::unordered_map<ProcessId, ThreadId> main_threads;
+  for (const ThreadId id : annotated) {
+    const Thread& thread = profile[id];
+    if (thread.tid == profile[thread.process].pid) main_threads[thread.process] = id;
+  }
+  std::unordered_set<ThreadId> helpers;
+  profile.each<ThreadName>([&](const ThreadName& named) {
+    if (profile.text(named.name).starts_with("pt_autograd") && !annotated.contains(named.thread)) {
+      helpers.insert(named.thread);
+    }
+  });
+  for (Launch& launch : launches) {
+    const auto main =
+        helpers.contains(launch.thread) ? main_threads.find(launch.process) : main_threads.end();
+    if (main != main_threads.end()) launch.owner = main->second;
+  }
+}
+
 void Ranges::sort_outermost_first() {
   std::ranges::sort(
       spans_, {}, [](const Span& span) { return std::tuple(span.thread, span.start, -span.end); });
@@ -117,7 +139,7 @@ void Ranges::count_nesting(const Launches& launches, std::vector<Projection>& pr
 }
 
 std::vector<Projection> Ranges::project(Launches launches) && {
-  sort_by_thread_and_time(launches);
+  sort_by_owner_and_time(launches);
   std::vector<Projection> projections(names_.size());
   count_nesting(launches, projections);
 
@@ -140,21 +162,22 @@ std::vector<Projection> Ranges::project(Launches launches) && {
 }
 
 std::vector<RangeName> Ranges::mark_innermost(Launches& launches) && {
-  sort_by_thread_and_time(launches);
+  sort_by_owner_and_time(launches);
   sort_outermost_first();
   std::vector<Span> open;
   for (Launch& launch : launches) {
     for (; !spans_.empty() && std::pair(spans_.front().thread, spans_.front().start) <=
-                                  std::pair(launch.thread, launch.called);
+                                  std::pair(launch.owner, launch.called);
          spans_.pop_front()) {
       open.push_back(spans_.front());
     }
     while (!open.empty() &&
-           (open.back().thread != launch.thread || open.back().end <= launch.called)) {
+           (open.back().thread != launch.owner || open.back().end <= launch.called)) {
       open.pop_back();
     }
     launch.range = open.empty() ? 0 : open.back().name;
   }
+  spans_.clear();
   sort_by_id(launches);
   return std::move(names_);
 }

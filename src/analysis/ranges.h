@@ -41,6 +41,11 @@ class Ranges {
   [[nodiscard]] std::vector<RangeTotal> totals() const;
   [[nodiscard]] std::vector<Projection> project(Launches launches) &&;
 
+  // PyTorch runs the backward pass on threads of its own while the caller waits, so by nsys's rule
+  // a range around backward() owns almost nothing. This gives their launches to the main thread,
+  // unless they have ranges themselves.
+  void follow_autograd(const Profile& profile, Launches& launches) const;
+
   // Sets each launch's `range` to its place in the returned names, where 0 stands for no range.
   std::vector<RangeName> mark_innermost(Launches& launches) &&;
 

@@ -152,13 +152,15 @@ Table cuda_gpu_trace(const Profile& profile) {
 
 Table gpu_work_trace(const Profile& profile) {
   const auto launches = std::make_shared<Launches>(read_launches(profile));
-  auto names = Ranges(profile).mark_innermost(*launches);
+  Ranges ranges(profile);
+  ranges.follow_autograd(profile, *launches);
+  auto names = std::move(ranges).mark_innermost(*launches);
   const auto trace = std::make_shared<Trace>(profile);
   return {{"Start (ns)", "Duration (ns)", "Timing", "PID", "CorrId", "TID", "Call",
            "Call Start (ns)", "Range", "Device", "Strm", "Name"},
           trace->size(),
-          [trace, launches, ranges = std::move(names)](std::size_t index) {
-            return trace->who_asked(index, *launches, ranges);
+          [trace, launches, names = std::move(names)](std::size_t index) {
+            return trace->who_asked(index, *launches, names);
           }};
 }
 

@@ -7,7 +7,6 @@
 
 #include <array>
 #include <cstdlib>
-#include <cstring>
 
 #include "base/error.h"
 
@@ -30,8 +29,13 @@ namespace {
 }  // namespace
 
 std::string signal_name(int signal) {
-  const char* name = ::sigabbrev_np(signal);
-  return name != nullptr ? sformat("SIG{}", name) : sformat("signal {}", signal);
+  // Linux's numbers on x86 and Arm. glibc lists them only from 2.32.
+  constexpr std::array names{"HUP",  "INT",    "QUIT", "ILL",   "TRAP", "ABRT", "BUS",  "FPE",
+                             "KILL", "USR1",   "SEGV", "USR2",  "PIPE", "ALRM", "TERM", "STKFLT",
+                             "CHLD", "CONT",   "STOP", "TSTP",  "TTIN", "TTOU", "URG",  "XCPU",
+                             "XFSZ", "VTALRM", "PROF", "WINCH", "IO",   "PWR",  "SYS"};
+  if (signal < 1 || signal > std::ssize(names)) return sformat("signal {}", signal);
+  return sformat("SIG{}", names.at(signal - 1));
 }
 
 Child::Child(const std::vector<std::string>& command, const Variables& added) {

@@ -15,7 +15,6 @@ struct Driver {
 
   WARPMETER_BIND(init, cuInit);
   WARPMETER_BIND(get_version, cuDriverGetVersion);
-  WARPMETER_BIND(get_device_count, cuDeviceGetCount);
   WARPMETER_BIND(get_error_name, cuGetErrorName);
 
   // The newest CUDA that it runs. Needs no cuInit.

@@ -1,0 +1,123 @@
+#include <cuda.h>
+#include <cuda_profiler_api.h>
+#include <cuda_runtime.h>
+#include <dlfcn.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <vector>
+
+#include "gpu.h"
+
+namespace actor {
+
+template <int Value>
+__global__ void tiny(int* out) {
+  __shared__ volatile int shared[64];
+  shared[threadIdx.y * 32 + threadIdx.x] = Value;
+  __syncthreads();
+  if (out != nullptr) *out = shared[0];
+}
+
+__device__ long long now() {
+  long long time = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+  return time;
+}
+
+__global__ void spin(long long nanoseconds) {
+  for (const long long start = now(); now() - start < nanoseconds;) {
+  }
+}
+
+}  // namespace actor
+
+namespace gpu {
+namespace {
+
+thread_local cudaStream_t stream = nullptr;
+
+void check(int result) {
+  if (result == 0) return;
+  std::fprintf(stderr, "actor: CUDA error %d\n", result);
+  std::exit(99);
+}
+
+void* scratch() {
+  static void* memory = nullptr;
+  if (memory == nullptr) check(cudaMalloc(&memory, 64 << 20));
+  return memory;
+}
+
+void launch_tiny(int* out) { actor::tiny<7><<<dim3(2, 3, 4), dim3(32, 2), 128, stream>>>(out); }
+
+}  // namespace
+
+void launch() { launch_tiny(nullptr); }
+
+void launch_through_driver() {
+  auto* launch_kernel = reinterpret_cast<decltype(&cuLaunchKernel)>(
+      dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuLaunchKernel"));
+  CUfunction function = nullptr;
+  check(cudaGetFuncBySymbol(&function, reinterpret_cast<const void*>(actor::tiny<7>)));
+  int* out = nullptr;
+  void* arguments[] = {&out};
+  check(launch_kernel(function, 2, 3, 4, 32, 2, 1, 128, stream, arguments, nullptr));
+}
+
+void spin(int milliseconds) { actor::spin<<<1, 1, 0, stream>>>(milliseconds * 1'000'000LL); }
+
+void replay_graph(int kernels, int replays) {
+  use_new_stream();
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t ready = nullptr;
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  for (int kernel = 0; kernel < kernels; ++kernel) launch();
+  check(cudaStreamEndCapture(stream, &graph));
+  check(cudaGraphInstantiateWithFlags(&ready, graph, 0));
+  for (int replay = 0; replay < replays; ++replay) check(cudaGraphLaunch(ready, stream));
+}
+
+void upload(std::size_t bytes) {
+  check(cudaMemcpy(scratch(), std::vector<char>(bytes).data(), bytes, cudaMemcpyHostToDevice));
+}
+
+void download(std::size_t bytes) {
+  check(cudaMemcpy(std::vector<char>(bytes).data(), scratch(), bytes, cudaMemcpyDeviceToHost));
+}
+
+void set_memory(std::size_t bytes) { check(cudaMemset(scratch(), 7, bytes)); }
+
+void allocate_and_free(std::size_t bytes) {
+  void* memory = nullptr;
+  check(cudaMalloc(&memory, bytes));
+  check(cudaFree(memory));
+}
+
+void migrate(std::size_t bytes) {
+  int* memory = nullptr;
+  check(cudaMallocManaged(&memory, bytes));
+  std::memset(memory, 0, bytes);
+  launch_tiny(memory);
+  synchronise();
+  check(memory[0] - 7);
+  check(cudaFree(memory));
+}
+
+void initialise() { check(cudaFree(nullptr)); }
+
+void synchronise() { check(cudaDeviceSynchronize()); }
+
+void ask_for_device() {
+  int device = 0;
+  check(cudaGetDevice(&device));
+}
+
+void use_device(int ordinal) { check(cudaSetDevice(ordinal)); }
+
+void use_new_stream() { check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking)); }
+
+void set_profiler(bool on) { check(on ? cudaProfilerStart() : cudaProfilerStop()); }
+
+}  // namespace gpu

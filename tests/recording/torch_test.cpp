@@ -1,0 +1,60 @@
+// PyTorch, on a real GPU. WARPMETER_TEST_PYTHON names a Python that has it.
+
+#include "support/command.h"
+
+namespace warpmeter::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Torch : public OnAnyGpu {
+ protected:
+  void SetUp() override {
+    if (!real()) GTEST_SKIP() << "PyTorch cannot run on the stand-ins.";
+    if (!get_setting("WARPMETER_TEST_PYTHON")) GTEST_SKIP() << "WARPMETER_TEST_PYTHON is not set.";
+    OnAnyGpu::SetUp();
+  }
+
+  Outcome python(const std::string& prefix, const std::string& program) {
+    write("program.py", "import torch\n" + program);
+    Outcome outcome = shell(prefix + " \"$WARPMETER_TEST_PYTHON\" program.py");
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return outcome;
+  }
+};
+
+TEST_F(Torch, ItsOwnCuptiIsUsedAndBackwardWorkFindsItsRange) {
+  python("warpmeter run", R"(
+x = torch.ones(64, device="cuda", requires_grad=True)
+loss = x.sin().sum()
+with torch.cuda.nvtx.range("backward"):
+    loss.backward()
+torch.cuda.synchronize()
+)");
+  EXPECT_THAT(query("SELECT cupti_path FROM cuda_uses"), HasSubstr("site-packages"));
+  EXPECT_THAT(stats("gpu_work_trace", {"Range", "Name"}),
+              testing::ContainsRegex(":backward\\|[^\n]*cos_kernel"));
+  EXPECT_EQ(causes(), "");
+}
+
+TEST_F(Torch, ItsProfilerSeesTheSameKernelsAndWeSayWhatWeMissed) {
+  const std::string program = R"(
+x = torch.ones(64, device="cuda")
+torch.cuda.synchronize()
+for _ in range(2):
+    with torch.profiler.profile() as profile:
+        for _ in range(5):
+            x = x.sin()
+        torch.cuda.synchronize()
+    print(sorted((e.key, e.count, e.device_time_total > 0) for e in profile.key_averages() if "sin" in e.key))
+print(x[0].item())
+)";
+  const Outcome bare = python("", program);
+  EXPECT_THAT(bare.out, HasSubstr("sin_kernel"));
+  EXPECT_EQ(python("warpmeter run", program).out, bare.out);
+  EXPECT_EQ(causes(), "multiple-cupti-subscribers");
+  EXPECT_THAT(stats("cuda_gpu_kern_sum", {"Name"}), HasSubstr("FillFunctor"));
+}
+
+}  // namespace
+}  // namespace warpmeter::test

@@ -1,0 +1,70 @@
+// Capture windows. These tests run on the stand-ins, and again on a real GPU.
+
+#include "support/command.h"
+
+namespace warpmeter::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Windows : public OnAnyGpu {
+ protected:
+  // Each test copies a different size at each stage, to show which were recorded.
+  [[nodiscard]] std::string sizes() const {
+    return query("SELECT group_concat(bytes, ' ') FROM (SELECT bytes FROM copies ORDER BY start)");
+  }
+};
+
+constexpr const char* two_profiler_ranges =
+    "upload=1 profiler=on upload=2 profiler=off upload=3 profiler=on upload=4 profiler=off "
+    "upload=5";
+
+TEST_F(Windows, ProfilerCallsAreIgnoredUnlessAskedFor) {
+  record(two_profiler_ranges);
+  EXPECT_EQ(sizes(), "1 2 3 4 5");
+}
+
+TEST_F(Windows, EveryProfilerRangeIsRecorded) {
+  record(two_profiler_ranges, "--capture-range cudaProfilerApi");
+  EXPECT_EQ(sizes(), "2 4");
+  EXPECT_EQ(causes(), "");
+}
+
+TEST_F(Windows, OrOnlyTheFirst) {
+  record(two_profiler_ranges, "--capture-range=cudaProfilerApi --capture-range-end=stop");
+  EXPECT_EQ(sizes(), "2");
+}
+
+TEST_F(Windows, WorkLaunchedInsideIsKeptThoughItEndsOutside) {
+  record("launch profiler=on spin=100 profiler=off launch sync", "--capture-range cudaProfilerApi");
+  EXPECT_EQ(query("SELECT duration > 90e6 FROM kernels"), "1");
+  EXPECT_EQ(causes(), "");
+}
+
+TEST_F(Windows, AnNvtxRangeOpensOne) {
+  record("upload=1 push=other upload=2 pop push=step upload=3 push=inner upload=4 pop pop upload=5",
+         "--capture-range nvtx --nvtx-capture step");
+  EXPECT_EQ(sizes(), "3 4");
+  EXPECT_EQ(stats("nvtx_sum", {"Range"}), ":step\n:inner");
+}
+
+TEST_F(Windows, TheRangeMayOpenBeforeCudaStartsAndNameADomain) {
+  record("domain=a push=step upload=1 pop domain=b push=step upload=2 pop", "-p step@a");
+  EXPECT_EQ(sizes(), "1");
+}
+
+TEST_F(Windows, DelayAndDurationBoundItAndTheProgramRunsOn) {
+  const Outcome run = record("upload=1 sleep=3000 upload=2 sleep=3000 upload=3 print=done",
+                             "--delay 2.9 --duration 3s");
+  EXPECT_EQ(sizes(), "2");
+  EXPECT_EQ(run.out, "done\n");
+}
+
+TEST_F(Windows, OneThatNeverOpensIsExplained) {
+  const Outcome run = record("launch sync", "-p misspelt");
+  EXPECT_EQ(causes(), "capture-range-never-started");
+  EXPECT_THAT(run.err, HasSubstr("--nvtx-capture misspelt"));
+}
+
+}  // namespace
+}  // namespace warpmeter::test

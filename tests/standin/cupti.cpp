@@ -1,0 +1,290 @@
+// The stand-in libcupti. Like the real one, it writes a record for GPU work at launch, marked as
+// unfinished, completes such records in order, and holds back a buffer until all in it are
+// complete.
+
+#include <cstring>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <set>
+
+#include "standin/driver.h"
+
+namespace standin {
+namespace {
+
+constexpr std::uint32_t unfinished_bit = 0x80000000;
+
+#ifdef STANDIN_OLD_CUPTI
+constexpr int own_version = 18;
+#else
+constexpr int own_version = 130001;
+#endif
+
+int version() { return setting("STANDIN_CUPTI", own_version); }
+
+// Later versions have longer records.
+std::size_t stride(std::uint32_t kind) {
+  const bool is_call = kind == CUPTI_ACTIVITY_KIND_RUNTIME || kind == CUPTI_ACTIVITY_KIND_DRIVER;
+  static const std::size_t extra = version() > 22 ? 16 : 0;
+  return is_call ? sizeof(nvidia::ApiRecord) : sizeof(Record) + extra;
+}
+
+struct Unfinished {
+  std::uint64_t end;
+  std::uint8_t* buffer;
+  std::function<void(bool with_times)> complete;
+};
+
+struct Buffer {
+  std::uint8_t* memory = nullptr;
+  std::size_t size = 0;
+  std::size_t used = 0;
+};
+
+struct State {
+  std::mutex mutex;
+  std::set<CUpti_ActivityKind> kinds;
+  std::set<std::pair<CUpti_ActivityKind, CUpti_CallbackId>> calls;
+  CUpti_BuffersCallbackRequestFunc lend = nullptr;
+  CUpti_BuffersCallbackCompleteFunc take_back = nullptr;
+  CUpti_TimestampCallbackFunc clock = nullptr;
+  std::uint64_t clock_offset = 0;
+  CUpti_CallbackFunc subscriber = nullptr;
+  void* subscriber_data = nullptr;
+  std::deque<Buffer> buffers;
+  bool last_buffer_open = false;
+  std::deque<Unfinished> unfinished;
+  int kernels_to_lose = setting("STANDIN_LOSE");
+  int dropped = setting("STANDIN_DROPPED");
+  int gpu_records = 0;
+  std::uint64_t loaded = now();
+};
+
+State& state = *new State;
+
+// How wrong the conversion of a GPU time is.
+std::uint64_t clock_error(std::string_view fault, std::uint64_t time) {
+  constexpr std::uint64_t hour = 3'600'000'000'000;
+  if (fault == "ahead") return hour;
+  if (fault == "behind") return -hour;
+  if (fault == "drifting") return -((time - state.loaded) / 20);
+  return fault == "jumping" && ++state.gpu_records / 10 % 2 == 1 ? hour : 0;
+}
+
+// Hands back the buffers that are closed and complete.
+void deliver(bool forced) {
+  while (!state.unfinished.empty() && (forced || state.unfinished.front().end <= now())) {
+    state.unfinished.front().complete(state.unfinished.front().end <= now());
+    state.unfinished.pop_front();
+  }
+  while (!state.buffers.empty() && (state.unfinished.empty() || state.unfinished.front().buffer !=
+                                                                    state.buffers.front().memory)) {
+    const Buffer buffer = state.buffers.front();
+    state.buffers.pop_front();
+    state.take_back(nullptr, 0, buffer.memory, buffer.size, buffer.used);
+  }
+}
+
+std::uint8_t* make_room(std::size_t size) {
+  if (!state.last_buffer_open || state.buffers.back().used + size > state.buffers.back().size) {
+    deliver(false);
+    Buffer& buffer = state.buffers.emplace_back();
+    std::size_t limit = 0;
+    state.lend(&buffer.memory, &buffer.size, &limit);
+    state.last_buffer_open = true;
+  }
+  Buffer& buffer = state.buffers.back();
+  return buffer.memory + std::exchange(buffer.used, buffer.used + size);
+}
+
+template <class Work>
+void add_gpu_work(Work work, std::uint8_t* place) {
+  const char* variable = std::getenv("STANDIN_CLOCK");
+  const std::string_view fault = variable != nullptr ? variable : "";
+  const std::uint64_t true_end = work.end;
+  Work blank = work;
+  blank.start = blank.end = 0;
+  const std::uint64_t offset = state.clock_offset + clock_error(fault, work.start);
+  work.start += offset;
+  work.end += offset;
+  if (fault == "zero") work = blank;
+
+  const std::uint32_t marked = work.kind | unfinished_bit;
+  std::memcpy(place, &blank, sizeof blank);
+  std::memcpy(place, &marked, sizeof marked);
+  state.unfinished.push_back({true_end, state.buffers.back().memory, [=](bool with_times) {
+                                std::memcpy(place, with_times ? &work : &blank, sizeof work);
+                              }});
+}
+
+template <class Activity>
+void add(Activity activity) {
+  const CUpti_ActivityKind kind = activity.kind;
+  bool wanted = state.kinds.contains(kind);
+  if constexpr (requires { activity.cbid; }) {
+    wanted = wanted || state.calls.contains({kind, CUpti_CallbackId{activity.cbid}});
+  }
+  if (!wanted || (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && state.kernels_to_lose-- > 0))
+    return;
+  std::uint8_t* place = make_room(stride(kind));
+  if constexpr (requires { activity.graphNodeId; }) return add_gpu_work(activity, place);
+  if constexpr (requires { activity.timestamp; }) activity.timestamp += state.clock_offset;
+  if constexpr (requires { activity.end; }) {
+    activity.start += state.clock_offset;
+    activity.end += state.clock_offset;
+  }
+  std::memcpy(place, &activity, sizeof activity);
+}
+
+void record(const Record& record) {
+  const std::scoped_lock lock(state.mutex);
+  std::visit([](const auto& activity) { add(activity); }, record);
+}
+
+void driver_call_ended(CUpti_CallbackId id) {
+  const CUpti_CallbackData data{.callbackSite = CUPTI_API_EXIT};
+  if (state.subscriber == nullptr) return;
+  state.subscriber(state.subscriber_data, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+}
+
+CUptiResult locked(auto&& change) {
+  const std::scoped_lock lock(state.mutex);
+  change();
+  return CUPTI_SUCCESS;
+}
+
+[[maybe_unused]] CUptiResult switch_call(CUpti_ActivityKind kind, CUpti_CallbackId id, bool on) {
+  return locked([&] {
+    state.calls.erase({kind, id});
+    if (on) state.calls.emplace(kind, id);
+  });
+}
+
+}  // namespace
+}  // namespace standin
+
+using standin::locked;
+using standin::state;
+
+// NOLINTBEGIN(readability-identifier-naming,readability-named-parameter,readability-inconsistent-declaration-parameter-name)
+extern "C" {
+
+CUptiResult cuptiGetVersion(uint32_t* version) {
+  *version = standin::version();
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetResultString(CUptiResult, const char** text) {
+  *text = "CUPTI_ERROR_OF_THE_STAND_IN";
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char** name) {
+  if (id >= standin::call_names.size() ||
+      standin::call_names.at(id).starts_with("cuda") != (domain == CUPTI_CB_DOMAIN_RUNTIME_API)) {
+    return CUPTI_ERROR_INVALID_PARAMETER;
+  }
+  *name = standin::call_names.at(id).data();
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t* stamp) {
+  return locked([&] { *stamp = state.clock(); });
+}
+
+CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType) { return CUPTI_SUCCESS; }
+
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute, size_t*, void*) {
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle*, CUpti_CallbackFunc callback, void* data) {
+  if (state.subscriber != nullptr) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  state.subscriber = callback;
+  state.subscriber_data = data;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableCallback(uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain,
+                                CUpti_CallbackId) {
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
+  return locked([&] {
+    state.clock = clock;
+    const std::uint64_t first = clock();
+    state.clock_offset = first - standin::now();
+    // The smallest gap between the two readings gives the truest offset.
+    for (int again = 0; again < 20; ++again) {
+      const std::uint64_t reading = clock();
+      state.clock_offset = std::max(state.clock_offset, reading - standin::now());
+    }
+  });
+}
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc lend,
+                                           CUpti_BuffersCallbackCompleteFunc take_back) {
+  return locked([&] {
+    standin::tool() = {standin::record, standin::driver_call_ended};
+    state.lend = lend;
+    state.take_back = take_back;
+  });
+}
+
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+  if (const int error = standin::setting("STANDIN_REFUSE")) return static_cast<CUptiResult>(error);
+  if (kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER && !standin::initialised()) {
+    return CUPTI_ERROR_NOT_READY;
+  }
+  return locked([&] { state.kinds.insert(kind); });
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+  return locked([&] { state.kinds.erase(kind); });
+}
+
+#ifndef STANDIN_OLD_CUPTI
+CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, uint8_t on) {
+  return standin::switch_call(CUPTI_ACTIVITY_KIND_RUNTIME, id, on != 0);
+}
+
+CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t on) {
+  return standin::switch_call(CUPTI_ACTIVITY_KIND_DRIVER, id, on != 0);
+}
+#endif
+
+CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterConfig*,
+                                                       uint32_t) {
+  return standin::setting("STANDIN_NO_UNIFIED") != 0 ? CUPTI_ERROR_UM_PROFILING_NOT_SUPPORTED
+                                                     : CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityFlushAll(uint32_t flag) {
+  return locked([&] {
+    state.last_buffer_open = false;
+    standin::deliver(flag == CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  });
+}
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t used, CUpti_Activity** record) {
+  uint8_t* next = *record == nullptr
+                      ? buffer
+                      : reinterpret_cast<uint8_t*>(*record) + standin::stride((*record)->kind);
+  std::uint32_t kind = 0;
+  if (next < buffer + used) std::memcpy(&kind, next, sizeof kind);
+  if (kind == 0) return CUPTI_ERROR_MAX_LIMIT_REACHED;
+  if ((kind & standin::unfinished_bit) != 0) return CUPTI_ERROR_INVALID_KIND;
+  *record = reinterpret_cast<CUpti_Activity*>(next);
+  return CUPTI_SUCCESS;
+}
+
+// Called from inside the buffer callback, so under the lock.
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext, uint32_t, size_t* dropped) {
+  *dropped = std::exchange(state.dropped, 0);
+  return CUPTI_SUCCESS;
+}
+
+}  // extern "C"
+// NOLINTEND(readability-identifier-naming,readability-named-parameter,readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,69 @@
+// How the stand-in runtime tells the stand-in CUPTI what happens, by way of the stand-in driver.
+//
+// The stand-ins copy what CUPTI 11.8 and 13.0 were seen to do on an H100. These variables make them
+// misbehave:
+//   STANDIN_INIT=N          cuInit gives this error
+//   STANDIN_DRIVER=N        the driver's CUDA version (13000)
+//   STANDIN_CUPTI=N         what cuptiGetVersion gives
+//   STANDIN_REFUSE=N        enabling any activity gives this error
+//   STANDIN_NO_UNIFIED=1    unified memory cannot be traced
+//   STANDIN_CLOCK=KIND      GPU times are ahead, behind, drifting, jumping or zero
+//   STANDIN_LOSE=N          the first N kernels leave no record
+//   STANDIN_DROPPED=N       CUPTI says that it dropped N records
+#pragma once
+
+#include <cupti_activity.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstdlib>
+#include <string_view>
+#include <variant>
+
+#include "nvidia/cupti.h"
+
+namespace standin {
+
+namespace nvidia = warpmeter::nvidia;
+
+// Their `start` and `end` are on now().
+using Record = std::variant<nvidia::ApiRecord, nvidia::KernelRecord, nvidia::CopyRecord,
+                            nvidia::MemsetRecord, nvidia::MemoryRecord, nvidia::SyncRecord,
+                            nvidia::MigrationRecord, nvidia::DeviceRecord>;
+
+struct Tool {
+  void (*record)(const Record& record) = nullptr;
+  void (*driver_call_ended)(CUpti_CallbackId id) = nullptr;
+};
+
+// Its members are null until a CUPTI has been loaded.
+Tool& tool();
+bool initialised();
+
+// A call's id is its place here.
+inline constexpr std::array<std::string_view, 16> call_names{"",
+                                                             "cudaLaunchKernel_v7000",
+                                                             "cuLaunchKernel",
+                                                             "cudaMemcpy_v3020",
+                                                             "cudaMemset_v3020",
+                                                             "cudaMalloc_v3020",
+                                                             "cudaFree_v3020",
+                                                             "cudaDeviceSynchronize_v3020",
+                                                             "cudaGetDevice_v3020",
+                                                             "cudaSetDevice_v3020",
+                                                             "cudaStreamCreateWithFlags_v5000",
+                                                             "cudaStreamBeginCapture_v10000",
+                                                             "cudaStreamEndCapture_v10000",
+                                                             "cudaGraphLaunch_v10000",
+                                                             "cudaProfilerStart_v4000",
+                                                             "cudaProfilerStop_v4000"};
+
+inline std::uint64_t now() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
+
+inline int setting(const char* name, int otherwise = 0) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::stoi(text) : otherwise;
+}
+
+}  // namespace standin

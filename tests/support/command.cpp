@@ -1,0 +1,151 @@
+#include "support/command.h"
+
+#include <pty.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/format.h"
+#include "base/text.h"
+#include "doctor/driver_probe.h"
+
+namespace warpmeter::test {
+namespace {
+
+std::string read_to_end(int descriptor) {
+  std::string text;
+  std::array<char, 4096> block{};
+  for (ssize_t size = 0; (size = ::read(descriptor, block.data(), block.size())) > 0;) {
+    text.append(block.data(), size);
+  }
+  ::close(descriptor);
+  return text;
+}
+
+std::vector<std::string> csv_fields(std::string_view line) {
+  std::vector<std::string> fields(1);
+  bool quoted = false;
+  for (const char letter : line) {
+    if (letter == '"') {
+      quoted = !quoted;
+    } else if (letter == ',' && !quoted) {
+      fields.emplace_back();
+    } else {
+      fields.back() += letter;
+    }
+  }
+  return fields;
+}
+
+std::string path_with(const Path& actor_folder) {
+  return sformat("{}:{}:{}", built("bin").native(), actor_folder.native(),
+                 get_variable("PATH").value_or(""));
+}
+
+}  // namespace
+
+WithStandIns::WithStandIns()
+    : variables{{"PATH", path_with(built("tests/standin"))},
+                {"LD_LIBRARY_PATH", built("tests/standin")},
+                {"WARPMETER_CUPTI", built("tests/standin/libcupti.so.13")},
+                {"TERM", "xterm"},
+                {"NO_COLOR", ""},
+                {"ASAN_OPTIONS", "handle_segv=0:exitcode=88"},
+                {"UBSAN_OPTIONS", "exitcode=88"}} {}
+
+Outcome WithStandIns::execute(const std::string& script, int out, int err, int terminal) {
+  const pid_t child = ::fork();
+  if (child == 0) {
+    ::setsid();
+    if (terminal >= 0) ::ioctl(out, TIOCSCTTY, 0);
+    ::dup2(out, STDOUT_FILENO);
+    ::dup2(err, STDERR_FILENO);
+    std::signal(SIGINT, SIG_DFL);
+    std::filesystem::current_path(at("."));
+    for (const auto& [name, value] : variables) ::setenv(name.c_str(), value.c_str(), 1);
+    ::execlp("bash", "bash", "-c", ("ulimit -c 0; " + script).c_str(), nullptr);
+    ::_exit(127);
+  }
+  Outcome outcome;
+  if (terminal >= 0) {
+    ::close(out);
+    std::array<char, 4096> block{};
+    for (ssize_t size = 0; (size = ::read(terminal, block.data(), block.size())) > 0;) {
+      const bool asked_before = contains(outcome.out, "press-ctrl-c\r");
+      outcome.out.append(block.data(), size);
+      if (!asked_before && contains(outcome.out, "press-ctrl-c\r"))
+        EXPECT_EQ(::write(terminal, "\x03", 1), 1);
+    }
+    ::close(terminal);
+    std::erase(outcome.out, '\r');
+  }
+  int status = 0;
+  ::waitpid(child, &status, 0);
+  outcome.status = WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
+  return outcome;
+}
+
+Outcome WithStandIns::shell(const std::string& script) {
+  const int out = ::memfd_create("out", MFD_CLOEXEC);
+  const int err = ::memfd_create("err", MFD_CLOEXEC);
+  Outcome outcome = execute(script, out, err);
+  ::lseek(out, 0, SEEK_SET);
+  ::lseek(err, 0, SEEK_SET);
+  outcome.out = read_to_end(out);
+  outcome.err = read_to_end(err);
+  EXPECT_FALSE(contains(outcome.err, "Sanitizer") || contains(outcome.err, "runtime error"))
+      << outcome.err;
+  return outcome;
+}
+
+Outcome WithStandIns::on_terminal(const std::string& script, int width) {
+  int ours = -1;
+  int theirs = -1;
+  const winsize size{.ws_row = 24, .ws_col = static_cast<unsigned short>(width)};
+  EXPECT_EQ(::openpty(&ours, &theirs, nullptr, nullptr, &size), 0);
+  return execute(script, theirs, theirs, ours);
+}
+
+Outcome WithStandIns::record(const std::string& steps, const std::string& options) {
+  Outcome outcome = shell(sformat("warpmeter run {} actor {}", options, steps));
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  return outcome;
+}
+
+std::string WithStandIns::stats(const std::string& report,
+                                const std::vector<std::string>& columns) {
+  const Outcome outcome = shell("warpmeter stats report1.wmrep --format csv -r " + report);
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  const auto lines = split(outcome.out, '\n');
+  const auto heading = csv_fields(lines.front());
+  std::vector<std::string> rows;
+  for (std::size_t line = 1; line + 1 < lines.size(); ++line) {
+    const auto fields = csv_fields(lines[line]);
+    EXPECT_EQ(fields.size(), heading.size()) << lines[line];
+    std::vector<std::string> cells;
+    cells.reserve(columns.size());
+    for (const std::string& column : columns) {
+      cells.push_back(fields.at(std::ranges::find(heading, column) - heading.begin()));
+    }
+    rows.push_back(join(cells, "|"));
+  }
+  return join(rows, "\n");
+}
+
+std::string WithStandIns::causes() const {
+  return query("SELECT DISTINCT cause FROM notices ORDER BY 1");
+}
+
+void OnAnyGpu::SetUp() {
+  if (!real()) return;
+  static const Notice machine = doctor::explain_no_cuda();
+  if (machine.cause != cause::no_cuda_use) GTEST_SKIP() << "No GPU. " << machine.detail;
+  if (!std::filesystem::exists(built("tests/gpu/actor"))) GTEST_SKIP() << "Built without nvcc.";
+  variables["PATH"] = path_with(built("tests/gpu"));
+  variables.erase("LD_LIBRARY_PATH");
+  variables.erase("WARPMETER_CUPTI");
+}
+
+}  // namespace warpmeter::test

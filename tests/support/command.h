@@ -1,0 +1,46 @@
+// Runs the built warpmeter as a user would: from a shell.
+#pragma once
+
+#include "base/environment.h"
+#include "support/scratch.h"
+
+namespace warpmeter::test {
+
+struct Outcome {
+  int status = 0;
+  std::string out;
+  std::string err;
+};
+
+// Commands find `warpmeter` and `actor` (see actor/actor.cpp) on their path, and get the stand-ins.
+class WithStandIns : public InScratch {
+ protected:
+  WithStandIns();
+
+  // In the test's folder, with no terminal.
+  Outcome shell(const std::string& script);
+  // With a terminal of this width for both streams, which come back as `out`. Printing the line
+  // "press-ctrl-c" has that key pressed.
+  Outcome on_terminal(const std::string& script, int width);
+
+  // `warpmeter run OPTIONS actor STEPS`, which must succeed.
+  Outcome record(const std::string& steps, const std::string& options = {});
+  // Some columns of one of report1.wmrep's reports, in the form that `query` gives.
+  std::string stats(const std::string& report, const std::vector<std::string>& columns);
+  // The causes of its notices.
+  [[nodiscard]] std::string causes() const;
+
+  Variables variables;
+
+ private:
+  Outcome execute(const std::string& script, int out, int err, int terminal = -1);
+};
+
+// The same, but on the real GPU if WARPMETER_TEST_GPU is set. Skips if there is none.
+class OnAnyGpu : public WithStandIns {
+ protected:
+  void SetUp() override;
+  static bool real() { return get_setting("WARPMETER_TEST_GPU").has_value(); }
+};
+
+}  // namespace warpmeter::test
