@@ -75,8 +75,9 @@ Outcome WithStandIns::execute(const std::string& script, int out, int err, int t
     for (ssize_t size = 0; (size = ::read(terminal, block.data(), block.size())) > 0;) {
       const bool asked_before = contains(outcome.out, "press-ctrl-c\r");
       outcome.out.append(block.data(), size);
-      if (!asked_before && contains(outcome.out, "press-ctrl-c\r"))
+      if (!asked_before && contains(outcome.out, "press-ctrl-c\r")) {
         EXPECT_EQ(::write(terminal, "\x03", 1), 1);
+      }
     }
     ::close(terminal);
     std::erase(outcome.out, '\r');
@@ -121,7 +122,7 @@ std::string WithStandIns::stats(const std::string& report,
   const auto lines = split(outcome.out, '\n');
   const auto heading = csv_fields(lines.front());
   std::vector<std::string> rows;
-  for (std::size_t line = 1; line + 1 < lines.size(); ++line) {
+  for (std::size_t line = 1; line < lines.size(); ++line) {
     const auto fields = csv_fields(lines[line]);
     EXPECT_EQ(fields.size(), heading.size()) << lines[line];
     std::vector<std::string> cells;
