@@ -91,7 +91,7 @@ TEST_F(Events, TheKernelsInsideAGraphAreSeen) {
           "SELECT count(*), count(DISTINCT graph_node), count(DISTINCT correlation) FROM kernels"),
       "6|3|2");
   EXPECT_THAT(stats("gpu_work_trace", {"Call", "Range"}),
-              testing::MatchesRegex("(cudaGraphLaunch\\|:replay\n?){6}"));
+              testing::MatchesRegex("(cudaGraphLaunch_v10000\\|:replay\n?){6}"));
   EXPECT_EQ(causes(), "");
 }
 
