@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -103,7 +104,16 @@ class Bench:
         show("100,000 launches: per launch, µs", outcomes, lambda o: o.own_time)
 
     def torch(self) -> None:
-        outcomes = self.in_turn([self.python, str(HERE / "transformer.py"), "150"], [])
+        outcomes: dict[str, list[Outcome]] = {tool: [] for tool in TOOLS}
+        for _ in range(self.rounds):
+            with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(len(TOOLS)) as pool:
+                program = [self.python, str(HERE / "transformer.py"), folder]
+                commands = [
+                    self.prefixes[tool] + program + [str(turn), str(len(TOOLS))]
+                    for turn, tool in enumerate(TOOLS)
+                ]
+                for tool, outcome in zip(TOOLS, pool.map(run, commands), strict=True):
+                    outcomes[tool].append(outcome)
         show("transformer: per step, ms", outcomes, lambda o: o.own_time)
 
     def memory(self) -> None:

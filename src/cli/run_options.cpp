@@ -60,7 +60,8 @@ RunOptions RunOptions::parse(const Words& arguments) {
                  {{"repeat", false}, {"stop", true}},
                  "Record every such range (the default), or stop after the first.");
   options.flag("--all-calls", settings.all_calls,
-               "Also record trivial calls such as cudaGetDevice. This slows PyTorch down.");
+               "Also record trivial calls such as cudaGetDevice, and which stream or event each "
+               "wait was for. This slows PyTorch down.");
   options.text("--cupti", "PATH", cupti,
                "Use this CUPTI library, or the one in this folder, and do not search. "
                "WARPMETER_CUPTI does the same.");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -15,6 +16,7 @@ class CallTable {
   struct Entry {
     std::string_view name;  // empty if the id is unused
     bool wanted = false;
+    std::optional<SyncKind> sync;  // if the call stands in for CUPTI's record of a wait
   };
 
   CallTable(const nvidia::Cupti& cupti, bool all_calls);

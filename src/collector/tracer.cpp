@@ -18,8 +18,10 @@ constexpr Nanos exit_patience = 2s;
 // Those that any profiler enables, and those that would puzzle one that did not ask for them.
 constexpr std::array common_kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
                                   CUPTI_ACTIVITY_KIND_MEMSET};
-constexpr std::array extra_kinds{CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,
-                                 CUPTI_ACTIVITY_KIND_MEMORY2};
+constexpr std::array extra_kinds{CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMORY2};
+// Enabling this has CUPTI intercept every call for good, which takes cudaGetDevice from 40 ns to
+// 300. Unless every call is wanted anyway, waits are taken from the calls that make them.
+constexpr CUpti_ActivityKind sync_kind = CUPTI_ACTIVITY_KIND_SYNCHRONIZATION;
 
 std::atomic<Tracer*> attached{nullptr};
 
@@ -110,6 +112,7 @@ void Tracer::set_recording(bool on) {
   if (!on) switch_calls(false);
   for (const CUpti_ActivityKind kind : common_kinds) switch_kind(kind, on);
   for (const CUpti_ActivityKind kind : extra_kinds) switch_kind(kind, on);
+  if (all_calls_) switch_kind(sync_kind, on);
   if (has_unified_memory_ == true) switch_kind(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER, on);
   if (on) switch_calls(true);
 }
@@ -152,6 +155,7 @@ void Tracer::give_way() {
   const std::scoped_lock lock(switching_);
   if (std::exchange(gave_way_, true)) return;
   for (const CUpti_ActivityKind kind : extra_kinds) cupti_.disable(kind);
+  if (all_calls_) cupti_.disable(sync_kind);
   cupti_.disable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
   buffers_.read_lent(Nanos{});
   translator_.release_calls();

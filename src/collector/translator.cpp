@@ -62,9 +62,16 @@ void Translator::release_calls() {
   held_by_thread_.clear();
 }
 
-void Translator::release(std::vector<Call>& held) {
-  for (const Call& call : held) recorder_.add(call);
+void Translator::release(std::vector<MadeCall>& held) {
+  for (const MadeCall& made : held) add_call(made);
   held.clear();
+}
+
+void Translator::add_call(const MadeCall& made) {
+  const Call& call = made.call;
+  recorder_.add(call);
+  if (!made.sync) return;
+  recorder_.add(Sync{call.start, call.duration, Recorder::process, call.correlation, *made.sync});
 }
 
 std::optional<Nanos> Translator::time(std::uint64_t stamp) const {
@@ -143,8 +150,8 @@ void Translator::translate(const Activity& activity) {
 // its correlation id. They would count the same time twice, so a thread's latest driver calls are
 // held back until it is plain that the program made them itself.
 void Translator::on_call(const nvidia::ApiRecord& record, Api api) {
-  std::vector<Call>& held = held_by_thread_[std::uint32_t{record.threadId}];
-  if (!held.empty() && held.front().correlation != record.correlationId) release(held);
+  std::vector<MadeCall>& held = held_by_thread_[std::uint32_t{record.threadId}];
+  if (!held.empty() && held.front().call.correlation != record.correlationId) release(held);
   if (api == Api::runtime) held.clear();
 
   const auto entries = calls_.of(api);
@@ -164,9 +171,9 @@ void Translator::on_call(const nvidia::ApiRecord& record, Api api) {
                   .api = api,
                   .result = record.returnValue};
   if (api == Api::driver) {
-    held.push_back(call);
+    held.push_back({call, entries[id].sync});
   } else {
-    recorder_.add(call);
+    add_call({call, entries[id].sync});
   }
 }
 
@@ -220,7 +227,7 @@ void Translator::on_sync(const nvidia::SyncRecord& record) {
                      .process = Recorder::process,
                      .correlation = record.correlationId,
                      .kind = same_number(record.type, SyncKind::context),
-                     .context = record.contextId,
+                     .context = std::uint32_t{record.contextId},
                      .stream_number = unless_absent(record.streamId),
                      .event = unless_absent(record.cudaEventId)});
 }

@@ -25,6 +25,11 @@ class Translator {
   void release_calls();
 
  private:
+  struct MadeCall {
+    Call call;
+    std::optional<SyncKind> sync;
+  };
+
   void translate(const Activity& activity);
   void on_call(const nvidia::ApiRecord& record, Api api);
   void on_kernel(const nvidia::KernelRecord& record, bool finished);
@@ -32,7 +37,8 @@ class Translator {
   void on_sync(const nvidia::SyncRecord& record);
   void on_memory(const nvidia::MemoryRecord& record);
   void on_device(const nvidia::DeviceRecord& record);
-  void release(std::vector<Call>& held);
+  void add_call(const MadeCall& made);
+  void release(std::vector<MadeCall>& held);
 
   [[nodiscard]] std::optional<Nanos> time(std::uint64_t stamp) const;
   void set_times(GpuWork& work, std::uint64_t start, std::uint64_t end, bool finished) const;
@@ -44,7 +50,7 @@ class Translator {
   const Nanos origin_;
   bool expect_unfinished_ = false;
   std::array<std::unordered_map<CUpti_CallbackId, StringId>, 2> call_names_;
-  std::unordered_map<std::uint32_t, std::vector<Call>> held_by_thread_;
+  std::unordered_map<std::uint32_t, std::vector<MadeCall>> held_by_thread_;
 };
 
 }  // namespace warpmeter::collector

@@ -105,6 +105,7 @@ struct Call {
   }
 };
 
+// A wait for the GPU. What it waited for is known only if all calls were recorded.
 struct Sync {
   static constexpr std::string_view table = "syncs";
   Nanos start{};
@@ -112,7 +113,7 @@ struct Sync {
   ProcessId process;
   std::uint32_t correlation = 0;
   SyncKind kind = SyncKind::unknown;
-  std::uint32_t context = 0;
+  std::optional<std::uint32_t> context;
   std::optional<std::uint32_t> stream_number;
   std::optional<std::uint32_t> event;
 

@@ -158,6 +158,17 @@ bool launches_kernel(std::string_view call) {
          std::ranges::any_of(prefixes, [&](auto prefix) { return call.starts_with(prefix); });
 }
 
+std::optional<SyncKind> sync_kind_of(std::string_view call) {
+  if (contains(call, "EventSynchronize")) return SyncKind::event;
+  if (contains(call, "StreamWaitEvent")) return SyncKind::stream_wait;
+  if (contains(call, "StreamSynchronize")) return SyncKind::stream;
+  if (contains(call, "DeviceSynchronize") || contains(call, "CtxSynchronize") ||
+      contains(call, "ThreadSynchronize")) {
+    return SyncKind::context;
+  }
+  return std::nullopt;
+}
+
 bool is_trivial_call(std::string_view call) {
   // These look like getters, but they take milliseconds or load code.
   constexpr std::array slow{"GetDeviceProperties"sv, "MemGetInfo"sv, "ModuleGetFunction"sv};

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
+
+#include "model/kinds.h"
 
 namespace warpmeter {
 
@@ -22,6 +25,9 @@ std::string_view call_name(std::string_view versioned);
 
 // Whether a successful call by this name runs exactly one kernel, unless a graph is being captured.
 bool launches_kernel(std::string_view call);
+
+// What a call by this name waits for, if it is one whose job is to wait.
+std::optional<SyncKind> sync_kind_of(std::string_view call);
 
 // Whether a call only reads or sets a little state on the host. Frameworks make many of these for
 // each launch, and recording them costs more than recording everything else.

@@ -39,6 +39,13 @@ TEST_F(Events, AKernelLiesBetweenItsLaunchAndTheSynchronisation) {
             "1|0|1|1");
 }
 
+TEST_F(Events, AWaitIsRecordedOnceAndInFullWithAllCalls) {
+  record("launch sync");
+  record("launch sync", "--all-calls");
+  EXPECT_EQ(query("SELECT kind, context FROM syncs"), "4|");
+  EXPECT_EQ(query("SELECT kind, context FROM syncs", "report2.wmrep"), "4|1");
+}
+
 TEST_F(Events, StreamsAreToldApart) {
   record("launch stream launch launch sync");
   EXPECT_EQ(query("SELECT count(*) FROM kernels GROUP BY stream ORDER BY 1"), "1\n2");
