@@ -36,8 +36,8 @@ function(warpmeter_suite name)
                        PROPERTIES LABELS ${name} TIMEOUT 120)
 endfunction()
 
-#warpmeter_suite(unit rapidcheck)
-#warpmeter_suite(commands)
+warpmeter_suite(unit rapidcheck)
+warpmeter_suite(commands)
 warpmeter_suite(recording)
 
 # The recording tests once more, on the real thing: `ctest -L gpu`.
