@@ -24,6 +24,7 @@ class GroupsByName {
 
   std::vector<Total> totals() && {
     std::vector<Total> totals;
+    totals.reserve(by_name_.size());
     for (auto& [name, samples] : by_name_) {
       totals.push_back({std::string(name), std::move(samples).summarize()});
     }

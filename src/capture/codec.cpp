@@ -81,8 +81,12 @@ bool decode_as(Input input, std::vector<Record>& out) {
   Type::fields(record, [&](std::string_view, auto& field) {
     if (input.has_more()) input.get(field);
   });
-  if (input.sound()) out.emplace_back(std::move(record));
-  return input.sound();
+  if (!input.sound()) return false;
+  if constexpr (IsGpuWork<Type> || std::is_same_v<Type, Call> || std::is_same_v<Type, Sync>) {
+    if (std::optional(record.duration).value_or(Nanos{}) < Nanos{}) return false;
+  }
+  out.emplace_back(std::move(record));
+  return true;
 }
 
 constexpr auto decoders = []<class... Types>(std::type_identity<std::variant<Types...>>) {

@@ -32,9 +32,10 @@ void print_help(const CLI::App& app, const std::string& usage, const std::string
 
 }  // namespace
 
-Options::Options(const std::string& usage, const std::string& description,
-                 const std::string& footer)
-    : app_(std::make_unique<CLI::App>(description)), usage_(usage), footer_(footer) {
+Options::Options(std::string usage, const std::string& description, std::string footer)
+    : app_(std::make_unique<CLI::App>(description)),
+      usage_(std::move(usage)),
+      footer_(std::move(footer)) {
   app_->set_help_flag("-h,--help", "Print this help.");
   // Operands are taken from the leftovers: as positionals, CLI11 would split "[a,b]" in two.
   app_->allow_extras();

@@ -24,7 +24,7 @@ struct HelpShown {};
 // `names` are as "-o,--output". Whatever is wrong is thrown as a UsageError.
 class Options {
  public:
-  Options(const std::string& usage, const std::string& description, const std::string& footer = {});
+  Options(std::string usage, const std::string& description, std::string footer = {});
   ~Options();
 
   void flag(const std::string& names, bool& set, const std::string& help);

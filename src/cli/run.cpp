@@ -131,9 +131,9 @@ void conclude(const Child& child, Recording& recording, const RunEnd& end, const
   if (quiet) return;
   const auto out = view::Terminal::of(stderr);
   const std::string word = printable(shell_quote(name.native()));
-  out.line(sformat("\nWrote {} ({}). For all the figures: warpmeter stats {}",
-                   out.styled(view::Style::strong, word),
-                   format_bytes(static_cast<double>(std::filesystem::file_size(name))), word));
+  const std::string size = format_bytes(static_cast<double>(std::filesystem::file_size(name)));
+  out.line(sformat("\nWrote {} ({})", out.styled(view::Style::strong, word), size));
+  out.line(sformat("For all the figures: warpmeter stats {}", word));
 }
 
 }  // namespace

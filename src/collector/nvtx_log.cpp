@@ -103,8 +103,8 @@ int NvtxLog::push(const NvtxMessage& message) {
 
 int NvtxLog::pop(const std::string* domain) {
   Queue& queue = own_queue();
-  const auto top = std::find_if(queue.pushed.rbegin(), queue.pushed.rend(),
-                                [&](const auto& entry) { return entry.first == domain; });
+  const auto top = std::ranges::find_if(queue.pushed.rbegin(), queue.pushed.rend(),
+                                        [&](const auto& entry) { return entry.first == domain; });
   if (top == queue.pushed.rend()) return -1;
   end(top->second);
   queue.pushed.erase(std::next(top).base());

@@ -21,7 +21,7 @@ class SharedLibrary {
 
   template <class Function>
   [[nodiscard]] Function* require(const char* symbol) const {
-    Function* function = find<Function>(symbol);
+    auto* function = find<Function>(symbol);
     if (function == nullptr) throw_missing(symbol);
     return function;
   }
@@ -42,6 +42,8 @@ std::vector<Path> loaded_libraries();
 
 // Declares `member` as the function `symbol` of `library`, with the type from the vendor's header.
 // The symbol is expanded first, so cuda.h's renaming (cuMemAlloc to cuMemAlloc_v2) is followed.
+// NOLINTBEGIN(bugprone-macro-parentheses): these are declarations
 #define WARPMETER_BIND(member, symbol) \
   decltype(&symbol) member = library.require<decltype(symbol)>(WARPMETER_SPELL(symbol))
+// NOLINTEND(bugprone-macro-parentheses)
 #define WARPMETER_SPELL(symbol) #symbol

@@ -20,16 +20,17 @@ std::uint64_t key_of(Id<Row> id) {
 }  // namespace
 
 template <class Row>
-Id<Row> CaptureImport::define(Row row) {
+Id<Row> CaptureImport::define(const Row& row) {
   if constexpr (std::is_same_v<Row, String>) {
     return writer_.string(row.value);
   } else if constexpr (std::is_same_v<Row, Shape>) {
     return writer_.shape(row);
   } else {
-    row.id = writer_.new_id<Row>();
-    if constexpr (std::is_same_v<Row, Process>) process_ = row.id;
-    writer_.add(row);
-    return row.id;
+    Row numbered = row;
+    numbered.id = writer_.new_id<Row>();
+    if constexpr (std::is_same_v<Row, Process>) process_ = numbered.id;
+    writer_.add(numbered);
+    return numbered.id;
   }
 }
 

@@ -34,7 +34,7 @@ class CaptureImport {
   template <class Row>
   void resolve(Id<Row>& id);
   template <class Row>
-  Id<Row> define(Row row);
+  Id<Row> define(const Row& row);
   void close_range(Annotation range, const capture::RangeEnd& end);
   std::vector<Notice> losses();
 

@@ -30,9 +30,10 @@ FROM devices GROUP BY ordinal;
 CREATE VIEW TARGET_INFO_SESSION_START_TIME AS SELECT started_unix_ns AS utcEpochNs FROM runs;
 )";
 
+// A view has no rowid of its own, and nsys's queries use it.
 constexpr const char* host_views = R"(
 CREATE VIEW CUPTI_ACTIVITY_KIND_RUNTIME AS
-SELECT c.start, c.start + c.duration AS "end", c.api AS eventClass, t.globalTid,
+SELECT c.rowid AS rowid, c.start, c.start + c.duration AS "end", c.api AS eventClass, t.globalTid,
   c.correlation AS correlationId, c.name AS nameId, c.result AS returnValue
 FROM calls c JOIN global_threads t ON t.id = c.thread;
 
@@ -43,14 +44,16 @@ SELECT s.start, s.start + s.duration AS "end", s.context AS contextId,
 FROM syncs s JOIN processes p ON p.id = s.process;
 
 CREATE VIEW NVTX_EVENTS AS
-SELECT a.start, a."end", CASE a.style WHEN 0 THEN 34 WHEN 1 THEN 59 ELSE 60 END AS eventType,
+SELECT a.rowid AS rowid, a.start, a."end",
+  CASE a.style WHEN 0 THEN 34 WHEN 1 THEN 59 ELSE 60 END AS eventType,
   CASE a.style WHEN 2 THEN a.rowid END AS rangeId, nullif(a.category, 0) AS category, a.color,
   s.value AS text, t.globalTid, e.globalTid AS endGlobalTid, a.text AS textId,
   coalesce(a.domain, 0) AS domainId
 FROM annotations a JOIN global_threads t ON t.id = a.thread
   LEFT JOIN global_threads e ON e.id = a.end_thread LEFT JOIN strings s ON s.id = a.text
 UNION ALL
-SELECT min(a.start), NULL, 75, NULL, NULL, NULL, s.value, t.globalTid, NULL, NULL, a.domain
+SELECT -min(a.rowid), min(a.start), NULL, 75, NULL, NULL, NULL, s.value, t.globalTid, NULL, NULL,
+  a.domain
 FROM annotations a JOIN global_threads t ON t.id = a.thread JOIN strings s ON s.id = a.domain
 GROUP BY a.domain, t.globalTid >> 24;
 )";
@@ -69,7 +72,7 @@ constexpr std::string_view copy_columns = R"(
 
 std::string work_view(std::string_view kind, std::string_view columns, std::string_view from) {
   return sformat(R"(CREATE VIEW CUPTI_ACTIVITY_KIND_{} AS
-SELECT w.start, w.start + w.duration AS "end", s.device AS deviceId, s.context AS contextId,
+SELECT w.rowid AS rowid, w.start, w.start + w.duration AS "end", s.device AS deviceId, s.context AS contextId,
   NULL AS greenContextId, s.number AS streamId, nullif(w.correlation, 0) AS correlationId,
   p.globalPid, w.graph_node AS graphNodeId, {}
 FROM {} JOIN streams s ON s.id = w.stream JOIN processes p ON p.id = s.process)",

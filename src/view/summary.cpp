@@ -51,7 +51,7 @@ void write_heading(const Terminal& out, const Overview& overview) {
 }
 
 std::string bar(const Terminal& out, double fraction) {
-  constexpr long cells = 20;
+  const int cells = out.width >= 80 ? 20 : 10;
   const long filled = std::lround(fraction * cells);
   return sformat("[{}{}]", out.styled(Style::good, std::string(filled, '#')),
                  out.styled(Style::faint, std::string(cells - filled, '.')));
@@ -139,12 +139,13 @@ void write_kernels(const Terminal& out, const std::vector<Total>& kernels) {
 
 void write_calls(const Terminal& out, const std::vector<Total>& calls) {
   const Statistics whole = overall(calls);
-  Section<Total>{"CUDA calls",
-                 count_and_time(whole, count_of(whole.count, "call")),
-                 5,
-                 {"Share", "Total", "Count", "Median", "Call"},
-                 time_figures(whole),
-                 [](const Total& group, std::size_t) { return group.name; }}
+  Section<Total>{
+      "CUDA calls",
+      count_and_time(whole, count_of(whole.count, "call")),
+      5,
+      {"Share", "Total", "Count", "Median", "Call"},
+      time_figures(whole),
+      [](const Total& group, std::size_t) { return group.name.substr(0, group.name.rfind("_v")); }}
       .write(out, calls);
 }
 

@@ -111,8 +111,8 @@ void perform(Word first, Word last) {
     const std::string step = *word;
     const std::string name = step.substr(0, step.find('='));
     const std::string value = step.substr(std::min(step.size(), name.size() + 1));
-    if (steps.count(name) != 0) {
-      steps.at(name)(value);
+    if (const auto simple = steps.find(name); simple != steps.end()) {
+      simple->second(value);
       continue;
     }
     Word body = word + 2;

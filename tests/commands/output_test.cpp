@@ -21,21 +21,22 @@ TEST_F(Output, ColumnsAreThoseOfNsys) {
   const std::string spread = "Avg (ns),Med (ns),Min (ns),Max (ns),StdDev (ns),";
   const std::string share = "Time (%),Total Time (ns),";
   record("init");
-  for (const auto& [report, heading] :
-       Variables{{"cuda_gpu_kern_sum", share + "Instances," + spread + "Name"},
-                 {"cuda_api_sum", share + "Num Calls," + spread + "Name"},
-                 {"cuda_gpu_mem_time_sum", share + "Count," + spread + "Operation"},
-                 {"nvtx_sum", share + "Instances," + spread + "Style,Range"},
-                 {"cuda_gpu_mem_size_sum",
-                  "Total (MB),Count,Avg (MB),Med (MB),Min (MB),Max (MB),StdDev (MB),Operation"},
-                 {"nvtx_gpu_proj_sum",
-                  "Range,Style,Total Proj Time (ns),Total Range Time (ns),Range Instances,Proj Avg "
-                  "(ns),Proj Med (ns),Proj Min (ns),Proj Max (ns),Proj StdDev (ns),Total GPU "
-                  "Ops,Avg GPU Ops,Avg Range Lvl,Avg Num Child"},
-                 {"cuda_gpu_trace",
-                  "Start (ns),Duration (ns),CorrId,GrdX,GrdY,GrdZ,BlkX,BlkY,BlkZ,Reg/Trd,StcSMem "
-                  "(MB),DymSMem (MB),Bytes (MB),Throughput "
-                  "(MB/s),SrcMemKd,DstMemKd,Device,Ctx,GreenCtx,Strm,Name"}}) {
+  const Variables headings{
+      {"cuda_gpu_kern_sum", share + "Instances," + spread + "Name"},
+      {"cuda_api_sum", share + "Num Calls," + spread + "Name"},
+      {"cuda_gpu_mem_time_sum", share + "Count," + spread + "Operation"},
+      {"nvtx_sum", share + "Instances," + spread + "Style,Range"},
+      {"cuda_gpu_mem_size_sum",
+       "Total (MB),Count,Avg (MB),Med (MB),Min (MB),Max (MB),StdDev (MB),Operation"},
+      {"nvtx_gpu_proj_sum",
+       "Range,Style,Total Proj Time (ns),Total Range Time (ns),Range Instances,Proj Avg "
+       "(ns),Proj Med (ns),Proj Min (ns),Proj Max (ns),Proj StdDev (ns),Total GPU "
+       "Ops,Avg GPU Ops,Avg Range Lvl,Avg Num Child"},
+      {"cuda_gpu_trace",
+       "Start (ns),Duration (ns),CorrId,GrdX,GrdY,GrdZ,BlkX,BlkY,BlkZ,Reg/Trd,StcSMem "
+       "(MB),DymSMem (MB),Bytes (MB),Throughput "
+       "(MB/s),SrcMemKd,DstMemKd,Device,Ctx,GreenCtx,Strm,Name"}};
+  for (const auto& [report, heading] : headings) {
     EXPECT_THAT(shell("warpmeter stats report1.wmrep --format=csv -r " + report).out,
                 StartsWith(heading + "\n"));
   }

@@ -49,6 +49,13 @@ TEST_F(Captures, RecordsComeBackAsWritten) {
   });
 }
 
+TEST_F(Captures, ANegativeDurationIsDamage) {
+  std::string encoded;
+  capture::encode(Call{.duration = Nanos{-1}}, encoded);
+  std::vector<capture::Record> records;
+  EXPECT_FALSE(capture::decode(std::as_bytes(std::span(encoded)), records));
+}
+
 TEST_F(Captures, ACutLosesOnlyTheChunksAfterIt) {
   const std::string whole = numbered_chunks();
   const std::size_t chunk_size = (whole.size() - sizeof(capture::FileHeader)) / chunks;
@@ -97,6 +104,9 @@ Row nonsense() {
       fill(field);
     }
   });
+  if constexpr (requires { row.duration = Nanos{}; }) {
+    if (row.duration < Nanos{}) row.duration = Nanos{};
+  }
   return row;
 }
 
@@ -108,7 +118,7 @@ void add_nonsense(capture::Writer& writer) {
 
 TEST_F(Captures, NonsenseWithAValidChecksumStillMakesEveryReport) {
   expect_always([&] {
-    capture::Writer writer(at("."), "test", monotonic_now());
+    capture::Writer writer(at("."), "test", monotonic_now() - std::chrono::seconds(1));
     for (int round = 0; round < 3; ++round) {
       add_nonsense<Process, Thread, Stream, Shape, Call, Kernel, Copy, Memset, Annotation,
                    capture::RangeBegin, capture::RangeEnd, WindowEdge>(writer);
@@ -116,6 +126,7 @@ TEST_F(Captures, NonsenseWithAValidChecksumStillMakesEveryReport) {
     std::vector<report::Database> reports;
     reports.push_back(report::open_report(writer.path()));
     const report::Profile profile(std::move(reports));
+    RC_ASSERT(profile.all<Kernel>().size() + profile.all<Call>().size() > 3U);
     for (const analysis::Report& report : analysis::all_reports()) {
       const analysis::Table table = report.make(profile);
       for (std::size_t row = 0; row < table.rows; ++row)
