@@ -166,14 +166,14 @@ std::vector<RangeName> Ranges::mark_innermost(Launches& launches) && {
   sort_outermost_first();
   std::vector<Span> open;
   for (Launch& launch : launches) {
-    for (; !spans_.empty() && std::pair(spans_.front().thread, spans_.front().start) <=
-                                  std::pair(launch.owner, launch.called);
-         spans_.pop_front()) {
-      open.push_back(spans_.front());
-    }
-    while (!open.empty() &&
-           (open.back().thread != launch.owner || open.back().end <= launch.called)) {
-      open.pop_back();
+    const auto is_over = [&](const Span& span) {
+      return span.thread != launch.owner || span.end <= launch.called;
+    };
+    while (!open.empty() && is_over(open.back())) open.pop_back();
+    for (; !spans_.empty(); spans_.pop_front()) {
+      const Span& next = spans_.front();
+      if (std::pair(next.thread, next.start) > std::pair(launch.owner, launch.called)) break;
+      if (!is_over(next)) open.push_back(next);
     }
     launch.range = open.empty() ? 0 : open.back().name;
   }
