@@ -22,8 +22,7 @@ CallTable::CallTable(const nvidia::Cupti& cupti, bool all_calls) {
     for (CUpti_CallbackId id = 1; id < id_limit; ++id) {
       const std::string_view name = cupti.call_name(domain_of(api), id);
       if (!contains(name, "cu")) continue;
-      entries[id] = {name, all_calls || !is_trivial_call(name),
-                     all_calls ? std::nullopt : sync_kind_of(name)};
+      entries[id] = {name, all_calls || !is_trivial_call(name), sync_kind_of(name)};
     }
   }
 }

@@ -16,7 +16,7 @@ class CallTable {
   struct Entry {
     std::string_view name;  // empty if the id is unused
     bool wanted = false;
-    std::optional<SyncKind> sync;  // if the call stands in for CUPTI's record of a wait
+    std::optional<SyncKind> sync;  // if the call is a wait
   };
 
   CallTable(const nvidia::Cupti& cupti, bool all_calls);

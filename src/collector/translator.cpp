@@ -70,7 +70,7 @@ void Translator::release(std::vector<MadeCall>& held) {
 void Translator::add_call(const MadeCall& made) {
   const Call& call = made.call;
   recorder_.add(call);
-  if (!made.sync) return;
+  if (!made.sync || std::ranges::count(latest_syncs_, call.correlation) > 0) return;
   recorder_.add(Sync{call.start, call.duration, Recorder::process, call.correlation, *made.sync});
 }
 
@@ -222,6 +222,7 @@ void Translator::on_migration(const nvidia::MigrationRecord& record) {
 
 void Translator::on_sync(const nvidia::SyncRecord& record) {
   const Nanos start = time(record.start).value_or(Nanos{});
+  latest_syncs_.at(syncs_seen_++ % latest_syncs_.size()) = record.correlationId;
   recorder_.add(Sync{.start = start,
                      .duration = std::max(time(record.end).value_or(start) - start, Nanos{}),
                      .process = Recorder::process,

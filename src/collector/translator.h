@@ -51,6 +51,10 @@ class Translator {
   bool expect_unfinished_ = false;
   std::array<std::unordered_map<CUpti_CallbackId, StringId>, 2> call_names_;
   std::unordered_map<std::uint32_t, std::vector<MadeCall>> held_by_thread_;
+  // CUPTI's record of a wait comes just before that of its call. The call stands in where there is
+  // none: by default, and where the program's CUDA has calls that an older CUPTI does not know.
+  std::array<std::uint32_t, 64> latest_syncs_{};
+  std::size_t syncs_seen_ = 0;
 };
 
 }  // namespace warpmeter::collector

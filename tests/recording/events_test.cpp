@@ -43,7 +43,9 @@ TEST_F(Events, AWaitIsRecordedOnceAndInFullWithAllCalls) {
   record("launch sync");
   record("launch sync", "--all-calls");
   EXPECT_EQ(query("SELECT kind, context FROM syncs"), "4|");
-  EXPECT_EQ(query("SELECT kind, context FROM syncs", "report2.wmrep"), "4|1");
+  const bool old_cupti = std::stoi(query("SELECT cupti_version FROM cuda_uses")) < 13000;
+  EXPECT_THAT(query("SELECT kind, context FROM syncs", "report2.wmrep"),
+              testing::MatchesRegex(old_cupti ? "4\\|1?" : "4\\|1"));
 }
 
 TEST_F(Events, StreamsAreToldApart) {
