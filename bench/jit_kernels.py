@@ -10,7 +10,7 @@ import triton.language as tl
 
 
 @triton.jit  # type: ignore[misc]
-def triton_softmax(source: Any, target: Any, width: tl.constexpr) -> None:
+def triton_softmax(source: tl.tensor, target: tl.tensor, width: tl.constexpr) -> None:
     cells = tl.program_id(0) * width + tl.arange(0, width)
     row = tl.load(source + cells)
     powers = tl.exp(row - tl.max(row, 0))
@@ -18,7 +18,7 @@ def triton_softmax(source: Any, target: Any, width: tl.constexpr) -> None:
 
 
 @triton.jit  # type: ignore[misc]
-def triton_matmul(left: Any, right: Any, target: Any, side: tl.constexpr) -> None:
+def triton_matmul(left: tl.tensor, right: tl.tensor, target: tl.tensor, side: tl.constexpr) -> None:
     rows = tl.program_id(0) * 128 + tl.arange(0, 128)[:, None]
     columns = tl.program_id(1) * 128 + tl.arange(0, 128)[None, :]
     sums = tl.zeros((128, 128), tl.float32)

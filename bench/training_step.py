@@ -1,4 +1,4 @@
-"""One step of training a small vision transformer, on stock PyTorch. Prints a digest of the result."""
+"""One step of training a small vision transformer. Prints a digest of the result."""
 
 import hashlib
 import os
@@ -11,7 +11,7 @@ class Model(nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.stem = nn.Sequential(
-            nn.Conv2d(3, 256, 3, stride=2, padding=1), nn.BatchNorm2d(256), nn.ReLU(), nn.MaxPool2d(2)
+            nn.Conv2d(3, 256, 3, 2, 1), nn.BatchNorm2d(256), nn.ReLU(), nn.MaxPool2d(2)
         )
         self.positions = nn.Embedding(256, 256)
         self.layer = nn.TransformerEncoderLayer(256, 4, 1024, activation="gelu", batch_first=True)

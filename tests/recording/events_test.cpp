@@ -43,9 +43,10 @@ TEST_F(Events, AWaitIsRecordedOnceAndInFullWithAllCalls) {
   record("launch sync");
   record("launch sync", "--all-calls");
   EXPECT_EQ(query("SELECT kind, context FROM syncs"), "4|");
-  const bool old_cupti = std::stoi(query("SELECT cupti_version FROM cuda_uses")) < 13000;
+  // A CUPTI other than the toolkit's own may not know the call that this runtime waits with.
+  const bool other_cupti = real() && get_setting("WARPMETER_CUPTI");
   EXPECT_THAT(query("SELECT kind, context FROM syncs", "report2.wmrep"),
-              testing::MatchesRegex(old_cupti ? "4\\|1?" : "4\\|1"));
+              testing::MatchesRegex(other_cupti ? "4\\|1?" : "4\\|1"));
 }
 
 TEST_F(Events, StreamsAreToldApart) {
