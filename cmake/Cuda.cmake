@@ -18,7 +18,8 @@ endforeach()
 find_program(NVCC nvcc HINTS ${cuda_prefixes} PATH_SUFFIXES bin)
 
 # warpmeter_cuda_program(OUTPUT SOURCE...) builds a program for every GPU from Turing on, as a user
-# would: with nvcc alone, and with none of this project's flags.
+# would: with nvcc alone, and with none of this project's flags. nvcc's own headers come before
+# NVTX's folder, which may be part of another toolkit.
 function(warpmeter_cuda_program output)
   if(NOT NVCC OR WARPMETER_SANITIZE)
     return()
@@ -30,7 +31,7 @@ function(warpmeter_cuda_program output)
   add_custom_command(
     OUTPUT ${program} DEPENDS ${sources} VERBATIM COMMENT "Building ${output} with nvcc"
     COMMAND ${NVCC} -std=c++17 -O2 -gencode arch=compute_75,code=compute_75
-            -gencode arch=compute_90,code=sm_90 -I${nvtx3_nvToolsExt_h_DIR}
+            -gencode arch=compute_90,code=sm_90 -isystem ${nvtx3_nvToolsExt_h_DIR}
             ${sources} -o ${program} -ldl)
   string(MAKE_C_IDENTIFIER ${output} target)
   add_custom_target(${target} ALL DEPENDS ${program})

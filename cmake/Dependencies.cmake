@@ -1,4 +1,7 @@
 # Libraries are compiled in or linked statically, so that the package needs only glibc.
+if(DEFINED ENV{CONDA_PREFIX} AND CMAKE_CXX_COMPILER MATCHES "^$ENV{CONDA_PREFIX}/")
+  list(PREPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX}) # conda's compiler needs conda's libraries
+endif()
 find_package(Threads REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
