@@ -1,0 +1,183 @@
+#include "sass/assemble.h"
+
+#include "sass/control.h"
+
+namespace warpmeter::sass::assemble {
+namespace {
+
+constexpr Field opcode{0, 12};  // the operation and its form
+constexpr Field memory_offset{40, 24};
+constexpr Field access_size{73, 3};
+constexpr unsigned eight_bytes = 5;
+constexpr Field eviction{84, 3};
+constexpr unsigned evict_normally = 1;
+constexpr unsigned branch_stall = 5;
+
+template <class Enum>
+unsigned number(Enum value) {
+  return static_cast<unsigned>(value);
+}
+
+Instruction make(unsigned code) {
+  return Instruction{}
+      .set(opcode, code)
+      .only_if(always)
+      .stall(1)
+      .set(field::write_scoreboard, no_scoreboard)
+      .set(field::read_scoreboard, no_scoreboard);
+}
+
+Instruction make(unsigned code, Register to, Register from) {
+  return make(code).set(field::destination, to).set(field::source_a, from);
+}
+
+Instruction multiply_add(unsigned code, Register to, Register from, std::uint32_t factor,
+                         Register plus) {
+  return make(code, to, from)
+      .set(field::immediate, factor)
+      .set(field::source_c, plus)
+      .set(field::predicate_out, always.index)
+      .set(field::predicate_in, never.bits());
+}
+
+Instruction on_stack(unsigned code, int offset) {
+  return make(code)
+      .set(field::source_a, stack_pointer)
+      .set(memory_offset, offset)
+      .set(access_size, eight_bytes)
+      .set(eviction, evict_normally);
+}
+
+}  // namespace
+
+Instruction nop() { return make(0x918); }
+
+Instruction mov(Register to, std::uint32_t value) {
+  constexpr Field quad_lanes{72, 4};
+  return make(0x802, to, 0).set(field::immediate, value).set(quad_lanes, 0xF);
+}
+
+Instruction s2r(Register to, Special from) { return make(0x919, to, 0).set({72, 8}, number(from)); }
+
+Instruction imad(Register to, Register from, std::uint32_t factor) {
+  return multiply_add(0x824, to, from, factor, zero_register);
+}
+
+Instruction imad_wide(Register sum, Register from, std::uint32_t factor) {
+  return multiply_add(0x825, sum, from, factor, sum);
+}
+
+Instruction shf_right(Register to, Register from, unsigned bits) {
+  constexpr Field type{73, 2};
+  constexpr unsigned unsigned_32 = 3;
+  constexpr Field rightwards{76, 1};
+  constexpr Field high_word{80, 1};
+  return make(0x819, to, zero_register)
+      .set(field::immediate, bits)
+      .set(field::source_c, from)
+      .set(type, unsigned_32)
+      .set(rightwards, 1)
+      .set(high_word, 1);
+}
+
+Instruction lop3_and(Register to, Predicate any, Register a, Register b, Predicate otherwise) {
+  constexpr Field truth_table{72, 8};
+  return make(0x212, to, a)
+      .set(field::source_b, b)
+      .set(field::source_c, zero_register)
+      .set(truth_table, 0xC0)
+      .set(field::predicate_out, any.index)
+      .set(field::predicate_in, otherwise.bits());
+}
+
+Instruction popc(Register to, Register from, bool zeros) {
+  constexpr Field invert{63, 1};
+  return make(0x309, to, 0).set(field::source_b, from).set(invert, zeros ? 1 : 0);
+}
+
+Instruction isetp(Predicate to, Register from, Compare compare, std::uint32_t value,
+                  Combine combine, Predicate with) {
+  constexpr Field low_half_result{68, 4};
+  constexpr Field combination{74, 2};
+  constexpr Field comparison{76, 3};
+  return make(0x80c, 0, from)
+      .set(field::immediate, value)
+      .set(low_half_result, always.bits())
+      .set(combination, number(combine))
+      .set(comparison, number(compare))
+      .set(field::predicate_out, to.index)
+      .set(field::second_predicate_out, always.index)
+      .set(field::predicate_in, with.bits());
+}
+
+Instruction sel(Register to, Predicate condition) {
+  return make(0x807, to, zero_register)
+      .set(field::immediate, 1)
+      .set(field::predicate_in, (!condition).bits());
+}
+
+Instruction plop3_and(Predicate to, Predicate a, Predicate b, bool b_is_uniform) {
+  constexpr Field third_is_uniform{67, 1};
+  constexpr Field third{68, 4};
+  constexpr Field truth_table_top{72, 5};
+  constexpr Field second{77, 4};
+  return make(0x81c)
+      .set(field::predicate_in, a.bits())
+      .set(second, always.bits())
+      .set(third, b.bits())
+      .set(third_is_uniform, b_is_uniform ? 1 : 0)
+      .set(truth_table_top, 0x10)
+      .set(field::predicate_out, to.index)
+      .set(field::second_predicate_out, always.index);
+}
+
+Instruction vote(Vote kind, Register lanes, Predicate result, Predicate condition) {
+  return make(0x806, lanes, 0)
+      .set({72, 2}, number(kind))
+      .set(field::predicate_out, result.index)
+      .set(field::predicate_in, condition.bits());
+}
+
+Instruction match(Register lanes, Register value) {
+  constexpr Field any{79, 1};
+  return make(0x3a1, lanes, value).set(any, 1).set(field::predicate_out, always.index);
+}
+
+Instruction stl(int offset, Register pair) {
+  return on_stack(0x387, offset).set(field::source_b, pair);
+}
+
+Instruction ldl(Register pair, int offset) {
+  return on_stack(0x983, offset).set(field::destination, pair);
+}
+
+// The form without a memory descriptor, which needs no uniform register.
+Instruction red(const Architecture& architecture, Register address, std::uint32_t offset,
+                Register value) {
+  constexpr Field wide_address{72, 1};
+  constexpr unsigned unsigned_64 = 2;
+  constexpr Field scope{77, 4};
+  return make(0x98e, 0, address)
+      .set(field::source_b, value)
+      .set(memory_offset, offset)
+      .set(wide_address, 1)
+      .set(access_size, unsigned_64)
+      .set(scope, architecture.atomic_scope)
+      .set(eviction, evict_normally);
+}
+
+Instruction bra(const Architecture& architecture, std::int64_t bytes) {
+  Instruction branch = make(0x947).set(field::predicate_in, always.bits()).stall(branch_stall);
+  set_branch_offset(branch, architecture, bytes);
+  return branch;
+}
+
+Instruction call() {
+  constexpr Field leaves_depth{86, 1};  // .NOINC
+  return make(0x943)
+      .set(leaves_depth, 1)
+      .set(field::predicate_in, always.bits())
+      .stall(branch_stall);
+}
+
+}  // namespace warpmeter::sass::assemble

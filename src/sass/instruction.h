@@ -1,0 +1,111 @@
+// One 128-bit machine instruction, and the fields that lie in the same place from Turing on.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace warpmeter::sass {
+
+struct Field {
+  unsigned first = 0;
+  unsigned width = 0;
+};
+
+namespace field {
+inline constexpr Field operation{0, 9};
+inline constexpr Field form{9, 3};  // which operands are registers, constants or immediates
+inline constexpr Field guard{12, 4};
+inline constexpr Field destination{16, 8};
+inline constexpr Field source_a{24, 8};
+inline constexpr Field source_b{32, 8};
+inline constexpr Field immediate{32, 32};
+inline constexpr Field source_c{64, 8};
+inline constexpr Field predicate_out{81, 3};
+inline constexpr Field second_predicate_out{84, 3};
+inline constexpr Field predicate_in{87, 4};
+inline constexpr Field has_uniform_operand{91, 1};
+
+// The compiler, not the hardware, keeps instructions apart. One of fixed latency is followed by
+// enough stall cycles. Any other holds a scoreboard until it has read or written its registers, and
+// later ones wait for that.
+inline constexpr Field stall{105, 4};
+inline constexpr Field write_scoreboard{110, 3};
+inline constexpr Field read_scoreboard{113, 3};
+inline constexpr Field wait_mask{116, 6};
+inline constexpr Field reuse{122, 4};  // keeps operands for the very next instruction
+}  // namespace field
+
+inline constexpr std::size_t instruction_size = 16;
+inline constexpr unsigned warp_size = 32;
+inline constexpr unsigned scoreboard_count = 6;
+inline constexpr unsigned no_scoreboard = 7;
+inline constexpr unsigned all_scoreboards = (1U << scoreboard_count) - 1;
+
+using Register = unsigned;
+inline constexpr Register stack_pointer = 1;
+inline constexpr Register zero_register = 255;
+
+// P0 to P6, or PT, which is always true.
+struct Predicate {
+  static constexpr unsigned count = 7;
+  static constexpr unsigned negation = 8;
+
+  unsigned index = count;
+  bool negated = false;
+
+  static constexpr Predicate from_bits(unsigned bits) {
+    return {bits % negation, bits >= negation};
+  }
+  [[nodiscard]] constexpr unsigned bits() const { return index + (negated ? negation : 0); }
+  [[nodiscard]] constexpr bool is_constant() const { return index == count; }
+  constexpr Predicate operator!() const { return {index, !negated}; }
+  bool operator==(const Predicate&) const = default;
+};
+
+inline constexpr Predicate always;
+inline constexpr Predicate never = !always;
+
+class Instruction {
+ public:
+  // For fields of up to 32 bits.
+  [[nodiscard]] constexpr unsigned get(Field part) const {
+    return static_cast<unsigned>((bits_ >> part.first) & mask(part));
+  }
+
+  [[nodiscard]] constexpr std::int64_t get_signed(Field part) const {
+    const unsigned unused = 64 - part.width;
+    return static_cast<std::int64_t>(static_cast<std::uint64_t>(bits_ >> part.first) << unused) >>
+           unused;
+  }
+
+  constexpr Instruction& set(Field part, std::uint64_t value) {
+    bits_ = (bits_ & ~(mask(part) << part.first)) | ((value & mask(part)) << part.first);
+    return *this;
+  }
+
+  [[nodiscard]] constexpr Predicate guard() const {
+    return Predicate::from_bits(get(field::guard));
+  }
+  [[nodiscard]] constexpr Predicate predicate_in() const {
+    return Predicate::from_bits(get(field::predicate_in));
+  }
+
+  constexpr Instruction& only_if(Predicate guard) { return set(field::guard, guard.bits()); }
+  constexpr Instruction& stall(unsigned cycles) { return set(field::stall, cycles); }
+  constexpr Instruction& wait_for(unsigned scoreboards) {
+    return set(field::wait_mask, get(field::wait_mask) | scoreboards);
+  }
+
+  bool operator==(const Instruction&) const = default;
+
+ private:
+  __extension__ using Bits = unsigned __int128;
+
+  static constexpr Bits mask(Field part) { return (Bits{1} << part.width) - 1; }
+
+  Bits bits_ = 0;
+};
+
+static_assert(sizeof(Instruction) == instruction_size);
+
+}  // namespace warpmeter::sass

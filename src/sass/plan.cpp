@@ -1,0 +1,147 @@
+#include "sass/plan.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <utility>
+
+#include "base/error.h"
+
+namespace warpmeter::sass {
+namespace {
+
+using Kind = Probe::Kind;
+
+constexpr std::size_t sector_size = 32;
+constexpr std::size_t wanted_bytes = std::size_t{1} << 20U;
+constexpr Counter most_counters = 1U << 19U;  // an atomic's offset has 24 bits, with a sign
+
+class FunctionPlanner {
+ public:
+  FunctionPlanner(const Program& program, const Function& function, Counter& counters)
+      : program_(program),
+        architecture_(*program.architecture),
+        steps_(function.steps),
+        is_kernel_(&function == &program.kernel()),
+        counters_(counters),
+        plans_(steps_.size()) {}
+
+  std::vector<StepPlan> plan() && {
+    // First, because a block's guards may be counted by the next block.
+    for (std::size_t at = 0; at < steps_.size(); ++at) {
+      plans_[at].block = steps_[at].starts_block ? probe_block(at) : plans_[at - 1].block;
+    }
+    for (std::size_t at = 0; at < steps_.size(); ++at) {
+      note_guard(at);
+      if (steps_[at].is_branch()) probe_branch(at);
+    }
+    return std::move(plans_);
+  }
+
+ private:
+  Counter add(std::vector<Probe>& place, Probe probe, Counter counters = 1) {
+    probe.counter = std::exchange(counters_, counters_ + counters);
+    place.push_back(probe);
+    return probe.counter;
+  }
+
+  Counter probe_block(std::size_t first) {
+    const bool entry = is_kernel_ && first == 0;
+    // A probe may need the stack. And a return to a pinned instruction passes by what is before it.
+    const bool late = (entry && program_.has_stack()) || steps_[first].is_pinned(architecture_);
+    std::vector<Probe>& place = late ? plans_[first].after : plans_[first].before;
+    // Code that is not ours knows nothing of our registers.
+    if (entry || (first > 0 && steps_[first - 1].may_escape)) add(place, {Kind::set_up}, 0);
+    return add(place, {Kind::block}, 2);
+  }
+
+  // Instructions of one block whose guard is the same predicate, with no write to it in between,
+  // share one count. The group is closed by such a write, or by the end of the block.
+  void note_guard(std::size_t at) {
+    const Step& step = steps_[at];
+    const Predicate guard = step.bits.guard();
+    plans_[at].share.rest = guard != never;
+    if (!guard.is_constant()) {
+      if (step.is_pinned(architecture_)) throw Error("it has a guarded LEPC");
+      groups_.at(guard.index).at(step.opcode->has(trait::uniform) ? 1 : 0).push_back(at);
+    }
+    const bool last = at + 1 == steps_.size() || steps_[at + 1].starts_block;
+    const PredicateSet closed = last ? ~PredicateSet{} : written_predicates(step);
+    for (unsigned index = 0; index < Predicate::count; ++index) {
+      if (!closed[index]) continue;
+      for (std::vector<std::size_t>& group : groups_.at(index))
+        count_group(std::exchange(group, {}));
+    }
+  }
+
+  void count_group(const std::vector<std::size_t>& group) {
+    if (group.empty()) return;
+    const std::size_t next = group.back() + 1;
+    const Step& last = steps_[group.back()];
+    Share share{Share::Source::lanes};
+    Predicate counted = !last.bits.guard();
+    if (last.guard_decides() && next < steps_.size() && !steps_[next].jumped_to) {
+      // The threads that it leaves are just those of the next block.
+      share = {Share::Source::block, plans_[next].block};
+    } else {
+      // A probe that finds no thread touches no memory, so it looks for the rarer case. Loops
+      // mostly go on and guarded work is mostly done; jumps ahead are mostly not taken.
+      if (last.is_branch() ? last.offset(architecture_) >= 0 : last.flow() == Flow::exit) {
+        counted = !counted;
+      }
+      share.counter = add(
+          plans_[group.front()].before,
+          {.kind = Kind::lanes, .condition = counted, .uniform = last.opcode->has(trait::uniform)});
+    }
+    for (const std::size_t at : group) {
+      share.rest = steps_[at].bits.guard() != counted;
+      plans_[at].share = share;
+    }
+  }
+
+  void probe_branch(std::size_t at) {
+    const Step& step = steps_[at];
+    std::vector<Probe>& place = plans_[at].before;
+    const auto target = step.target_register();
+    if (step.may_split()) {
+      add(place,
+          {.kind = Kind::split, .condition = step.bits.guard(), .also = step.bits.predicate_in()});
+    } else if (target) {
+      add(place, {.kind = Kind::targets, .target = *target}, 2);
+      if (step.may_escape && step.bits.guard() == always && !program_.virtual_functions.empty()) {
+        add(place, {.kind = Kind::dispatch, .target = *target});
+      }
+    }
+  }
+
+  const Program& program_;
+  const Architecture& architecture_;
+  const std::vector<Step>& steps_;
+  const bool is_kernel_;
+  Counter& counters_;
+  std::vector<StepPlan> plans_;
+  std::array<std::array<std::vector<std::size_t>, 2>, Predicate::count> groups_;  // plain, uniform
+};
+
+}  // namespace
+
+// An odd number of sectors spreads the copies of one counter over the cache's slices.
+std::size_t CounterLayout::copy_bytes() const {
+  return ((counters * sizeof(std::uint64_t) + sector_size - 1) / sector_size | 1U) * sector_size;
+}
+
+unsigned CounterLayout::copy_bits() const {
+  const std::size_t copies = std::clamp<std::size_t>(wanted_bytes / copy_bytes(), 32, 1024);
+  return static_cast<unsigned>(std::bit_width(copies)) - 1;
+}
+
+Plan plan_probes(Program program) {
+  Plan plan{std::move(program)};
+  for (const Function& function : plan.program.functions) {
+    plan.functions.push_back(FunctionPlanner(plan.program, function, plan.layout.counters).plan());
+  }
+  if (plan.layout.counters > most_counters) throw Error("it needs too many counters");
+  return plan;
+}
+
+}  // namespace warpmeter::sass

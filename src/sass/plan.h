@@ -1,0 +1,62 @@
+// Which probes a program needs, and how the count of every instruction follows from theirs.
+#pragma once
+
+#include "sass/program.h"
+
+namespace warpmeter::sass {
+
+// The index of a 64-bit counter.
+using Counter = std::uint32_t;
+
+struct Probe {
+  enum class Kind : std::uint8_t {
+    set_up,    // counts nothing: loads the registers that the other probes use
+    block,     // two counters: warps, and their idle lanes
+    lanes,     // threads whose `condition` holds
+    split,     // warps that disagree on `condition` and `also`
+    targets,   // two counters: warps that disagree on `target`, and their targets beyond the first
+    dispatch,  // leads virtual calls to the twin, and counts the threads that it could not
+  };
+
+  Kind kind = Kind::block;
+  Counter counter = 0;
+  Predicate condition;
+  bool uniform = false;  // `condition` is a uniform predicate
+  Predicate also;
+  Register target = 0;
+};
+
+// How many of a block's threads have an instruction's guard true.
+struct Share {
+  enum class Source : std::uint8_t { nothing, lanes, block };
+
+  Source source = Source::nothing;
+  Counter counter = 0;
+  bool rest = true;  // not those of the source, but the others
+};
+
+struct StepPlan {
+  std::vector<Probe> before;
+  std::vector<Probe> after;
+  Counter block = 0;
+  Share share;
+};
+
+// Warps add to one of many copies of the counters, so that they seldom queue for the same address.
+struct CounterLayout {
+  Counter counters = 0;
+
+  [[nodiscard]] std::size_t copy_bytes() const;
+  [[nodiscard]] unsigned copy_bits() const;  // there are 2 to the power of this
+  [[nodiscard]] std::size_t bytes() const { return copy_bytes() << copy_bits(); }
+};
+
+struct Plan {
+  Program program;
+  std::vector<std::vector<StepPlan>> functions;  // in step with the program's
+  CounterLayout layout;
+};
+
+Plan plan_probes(Program program);
+
+}  // namespace warpmeter::sass

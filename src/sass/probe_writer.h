@@ -1,0 +1,62 @@
+// Writes the machine code of probes. It leaves the program's registers and predicates as they were,
+// never branches, and waits only for instructions that have been issued.
+#pragma once
+
+#include "sass/plan.h"
+#include "sass/scratch.h"
+
+namespace warpmeter::sass {
+
+class ProbeWriter {
+ public:
+  // A call that needs a relocation.
+  struct Call {
+    std::size_t at = 0;
+    std::uint32_t function = 0;
+  };
+
+  // Appends to `code`. `counters` is their address on the GPU.
+  ProbeWriter(const Plan& plan, const Scratch& scratch, std::uint64_t counters,
+              std::vector<Instruction>& code);
+
+  // `wait_mask` is that of the instruction that the probes look at, which may guard its operands.
+  void write(std::span<const Probe> probes, unsigned wait_mask);
+
+  // An instruction of the program, with what it needs in order to run between probes.
+  [[nodiscard]] Instruction adapt(const Step& step) const;
+
+  [[nodiscard]] const std::vector<Call>& calls() const { return calls_; }
+
+ private:
+  void write_counting(std::span<const Probe> probes, unsigned wait_mask);
+  void write_one(const Probe& probe);
+  void set_up();
+  void save();
+  void restore();
+  void count_block(Counter warps);
+  void count_lanes(Counter counter, Predicate condition);
+  void count_split(const Probe& probe);
+  void count_targets(const Probe& probe);
+  void dispatch(const Probe& probe, unsigned wait_mask);
+
+  Instruction& emit(Instruction instruction);
+  Instruction& emit_late(Instruction instruction);
+  Instruction& emit_add(Counter counter, Register value);
+
+  const Plan& plan_;
+  const Scratch& scratch_;
+  const std::uint64_t counters_;
+  std::vector<Instruction>& code_;
+  std::vector<Call> calls_;
+  unsigned next_wait_ = 0;
+
+  const Register address_;  // of this warp's copy of the counters
+  const Register value_;    // its upper half stays 0
+  const Register one_;
+  const Register lower_lanes_;
+  const Register kept_predicate_;
+  const Predicate flag_;
+  const unsigned own_scoreboard_;  // as a mask
+};
+
+}  // namespace warpmeter::sass

@@ -1,0 +1,58 @@
+// A kernel and all the functions that it may call, decoded and cut into basic blocks.
+#pragma once
+
+#include <bitset>
+
+#include "sass/attributes.h"
+#include "sass/control.h"
+#include "sass/variables.h"
+
+namespace warpmeter::sass {
+
+struct Step : Decoded {
+  bool starts_block = false;
+  bool jumped_to = false;   // it is not reached from the step before alone
+  bool may_escape = false;  // it may call code that is not part of the program
+};
+
+// One section of code. The functions that ptxas compiled along with a kernel are inside the
+// kernel's.
+struct Function {
+  std::uint32_t symbol = 0;
+  std::uint32_t section = 0;
+  Attributes attributes;
+  std::vector<Step> steps;
+};
+
+struct Program {
+  const Architecture* architecture = nullptr;
+  Attributes module_attributes;
+  std::vector<Function> functions;  // the kernel first
+  // Objects point to the original module's code. A call to one of these addresses is led to the
+  // twin's function instead.
+  std::map<std::uint32_t, std::uint64_t> virtual_functions;
+
+  [[nodiscard]] const Function& kernel() const { return functions.front(); }
+  // The most that any function needs, as the driver counts them.
+  [[nodiscard]] unsigned registers() const;
+  // One that no instruction mentions.
+  [[nodiscard]] std::optional<Predicate> free_predicate() const;
+  // Whether the kernel's first instruction sets the stack pointer, as in all compiled code.
+  [[nodiscard]] bool has_stack() const;
+
+  void each_step(auto&& visit) const {
+    for (const Function& function : functions) {
+      for (const Step& step : function.steps) visit(step);
+    }
+  }
+};
+
+// Throws Error, with the reason, unless all of the code is understood.
+Program read_program(const Cubin& cubin, std::string_view kernel, const Addresses& addresses);
+
+using PredicateSet = std::bitset<Predicate::count + 1>;
+
+// Those that it may write, uniform or not.
+PredicateSet written_predicates(const Decoded& step);
+
+}  // namespace warpmeter::sass

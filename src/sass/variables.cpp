@@ -1,0 +1,141 @@
+#include "sass/variables.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace warpmeter::sass {
+namespace {
+
+constexpr std::string_view user_bank = ".nv.constant3";
+constexpr std::string_view zeroed_variables = ".nv.global";
+constexpr std::string_view initialised_variables = ".nv.global.init";
+
+bool lies_in_variables(const Cubin& cubin, const Symbol& symbol) {
+  const std::string_view section = cubin.sections()[symbol.st_shndx].name;
+  return section == user_bank || section == zeroed_variables || section == initialised_variables;
+}
+
+bool is_variable(const Cubin& cubin, const Symbol& symbol) {
+  return lies_in_variables(cubin, symbol) && ELF64_ST_TYPE(symbol.st_info) != STT_SECTION;
+}
+
+// None if the relocation is not for a variable.
+std::optional<std::uint64_t> original_address(const Cubin& cubin, const Addresses& addresses,
+                                              const Relocation& relocation) {
+  const Symbol& symbol = cubin.symbols()[relocation.symbol];
+  if (!lies_in_variables(cubin, symbol)) return std::nullopt;
+  const auto found = addresses.variables.find(relocation.symbol);
+  if (found == addresses.variables.end()) {
+    throw Error("the driver does not say where its variable {} is", symbol.name);
+  }
+  return found->second + relocation.addend.value_or(0);
+}
+
+void bind_bank(const Cubin& cubin, const Addresses& addresses, std::uint32_t bank,
+               CubinEditor& editor) {
+  const ByteView original = cubin.sections()[bank].bytes;
+  Bytes bytes(original.begin(), original.end());
+  std::vector<Relocation> left;
+  for (const Relocation& relocation : cubin.relocations_of(bank)) {
+    const Symbol& symbol = cubin.symbols()[relocation.symbol];
+    auto address = original_address(cubin, addresses, relocation);
+    if (!address) {
+      // With an addend, it is an entry of a jump table.
+      if (symbol.is_function() && symbol.is_defined() && relocation.addend.value_or(0) == 0) {
+        throw Error("its module takes the address of {}, which a copy would change", symbol.name);
+      }
+      left.push_back(relocation);
+      continue;
+    }
+    std::uint64_t present = 0;
+    if ((relocation.type != relocation::address &&
+         relocation.type != relocation::generic_address) ||
+        bytes.size() < sizeof present || relocation.offset > bytes.size() - sizeof present) {
+      throw Error("it has an unknown relocation, {}, in a constant bank", relocation.type);
+    }
+    std::memcpy(&present, &bytes[relocation.offset], sizeof present);
+    if (!relocation.addend) *address += present;
+    std::memcpy(&bytes[relocation.offset], &*address, sizeof present);
+  }
+  editor.replace(bank, bytes);
+  editor.replace_relocations(bank, left);
+}
+
+void shrink(const Cubin& cubin, std::uint32_t section, CubinEditor& editor) {
+  constexpr std::uint64_t most = 16;
+  std::uint64_t size = 0;
+  for (const std::uint32_t variable : variables_of(cubin)) {
+    Elf64_Sym& symbol = editor.symbol(variable);
+    if (symbol.st_shndx != section) continue;
+    symbol.st_value = size;
+    symbol.st_size = std::min<std::uint64_t>(symbol.st_size, most);
+    size += most;
+  }
+  editor.section(section).sh_size = size;
+}
+
+}  // namespace
+
+std::vector<std::uint32_t> variables_of(const Cubin& cubin) {
+  std::vector<std::uint32_t> variables;
+  for (std::uint32_t index = 0; index < cubin.symbols().size(); ++index) {
+    if (is_variable(cubin, cubin.symbols()[index])) variables.push_back(index);
+  }
+  return variables;
+}
+
+// Other tables of functions do not count, since the program may have changed them.
+std::vector<VirtualSlot> virtual_slots(const Cubin& cubin) {
+  std::vector<VirtualSlot> slots;
+  for (const std::uint32_t variable : variables_of(cubin)) {
+    const Symbol& table = cubin.symbols()[variable];
+    if (!table.name.starts_with("_ZTV")) continue;
+    for (const Relocation& entry : cubin.relocations_of(table.st_shndx)) {
+      const Symbol& function = cubin.symbols()[entry.symbol];
+      if (entry.type == relocation::address && entry.offset - table.st_value < table.st_size &&
+          entry.addend.value_or(0) == 0 && function.is_function() && function.is_defined()) {
+        slots.push_back({variable, entry.offset - table.st_value, entry.symbol});
+      }
+    }
+  }
+  return slots;
+}
+
+std::optional<ConstantBank> constant_bank(const Cubin& cubin) {
+  std::optional<ConstantBank> bank;
+  for (const std::uint32_t variable : variables_of(cubin)) {
+    const Symbol& symbol = cubin.symbols()[variable];
+    if (cubin.sections()[symbol.st_shndx].name != user_bank) continue;
+    if (!bank) bank = {variable, symbol.st_value};
+    bank->size = std::max<std::uint64_t>(bank->size, symbol.st_value + symbol.st_size);
+  }
+  return bank;
+}
+
+bool bind_variable(const Cubin& cubin, const Addresses& addresses, const Relocation& relocation,
+                   Instruction& instruction) {
+  const auto address = original_address(cubin, addresses, relocation);
+  if (!address) return false;
+  const bool high = relocation.type == relocation::address_high;
+  if ((!high && relocation.type != relocation::address_low) ||
+      (!relocation.addend && instruction.get(field::immediate) != 0)) {
+    throw Error("it reaches a variable by an unknown relocation, {}", relocation.type);
+  }
+  instruction.set(field::immediate, high ? *address >> field::immediate.width : *address);
+  return true;
+}
+
+void bind_variables(const Cubin& cubin, const Addresses& addresses, CubinEditor& editor) {
+  for (std::uint32_t index = 0; index < cubin.sections().size(); ++index) {
+    const Section& section = cubin.sections()[index];
+    if (section.name == zeroed_variables && section.sh_type == SHT_NOBITS) {
+      shrink(cubin, index, editor);
+    } else if (section.name.starts_with(".nv.constant") && section.name != user_bank &&
+               !cubin.relocations_of(index).empty()) {
+      bind_bank(cubin, addresses, index, editor);
+    }
+  }
+}
+
+}  // namespace warpmeter::sass
