@@ -76,7 +76,7 @@ void measure(Gpu& gpu, const std::vector<WindowEdge>& edges) {
 std::vector<GpuUse> gpu_use(const report::Profile& profile) {
   std::map<std::string, Gpu> by_uuid;
   std::unordered_map<StreamId, Gpu*> by_stream;
-  profile.each_work([&](const GpuWork& work) {
+  profile.each_work([&]<class Work>(const Work& work) {
     Gpu*& gpu = by_stream[work.stream];
     if (gpu == nullptr) {
       const Stream& stream = profile[work.stream];
@@ -86,6 +86,10 @@ std::vector<GpuUse> gpu_use(const report::Profile& profile) {
       gpu->processes.insert(stream.process);
     }
     if (work.duration) gpu->work.push_back({work.start, work.end()});
+    if constexpr (std::is_same_v<Work, Kernel>) {
+      if (work.probed_duration)
+        gpu->work.push_back({work.start, work.start + *work.probed_duration});
+    }
     if (work.timing != Timing::exact) gpu->use.estimated = true;
   });
 

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "analysis/kernel_metrics.h"
 #include "analysis/ranges.h"
 #include "analysis/trace.h"
 
@@ -102,6 +103,8 @@ constexpr auto reports = std::to_array<Report>({
     {"cuda_gpu_trace", "Each kernel, copy and memset", false, cuda_gpu_trace},
     {"gpu_work_trace", "Each kernel, copy and memset, with its call and range", false,
      gpu_work_trace},
+    {metrics_report, "Kernel metrics", false,
+     [](const Profile& profile) { return kernel_metrics(profile, requested_metrics(profile)); }},
 });
 
 }  // namespace

@@ -15,6 +15,8 @@ struct Report {
   Table (*make)(const report::Profile& profile) = nullptr;
 };
 
+inline constexpr std::string_view metrics_report = "kernel_metrics";
+
 std::span<const Report> all_reports();
 
 // Null if there is none of that name.

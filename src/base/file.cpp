@@ -130,4 +130,12 @@ std::vector<Path> find_paths(const Path& directory, const std::string& pattern) 
   return paths;
 }
 
+void write_line(const Path& path, std::string_view line) {
+  const File draft = File::create_unique(path, ".draft");
+  const std::string text = std::string(line) + '\n';
+  draft.write_at(0, std::as_bytes(std::span(text)));
+  if (::rename(draft.path().c_str(), path.c_str()) != 0)
+    throw SystemError("cannot write", path.native());
+}
+
 }  // namespace warpmeter

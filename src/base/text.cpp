@@ -5,6 +5,7 @@
 #include <bit>
 #include <clocale>
 #include <cwchar>
+#include <numeric>
 
 #include "base/format.h"
 
@@ -153,6 +154,20 @@ std::string to_utf8(std::wstring_view text) {
     }
   }
   return result;
+}
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t at = 1; at < row.size(); ++at) {
+      const std::size_t changed = diagonal + (letter == to[at - 1] ? 0 : 1);
+      diagonal = row[at];
+      row[at] = std::min({changed, row[at] + 1, row[at - 1] + 1});
+    }
+  }
+  return row.back();
 }
 
 }  // namespace warpmeter

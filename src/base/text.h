@@ -35,6 +35,9 @@ inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+// How many letters must be added, dropped or changed to make one of the other.
+std::size_t edit_distance(std::string_view from, std::string_view to);
+
 // Code points of a wide string, as UTF-8.
 std::string to_utf8(std::wstring_view text);
 

@@ -16,6 +16,13 @@ void each_setting(auto& settings, auto&& visit) {
   visit("WARPMETER_RUN_TRIGGER", settings.trigger);
   visit("WARPMETER_RUN_NVTX_RANGE", settings.nvtx_range);
   visit("WARPMETER_RUN_FIRST_WINDOW_ONLY", settings.first_window_only);
+  visit("WARPMETER_RUN_COUNT", settings.count);
+  visit("WARPMETER_RUN_KERNEL_PATTERN", settings.kernel_pattern);
+  visit("WARPMETER_RUN_LAUNCH_SKIP", settings.launch_skip);
+  visit("WARPMETER_RUN_LAUNCH_COUNT", settings.launch_count);
+  visit("WARPMETER_RUN_VENDOR_KERNELS", settings.vendor_kernels);
+  visit("WARPMETER_RUN_SELF_TESTING", settings.self_testing);
+  visit("WARPMETER_RUN_ALWAYS_BORROW", settings.always_borrow);
 }
 
 template <class Field>

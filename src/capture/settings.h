@@ -25,6 +25,14 @@ struct Settings {
   std::string nvtx_range;  // NAME, NAME@DOMAIN or NAME@*
   bool first_window_only = false;
 
+  bool count = false;  // instructions
+  std::string kernel_pattern;
+  std::uint64_t launch_skip = 0;
+  std::optional<std::uint64_t> launch_count;
+  bool vendor_kernels = false;
+  bool self_testing = false;   // so it does not ask whether the self-test has passed
+  bool always_borrow = false;  // registers, even where there are spare ones
+
   [[nodiscard]] Variables to_environment() const;
   // None unless this process was started by `warpmeter run`.
   static std::optional<Settings> from_environment();

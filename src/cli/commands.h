@@ -9,6 +9,11 @@ namespace warpmeter::cli {
 int run_command(const Words& arguments);
 int stats_command(const Words& arguments);
 int summary_command(const Words& arguments);
+int metrics_command(const Words& arguments);
+int self_test_kernel_command(const Words& arguments);
+
+enum class Format : std::uint8_t { table, csv, json };
+void add_format_option(Options& options, Format& format);
 
 // Opens the files that a command was given, as one profile.
 report::Profile open_profile(const Words& files);

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "cli/commands.h"
+#include "cli/self_test_kernel.h"
 #include "view/terminal.h"
 
 namespace warpmeter::cli {
@@ -23,6 +24,7 @@ constexpr auto commands = std::to_array<Command>({
     {"run", "Record a program, print where the time went, and write a report", run_command},
     {"summary", "Print that summary again from a report", summary_command},
     {"stats", "Print a report's tables, as text, CSV or JSON", stats_command},
+    {"metrics", "List the kernel metrics, and say whether they can be had here", metrics_command},
 });
 
 void print_usage(const view::Terminal& out) {
@@ -54,6 +56,8 @@ int dispatch(const Words& words) {
   const std::string& first = words.front();
   const auto* command = std::ranges::find(commands, first, &Command::name);
   if (command != commands.end()) return run(*command, Words(words.begin() + 1, words.end()));
+  if (first == self_test::command)
+    return self_test_kernel_command(Words(words.begin() + 1, words.end()));
   if (first == "--version") {
     view::Terminal::of(stdout).line("warpmeter " WARPMETER_VERSION);
   } else if (first == "help" || first == "--help" || first == "-h") {

@@ -76,6 +76,16 @@ void Options::time(const std::string& names, std::optional<Nanos>& set, const st
   value(names, "TIME", take, help);
 }
 
+void Options::number(const std::string& names, std::optional<std::uint64_t>& set,
+                     const std::string& help) {
+  const auto take = [&set, names](const std::string& word) {
+    const std::int64_t given = parse_integer(word).value_or(-1);
+    if (given < 0) throw UsageError("{} takes a whole number, not '{}'", long_name(names), word);
+    set = given;
+  };
+  value(names, "N", take, help);
+}
+
 void Options::one_of(const std::string& names, const Words& spellings,
                      const std::function<void(std::size_t)>& take, const std::string& help) {
   const auto look_up = [=](const std::string& word) {
@@ -88,7 +98,7 @@ void Options::one_of(const std::string& names, const Words& spellings,
   value(names, join(spellings, "|"), look_up, help);
 }
 
-Words Options::parse(const Words& arguments, const std::string& operand) {
+Words Options::operands_in(const Words& arguments) {
   try {
     app_->parse(Words(arguments.rbegin(), arguments.rend()));
   } catch (const CLI::CallForHelp&) {
@@ -106,8 +116,18 @@ Words Options::parse(const Words& arguments, const std::string& operand) {
     if (word->starts_with('-')) throw UsageError("there is no option {}", *word);
     if (app_->get_prefix_command()) break;
   }
+  return operands;
+}
+
+Words Options::parse(const Words& arguments, const std::string& operand) {
+  Words operands = operands_in(arguments);
   if (operands.empty()) throw UsageError("name a {}", operand);
   return operands;
+}
+
+void Options::parse_alone(const Words& arguments) {
+  const Words operands = operands_in(arguments);
+  if (!operands.empty()) throw UsageError("'{}' is not an option", operands.front());
 }
 
 Words Options::parse_before_command(const Words& arguments) {

@@ -1,6 +1,7 @@
 // One command's options. CLI11 is slow to compile, so only this file's source includes it.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -34,6 +35,7 @@ class Options {
   void text(const std::string& names, const std::string& placeholder, std::string& set,
             const std::string& help);
   void time(const std::string& names, std::optional<Nanos>& set, const std::string& help);
+  void number(const std::string& names, std::optional<std::uint64_t>& set, const std::string& help);
 
   template <class Value>
   void choice(const std::string& names, Value& set,
@@ -46,10 +48,13 @@ class Options {
 
   // Returns the words that are not options. At least one is needed, which errors call `operand`.
   Words parse(const Words& arguments, const std::string& operand);
-  // The same, but the first such word ends the options.
+  // For a command that takes none.
+  void parse_alone(const Words& arguments);
+  // The same as `parse`, but the first such word ends the options.
   Words parse_before_command(const Words& arguments);
 
  private:
+  Words operands_in(const Words& arguments);
   void one_of(const std::string& names, const Words& spellings,
               const std::function<void(std::size_t)>& take, const std::string& help);
 

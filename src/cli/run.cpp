@@ -7,10 +7,13 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/injection.h"
 #include "cli/recording.h"
 #include "cli/run_options.h"
+#include "cli/self_test.h"
 #include "doctor/driver_probe.h"
 #include "report/open.h"
+#include "view/metrics.h"
 #include "view/notices.h"
 #include "view/progress.h"
 #include "view/summary.h"
@@ -36,35 +39,18 @@ std::vector<capture::Record> describe_run(const RunOptions& options) {
                                            .command = shell_join(options.command),
                                            .host = host_name(),
                                            .version = WARPMETER_VERSION,
-                                           .window = options.describe_window()}};
+                                           .window = options.describe_window(),
+                                           .metrics = options.metrics}};
   for (const char* name : kept_variables) {
     if (const auto value = get_variable(name)) records.emplace_back(Variable{name, *value});
   }
   return records;
 }
 
-Path find_collector() {
-  Path path =
-      executable_path().parent_path().parent_path() / "lib/warpmeter/libwarpmeter-collector.so";
-  if (std::error_code missing; !std::filesystem::exists(path, missing)) {
-    throw Error("{} is missing: keep warpmeter's bin and lib folders together", path.native());
-  }
-  return path;
-}
-
-Variables injection(const capture::Settings& settings, const Path& collector) {
-  Variables variables = settings.to_environment();
-  for (const char* name : {"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"}) {
-    if (const auto other = get_setting(name); other && *other != collector) {
-      view::tell(
-          sformat("{} names another tool, {}. A process can have only one, so it is left out "
-                  "of this run.",
-                  name, *other),
-          view::Style::warning);
-    }
-    variables[name] = collector;
-  }
-  return variables;
+// True if there is no more to do for now.
+bool attend(Recording& recording) {
+  answer_questions(recording.directory());
+  return recording.follow(poll_period);
 }
 
 // A launcher may exit and leave the real work running.
@@ -73,7 +59,7 @@ void wait_for_stragglers(Child& child, Recording& recording, bool quiet) {
       "waiting for processes that the program left running (Ctrl-C stops)", !quiet);
   Nanos deadline = monotonic_now() + straggler_patience;
   while (true) {
-    const bool caught_up = recording.follow(poll_period);
+    const bool caught_up = attend(recording);
     const bool recording_on = recording.others_recording();
     if (!child.has_orphans() && !recording_on) return;
     if (recording_on && !child.interrupted()) deadline = monotonic_now() + straggler_patience;
@@ -102,6 +88,7 @@ void show(const Path& source, bool quiet) {
   if (!quiet) {
     out.line();
     view::write_summary(out, overview);
+    view::write_top_metrics(out, profile);
   }
   view::write_notices(out, profile);
 }
@@ -146,6 +133,7 @@ int run_command(const Words& arguments) {
   Recording recording(output, origin, describe_run(options));
   options.settings.directory = recording.directory();
 
+  warn_of_other_injections(collector);
   std::optional<Child> child;
   try {
     child.emplace(options.command, injection(options.settings, collector));
@@ -154,7 +142,7 @@ int run_command(const Words& arguments) {
     view::tell(error.what(), view::Style::error);
     return error.code() == ENOENT ? 127 : 126;
   }
-  while (!child->status()) child->wait(recording.follow(poll_period) ? poll_period : Nanos{});
+  while (!child->status()) child->wait(attend(recording) ? poll_period : Nanos{});
   const ExitStatus status = *child->status();
   const RunEnd end{monotonic_now() - origin, status.code, status.signal};
 

@@ -6,6 +6,9 @@
 
 namespace warpmeter::cli {
 
+// Throws UsageError unless there is a CUPTI there.
+Path checked_cupti(const Path& choice);
+
 struct RunOptions {
   static RunOptions parse(const Words& arguments);
 
@@ -13,6 +16,7 @@ struct RunOptions {
   std::string output = "report%n";
   bool force = false;
   bool quiet = false;
+  std::string metrics;         // as spelled, with sets written out
   capture::Settings settings;  // but for the directory and the origin
 
   // The options that limit what is recorded, or nothing.

@@ -2,6 +2,7 @@
 
 #include "view/summary.h"
 #include "cli/commands.h"
+#include "view/metrics.h"
 #include "view/notices.h"
 #include "view/progress.h"
 
@@ -17,6 +18,7 @@ int summary_command(const Words& arguments) {
       view::with_progress("adding up", [&] { return analysis::overview_of(profile); });
   const auto out = view::Terminal::of(stdout);
   view::write_summary(out, overview);
+  view::write_top_metrics(out, profile);
   view::write_notices(out, profile);
   return 0;
 }

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "capture/settings.h"
 #include "capture/writer.h"
+#include "counting/launch.h"
 
 namespace warpmeter::collector {
 
@@ -32,12 +33,14 @@ class Recorder {
   void flush();
   void abandon() noexcept { writer_.abandon(); }
 
-  // Takes the lock itself.
+  // These take the lock themselves.
   void report(Notice notice);
+  void report(const counting::Outcome& outcome);
 
  private:
   std::mutex mutex_;
   capture::Writer writer_;
+  const Nanos origin_;
   std::uint32_t last_id_ = 0;
   std::size_t table_bytes_ = 0;
   StringMap<StringId> strings_;

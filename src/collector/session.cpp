@@ -1,12 +1,11 @@
 #include "collector/session.h"
 
-#include <csignal>
 #include <cstdlib>
 #include <set>
 
+#include "base/thread.h"
 #include "collector/guard.h"
 #include "collector/start_tracer.h"
-#include "collector/subscription.h"
 
 namespace warpmeter::collector {
 namespace {
@@ -19,22 +18,6 @@ constexpr Nanos startup_period = 1ms;
 std::mutex process_mutex;  // held across a fork; guards `tried` and the kept texts
 bool tried = false;
 std::atomic<Session*> the_session{nullptr};
-
-// The program's signals must go to the program's threads.
-std::thread start_deaf_thread(std::function<void()> work) {
-  struct Mask {
-    sigset_t previous{};
-    Mask() {
-      sigset_t all{};
-      sigfillset(&all);
-      ::pthread_sigmask(SIG_SETMASK, &all, &previous);
-    }
-    ~Mask() { ::pthread_sigmask(SIG_SETMASK, &previous, nullptr); }
-  } const mask;
-  std::thread thread(std::move(work));
-  ::pthread_setname_np(thread.native_handle(), "warpmeter");
-  return thread;
-}
 
 }  // namespace
 
@@ -66,6 +49,7 @@ void Session::install_fork_hooks() {
     inherited = the_session.exchange(nullptr);
     if (inherited != nullptr) inherited->recorder_.abandon();
     Tracer::detach_after_fork();
+    Subscription::detach_after_fork();
     tried = false;
     process_mutex.unlock();
   };
@@ -97,13 +81,27 @@ void Session::start_cuda() {
     wake_.notify_one();
     // Exit handlers run last to first, and ours must come before those of the CUPTI just loaded.
     finish_at_exit();
-    if (settings_.trigger != capture::Trigger::profiler_api) return;
-    try {
-      follow_profiler_calls(tracer->cupti(), window_);
-    } catch (const nvidia::CuptiError& error) {
-      recorder_.report(make_notice(cause::multiple_cupti_subscribers, error.what()));
-    }
+    subscribe(*tracer);
   });
+}
+
+void Session::subscribe(Tracer& tracer) {
+  const bool follows_profiler = settings_.trigger == capture::Trigger::profiler_api;
+  if (!follows_profiler && !settings_.count) return;
+  try {
+    if (settings_.count) {
+      counter_ = new counting::Counter(
+          settings_, tracer.cupti().library.path(), tracer.footprints(),
+          [this] { return window_.is_open(); },
+          [this](const counting::Outcome& outcome) { recorder_.report(outcome); });
+    }
+    subscription_.emplace(tracer.cupti(), tracer.calls(), follows_profiler ? &window_ : nullptr,
+                          counter_);
+  } catch (const nvidia::CuptiError& error) {
+    recorder_.report(make_notice(cause::multiple_cupti_subscribers, error.what()));
+  } catch (const Error& error) {
+    recorder_.report(make_notice(cause::counting_unavailable, error.what()));
+  }
 }
 
 void Session::flush_until_stopped() {
@@ -118,6 +116,7 @@ void Session::flush_until_stopped() {
     if (starting) --startup_tries;
     if (monotonic_now() >= next_flush) {
       if (tracer != nullptr && !starting) tracer->poll();
+      if (counting::Counter* counter = counter_) counter->readings().collect();
       write_out();
       next_flush = monotonic_now() + flush_period;
     }
@@ -141,6 +140,7 @@ void Session::finish() {
   wake_.notify_one();
   flusher_.join();
   if (Tracer* tracer = tracer_) tracer->finish();
+  if (counting::Counter* counter = counter_) counter->readings().finish();
   write_out();
   const std::scoped_lock lock(recorder_);
   recorder_.add(ProcessEnd{Recorder::process, monotonic_now() - settings_.origin});

@@ -1,6 +1,7 @@
 // The recording of one process: its parts, the thread that flushes them, and fork and exit.
 //
-// Locks are taken in this order: the window's, the tracer's, its buffers', the recorder's.
+// Locks are taken in this order: the window's, the tracer's, its buffers', the recorder's; or the
+// counter's, its readings', the recorder's.
 #pragma once
 
 #include <condition_variable>
@@ -8,6 +9,7 @@
 
 #include "collector/nvtx_log.h"
 #include "collector/recorder.h"
+#include "collector/subscription.h"
 #include "collector/tracer.h"
 #include "collector/window.h"
 
@@ -29,6 +31,7 @@ class Session {
 
   static void install_fork_hooks();
   static void finish_at_exit();
+  void subscribe(Tracer& tracer);
   void flush_until_stopped();
   void write_out();
   void finish();
@@ -39,6 +42,8 @@ class Session {
   NvtxLog nvtx_;
   std::once_flag cuda_started_;
   std::atomic<Tracer*> tracer_ = nullptr;
+  std::atomic<counting::Counter*> counter_ = nullptr;
+  std::optional<Subscription> subscription_;
 
   std::mutex mutex_;  // guards `stopping_`
   std::condition_variable wake_;

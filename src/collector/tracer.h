@@ -23,6 +23,8 @@ class Tracer {
   static void detach_after_fork();
 
   [[nodiscard]] const nvidia::Cupti& cupti() const { return cupti_; }
+  [[nodiscard]] const CallTable& calls() const { return calls_; }
+  counting::Footprints& footprints() { return footprints_; }
 
   void set_recording(bool on);
 
@@ -50,6 +52,7 @@ class Tracer {
   const Nanos origin_;
   const bool all_calls_;
   CallTable calls_;
+  counting::Footprints footprints_;
   Translator translator_;
   ActivityBuffers buffers_;
 

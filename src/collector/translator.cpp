@@ -48,7 +48,9 @@ std::string uuid_text(const CUuuid& uuid) {
 
 void Translator::translate(std::span<const Activity> activities) {
   const std::scoped_lock lock(recorder_);
-  for (const Activity& activity : activities) translate(activity);
+  for (const Activity& activity : activities) {
+    if (footprints_ == nullptr || !is_our_own(activity)) translate(activity);
+  }
 }
 
 void Translator::expect_unfinished() {
@@ -109,6 +111,31 @@ Copy Translator::copy(const auto& record, bool finished) {
   copy.source = memory_kind(record.srcKind);
   copy.destination = memory_kind(record.dstKind);
   return copy;
+}
+
+bool Translator::is_our_own(const Activity& activity) const {
+  switch (activity.record->kind) {
+    case CUPTI_ACTIVITY_KIND_DRIVER: {
+      const auto& call = as<nvidia::ApiRecord>(activity);
+      return footprints_->is_own_call(call.correlationId, call.cbid);
+    }
+    case CUPTI_ACTIVITY_KIND_MEMCPY: {
+      const auto& copy = as<nvidia::CopyRecord>(activity);
+      if (copy.graphNodeId == 0) return footprints_->is_own_work(copy.correlationId);
+      return copy.copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_DTOD &&
+             footprints_->is_own_graph_copy(copy.correlationId, copy.bytes);
+    }
+    case CUPTI_ACTIVITY_KIND_MEMSET: {
+      const auto& memset = as<nvidia::MemsetRecord>(activity);
+      return memset.graphNodeId == 0 && footprints_->is_own_work(memset.correlationId);
+    }
+    case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
+      return footprints_->is_own_work(as<nvidia::SyncRecord>(activity).correlationId);
+    case CUPTI_ACTIVITY_KIND_MEMORY2:
+      return footprints_->is_own_work(as<nvidia::MemoryRecord>(activity).correlationId);
+    default:
+      return false;
+  }
 }
 
 void Translator::translate(const Activity& activity) {
@@ -178,16 +205,24 @@ void Translator::on_call(const nvidia::ApiRecord& record, Api api) {
 }
 
 void Translator::on_kernel(const nvidia::KernelRecord& record, bool finished) {
-  const ShapeId shape = recorder_.shape(
-      {.mangled_name = recorder_.string(record.name != nullptr ? record.name : "(unnamed kernel)"),
-       .grid = extent(record.gridX, record.gridY, record.gridZ),
-       .block = extent(record.blockX, record.blockY, record.blockZ),
-       .cluster = extent(record.clusterX, record.clusterY, record.clusterZ),
-       .registers = record.registersPerThread,
-       .static_shared = static_cast<std::uint32_t>(record.staticSharedMemory),
-       .dynamic_shared = static_cast<std::uint32_t>(record.dynamicSharedMemory),
-       .local_per_thread = record.localMemoryPerThread});
-  recorder_.add(Kernel{work(record, finished), shape});
+  const std::string_view name = record.name != nullptr ? record.name : "(unnamed kernel)";
+  Shape shape{.mangled_name = recorder_.string(name),
+              .grid = extent(record.gridX, record.gridY, record.gridZ),
+              .block = extent(record.blockX, record.blockY, record.blockZ),
+              .cluster = extent(record.clusterX, record.clusterY, record.clusterZ),
+              .registers = record.registersPerThread,
+              .static_shared = static_cast<std::uint32_t>(record.staticSharedMemory),
+              .dynamic_shared = static_cast<std::uint32_t>(record.dynamicSharedMemory),
+              .local_per_thread = record.localMemoryPerThread};
+  Kernel kernel{work(record, finished)};
+  if (footprints_ != nullptr) {
+    if (const auto registers = footprints_->original_registers(kernel.correlation, name, shape)) {
+      shape.registers = *registers;
+      kernel.probed_duration = kernel.duration;
+    }
+  }
+  kernel.shape = recorder_.shape(shape);
+  recorder_.add(kernel);
 }
 
 void Translator::on_migration(const nvidia::MigrationRecord& record) {

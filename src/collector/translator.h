@@ -8,14 +8,17 @@
 #include "collector/activity_buffers.h"
 #include "collector/call_table.h"
 #include "collector/recorder.h"
+#include "counting/footprints.h"
 
 namespace warpmeter::collector {
 
 class Translator {
  public:
-  // `origin` is the start of the run on the clock that CUPTI was given.
-  Translator(Recorder& recorder, const CallTable& calls, Nanos origin)
-      : recorder_(recorder), calls_(calls), origin_(origin) {}
+  // `origin` is the start of the run on the clock that CUPTI was given. `footprints` is null
+  // unless instructions are counted.
+  Translator(Recorder& recorder, const CallTable& calls, const counting::Footprints* footprints,
+             Nanos origin)
+      : recorder_(recorder), calls_(calls), footprints_(footprints), origin_(origin) {}
 
   void translate(std::span<const Activity> activities);
 
@@ -30,6 +33,7 @@ class Translator {
     std::optional<SyncKind> sync;
   };
 
+  [[nodiscard]] bool is_our_own(const Activity& activity) const;
   void translate(const Activity& activity);
   void on_call(const nvidia::ApiRecord& record, Api api);
   void on_kernel(const nvidia::KernelRecord& record, bool finished);
@@ -47,6 +51,7 @@ class Translator {
 
   Recorder& recorder_;  // its lock guards all that follows
   const CallTable& calls_;
+  const counting::Footprints* footprints_;
   const Nanos origin_;
   bool expect_unfinished_ = false;
   std::array<std::unordered_map<CUpti_CallbackId, StringId>, 2> call_names_;

@@ -10,8 +10,7 @@ namespace {
 
 constexpr std::string_view get_matching_cupti =
     "Install the CUPTI of the driver's CUDA version (the CUDA toolkit, conda's cuda-cupti, or "
-    "pip's "
-    "nvidia-cuda-cupti), and name it with --cupti if it is still not found.";
+    "pip's nvidia-cuda-cupti), and name it with --cupti if it is still not found.";
 
 constexpr auto causes = std::to_array<Cause>({
     {cause::capture_damaged, "A capture is cut short or damaged. The rest of it was read.",
@@ -24,8 +23,14 @@ constexpr auto causes = std::to_array<Cause>({
     {cause::confidential_computing,
      "The GPU is in confidential-computing mode, which bars tracing.",
      "Ask the host's owner for the devtools mode."},
+    {cause::counted_in_part,
+     "Some kernels called code that was not counted, such as the driver's printf or malloc. Their "
+     "counts are lower bounds.",
+     ""},
     {cause::counter_permission, "The driver lets only administrators trace on this machine.",
      "Run as root, or load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0."},
+    {cause::counting_unavailable, "This driver lacks what counting needs. All else was recorded.",
+     "Upgrade to a driver for CUDA 11.8 or later."},
     {cause::cupti_not_found, "No usable CUPTI was found, so GPU work was not recorded.",
      get_matching_cupti},
     {cause::disk_full, "There was no room for the whole recording.",
@@ -48,6 +53,9 @@ constexpr auto causes = std::to_array<Cause>({
      "sudo, ssh, docker and `env -i` drop them. Put `warpmeter run` after those."},
     {cause::no_gpu, "There is no GPU that CUDA can use here, so no GPU work was recorded.",
      "See whether nvidia-smi lists one. A container needs `--gpus all`."},
+    {cause::no_launch_chosen, "Metrics were asked for, but no launch was chosen for counting.",
+     "Check -k, -s and -c against the kernels that the program launches."},
+    {cause::not_counted, "Some launches ran as they were, and their metrics are missing.", ""},
     {cause::nvml_driver_mismatch,
      "The driver's libraries and its kernel module are of different versions.",
      "Reboot if the driver was just upgraded. Otherwise repair its packages."},

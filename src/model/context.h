@@ -44,7 +44,8 @@ struct Run {
   std::string command;
   std::string host;
   std::string version;
-  std::string window;  // the options that limited what was recorded, as typed
+  std::string window;   // the options that limited what was recorded, as typed
+  std::string metrics;  // those asked for, between commas
 
   static void fields(auto& self, auto&& visit) {
     visit("started_unix_ns", self.started_unix_ns);
@@ -52,6 +53,7 @@ struct Run {
     visit("host", self.host);
     visit("version", self.version);
     visit("window_options", self.window);
+    visit("metrics", self.metrics);
   }
 };
 

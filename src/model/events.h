@@ -36,10 +36,13 @@ concept IsGpuWork = std::derived_from<T, GpuWork>;
 struct Kernel : GpuWork {
   static constexpr std::string_view table = "kernels";
   ShapeId shape;
+  // How long it took with probes in it. In a report, such a launch has no `duration`.
+  std::optional<Nanos> probed_duration;
 
   static void fields(auto& self, auto&& visit) {
     GpuWork::fields(self, visit);
     visit("shape", self.shape);
+    visit("probed_duration", self.probed_duration);
   }
 };
 

@@ -14,7 +14,7 @@ std::string_view pick(Enum value, std::initializer_list<std::string_view> labels
 }  // namespace
 
 std::string_view label(Timing timing) {
-  return pick(timing, {"exact", "shifted", "missing", "unfinished"});
+  return pick(timing, {"exact", "shifted", "missing", "unfinished", "probed"});
 }
 
 std::string_view label(CopyKind kind) {

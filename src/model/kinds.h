@@ -12,6 +12,7 @@ enum class Timing : std::uint8_t {
   shifted = 1,     // the GPU's clock put it at an impossible time: its start is an estimate
   missing = 2,     // the clock gave no usable time: it stands at its call, with no duration
   unfinished = 3,  // the process ended before CUPTI saw it finish: likewise
+  probed = 4,  // its instructions were counted, which slowed it: it has a start, but no duration
 };
 
 // Numbered as in nsys.

@@ -4,6 +4,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "model/counts.h"
 #include "model/events.h"
 #include "model/notice.h"
 
@@ -21,9 +22,10 @@ struct RecordList {
   }
 };
 
-using AllRecords = RecordList<String, Run, RunEnd, Variable, Process, ProcessEnd, CudaUse, Device,
-                              Thread, ThreadName, Stream, Shape, Kernel, Copy, Memset, Call, Sync,
-                              Allocation, Annotation, WindowEdge, Notice>;
+using AllRecords =
+    RecordList<String, Run, RunEnd, Variable, Process, ProcessEnd, CudaUse, Device, Thread,
+               ThreadName, Stream, Shape, Kernel, Copy, Memset, Call, Sync, Allocation, Annotation,
+               WindowEdge, Notice, CountedLaunch, OpcodeCount>;
 
 // Calls visit(std::type_identity<Record>) for each record.
 void for_each_record_type(auto&& visit) { AllRecords::for_each(visit); }

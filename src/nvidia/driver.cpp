@@ -11,6 +11,12 @@ int Driver::version() const {
   return version;
 }
 
+// The file's name need not hold the driver's version, as on WSL2.
+std::string Driver::identity() const {
+  std::error_code unreadable;
+  return sformat("{}-{}", version(), std::filesystem::file_size(library.path(), unreadable));
+}
+
 std::string Driver::describe(CUresult result) const {
   const char* name = nullptr;
   get_error_name(result, &name);

@@ -19,6 +19,8 @@ struct Driver {
 
   // The newest CUDA that it runs. Needs no cuInit.
   [[nodiscard]] int version() const;
+  // One word that differs between builds, and can be part of a file's name.
+  [[nodiscard]] std::string identity() const;
   [[nodiscard]] std::string describe(CUresult result) const;
 };
 

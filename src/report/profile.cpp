@@ -53,7 +53,8 @@ struct RowReader {
       if (!from_number(number, field)) return false;
       if constexpr (is_id<Field>) return !field || from_number(number + id_base, field);
       if constexpr (std::is_same_v<Field, Nanos>) {
-        return name == "duration" ? number >= 0 : from_number(number + shift.count(), field);
+        return name.ends_with("duration") ? number >= 0
+                                          : from_number(number + shift.count(), field);
       }
       return true;
     }
@@ -142,5 +143,7 @@ WARPMETER_READABLE(Allocation);
 WARPMETER_READABLE(Annotation);
 WARPMETER_READABLE(WindowEdge);
 WARPMETER_READABLE(Notice);
+WARPMETER_READABLE(CountedLaunch);
+WARPMETER_READABLE(OpcodeCount);
 
 }  // namespace warpmeter::report

@@ -63,7 +63,9 @@ class Profile {
   void align_clocks();
 
   std::vector<Part> parts_;
-  std::tuple<ById<String>, ById<Process>, ById<Thread>, ById<Stream>, ById<Shape>> rows_;
+  std::tuple<ById<String>, ById<Process>, ById<Thread>, ById<Stream>, ById<Shape>,
+             ById<CountedLaunch>>
+      rows_;
   std::unordered_map<ProcessId, std::vector<Device>> devices_;
 };
 

@@ -62,6 +62,11 @@ void WorkMatcher::settle(std::size_t keep) {
     const auto called = times.correlation != 0 ? call_start(times.correlation) : std::nullopt;
     if (!called && times.correlation != 0 && waiting_.size() <= keep) return;
     clock_.place(times, called, written);
+    if (const auto* kernel = std::get_if<Kernel>(&work);
+        kernel != nullptr && kernel->probed_duration) {
+      times.duration.reset();
+      times.timing = Timing::probed;
+    }
     const std::pair key(times.correlation, times.graph_node.value_or(0));
     if (times.timing == Timing::unfinished) {
       unfinished_.try_emplace(key, work);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/counted.h"
 #include "base/format.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -31,6 +32,8 @@ std::string describe(const report::Profile& profile, const Notice& notice) {
 void write_notices(const Terminal& out, const report::Profile& profile) {
   std::map<std::string, std::vector<Notice>> by_cause;
   profile.each<Notice>([&](const Notice& notice) { by_cause[notice.cause].push_back(notice); });
+  for (const Notice& notice : analysis::counting_notices(profile))
+    by_cause[notice.cause].push_back(notice);
   for (const auto& [id, notices] : by_cause) {
     out.line();
     out.line(out.styled(Style::warning, "Warning: " + printable(id)));
@@ -40,8 +43,9 @@ void write_notices(const Terminal& out, const report::Profile& profile) {
       write_indented(out, describe(profile, notices[at]));
     }
     if (notices.size() > most_details) {
-      write_indented(out, sformat("And {} more, in the report's `notices` table.",
-                                  format_count(notices.size() - most_details)));
+      write_indented(out, sformat("And {} more, in the report's `{}` table.",
+                                  format_count(notices.size() - most_details),
+                                  id == cause::not_counted ? CountedLaunch::table : Notice::table));
     }
     if (cause != nullptr) write_indented(out, cause->fix);
   }

@@ -13,13 +13,6 @@ namespace {
 using analysis::Cell;
 using analysis::Table;
 
-// Empty if the cell holds no number.
-std::string number_in(const Cell& cell) {
-  if (const auto* whole = std::get_if<std::int64_t>(&cell)) return std::to_string(*whole);
-  const auto* decimal = std::get_if<analysis::Decimal>(&cell);
-  return decimal != nullptr ? sformat("{:.{}f}", decimal->value, decimal->places) : "";
-}
-
 std::vector<std::string> spell(const analysis::Row& row, std::string (*as_text)(std::string_view),
                                std::string (*as_number)(std::string)) {
   std::vector<std::string> cells;
@@ -43,6 +36,12 @@ std::string csv_field(std::string_view text) {
 }
 
 }  // namespace
+
+std::string number_in(const Cell& cell) {
+  if (const auto* whole = std::get_if<std::int64_t>(&cell)) return std::to_string(*whole);
+  const auto* decimal = std::get_if<analysis::Decimal>(&cell);
+  return decimal != nullptr ? sformat("{:.{}f}", decimal->value, decimal->places) : "";
+}
 
 void write_aligned(const Terminal& out, const Table& table) {
   const auto for_people = [](const analysis::Row& row) {

@@ -6,6 +6,9 @@
 
 namespace warpmeter::view {
 
+// Empty if the cell holds no number.
+std::string number_in(const analysis::Cell& cell);
+
 // On a terminal the last column is cut to fit. Elsewhere nothing is.
 void write_aligned(const Terminal& out, const analysis::Table& table);
 

@@ -1,0 +1,89 @@
+#include "analysis/counted.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/format.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace warpmeter::analysis {
+namespace {
+
+// "3 launches (add, scale)"
+std::string describe(const std::vector<std::string>& kernels) {
+  constexpr std::size_t most_names = 3;
+  std::vector<std::string> names;
+  for (const std::string& kernel : kernels) {
+    if (std::ranges::count(names, kernel) > 0) continue;
+    names.push_back(names.size() < most_names ? kernel : "...");
+    if (names.size() > most_names) break;
+  }
+  return sformat("{} ({})", count_of(kernels.size(), "launch", "launches"), join(names, ", "));
+}
+
+}  // namespace
+
+bool is_listed(std::string_view word, std::string_view list) {
+  return std::ranges::count(split(list, ' '), word) > 0;
+}
+
+std::uint64_t Counted::sum(Measure measure, std::string_view names) const {
+  const std::vector<std::string_view> wanted = split(names, ' ');
+  std::uint64_t total = 0;
+  for (const Opcode& opcode : opcodes) {
+    if (names.empty() || std::ranges::count(wanted, opcode.name) > 0) total += opcode.*measure;
+  }
+  return total;
+}
+
+std::vector<Counted> read_counted(const report::Profile& profile) {
+  std::vector<Counted> launches;
+  profile.each<CountedLaunch>(
+      [&](const CountedLaunch& launch) { launches.push_back({launch, profile[launch.shape]}); });
+  std::ranges::stable_sort(launches, {}, &Counted::time);
+
+  std::unordered_map<Id<CountedLaunch>, Counted*> by_id;
+  for (Counted& launch : launches) by_id[launch.id] = &launch;
+  profile.each<OpcodeCount>([&](const OpcodeCount& count) {
+    if (Counted* launch = by_id[count.launch]) {
+      launch->opcodes.push_back({count, profile.text(count.opcode), profile.text(count.input)});
+    }
+  });
+  for (Counted& launch : launches) {
+    std::ranges::stable_sort(launch.opcodes, std::greater{}, &OpcodeCount::warps);
+    if (launch.problem.empty() && launch.opcodes.size() != launch.opcode_rows) {
+      launch.problem = "some of its counts were lost";
+    }
+  }
+  return launches;
+}
+
+std::vector<Notice> counting_notices(const report::Profile& profile) {
+  std::map<std::string, std::vector<std::string>> missing;
+  std::vector<std::string> partial;
+  const std::vector<Counted> launches = read_counted(profile);
+  for (const Counted& launch : launches) {
+    const std::string name(profile.text(launch.kernel.base_name));
+    if (!launch.problem.empty()) missing[launch.problem].push_back(name);
+    if (launch.problem.empty() && launch.lower_bound) partial.push_back(name);
+  }
+
+  std::vector<Notice> notices;
+  notices.reserve(missing.size());
+  for (const auto& [problem, kernels] : missing) {
+    notices.push_back(make_notice(cause::not_counted,
+                                  sformat("{}: {}.", describe(kernels), problem), kernels.size()));
+  }
+  if (!partial.empty()) {
+    notices.push_back(make_notice(cause::counted_in_part, describe(partial) + ".", partial.size()));
+  }
+  const auto asked = [](const Run& run) { return !run.metrics.empty(); };
+  if (launches.empty() && std::ranges::any_of(profile.all<Run>(), asked) &&
+      !profile.all<CudaUse>().empty()) {
+    notices.push_back(make_notice(cause::no_launch_chosen, ""));
+  }
+  return notices;
+}
+
+}  // namespace warpmeter::analysis

@@ -1,0 +1,31 @@
+// The launches that were chosen for counting, each with its opcodes.
+#pragma once
+
+#include "report/profile.h"
+
+namespace warpmeter::analysis {
+
+struct Counted : CountedLaunch {
+  struct Opcode : OpcodeCount {
+    std::string_view name;
+    std::string_view input_type;
+  };
+  using Measure = std::uint64_t OpcodeCount::*;
+
+  Shape kernel;
+  std::vector<Opcode> opcodes;  // the most executed first
+
+  // Over the opcodes in a list with spaces between, or over all of them.
+  [[nodiscard]] std::uint64_t sum(Measure measure, std::string_view names = {}) const;
+};
+
+// In the order of their launch. Their texts point into the profile.
+std::vector<Counted> read_counted(const report::Profile& profile);
+
+// What was asked for and not counted in full, by reason.
+std::vector<Notice> counting_notices(const report::Profile& profile);
+
+// Whether `word` is in a list with spaces between.
+bool is_listed(std::string_view word, std::string_view list);
+
+}  // namespace warpmeter::analysis

@@ -1,0 +1,17 @@
+#include "base/pattern.h"
+
+#include <array>
+
+#include "base/error.h"
+
+namespace warpmeter {
+
+Pattern::Pattern(const std::string& expression) {
+  const int fault = ::regcomp(&compiled_, expression.c_str(), REG_EXTENDED | REG_NOSUB);
+  if (fault == 0) return;
+  std::array<char, 128> reason{};
+  ::regerror(fault, &compiled_, reason.data(), reason.size());
+  throw UsageError("'{}' is not a regular expression: {}", expression, reason.data());
+}
+
+}  // namespace warpmeter

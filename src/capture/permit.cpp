@@ -1,0 +1,48 @@
+#include "capture/permit.h"
+
+#include <thread>
+
+#include "base/format.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace warpmeter::capture {
+namespace {
+
+constexpr std::string_view permitted = "yes";
+
+Path question_file(const Path& directory, int sm) { return directory / sformat("{}.question", sm); }
+Path answer_file(const Path& directory, int sm) { return directory / sformat("{}.answer", sm); }
+
+}  // namespace
+
+std::string ask_to_count(const Path& directory, const Question& question, Nanos patience) {
+  write_line(question_file(directory, question.sm),
+             sformat("{} {}", question.driver, question.cupti.native()));
+  for (const Nanos deadline = monotonic_now() + patience; monotonic_now() < deadline;) {
+    if (const auto line = read_line(answer_file(directory, question.sm))) {
+      return *line == permitted ? "" : *line;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  return "warpmeter did not run the self-test in time";
+}
+
+std::vector<Question> open_questions(const Path& directory) {
+  std::vector<Question> questions;
+  for (const Path& file : find_paths(directory, "*.question")) {
+    const auto sm = static_cast<int>(parse_integer(file.stem().native()).value_or(0));
+    const std::string line = read_line(file).value_or("");
+    const std::size_t space = line.find(' ');
+    if (space != std::string::npos && !read_line(answer_file(directory, sm))) {
+      questions.push_back({sm, line.substr(0, space), line.substr(space + 1)});
+    }
+  }
+  return questions;
+}
+
+void answer(const Path& directory, const Question& question, const std::string& refusal) {
+  write_line(answer_file(directory, question.sm), refusal.empty() ? permitted : printable(refusal));
+}
+
+}  // namespace warpmeter::capture

@@ -1,0 +1,17 @@
+// How the collector gets into a process.
+#pragma once
+
+#include "capture/settings.h"
+
+namespace warpmeter::cli {
+
+// Throws Error if it is not where this program expects it.
+Path find_collector();
+
+// The variables that load the collector and tell it what to do.
+Variables injection(const capture::Settings& settings, const Path& collector);
+
+// Says so if those variables will displace another tool's.
+void warn_of_other_injections(const Path& collector);
+
+}  // namespace warpmeter::cli

@@ -1,0 +1,106 @@
+// warpmeter metrics
+
+#include <set>
+
+#include "analysis/metrics.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/run_options.h"
+#include "cli/self_test.h"
+#include "nvidia/launch_driver.h"
+#include "sass/architecture.h"
+#include "view/tables.h"
+
+namespace warpmeter::cli {
+namespace {
+
+struct Machine {
+  bool counts = false;
+  Words remarks;
+};
+
+// Why a GPU cannot count, or nothing; none if that has not been tested.
+std::optional<std::string> verdict_on(const capture::Question& question, bool test) {
+  try {
+    sass::architecture_of(question.sm);
+  } catch (const Error& error) {
+    return error.what();
+  }
+  if (!test) return cached_verdict(question);
+  return run_self_test(question, std::filesystem::temp_directory_path());
+}
+
+Machine examine(bool test, const Path& cupti) {
+  Machine machine;
+  try {
+    const nvidia::LaunchDriver driver;
+    int count = 0;
+    driver.check(driver.init(0), "start");
+    driver.check(driver.device_count(&count), "list the GPUs");
+    std::set<int> architectures;
+    for (CUdevice device = 0; device < count; ++device) architectures.insert(driver.sm_of(device));
+    for (const int sm : architectures) {
+      const auto refusal = verdict_on({sm, driver.identity(), cupti}, test);
+      std::string state = refusal ? "the self-test passed" : "the self-test runs on first use";
+      if (refusal.value_or("").empty()) {
+        machine.counts = true;
+      } else {
+        state = *refusal;
+      }
+      machine.remarks.push_back(sformat("On this machine's sm_{}: {}.", sm, state));
+    }
+  } catch (const Error& error) {
+    machine.remarks.push_back(sformat("Nothing can be counted here: {}.", error.what()));
+  }
+  return machine;
+}
+
+analysis::Table list_metrics(bool counts) {
+  std::vector<analysis::Row> rows;
+  for (const analysis::Metric& metric : analysis::all_metrics()) {
+    rows.push_back({std::string(metric.name), std::string(metric.ncu_name),
+                    std::string(metric.unit), join(analysis::sets_with(metric), " "),
+                    counts ? "counted" : "missing", std::string(metric.meaning)});
+  }
+  return analysis::table_of({"Metric", "ncu Name", "Unit", "Sets", "Source", "Meaning"}, rows);
+}
+
+void write_for_people(const view::Terminal& out, bool counts) {
+  for (const analysis::Metric& metric : analysis::all_metrics()) {
+    const std::string facts = sformat("{}; {}; in {}", metric.unit, counts ? "counted" : "missing",
+                                      join(analysis::sets_with(metric), ", "));
+    out.line(sformat("{}  {}", out.styled(view::Style::strong, metric.name),
+                     out.styled(view::Style::faint, facts)));
+    if (!metric.ncu_name.empty()) out.line(sformat("    {}", metric.ncu_name));
+    for (const std::string& line : wrap(metric.meaning, out.width - 4)) out.line("    " + line);
+  }
+}
+
+}  // namespace
+
+int metrics_command(const Words& arguments) {
+  Format format = Format::table;
+  bool test = false;
+  std::string cupti = get_setting("WARPMETER_CUPTI").value_or("");
+  Options options("metrics [--format table|csv|json] [--self-test]",
+                  "Lists every metric that --metrics takes, its meaning, and its source on this "
+                  "machine.");
+  add_format_option(options, format);
+  options.flag("--self-test", test,
+               "Run the self-test of counting now, whatever it gave before, and print only that.");
+  options.text("--cupti", "PATH", cupti, "The CUPTI for the self-test, as for `run`.");
+  options.parse_alone(arguments);
+
+  const Machine machine = examine(test, cupti.empty() ? Path{} : checked_cupti(cupti));
+  const auto out = view::Terminal::of(stdout);
+  if (!test && format == Format::table) write_for_people(out, machine.counts);
+  if (!test && format == Format::csv) view::write_csv(out, list_metrics(machine.counts));
+  if (!test && format == Format::json) view::write_json(out, list_metrics(machine.counts));
+  if (!test && format != Format::csv) out.line();
+  out.finish();
+  const auto notes = test || format == Format::table ? out : view::Terminal::of(stderr);
+  for (const std::string& remark : machine.remarks) notes.line(printable(remark));
+  return test && !machine.counts ? 1 : 0;
+}
+
+}  // namespace warpmeter::cli

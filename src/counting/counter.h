@@ -1,0 +1,65 @@
+// Counts the instructions of chosen launches, by having the driver launch a twin in their place.
+#pragma once
+
+#include <cupti_callbacks.h>
+
+#include "counting/calls.h"
+#include "counting/footprints.h"
+#include "counting/graphs.h"
+#include "counting/readings.h"
+
+namespace warpmeter::counting {
+
+// Never destroy one: CUPTI calls it until the process is gone.
+class Counter {
+ public:
+  // Launches are chosen only while `is_recording`. `sink` may be called on any thread.
+  Counter(const capture::Settings& settings, const Path& cupti, Footprints& footprints,
+          std::function<bool()> is_recording, Sink sink);
+
+  // CUPTI's callbacks. Calls that have no role must be passed on too, in case they are ours.
+  void on_call(Role role, CUpti_CallbackId id, const CUpti_CallbackData& call);
+  void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource);
+
+  Readings& readings() { return readings_; }
+
+ private:
+  // What a launch call's entry leaves for its exit.
+  struct Substitution {
+    std::vector<Readings::Reading> readings;
+    OwnInstance instance;
+  };
+
+  void enter(Role role, const CUpti_CallbackData& call);
+  void leave(Role role, const CUpti_CallbackData& call);
+  void enter_launch(Role role, const CUpti_CallbackData& call, Substitution& substitution);
+  void enter_graph_launch(const CUpti_CallbackData& call, Substitution& substitution);
+  void count_graph(Graph& graph, const Queue& queue, const CUpti_CallbackData& call,
+                   Substitution& substitution);
+  void leave_launch(const CUpti_CallbackData& call);
+
+  void catch_up();
+  [[nodiscard]] bool is_captured(const Queue& queue) const;
+  // If the launch is chosen, has `prepare` check it, and gets a twin ready. Reports a failure.
+  std::optional<Readings::Reading> choose(const Launch& launch, const Queue& queue,
+                                          const CUpti_CallbackData& call, const char* name,
+                                          const std::function<void()>& prepare);
+  void note_twin(const Readings::Reading& reading);
+
+  Footprints& footprints_;
+  const std::function<bool()> is_recording_;
+  const Sink sink_;
+  const nvidia::LaunchDriver driver_;
+  Modules modules_;
+  Readings readings_;
+
+  std::mutex mutex_;  // holds other launches back, and guards all that follows
+  std::uint64_t generation_ = 0;
+  Selection selection_;
+  Kernels kernels_;
+  Quiet quiet_;
+  Twins twins_;
+  Graphs graphs_;
+};
+
+}  // namespace warpmeter::counting

@@ -1,0 +1,57 @@
+#include "counting/footprints.h"
+
+#include <algorithm>
+
+namespace warpmeter::counting {
+namespace {
+
+constexpr unsigned least_reported = 16;  // CUPTI never reports fewer registers
+
+}  // namespace
+
+void Footprints::add_call(std::uint32_t correlation, std::uint32_t function) {
+  const std::scoped_lock lock(mutex_);
+  calls_.emplace(correlation, function);
+}
+
+void Footprints::add_twin(std::uint32_t correlation, Twin twin) {
+  const std::scoped_lock lock(mutex_);
+  twins_.emplace(correlation, std::move(twin));
+}
+
+bool Footprints::is_own_call(std::uint32_t correlation, std::uint32_t function) const {
+  const std::scoped_lock lock(mutex_);
+  return calls_.contains({correlation, function});
+}
+
+bool Footprints::is_own_work(std::uint32_t correlation) const {
+  const std::scoped_lock lock(mutex_);
+  const auto first = calls_.lower_bound({correlation, 0});
+  return first != calls_.end() && first->first == correlation;
+}
+
+bool Footprints::is_own_graph_copy(std::uint32_t correlation, std::uint64_t bytes) const {
+  const std::scoped_lock lock(mutex_);
+  const auto [first, last] = twins_.equal_range(correlation);
+  return std::any_of(first, last,
+                     [&](const auto& entry) { return entry.second.constant_bytes == bytes; });
+}
+
+std::optional<unsigned> Footprints::original_registers(std::uint32_t correlation,
+                                                       std::string_view kernel,
+                                                       const Shape& shape) const {
+  const std::scoped_lock lock(mutex_);
+  for (auto [entry, last] = twins_.equal_range(correlation); entry != last; ++entry) {
+    const Twin& twin = entry->second;
+    // In a graph, its like may run beside it uncounted.
+    const bool is_original = twin.registers > std::max(twin.original_registers, least_reported) &&
+                             shape.registers == std::max(twin.original_registers, least_reported);
+    if (twin.kernel == kernel && twin.launch.grid == shape.grid &&
+        twin.launch.block == shape.block && !is_original) {
+      return std::max(twin.original_registers, least_reported);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace warpmeter::counting

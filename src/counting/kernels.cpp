@@ -1,0 +1,135 @@
+#include "counting/kernels.h"
+
+#include <algorithm>
+
+#include "counting/vendor.h"
+
+namespace warpmeter::counting {
+
+const std::shared_ptr<Kernel>& Kernels::find(CUcontext context, CUfunction handle,
+                                             const char* name) {
+  std::shared_ptr<Kernel>& kernel = kernels_[{context, handle}];
+  if (kernel) return kernel;
+  // A graph may name by its function what was launched by its CUkernel.
+  Kernel found = identify(handle, name);
+  std::shared_ptr<Kernel>& same = kernels_[{context, found.function}];
+  if (!same) same = std::make_shared<Kernel>(std::move(found));
+  kernel = same;
+  return kernel;
+}
+
+Kernel Kernels::identify(CUfunction handle, const char* name) {
+  Kernel kernel{.function = handle};
+  // With lazy loading, this is what loads the module.
+  Modules::take_latest();
+  if (driver_.function_module(&kernel.module, handle) != CUDA_SUCCESS &&
+      (driver_.kernel_function == nullptr ||
+       driver_.kernel_function(&kernel.function, handle) != CUDA_SUCCESS ||
+       driver_.function_module(&kernel.module, kernel.function) != CUDA_SUCCESS)) {
+    kernel.problem = "the driver does not say which module it is in";
+  }
+  kernel.image = Modules::take_latest();
+  if (kernel.image) kernel.image->module = kernel.module;
+
+  if (name == nullptr && driver_.function_name != nullptr) {
+    driver_.function_name(&name, kernel.function);
+  }
+  if (name == nullptr) kernel.problem = "this driver does not tell the names of a graph's kernels";
+  kernel.name = name != nullptr ? name : "(unnamed kernel)";
+  kernel.wanted = selection_.wants_kernel(kernel.name);
+  if (kernel.wanted && called_by_vendor()) vendors_.insert(kernel.name);
+  kernel.from_vendor = has_vendor_name(kernel.name) || vendors_.contains(kernel.name);
+  return kernel;
+}
+
+bool Kernels::could_be(Image& image, const Kernel& kernel) const {
+  const sass::Cubin& cubin = image.cubin();
+  unsigned count = 0;
+  if (driver_.function_count != nullptr &&
+      driver_.function_count(&count, kernel.module) == CUDA_SUCCESS &&
+      count != cubin.kernel_count()) {
+    return false;
+  }
+  return std::ranges::all_of(sass::variables_of(cubin), [&](std::uint32_t variable) {
+    CUdeviceptr address = 0;
+    const std::string name(cubin.symbols()[variable].name);
+    return driver_.module_variable(&address, nullptr, kernel.module, name.c_str()) == CUDA_SUCCESS;
+  });
+}
+
+// Where the loading of a module was not seen to give its handle, it is known by its contents.
+std::vector<std::shared_ptr<Image>> Kernels::candidates(CUcontext context,
+                                                        const Kernel& kernel) const {
+  std::vector<std::shared_ptr<Image>> found;
+  for (const std::shared_ptr<Image>& image : modules_.in(context)) {
+    if (image->module == kernel.module) return {image};
+    try {
+      if (image->module == nullptr && image->cubin().find_kernel(kernel.name)) {
+        found.push_back(image);
+      }
+    } catch (const Error&) {
+      found.push_back(image);  // it cannot be ruled out
+    }
+  }
+  const auto is_like_first = [&](const auto& image) {
+    return std::ranges::equal(image->cubin().image(), found.front()->cubin().image());
+  };
+  if (found.size() > 1) {
+    std::erase_if(found, [&](const auto& image) { return !could_be(*image, kernel); });
+  }
+  if (found.size() == 1) found.front()->module = kernel.module;
+  if (!found.empty() && std::ranges::all_of(found, is_like_first)) found.resize(1);
+  return found;
+}
+
+sass::Addresses Kernels::addresses_in(const sass::Cubin& cubin, CUmodule module) const {
+  sass::Addresses addresses;
+  for (const std::uint32_t variable : sass::variables_of(cubin)) {
+    CUdeviceptr address = 0;
+    const std::string name(cubin.symbols()[variable].name);
+    // Two files may each have a private variable of one name, and the driver would tell only one.
+    if (std::ranges::count(cubin.symbols(), name, &sass::Symbol::name) == 1 &&
+        driver_.module_variable(&address, nullptr, module, name.c_str()) == CUDA_SUCCESS) {
+      addresses.variables[variable] = address;
+    }
+  }
+  return addresses;
+}
+
+void Kernels::prepare(CUcontext context, Kernel& kernel) {
+  if (!kernel.problem.empty()) throw Error("{}", kernel.problem);
+  if (kernel.plan) return;
+  try {
+    if (!kernel.image) {
+      const auto images = candidates(context, kernel);
+      if (images.empty()) throw Error("CUPTI did not hand over its module");
+      if (images.size() > 1) throw Error("several modules have a kernel of its name");
+      kernel.image = images.front();
+    }
+    const sass::Cubin& cubin = kernel.image->cubin();
+    kernel.addresses = addresses_in(cubin, kernel.module);
+    for (const sass::VirtualSlot& slot : sass::virtual_slots(cubin)) {
+      const auto table = kernel.addresses.variables.find(slot.table);
+      if (table == kernel.addresses.variables.end()) continue;
+      std::uint64_t& address = kernel.addresses.virtual_functions[slot.function];
+      driver_.check(driver_.download(&address, table->second + slot.offset, sizeof address),
+                    "read a table of virtual functions");
+    }
+    kernel.plan = sass::plan_probes(sass::read_program(cubin, kernel.name, kernel.addresses));
+  } catch (const Error& error) {
+    kernel.problem = error.what();
+    throw;
+  }
+}
+
+// One whose module is not known may have been in any, so it must be looked up again. That does not
+// make it a new kernel, to be counted again.
+void Kernels::forget_unloaded() {
+  std::erase_if(kernels_, [&](const auto& entry) {
+    const auto& [key, kernel] = entry;
+    if (kernel->image && kernel->image->unloaded) selection_.forget(key.first, key.second);
+    return !kernel->image || kernel->image->unloaded;
+  });
+}
+
+}  // namespace warpmeter::counting

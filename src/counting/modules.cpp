@@ -1,0 +1,58 @@
+#include "counting/modules.h"
+
+#include <utility>
+
+namespace warpmeter::counting {
+namespace {
+
+thread_local std::weak_ptr<Image> latest;
+
+}  // namespace
+
+const sass::Cubin& Image::cubin() {
+  if (!cubin_) cubin_.emplace(bytes_);
+  return *cubin_;
+}
+
+void Modules::loaded(CUcontext context, std::uint32_t id, sass::ByteView bytes) {
+  auto image = std::make_shared<Image>(context, bytes);
+  latest = image;
+  const std::scoped_lock lock(mutex_);
+  images_[id] = std::move(image);
+}
+
+void Modules::unloading(std::uint32_t id) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto image = images_.extract(id)) {
+    image.mapped()->unloaded = true;
+    ++generation_;
+  }
+}
+
+void Modules::context_ending(CUcontext context) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(images_, [&](const auto& entry) {
+    if (entry.second->context == context) entry.second->unloaded = true;
+    return entry.second->context == context;
+  });
+  ended_.push_back(context);
+  ++generation_;
+}
+
+std::shared_ptr<Image> Modules::take_latest() { return std::exchange(latest, {}).lock(); }
+
+std::vector<std::shared_ptr<Image>> Modules::in(CUcontext context) const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::shared_ptr<Image>> found;
+  for (const auto& [id, image] : images_) {
+    if (image->context == context) found.push_back(image);
+  }
+  return found;
+}
+
+std::vector<CUcontext> Modules::take_ended() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(ended_, {});
+}
+
+}  // namespace warpmeter::counting

@@ -1,0 +1,142 @@
+#include "counting/readings.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+
+namespace warpmeter::counting {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t word_size = sizeof(std::uint64_t);
+constexpr std::uint64_t not_yet = ~std::uint64_t{0};
+
+constexpr std::size_t usual_buffer = (std::size_t{1} << 20U) + 4096;
+// Past this, a launch waits a little for an earlier one's buffer before it takes another.
+constexpr std::size_t plenty_pinned = std::size_t{64} << 20U;
+constexpr Nanos buffer_patience = 100ms;
+constexpr Nanos exit_patience = 500ms;
+
+std::atomic_ref<std::uint64_t> arrival(const Readings::Reading& reading) {
+  return std::atomic_ref(reading.buffer.words.back());
+}
+
+}  // namespace
+
+std::optional<Readings::Buffer> Readings::take_idle_buffer(CUcontext context, std::size_t words) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = std::ranges::find_if(idle_, [&](const Buffer& buffer) {
+    return buffer.context == context && buffer.words.size() >= words;
+  });
+  if (found == idle_.end()) return std::nullopt;
+  const Buffer buffer = *found;
+  idle_.erase(found);
+  return buffer;
+}
+
+Readings::Buffer Readings::take_buffer(CUcontext context, std::size_t words) {
+  const Nanos deadline = monotonic_now() + (pinned_bytes_ < plenty_pinned ? 0ms : buffer_patience);
+  do {
+    if (const auto buffer = take_idle_buffer(context, words)) return *buffer;
+    collect();
+  } while (monotonic_now() < deadline);
+  if (const auto buffer = take_idle_buffer(context, words)) return *buffer;
+
+  const std::size_t bytes = std::max(words * word_size, usual_buffer);
+  void* memory = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw SystemError("there is no memory for", "its counters");
+  const CUresult pinned = driver_.pin(memory, bytes, 0);
+  if (pinned != CUDA_SUCCESS) ::munmap(memory, bytes);
+  driver_.check(pinned, "pin memory for its counters");
+  pinned_bytes_ += bytes;
+  return {context, {static_cast<std::uint64_t*>(memory), bytes / word_size}};
+}
+
+Readings::Reading Readings::begin(Outcome outcome, std::shared_ptr<Twin> twin) {
+  try {
+    const std::size_t bytes = twin->counter_bytes() + word_size;
+    driver_.check(driver_.set_async(twin->counters, 0, bytes, twin->queue.stream),
+                  "clear its counters");
+    const Buffer buffer = take_buffer(twin->queue.context, bytes / word_size);
+    return {std::move(outcome), std::move(twin), buffer};
+  } catch (const Error&) {
+    twin->claimed = false;
+    throw;
+  }
+}
+
+void Readings::end(Reading reading, std::string problem) {
+  Twin& twin = *reading.twin;
+  const std::span<std::uint64_t> words = reading.buffer.words;
+  const std::size_t bytes = twin.counter_bytes();
+  arrival(reading) = problem.empty() ? not_yet : 0;
+  if (problem.empty()) {
+    CUresult result = driver_.download_async(words.data(), twin.counters, bytes, twin.queue.stream);
+    if (result == CUDA_SUCCESS) {
+      result = driver_.download_async(&words.back(), twin.counters + bytes, word_size,
+                                      twin.queue.stream);
+    }
+    if (result != CUDA_SUCCESS) problem = "it failed, with " + driver_.describe(result);
+  }
+  reading.outcome.problem = std::move(problem);
+  ++twin.unread;
+  const std::scoped_lock lock(mutex_);
+  pending_.push_back(std::move(reading));
+  twin.claimed = false;
+}
+
+void Readings::pass_on(Reading& reading) {
+  Outcome& outcome = reading.outcome;
+  if (outcome.problem.empty()) {
+    const Twin& twin = *reading.twin;
+    outcome.tally = sass::tally(*twin.kernel->plan,
+                                reading.buffer.words.first(twin.counter_bytes() / word_size));
+    // CUPTI does not promise that the driver launches the function that a callback puts in.
+    const std::uint64_t launched = outcome.launch.blocks() * outcome.launch.threads_per_block();
+    if (outcome.tally.entered_threads != launched) {
+      outcome.problem =
+          sformat("its twin saw {} of its {} threads", outcome.tally.entered_threads, launched);
+    }
+  }
+  sink_(outcome);
+}
+
+void Readings::collect() {
+  const std::scoped_lock lock(mutex_);
+  pending_.remove_if([&](Reading& reading) {
+    if (arrival(reading) == not_yet) return false;
+    pass_on(reading);
+    --reading.twin->unread;
+    idle_.push_back(reading.buffer);
+    return true;
+  });
+}
+
+void Readings::give_up(const std::function<bool(const Reading&)>& which) {
+  collect();
+  const std::scoped_lock lock(mutex_);
+  pending_.remove_if([&](Reading& reading) {
+    if (!which(reading)) return false;
+    if (reading.outcome.problem.empty()) reading.outcome.problem = "it failed, or did not finish";
+    pass_on(reading);
+    return true;
+  });
+}
+
+void Readings::finish() {
+  for (const Nanos deadline = monotonic_now() + exit_patience; monotonic_now() < deadline;) {
+    collect();
+    if (const std::scoped_lock lock(mutex_); pending_.empty()) return;
+    std::this_thread::sleep_for(1ms);
+  }
+  give_up([](const Reading&) { return true; });
+}
+
+void Readings::context_ended(CUcontext context) {
+  give_up([&](const Reading& reading) { return reading.buffer.context == context; });
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(idle_, [&](const Buffer& buffer) { return buffer.context == context; });
+}
+
+}  // namespace warpmeter::counting

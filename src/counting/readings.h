@@ -1,0 +1,56 @@
+// Gets each launch's counters back from the GPU without making anyone wait for it.
+//
+// Behind a counted launch go two copies to the host: its counters, and then a word that says they
+// are there. Collecting them takes no call to the driver, so it is safe at any time, even at exit.
+#pragma once
+
+#include <list>
+
+#include "counting/twins.h"
+
+namespace warpmeter::counting {
+
+class Readings {
+ public:
+  // Host memory that the GPU can write to. It is never freed: that would wait for the GPU.
+  struct Buffer {
+    CUcontext context = nullptr;
+    std::span<std::uint64_t> words;
+  };
+
+  struct Reading {
+    Outcome outcome;
+    std::shared_ptr<Twin> twin;
+    Buffer buffer;
+  };
+
+  Readings(const nvidia::LaunchDriver& driver, Sink sink)
+      : driver_(driver), sink_(std::move(sink)) {}
+
+  // Before the launch: clears the twin's counters. Throws Error, and gives the twin up, on failure.
+  Reading begin(Outcome outcome, std::shared_ptr<Twin> twin);
+  // After it, or in its place if there is a `problem`. Gives the twin up.
+  void end(Reading reading, std::string problem);
+
+  // Passes on those that have arrived.
+  void collect();
+  // Waits a little for the rest, and then passes them on as missing.
+  void finish();
+
+  void context_ended(CUcontext context);
+
+ private:
+  Buffer take_buffer(CUcontext context, std::size_t words);
+  std::optional<Buffer> take_idle_buffer(CUcontext context, std::size_t words);
+  void pass_on(Reading& reading);
+  void give_up(const std::function<bool(const Reading&)>& which);
+
+  const nvidia::LaunchDriver& driver_;
+  const Sink sink_;
+  std::size_t pinned_bytes_ = 0;  // guarded by the caller of `begin`
+  std::mutex mutex_;              // guards the two below; no driver call is made under it
+  std::list<Reading> pending_;
+  std::vector<Buffer> idle_;
+};
+
+}  // namespace warpmeter::counting

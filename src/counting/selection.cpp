@@ -1,0 +1,37 @@
+#include "counting/selection.h"
+
+#include "model/names.h"
+
+namespace warpmeter::counting {
+
+Selection::Selection(const capture::Settings& settings)
+    : to_skip_(settings.launch_skip), left_(settings.launch_count) {
+  if (!settings.kernel_pattern.empty()) pattern_.emplace(settings.kernel_pattern);
+}
+
+bool Selection::wants_kernel(const std::string& mangled_name) const {
+  if (!pattern_) return true;
+  const std::string name = demangle(mangled_name);
+  return pattern_->occurs_in(base_name(name)) || pattern_->occurs_in(name) ||
+         pattern_->occurs_in(mangled_name);
+}
+
+bool Selection::takes(CUcontext context, const Launch& launch) {
+  if (to_skip_ > 0) {
+    --to_skip_;
+    return false;
+  }
+  if (!left_) return seen_.insert({context, launch}).second;
+  if (*left_ == 0) return false;
+  --*left_;
+  return true;
+}
+
+void Selection::forget(CUcontext context, CUfunction function) {
+  auto entry = seen_.lower_bound({context, Launch{function}});
+  while (entry != seen_.end() && entry->first == context && entry->second.function == function) {
+    entry = seen_.erase(entry);
+  }
+}
+
+}  // namespace warpmeter::counting

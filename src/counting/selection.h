@@ -1,0 +1,33 @@
+// Which launches are counted: -k, -s and -c.
+#pragma once
+
+#include <set>
+
+#include "base/pattern.h"
+#include "capture/settings.h"
+#include "counting/launch.h"
+
+namespace warpmeter::counting {
+
+class Selection {
+ public:
+  explicit Selection(const capture::Settings& settings);
+
+  [[nodiscard]] bool wants_kernel(const std::string& mangled_name) const;
+
+  // Call it once for each launch of a wanted kernel.
+  bool takes(CUcontext context, const Launch& launch);
+  // Whether launches like those that it has seen will never be taken again.
+  [[nodiscard]] bool is_settled() const { return left_ ? *left_ == 0 : to_skip_ == 0; }
+
+  // For a handle that may now be given to another kernel.
+  void forget(CUcontext context, CUfunction function);
+
+ private:
+  std::optional<Pattern> pattern_;
+  std::uint64_t to_skip_;
+  std::optional<std::uint64_t> left_;  // none to take the first of each kernel and shape
+  std::set<std::pair<CUcontext, Launch>> seen_;
+};
+
+}  // namespace warpmeter::counting

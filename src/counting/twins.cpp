@@ -1,0 +1,168 @@
+#include "counting/twins.h"
+
+#include <algorithm>
+#include <array>
+
+#include "capture/permit.h"
+#include "sass/twin.h"
+
+namespace warpmeter::counting {
+namespace {
+
+// The driver keeps a copy of each one's cubin, and PyTorch's run to 20 MB.
+constexpr std::size_t most_twins = 24;
+constexpr Nanos self_test_patience = std::chrono::seconds(60);
+
+constexpr std::array settable_attributes{CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                         CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                                         CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+                                         CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
+                                         CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
+                                         CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH,
+                                         CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE};
+
+}  // namespace
+
+void Twins::require_countable(const Kernel& kernel) {
+  if (kernel.from_vendor && !settings_.vendor_kernels) {
+    throw Error("it is in one of NVIDIA's libraries; --vendor-kernels counts those");
+  }
+  CUdevice device = 0;
+  driver_.check(driver_.context_device(&device), "name the GPU");
+  const int sm = sass::architecture_of(driver_.sm_of(device)).sm;
+  if (settings_.self_testing) return;
+  if (!refusals_.contains(sm)) {
+    refusals_[sm] = capture::ask_to_count(settings_.directory, {sm, driver_.identity(), cupti_},
+                                          self_test_patience);
+  }
+  if (!refusals_[sm].empty()) throw Error("{}", refusals_[sm]);
+}
+
+// More registers mean fewer blocks at a time. If all of a launch's blocks fit on the GPU together,
+// they may wait for each other, and so they must still fit.
+unsigned Twins::register_limit(const Kernel& kernel, const Launch& launch) const {
+  int per_sm = 0;
+  driver_.check(
+      driver_.blocks_per_sm(&per_sm, kernel.function, static_cast<int>(launch.threads_per_block()),
+                            launch.shared_bytes),
+      "tell its occupancy");
+  CUdevice device = 0;
+  driver_.check(driver_.context_device(&device), "name the GPU");
+  const std::uint64_t sms = driver_.attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  int cluster_width = 0;
+  driver_.function_attribute(&cluster_width, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
+                             kernel.function);
+
+  std::uint64_t together = (launch.blocks() + sms - 1) / sms;
+  if (launch.gang || cluster_width > 0) {
+    together = std::min<std::uint64_t>(launch.blocks(), per_sm);
+  } else if (together > static_cast<std::uint64_t>(per_sm)) {
+    together = 1;
+  }
+  return sass::register_limit(launch.threads_per_block(), together);
+}
+
+std::shared_ptr<Twin> Twins::claim(const std::shared_ptr<Kernel>& kernel, const Launch& launch,
+                                   const Queue& queue) {
+  require_countable(*kernel);
+  const bool unplanned = !kernel->plan && kernel->problem.empty();
+  if (unplanned) quiet_.await(queue);  // planning reads from the GPU
+  kernels_.prepare(queue.context, *kernel);
+  const auto spare = sass::spare_scratch(kernel->plan->program);
+  const bool borrows =
+      settings_.always_borrow || !spare || spare->registers > register_limit(*kernel, launch);
+
+  // Launches in one queue can share a twin, since each has its counters read before the next runs.
+  auto twin = std::ranges::find_if(twins_, [&](const auto& loaded) {
+    return loaded->kernel == kernel && loaded->borrows == borrows && !loaded->claimed &&
+           (loaded->unread == 0 || loaded->queue == queue);
+  });
+  if (twin == twins_.end()) {
+    if (!unplanned) quiet_.await(queue);
+    release_oldest(queue.context);
+    twin = twins_.insert(twins_.begin(), load(kernel, borrows));
+  }
+  twins_.splice(twins_.begin(), twins_, twin);
+  (*twin)->queue = queue;
+  copy_attributes(**twin);
+  (*twin)->claimed = true;
+  return *twin;
+}
+
+std::shared_ptr<Twin> Twins::load(const std::shared_ptr<Kernel>& kernel, bool borrows) {
+  const sass::Plan& plan = *kernel->plan;
+  const sass::Scratch scratch =
+      borrows ? sass::borrowed_scratch(plan.program) : sass::spare_scratch(plan.program).value();
+  auto twin = std::make_shared<Twin>();
+  twin->kernel = kernel;
+  twin->borrows = borrows;
+  twin->registers = scratch.registers;
+  try {
+    driver_.check(driver_.allocate(&twin->counters, twin->counter_bytes() + sizeof(std::uint64_t)),
+                  "allocate its counters");
+    const sass::Bytes image =
+        sass::make_twin(kernel->image->cubin(), kernel->addresses, plan, scratch, twin->counters);
+    Modules::is_loading_twin = true;
+    const CUresult loaded = driver_.load_module(&twin->module, image.data());
+    Modules::is_loading_twin = false;
+    driver_.check(loaded, "load its twin");
+    driver_.check(driver_.module_function(&twin->function, twin->module, kernel->name.c_str()),
+                  "load its twin");
+    find_constants(*twin);
+  } catch (const Error&) {
+    release(*twin);
+    throw;
+  }
+  return twin;
+}
+
+void Twins::find_constants(Twin& twin) const {
+  const sass::Cubin& cubin = twin.kernel->image->cubin();
+  const auto bank = sass::constant_bank(cubin);
+  if (!bank) return;
+  const std::string name(cubin.symbols()[bank->variable].name);
+  const auto start_in = [&](CUmodule module) {
+    CUdeviceptr address = 0;
+    driver_.check(driver_.module_variable(&address, nullptr, module, name.c_str()),
+                  "find its constants");
+    return address - bank->offset;
+  };
+  twin.constants = {start_in(twin.module), start_in(twin.kernel->module), bank->size};
+}
+
+void Twins::copy_attributes(const Twin& twin) const {
+  for (const CUfunction_attribute attribute : settable_attributes) {
+    int wanted = 0;
+    int present = 0;
+    if (driver_.function_attribute(&wanted, attribute, twin.kernel->function) == CUDA_SUCCESS &&
+        driver_.function_attribute(&present, attribute, twin.function) == CUDA_SUCCESS &&
+        wanted != present) {
+      driver_.check(driver_.set_function_attribute(twin.function, attribute, wanted),
+                    "give its twin the same attributes");
+    }
+  }
+}
+
+void Twins::release(const Twin& twin) const {
+  if (twin.module != nullptr) driver_.unload_module(twin.module);
+  if (twin.counters != 0) driver_.free(twin.counters);
+}
+
+// The context is idle. A twin with constants stays, as its kernel may have kept a pointer to them.
+void Twins::release_oldest(CUcontext context) {
+  std::size_t kept = 0;
+  twins_.remove_if([&](const std::shared_ptr<Twin>& twin) {
+    if (twin->queue.context != context || twin->claimed) return false;
+    if (!twin->kernel->image->unloaded && (twin->constants.bytes > 0 || ++kept < most_twins)) {
+      return false;
+    }
+    release(*twin);
+    return true;
+  });
+}
+
+void Twins::context_ended(CUcontext context) {
+  twins_.remove_if([&](const auto& twin) { return twin->queue.context == context; });
+}
+
+}  // namespace warpmeter::counting
