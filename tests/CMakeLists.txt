@@ -37,8 +37,20 @@ function(warpmeter_suite name)
 endfunction()
 
 warpmeter_suite(unit rapidcheck)
+warpmeter_suite(sass rapidcheck)
 warpmeter_suite(commands)
 warpmeter_suite(recording)
+
+# A sanitized build has no zoo of its own. It uses the ordinary one's, and leaves nvdisasm out.
+add_subdirectory(zoo)
+set(zoo ${CMAKE_CURRENT_BINARY_DIR}/zoo)
+if(WARPMETER_SANITIZE)
+  set(zoo ${PROJECT_SOURCE_DIR}/build/tests/zoo)
+else()
+  find_program(NVDISASM nvdisasm HINTS ${cuda_prefixes} ${PROJECT_SOURCE_DIR}/build/nvdisasm
+               PATH_SUFFIXES bin)
+endif()
+target_compile_definitions(sass_tests PRIVATE WARPMETER_ZOO="${zoo}" WARPMETER_NVDISASM="${NVDISASM}")
 
 # The recording tests once more, on the real thing: `ctest -L gpu`.
 if(NOT WARPMETER_SANITIZE)

@@ -36,11 +36,11 @@ bool lists_relocations(const Elf64_Shdr& section) {
   return section.sh_type == SHT_REL || section.sh_type == SHT_RELA;
 }
 
-bool is_kernel(const Symbol& symbol) {
-  return symbol.is_function() && symbol.is_defined() && (symbol.st_other & kernel_flag) != 0;
-}
-
 }  // namespace
+
+bool Symbol::is_kernel() const {
+  return is_function() && is_defined() && (st_other & kernel_flag) != 0;
+}
 
 Cubin::Cubin(ByteView image) : image_(image) {
   const auto header = items_in<Elf64_Ehdr>(part_of(image, 0, sizeof(Elf64_Ehdr))).front();
@@ -109,12 +109,14 @@ std::optional<std::uint32_t> Cubin::attachment(std::uint32_t type, std::uint32_t
 
 std::optional<std::uint32_t> Cubin::find_kernel(std::string_view name) const {
   for (std::uint32_t index = 0; index < symbols_.size(); ++index) {
-    if (symbols_[index].name == name && is_kernel(symbols_[index])) return index;
+    if (symbols_[index].name == name && symbols_[index].is_kernel()) return index;
   }
   return std::nullopt;
 }
 
-std::size_t Cubin::kernel_count() const { return std::ranges::count_if(symbols_, is_kernel); }
+std::size_t Cubin::kernel_count() const {
+  return std::ranges::count_if(symbols_, &Symbol::is_kernel);
+}
 
 CubinEditor::CubinEditor(const Cubin& cubin)
     : image_(cubin.image().begin(), cubin.image().end()),

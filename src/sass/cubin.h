@@ -38,6 +38,7 @@ struct Symbol : Elf64_Sym {
 
   [[nodiscard]] bool is_defined() const { return st_shndx != SHN_UNDEF; }
   [[nodiscard]] bool is_function() const { return ELF64_ST_TYPE(st_info) == STT_FUNC; }
+  [[nodiscard]] bool is_kernel() const;
 };
 
 struct Relocation {

@@ -165,6 +165,8 @@ constexpr auto opcodes = std::to_array<Opcode>({
     {0x14d, "EXIT", 0, Flow::exit},
     {0x14e, "LEPC", 0, Flow::read_address},
     {0x150, "RET", 0, Flow::leave_function},
+    {0x152, "RPCMOV"},
+    {0x153, "RPCMOV"},
     {0x155, "BMOV"},
     {0x156, "BMOV"},
     {0x157, "BMOV"},

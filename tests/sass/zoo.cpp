@@ -1,0 +1,127 @@
+#include "sass/zoo.h"
+
+#include <fstream>
+
+#include "base/format.h"
+#include "base/helper.h"
+#include "base/text.h"
+
+namespace warpmeter::test {
+namespace {
+
+constexpr Nanos time_limit = std::chrono::seconds(100);
+
+std::string_view trimmed(std::string_view text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  while (text.ends_with(' ')) text.remove_suffix(1);
+  return text;
+}
+
+std::string take_word(std::string_view& text) {
+  const std::string word(text.substr(0, text.find(' ')));
+  text = trimmed(text.substr(word.size()));
+  return word;
+}
+
+Line parse_line(std::string_view text) {
+  Line line;
+  if (text.starts_with('@')) line.guard = take_word(text);
+  line.name = take_word(text);
+  if (text.empty()) return line;
+  for (const std::string_view operand : split(text, ',')) {
+    std::string plain(trimmed(operand));
+    if (const std::size_t at = plain.find(".reuse"); at != std::string::npos) plain.erase(at, 6);
+    line.operands.push_back(plain);
+  }
+  return line;
+}
+
+std::string_view as_text(sass::ByteView bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+Path zoo_folder() { return get_setting("WARPMETER_TEST_CUBINS").value_or(WARPMETER_ZOO); }
+
+}  // namespace
+
+std::string Line::text() const { return sformat("{} {} {}", guard, name, join(operands, ", ")); }
+
+std::int64_t Line::last_number() const {
+  const std::string& last = operands.back();
+  return std::stoll(last.substr(last.rfind(' ') + 1), nullptr, 16);
+}
+
+std::vector<unsigned> Line::registers() const {
+  std::vector<unsigned> found;
+  for (const std::string& operand : operands) {
+    for (std::size_t at = 0; (at = operand.find('R', at)) != std::string::npos; ++at) {
+      const bool starts_word = at == 0 || std::isalpha(operand[at - 1]) == 0;
+      if (starts_word && std::isdigit(operand[at + 1]) != 0) {
+        found.push_back(std::stoi(operand.substr(at + 1)));
+      }
+    }
+  }
+  return found;
+}
+
+void WithNvdisasm::SetUp() {
+  if (!std::filesystem::exists(WARPMETER_NVDISASM)) GTEST_SKIP() << "There is no nvdisasm.";
+}
+
+std::vector<Line> WithNvdisasm::disassemble(int sm, const std::vector<sass::Instruction>& code) {
+  const std::string output = output_of(
+      {WARPMETER_NVDISASM, "--no-dataflow", "--binary", sformat("SM{}{}", sm, sm >= 90 ? "a" : ""),
+       write("code", as_text(sass::bytes_of(code)))},
+      {}, time_limit);
+  std::vector<Line> lines;
+  for (const std::string_view text : split(output, '\n')) {
+    const std::size_t start = text.find("*/ ");
+    if (start == std::string_view::npos || !text.ends_with(';')) continue;
+    lines.push_back(parse_line(trimmed(text.substr(start + 3, text.size() - start - 4))));
+  }
+  EXPECT_EQ(lines.size(), code.size()) << output.substr(0, 2000);
+  lines.resize(code.size());
+  return lines;
+}
+
+std::string WithNvdisasm::complaints_about(const sass::Bytes& cubin) {
+  const std::string output = output_of(
+      {WARPMETER_NVDISASM, "--no-dataflow", write("cubin", as_text(cubin))}, {}, time_limit);
+  const std::size_t complaint = output.find("nvdisasm ");
+  if (complaint != std::string::npos) return output.substr(complaint, 500);
+  return contains(output, " EXIT") ? "" : "it printed no code";
+}
+
+std::vector<std::string> zoo_cubins() {
+  std::vector<std::string> names;
+  for (const Path& file : find_paths(zoo_folder(), "*.cubin")) names.push_back(file.stem());
+  if (names.empty()) names.emplace_back("none");
+  return names;
+}
+
+sass::Bytes read_zoo_cubin(const std::string& name) {
+  std::ifstream file(zoo_folder() / (name + ".cubin"), std::ios::binary);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+std::vector<std::string> kernels_of(const sass::Cubin& cubin) {
+  std::vector<std::string> names;
+  for (const sass::Symbol& symbol : cubin.symbols()) {
+    if (symbol.is_kernel()) names.emplace_back(symbol.name);
+  }
+  return names;
+}
+
+sass::Addresses some_addresses(const sass::Cubin& cubin) {
+  constexpr std::uint64_t base = 0x7f12'0000'0000;
+  sass::Addresses addresses;
+  for (const std::uint64_t variable : sass::variables_of(cubin)) {
+    addresses.variables[static_cast<std::uint32_t>(variable)] = base + (variable << 12U);
+  }
+  for (const sass::VirtualSlot& slot : sass::virtual_slots(cubin)) {
+    addresses.virtual_functions[slot.function] = base + (std::uint64_t{slot.function} << 12U);
+  }
+  return addresses;
+}
+
+}  // namespace warpmeter::test

@@ -1,0 +1,39 @@
+# The zoo as cubins for each architecture, which need no GPU, and as programs, which do.
+if(NOT NVCC OR WARPMETER_SANITIZE)
+  return()
+endif()
+execute_process(COMMAND ${NVCC} --list-gpu-code OUTPUT_VARIABLE known_architectures)
+file(GLOB sources CONFIGURE_DEPENDS *.cu *.cuh)
+set(compile ${NVCC} -std=c++17 -w ${CMAKE_CURRENT_SOURCE_DIR}/zoo.cu)
+
+foreach(name 75 80 86 89 90a 100a 120a 75-rdc 90a-rdc 120a-rdc 86-G)
+  string(REGEX MATCH "^(([0-9]+)a?)(.*)" _ ${name})
+  set(target -arch=sm_${CMAKE_MATCH_1})
+  set(flag ${CMAKE_MATCH_3})
+  if(NOT known_architectures MATCHES "sm_${CMAKE_MATCH_2}\n")
+    continue()
+  endif()
+  set(commands COMMAND ${compile} ${target} ${flag} -cubin -o sm_${name}.cubin)
+  if(flag STREQUAL -rdc)
+    set(commands COMMAND ${compile} ${target} -dc -o sm_${name}.o
+                 COMMAND ${NVCC} -Xnvlink -suppress-stack-size-warning ${target} -dlink -cubin sm_${name}.o -o sm_${name}.cubin)
+  endif()
+  add_custom_command(OUTPUT sm_${name}.cubin DEPENDS ${sources} ${commands} VERBATIM)
+  list(APPEND cubins sm_${name}.cubin)
+endforeach()
+add_custom_target(zoo_cubins ALL DEPENDS ${cubins})
+
+# Built only on request: `cmake --build build --target zoo`.
+set(WARPMETER_ZOO_GPU 90a CACHE STRING "The architecture that the zoo's programs are built for")
+set(machine_code -gencode arch=compute_${WARPMETER_ZOO_GPU},code=sm_${WARPMETER_ZOO_GPU})
+set(flags_of_zoo ${machine_code})
+set(flags_of_zoo-rdc ${machine_code} -rdc=true)
+set(flags_of_zoo-G ${machine_code} -G)
+set(flags_of_zoo-ptx -gencode arch=compute_75,code=compute_75)
+foreach(program zoo zoo-rdc zoo-G zoo-ptx)
+  add_custom_command(OUTPUT bin/${program} DEPENDS ${sources} VERBATIM
+                     COMMAND ${CMAKE_COMMAND} -E make_directory bin
+                     COMMAND ${compile} ${flags_of_${program}} -o bin/${program})
+  list(APPEND programs bin/${program})
+endforeach()
+add_custom_target(zoo DEPENDS ${programs})
