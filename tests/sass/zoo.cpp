@@ -85,8 +85,8 @@ std::vector<Line> WithNvdisasm::disassemble(int sm, const std::vector<sass::Inst
 }
 
 std::string WithNvdisasm::complaints_about(const sass::Bytes& cubin) {
-  const std::string output = output_of(
-      {WARPMETER_NVDISASM, "--no-dataflow", write("cubin", as_text(cubin))}, {}, time_limit);
+  const std::string output =
+      output_of({WARPMETER_NVDISASM, write("cubin", as_text(cubin))}, {}, time_limit);
   const std::size_t complaint = output.find("nvdisasm ");
   if (complaint != std::string::npos) return output.substr(complaint, 500);
   return contains(output, " EXIT") ? "" : "it printed no code";

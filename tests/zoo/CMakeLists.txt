@@ -23,7 +23,7 @@ foreach(name 75 80 86 89 90a 100a 120a 75-rdc 90a-rdc 120a-rdc 86-G)
 endforeach()
 add_custom_target(zoo_cubins ALL DEPENDS ${cubins})
 
-# Built only on request: `cmake --build build --target zoo`.
+# Built only on request: `cmake --build build --target zoo_programs`.
 set(WARPMETER_ZOO_GPU 90a CACHE STRING "The architecture that the zoo's programs are built for")
 set(machine_code -gencode arch=compute_${WARPMETER_ZOO_GPU},code=sm_${WARPMETER_ZOO_GPU})
 set(flags_of_zoo ${machine_code})
@@ -36,4 +36,4 @@ foreach(program zoo zoo-rdc zoo-G zoo-ptx)
                      COMMAND ${compile} ${flags_of_${program}} -o bin/${program})
   list(APPEND programs bin/${program})
 endforeach()
-add_custom_target(zoo DEPENDS ${programs})
+add_custom_target(zoo_programs DEPENDS ${programs})
