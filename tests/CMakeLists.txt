@@ -9,7 +9,7 @@ include_directories(. ../src)
 # Optimising a test takes longer than running it.
 add_compile_options(-O0)
 
-add_library(standin_driver SHARED standin/driver.cpp)
+add_library(standin_driver SHARED standin/driver.cpp standin/modules.cpp)
 target_link_libraries(standin_driver PUBLIC cuda_headers fmt_headers ${CMAKE_DL_LIBS})
 set_target_properties(standin_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 foreach(major 11 13)
@@ -21,6 +21,13 @@ target_compile_definitions(standin_cupti_11 PRIVATE STANDIN_OLD_CUPTI)
 
 add_executable(actor actor/actor.cpp standin/runtime.cpp)
 target_link_libraries(actor PRIVATE standin_driver Threads::Threads)
+add_executable(launcher standin/launcher.cpp)
+target_link_libraries(launcher PRIVATE standin_driver)
+# What counts as a vendor's kernel is one that such a library launches.
+add_library(standin_cublas SHARED standin/cublas.cpp)
+target_link_libraries(standin_cublas PRIVATE standin_driver)
+set_target_properties(standin_cublas PROPERTIES OUTPUT_NAME cublas)
+target_link_libraries(launcher PRIVATE standin_cublas)
 warpmeter_cuda_program(tests/gpu/actor actor/actor.cpp actor/real_gpu.cu)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -50,7 +57,8 @@ else()
   find_program(NVDISASM nvdisasm HINTS ${cuda_prefixes} ${PROJECT_SOURCE_DIR}/build/nvdisasm
                PATH_SUFFIXES bin)
 endif()
-target_compile_definitions(sass_tests PRIVATE WARPMETER_ZOO="${zoo}" WARPMETER_NVDISASM="${NVDISASM}")
+target_compile_definitions(test_support PRIVATE WARPMETER_ZOO="${zoo}")
+target_compile_definitions(sass_tests PRIVATE WARPMETER_NVDISASM="${NVDISASM}")
 
 # The recording tests once more, on the real thing: `ctest -L gpu`.
 if(NOT WARPMETER_SANITIZE)

@@ -138,14 +138,14 @@ constexpr auto metrics = std::to_array<Metric>({
      "Thread instructions on floats of 8 bits or fewer."},
     {"inst_integer", "smsp__sass_thread_inst_executed_op_integer_pred_on.sum", "inst",
      "basic instructions classes", enabled,
-     "FLO IABS IADD IADD3 IMAD IMNMX IMUL ISETP LEA LOP3 POPC SHF VABSDIFF VABSDIFF4 VIADD "
+     "FLO I2I I2IP IABS IADD IADD3 IDP IMAD IMNMX IMUL ISETP LEA LOP3 POPC SGXT SHF VIADD "
      "VIADDMNMX VIMNMX VIMNMX3 IMMA IGMMA BMMA BGMMA",
      "Integer thread instructions, logic and shifts included."},
     {"inst_bit", "smsp__sass_thread_inst_executed_op_bit_pred_on.sum", "inst",
      "instructions classes", enabled, "BMSK BREV P2R PLOP3 PRMT R2P SEL",
      "Thread instructions that select or move bits."},
     {"inst_bit_convert", "smsp__sass_thread_inst_executed_op_conversion_pred_on.sum", "inst",
-     "instructions classes", enabled, "F2F F2FP F2I F2IP FRND I2F I2FP I2I I2IP",
+     "instructions classes", enabled, "F2F F2FP F2I F2IP FRND I2F I2FP",
      "Thread instructions that convert between types."},
     {"inst_control", "smsp__sass_thread_inst_executed_op_control_pred_on.sum", "inst",
      "instructions classes", enabled,

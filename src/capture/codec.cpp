@@ -85,6 +85,9 @@ bool decode_as(Input input, std::vector<Record>& out) {
   if constexpr (IsGpuWork<Type> || std::is_same_v<Type, Call> || std::is_same_v<Type, Sync>) {
     if (std::optional(record.duration).value_or(Nanos{}) < Nanos{}) return false;
   }
+  if constexpr (requires { record.probed_duration; }) {
+    if (record.probed_duration.value_or(Nanos{}) < Nanos{}) return false;
+  }
   out.emplace_back(std::move(record));
   return true;
 }

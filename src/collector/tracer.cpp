@@ -44,6 +44,7 @@ Tracer::Tracer(const nvidia::Cupti& cupti, Recorder& recorder, const capture::Se
       origin_(settings.origin),
       all_calls_(settings.all_calls),
       calls_(cupti_, settings.all_calls),
+      footprints_(settings.origin),
       translator_(recorder, calls_, settings.count ? &footprints_ : nullptr,
                   settings.origin + clock_offset()),
       buffers_(cupti_, [this](auto activities) { translator_.translate(activities); }) {}

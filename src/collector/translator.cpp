@@ -131,8 +131,11 @@ bool Translator::is_our_own(const Activity& activity) const {
     }
     case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
       return footprints_->is_own_work(as<nvidia::SyncRecord>(activity).correlationId);
-    case CUPTI_ACTIVITY_KIND_MEMORY2:
-      return footprints_->is_own_work(as<nvidia::MemoryRecord>(activity).correlationId);
+    case CUPTI_ACTIVITY_KIND_MEMORY2: {
+      const auto& memory = as<nvidia::MemoryRecord>(activity);
+      if (memory.correlationId != 0) return footprints_->is_own_work(memory.correlationId);
+      return footprints_->was_loading(time(memory.timestamp).value_or(Nanos{}));
+    }
     default:
       return false;
   }

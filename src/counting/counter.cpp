@@ -51,8 +51,7 @@ Counter::Counter(const capture::Settings& settings, const Path& cupti, Footprint
       selection_(settings),
       kernels_(driver_, modules_, selection_),
       quiet_(driver_),
-      twins_(driver_, kernels_, quiet_, settings, cupti),
-      graphs_(driver_) {}
+      twins_(driver_, kernels_, quiet_, footprints, settings, cupti) {}
 
 void Counter::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
   if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
@@ -83,7 +82,7 @@ void Counter::enter(Role role, const CUpti_CallbackData& call) {
   if (role == Role::load_module) Modules::take_latest();
   const std::scoped_lock lock(mutex_);
   if (role == Role::begin_capture) quiet_.capture_began();
-  if (role == Role::destroy_graph) graphs_.forget(parameters_of<CUgraphExec>(call));
+  if (role == Role::destroy_graph) graphs().forget(parameters_of<CUgraphExec>(call));
   if (!launches(role) || call.context == nullptr) return;
 
   catch_up();
@@ -122,13 +121,13 @@ void Counter::leave(Role role, const CUpti_CallbackData& call) {
     }
   } else if (role == Role::instantiate) {
     const auto& made = parameters_of<InstantiateCall>(call);
-    graphs_.define(*made.instance, made.source);
+    graphs().define(*made.instance, made.source);
   } else if (role == Role::update_graph) {
     const auto& update = parameters_of<UpdateCall>(call);
-    graphs_.define(update.instance, update.source);
+    graphs().define(update.instance, update.source);
   } else if (role == Role::change_node) {
     const auto& change = parameters_of<ChangeCall>(call);
-    graphs_.change(change.instance, call.functionName, change.node, change.parameters);
+    graphs().change(change.instance, call.functionName, change.node, change.parameters);
   }
 }
 
@@ -205,7 +204,7 @@ void Counter::enter_launch(Role role, const CUpti_CallbackData& call, Substituti
 void Counter::enter_graph_launch(const CUpti_CallbackData& call, Substitution& substitution) {
   auto& made = parameters_of<GraphLaunchCall>(call);
   const Queue queue = Queue::of(call.context, made.stream, is_per_thread(call.functionName));
-  if (Graph* graph = graphs_.find(made.instance); graph != nullptr && !is_captured(queue)) {
+  if (Graph* graph = graphs().find(made.instance); graph != nullptr && !is_captured(queue)) {
     if (graph->last_was_copy && graph->queue != queue) {
       try {
         quiet_.await(*graph->queue);
@@ -237,7 +236,7 @@ void Counter::count_graph(Graph& graph, const Queue& queue, const CUpti_Callback
   if (twins.empty()) return;
   try {
     const RelaxedCapture relaxed(driver_);
-    substitution.instance = graphs_.with_twins(graph, twins);
+    substitution.instance = graphs().with_twins(graph, twins);
     for (const Readings::Reading& reading : substitution.readings) note_twin(reading);
   } catch (const Error& error) {
     for (Readings::Reading& reading : std::exchange(substitution.readings, {})) {

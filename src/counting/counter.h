@@ -38,6 +38,7 @@ class Counter {
                    Substitution& substitution);
   void leave_launch(const CUpti_CallbackData& call);
 
+  Graphs& graphs() { return graphs_ ? *graphs_ : graphs_.emplace(); }
   void catch_up();
   [[nodiscard]] bool is_captured(const Queue& queue) const;
   // If the launch is chosen, has `prepare` check it, and gets a twin ready. Reports a failure.
@@ -59,7 +60,7 @@ class Counter {
   Kernels kernels_;
   Quiet quiet_;
   Twins twins_;
-  Graphs graphs_;
+  std::optional<Graphs> graphs_;  // until the program uses one
 };
 
 }  // namespace warpmeter::counting

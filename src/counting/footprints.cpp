@@ -54,4 +54,20 @@ std::optional<unsigned> Footprints::original_registers(std::uint32_t correlation
   return std::nullopt;
 }
 
+void Footprints::begin_loading() {
+  const std::scoped_lock lock(mutex_);
+  loadings_[monotonic_now() - origin_] = Nanos::max();
+}
+
+void Footprints::end_loading() {
+  const std::scoped_lock lock(mutex_);
+  loadings_.rbegin()->second = monotonic_now() - origin_;
+}
+
+bool Footprints::was_loading(Nanos time) const {
+  const std::scoped_lock lock(mutex_);
+  const auto next = loadings_.upper_bound(time);
+  return next != loadings_.begin() && time <= std::prev(next)->second;
+}
+
 }  // namespace warpmeter::counting

@@ -36,12 +36,19 @@ class Footprints {
     std::uint64_t constant_bytes = 0;  // copied for it
   };
 
+  explicit Footprints(Nanos origin) : origin_(origin) {}
+
   void add_call(std::uint32_t correlation, std::uint32_t function);
+  // Around the loading of a twin, whose variables CUPTI reports with no correlation id.
+  void begin_loading();
+  void end_loading();
   void add_twin(std::uint32_t correlation, Twin twin);
 
   [[nodiscard]] bool is_own_call(std::uint32_t correlation, std::uint32_t function) const;
   // For a copy, memset, allocation or wait outside a graph.
   [[nodiscard]] bool is_own_work(std::uint32_t correlation) const;
+  // `time` counts from the start of the run.
+  [[nodiscard]] bool was_loading(Nanos time) const;
   [[nodiscard]] bool is_own_graph_copy(std::uint32_t correlation, std::uint64_t bytes) const;
   // If this kernel was a twin, the register count of its original.
   [[nodiscard]] std::optional<unsigned> original_registers(std::uint32_t correlation,
@@ -49,9 +56,11 @@ class Footprints {
                                                            const Shape& shape) const;
 
  private:
+  const Nanos origin_;
   mutable std::mutex mutex_;
   std::set<std::pair<std::uint32_t, std::uint32_t>> calls_;
   std::multimap<std::uint32_t, Twin> twins_;
+  std::map<Nanos, Nanos> loadings_;  // from start to end
 };
 
 }  // namespace warpmeter::counting

@@ -6,7 +6,7 @@ namespace {
 // CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, which the headers of CUDA 11.8 do not allow for a node.
 constexpr auto cluster_dimension = static_cast<CUkernelNodeAttrID>(4);
 
-std::vector<CUgraphNode> nodes_from(const nvidia::LaunchDriver& driver, auto list, auto owner) {
+std::vector<CUgraphNode> nodes_from(const nvidia::GraphDriver& driver, auto list, auto owner) {
   std::size_t count = 0;
   driver.check(list(owner, nullptr, &count), "list the nodes of its graph");
   std::vector<CUgraphNode> nodes(count);

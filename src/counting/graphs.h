@@ -5,11 +5,12 @@
 #include <map>
 
 #include "counting/twins.h"
+#include "nvidia/graph_driver.h"
 
 namespace warpmeter::counting {
 
 struct GraphDeleter {
-  const nvidia::LaunchDriver* driver = nullptr;
+  const nvidia::GraphDriver* driver = nullptr;
   void operator()(CUgraph graph) const { driver->destroy_graph(graph); }
   void operator()(CUgraphExec instance) const { driver->destroy_instance(instance); }
 };
@@ -33,8 +34,6 @@ struct Graph {
 
 class Graphs {
  public:
-  explicit Graphs(const nvidia::LaunchDriver& driver) : driver_(driver) {}
-
   // After it is instantiated or updated from `source`.
   void define(CUgraphExec instance, CUgraph source);
   // After a call such as cuGraphExecKernelNodeSetParams.
@@ -54,7 +53,7 @@ class Graphs {
   [[nodiscard]] Launch launch_of(CUgraphNode node) const;
   void substitute(const KernelInGraph& place, const Twin& twin) const;
 
-  const nvidia::LaunchDriver& driver_;
+  const nvidia::GraphDriver driver_;
   std::map<CUgraphExec, Graph> graphs_;
 };
 

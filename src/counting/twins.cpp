@@ -101,9 +101,12 @@ std::shared_ptr<Twin> Twins::load(const std::shared_ptr<Kernel>& kernel, bool bo
     driver_.check(driver_.allocate(&twin->counters, twin->counter_bytes() + sizeof(std::uint64_t)),
                   "allocate its counters");
     const sass::Bytes image =
-        sass::make_twin(kernel->image->cubin(), kernel->addresses, plan, scratch, twin->counters);
+        sass::make_twin(kernel->image->cubin(), kernel->addresses,
+                        borrows ? sass::gather_probes(plan) : plan, scratch, twin->counters);
     Modules::is_loading_twin = true;
+    footprints_.begin_loading();
     const CUresult loaded = driver_.load_module(&twin->module, image.data());
+    footprints_.end_loading();
     Modules::is_loading_twin = false;
     driver_.check(loaded, "load its twin");
     driver_.check(driver_.module_function(&twin->function, twin->module, kernel->name.c_str()),

@@ -3,6 +3,7 @@
 
 #include <list>
 
+#include "counting/footprints.h"
 #include "counting/kernels.h"
 #include "counting/quiet.h"
 
@@ -33,11 +34,12 @@ struct Twin {
 // Call it under the lock that holds other launches back.
 class Twins {
  public:
-  Twins(const nvidia::LaunchDriver& driver, Kernels& kernels, Quiet& quiet,
+  Twins(const nvidia::LaunchDriver& driver, Kernels& kernels, Quiet& quiet, Footprints& footprints,
         const capture::Settings& settings, Path cupti)
       : driver_(driver),
         kernels_(kernels),
         quiet_(quiet),
+        footprints_(footprints),
         settings_(settings),
         cupti_(std::move(cupti)) {}
 
@@ -59,6 +61,7 @@ class Twins {
   const nvidia::LaunchDriver& driver_;
   Kernels& kernels_;
   Quiet& quiet_;
+  Footprints& footprints_;
   const capture::Settings& settings_;
   const Path cupti_;
   std::map<int, std::string> refusals_;     // by architecture; empty if it passed the self-test

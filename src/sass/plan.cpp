@@ -52,7 +52,9 @@ class FunctionPlanner {
     std::vector<Probe>& place = late ? plans_[first].after : plans_[first].before;
     // Code that is not ours knows nothing of our registers.
     if (entry || (first > 0 && steps_[first - 1].may_escape)) add(place, {Kind::set_up}, 0);
-    return add(place, {Kind::block}, 2);
+    std::size_t last = first;
+    while (last + 1 < steps_.size() && !steps_[last + 1].starts_block) ++last;
+    return add(place, {.kind = Kind::block, .earliest = first, .latest = last}, 2);
   }
 
   // Instructions of one block whose guard is the same predicate, with no write to it in between,
@@ -69,12 +71,14 @@ class FunctionPlanner {
     const PredicateSet closed = last ? ~PredicateSet{} : written_predicates(step);
     for (unsigned index = 0; index < Predicate::count; ++index) {
       if (!closed[index]) continue;
+      const std::size_t earliest = std::exchange(settled_since_.at(index), at + 1);
       for (std::vector<std::size_t>& group : groups_.at(index))
-        count_group(std::exchange(group, {}));
+        count_group(std::exchange(group, {}), earliest, at);
     }
   }
 
-  void count_group(const std::vector<std::size_t>& group) {
+  void count_group(const std::vector<std::size_t>& group, std::size_t earliest,
+                   std::size_t latest) {
     if (group.empty()) return;
     const std::size_t next = group.back() + 1;
     const Step& last = steps_[group.back()];
@@ -89,9 +93,12 @@ class FunctionPlanner {
       if (last.is_branch() ? last.offset(architecture_) >= 0 : last.flow() == Flow::exit) {
         counted = !counted;
       }
-      share.counter = add(
-          plans_[group.front()].before,
-          {.kind = Kind::lanes, .condition = counted, .uniform = last.opcode->has(trait::uniform)});
+      share.counter =
+          add(plans_[group.front()].before, {.kind = Kind::lanes,
+                                             .condition = counted,
+                                             .uniform = last.opcode->has(trait::uniform),
+                                             .earliest = earliest,
+                                             .latest = latest});
     }
     for (const std::size_t at : group) {
       share.rest = steps_[at].bits.guard() != counted;
@@ -103,15 +110,20 @@ class FunctionPlanner {
     const Step& step = steps_[at];
     std::vector<Probe>& place = plans_[at].before;
     const auto target = step.target_register();
-    if (step.may_split()) {
-      add(place,
-          {.kind = Kind::split, .condition = step.bits.guard(), .also = step.bits.predicate_in()});
-    } else if (target) {
-      add(place, {.kind = Kind::targets, .target = *target}, 2);
-      if (step.may_escape && step.bits.guard() == always && !program_.virtual_functions.empty()) {
-        add(place, {.kind = Kind::dispatch, .target = *target});
-      }
-    }
+    Probe probe{.condition = step.bits.guard(),
+                .also = step.bits.predicate_in(),
+                .target = target.value_or(0),
+                .earliest = at,
+                .latest = at};
+    const auto add_one = [&](Kind kind, Counter counters) {
+      probe.kind = kind;
+      add(place, probe, counters);
+    };
+    if (step.may_split()) return add_one(Kind::split, 1);
+    if (!target) return;
+    add_one(Kind::targets, 2);
+    if (step.may_escape && step.bits.guard() == always && !program_.virtual_functions.empty())
+      add_one(Kind::dispatch, 1);
   }
 
   const Program& program_;
@@ -120,8 +132,29 @@ class FunctionPlanner {
   const bool is_kernel_;
   Counter& counters_;
   std::vector<StepPlan> plans_;
+  std::array<std::size_t, Predicate::count> settled_since_{};
   std::array<std::array<std::vector<std::size_t>, 2>, Predicate::count> groups_;  // plain, uniform
 };
+
+// The most pressed probe goes to the latest place that it may, and all that can come along. Only
+// places that had a probe are used, since those are known to be safe.
+void gather(std::vector<StepPlan>& steps) {
+  std::vector<std::size_t> places;
+  std::vector<Probe> probes;
+  for (std::size_t at = 0; at < steps.size(); ++at) {
+    for (const Probe& probe : std::exchange(steps[at].before, {})) {
+      if (probe.kind == Kind::set_up) continue;  // every group sets its registers up
+      places.push_back(at);
+      probes.push_back(probe);
+    }
+  }
+  std::ranges::stable_sort(probes, {}, &Probe::latest);
+  std::optional<std::size_t> place;
+  for (const Probe& probe : probes) {
+    if (place < probe.earliest) place = *std::prev(std::ranges::upper_bound(places, probe.latest));
+    steps[place.value()].before.push_back(probe);
+  }
+}
 
 }  // namespace
 
@@ -141,6 +174,11 @@ Plan plan_probes(Program program) {
     plan.functions.push_back(FunctionPlanner(plan.program, function, plan.layout.counters).plan());
   }
   if (plan.layout.counters > most_counters) throw Error("it needs too many counters");
+  return plan;
+}
+
+Plan gather_probes(Plan plan) {
+  for (std::vector<StepPlan>& steps : plan.functions) gather(steps);
   return plan;
 }
 

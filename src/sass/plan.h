@@ -24,6 +24,9 @@ struct Probe {
   bool uniform = false;  // `condition` is a uniform predicate
   Predicate also;
   Register target = 0;
+  // It would count the same before any step of its block from the one to the other.
+  std::size_t earliest = 0;
+  std::size_t latest = 0;
 };
 
 // How many of a block's threads have an instruction's guard true.
@@ -58,5 +61,9 @@ struct Plan {
 };
 
 Plan plan_probes(Program program);
+
+// Moves probes together, for when each group of them costs a saving and restoring of registers.
+// That also waits for every predicate, without which a probe could not leave its instruction.
+Plan gather_probes(Plan plan);
 
 }  // namespace warpmeter::sass

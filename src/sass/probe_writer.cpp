@@ -84,6 +84,7 @@ void ProbeWriter::write(std::span<const Probe> probes, unsigned wait_mask) {
 
 void ProbeWriter::write_counting(std::span<const Probe> probes, unsigned wait_mask) {
   if (scratch_.borrowed) save();
+  bool settled = scratch_.borrowed;  // no write to the flag is under way
   for (const Probe& probe : probes) {
     if (probe.kind == Kind::set_up) {
       if (!scratch_.borrowed) set_up();
@@ -91,7 +92,7 @@ void ProbeWriter::write_counting(std::span<const Probe> probes, unsigned wait_ma
     }
     if (probe.kind != Kind::block) next_wait_ |= wait_mask;
     if (scratch_.predicate_borrowed) {
-      emit(nop()).stall(longest_stall);
+      if (!std::exchange(settled, true)) emit(nop()).stall(longest_stall);
       emit(sel(kept_predicate_, flag_));
     }
     write_one(probe);
@@ -133,7 +134,7 @@ void ProbeWriter::set_up() {
 void ProbeWriter::save() {
   emit(nop()).stall(longest_stall);
   emit(nop()).stall(longest_stall);
-  emit(nop()).stall(register_latency).wait_for(all_scoreboards);
+  emit(nop()).stall(register_latency).wait_for(scratch_.register_scoreboards);
   for (std::size_t pair = 0; pair < Scratch::pair_count; ++pair) {
     emit(stl(stack_slot(pair), scratch_.pairs.at(pair)))
         .set(field::read_scoreboard, scratch_.scoreboard)

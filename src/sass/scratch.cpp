@@ -41,6 +41,18 @@ unsigned quietest_scoreboard(const Program& program) {
   return static_cast<unsigned>(std::ranges::min_element(real) - real.begin());
 }
 
+// That of cp.async stands for shared memory, and waiting for it would undo a kernel's pipeline.
+unsigned register_scoreboards(const Program& program, unsigned own) {
+  unsigned mask = 1U << own;
+  program.each_step([&](const Step& step) {
+    if (step.opcode->name == "LDGDEPBAR") return;
+    mask |=
+        1U << step.bits.get(field::write_scoreboard) | 1U << step.bits.get(field::read_scoreboard);
+    if (step.may_escape) mask = all_scoreboards;
+  });
+  return mask & all_scoreboards;
+}
+
 // One whose value is settled a few cycles after any instruction that writes it.
 std::optional<Predicate> prompt_predicate(const Program& program,
                                           const std::set<const Opcode*>& late) {
@@ -125,6 +137,7 @@ Scratch borrowed_scratch(const Program& program) {
   require_stack(program);
   Scratch scratch = without_registers(program);
   scratch.borrowed = true;
+  scratch.register_scoreboards = register_scoreboards(program, scratch.scoreboard);
   if (scratch.predicate_borrowed) scratch.predicate = {Predicate::count - 1};
   scratch.registers = std::max(program.registers(), least_registers);
   const unsigned usable =

@@ -18,7 +18,8 @@ struct Scratch {
   Predicate predicate;
   bool predicate_borrowed = false;
   unsigned scoreboard = 0;
-  unsigned registers = 0;  // how many the kernel then needs
+  unsigned register_scoreboards = 0;  // a mask of those that may stand for a register
+  unsigned registers = 0;             // how many the kernel then needs
   // The operations that write their results after an unknown time.
   std::set<const Opcode*> late_writers;
 };

@@ -205,7 +205,7 @@ TEST_P(Zoo, EveryKernelIsDecodedAndRewrittenRightly) {
     if (spare) add_twin(*plan, *spare);
     // Borrowing makes long code, so only some kernels are tried with it.
     if (!spare || (++number % 4 == 0 && !contains(kernel, "recursion"))) {
-      add_twin(*plan, borrowed_scratch(plan->program));
+      add_twin(gather_probes(*plan), borrowed_scratch(plan->program));
     }
   }
   const std::vector<Line> lines = disassemble(cubin->sm(), code);

@@ -40,7 +40,7 @@ std::string_view as_text(sass::ByteView bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-Path zoo_folder() { return get_setting("WARPMETER_TEST_CUBINS").value_or(WARPMETER_ZOO); }
+Path cubin_folder() { return get_setting("WARPMETER_TEST_CUBINS").value_or(zoo_folder()); }
 
 }  // namespace
 
@@ -94,13 +94,13 @@ std::string WithNvdisasm::complaints_about(const sass::Bytes& cubin) {
 
 std::vector<std::string> zoo_cubins() {
   std::vector<std::string> names;
-  for (const Path& file : find_paths(zoo_folder(), "*.cubin")) names.push_back(file.stem());
+  for (const Path& file : find_paths(cubin_folder(), "*.cubin")) names.push_back(file.stem());
   if (names.empty()) names.emplace_back("none");
   return names;
 }
 
 sass::Bytes read_zoo_cubin(const std::string& name) {
-  std::ifstream file(zoo_folder() / (name + ".cubin"), std::ios::binary);
+  std::ifstream file(cubin_folder() / (name + ".cubin"), std::ios::binary);
   return {std::istreambuf_iterator<char>(file), {}};
 }
 

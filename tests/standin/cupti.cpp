@@ -142,10 +142,8 @@ void record(const Record& record) {
   std::visit([](const auto& activity) { add(activity); }, record);
 }
 
-void driver_call_ended(CUpti_CallbackId id) {
-  const CUpti_CallbackData data{.callbackSite = CUPTI_API_EXIT};
-  if (state.subscriber == nullptr) return;
-  state.subscriber(state.subscriber_data, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  if (state.subscriber != nullptr) state.subscriber(state.subscriber_data, domain, id, data);
 }
 
 CUptiResult locked(auto&& change) {
@@ -223,7 +221,7 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc c
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc lend,
                                            CUpti_BuffersCallbackCompleteFunc take_back) {
   return locked([&] {
-    standin::tool() = {standin::record, standin::driver_call_ended};
+    standin::tool() = {standin::record, standin::call_back};
     state.lend = lend;
     state.take_back = take_back;
   });

@@ -10,6 +10,8 @@
 //   STANDIN_CLOCK=KIND      GPU times are ahead, behind, drifting, jumping or zero
 //   STANDIN_LOSE=N          the first N kernels leave no record
 //   STANDIN_DROPPED=N       CUPTI says that it dropped N records
+//   STANDIN_SM=N            the GPUs' architecture, to counting (90)
+//   STANDIN_STUBBORN=1      the driver launches what it was asked to, whatever a callback puts in
 #pragma once
 
 #include <cupti_activity.h>
@@ -34,7 +36,7 @@ using Record = std::variant<nvidia::ApiRecord, nvidia::KernelRecord, nvidia::Cop
 
 struct Tool {
   void (*record)(const Record& record) = nullptr;
-  void (*driver_call_ended)(CUpti_CallbackId id) = nullptr;
+  void (*call_back)(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) = nullptr;
 };
 
 // Its members are null until a CUPTI has been loaded.
@@ -42,22 +44,16 @@ Tool& tool();
 bool initialised();
 
 // A call's id is its place here.
-inline constexpr std::array<std::string_view, 16> call_names{"",
-                                                             "cudaLaunchKernel_v7000",
-                                                             "cuLaunchKernel",
-                                                             "cudaMemcpy_v3020",
-                                                             "cudaMemset_v3020",
-                                                             "cudaMalloc_v3020",
-                                                             "cudaFree_v3020",
-                                                             "cudaDeviceSynchronize_v3020",
-                                                             "cudaGetDevice_v3020",
-                                                             "cudaSetDevice_v3020",
-                                                             "cudaStreamCreateWithFlags_v5000",
-                                                             "cudaStreamBeginCapture_v10000",
-                                                             "cudaStreamEndCapture_v10000",
-                                                             "cudaGraphLaunch_v10000",
-                                                             "cudaProfilerStart_v4000",
-                                                             "cudaProfilerStop_v4000"};
+inline constexpr auto call_names = std::to_array<std::string_view>(
+    {"", "cudaLaunchKernel_v7000", "cuLaunchKernel", "cudaMemcpy_v3020", "cudaMemset_v3020",
+     "cudaMalloc_v3020", "cudaFree_v3020", "cudaDeviceSynchronize_v3020", "cudaGetDevice_v3020",
+     "cudaSetDevice_v3020", "cudaStreamCreateWithFlags_v5000", "cudaStreamBeginCapture_v10000",
+     "cudaStreamEndCapture_v10000", "cudaGraphLaunch_v10000", "cudaProfilerStart_v4000",
+     "cudaProfilerStop_v4000", "cuModuleLoadData", "cuMemsetD8Async", "cuMemcpyDtoHAsync_v2"});
+
+inline CUpti_CallbackId id_of(std::string_view call) {
+  return static_cast<CUpti_CallbackId>(std::ranges::find(call_names, call) - call_names.begin());
+}
 
 inline std::uint64_t now() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
 

@@ -36,8 +36,7 @@ class Call {
     const std::scoped_lock lock(mutex);
     record_.kind =
         name.starts_with("cuda") ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER;
-    record_.cbid = static_cast<CUpti_CallbackId>(std::ranges::find(standin::call_names, name) -
-                                                 standin::call_names.begin());
+    record_.cbid = standin::id_of(name);
     record_.threadId = gettid();
     record_.correlationId = outer_correlation != 0 ? outer_correlation : ++last_correlation;
     record_.start = now();
@@ -197,9 +196,11 @@ void use_new_stream() {
 
 void set_profiler(bool on) {
   const Call call(on ? "cudaProfilerStart_v4000" : "cudaProfilerStop_v4000");
-  if (standin::tool().driver_call_ended == nullptr) return;
-  standin::tool().driver_call_ended(on ? CUPTI_DRIVER_TRACE_CBID_cuProfilerStart
-                                       : CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
+  const CUpti_CallbackData data{.callbackSite = CUPTI_API_EXIT};
+  if (standin::tool().call_back == nullptr) return;
+  standin::tool().call_back(
+      CUPTI_CB_DOMAIN_DRIVER_API,
+      on ? CUPTI_DRIVER_TRACE_CBID_cuProfilerStart : CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, &data);
 }
 
 }  // namespace gpu

@@ -53,4 +53,6 @@ Path built(const Path& name) { return executable_path().parent_path().parent_pat
 
 Path in_repository(const Path& name) { return Path(WARPMETER_REPOSITORY) / name; }
 
+Path zoo_folder() { return WARPMETER_ZOO; }
+
 }  // namespace warpmeter::test

@@ -33,5 +33,7 @@ class InScratch : public testing::Test {
 // A file in the build tree, found from the test's own, so that the tree can be moved.
 Path built(const Path& name);
 Path in_repository(const Path& name);
+// Where the zoo's cubins are, if there was an nvcc to build them.
+Path zoo_folder();
 
 }  // namespace warpmeter::test

@@ -107,6 +107,9 @@ Row nonsense() {
   if constexpr (requires { row.duration = Nanos{}; }) {
     if (row.duration < Nanos{}) row.duration = Nanos{};
   }
+  if constexpr (requires { row.probed_duration; }) {
+    if (row.probed_duration < Nanos{}) row.probed_duration.reset();
+  }
   return row;
 }
 
@@ -121,7 +124,8 @@ TEST_F(Captures, NonsenseWithAValidChecksumStillMakesEveryReport) {
     capture::Writer writer(at("."), "test", monotonic_now() - std::chrono::seconds(1));
     for (int round = 0; round < 3; ++round) {
       add_nonsense<Process, Thread, Stream, Shape, Call, Kernel, Copy, Memset, Annotation,
-                   capture::RangeBegin, capture::RangeEnd, WindowEdge>(writer);
+                   capture::RangeBegin, capture::RangeEnd, WindowEdge, CountedLaunch, OpcodeCount>(
+          writer);
     }
     std::vector<report::Database> reports;
     reports.push_back(report::open_report(writer.path()));

@@ -1,6 +1,7 @@
 // Kernels of every kind, on which counting is checked. Prints a checksum for each exhibit.
 //
 //   zoo [EXHIBIT...]
+//   zoo --list
 
 #include <vector>
 
@@ -25,6 +26,10 @@ __global__ void zoo_checksum(const float* array, unsigned* total) {
 
 int main(int count, char** words) {
   std::vector<std::string> names(words + 1, words + count);
+  if (names == std::vector<std::string>{"--list"}) {
+    for (const auto& exhibit : exhibits) std::puts(exhibit.first.c_str());
+    return 0;
+  }
   if (names.empty()) {
     for (const auto& exhibit : exhibits) names.push_back(exhibit.first);
   }

@@ -1,0 +1,148 @@
+// --metrics against the stand-ins, which load real cubins but count only a kernel's first block.
+
+#include "base/format.h"
+#include "support/command.h"
+
+namespace warpmeter::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Counting : public WithStandIns {
+ protected:
+  void SetUp() override {
+    variables["CUBIN"] = zoo_folder() / "sm_90a.cubin";
+    if (!std::filesystem::exists(variables["CUBIN"])) GTEST_SKIP() << "The zoo was not built.";
+    variables["XDG_CACHE_HOME"] = at("cache");
+    variables["A"] = "_Z5triad6Arrays";
+    variables["B"] = "_Z7stencil6Arrays";
+    // The stand-in runs no code, so it fails the self-test. That names the file for the verdict.
+    ASSERT_EQ(shell("warpmeter metrics --self-test").status, 1);
+    shell("echo passed | tee cache/warpmeter/*");
+  }
+
+  Outcome count(const std::string& options, const std::string& steps) {
+    Outcome run = shell(sformat("warpmeter run {} launcher \"$CUBIN\" {}", options, steps));
+    EXPECT_EQ(run.status, 0) << run.err;
+    return run;
+  }
+
+  std::string chosen() {
+    return query(
+        "SELECT value, grid_x, problem FROM counted_launches JOIN shapes ON shapes.id = shape "
+        "JOIN strings ON strings.id = base_name ORDER BY time");
+  }
+};
+
+TEST_F(Counting, TheFirstLaunchOfEachKernelAndShapeIsCounted) {
+  const Outcome run = count("--metrics inst_fp_32", "$A $A $B blocks=3 $A $A");
+  EXPECT_EQ(chosen(), "triad|1|\nstencil|1|\ntriad|3|");
+  EXPECT_EQ(stats("kernel_metrics", {"Launch", "Kernel", "Metric", "Unit", "Value", "Source"}),
+            "0|triad(Arrays)|inst_fp_32|inst|100|counted\n"
+            "1|stencil(Arrays)|inst_fp_32|inst|500|counted\n"
+            "2|triad(Arrays)|inst_fp_32|inst|300|counted");
+  EXPECT_THAT(run.err, HasSubstr("Kernel metrics  3 launches counted"));
+  EXPECT_THAT(run.err, HasSubstr("triad <<<3, 100>>>  launch 2\n    300  inst_fp_32\n"));
+}
+
+TEST_F(Counting, AProbedLaunchHasNoDurationAndOurOwnWorkIsNotShown) {
+  count("--metrics basic", "$A $A");
+  EXPECT_EQ(stats("gpu_work_trace", {"Duration (ns)", "Timing", "Name"}),
+            "|probed|triad(Arrays)\n100|exact|triad(Arrays)");
+  EXPECT_EQ(stats("cuda_gpu_trace", {"Reg/Trd"}), "16\n16");
+  EXPECT_EQ(query("SELECT sum(probed_duration) FROM kernels"), "900");
+  EXPECT_EQ(query("SELECT value, count(*) FROM calls JOIN strings ON strings.id = name GROUP BY 1"),
+            "cuLaunchKernel|2\ncuModuleLoadData|1");
+}
+
+TEST_F(Counting, NameSkipAndCountChooseLaunches) {
+  count("--metrics basic -k '^tri' -s 1 -c 2", "$A $B blocks=2 $A $A $A");
+  EXPECT_EQ(chosen(), "triad|2|\ntriad|2|");
+  EXPECT_THAT(count("--metrics basic -k nothing", "$A").err, HasSubstr("no-launch-chosen"));
+}
+
+TEST_F(Counting, EachGpuCountsForItself) {
+  count("--metrics basic", "$A device=1 $A $A");
+  EXPECT_EQ(chosen(), "triad|1|\ntriad|1|");
+}
+
+TEST_F(Counting, AHandleThatIsUsedAgainIsAnotherKernel) {
+  count("--metrics basic", "$A reload $B");
+  EXPECT_EQ(chosen(), "triad|1|\nstencil|1|");
+}
+
+TEST_F(Counting, VendorKernelsAreCountedOnlyOnRequest) {
+  const Outcome run = count("--metrics inst_fp_32", "cublas=$A");
+  EXPECT_THAT(run.err, HasSubstr("1 launch (triad): it is in one of NVIDIA's libraries"));
+  EXPECT_EQ(stats("kernel_metrics", {"Value", "Source"}), "|missing");
+  count("-f -o report1 --metrics inst_fp_32 --vendor-kernels", "cublas=$A");
+  EXPECT_EQ(stats("kernel_metrics", {"Value", "Source"}), "100|counted");
+}
+
+TEST_F(Counting, AKernelThatAnotherWaitsForIsNotHeldUpForEver) {
+  count("--metrics basic", "stream=1 _Z13spin_for_flagPVf stream=2 _Z10raise_flagPVf $A");
+  EXPECT_THAT(chosen(),
+              testing::MatchesRegex(
+                  "spin_for_flag.1.\nraise_flag.1.earlier work was still running.*\ntriad.1.*"));
+}
+
+TEST_F(Counting, ATwinThatDidNotRunIsFoundOut) {
+  variables["STANDIN_STUBBORN"] = "1";
+  count("--metrics basic", "$A");
+  EXPECT_EQ(chosen(), "triad|1|its twin saw 0 of its 100 threads");
+}
+
+TEST_F(Counting, AFailedSelfTestTurnsItOffAndIsRemembered) {
+  shell("rm -r cache");
+  const Outcome run = count("--metrics basic", "$A");
+  EXPECT_THAT(run.err,
+              HasSubstr("nothing will be counted: counting failed its self-test on sm_90"));
+  EXPECT_EQ(query("SELECT count(duration) FROM kernels"), "1");
+  EXPECT_THAT(shell("warpmeter metrics").out, HasSubstr("inst_fp_32  inst; missing; in basic"));
+}
+
+TEST_F(Counting, AnOlderGpuGetsAReasonAndItsTimeline) {
+  variables["STANDIN_SM"] = "61";
+  count("--metrics basic", "$A");
+  EXPECT_THAT(chosen(), HasSubstr("and this is sm_61"));
+  EXPECT_EQ(query("SELECT count(duration) FROM kernels"), "1");
+}
+
+TEST_F(Counting, AnyMetricCanBeHadAfterwardsUnderAnyOfItsNames) {
+  count("--metrics inst_fp_64", "$A");
+  EXPECT_THAT(
+      shell("warpmeter stats report1.wmrep --format csv --metrics "
+            "sm__sass_thread_inst_executed_op_ffma_pred_on,flop_count_sp,opcode_mix")
+          .out,
+      testing::AllOf(HasSubstr(",sm__sass_thread_inst_executed_op_ffma_pred_on,inst,100,"),
+                     HasSubstr(",flop_count_sp,flop,200,"), HasSubstr(",opcode_mix[LDG],inst,8,")));
+}
+
+using CountingOptions = WithStandIns;
+
+TEST_F(CountingOptions, MistakesAreFoundBeforeTheProgramStarts) {
+  for (const auto& [options, message] :
+       std::map<std::string, std::string>{{"--metrics inst_fp32", "the nearest is inst_fp_32"},
+                                          {"--metrics flop", "the nearest is flops"},
+                                          {"--metrics ,", "needs a name"},
+                                          {"--metrics basic -k '('", "not a regular expression"},
+                                          {"--metrics basic -c 0", "would count nothing"},
+                                          {"--metrics basic -s x", "takes a whole number"},
+                                          {"-k triad", "add --metrics"}}) {
+    const Outcome run = shell("warpmeter run " + options + " touch started");
+    EXPECT_EQ(run.status, 2) << options;
+    EXPECT_THAT(run.err, HasSubstr(message));
+  }
+  EXPECT_THAT(listing(), testing::IsEmpty());
+}
+
+TEST_F(CountingOptions, TheListOfMetricsSaysWhatCanBeHadHere) {
+  variables["XDG_CACHE_HOME"] = at("cache");
+  const std::string row = "warpmeter metrics --format csv | grep ^inst_fp_64,";
+  EXPECT_THAT(shell(row).out,
+              HasSubstr("op_fp64_pred_on.sum,inst,basic instructions classes,counted"));
+  EXPECT_THAT(shell("STANDIN_INIT=100 " + row).out, HasSubstr(",missing,"));
+}
+
+}  // namespace
+}  // namespace warpmeter::test

@@ -1,0 +1,36 @@
+// Does all that counting does with a cubin. Whatever the bytes, only an Error may come of it.
+#pragma once
+
+#include "base/error.h"
+#include "sass/tally.h"
+#include "sass/twin.h"
+
+namespace warpmeter::test {
+
+// True if it made a twin. `which` picks one of the kernels.
+inline bool try_to_count(sass::ByteView image, std::size_t which) {
+  try {
+    const sass::Cubin cubin(image);
+    sass::Addresses addresses;
+    for (const std::uint32_t variable : sass::variables_of(cubin))
+      addresses.variables[variable] = 8;
+    for (const auto& slot : sass::virtual_slots(cubin))
+      addresses.virtual_functions[slot.function] = 8;
+    sass::constant_bank(cubin);
+    std::vector<std::string_view> kernels;
+    for (const sass::Symbol& symbol : cubin.symbols()) {
+      if (symbol.is_kernel()) kernels.push_back(symbol.name);
+    }
+    if (kernels.empty()) return false;
+    const auto plan = plan_probes(read_program(cubin, kernels[which % kernels.size()], addresses));
+    tally(plan, std::vector<std::uint64_t>(plan.layout.copy_bytes() / 8, 1));
+    if (const auto spare = spare_scratch(plan.program))
+      make_twin(cubin, addresses, plan, *spare, 0);
+    make_twin(cubin, addresses, gather_probes(plan), borrowed_scratch(plan.program), 0);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace warpmeter::test

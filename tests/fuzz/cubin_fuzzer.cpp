@@ -1,0 +1,9 @@
+// The libFuzzer target for cubins: `make fuzz`.
+
+#include "fuzz/any_cubin.h"
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  warpmeter::test::try_to_count({data, size}, size);
+  return 0;
+}

@@ -1,0 +1,102 @@
+// Counting, on a real GPU. The zoo's programs are built by the target zoo_programs.
+
+#include "base/format.h"
+#include "support/command.h"
+
+namespace warpmeter::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Zoo : public OnAnyGpu {
+ protected:
+  void SetUp() override {
+    if (!real()) GTEST_SKIP() << "The stand-ins run no code.";
+    OnAnyGpu::SetUp();
+    variables["ZOO"] = built("tests/zoo/bin");
+    if (!IsSkipped() && !std::filesystem::exists(built("tests/zoo/bin/zoo"))) {
+      GTEST_SKIP() << "Build the target zoo_programs.";
+    }
+  }
+
+  // Runs it bare and counted, and expects the same output.
+  void count(const std::string& command, const std::string& options = "--metrics all") {
+    const Outcome bare = shell("\"$ZOO\"/" + command);
+    const Outcome counted =
+        shell(sformat("timeout 60 warpmeter run {} \"$ZOO\"/{}", options, command));
+    ASSERT_EQ(bare.status, 0) << bare.err;
+    EXPECT_EQ(counted.status, 0) << counted.err;
+    EXPECT_EQ(counted.out, bare.out);
+  }
+
+  std::string kernels_where(const std::string& condition) {
+    return query(
+        "SELECT DISTINCT value FROM counted_launches JOIN shapes ON shapes.id = shape "
+        "JOIN strings ON strings.id = base_name WHERE " +
+        condition + " ORDER BY 1");
+  }
+};
+
+struct Build {
+  std::string program;
+  bool borrow = false;
+  std::string left_alone;
+};
+
+std::ostream& operator<<(std::ostream& out, const Build& build) {
+  return out << build.program << (build.borrow ? "-borrowing" : "");
+}
+
+class EachZoo : public Zoo, public testing::WithParamInterface<Build> {};
+
+TEST_P(EachZoo, GivesTheSameResultsAndIsCounted) {
+  if (GetParam().borrow) variables["WARPMETER_ALWAYS_BORROW"] = "1";
+  count(GetParam().program);
+  EXPECT_EQ(kernels_where("problem != ''"), GetParam().left_alone);
+  EXPECT_EQ(kernels_where("lower_bound"), "allocates\nprints");
+  EXPECT_EQ(query("SELECT count(*) FROM counted_launches WHERE problem = ''"),
+            query("SELECT count(probed_duration) FROM kernels"));
+}
+
+// raise_flag is the one that another kernel waits for.
+INSTANTIATE_TEST_SUITE_P(
+    Builds, EachZoo,
+    testing::Values(Build{"zoo", false, "raise_flag"}, Build{"zoo", true, "raise_flag"},
+                    Build{"zoo-ptx", false, "raise_flag"},
+                    Build{"zoo-rdc", false, "function_pointers\nraise_flag\nstore_pointer"},
+                    Build{"zoo-G", false, "function_pointers\nraise_flag\nstore_pointer"}));
+
+TEST_F(Zoo, KnownWorkGivesKnownCounts) {
+  count("zoo known_flops mma_half",
+        "-k 'known|mma' --metrics flop_count_sp,flop_count_dp,flop_count_tensor,divergent_branch");
+  EXPECT_EQ(stats("kernel_metrics", {"Value"}),
+            sformat("{}\n{}\n0\n100\n0\n0\n{}\n0", 3000 * (10 + 20 + 2 * 30), 1000 * 2 * 40,
+                    std::uint64_t{2048} * 8 * 100 * 2 * 16 * 16 * 16));
+}
+
+// Each thread of `scale` does one FFMA, and its blocks have 64.
+TEST_F(Zoo, EveryLaunchFromGraphsAndThreadsIsCountedApart) {
+  count("zoo captured_graph built_graph threads", "-k scale -c 100 --metrics inst_fp_32");
+  EXPECT_EQ(query("SELECT count(*), sum(enabled_threads = 64 * grid_x) FROM opcode_counts "
+                  "JOIN strings ON strings.id = opcode AND value = 'FFMA' "
+                  "JOIN counted_launches c ON c.id = launch JOIN shapes ON shapes.id = shape"),
+            "24|24");
+}
+
+TEST_F(Zoo, TheTimelineShowsOnlyWhatTheProgramDid) {
+  const std::string program = "zoo captured_graph constant_variables device_variables";
+  count(program);
+  shell("warpmeter run \"$ZOO\"/" + program);
+  for (const char* table : {"kernels", "copies", "memsets", "calls", "allocations", "syncs"}) {
+    const std::string rows = sformat("SELECT count(*) FROM {}", table);
+    EXPECT_EQ(query(rows), query(rows, "report2.wmrep")) << table;
+  }
+}
+
+TEST_F(Zoo, TheSelfTestPasses) {
+  EXPECT_THAT(shell("XDG_CACHE_HOME=$PWD warpmeter metrics --self-test").out,
+              HasSubstr("the self-test passed"));
+}
+
+}  // namespace
+}  // namespace warpmeter::test

@@ -1,0 +1,154 @@
+#include "sass/toy.h"
+
+#include <algorithm>
+#include <bit>
+#include <stdexcept>
+
+namespace warpmeter::test {
+namespace {
+
+using namespace sass;
+using namespace std::string_view_literals;
+
+constexpr std::uint32_t code_section = 4;
+
+bool holds(const ToyWarp::Thread& thread, Predicate predicate) {
+  return thread.predicates.at(predicate.index) != predicate.negated;
+}
+
+}  // namespace
+
+Bytes toy_cubin(int sm, const std::vector<Instruction>& code) {
+  constexpr auto names = "\0toy\0"sv;
+  const std::vector<Elf64_Sym> symbols{
+      {}, {.st_name = 1, .st_info = STT_FUNC, .st_other = 0x10, .st_shndx = code_section}};
+  const std::vector<std::uint32_t> attributes{0x82f04, 1, toy_registers, 0x81204, 1, 0};
+
+  Bytes image(sizeof(Elf64_Ehdr));
+  std::vector<Elf64_Shdr> sections(1);
+  const auto add = [&](std::uint32_t type, ByteView bytes) {
+    sections.push_back(
+        {.sh_type = type, .sh_offset = image.size(), .sh_size = bytes.size(), .sh_link = 1});
+    image.insert(image.end(), bytes.begin(), bytes.end());
+  };
+  add(SHT_STRTAB, Bytes(names.begin(), names.end()));
+  add(SHT_SYMTAB, bytes_of(symbols));
+  add(SHT_LOPROC, bytes_of(attributes));
+  add(SHT_PROGBITS, bytes_of(code));
+  const Elf64_Ehdr header{.e_ident = {ELFMAG0, 'E', 'L', 'F', ELFCLASS64, 1, 1, 0, 7},
+                          .e_machine = EM_CUDA,
+                          .e_shoff = image.size(),
+                          .e_flags = static_cast<Elf64_Word>(sm),
+                          .e_shentsize = sizeof(Elf64_Shdr),
+                          .e_shnum = static_cast<Elf64_Half>(sections.size()),
+                          .e_shstrndx = 1};
+  std::memcpy(image.data(), &header, sizeof header);
+  std::ranges::copy(bytes_of(sections), std::back_inserter(image));
+  return image;
+}
+
+std::vector<Instruction> toy_code(const Cubin& cubin) {
+  return items_in<Instruction>(cubin.sections()[code_section].bytes);
+}
+
+ToyWarp::ToyWarp(int sm, std::vector<Instruction> code, std::span<std::uint64_t> memory,
+                 std::uint64_t address)
+    : sm_(sm), code_(std::move(code)), memory_(memory), address_(address) {}
+
+std::uint32_t ToyWarp::where(Predicate predicate, std::uint32_t lanes) const {
+  std::uint32_t found = 0;
+  for (unsigned lane = 0; lane < warp_size; ++lane) {
+    if (holds(threads.at(lane), predicate)) found |= 1U << lane;
+  }
+  return found & lanes;
+}
+
+Tally ToyWarp::run(std::uint32_t lanes) {
+  Tally tally{.entered_threads = static_cast<std::uint64_t>(std::popcount(lanes))};
+  std::vector<std::pair<std::size_t, std::uint32_t>> paths{{0, lanes}};
+  while (!paths.empty()) {
+    const auto [at, active] = paths.back();
+    paths.pop_back();
+    if (active == 0) continue;
+    const Decoded step{code_.at(at), opcode_of(code_.at(at), sm_)};
+    const std::uint32_t enabled = where(step.bits.guard(), active);
+    const std::uint32_t votes = where(step.bits.predicate_in(), enabled);
+    Executions& count = tally.opcodes[{step.opcode->name, {}}];
+    ++count.warps;
+    count.threads += std::popcount(active);
+    count.enabled_threads += std::popcount(enabled);
+
+    const std::uint32_t leaving = step.flow() == Flow::none ? 0 : votes;
+    paths.emplace_back(at + 1, active & ~leaving);
+    if (step.flow() == Flow::branch) {
+      paths.emplace_back(at + 1 + *step.offset(architecture_of(sm_)) / 16, leaving);
+      if (leaving != 0 && leaving != active) tally.extra_targets = ++tally.split_branches;
+    }
+    for (unsigned lane = 0; step.flow() == Flow::none && lane < warp_size; ++lane) {
+      if ((enabled >> lane & 1U) != 0) execute(step, lane, enabled, votes);
+    }
+  }
+  return tally;
+}
+
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): one line for each opcode
+void ToyWarp::execute(const Decoded& step, unsigned lane, std::uint32_t lanes,
+                      std::uint32_t votes) {
+  Thread& thread = threads.at(lane);
+  const Instruction bits = step.bits;
+  const std::string_view name = step.opcode->name;
+  const auto reg = [&](Field field, unsigned plus = 0) -> std::uint32_t& {
+    return thread.registers.at(std::min(bits.get(field) + plus, zero_register));
+  };
+  const auto pair = [&](Field field) { return reg(field) | std::uint64_t{reg(field, 1)} << 32U; };
+  const std::uint32_t a = reg(field::source_a);
+  const std::uint32_t number = bits.get(field::immediate);
+  const auto offset = static_cast<std::uint32_t>(bits.get_signed({40, 24}));
+  const bool in = holds(thread, bits.predicate_in());
+  std::uint32_t& to = reg(field::destination);
+  bool& flag = thread.predicates.at(bits.get(field::predicate_out));
+
+  if (name == "MOV") {
+    to = number;
+  } else if (name == "S2R") {
+    to = (1U << lane) - 1;
+  } else if (name == "IMAD") {
+    const std::uint64_t sum = std::uint64_t{a} * number + pair(field::source_c);
+    to = static_cast<std::uint32_t>(sum);
+    if (bits.get(field::operation) == 0x025)
+      reg(field::destination, 1) = static_cast<std::uint32_t>(sum >> 32U);
+  } else if (name == "SHF") {
+    to = reg(field::source_c) >> number;
+  } else if (name == "LOP3") {
+    to = a & reg(field::source_b);
+    flag = to != 0 || in;
+  } else if (name == "POPC") {
+    to = std::popcount(bits.get({63, 1}) == 1 ? ~reg(field::source_b) : reg(field::source_b));
+  } else if (name == "ISETP") {
+    const bool compared = (a == number) == (bits.get({76, 3}) == 2);
+    flag = bits.get({74, 2}) == 1 ? compared || in : compared && in;
+  } else if (name == "SEL") {
+    to = in ? a : number;
+  } else if (name == "PLOP3") {
+    flag = in && holds(thread, Predicate::from_bits(bits.get({68, 4})));
+  } else if (name == "VOTE") {
+    to = votes;
+    flag = bits.get({72, 2}) == 1 ? votes != 0 : votes == 0 || votes == lanes;
+  } else if (name == "STL") {
+    for (const unsigned half : {0, 1})
+      thread.stack[a + offset + 4 * half] = reg(field::source_b, half);
+  } else if (name == "LDL") {
+    for (const unsigned half : {0, 1})
+      reg(field::destination, half) = thread.stack.at(a + offset + 4 * half);
+  } else if (name.starts_with("RED")) {
+    const std::uint64_t word = (pair(field::source_a) + offset - address_) / 8;
+    if (word >= memory_.size()) throw std::out_of_range("an atomic outside the counters");
+    memory_[word] += pair(field::source_b);
+  } else if (name != "NOP") {
+    throw std::invalid_argument(std::string(name));
+  }
+  thread.registers.back() = 0;
+  thread.predicates.back() = true;
+}
+
+}  // namespace warpmeter::test

@@ -1,0 +1,52 @@
+// Loads a cubin on the stand-in GPU and launches its kernels, as its arguments say:
+//
+//   launcher CUBIN device=1 blocks=4 stream=2 _Z5triad6Arrays cublas=_Z7stencil6Arrays reload
+
+#include <cuda.h>
+
+#include <cstdint>
+#include <fstream>
+#include <span>
+#include <string>
+#include <vector>
+
+CUresult launch_from_cublas(CUfunction kernel);
+
+int main(int count, char** words) {
+  std::ifstream file(words[1], std::ios::binary);
+  const std::vector<char> cubin{std::istreambuf_iterator<char>(file), {}};
+  CUmodule module = nullptr;
+  const auto use = [&](int device) {
+    CUcontext context = nullptr;
+    cuDevicePrimaryCtxRetain(&context, device);
+    cuCtxSetCurrent(context);
+    cuModuleLoadData(&module, cubin.data());
+  };
+  const auto kernel = [&](const std::string& name) {
+    CUfunction function = nullptr;
+    cuModuleGetFunction(&function, module, name.c_str());
+    return function;
+  };
+  cuInit(0);
+  use(0);
+  unsigned blocks = 1;
+  CUstream stream = nullptr;
+  for (const std::string step : std::span(words + 2, count - 2)) {
+    const std::string value = step.substr(step.find('=') + 1);
+    if (step.starts_with("device=")) {
+      use(std::stoi(value));
+    } else if (step.starts_with("blocks=")) {
+      blocks = std::stoi(value);
+    } else if (step.starts_with("stream=")) {
+      stream =
+          reinterpret_cast<CUstream>(std::stoul(value) << 8U);  // NOLINT(performance-no-int-to-ptr)
+    } else if (step.starts_with("cublas=")) {
+      launch_from_cublas(kernel(value));
+    } else if (step == "reload") {
+      cuModuleUnload(module);
+      use(0);
+    } else {
+      cuLaunchKernel(kernel(step), blocks, 1, 1, 100, 1, 1, 0, stream, nullptr, nullptr);
+    }
+  }
+}
