@@ -6,6 +6,7 @@ Both count the first launch of each kernel. Build the zoo first: see docs/metric
 import argparse
 import csv
 import io
+import os
 import sqlite3
 import statistics
 import subprocess
@@ -102,7 +103,7 @@ def compare(ours: Counts, theirs: Counts, totals: Totals) -> None:
         totals.compared += 1
         totals.equal_per_thread += not set(wrong) & set(PER_THREAD)
         totals.equal_in_all += not wrong
-        for name in wrong[:3]:
+        for name in wrong[:2]:
             print(f"  {kernel[:50]}: {name} is {values[name]:,}; ncu has {theirs[kernel][name]:,}")
 
 
@@ -134,12 +135,39 @@ def study(options: argparse.Namespace, name: str, program: list[str], totals: To
                 totals.slowdowns.append((slow / clean, str(key[0])))
 
 
+def study_held(options: argparse.Namespace, zoo: str) -> None:
+    """Counts as an ordinary user while nsys holds the counters."""
+    warpmeter = str(options.build.resolve() / "bin/warpmeter")
+    user = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] * (os.getuid() == 0)
+    program = [zoo, "known_flops"]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o777)
+        hold = [options.nsys, "profile", "-t", "none", "--gpu-metrics-devices=0"]
+        wait = ["sh", "-c", "touch held; while [ -e held ]; do sleep 0.1; done"]
+        held = Path(folder) / "held"
+        with subprocess.Popen(hold + wait, cwd=folder, stdout=subprocess.DEVNULL) as holder:
+            try:
+                while not held.exists() and holder.poll() is None:
+                    time.sleep(0.1)
+                ncu = [options.ncu, "--clock-control", "none", "--metrics", METRICS, *program]
+                refusal = subprocess.run(ncu, capture_output=True, text=True, check=False).stdout
+                report = Path(folder) / "held.wmrep"
+                count = ["--metrics", "flop_count_sp", "-k", "known", "-o", str(report)]
+                run([*user, warpmeter, "run", *count, *program])
+            finally:
+                held.unlink(missing_ok=True)
+        errors = [line for line in refusal.splitlines() if "==ERROR==" in line]
+        print(f"With the counters held, ncu says: {errors[0][:120] if errors else 'no error'}")
+        print(f"warpmeter, as user {report.stat().st_uid}: {read_ours(warpmeter, report)}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=HERE.parent / "build")
     parser.add_argument("--ncu", default="ncu")
+    parser.add_argument("--nsys", default="nsys")
     parser.add_argument("--python", default=sys.executable, help="one with PyTorch and CuPy")
-    parser.add_argument("--cases", nargs="+", default=["zoo", "training", "jit"])
+    parser.add_argument("--cases", nargs="+", default=["zoo", "training", "jit", "held"])
     options = parser.parse_args()
     zoo = str(options.build.resolve() / "tests/zoo/bin/zoo")
     # ncu runs one kernel at a time, so it would hang on those that wait for each other.
@@ -151,7 +179,10 @@ def main() -> None:
     }
     totals = Totals()
     for name in options.cases:
-        study(options, name, programs[name], totals)
+        if name == "held":
+            study_held(options, zoo)
+        else:
+            study(options, name, programs[name], totals)
     print(
         f"Of {totals.compared} kernels, {totals.equal_per_thread} equal ncu in all "
         f"{len(PER_THREAD)} per-thread counts, and {totals.equal_in_all} also in the other "

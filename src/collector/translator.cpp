@@ -123,7 +123,7 @@ bool Translator::is_our_own(const Activity& activity) const {
       const auto& copy = as<nvidia::CopyRecord>(activity);
       if (copy.graphNodeId == 0) return footprints_->is_own_work(copy.correlationId);
       return copy.copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_DTOD &&
-             footprints_->is_own_graph_copy(copy.correlationId, copy.bytes);
+             footprints_->claim_graph_copy(copy.correlationId, copy.bytes, activity.finished);
     }
     case CUPTI_ACTIVITY_KIND_MEMSET: {
       const auto& memset = as<nvidia::MemsetRecord>(activity);

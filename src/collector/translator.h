@@ -16,7 +16,7 @@ class Translator {
  public:
   // `origin` is the start of the run on the clock that CUPTI was given. `footprints` is null
   // unless instructions are counted.
-  Translator(Recorder& recorder, const CallTable& calls, const counting::Footprints* footprints,
+  Translator(Recorder& recorder, const CallTable& calls, counting::Footprints* footprints,
              Nanos origin)
       : recorder_(recorder), calls_(calls), footprints_(footprints), origin_(origin) {}
 
@@ -51,7 +51,7 @@ class Translator {
 
   Recorder& recorder_;  // its lock guards all that follows
   const CallTable& calls_;
-  const counting::Footprints* footprints_;
+  counting::Footprints* footprints_;
   const Nanos origin_;
   bool expect_unfinished_ = false;
   std::array<std::unordered_map<CUpti_CallbackId, StringId>, 2> call_names_;

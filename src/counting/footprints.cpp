@@ -30,11 +30,13 @@ bool Footprints::is_own_work(std::uint32_t correlation) const {
   return first != calls_.end() && first->first == correlation;
 }
 
-bool Footprints::is_own_graph_copy(std::uint32_t correlation, std::uint64_t bytes) const {
+bool Footprints::claim_graph_copy(std::uint32_t correlation, std::uint64_t bytes, bool finished) {
   const std::scoped_lock lock(mutex_);
   const auto [first, last] = twins_.equal_range(correlation);
-  return std::any_of(first, last,
-                     [&](const auto& entry) { return entry.second.constant_bytes == bytes; });
+  const auto twin = std::find_if(
+      first, last, [&](const auto& entry) { return entry.second.constant_bytes == bytes; });
+  if (twin != last && finished) twin->second.constant_bytes = 0;
+  return twin != last;
 }
 
 std::optional<unsigned> Footprints::original_registers(std::uint32_t correlation,

@@ -49,7 +49,8 @@ class Footprints {
   [[nodiscard]] bool is_own_work(std::uint32_t correlation) const;
   // `time` counts from the start of the run.
   [[nodiscard]] bool was_loading(Nanos time) const;
-  [[nodiscard]] bool is_own_graph_copy(std::uint32_t correlation, std::uint64_t bytes) const;
+  // The graph may have copies of the same size, so each twin answers for one `finished` copy.
+  bool claim_graph_copy(std::uint32_t correlation, std::uint64_t bytes, bool finished);
   // If this kernel was a twin, the register count of its original.
   [[nodiscard]] std::optional<unsigned> original_registers(std::uint32_t correlation,
                                                            std::string_view kernel,

@@ -39,7 +39,7 @@ void Twins::require_countable(const Kernel& kernel) {
 }
 
 // More registers mean fewer blocks at a time. If all of a launch's blocks fit on the GPU together,
-// they may wait for each other, and so they must still fit.
+// and they might wait for each other, they must still fit.
 unsigned Twins::register_limit(const Kernel& kernel, const Launch& launch) const {
   int per_sm = 0;
   driver_.check(
@@ -56,7 +56,8 @@ unsigned Twins::register_limit(const Kernel& kernel, const Launch& launch) const
   std::uint64_t together = (launch.blocks() + sms - 1) / sms;
   if (launch.gang || cluster_width > 0) {
     together = std::min<std::uint64_t>(launch.blocks(), per_sm);
-  } else if (together > static_cast<std::uint64_t>(per_sm)) {
+  } else if (together > static_cast<std::uint64_t>(per_sm) ||
+             !kernel.plan->program.may_wait_for_blocks()) {
     together = 1;
   }
   return sass::register_limit(launch.threads_per_block(), together);

@@ -1,6 +1,7 @@
 #include "sass/program.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 
@@ -200,6 +201,26 @@ PredicateSet written_predicates(const Decoded& step) {
     written.set(step.bits.get(field::second_predicate_out));
   }
   return step.opcode->has(trait::sets_any_predicate) ? written.set() : written;
+}
+
+bool is_strong_load(const Decoded& step, const Architecture& architecture) {
+  if (step.opcode->name != "LD" && step.opcode->name != "LDG") return false;
+  constexpr Field memory_order{77, 4};
+  const unsigned order = step.bits.get(memory_order);
+  constexpr unsigned read_only = 4;
+  constexpr unsigned first_strong_on_turing = 8;
+  return architecture.sm == 75 ? order >= first_strong_on_turing : order != 0 && order != read_only;
+}
+
+bool Program::may_wait_for_blocks() const {
+  constexpr std::array<std::string_view, 7> means{"ATOM",      "ATOMG",  "CCTL", "MEMBAR",
+                                                  "NANOSLEEP", "SUATOM", "SULD"};
+  bool found = false;
+  each_step([&](const Step& step) {
+    found |= is_strong_load(step, *architecture) ||
+             std::ranges::count(means, step.opcode->name) > 0 || step.may_escape;
+  });
+  return found;
 }
 
 }  // namespace warpmeter::sass

@@ -39,6 +39,8 @@ struct Program {
   [[nodiscard]] std::optional<Predicate> free_predicate() const;
   // Whether the kernel's first instruction sets the stack pointer, as in all compiled code.
   [[nodiscard]] bool has_stack() const;
+  // Whether it has any means of seeing what other blocks write while it runs.
+  [[nodiscard]] bool may_wait_for_blocks() const;
 
   void each_step(auto&& visit) const {
     for (const Function& function : functions) {
@@ -54,5 +56,8 @@ using PredicateSet = std::bitset<Predicate::count + 1>;
 
 // Those that it may write, uniform or not.
 PredicateSet written_predicates(const Decoded& step);
+
+// Whether it is a load that is volatile, or has a memory order.
+bool is_strong_load(const Decoded& step, const Architecture& architecture);
 
 }  // namespace warpmeter::sass

@@ -1,6 +1,7 @@
 // A small cubin with something for each part of the reader.
 
 #include <cstdio>
+#include <new>
 
 __device__ int total = 1;
 __device__ int zeroed[4];

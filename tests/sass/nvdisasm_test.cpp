@@ -62,6 +62,11 @@ void expect_decoded(const Decoded& step, const Line& line, const Architecture& a
   EXPECT_EQ(guard_text(step), line.guard) << line.text();
   expect_writes_known(step, line);
   expect_tensor_work(step, line);
+  if (line.opcode() == "LDG" || line.opcode() == "LD") {
+    EXPECT_EQ(is_strong_load(step, architecture),
+              contains(line.name, "STRONG") || contains(line.name, "MMIO"))
+        << line.text();
+  }
   if (const auto offset = step.offset(architecture)) {
     // A table branch is printed with its offset, and the others with where that leads.
     const std::int64_t next = step.flow() == Flow::table_branch ? 0 : 16 * (index + 1);

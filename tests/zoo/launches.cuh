@@ -33,15 +33,38 @@ __global__ void grid_spin(Arrays x) {
   x.out[cells / 2 + thread_index()] = x.out[gridDim.x * blockDim.x - 1 - thread_index()] * 3;
 }
 
-// As many blocks as fit, so that one more register would make the launch fail.
-EXHIBIT(cooperative) {
+// The same by hand, in an ordinary launch. It gives up after 20 s or so, which changes the
+// checksum.
+__global__ void __launch_bounds__(256, 8) barrier_spin(Arrays x) {
+  float held[16];
+#pragma unroll
+  for (int at = 0; at < 16; ++at) held[at] = const_cast<volatile float*>(x.a)[thread_index() + at];
+  auto* arrived = reinterpret_cast<unsigned*>(x.out + cells - 1);
+  if (threadIdx.x == 0) atomicAdd(arrived, 1);
+  const long long start = clock64();
+  while (*const_cast<volatile unsigned*>(arrived) < gridDim.x) {
+    if (clock64() - start > 40'000'000'000) return;
+  }
+#pragma unroll
+  for (int at = 0; at < 16; ++at) x.out[16 * thread_index() + at] = held[at];
+}
+
+// As many as fit, so that a few more registers would leave some waiting for ever.
+template <class Kernel>
+int resident_blocks(Kernel kernel) {
   int per_sm = 0;
   int sms = 0;
-  CHECK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_sm, grid_spin, 256, 0));
+  CHECK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_sm, kernel, 256, 0));
   CHECK(cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0));
-  void* arguments[] = {&x};
-  CHECK(cudaLaunchCooperativeKernel(grid_spin, per_sm * sms, 256, arguments));
+  return per_sm * sms;
 }
+
+EXHIBIT(cooperative) {
+  void* arguments[] = {&x};
+  CHECK(cudaLaunchCooperativeKernel(grid_spin, resident_blocks(grid_spin), 256, arguments));
+}
+
+KERNEL_EXHIBIT(barrier_spin, resident_blocks(barrier_spin), 256)
 
 __global__ void clustered(Arrays x) {
 #if __CUDA_ARCH__ >= 900
