@@ -56,5 +56,24 @@ print(x[0].item())
   EXPECT_THAT(stats("cuda_gpu_kern_sum", {"Name"}), HasSubstr("FillFunctor"));
 }
 
+TEST_F(Torch, AGraphIsCountedButForItsVendorKernels) {
+  const std::string program = R"(
+x = torch.full((256, 256), 0.01, device="cuda")
+(x @ x).sum().item()
+graph = torch.cuda.CUDAGraph()
+with torch.cuda.graph(graph):
+    y = (x[:128] @ x).sin()
+for _ in range(3):
+    graph.replay()
+del graph
+print(y.sum().item())
+)";
+  EXPECT_EQ(python("warpmeter run --metrics inst_fp_32", program).out, python("", program).out);
+  EXPECT_THAT(stats("kernel_metrics", {"Source", "Kernel"}),
+              testing::ContainsRegex("counted[^\n]*sin_kernel"));
+  EXPECT_THAT(query("SELECT DISTINCT problem FROM counted_launches WHERE problem != ''"),
+              testing::MatchesRegex("it is in one of NVIDIA's libraries[^\n]*"));
+}
+
 }  // namespace
 }  // namespace warpmeter::test

@@ -40,7 +40,7 @@ class Zoo : public OnAnyGpu {
 struct Build {
   std::string program;
   bool borrow = false;
-  std::string left_alone;
+  std::string take_addresses;
 };
 
 std::ostream& operator<<(std::ostream& out, const Build& build) {
@@ -52,19 +52,20 @@ class EachZoo : public Zoo, public testing::WithParamInterface<Build> {};
 TEST_P(EachZoo, GivesTheSameResultsAndIsCounted) {
   if (GetParam().borrow) variables["WARPMETER_ALWAYS_BORROW"] = "1";
   count(GetParam().program);
-  EXPECT_EQ(kernels_where("problem != ''"), GetParam().left_alone);
+  // Another kernel waits for raise_flag.
+  EXPECT_EQ(kernels_where("problem != '' AND problem NOT LIKE '%address of%'"),
+            "in_allocating_graph\nraise_flag");
+  EXPECT_EQ(kernels_where("problem LIKE '%address of%'"), GetParam().take_addresses);
   EXPECT_EQ(kernels_where("lower_bound"), "allocates\nprints");
   EXPECT_EQ(query("SELECT count(*) FROM counted_launches WHERE problem = ''"),
             query("SELECT count(probed_duration) FROM kernels"));
 }
 
-// raise_flag is the one that another kernel waits for.
 INSTANTIATE_TEST_SUITE_P(
     Builds, EachZoo,
-    testing::Values(Build{"zoo", false, "raise_flag"}, Build{"zoo", true, "raise_flag"},
-                    Build{"zoo-ptx", false, "raise_flag"},
-                    Build{"zoo-rdc", false, "function_pointers\nraise_flag\nstore_pointer"},
-                    Build{"zoo-G", false, "function_pointers\nraise_flag\nstore_pointer"}));
+    testing::Values(Build{"zoo", false, ""}, Build{"zoo", true, ""}, Build{"zoo-ptx", false, ""},
+                    Build{"zoo-rdc", false, "function_pointers\nstore_pointer"},
+                    Build{"zoo-G", false, "function_pointers\nstore_pointer"}));
 
 TEST_F(Zoo, KnownWorkGivesKnownCounts) {
   count("zoo known_flops mma_half",

@@ -154,6 +154,24 @@ EXHIBIT(built_graph) {
   CHECK(cudaGraphLaunch(ready, nullptr));
 }
 
+__global__ void in_allocating_graph(float* out) { out[threadIdx.x] = 3; }
+
+// Such a graph cannot be copied.
+EXHIBIT(allocating_graph) {
+  cudaStream_t stream = new_stream();
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t ready = nullptr;
+  float* own = nullptr;
+  CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  CHECK(cudaMallocAsync(&own, 256, stream));
+  in_allocating_graph<<<1, 64, 0, stream>>>(own);
+  CHECK(cudaMemcpyAsync(x.out, own, 256, cudaMemcpyDeviceToDevice, stream));
+  CHECK(cudaFreeAsync(own, stream));
+  CHECK(cudaStreamEndCapture(stream, &graph));
+  CHECK(cudaGraphInstantiateWithFlags(&ready, graph, 0));
+  CHECK(cudaGraphLaunch(ready, stream));
+}
+
 // Gives up after 20 s or so, which changes the checksum.
 __global__ void spin_for_flag(volatile float* flag) {
   const long long start = clock64();
