@@ -103,8 +103,10 @@ def compare(ours: Counts, theirs: Counts, totals: Totals) -> None:
         totals.compared += 1
         totals.equal_per_thread += not set(wrong) & set(PER_THREAD)
         totals.equal_in_all += not wrong
-        for name in wrong[:2]:
+        if wrong:
+            name = wrong[0]
             print(f"  {kernel[:50]}: {name} is {values[name]:,}; ncu has {theirs[kernel][name]:,}")
+            print("    differing:", *(name.split("_op_")[-1] for name in wrong[1:]))
 
 
 def study(options: argparse.Namespace, name: str, program: list[str], totals: Totals) -> None:
@@ -157,7 +159,7 @@ def study_held(options: argparse.Namespace, zoo: str) -> None:
             finally:
                 held.unlink(missing_ok=True)
         errors = [line for line in refusal.splitlines() if "==ERROR==" in line]
-        print(f"With the counters held, ncu says: {errors[0][:120] if errors else 'no error'}")
+        print(f"With the counters held, ncu says: {' '.join(errors)[:200] or 'no error'}")
         print(f"warpmeter, as user {report.stat().st_uid}: {read_ours(warpmeter, report)}")
 
 
@@ -191,8 +193,8 @@ def main() -> None:
     if slowdowns := sorted(totals.slowdowns, reverse=True):
         median = statistics.median(factor for factor, _ in slowdowns)
         worst = ", ".join(f"{kernel} {factor:.1f}" for factor, kernel in slowdowns[:5])
-        print(f"{len(slowdowns)} launches of 100 us or more: {median:.2f} times slower at the")
-        print(f"median. The worst: {worst}.")
+        print(f"{len(slowdowns)} launches of 100 us or more are {median:.2f} times slower (median)")
+        print(f"The worst: {worst}")
 
 
 if __name__ == "__main__":

@@ -37,7 +37,8 @@ class Quiet {
   struct Context {
     std::optional<Queue> only_queue;  // of the launches since it was last idle
     bool many_queues = false;
-    std::future<CUresult> abandoned;  // a wait that was given up
+    std::future<CUresult> wait;  // left here if it was given up
+    unsigned failures = 0;       // in a row
   };
 
   [[nodiscard]] std::future<CUresult> start_wait(CUcontext context) const;

@@ -14,7 +14,7 @@ constexpr std::size_t header_size = 4;
 
 constexpr std::uint8_t most_threads = 0x05;
 constexpr std::uint8_t required_threads = 0x10;
-constexpr std::uint8_t register_limit = 0x1b;
+constexpr std::uint8_t most_registers = 0x1b;
 constexpr std::uint8_t indirect_branches = 0x34;
 constexpr std::uint8_t annotations = 0x55;  // remarks for a reader, which the twin does without
 
@@ -156,7 +156,7 @@ std::vector<std::uint32_t> Attributes::branch_targets(std::uint64_t offset) cons
 
 void Attributes::allow_registers(unsigned count) {
   for (Entry& entry : entries_) {
-    if (entry.id == register_limit && entry.format != format_with_words) {
+    if (entry.id == most_registers && entry.format != format_with_words) {
       entry.value = std::max(entry.value, static_cast<std::uint16_t>(count));
     }
   }

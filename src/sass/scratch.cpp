@@ -68,7 +68,7 @@ std::optional<Predicate> prompt_predicate(const Program& program,
   return std::nullopt;
 }
 
-bool resizes_registers(const Program& program) {
+bool uses_setmaxnreg(const Program& program) {
   bool found = false;
   program.each_step([&](const Step& step) { found |= step.opcode->has(trait::resizes_registers); });
   return found;
@@ -117,7 +117,7 @@ void require_stack(const Program& program) {
 }  // namespace
 
 std::optional<Scratch> spare_scratch(const Program& program) {
-  if (resizes_registers(program)) return std::nullopt;
+  if (uses_setmaxnreg(program)) return std::nullopt;
   Scratch scratch = without_registers(program);
   if (scratch.predicate_borrowed) {
     const auto prompt = prompt_predicate(program, scratch.late_writers);
@@ -141,7 +141,7 @@ Scratch borrowed_scratch(const Program& program) {
   if (scratch.predicate_borrowed) scratch.predicate = {Predicate::count - 1};
   scratch.registers = std::max(program.registers(), least_registers);
   const unsigned usable =
-      (resizes_registers(program) ? least_registers : scratch.registers) - reserved_registers;
+      (uses_setmaxnreg(program) ? least_registers : scratch.registers) - reserved_registers;
   const auto kept = untouchable_registers(program);
   Register next = 0;
   for (Register& pair : scratch.pairs) {

@@ -127,6 +127,11 @@ bool bind_variable(const Cubin& cubin, const Addresses& addresses, const Relocat
 }
 
 void bind_variables(const Cubin& cubin, const Addresses& addresses, CubinEditor& editor) {
+  // A managed one of the twin's could share a page with the program's, and make it migrate.
+  constexpr std::uint8_t managed = 0x04;
+  for (const std::uint32_t variable : variables_of(cubin)) {
+    editor.symbol(variable).st_other &= static_cast<std::uint8_t>(~managed);
+  }
   for (std::uint32_t index = 0; index < cubin.sections().size(); ++index) {
     const Section& section = cubin.sections()[index];
     if (section.name == zeroed_variables && section.sh_type == SHT_NOBITS) {
