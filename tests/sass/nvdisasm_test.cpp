@@ -13,7 +13,7 @@ namespace {
 
 using namespace sass;
 
-constexpr std::uint64_t counters = 0x7f34'0000'0000;
+constexpr std::uint64_t somewhere = 0x7f34'0000'0000;
 
 bool is_predicate(const std::string& operand) {
   return (operand.size() == 2 && operand[0] == 'P' && operand != "PT" && operand != "PR") ||
@@ -49,7 +49,7 @@ void expect_tensor_work(const Decoded& step, const Line& line) {
     for (const auto side : split(shape, 'x')) operations *= std::stoi(std::string(side));
   } else {
     const bool tall = shape.starts_with("16");
-    operations *= (tall ? 16 : 8) * 8 * std::stoul(shape.substr(tall ? 3 : 2));
+    operations *= (tall ? 128U : 64U) * std::stoul(shape.substr(tall ? 3 : 2));
   }
   EXPECT_EQ(work->operations, operations / (contains(line.name, "GMMA") ? 4 : 1)) << line.text();
   EXPECT_EQ(work->input == "bf16", contains(line.name, "BF16")) << line.text();
@@ -107,7 +107,7 @@ class Zoo : public WithNvdisasm, public testing::WithParamInterface<std::string>
 
   // Adds its functions to `code`, unless they are there already.
   void add_twin(const Plan& plan, const Scratch& scratch) {
-    const Bytes bytes = make_twin(*cubin, addresses, plan, scratch, counters);
+    const Bytes bytes = make_twin(*cubin, addresses, plan, scratch, somewhere);
     const Cubin twin(bytes);
     for (const Function& function : plan.program.functions) {
       if (!added.insert({function.section, scratch.borrowed}).second) continue;
@@ -159,7 +159,7 @@ void expect_harmless(const Line& line, const Scratch& scratch, const Step& step)
 void Zoo::check_copy(const Rewritten& function, std::size_t at, const Line& copy,
                      const std::vector<Line>& lines, const std::vector<std::size_t>& entries) {
   const Step& step = function.original.steps[at];
-  Line expected = lines[function.original_first + at];
+  const Line& expected = lines[function.original_first + at];
   if (!step.offset(architecture_of(cubin->sm()))) {
     const auto binds = [&](const Relocation& place) { return place.offset == 16 * at; };
     if (std::ranges::any_of(cubin->relocations_of(function.original.section), binds)) return;
@@ -180,7 +180,7 @@ void Zoo::check_function(const Rewritten& function, const std::vector<Line>& lin
   std::vector<std::size_t> entries;
   for (std::size_t at = 0; at < steps.size(); ++at) {
     const Line& old_place = lines[function.first + at];
-    // Before Hopper, a function with an LEPC is checked by the test for that.
+    // Before Hopper, an LEPC stays in its place. counting_test.cpp checks that.
     if (old_place.opcode() == "LEPC") return;
     ASSERT_EQ(old_place.guard + old_place.name, "BRA");
     entries.push_back(old_place.last_number() / 16);
@@ -248,7 +248,7 @@ TEST_P(Zoo, TwinsAreSoundFiles) {
     if (!plan || !std::ranges::all_of(plan->program.functions, is_new)) continue;
     const auto spare = spare_scratch(plan->program);
     twins = make_twin(Cubin(twins), addresses, *plan,
-                      spare ? *spare : borrowed_scratch(plan->program), counters);
+                      spare ? *spare : borrowed_scratch(plan->program), somewhere);
   }
   EXPECT_GT(twins.size(), image.size());
   EXPECT_EQ(complaints_about(twins), "");

@@ -1,6 +1,4 @@
-// A library with one of NVIDIA's names, which launches for its caller.
-
-#include <cuda.h>
+#include "standin/cublas.h"
 
 CUresult launch_from_cublas(CUfunction kernel) {
   return cuLaunchKernel(kernel, 1, 1, 1, 100, 1, 1, 0, nullptr, nullptr, nullptr);

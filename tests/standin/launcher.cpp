@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-CUresult launch_from_cublas(CUfunction kernel);
+#include "standin/cublas.h"
 
 int main(int count, char** words) {
   std::ifstream file(words[1], std::ios::binary);

@@ -48,10 +48,10 @@ std::uint32_t last_correlation = 0;
 std::uint64_t* cleared_last = nullptr;
 
 template <class Body>
-CUresult call(std::string_view name, void* parameters, const char* symbol, Body body) {
+CUresult call(const char* name, void* parameters, const char* symbol, Body body) {
   CUresult result = CUDA_SUCCESS;
   std::uint64_t kept = 0;
-  CUpti_CallbackData data{CUPTI_API_ENTER, name.data(), parameters, &result, symbol, current};
+  CUpti_CallbackData data{CUPTI_API_ENTER, name, parameters, &result, symbol, current};
   data.correlationData = &kept;
   data.correlationId = ++last_correlation;
   if (tool().record == nullptr) return body(data.correlationId);
