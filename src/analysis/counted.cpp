@@ -79,8 +79,9 @@ std::vector<Notice> counting_notices(const report::Profile& profile) {
     notices.push_back(make_notice(cause::counted_in_part, describe(partial) + ".", partial.size()));
   }
   const auto asked = [](const Run& run) { return !run.metrics.empty(); };
+  // Any other notice explains it better.
   if (launches.empty() && std::ranges::any_of(profile.all<Run>(), asked) &&
-      !profile.all<CudaUse>().empty()) {
+      profile.all<Notice>().empty()) {
     notices.push_back(make_notice(cause::no_launch_chosen, ""));
   }
   return notices;

@@ -80,10 +80,13 @@ Requests parse_metrics(std::string_view list) {
     while (word.starts_with(' ')) word.remove_prefix(1);
     while (word.ends_with(' ')) word.remove_suffix(1);
     if (word.empty() || add_requests(requests, word)) continue;
+    // A word far from any name is more likely a metric that needs hardware counters than a slip.
+    const std::string nearest = nearest_name(word);
+    const bool slip = edit_distance(word, nearest) <= 1 + word.size() / 4;
     throw UsageError(
-        "there is no metric or set '{}'; the nearest is {}, and `warpmeter metrics` "
-        "lists them all",
-        word, nearest_name(word));
+        "there is no metric or set '{}'; {}the nearest is {}, and `warpmeter metrics` lists them "
+        "all",
+        word, slip ? "" : "probes cannot give rates, stalls or cache traffic; ", nearest);
   }
   if (requests.empty()) throw UsageError("--metrics needs a name, or a set such as basic");
   return requests;

@@ -81,26 +81,30 @@ void Session::start_cuda() {
     wake_.notify_one();
     // Exit handlers run last to first, and ours must come before those of the CUPTI just loaded.
     finish_at_exit();
+    if (settings_.count) start_counting(*tracer);
     subscribe(*tracer);
   });
 }
 
-void Session::subscribe(Tracer& tracer) {
-  const bool follows_profiler = settings_.trigger == capture::Trigger::profiler_api;
-  if (!follows_profiler && !settings_.count) return;
+void Session::start_counting(Tracer& tracer) {
   try {
-    if (settings_.count) {
-      counter_ = new counting::Counter(
-          settings_, tracer.cupti().library.path(), tracer.footprints(),
-          [this] { return window_.is_open(); },
-          [this](const counting::Outcome& outcome) { recorder_.report(outcome); });
-    }
-    subscription_.emplace(tracer.cupti(), tracer.calls(), follows_profiler ? &window_ : nullptr,
-                          counter_);
-  } catch (const nvidia::CuptiError& error) {
-    recorder_.report(make_notice(cause::multiple_cupti_subscribers, error.what()));
+    if (!settings_.self_testing) require_launch_callbacks(tracer.cupti());
+    counter_ = new counting::Counter(
+        settings_, tracer.cupti().library.path(), tracer.footprints(),
+        [this] { return window_.is_open(); },
+        [this](const counting::Outcome& outcome) { recorder_.report(outcome); });
   } catch (const Error& error) {
     recorder_.report(make_notice(cause::counting_unavailable, error.what()));
+  }
+}
+
+void Session::subscribe(Tracer& tracer) {
+  Window* window = settings_.trigger == capture::Trigger::profiler_api ? &window_ : nullptr;
+  if (window == nullptr && counter_ == nullptr) return;
+  try {
+    subscription_.emplace(tracer.cupti(), tracer.calls(), window, counter_);
+  } catch (const nvidia::CuptiError& error) {
+    recorder_.report(make_notice(cause::multiple_cupti_subscribers, error.what()));
   }
 }
 

@@ -31,6 +31,7 @@ class Session {
 
   static void install_fork_hooks();
   static void finish_at_exit();
+  void start_counting(Tracer& tracer);
   void subscribe(Tracer& tracer);
   void flush_until_stopped();
   void write_out();

@@ -2,7 +2,11 @@
 
 #include <cupti_driver_cbid.h>
 
+#include <algorithm>
+
+#include "base/text.h"
 #include "collector/guard.h"
+#include "nvidia/version.h"
 
 namespace warpmeter::collector {
 namespace {
@@ -16,6 +20,20 @@ bool is_profiler_call(CUpti_CallbackId id) {
 }
 
 }  // namespace
+
+// From CUDA 12 on, the runtime launches by a kind of handle that CUPTI 11 crashes on.
+void require_launch_callbacks(const nvidia::Cupti& cupti) {
+  const auto is_old_runtime = [](const Path& library) {
+    const std::string name = library.filename();
+    return name.starts_with("libcudart") && contains(name, ".so.11");
+  };
+  if (nvidia::major_of(cupti.version()) < 12 &&
+      nvidia::major_of(nvidia::Driver().version()) >= 12 &&
+      std::ranges::none_of(nvidia::loaded_libraries(), is_old_runtime)) {
+    throw Error("CUPTI {} can count only in a program that has loaded CUDA 11's runtime.",
+                nvidia::version_text(cupti.version()));
+  }
+}
 
 Subscription::Subscription(const nvidia::Cupti& cupti, const CallTable& calls, Window* window,
                            counting::Counter* counter)

@@ -9,6 +9,9 @@
 
 namespace warpmeter::collector {
 
+// Throws Error if asking this CUPTI for callbacks on launches could crash the program.
+void require_launch_callbacks(const nvidia::Cupti& cupti);
+
 // Never destroy one: CUPTI calls it until the process is gone.
 class Subscription {
  public:

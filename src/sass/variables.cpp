@@ -20,13 +20,21 @@ bool is_variable(const Cubin& cubin, const Symbol& symbol) {
   return lies_in_variables(cubin, symbol) && ELF64_ST_TYPE(symbol.st_info) != STT_SECTION;
 }
 
-// None if the relocation is not for a variable.
+// Linked files each have their own under the same names. Nothing writes them, so the twin's will
+// do.
+bool is_literal(const Symbol& symbol) {
+  return symbol.name.starts_with("$str") || symbol.name.starts_with("__unnamed_") ||
+         symbol.name.starts_with("__cudart_");
+}
+
+// None if the relocation is to be left to the driver.
 std::optional<std::uint64_t> original_address(const Cubin& cubin, const Addresses& addresses,
                                               const Relocation& relocation) {
   const Symbol& symbol = cubin.symbols()[relocation.symbol];
   if (!lies_in_variables(cubin, symbol)) return std::nullopt;
   const auto found = addresses.variables.find(relocation.symbol);
   if (found == addresses.variables.end()) {
+    if (is_literal(symbol)) return std::nullopt;
     throw Error("the driver does not say where its variable {} is", symbol.name);
   }
   return found->second + relocation.addend.value_or(0);

@@ -76,9 +76,10 @@ void write_top_metrics(const Terminal& out, const report::Profile& profile) {
 
   const std::size_t missing = launches.size() - by_work.size();
   out.line();
-  out.line(sformat("{}  {} counted{}", out.styled(Style::strong, "Kernel metrics"),
+  out.line(sformat("{}  {} counted, and so not timed{}",
+                   out.styled(Style::strong, "Kernel metrics"),
                    count_of(by_work.size(), "launch", "launches"),
-                   missing > 0 ? sformat(", {} not", format_count(missing)) : ""));
+                   missing > 0 ? sformat("; {} left alone", format_count(missing)) : ""));
   const Requests requests = analysis::requested_metrics(profile);
   const std::size_t shown =
       std::min(by_work.size(), std::max<std::size_t>(summary_lines / (requests.size() + 1), 1));

@@ -108,6 +108,13 @@ TEST_F(Counting, AnOlderGpuGetsAReasonAndItsTimeline) {
   EXPECT_EQ(query("SELECT count(duration) FROM kernels"), "1");
 }
 
+TEST_F(Counting, ACuptiThatWouldCrashTheProgramOnlyTraces) {
+  variables["WARPMETER_CUPTI"] = built("tests/standin/libcupti.so.11");
+  count("--metrics basic", "$A");
+  EXPECT_EQ(causes(), "counting-unavailable");
+  EXPECT_EQ(query("SELECT count(duration) FROM kernels"), "1");
+}
+
 TEST_F(Counting, AnyMetricCanBeHadAfterwardsUnderAnyOfItsNames) {
   count("--metrics inst_fp_64", "$A");
   EXPECT_THAT(
@@ -124,6 +131,7 @@ TEST_F(CountingOptions, MistakesAreFoundBeforeTheProgramStarts) {
   for (const auto& [options, message] :
        std::map<std::string, std::string>{{"--metrics inst_fp32", "the nearest is inst_fp_32"},
                                           {"--metrics flop", "the nearest is flops"},
+                                          {"--metrics ipc", "probes cannot give rates"},
                                           {"--metrics ,", "needs a name"},
                                           {"--metrics basic -k '('", "not a regular expression"},
                                           {"--metrics basic -c 0", "would count nothing"},
