@@ -10,6 +10,11 @@ int run_command(const Words& arguments);
 int stats_command(const Words& arguments);
 int summary_command(const Words& arguments);
 int metrics_command(const Words& arguments);
+int doctor_command(const Words& arguments);
+
+// Two that other commands run in a child process. They are not for users.
+inline constexpr std::string_view driver_probe_name = "probe-driver";
+int driver_probe_command(const Words& arguments);
 int self_test_kernel_command(const Words& arguments);
 
 enum class Format : std::uint8_t { table, csv, json };

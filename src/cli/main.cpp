@@ -25,6 +25,7 @@ constexpr auto commands = std::to_array<Command>({
     {"summary", "Print that summary again from a report", summary_command},
     {"stats", "Print a report's tables, as text, CSV or JSON", stats_command},
     {"metrics", "List the kernel metrics, and say whether they can be had here", metrics_command},
+    {"doctor", "Name why profiling fails here, or explain another tool's error", doctor_command},
 });
 
 void print_usage(const view::Terminal& out) {
@@ -58,6 +59,7 @@ int dispatch(const Words& words) {
   if (command != commands.end()) return run(*command, Words(words.begin() + 1, words.end()));
   if (first == self_test::command)
     return self_test_kernel_command(Words(words.begin() + 1, words.end()));
+  if (first == driver_probe_name) return driver_probe_command({});
   if (first == "--version") {
     view::Terminal::of(stdout).line("warpmeter " WARPMETER_VERSION);
   } else if (first == "help" || first == "--help" || first == "-h") {

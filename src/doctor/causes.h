@@ -1,4 +1,4 @@
-// What each cause of an incomplete recording means, and what to do about it.
+// What each cause of failed or incomplete profiling means, and what to do about it.
 #pragma once
 
 #include <span>
@@ -10,6 +10,8 @@ struct Cause {
   std::string_view id;
   std::string_view summary;
   std::string_view fix;
+  std::string_view check;      // how to tell it from other causes of the same message
+  std::string_view meanwhile;  // a command of ours that works in spite of it
 };
 
 std::span<const Cause> all_causes();

@@ -31,7 +31,8 @@ TEST_F(Manual, ListsEveryTableAndColumn) {
 TEST_F(Manual, ListsEveryReportAndCause) {
   const std::string reports = read(in_repository("docs/reports.md"));
   for (const analysis::Report& report : analysis::all_reports()) expect_named(reports, report.name);
-  const std::string warnings = read(in_repository("docs/warnings.md"));
+  const std::string warnings =
+      read(in_repository("docs/warnings.md")) + read(in_repository("docs/troubleshooting.md"));
   for (const doctor::Cause& cause : doctor::all_causes()) expect_named(warnings, cause.id);
 }
 

@@ -1,0 +1,99 @@
+// warpmeter doctor
+
+#include <fstream>
+#include <iostream>
+
+#include "base/error.h"
+#include "base/helper.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "doctor/driver_probe.h"
+#include "view/findings.h"
+
+namespace warpmeter::cli {
+namespace {
+
+constexpr std::size_t largest_log = 64'000'000;
+constexpr Nanos driver_patience = std::chrono::seconds(20);
+constexpr std::string_view verdict_mark = "verdict: ";
+
+std::string read_log(const std::string& name) {
+  const auto refuse = [&] {
+    throw Error("{} is over 64 MB; pass the part with the error", name == "-" ? "the input" : name);
+  };
+  std::ifstream file;
+  if (name != "-") {
+    std::error_code special;
+    if (std::filesystem::is_directory(name, special)) throw Error("{} is a folder", name);
+    if (std::filesystem::file_size(name, special) > largest_log && !special) refuse();
+    file.open(name, std::ios::binary);
+    if (!file) throw SystemError("cannot open", name);
+  }
+  std::istream& input = name == "-" ? std::cin : file;
+  std::string text;
+  for (std::string block(65536, '\0'); input;) {
+    text.append(block, 0, input.read(block.data(), std::ssize(block)).gcount());
+    if (text.size() > largest_log) refuse();
+  }
+  return text;
+}
+
+// In a child, so that a crash or a hang in the driver is a finding.
+Notice try_cuda() {
+  const std::string output =
+      output_of({executable_path(), std::string(driver_probe_name)}, {}, driver_patience);
+  const std::size_t mark = output.rfind(verdict_mark);
+  if (mark == std::string::npos)
+    return make_notice(cause::no_gpu, "Starting CUDA crashed, or hung for 20 seconds.");
+  const auto lines = split(std::string_view(output).substr(mark + verdict_mark.size()), '\n');
+  return make_notice(lines.front(), lines.size() > 1 ? std::string(lines[1]) : "");
+}
+
+}  // namespace
+
+int driver_probe_command(const Words& /*arguments*/) {
+  const Notice notice = doctor::explain_no_cuda();
+  view::Terminal::of(stdout).line(
+      sformat("{}{}\n{}", verdict_mark, notice.cause, printable(notice.detail)));
+  return 0;
+}
+
+int doctor_command(const Words& arguments) {
+  bool json = false;
+  bool catalogue = false;
+  std::string log;
+  std::string root;
+  Options options("doctor [--json] [--explain FILE|-] [--root DIR]",
+                  "Names what stands in the way of profiling here, and the fix. It changes "
+                  "nothing, and exits with 1 if it finds anything.");
+  options.text("--explain", "FILE|-", log,
+               "Explain what nsys, ncu, nvprof, DCGM or another tool printed.");
+  options.text("--root", "DIR", root, "Read the machine's files under DIR, and try nothing.");
+  options.flag("--json", json, "Print the findings as JSON.");
+  options.flag("--catalogue", catalogue, "Print every message that it knows, with its causes.");
+  options.parse_alone(arguments);
+  const auto out = view::Terminal::of(stdout);
+  if (catalogue) {
+    view::write_troubleshooting(out);
+    return 0;
+  }
+
+  const auto clues = doctor::find_clues(log.empty() ? "" : read_log(log));
+  doctor::Machine machine = doctor::Machine::read(root.empty() ? "/" : root);
+  if (root.empty()) machine.cuda = try_cuda();
+  if (machine.cuda && machine.cuda->cause == cause::no_cuda_use) machine.cuda.reset();
+  const auto findings = log.empty() ? examine(machine) : explain(machine, clues);
+  if (json) view::write_findings_json(out, findings);
+  if (!json) view::write_findings(out, findings);
+
+  const auto remarks = json ? view::Terminal::of(stderr) : out;
+  if (!log.empty() && clues.empty()) remarks.line("The text was not recognised.");
+  if (log.empty() && findings.empty()) {
+    remarks.line(sformat(
+        "{}This machine's files show nothing wrong. Tracing and the counters were not tried.",
+        root.empty() ? "CUDA starts. " : ""));
+  }
+  return findings.empty() ? 0 : 1;
+}
+
+}  // namespace warpmeter::cli

@@ -1,0 +1,167 @@
+#include "doctor/machine.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <fstream>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace warpmeter::doctor {
+namespace {
+
+constexpr std::array<std::string_view, 7> holder_names{
+    "nv-hostengine", "dcgm-exporter", "dynolog", "ncu", "ncu-ui", "nsys", "nvprof"};
+
+// The start of a regular file, or nothing.
+std::string contents(const Path& path) {
+  constexpr std::size_t most = 65536;
+  if (std::error_code absent; !std::filesystem::is_regular_file(path, absent)) return {};
+  std::string text(most, '\0');
+  std::ifstream file(path, std::ios::binary);
+  text.resize(file.read(text.data(), most).gcount());
+  return text;
+}
+
+bool is_there(const Path& path) {
+  std::error_code unreadable;
+  return std::filesystem::exists(path, unreadable);
+}
+
+// The word that follows `key`, up to any of `ends`.
+std::string after(std::string_view text, std::string_view key, std::string_view ends = " \t\r\n") {
+  const std::size_t at = text.find(key);
+  if (at == std::string_view::npos) return {};
+  text.remove_prefix(std::min(text.find_first_not_of(" \t", at + key.size()), text.size()));
+  return std::string(text.substr(0, text.find_first_of(ends)));
+}
+
+std::string version_in(std::string_view line) {
+  for (const std::string_view word : split(line, ' ')) {
+    if (contains(word, ".") && word.find_first_not_of("0123456789.") == std::string_view::npos) {
+      return std::string(word);
+    }
+  }
+  return {};
+}
+
+void read_privileges(Machine& machine, const std::string& status) {
+  constexpr unsigned sys_admin = 21;
+  constexpr unsigned perfmon = 38;
+  constexpr int first_with_perfmon = 565;
+  machine.uid = parse_integer(after(status, "Uid:"));
+  const std::string digits = after(status, "CapEff:");
+  std::uint64_t capabilities = 0;
+  if (std::from_chars(digits.data(), digits.data() + digits.size(), capabilities, 16).ec !=
+      std::errc{})
+    return;
+  const bool perfmon_does =
+      parse_integer(split(machine.driver + ".", '.').front()) >= first_with_perfmon;
+  machine.privileged = (capabilities >> sys_admin & 1U) != 0 ||
+                       (perfmon_does && (capabilities >> perfmon & 1U) != 0);
+}
+
+bool opens_counters(std::string_view options) {
+  return std::ranges::any_of(split(options, '\n'), [](std::string_view line) {
+    return contains(line.substr(0, line.find('#')), "NVreg_RestrictProfilingToAdminUsers=0");
+  });
+}
+
+// Version 1 has a line for each controller, and version 2 a single one; the paths are alike.
+void place(Holder& holder, std::string_view cgroups) {
+  constexpr std::size_t id_length = 64;
+  for (const std::string_view line : split(cgroups, '\n')) {
+    for (const std::string_view part : split(line, '/')) {
+      const std::string_view name = part.substr(0, part.rfind('.'));
+      const std::string_view last = name.substr(name.rfind('-') + 1);
+      if (last.size() == id_length) {
+        holder.container = last.substr(0, 12);
+      } else if (part.starts_with("job_")) {
+        holder.slurm_job = part.substr(4);
+      } else if (part.starts_with("pod") || contains(part, "-pod")) {
+        holder.pod = name.substr(name.rfind("pod") + 3);
+        std::ranges::replace(holder.pod, '_', '-');
+      } else if (part.ends_with(".service") && !part.starts_with("user@")) {
+        holder.unit = part;
+      }
+    }
+  }
+  // Stopping one of these would stop every job or container.
+  if (!holder.slurm_job.empty() || !holder.container.empty()) holder.unit.clear();
+}
+
+void read_processes(Machine& machine, const Path& proc) {
+  std::vector<std::pair<std::string, std::string>> docker_runs;  // its unit and its command line
+  for (const Path& folder : find_paths(proc, "[0-9]*")) {
+    Holder process{parse_integer(folder.filename().native()).value_or(0),
+                   after(contents(folder / "comm"), "", "\r\n")};
+    if (process.name.starts_with("nvidia-cuda-mps")) machine.mps = true;
+    const bool holds = std::ranges::count(holder_names, process.name) > 0;
+    if (!holds && process.name != "docker") continue;
+    process.uid = parse_integer(after(contents(folder / "status"), "Uid:"));
+    place(process, contents(folder / "cgroup"));
+    if (holds) machine.holders.push_back(process);
+    if (!holds && !process.unit.empty())
+      docker_runs.emplace_back(process.unit, contents(folder / "cmdline"));
+  }
+  for (Holder& holder : machine.holders) {
+    for (const auto& [unit, command] : docker_runs) {
+      if (!holder.container.empty() && contains(command, holder.name)) holder.unit = unit;
+    }
+  }
+  std::ranges::sort(machine.holders, {}, &Holder::pid);
+}
+
+void read_owners(Machine& machine, const Path& temporary) {
+  struct stat facts{};
+  if (::lstat((temporary / "nsight-compute-lock").c_str(), &facts) == 0)
+    machine.ncu_lock_owner = facts.st_uid;
+  if (::lstat((temporary / "nvidia").c_str(), &facts) == 0 && (facts.st_mode & S_IWOTH) == 0) {
+    machine.nvidia_tmp_owner = facts.st_uid;
+  }
+}
+
+}  // namespace
+
+Machine Machine::read(const Path& root) {
+  if (std::error_code absent; !std::filesystem::is_directory(root, absent)) {
+    throw Error("{} is not a folder", root.native());
+  }
+  Machine machine;
+  const std::string kernel = contents(root / "proc/sys/kernel/osrelease");
+  if (!kernel.empty()) machine.wsl = contains(kernel, "icrosoft");
+  if (is_there(root / "dev/dxg")) machine.wsl = true;
+  // gVisor always gives this made-up date for its kernel.
+  machine.gvisor = contains(contents(root / "proc/version"), "Sun Jan 10 15:06:54 PST 2016");
+  machine.jetson = is_there(root / "etc/nv_tegra_release");
+  machine.kubernetes = is_there(root / "var/run/secrets/kubernetes.io");
+  machine.container =
+      machine.kubernetes || is_there(root / ".dockerenv") || is_there(root / "run/.containerenv");
+
+  machine.driver =
+      version_in(after(contents(root / "proc/driver/nvidia/version"), "NVRM version:", "\n"));
+  for (const char* pattern : {"usr/lib/*-linux-gnu/libcuda.so.*.*", "usr/lib64/libcuda.so.*.*"}) {
+    for (const Path& library : find_paths(root, pattern)) {
+      machine.driver_libraries.push_back(after(library.filename().native(), ".so."));
+    }
+  }
+  const std::string restriction =
+      after(contents(root / "proc/driver/nvidia/params"), "RmProfilingAdminOnly:");
+  if (!restriction.empty()) machine.admin_only = restriction != "0";
+  for (const Path& file : find_paths(root, "etc/modprobe.d/*.conf")) {
+    if (opens_counters(contents(file)))
+      machine.option_files.push_back("/etc/modprobe.d" / file.filename());
+  }
+  read_privileges(machine, contents(root / "proc/self/status"));
+  machine.perf_paranoia =
+      parse_integer(after(contents(root / "proc/sys/kernel/perf_event_paranoid"), ""));
+  read_processes(machine, root / "proc");
+  read_owners(machine, root / "tmp");
+  return machine;
+}
+
+}  // namespace warpmeter::doctor
