@@ -7,6 +7,7 @@
 #include "base/helper.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "doctor/bundle.h"
 #include "doctor/driver_probe.h"
 #include "view/findings.h"
 
@@ -49,6 +50,18 @@ Notice try_cuda() {
   return make_notice(lines.front(), lines.size() > 1 ? std::string(lines[1]) : "");
 }
 
+doctor::Machine gather_facts(const std::string& root) {
+  if (std::error_code absent; std::filesystem::is_regular_file(root, absent))
+    return doctor::read_bundle(root);
+  if (!root.empty()) return doctor::Machine::read(root);
+  doctor::Machine machine = doctor::Machine::read("/");
+  if (const Notice cuda = try_cuda(); cuda.cause != cause::no_cuda_use) {
+    machine.cuda_cause = cuda.cause;
+    machine.cuda_detail = cuda.detail;
+  }
+  return machine;
+}
+
 }  // namespace
 
 int driver_probe_command(const Words& /*arguments*/) {
@@ -63,12 +76,16 @@ int doctor_command(const Words& arguments) {
   bool catalogue = false;
   std::string log;
   std::string root;
-  Options options("doctor [--json] [--explain FILE|-] [--root DIR]",
+  std::string bundle;
+  Options options("doctor [--json] [--explain FILE|-] [--root DIR] [--bundle OUT]",
                   "Names what stands in the way of profiling here, and the fix. It changes "
                   "nothing, and exits with 1 if it finds anything.");
   options.text("--explain", "FILE|-", log,
                "Explain what nsys, ncu, nvprof, DCGM or another tool printed.");
-  options.text("--root", "DIR", root, "Read the machine's files under DIR, and try nothing.");
+  options.text("--root", "DIR", root,
+               "Read the machine's files under DIR, or a bundle, and try nothing.");
+  options.text("--bundle", "OUT", bundle,
+               "Also write the facts to a new file, with no secrets or user names.");
   options.flag("--json", json, "Print the findings as JSON.");
   options.flag("--catalogue", catalogue, "Print every message that it knows, with its causes.");
   options.parse_alone(arguments);
@@ -79,9 +96,8 @@ int doctor_command(const Words& arguments) {
   }
 
   const auto clues = doctor::find_clues(log.empty() ? "" : read_log(log));
-  doctor::Machine machine = doctor::Machine::read(root.empty() ? "/" : root);
-  if (root.empty()) machine.cuda = try_cuda();
-  if (machine.cuda && machine.cuda->cause == cause::no_cuda_use) machine.cuda.reset();
+  const doctor::Machine machine = gather_facts(root);
+  if (!bundle.empty()) write_bundle(machine, bundle);
   const auto findings = log.empty() ? examine(machine) : explain(machine, clues);
   if (json) view::write_findings_json(out, findings);
   if (!json) view::write_findings(out, findings);

@@ -58,6 +58,8 @@ void held(const Machine& machine, Finding& finding) {
         stop("docker", holder.container);
     }
   }
+  if (!machine.holders.empty())
+    finding.evidence.emplace_back("Running is no proof of holding them.");
   if (machine.container)
     finding.evidence.emplace_back("This is a container: holders on the host cannot be seen.");
   if (machine.holders.empty())
@@ -216,7 +218,7 @@ Finding weigh(const Machine& machine, std::string_view cause) {
   Finding finding{find_cause(cause)};
   const auto* row = std::ranges::find(rules, cause, &Row::cause);
   if (row != rules.end()) row->rule(machine, finding);
-  if (machine.cuda && machine.cuda->cause == cause) note(finding, confirmed, machine.cuda->detail);
+  if (machine.cuda_cause == cause) note(finding, confirmed, machine.cuda_detail);
   return finding;
 }
 

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "base/file.h"
-#include "model/notice.h"
 
 namespace warpmeter::doctor {
 
@@ -19,6 +18,16 @@ struct Holder {
   std::string container;
   std::string pod;
   std::string slurm_job;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("pid", self.pid);
+    visit("name", self.name);
+    visit("uid", self.uid);
+    visit("unit", self.unit);
+    visit("container", self.container);
+    visit("pod", self.pod);
+    visit("slurm_job", self.slurm_job);
+  }
 };
 
 struct Machine {
@@ -43,8 +52,30 @@ struct Machine {
   std::optional<std::int64_t> ncu_lock_owner;
   std::optional<std::int64_t> nvidia_tmp_owner;  // only if others cannot write there
 
-  // What trying to start CUDA gave, if that was tried.
-  std::optional<Notice> cuda;
+  // Why CUDA did not start, if that was tried.
+  std::string cuda_cause;
+  std::string cuda_detail;
+
+  // All but the holders.
+  static void fields(auto& self, auto&& visit) {
+    visit("wsl", self.wsl);
+    visit("gvisor", self.gvisor);
+    visit("jetson", self.jetson);
+    visit("container", self.container);
+    visit("kubernetes", self.kubernetes);
+    visit("driver", self.driver);
+    visit("driver_libraries", self.driver_libraries);
+    visit("admin_only", self.admin_only);
+    visit("option_files", self.option_files);
+    visit("uid", self.uid);
+    visit("privileged", self.privileged);
+    visit("mps", self.mps);
+    visit("perf_paranoia", self.perf_paranoia);
+    visit("ncu_lock_owner", self.ncu_lock_owner);
+    visit("nvidia_tmp_owner", self.nvidia_tmp_owner);
+    visit("cuda_cause", self.cuda_cause);
+    visit("cuda_detail", self.cuda_detail);
+  }
 };
 
 }  // namespace warpmeter::doctor

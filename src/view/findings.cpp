@@ -51,7 +51,7 @@ void write_findings(const Terminal& out, std::span<const Finding> findings) {
     out.line(sformat("{} ({})", out.styled(Style::warning, cause.id), label(finding.certainty)));
     write_part(out, "Cause", {std::string(cause.summary)});
     write_part(out, "Evidence", finding.evidence);
-    if (finding.certainty != doctor::Certainty::confirmed)
+    if (finding.certainty > doctor::Certainty::likely)
       write_part(out, "To be sure", {std::string(cause.check)});
 
     write_part(out, "Fix", {std::string(cause.fix)});

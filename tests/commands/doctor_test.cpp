@@ -129,6 +129,21 @@ TEST_F(Doctor, TriesTheDriverUnlessGivenARoot) {
   EXPECT_EQ(findings(), "");
 }
 
+TEST_F(Doctor, ABundleGivesTheSameFindingsAndNoSecrets) {
+  have("proc/driver/nvidia/params", "RmProfilingAdminOnly: 1\n");
+  have("proc/self/status", "Uid:\t1000\nCapEff:\t0\n");
+  run_process(5, "nv-hostengine", "0::/system.slice/nvidia-dcgm.service");
+  have("proc/5/cmdline", "--password=hunter2");
+  const std::string direct = shell("warpmeter doctor --root root --bundle facts").out;
+  EXPECT_THAT(direct, HasSubstr("nvidia-dcgm.service"));
+  EXPECT_EQ(shell("warpmeter doctor --root facts").out, direct);
+  EXPECT_FALSE(contains(read("facts"), "hunter2"));
+  EXPECT_THAT(shell("warpmeter doctor --root root --bundle facts").err,
+              HasSubstr("exists already"));
+  write("bad", R"({"warpmeter_bundle": 1, "wsl": []})");
+  EXPECT_THAT(shell("warpmeter doctor --root bad").err, HasSubstr("nor a sound bundle"));
+}
+
 TEST_F(Doctor, RefusesWhatItCannotRead) {
   EXPECT_THAT(shell("truncate -s 65M big; warpmeter doctor --explain big").err,
               HasSubstr("over 64 MB"));

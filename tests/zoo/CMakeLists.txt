@@ -2,6 +2,10 @@
 if(NOT NVCC OR WARPMETER_SANITIZE)
   return()
 endif()
+execute_process(COMMAND ${NVCC} --version OUTPUT_VARIABLE nvcc_version)
+if(nvcc_version MATCHES "release 11")
+  return() # the zoo needs CUDA 12
+endif()
 execute_process(COMMAND ${NVCC} --list-gpu-code OUTPUT_VARIABLE known_architectures)
 file(GLOB sources CONFIGURE_DEPENDS *.cu *.cuh)
 set(compile ${NVCC} -std=c++17 -w ${CMAKE_CURRENT_SOURCE_DIR}/zoo.cu)
