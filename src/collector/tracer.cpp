@@ -170,9 +170,9 @@ void Tracer::give_way() {
 
 void Tracer::poll() {
   if (!still_in_charge()) return;
-  translator_.release_calls();
   cupti_.flush(0);
   buffers_.read_lent(overdue);
+  translator_.release_calls(monotonic_now() - origin_ - overdue);
 }
 
 void Tracer::finish() {

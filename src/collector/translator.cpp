@@ -58,10 +58,12 @@ void Translator::expect_unfinished() {
   expect_unfinished_ = true;
 }
 
-void Translator::release_calls() {
+void Translator::release_calls(Nanos ended_by) {
   const std::scoped_lock lock(recorder_);
-  for (auto& [tid, held] : held_by_thread_) release(held);
-  held_by_thread_.clear();
+  for (auto& [tid, held] : held_by_thread_) {
+    if (!held.empty() && held.back().call.end() <= ended_by) release(held);
+  }
+  std::erase_if(held_by_thread_, [](const auto& entry) { return entry.second.empty(); });
 }
 
 void Translator::release(std::vector<MadeCall>& held) {

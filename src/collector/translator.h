@@ -24,8 +24,8 @@ class Translator {
 
   // From now on a record without times is work that was cut short, not the fault of a clock.
   void expect_unfinished();
-  // Writes the driver calls that were held back; see `on_call`.
-  void release_calls();
+  // Writes the driver calls that were held back, if they ended by then; see `on_call`.
+  void release_calls(Nanos ended_by = longest_time);
 
  private:
   struct MadeCall {

@@ -1,6 +1,7 @@
 #include "report/work_matcher.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/format.h"
 #include "base/text.h"
@@ -40,7 +41,11 @@ void WorkMatcher::add_call(const Call& call) {
   if (role == Role::end_capture) capture_ends_.push_back(call.start);
   if (call.result != 0) return;
   if (role == Role::begin_capture) capture_begins_.push_back(call.start);
-  if (role == Role::launch) pair_off(call.correlation, call.start);
+  // A runtime call that is slow to return may follow the driver call that it made.
+  if (role == Role::launch &&
+      std::exchange(last_launches_[call.thread], call.correlation) != call.correlation) {
+    pair_off(call.correlation, call.start);
+  }
 }
 
 std::optional<Nanos> WorkMatcher::call_start(std::uint32_t correlation) const {

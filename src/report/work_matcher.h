@@ -39,6 +39,7 @@ class WorkMatcher {
   Writer& writer_;
   ClockCheck clock_;
   std::unordered_map<StringId, Role> roles_;
+  std::unordered_map<ThreadId, std::uint32_t> last_launches_;
   // The latest calls by correlation, in two generations.
   std::unordered_map<std::uint32_t, Nanos> calls_;
   std::unordered_map<std::uint32_t, Nanos> older_calls_;

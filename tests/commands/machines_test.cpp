@@ -110,5 +110,13 @@ INSTANTIATE_TEST_SUITE_P(Each, WrongClock,
                          testing::Values("ahead", "behind", "drifting", "jumping", "zero"),
                          [](const auto& test) { return test.param; });
 
+using SlowCalls = WithStandIns;
+
+TEST_F(SlowCalls, ALaunchThatOutlastsAFlushIsStillOneLaunch) {
+  variables["STANDIN_LAG"] = "700";
+  record("launch sync");
+  EXPECT_EQ(causes(), "");
+}
+
 }  // namespace
 }  // namespace warpmeter::test

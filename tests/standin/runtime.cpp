@@ -103,8 +103,9 @@ void copy(std::size_t bytes, bool up) {
 
 void launch() {
   const Call call("cudaLaunchKernel_v7000");
-  const Call inner("cuLaunchKernel", call.correlation());
-  inner.enqueue(tiny(), tiny_time);
+  Call("cuLaunchKernel", call.correlation()).enqueue(tiny(), tiny_time);
+  static const int lag = standin::setting("STANDIN_LAG");
+  std::this_thread::sleep_for(std::chrono::milliseconds(lag));
 }
 
 void launch_through_driver() { Call("cuLaunchKernel").enqueue(tiny(), tiny_time); }
