@@ -15,6 +15,18 @@ foreach(header cuda.h cupti_activity.h nvtx3/nvToolsExt.h)
   target_include_directories(cuda_headers INTERFACE ${${folder}})
 endforeach()
 
+# nvprof stores a call as CUPTI's number for it. Gives TARGET runtime_calls.inc and driver_calls.inc,
+# which hold a {number, "name"} for each.
+function(warpmeter_cupti_call_names target)
+  foreach(api runtime driver)
+    file(STRINGS ${cupti_activity_h_DIR}/cupti_${api}_cbid.h rows REGEX "_CBID_.*= *[0-9]+ *,")
+    list(TRANSFORM rows REPLACE ".*_CBID_([A-Za-z0-9_]+) *= *([0-9]+).*" "{\\2, \"\\1\"},\n")
+    list(JOIN rows "" rows)
+    file(CONFIGURE OUTPUT generated/${api}_calls.inc CONTENT "${rows}")
+  endforeach()
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+endfunction()
+
 find_program(NVCC nvcc HINTS ${cuda_prefixes} PATH_SUFFIXES bin)
 
 # warpmeter_cuda_program(OUTPUT SOURCE...) builds a program for every GPU from Turing on, as a user

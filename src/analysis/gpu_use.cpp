@@ -5,13 +5,11 @@
 #include <map>
 #include <set>
 
+#include "base/format.h"
+
 namespace warpmeter::analysis {
 namespace {
 
-struct Interval {
-  Nanos start{};
-  Nanos end{};
-};
 using Intervals = std::deque<Interval>;
 
 // Leaves the same times covered, in order and with no overlap.
@@ -73,6 +71,12 @@ void measure(Gpu& gpu, const std::vector<WindowEdge>& edges) {
 
 }  // namespace
 
+std::string gpu_key(const report::Profile& profile, const Stream& stream) {
+  std::string uuid = profile.device_of(stream).uuid;
+  if (!uuid.empty()) return uuid;
+  return sformat("{:08}/{}", profile.part_of(stream.process), stream.device);
+}
+
 std::vector<GpuUse> gpu_use(const report::Profile& profile) {
   std::map<std::string, Gpu> by_uuid;
   std::unordered_map<StreamId, Gpu*> by_stream;
@@ -81,11 +85,11 @@ std::vector<GpuUse> gpu_use(const report::Profile& profile) {
     if (gpu == nullptr) {
       const Stream& stream = profile[work.stream];
       const Device device = profile.device_of(stream);
-      gpu = &by_uuid[device.uuid.empty() ? std::to_string(device.ordinal) : device.uuid];
+      gpu = &by_uuid[gpu_key(profile, stream)];
       if (gpu->processes.empty()) gpu->use.device = device;
       gpu->processes.insert(stream.process);
     }
-    if (work.duration) gpu->work.push_back({work.start, work.end()});
+    if (work.placed()) gpu->work.push_back({work.start, work.end()});
     if constexpr (std::is_same_v<Work, Kernel>) {
       if (work.probed_duration)
         gpu->work.push_back({work.start, work.start + *work.probed_duration});

@@ -14,6 +14,9 @@ struct GpuUse {
   bool estimated = false;  // some of its work had doubtful times, or none
 };
 
+// Equal for the streams of one GPU. Without UUIDs, each report is taken to have its own GPUs.
+std::string gpu_key(const report::Profile& profile, const Stream& stream);
+
 std::vector<GpuUse> gpu_use(const report::Profile& profile);
 
 }  // namespace warpmeter::analysis

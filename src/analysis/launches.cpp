@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/statistics.h"
+
 namespace warpmeter::analysis {
 namespace {
 
@@ -17,8 +19,12 @@ void sort_by(Launches& launches, auto key) {
 void merge_equal(Launches& launches) {
   std::size_t kept = 0;
   for (const Launch& launch : launches) {
-    if (kept == 0 || id_of(launches[kept - 1]) != id_of(launch)) launches[kept++] = launch;
+    if (kept == 0 || id_of(launches[kept - 1]) != id_of(launch)) {
+      launches[kept++] = launch;
+      continue;
+    }
     Launch& merged = launches[kept - 1];
+    merged.gpu_time = Nanos{saturating_add(merged.gpu_time.count(), launch.gpu_time.count())};
     merged.gpu_start = std::min(merged.gpu_start, launch.gpu_start);
     merged.gpu_end = std::max(merged.gpu_end, launch.gpu_end);
   }
@@ -47,17 +53,25 @@ Launches read_launches(const report::Profile& profile) {
     if (!work.duration) return;
     launch.gpu_start = work.start;
     launch.gpu_end = work.end();
+    launch.gpu_time = *work.duration;
   });
   sort_by_id(launches);
   merge_equal(launches);
+  auto next = launches.begin();
   profile.each<Call>([&](const Call& call) {
-    Launch* launch = find_launch(launches, profile[call.thread].process, call.correlation);
-    if (launch == nullptr || (launch->thread && call.api == Api::driver)) return;
-    launch->thread = launch->owner = call.thread;
-    launch->call = call.name;
-    launch->called = call.start;
+    // Calls come mostly in order, so a step forward spares the search.
+    const std::uint64_t id = id_of({profile[call.thread].process, call.correlation});
+    if (next != launches.end() && id_of(*next) < id) ++next;
+    const bool in_place = (next == launches.end() || id_of(*next) >= id) &&
+                          (next == launches.begin() || id_of(next[-1]) < id);
+    if (!in_place) next = std::ranges::lower_bound(launches, id, {}, id_of);
+    if (next == launches.end() || id_of(*next) != id) return;
+    if (next->thread && call.api == Api::driver) return;
+    next->thread = next->owner = call.thread;
+    next->call = call.name;
+    next->called = call.start;
   });
-  std::erase_if(launches, [](const Launch& launch) { return !launch.thread; });
+  std::erase_if(launches, [](const Launch& each) { return !each.thread; });
   return launches;
 }
 

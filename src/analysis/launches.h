@@ -14,11 +14,12 @@ struct Launch {
   ThreadId thread;
   ThreadId owner;  // the thread whose NVTX ranges it falls in: at first, its own
   StringId call;
+  std::uint32_t range = 0;  // see Ranges::mark_innermost
   Nanos called{};
   // Of the work whose times are known. With none, the start is after the end.
   Nanos gpu_start = Nanos::max();
   Nanos gpu_end = Nanos::min();
-  std::uint32_t range = 0;  // see Ranges::mark_innermost
+  Nanos gpu_time{};  // the sum of their durations
 };
 
 // A deque grows without copying, which halves the peak for millions of them.

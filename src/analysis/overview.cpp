@@ -10,12 +10,10 @@ Overview overview_of(const Profile& profile) {
                     .kernels = kernel_totals(profile),
                     .transfers = transfer_totals(profile),
                     .calls = call_totals(profile)};
-  if (Ranges ranges(profile); !ranges.empty()) {
-    overview.ranges = ranges.totals();
-    Launches launches = read_launches(profile);
-    ranges.follow_autograd(profile, launches);
-    overview.projections = std::move(ranges).project(std::move(launches));
-  }
+  if (profile.all<Process>().size() > 1) overview.job = job_of(profile);
+  Ranges ranges(profile);
+  overview.ranges = ranges.totals();
+  overview.projections = work_by_range(profile, std::move(ranges));
   return overview;
 }
 

@@ -3,6 +3,7 @@
 
 #include "analysis/gpu_use.h"
 #include "analysis/ranges.h"
+#include "analysis/ranks.h"
 
 namespace warpmeter::analysis {
 
@@ -12,6 +13,7 @@ struct Overview {
   std::vector<RunEnd> ends;  // fewer than runs if a warpmeter was killed
   std::size_t cuda_processes = 0;
   std::vector<GpuUse> gpus;
+  Job job;
   std::vector<Total> kernels;
   std::vector<TransferTotal> transfers;
   std::vector<Total> calls;

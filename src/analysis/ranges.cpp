@@ -1,9 +1,11 @@
 #include "analysis/ranges.h"
 
 #include <map>
+#include <set>
 #include <unordered_set>
 
 #include "base/format.h"
+#include "base/text.h"
 
 namespace warpmeter::analysis {
 namespace {
@@ -95,23 +97,33 @@ std::vector<RangeTotal> Ranges::totals() const {
 }
 
 void Ranges::follow_autograd(const Profile& profile, Launches& launches) const {
-  std::unordered_set<ThreadId> annotated;
-  for (const Span& span : spans_) annotated.insert(span.thread);
-  std::unordered_map<ProcessId, ThreadId> main_threads;
-  for (const ThreadId id : annotated) {
-    const Thread& thread = profile[id];
-    if (thread.tid == profile[thread.process].pid) main_threads[thread.process] = id;
-  }
   std::unordered_set<ThreadId> helpers;
   profile.each<ThreadName>([&](const ThreadName& named) {
-    if (profile.text(named.name).starts_with("pt_autograd") && !annotated.contains(named.thread)) {
-      helpers.insert(named.thread);
-    }
+    if (contains(profile.text(named.name), "pt_autograd")) helpers.insert(named.thread);
   });
-  for (Launch& launch : launches) {
-    const auto main =
-        helpers.contains(launch.thread) ? main_threads.find(launch.process) : main_threads.end();
-    if (main != main_threads.end()) launch.owner = main->second;
+  std::set<ThreadId> annotated;
+  for (const Span& span : spans_) {
+    if (!span.thread) continue;
+    annotated.insert(span.thread);
+    // PyTorch's own traces show what such a thread does, but may not name it.
+    if (names_[span.name].text.starts_with("autograd::engine")) helpers.insert(span.thread);
+  }
+  // The caller is taken to be the main thread, or else the first that has ranges.
+  std::unordered_map<ProcessId, ThreadId> callers;
+  for (const ThreadId id : annotated) {
+    const Thread& thread = profile[id];
+    if (thread.tid == profile[thread.process].pid) {
+      helpers.erase(id);
+      callers[thread.process] = id;
+    } else if (!helpers.contains(id)) {
+      callers.try_emplace(thread.process, id);
+    }
+  }
+  for (std::size_t at = launches.size(); at-- > 0;) {
+    Launch& launch = launches[at];
+    if (!helpers.contains(launch.thread) || !callers.contains(launch.process)) continue;
+    if (annotated.contains(launch.thread)) launches.push_back(launch);
+    launch.owner = callers[launch.process];
   }
 }
 
@@ -147,16 +159,28 @@ std::vector<Projection> Ranges::project(Launches launches) && {
   BestSince<&Launch::gpu_start, std::less<>> earliest(launches);
   BestSince<&Launch::gpu_end, std::greater<>> latest(launches);
   std::vector<Samples> samples(names_.size());
+  std::vector<Samples> work(names_.size());
+  // From here on, a launch's time includes that of all before it.
+  for (std::int64_t sum = 0; Launch & launch : launches) {
+    launch.gpu_time = Nanos{sum = saturating_add(sum, launch.gpu_time.count())};
+  }
+  const auto time_before = [&](std::size_t at) {
+    return at > 0 ? launches[at - 1].gpu_time : Nanos{};
+  };
   for (; !spans_.empty(); spans_.pop_front()) {
     const Span& span = spans_.front();
     const auto [first, last] = launches_in(launches, span);
     const Nanos start = earliest.over(first, last);
     const Nanos end = latest.over(first, last);
     samples[span.name].add(start <= end ? std::optional(end - start) : std::nullopt);
+    work[span.name].add(start <= end ? std::optional(time_before(last) - time_before(first))
+                                     : std::nullopt);
     Projection& projection = projections[span.name];
     projection.host_time = saturating_add(projection.host_time, (span.end - span.start).count());
     projection.launches += static_cast<std::int64_t>(last - first);
   }
+  for (std::size_t at = 0; at < work.size(); ++at)
+    projections[at].work = std::move(work[at]).summarize();
   name_and_sort(projections, samples, names_);
   return projections;
 }
@@ -179,7 +203,25 @@ std::vector<RangeName> Ranges::mark_innermost(Launches& launches) && {
   }
   spans_.clear();
   sort_by_id(launches);
+  // Of a launch that has two owners, the first copy gets its own thread's range, if there is one.
+  for (std::size_t at = 1; at < launches.size(); ++at) {
+    Launch& first = launches[at - 1];
+    const Launch& second = launches[at];
+    if (first.process != second.process || first.correlation != second.correlation) continue;
+    if (first.range == 0 || (second.range != 0 && second.owner == second.thread))
+      first.range = second.range;
+  }
   return std::move(names_);
+}
+
+std::vector<Projection> work_by_range(const Profile& profile, Ranges ranges) {
+  if (ranges.empty()) return {};
+  Launches launches = read_launches(profile);
+  ranges.follow_autograd(profile, launches);
+  auto groups = std::move(ranges).project(std::move(launches));
+  std::ranges::stable_sort(groups, std::greater{},
+                           [](const auto& group) { return group.work.total; });
+  return groups;
 }
 
 }  // namespace warpmeter::analysis

@@ -24,6 +24,7 @@ struct RangeTotal : Total {
 // Over the ranges of one name that launched something. `time` is their span on the GPU: from the
 // start of the first work to the end of the last.
 struct Projection : RangeTotal {
+  Statistics work;  // the durations of each one's work, added up
   std::int64_t host_time = 0;
   std::int64_t launches = 0;
   std::int64_t levels = 0;    // the sum of their depths
@@ -42,8 +43,8 @@ class Ranges {
   [[nodiscard]] std::vector<Projection> project(Launches launches) &&;
 
   // PyTorch runs the backward pass on threads of its own while the caller waits, so by nsys's rule
-  // a range around backward() owns almost nothing. This gives their launches to the main thread,
-  // unless they have ranges themselves.
+  // a range around backward() owns almost nothing. This lets the caller's ranges own their launches
+  // too, by adding a copy of each where those threads have ranges themselves.
   void follow_autograd(const Profile& profile, Launches& launches) const;
 
   // Sets each launch's `range` to its place in the returned names, where 0 stands for no range.
@@ -63,5 +64,8 @@ class Ranges {
   std::vector<RangeName> names_{RangeName{}};
   std::deque<Span> spans_;
 };
+
+// Projections that follow PyTorch's backward pass, the one with the most work first.
+std::vector<Projection> work_by_range(const Profile& profile, Ranges ranges);
 
 }  // namespace warpmeter::analysis

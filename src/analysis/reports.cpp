@@ -4,23 +4,27 @@
 
 #include "analysis/kernel_metrics.h"
 #include "analysis/ranges.h"
+#include "analysis/ranks.h"
 #include "analysis/trace.h"
 
 namespace warpmeter::analysis {
 namespace {
 
-using Columns = std::vector<std::string_view>;
+using Columns = std::vector<std::string>;
 
 Cell total_of(const Statistics& time) { return time.measured > 0 ? Cell{time.total} : Cell{}; }
 
 void add_spread(Row& row, const Statistics& time) {
   if (time.measured == 0) return row.resize(row.size() + 5);
-  row.insert(row.end(), {Decimal{time.mean}, Decimal{time.median}, time.min, time.max,
-                         Decimal{time.deviation}});
+  // nsys rounds a tie up, not to even. Only quarters can be one.
+  const double mean = time.mean + (std::fmod(time.mean, 1) == 0.25 ? 0.01 : 0);
+  row.insert(row.end(),
+             {Decimal{mean}, Decimal{time.median}, time.min, time.max, Decimal{time.deviation}});
 }
 
 template <class Group>
-Table time_table(const std::vector<Group>& groups, std::string_view count, const Columns& labels) {
+Table time_table(const std::vector<Group>& groups, const std::string& count,
+                 const Columns& labels) {
   Columns columns{"Time (%)", "Total Time (ns)", count,      "Avg (ns)",
                   "Med (ns)", "Min (ns)",        "Max (ns)", "StdDev (ns)"};
   columns.insert(columns.end(), labels.begin(), labels.end());
@@ -93,6 +97,36 @@ Table nvtx_gpu_proj_sum(const Profile& profile) {
       std::move(rows));
 }
 
+Table nvtx_gpu_work_sum(const Profile& profile) {
+  std::vector<Row> rows;
+  for (const Projection& group : work_by_range(profile, Ranges(profile))) {
+    Row row{total_of(group.work), group.work.count};
+    add_spread(row, group.work);
+    row.insert(row.end(), {total_of(group.time), group.launches,
+                           std::string(label(group.range.style)), group.name});
+    rows.push_back(std::move(row));
+  }
+  return table_of({"Total Work (ns)", "Instances", "Avg (ns)", "Med (ns)", "Min (ns)", "Max (ns)",
+                   "StdDev (ns)", "Total Proj Time (ns)", "Total GPU Ops", "Style", "Range"},
+                  std::move(rows));
+}
+
+Table rank_sum(const Profile& profile) {
+  const Job job = job_of(profile);
+  std::vector<Row> rows;
+  for (const Rank& rank : job.ranks) {
+    const Process& process = rank.process;
+    rows.push_back({process.rank ? Cell{*process.rank} : Cell{}, std::int64_t{process.pid},
+                    rank.kernels, rank.compute, rank.communication, rank.transfers,
+                    rank.span ? Cell{rank.span->start.count()} : Cell{},
+                    rank.span ? Cell{rank.span->end.count()} : Cell{}, rank.correction.count(),
+                    std::string(&rank == job.straggler() ? "yes" : "no"), process.host});
+  }
+  return table_of({"Rank", "PID", "Kernels", "Compute (ns)", "Communication (ns)", "Copies (ns)",
+                   "First Work (ns)", "Last Work (ns)", "Clock Shift (ns)", "Straggler", "Host"},
+                  std::move(rows));
+}
+
 constexpr auto reports = std::to_array<Report>({
     {"cuda_gpu_kern_sum", "Kernels", true, cuda_gpu_kern_sum},
     {"cuda_gpu_mem_time_sum", "Copies and memsets, by time", true, cuda_gpu_mem_time_sum},
@@ -100,6 +134,9 @@ constexpr auto reports = std::to_array<Report>({
     {"cuda_api_sum", "CUDA calls", true, cuda_api_sum},
     {"nvtx_sum", "NVTX ranges on the host", true, nvtx_sum},
     {"nvtx_gpu_proj_sum", "NVTX ranges on the GPU", true, nvtx_gpu_proj_sum},
+    {"nvtx_gpu_work_sum", "NVTX ranges by their GPU work, backward passes included", false,
+     nvtx_gpu_work_sum},
+    {ranks_report, "Ranks", false, rank_sum},
     {"cuda_gpu_trace", "Each kernel, copy and memset", false, cuda_gpu_trace},
     {"gpu_work_trace", "Each kernel, copy and memset, with its call and range", false,
      gpu_work_trace},

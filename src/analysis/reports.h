@@ -16,6 +16,7 @@ struct Report {
 };
 
 inline constexpr std::string_view metrics_report = "kernel_metrics";
+inline constexpr std::string_view ranks_report = "rank_sum";
 
 std::span<const Report> all_reports();
 

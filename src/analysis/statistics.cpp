@@ -39,6 +39,11 @@ Statistics Samples::summarize() && {
   std::nth_element(values.begin(), middle, values.end());
   const std::int64_t below = size % 2 == 0 ? *std::max_element(values.begin(), middle) : *middle;
   result.median = (static_cast<double>(below) + static_cast<double>(*middle)) / 2;
+  const auto lower = values.begin() + size / 4;
+  const auto upper = values.begin() + size * 3 / 4;
+  std::nth_element(values.begin(), lower, middle);
+  std::nth_element(middle, upper, values.end());
+  result.middle_half = static_cast<double>(*upper - *lower);
   result.min = std::ranges::min(values);
   result.max = std::ranges::max(values);
   return result;

@@ -17,7 +17,8 @@ struct Statistics {
   std::int64_t max = 0;
   double mean = 0;
   double median = 0;
-  double deviation = 0;  // of a sample, as in nsys: divided by n - 1
+  double deviation = 0;    // of a sample, as in nsys: divided by n - 1
+  double middle_half = 0;  // from the lower quartile to the upper
 };
 
 class Samples {

@@ -1,8 +1,10 @@
 // A result in rows and columns, before any choice of how to show it.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -12,7 +14,7 @@ namespace warpmeter::analysis {
 
 struct Decimal {
   double value = 0;
-  int places = 1;
+  std::optional<int> places = 1;  // none for as many as it takes
 };
 
 // What was not measured, or does not apply, is Missing and never 0.
@@ -22,14 +24,25 @@ using Row = std::vector<Cell>;
 
 // Rows are made on demand: a trace has millions.
 struct Table {
-  std::vector<std::string_view> columns;
+  std::vector<std::string> columns;
   std::size_t rows = 0;
   std::function<Row(std::size_t)> row;
 };
 
-inline Table table_of(std::vector<std::string_view> columns, std::vector<Row> rows) {
+inline Table table_of(std::vector<std::string> columns, std::vector<Row> rows) {
   return {std::move(columns), rows.size(),
           [all = std::move(rows)](std::size_t index) { return all[index]; }};
+}
+
+inline Cell exactly(double value) {
+  const bool whole = std::abs(value) < 0x1p62 && value == std::trunc(value);
+  return whole ? Cell{static_cast<std::int64_t>(value)} : Decimal{value, std::nullopt};
+}
+
+inline std::optional<double> value_in(const Cell& cell) {
+  if (const auto* whole = std::get_if<std::int64_t>(&cell)) return static_cast<double>(*whole);
+  const auto* decimal = std::get_if<Decimal>(&cell);
+  return decimal != nullptr ? std::optional(decimal->value) : std::nullopt;
 }
 
 inline Decimal megabytes(double bytes) { return {bytes / 1e6, 3}; }

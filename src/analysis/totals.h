@@ -32,6 +32,7 @@ std::vector<TransferTotal> transfer_totals(const Profile& profile);
 // As nsys names them: "[CUDA memcpy Host-to-Device]".
 std::string operation_name(CopyKind kind);
 inline constexpr std::string_view memset_name = "[CUDA memset]";
+inline constexpr std::string_view graph_name = "[CUDA graph]";
 
 template <std::derived_from<Total> Group>
 void sort_by_cost(std::vector<Group>& groups) {

@@ -17,11 +17,13 @@ struct Subject {
   std::optional<CopyKind> copy;  // none for a memset
   MemoryKind source = MemoryKind::unknown;
   MemoryKind destination = MemoryKind::unknown;
+  bool graph = false;
 
   auto operator<=>(const Subject&) const = default;
 };
 
 Subject subject_of(const Kernel& kernel) { return {.shape = kernel.shape}; }
+Subject subject_of(const GraphRun&) { return {.graph = true}; }
 Subject subject_of(const Memset& set) { return {.bytes = set.bytes, .source = set.memory}; }
 Subject subject_of(const Copy& copy) {
   return {{}, copy.bytes, copy.kind, copy.source, copy.destination};
@@ -94,8 +96,9 @@ class Trace {
 
  private:
   static Row times(const Operation& operation) {
-    return {number_if(operation.timed, operation.start.count()),
-            number_if(operation.timed, operation.duration.count())};
+    return {
+        number_if(operation.timed && operation.timing != Timing::unplaced, operation.start.count()),
+        number_if(operation.timed, operation.duration.count())};
   }
 
   void add_shape(Row& row, const Subject& subject) const {
@@ -103,13 +106,13 @@ class Trace {
     const Shape& shape = profile_[subject.shape];
     for (const std::int64_t number : {shape.grid.x, shape.grid.y, shape.grid.z, shape.block.x,
                                       shape.block.y, shape.block.z, shape.registers}) {
-      row.emplace_back(number);
+      row.push_back(unless_zero(number));
     }
     row.insert(row.end(), {megabytes(shape.static_shared), megabytes(shape.dynamic_shared)});
   }
 
   static void add_transfer(Row& row, const Operation& operation, const Subject& subject) {
-    if (subject.shape) return row.resize(row.size() + 4);
+    if (subject.shape || subject.graph) return row.resize(row.size() + 4);
     const auto bytes = static_cast<double>(subject.bytes);
     const double seconds = to_seconds(operation.duration);
     row.insert(row.end(), {megabytes(bytes), seconds > 0 ? megabytes(bytes / seconds) : Cell{},
@@ -123,6 +126,7 @@ class Trace {
 
   [[nodiscard]] Cell name(const Subject& subject) const {
     if (subject.shape) return text(profile_.text(profile_[subject.shape].name));
+    if (subject.graph) return text(graph_name);
     return subject.copy ? operation_name(*subject.copy) : text(memset_name);
   }
 

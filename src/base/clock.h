@@ -10,6 +10,13 @@ using Nanos = std::chrono::nanoseconds;
 // Readers refuse times past this (73 years), so that adding a few of them cannot overflow.
 inline constexpr Nanos longest_time{std::int64_t{1} << 61};
 
+struct Interval {
+  Nanos start{};
+  Nanos end{};
+
+  [[nodiscard]] Nanos length() const { return end - start; }
+};
+
 // CLOCK_MONOTONIC: shared by all processes, and never stepped by NTP or by a WSL2 resume.
 inline Nanos monotonic_now() { return std::chrono::steady_clock::now().time_since_epoch(); }
 

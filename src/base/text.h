@@ -35,6 +35,15 @@ inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+// Without any of these characters at either end.
+std::string_view trim(std::string_view text, std::string_view characters = " \t");
+
+// For ASCII letters.
+bool same_but_for_case(std::string_view first, std::string_view second);
+
+// Sixteen bytes as "0d4dc3e6-7d3f-9488-45d5-c21732201293".
+std::string uuid_text(std::string_view bytes);
+
 // How many letters must be added, dropped or changed to make one of the other.
 std::size_t edit_distance(std::string_view from, std::string_view to);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <span>
 
 #include "base/format.h"
@@ -53,8 +54,8 @@ std::optional<Nanos> parse_time(std::string_view text) {
     std::string_view suffix;
     double nanoseconds;
   };
-  constexpr std::array<Unit, 5> units{
-      {{"", 1e9}, {"s", 1e9}, {"ms", 1e6}, {"m", 60e9}, {"h", 3600e9}}};
+  constexpr std::array<Unit, 7> units{
+      {{"", 1e9}, {"ns", 1}, {"us", 1e3}, {"s", 1e9}, {"ms", 1e6}, {"m", 60e9}, {"h", 3600e9}}};
   double number = 0;
   const auto [rest, error] = std::from_chars(text.begin(), text.end(), number);
   const auto* unit = std::ranges::find(units, std::string_view(rest, text.end()), &Unit::suffix);
@@ -70,6 +71,13 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
   std::int64_t number = 0;
   const auto [rest, error] = std::from_chars(text.begin(), text.end(), number);
   if (error != std::errc{} || rest != text.end()) return std::nullopt;
+  return number;
+}
+
+std::optional<double> parse_real(std::string_view text) {
+  double number = 0;
+  const auto [rest, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc{} || rest != text.end() || !std::isfinite(number)) return std::nullopt;
   return number;
 }
 

@@ -26,5 +26,7 @@ std::optional<Nanos> parse_time(std::string_view text);
 
 // The whole of `text` as a decimal number.
 std::optional<std::int64_t> parse_integer(std::string_view text);
+// Likewise, and finite.
+std::optional<double> parse_real(std::string_view text);
 
 }  // namespace warpmeter

@@ -1,8 +1,5 @@
 #include "cli/commands.h"
 
-#include "report/open.h"
-#include "view/progress.h"
-
 namespace warpmeter::cli {
 
 void add_format_option(Options& options, Format& format) {
@@ -11,13 +8,11 @@ void add_format_option(Options& options, Format& format) {
                  "The default is table. Warnings go to standard error.");
 }
 
-report::Profile open_profile(const Words& files) {
-  std::vector<report::Database> reports;
-  for (const std::string& file : files) {
-    const view::Progress progress("reading " + file);
-    reports.push_back(report::open_report(file));
-  }
-  return report::Profile(std::move(reports));
+void write_table(const view::Terminal& out, const analysis::Table& table, Format format) {
+  if (format == Format::csv) return view::write_csv(out, table);
+  if (format == Format::table) return view::write_aligned(out, table);
+  view::write_json(out, table);
+  out.line();
 }
 
 }  // namespace warpmeter::cli

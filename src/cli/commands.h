@@ -3,12 +3,16 @@
 
 #include "cli/options.h"
 #include "report/profile.h"
+#include "view/tables.h"
 
 namespace warpmeter::cli {
 
 int run_command(const Words& arguments);
 int stats_command(const Words& arguments);
 int summary_command(const Words& arguments);
+int advise_command(const Words& arguments);
+int diff_command(const Words& arguments);
+int export_command(const Words& arguments);
 int metrics_command(const Words& arguments);
 int doctor_command(const Words& arguments);
 
@@ -17,10 +21,11 @@ inline constexpr std::string_view driver_probe_name = "probe-driver";
 int driver_probe_command(const Words& arguments);
 int self_test_kernel_command(const Words& arguments);
 
+// What `summary` prints, and `run` ends with.
+void write_whole_summary(const view::Terminal& out, const report::Profile& profile);
+
 enum class Format : std::uint8_t { table, csv, json };
 void add_format_option(Options& options, Format& format);
-
-// Opens the files that a command was given, as one profile.
-report::Profile open_profile(const Words& files);
+void write_table(const view::Terminal& out, const analysis::Table& table, Format format);
 
 }  // namespace warpmeter::cli

@@ -24,6 +24,9 @@ constexpr auto commands = std::to_array<Command>({
     {"run", "Record a program, print where the time went, and write a report", run_command},
     {"summary", "Print that summary again from a report", summary_command},
     {"stats", "Print a report's tables, as text, CSV or JSON", stats_command},
+    {"advise", "Rank what to fix by the time that it could save", advise_command},
+    {"diff", "Compare two runs, and tell change from noise", diff_command},
+    {"export", "Write a Perfetto or Chrome trace, or a database like nsys's", export_command},
     {"metrics", "List the kernel metrics, and say whether they can be had here", metrics_command},
     {"doctor", "Name why profiling fails here, or explain another tool's error", doctor_command},
 });

@@ -1,10 +1,13 @@
 #include "cli/output_name.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "base/new_file.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "model/rank.h"
 #include "report/schema.h"
 
 namespace warpmeter::cli {
@@ -29,18 +32,31 @@ std::string take_placeholder(std::string_view& rest, int number) {
   if (letter == "p") return std::to_string(::getpid());
   if (letter == "h") return host_name();
   if (letter == "n") return std::to_string(number);
+  if (letter == "r") return std::to_string(own_rank().value_or(0));
   if (letter == "q") return take_variable(rest);
   if (letter == "%") return "%";
-  throw UsageError("the output name has %{}, which is none of %p, %h, %n, %q{{VAR}} and %%",
+  throw UsageError("the output name has %{}, which is none of %p, %h, %n, %r, %q{{VAR}} and %%",
                    letter);
 }
 
-// What is there, without following a link.
-std::optional<mode_t> kind_at(const Path& path) {
-  struct stat status{};
-  if (::lstat(path.c_str(), &status) == 0) return status.st_mode & S_IFMT;
-  if (errno != ENOENT) throw SystemError("cannot write", path.native());
-  return std::nullopt;
+// All ranks get the same command line, so a name that does not tell them apart gets a label. One
+// that a shell has put the rank into does: its last number is the rank.
+std::string labelled(std::string pattern) {
+  const auto rank = own_rank();
+  if (!rank || is_only_rank()) return pattern;
+  if (contains(pattern, "%r") || contains(pattern, "%p") || contains(pattern, "%q")) return pattern;
+  if (pattern.ends_with(report::extension))
+    pattern.resize(pattern.size() - report::extension.size());
+  constexpr const char* digits = "0123456789";
+  const std::string_view head(pattern.data(), pattern.find_last_of(digits) + 1);
+  const bool has_rank = parse_integer(head.substr(head.find_last_not_of(digits) + 1)) == *rank;
+  if (has_rank || pattern.ends_with('/')) return pattern;
+  return pattern + (contains(pattern, "%h") ? "-rank%r" : "-%h-rank%r");
+}
+
+bool is_taken(const Path& path) {
+  std::error_code unreachable;
+  return std::filesystem::exists(std::filesystem::symlink_status(path, unreachable));
 }
 
 }  // namespace
@@ -60,19 +76,13 @@ Path OutputName::expand(int number) const {
 }
 
 OutputName::OutputName(std::string pattern, bool replace)
-    : pattern_(std::move(pattern)), replace_(replace), path_(expand(1)) {
+    : pattern_(labelled(std::move(pattern))), replace_(replace), path_(expand(1)) {
   numbered_ = path_ != expand(2);
   if (path_.parent_path() != expand(2).parent_path()) {
     throw UsageError("%n can number the report, but not its folder");
   }
-  for (int number = 2; numbered_ && kind_at(path_); ++number) path_ = expand(number);
-  const auto existing = kind_at(path_);
-  if (existing && *existing != S_IFREG && *existing != S_IFLNK) {
-    throw Error("{} exists and is not a file: choose another name with -o", path_.native());
-  }
-  if (existing && !replace_) {
-    throw Error("{} exists: replace it with -f, or choose another name with -o", path_.native());
-  }
+  for (int number = 2; numbered_ && is_taken(path_); ++number) path_ = expand(number);
+  check_free(path_, replace_);
 }
 
 Path OutputName::publish(const Path& finished) const {

@@ -12,11 +12,10 @@
 #include "cli/run_options.h"
 #include "cli/self_test.h"
 #include "doctor/driver_probe.h"
-#include "report/open.h"
-#include "view/metrics.h"
+#include "model/rank.h"
+#include "readers/open.h"
 #include "view/notices.h"
 #include "view/progress.h"
-#include "view/summary.h"
 
 namespace warpmeter::cli {
 namespace {
@@ -76,21 +75,13 @@ void add_no_cuda_notice(const Child& child, Recording& recording) {
   recording.add(notice);
 }
 
+// Of a job's ranks, which share one terminal, only the first prints its summary.
 void show(const Path& source, bool quiet) {
-  std::optional<view::Progress> progress(std::in_place, "adding up", !quiet);
-  std::vector<report::Database> reports;
-  reports.push_back(report::open_report(source));
-  const report::Profile profile(std::move(reports));
-  const auto overview = quiet ? analysis::Overview{} : analysis::overview_of(profile);
-  progress.reset();
-
+  const report::Profile profile(readers::open_file(source));
   const auto out = view::Terminal::of(stderr);
-  if (!quiet) {
-    out.line();
-    view::write_summary(out, overview);
-    view::write_top_metrics(out, profile);
-  }
-  view::write_notices(out, profile);
+  if (quiet || own_rank() > 0U) return view::write_notices(out, profile);
+  out.line();
+  write_whole_summary(out, profile);
 }
 
 void conclude(const Child& child, Recording& recording, const RunEnd& end, const Path& wanted,

@@ -71,9 +71,11 @@ RunOptions RunOptions::parse(const Words& arguments) {
                   "Runs PROGRAM and records its CUDA work, and that of the processes it starts. "
                   "Prints a summary on standard error, writes a report, and exits with the "
                   "program's status.");
-  options.text("-o,--output", "NAME", run.output,
-               "Write NAME.wmrep. %p is warpmeter's process id, %h the host, %n the first free "
-               "number, %q{VAR} a variable. The default is report%n.");
+  options.text(
+      "-o,--output", "NAME", run.output,
+      "Write NAME.wmrep. %p is warpmeter's process id, %h the host, %n the first free "
+      "number, %r the rank, %q{VAR} a variable. The default is report%n. Under mpirun, srun or "
+      "torchrun, a name that all ranks would share gets -HOST-rankN.");
   options.flag("-f,--force", run.force, "Replace a report of that name.");
   options.flag("-q,--quiet", run.quiet, "Print only warnings and errors.");
   options.value(

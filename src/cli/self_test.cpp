@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/injection.h"
 #include "cli/self_test_kernel.h"
-#include "report/open.h"
+#include "readers/open.h"
 #include "view/terminal.h"
 
 namespace warpmeter::cli {
@@ -26,9 +26,7 @@ Path cache_file(const capture::Question& question) {
 
 // What is wrong with the counts, if anything. Throws if there is nothing to judge.
 std::string judge_counts(const Path& captures) {
-  std::vector<report::Database> reports;
-  reports.push_back(report::open_report(captures));
-  const report::Profile profile(std::move(reports));
+  const report::Profile profile(readers::open_file(captures));
   const auto launches = analysis::read_counted(profile);
   if (launches.empty()) {
     const auto notices = profile.all<Notice>();

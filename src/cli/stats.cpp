@@ -1,11 +1,15 @@
 // warpmeter stats
 
 #include <algorithm>
+#include <set>
 
+#include "analysis/query.h"
 #include "analysis/reports.h"
 #include "base/error.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/inputs.h"
 #include "view/metrics.h"
 #include "view/notices.h"
 #include "view/progress.h"
@@ -38,11 +42,18 @@ void add_reports(Reports& reports, std::string_view names) {
 }
 
 Reports default_reports(const report::Profile& profile, bool metrics_alone) {
+  const bool has_metrics =
+      !profile.all<CountedLaunch>().empty() || !profile.all<MeasuredLaunch>().empty();
+  std::set<std::uint32_t> ranks;
+  profile.each<Process>([&](const Process& process) {
+    if (process.rank) ranks.insert(*process.rank);
+  });
   Reports reports;
   for (const Report& report : analysis::all_reports()) {
-    if (report.name == analysis::metrics_report
-            ? metrics_alone || !profile.all<CountedLaunch>().empty()
-            : report.by_default && !metrics_alone) {
+    const bool usual =
+        report.by_default || (report.name == analysis::ranks_report && ranks.size() > 1);
+    if (report.name == analysis::metrics_report ? metrics_alone || has_metrics
+                                                : usual && !metrics_alone) {
       reports.push_back(&report);
     }
   }
@@ -53,7 +64,7 @@ void write_report(const view::Terminal& out, const Report& report, const analysi
                   Format format, const Reports& all, const std::function<void()>& write_text) {
   const bool first = &report == all.front();
   if (format == Format::json) {
-    out.write(sformat("{}{}: ", first ? "{" : ",\n", view::json_string(report.name)));
+    out.write(sformat("{}{}: ", first ? "{" : ",\n", json_string(report.name)));
     view::write_json(out, table);
     if (&report == all.back()) out.line("}");
     return;
@@ -68,28 +79,8 @@ void write_report(const view::Terminal& out, const Report& report, const analysi
   write_text();
 }
 
-}  // namespace
-
-int stats_command(const Words& arguments) {
-  Reports reports;
-  Format format = Format::table;
-  analysis::Requests metrics;
-  Options options("stats FILE... [-r REPORT[,REPORT]] [--format table|csv|json]",
-                  "Prints tables with nsys's names and columns. FILE is a report, a capture, or a "
-                  "folder of captures; several are added together.",
-                  list_reports());
-  options.value(
-      "-r,--report", "REPORT[,REPORT]",
-      [&](const std::string& names) { add_reports(reports, names); }, "The reports to print.");
-  add_format_option(options, format);
-  options.value(
-      "--metrics", "LIST|SET",
-      [&](const std::string& list) { metrics = analysis::parse_metrics(list); },
-      "What kernel_metrics shows. A counted launch has them all, whichever were asked for.");
-  const report::Profile profile = open_profile(options.parse(arguments, "report"));
-  if (reports.empty()) reports = default_reports(profile, !metrics.empty());
-  if (metrics.empty()) metrics = analysis::requested_metrics(profile);
-
+void write_reports(const report::Profile& profile, const Reports& reports,
+                   const analysis::Requests& metrics, Format format) {
   const auto out = view::Terminal::of(stdout);
   for (const Report* report : reports) {
     const bool is_metrics = report->name == analysis::metrics_report;
@@ -106,6 +97,45 @@ int stats_command(const Words& arguments) {
       view::write_aligned(out, table);
     });
     out.finish();
+  }
+}
+
+}  // namespace
+
+int stats_command(const Words& arguments) {
+  Reports reports;
+  Format format = Format::table;
+  std::string metrics;
+  std::string sql;
+  Options options("stats FILE... [-r REPORT[,REPORT]] [--format table|csv|json]",
+                  std::string("Prints tables with nsys's names and columns.") + about_files +
+                      " Several are added together.",
+                  list_reports());
+  options.value(
+      "-r,--report", "REPORT[,REPORT]",
+      [&](const std::string& names) { add_reports(reports, names); }, "The reports to print.");
+  add_format_option(options, format);
+  options.text(
+      "--metrics", "LIST|SET", metrics,
+      "What kernel_metrics shows. A counted launch has them all, whichever were asked for.");
+  options.text("--sql", "QUERY", sql,
+               "Print the result of a SELECT on the report's tables, or on nsys's.");
+  const Inputs inputs(options);
+  const Words files = options.parse(arguments, "report");
+  if (!sql.empty() && !(reports.empty() && metrics.empty())) {
+    throw UsageError("--sql does not go with -r or --metrics");
+  }
+  const report::Profile profile = inputs.open(files);
+  if (sql.empty()) {
+    write_reports(profile, reports.empty() ? default_reports(profile, !metrics.empty()) : reports,
+                  metrics.empty()
+                      ? analysis::requested_metrics(profile)
+                      : analysis::parse_metrics(metrics, analysis::measured_names(profile)),
+                  format);
+  } else {
+    const auto table =
+        view::with_progress("running the query", [&] { return analysis::query(profile, sql); });
+    write_table(view::Terminal::of(stdout), table, format);
   }
   view::write_notices(view::Terminal::of(stderr), profile);
   return 0;

@@ -2,24 +2,31 @@
 
 #include "view/summary.h"
 #include "cli/commands.h"
+#include "cli/inputs.h"
+#include "view/advice.h"
 #include "view/metrics.h"
 #include "view/notices.h"
 #include "view/progress.h"
 
 namespace warpmeter::cli {
 
-int summary_command(const Words& arguments) {
-  Options options(
-      "summary FILE...",
-      "Prints where the time went. FILE is a report, a capture, or a folder of captures; "
-      "several are added together.");
-  const report::Profile profile = open_profile(options.parse(arguments, "report"));
-  const auto overview =
-      view::with_progress("adding up", [&] { return analysis::overview_of(profile); });
-  const auto out = view::Terminal::of(stdout);
+void write_whole_summary(const view::Terminal& out, const report::Profile& profile) {
+  std::optional<view::Progress> progress(std::in_place, "adding up");
+  const auto overview = analysis::overview_of(profile);
+  const auto advice = advice::advise(profile, overview.job);
+  progress.reset();
   view::write_summary(out, overview);
   view::write_top_metrics(out, profile);
+  view::write_top_advice(out, advice);
   view::write_notices(out, profile);
+}
+
+int summary_command(const Words& arguments) {
+  Options options("summary FILE...", std::string("Prints where the time went.") + about_files +
+                                         " Several are added together.");
+  const Inputs inputs(options);
+  const report::Profile profile = inputs.open(options.parse(arguments, "report"));
+  write_whole_summary(view::Terminal::of(stdout), profile);
   return 0;
 }
 

@@ -2,8 +2,10 @@
 
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "base/format.h"
 #include "collector/guard.h"
+#include "model/rank.h"
 
 namespace warpmeter::collector {
 namespace {
@@ -21,7 +23,9 @@ Recorder::Recorder(const capture::Settings& settings)
   add(Process{.id = process,
               .pid = static_cast<std::uint32_t>(::getpid()),
               .parent_pid = static_cast<std::uint32_t>(::getppid()),
-              .name = read_line("/proc/self/comm").value_or("")});
+              .name = read_line("/proc/self/comm").value_or(""),
+              .host = host_name(),
+              .rank = own_rank()});
   flush();
 }
 

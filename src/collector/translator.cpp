@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/text.h"
 
 namespace warpmeter::collector {
 namespace {
@@ -34,16 +35,6 @@ std::optional<std::uint32_t> unless_absent(std::uint32_t id) {
 }
 
 // As nvidia-smi spells it, without the "GPU-".
-std::string uuid_text(const CUuuid& uuid) {
-  std::string text;
-  for (std::size_t at = 0; const char byte : uuid.bytes) {
-    if (at == 4 || at == 6 || at == 8 || at == 10) text += '-';
-    text += sformat("{:02x}", byte & 0xFF);
-    ++at;
-  }
-  return text;
-}
-
 }  // namespace
 
 void Translator::translate(std::span<const Activity> activities) {
@@ -287,14 +278,16 @@ void Translator::on_memory(const nvidia::MemoryRecord& record) {
 
 void Translator::on_device(const nvidia::DeviceRecord& record) {
   if (record.isCudaVisible == 0) return;
-  recorder_.add(Device{.process = Recorder::process,
-                       .ordinal = record.id,
-                       .uuid = uuid_text(record.isMigEnabled != 0 ? record.migUuid : record.uuid),
-                       .name = record.name != nullptr ? record.name : "",
-                       .compute_major = record.computeCapabilityMajor,
-                       .compute_minor = record.computeCapabilityMinor,
-                       .sm_count = record.numMultiprocessors,
-                       .memory_bytes = record.globalMemorySize});
+  recorder_.add(
+      Device{.process = Recorder::process,
+             .ordinal = record.id,
+             .uuid = uuid_text(
+                 {(record.isMigEnabled != 0 ? record.migUuid : record.uuid).bytes, sizeof(CUuuid)}),
+             .name = record.name != nullptr ? record.name : "",
+             .compute_major = record.computeCapabilityMajor,
+             .compute_minor = record.computeCapabilityMinor,
+             .sm_count = record.numMultiprocessors,
+             .memory_bytes = record.globalMemorySize});
 }
 
 }  // namespace warpmeter::collector

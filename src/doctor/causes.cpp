@@ -47,6 +47,10 @@ constexpr auto causes = std::to_array<Cause>({
      "`warpmeter stats -r gpu_work_trace` marks each doubtful time. nsys needs "
      "CuptiUseRawGpuTimestamps=false in the file that `nsys -z` names.",
      "The report then has launch calls but no kernels.", trace_instead},
+    {cause::graphs_not_expanded,
+     "Graphs were recorded as wholes, so the kernels in them are in no table. They count as busy "
+     "time.",
+     "Record with `warpmeter run`, or give nsys --cuda-graph-trace=node."},
     {cause::killed_before_flush,
      "A process ended without shutting down (a signal, _exit or exec). Work from its last second "
      "may be missing, and in nsys much more.",
@@ -56,6 +60,10 @@ constexpr auto causes = std::to_array<Cause>({
     {cause::multiple_cupti_subscribers,
      "CUPTI serves one profiler per process, and there were two.",
      "Turn the other one (torch.profiler, for instance) off for this run."},
+    {cause::no_cuda_recorded, "The file holds no CUDA activity.",
+     "If the program uses CUDA, the tool was not asked to trace it or could not. `warpmeter "
+     "doctor` on that machine says why."},
+    {cause::not_read, "Part of another tool's file could not be used. All else was read.", ""},
     {cause::no_cuda_use, "The program did not use CUDA.",
      "If it should have, check that it keeps CUDA_INJECTION64_PATH and the WARPMETER_ variables: "
      "sudo, ssh, docker and `env -i` drop them. Put `warpmeter run` after those."},

@@ -46,6 +46,7 @@ struct Run {
   std::string version;
   std::string window;   // the options that limited what was recorded, as typed
   std::string metrics;  // those asked for, between commas
+  std::string tool;     // the one that recorded it, if that was not warpmeter
 
   static void fields(auto& self, auto&& visit) {
     visit("started_unix_ns", self.started_unix_ns);
@@ -54,6 +55,7 @@ struct Run {
     visit("version", self.version);
     visit("window_options", self.window);
     visit("metrics", self.metrics);
+    visit("tool", self.tool);
   }
 };
 
@@ -87,12 +89,16 @@ struct Process {
   std::uint32_t pid = 0;
   std::uint32_t parent_pid = 0;
   std::string name;
+  std::string host;
+  std::optional<std::uint32_t> rank;
 
   static void fields(auto& self, auto&& visit) {
     visit("id", self.id);
     visit("pid", self.pid);
     visit("parent_pid", self.parent_pid);
     visit("name", self.name);
+    visit("host", self.host);
+    visit("rank", self.rank);
   }
 };
 

@@ -18,6 +18,8 @@ struct GpuWork {
   std::optional<std::uint64_t> graph_node;
 
   [[nodiscard]] Nanos end() const { return start + duration.value_or(Nanos{}); }
+  // Whether it has a place and a length on the timeline.
+  [[nodiscard]] bool placed() const { return duration && timing != Timing::unplaced; }
 
   // Closed: a field added here would move those of the records below.
   static void fields(auto& self, auto&& visit) {
@@ -83,6 +85,11 @@ struct Memset : GpuWork {
     visit("value", self.value);
     visit("memory", self.memory);
   }
+};
+
+// One launch of a graph, where a tool recorded that and not the work inside it.
+struct GraphRun : GpuWork {
+  static constexpr std::string_view table = "graph_runs";
 };
 
 struct Call {

@@ -1,5 +1,7 @@
 #include "model/kinds.h"
 
+#include <array>
+
 #include <initializer_list>
 
 namespace warpmeter {
@@ -14,7 +16,7 @@ std::string_view pick(Enum value, std::initializer_list<std::string_view> labels
 }  // namespace
 
 std::string_view label(Timing timing) {
-  return pick(timing, {"exact", "shifted", "missing", "unfinished", "probed"});
+  return pick(timing, {"exact", "shifted", "missing", "unfinished", "probed", "unplaced"});
 }
 
 std::string_view label(CopyKind kind) {
@@ -22,6 +24,13 @@ std::string_view label(CopyKind kind) {
                      "Array-to-Host", "Array-to-Array", "Array-to-Device", "Device-to-Array",
                      "Device-to-Device", "Host-to-Host", "Peer-to-Peer", "Unified Host-to-Device",
                      "Unified Device-to-Host", "Unified Device-to-Device"});
+}
+
+std::string_view abbreviation(CopyKind kind) {
+  constexpr std::array codes{"?",    "HtoD", "DtoH", "HtoA", "AtoH", "AtoA", "AtoD",
+                             "DtoA", "DtoD", "HtoH", "PtoP", "HtoD", "DtoH", "DtoD"};
+  const auto number = static_cast<std::size_t>(kind);
+  return codes.at(number < codes.size() ? number : 0);
 }
 
 std::string_view label(MemoryKind kind) {

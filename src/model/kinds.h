@@ -12,7 +12,8 @@ enum class Timing : std::uint8_t {
   shifted = 1,     // the GPU's clock put it at an impossible time: its start is an estimate
   missing = 2,     // the clock gave no usable time: it stands at its call, with no duration
   unfinished = 3,  // the process ended before CUPTI saw it finish: likewise
-  probed = 4,  // its instructions were counted, which slowed it: it has a start, but no duration
+  probed = 4,    // its instructions were counted, which slowed it: it has a start, but no duration
+  unplaced = 5,  // the tool gave a duration and no start: such work is laid end to end
 };
 
 // Numbered as in nsys.
@@ -68,6 +69,8 @@ enum class NvtxStyle : std::uint8_t { mark = 0, push_pop = 1, start_end = 2 };
 
 std::string_view label(Timing timing);
 std::string_view label(CopyKind kind);
+// As nvprof and PyTorch have it: "HtoD", also for a migration.
+std::string_view abbreviation(CopyKind kind);
 std::string_view label(MemoryKind kind);
 std::string_view label(NvtxStyle style);
 

@@ -158,6 +158,11 @@ bool launches_kernel(std::string_view call) {
          std::ranges::any_of(prefixes, [&](auto prefix) { return call.starts_with(prefix); });
 }
 
+bool is_communication(std::string_view kernel) {
+  if (kernel.starts_with("void ")) kernel.remove_prefix(5);
+  return kernel.starts_with("nccl");
+}
+
 std::optional<SyncKind> sync_kind_of(std::string_view call) {
   if (contains(call, "EventSynchronize")) return SyncKind::event;
   if (contains(call, "StreamWaitEvent")) return SyncKind::stream_wait;

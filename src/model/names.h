@@ -26,6 +26,9 @@ std::string_view call_name(std::string_view versioned);
 // Whether a successful call by this name runs exactly one kernel, unless a graph is being captured.
 bool launches_kernel(std::string_view call);
 
+// Whether a kernel is NCCL's. Such a kernel also runs while it waits for its peers.
+bool is_communication(std::string_view kernel);
+
 // What a call by this name waits for, if it is one whose job is to wait.
 std::optional<SyncKind> sync_kind_of(std::string_view call);
 

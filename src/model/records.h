@@ -6,6 +6,7 @@
 
 #include "model/counts.h"
 #include "model/events.h"
+#include "model/measures.h"
 #include "model/notice.h"
 
 namespace warpmeter {
@@ -25,7 +26,8 @@ struct RecordList {
 using AllRecords =
     RecordList<String, Run, RunEnd, Variable, Process, ProcessEnd, CudaUse, Device, Thread,
                ThreadName, Stream, Shape, Kernel, Copy, Memset, Call, Sync, Allocation, Annotation,
-               WindowEdge, Notice, CountedLaunch, OpcodeCount>;
+               WindowEdge, Notice, CountedLaunch, OpcodeCount, GraphRun, MeasuredLaunch,
+               Measurement, Remark, Series, Sample>;
 
 // Calls visit(std::type_identity<Record>) for each record.
 void for_each_record_type(auto&& visit) { AllRecords::for_each(visit); }
@@ -38,7 +40,11 @@ inline constexpr bool is_optional = false;
 template <class T>
 inline constexpr bool is_optional<std::optional<T>> = true;
 
-// Every field but text is one of these, or an optional one.
+template <class Field>
+inline constexpr bool is_real =
+    std::is_same_v<Field, double> || std::is_same_v<Field, std::optional<double>>;
+
+// Every field but text and real numbers is one of these, or an optional one.
 template <class Field>
 std::int64_t to_number(Field field) {
   if constexpr (std::is_same_v<Field, Nanos>) {

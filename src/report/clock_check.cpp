@@ -32,7 +32,7 @@ void ClockCheck::place(GpuWork& work, std::optional<Nanos> called, Nanos written
   if (!possible(work.start + stream.shift)) {
     stream.shift = possible(work.start) ? Nanos{} : std::min(best_guess, latest) - work.start;
   }
-  work.start += stream.shift;
+  work.start = std::max(work.start + stream.shift, Nanos{1} - longest_time);
   if (stream.shift != Nanos{}) work.timing = Timing::shifted;
   stream.busy_until = work.end();
 }

@@ -97,6 +97,8 @@ void create_nsys_views(const Database& database) {
       work_view("KERNEL", kernel_columns, "kernels w JOIN shapes k ON k.id = w.shape"));
   database.execute(work_view("MEMCPY", copy_columns, "copies w"));
   database.execute(work_view("MEMSET", "w.value, w.bytes, w.memory AS memKind", "memsets w"));
+  database.execute(
+      work_view("GRAPH_TRACE", "NULL AS graphId, NULL AS graphExecId", "graph_runs w"));
   database.execute(label_view("ENUM_CUDA_MEMCPY_OPER", CopyKind::unified_device_to_device));
   database.execute(label_view("ENUM_CUDA_MEM_KIND", MemoryKind::unknown));
 }

@@ -1,38 +1,39 @@
 #include "report/profile.h"
 
 #include <algorithm>
-#include <set>
 
 #include "base/error.h"
-#include "base/text.h"
 
 namespace warpmeter::report {
 namespace {
 
-// Selects `columns` in order, with NULL for those that the table lacks. None if there is no table.
-// Only plain tables and stored columns are read: the others could run any SQL, for ever.
-std::optional<std::string> select_sql(const Database& database, std::string_view table,
-                                      const std::vector<Column>& columns) {
-  Statement listing(database,
-                    "SELECT c.name FROM pragma_table_list(?1) t, pragma_table_info(?1) c "
-                    "WHERE t.type = 'table'");
-  listing.bind(0, table);
-  std::set<std::string, std::less<>> present;
-  while (listing.step()) present.emplace(listing.text(0));
-  if (present.empty()) return std::nullopt;
-  std::vector<std::string> names;
-  names.reserve(columns.size());
-  for (const Column& column : columns) {
-    names.push_back(present.contains(column.name) ? sformat("\"{}\"", column.name) : "NULL");
+// When an event was. None for a row that is no event.
+template <class Row>
+std::optional<Interval> interval_of(const Row& row) {
+  if constexpr (IsGpuWork<Row> || std::is_same_v<Row, Call>) {
+    return Interval{row.start, row.end()};
+  } else if constexpr (std::is_same_v<Row, Sync>) {
+    return Interval{row.start, row.start + row.duration};
+  } else if constexpr (std::is_same_v<Row, Annotation>) {
+    const bool mark = row.style == NvtxStyle::mark;
+    return Interval{row.start, row.end.value_or(mark ? row.start : longest_time)};
+  } else if constexpr (std::is_same_v<Row, Allocation> || std::is_same_v<Row, CountedLaunch> ||
+                       std::is_same_v<Row, Sample>) {
+    return Interval{row.time, row.time};
+  } else {
+    return std::nullopt;
   }
-  return sformat("SELECT {} FROM {}", join(names, ", "), table);
+}
+
+std::vector<Source> alone(Source report) {
+  std::vector<Source> reports;
+  reports.push_back(std::move(report));
+  return reports;
 }
 
 // Reads the columns of one row in turn.
 struct RowReader {
   const Statement& statement;
-  std::uint32_t id_base;
-  Nanos shift;
   int column = 0;
   std::string_view bad_field;
 
@@ -40,23 +41,35 @@ struct RowReader {
   void operator()(std::string_view name, Field& field) {
     if constexpr (std::is_same_v<Field, std::string>) {
       field = statement.text(column++);
+    } else if constexpr (is_real<Field>) {
+      if (const auto real = statement.real(column++)) field = *real;
     } else if (const auto number = statement.number(column++)) {
-      if (!set(name, *number, field)) bad_field = name;
+      bool possible = *number >= 0 || !name.ends_with("duration");
+      if constexpr (is_optional<Field>) {
+        possible &= from_number(*number, field.emplace());
+      } else {
+        possible &= from_number(*number, field);
+      }
+      if (!possible) bad_field = name;
     }
   }
+};
+
+// Moves a row's ids and times to their place among those of all reports.
+struct Relocator {
+  std::uint32_t id_base;
+  Nanos shift;
+  std::string_view bad_field;
 
   template <class Field>
-  bool set(std::string_view name, std::int64_t number, Field& field) const {
+  void operator()(std::string_view name, Field& field) {
     if constexpr (is_optional<Field>) {
-      return set(name, number, field.emplace());
-    } else {
-      if (!from_number(number, field)) return false;
-      if constexpr (is_id<Field>) return !field || from_number(number + id_base, field);
-      if constexpr (std::is_same_v<Field, Nanos>) {
-        return name.ends_with("duration") ? number >= 0
-                                          : from_number(number + shift.count(), field);
-      }
-      return true;
+      if (field) (*this)(name, *field);
+    } else if constexpr (is_id<Field>) {
+      if (field && !from_number(to_number(field) + id_base, field)) bad_field = name;
+    } else if constexpr (std::is_same_v<Field, Nanos>) {
+      if (!name.ends_with("duration") && !from_number((field + shift).count(), field))
+        bad_field = name;
     }
   }
 };
@@ -65,17 +78,28 @@ struct RowReader {
 
 template <class Row>
 void Profile::read(const Part& part, const std::function<void(const Row&)>& visit) {
-  const auto sql = select_sql(part.database, Row::table, columns_of<Row>());
+  const auto apply = [&](auto visitor, Row& row) {
+    Row::fields(row, visitor);
+    if (visitor.bad_field.empty()) return;
+    throw Error("{} is damaged: {}.{} holds an impossible value", part.database.name(), Row::table,
+                visitor.bad_field);
+  };
+  const auto deliver = [&](Row& row) {
+    apply(Relocator{part.id_base, part.shift}, row);
+    const auto when = part.window ? interval_of(row) : std::nullopt;
+    if (!when || (when->start <= part.window->end && when->end >= part.window->start)) visit(row);
+  };
+  if constexpr (Spoolable<Row>) part.spool.each<Row>(deliver);
+
+  std::vector<std::string_view> names;
+  const Row blank{};
+  Row::fields(blank, [&](std::string_view name, const auto&) { names.push_back(name); });
+  const auto sql = select_sql(part.database, Row::table, names);
   if (!sql) return;
   for (Statement statement(part.database, *sql); statement.step();) {
     Row row;
-    RowReader reader{statement, part.id_base, part.shift};
-    Row::fields(row, reader);
-    if (!reader.bad_field.empty()) {
-      throw Error("{} is damaged: {}.{} holds an impossible value", part.database.name(),
-                  Row::table, reader.bad_field);
-    }
-    visit(row);
+    apply(RowReader{statement}, row);
+    deliver(row);
   }
 }
 
@@ -95,17 +119,29 @@ std::uint32_t Profile::load(const Part& part, ById<Row>& rows) {
   return highest;
 }
 
-Profile::Profile(std::vector<Database> reports) {
+Profile::Profile(std::vector<Source> reports) {
   std::uint32_t highest = 0;
-  for (Database& database : reports) {
-    const Part& part = parts_.emplace_back(Part{std::move(database), highest});
+  for (Source& source : reports) {
+    const Part& part = parts_.emplace_back(Part{std::move(source), highest});
     highest = std::apply([&](auto&... rows) { return std::max({load(part, rows)...}); }, rows_);
   }
-  align_clocks();
+  align_starts();
   each<Device>([&](const Device& device) { devices_[device.process].push_back(device); });
 }
 
-void Profile::align_clocks() {
+Profile::Profile(Source report) : Profile(alone(std::move(report))) {}
+
+std::size_t Profile::part_of(ProcessId process) const {
+  const auto next = std::ranges::lower_bound(parts_, process.value, {}, &Part::id_base);
+  return std::max<std::size_t>(next - parts_.begin(), 1) - 1;
+}
+
+void Profile::correct_clock(std::size_t part, Nanos by) {
+  parts_.at(part).shift = std::clamp(parts_[part].shift + by, -longest_time, longest_time);
+  parts_[part].correction += by;
+}
+
+void Profile::align_starts() {
   std::vector<std::pair<Part*, Nanos>> starts;
   for (Part& part : parts_) {
     read<Run>(part, [&](const Run& run) {
@@ -113,8 +149,8 @@ void Profile::align_clocks() {
     });
   }
   if (starts.empty()) return;
-  const Nanos earliest = std::ranges::min(starts, {}, &decltype(starts)::value_type::second).second;
-  for (const auto& [part, start] : starts) part->shift = std::min(start - earliest, longest_time);
+  started_ = std::ranges::min(starts, {}, &decltype(starts)::value_type::second).second;
+  for (const auto& [part, start] : starts) part->shift = std::min(start - started_, longest_time);
 }
 
 Device Profile::device_of(const Stream& stream) const {
@@ -127,6 +163,17 @@ Device Profile::device_of(const Stream& stream) const {
 
 #define WARPMETER_READABLE(Row) \
   template void Profile::each<Row>(const std::function<void(const Row&)>&) const
+WARPMETER_READABLE(String);
+WARPMETER_READABLE(Thread);
+WARPMETER_READABLE(Stream);
+WARPMETER_READABLE(Shape);
+WARPMETER_READABLE(ProcessEnd);
+WARPMETER_READABLE(GraphRun);
+WARPMETER_READABLE(MeasuredLaunch);
+WARPMETER_READABLE(Measurement);
+WARPMETER_READABLE(Remark);
+WARPMETER_READABLE(Series);
+WARPMETER_READABLE(Sample);
 WARPMETER_READABLE(Run);
 WARPMETER_READABLE(RunEnd);
 WARPMETER_READABLE(Variable);

@@ -6,14 +6,30 @@
 #include <unordered_map>
 
 #include "report/schema.h"
+#include "report/spool.h"
 
 namespace warpmeter::report {
+
+// A report. One that was made from another tool's file has its events in the spool.
+struct Source {
+  Database database;
+  Spool spool;
+};
 
 // Ids are renumbered so that those of two reports never meet, and times count from the start of the
 // earliest run. Equal texts in two reports keep different ids.
 class Profile {
  public:
-  explicit Profile(std::vector<Database> reports);
+  // One of the reports.
+  struct Part : Source {
+    std::uint32_t id_base = 0;
+    Nanos shift{};       // what is added to its times
+    Nanos correction{};  // how much of that `correct_clock` added
+    std::optional<Interval> window;
+  };
+
+  explicit Profile(std::vector<Source> reports);
+  explicit Profile(Source report);
 
   // Calls `visit` with each row of a table.
   template <class Row>
@@ -26,11 +42,12 @@ class Profile {
     return rows;
   }
 
-  // Calls `visit` with each kernel, copy and memset.
+  // Calls `visit` with each kernel, copy, memset and graph that was traced as a whole.
   void each_work(auto&& visit) const {
     each<Kernel>(visit);
     each<Copy>(visit);
     each<Memset>(visit);
+    each<GraphRun>(visit);
   }
 
   // The row with this id, or an empty one.
@@ -46,25 +63,29 @@ class Profile {
   // Called just "GPU" if the process never described it.
   [[nodiscard]] Device device_of(const Stream& stream) const;
 
+  // When time 0 was, since 1970. Zero if no report says.
+  [[nodiscard]] Nanos started() const { return started_; }
+
+  [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
+  [[nodiscard]] std::size_t part_of(ProcessId process) const;
+  void correct_clock(std::size_t part, Nanos by);
+  // From now on, only those of its events that overlap the window are read.
+  void limit(std::size_t part, Interval window) { parts_.at(part).window = window; }
+
  private:
   template <class Row>
   using ById = std::unordered_map<Id<Row>, Row>;
-
-  struct Part {
-    Database database;
-    std::uint32_t id_base = 0;
-    Nanos shift{};
-  };
 
   template <class Row>
   static void read(const Part& part, const std::function<void(const Row&)>& visit);
   template <class Row>
   std::uint32_t load(const Part& part, ById<Row>& rows);
-  void align_clocks();
+  void align_starts();
 
   std::vector<Part> parts_;
+  Nanos started_{};
   std::tuple<ById<String>, ById<Process>, ById<Thread>, ById<Stream>, ById<Shape>,
-             ById<CountedLaunch>>
+             ById<CountedLaunch>, ById<MeasuredLaunch>, ById<Series>>
       rows_;
   std::unordered_map<ProcessId, std::vector<Device>> devices_;
 };

@@ -28,7 +28,8 @@ std::string column_type(std::string_view name) {
     if (name == "id") return "INTEGER PRIMARY KEY";
     return "INTEGER REFERENCES " + std::string(Field::Target::table);
   } else {
-    return is_optional<Field> ? "INTEGER" : "INTEGER NOT NULL";
+    return std::string(is_real<Field> ? "REAL" : "INTEGER") +
+           (is_optional<Field> ? "" : " NOT NULL");
   }
 }
 

@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <set>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace warpmeter::report {
 namespace {
@@ -13,6 +16,7 @@ namespace {
 // SQLite gives names such as ":memory:" and "file:x" meanings of their own.
 std::string literally(const Path& path) { return std::filesystem::absolute(path); }
 
+constexpr int longest_value = 16'000'000;
 constexpr const char* without_journal = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF";
 
 }  // namespace
@@ -29,6 +33,7 @@ Database::Database(const std::string& file, int flags, std::string name)
 Database Database::open_to_read(const Path& path) {
   Database database(literally(path), SQLITE_OPEN_READONLY, path);
   sqlite3_db_config(database.handle_.get(), SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
+  sqlite3_limit(database.handle_.get(), SQLITE_LIMIT_LENGTH, longest_value);
   database.execute("PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON");
   return database;
 }
@@ -54,6 +59,7 @@ void Database::check(int result) const {
   if ((result == SQLITE_IOERR || result == SQLITE_CANTOPEN) && code != 0) {
     throw SystemError("cannot use", name_, code);
   }
+  if (result == SQLITE_AUTH) throw Error("{} can only read: give it a SELECT", name_);
   if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB) {
     throw Error("{} is damaged or cut short ({})", name_, sqlite3_errmsg(handle_.get()));
   }
@@ -69,15 +75,39 @@ std::int64_t Database::number(const std::string& sql) const {
   return statement.step() ? statement.number(0).value_or(0) : 0;
 }
 
+void Database::allow_queries_only() const {
+  const auto judge = [](void*, int action, const char*, const char*, const char*, const char*) {
+    const bool reads = action == SQLITE_SELECT || action == SQLITE_READ ||
+                       action == SQLITE_FUNCTION || action == SQLITE_RECURSIVE;
+    return reads ? SQLITE_OK : SQLITE_DENY;
+  };
+  check(sqlite3_set_authorizer(handle_.get(), judge, nullptr));
+}
+
+void Database::shrink() const {
+  execute("PRAGMA cache_size = -256");
+  check(sqlite3_db_cacheflush(handle_.get()));
+  sqlite3_db_release_memory(handle_.get());
+}
+
 Statement::Statement(const Database& database, const std::string& sql)
     : database_(database), handle_(nullptr, sqlite3_finalize) {
   sqlite3_stmt* handle = nullptr;
-  database.check(sqlite3_prepare_v2(database.handle_.get(), sql.c_str(), -1, &handle, nullptr));
+  const char* rest = nullptr;
+  database.check(sqlite3_prepare_v2(database.handle_.get(), sql.c_str(), -1, &handle, &rest));
   handle_.reset(handle);
+  if (!handle_ || std::string_view(rest).find_first_not_of("; \t\r\n") != std::string_view::npos) {
+    throw Error("{}: there must be exactly one statement", database.name());
+  }
 }
 
 void Statement::bind(int index, std::optional<std::int64_t> number) {
   database_.check(number ? sqlite3_bind_int64(handle_.get(), index + 1, *number)
+                         : sqlite3_bind_null(handle_.get(), index + 1));
+}
+
+void Statement::bind_real(int index, std::optional<double> number) {
+  database_.check(number ? sqlite3_bind_double(handle_.get(), index + 1, *number)
                          : sqlite3_bind_null(handle_.get(), index + 1));
 }
 
@@ -94,19 +124,55 @@ bool Statement::step() {
 
 int Statement::columns() const { return sqlite3_column_count(handle_.get()); }
 
-std::optional<std::int64_t> Statement::number(int column) const {
+bool Statement::read_number(int column, std::int64_t& into) const {
   sqlite3_value* value = sqlite3_column_value(handle_.get(), column);
   const int type = sqlite3_value_type(value);
-  if (type == SQLITE_INTEGER) return sqlite3_value_int64(value);
-  if (type == SQLITE_NULL) return std::nullopt;
+  if (type == SQLITE_INTEGER) into = sqlite3_value_int64(value);
+  if (type == SQLITE_INTEGER || type == SQLITE_NULL) return type == SQLITE_INTEGER;
   throw Error("{} is damaged: its column {} holds something other than a whole number",
               database_.name(), sqlite3_column_name(handle_.get(), column));
+}
+
+std::optional<double> Statement::real(int column) const {
+  if (type(column) == Type::null) return std::nullopt;
+  const double value = sqlite3_column_double(handle_.get(), column);
+  if (type(column) != Type::text && std::isfinite(value)) return value;
+  throw Error("{} is damaged: its column {} holds something other than a number", database_.name(),
+              column_name(column));
 }
 
 std::string_view Statement::text(int column) const {
   const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(handle_.get(), column));
   if (text == nullptr) return {};
   return {text, static_cast<std::size_t>(sqlite3_column_bytes(handle_.get(), column))};
+}
+
+Statement::Type Statement::type(int column) const {
+  const int type = sqlite3_column_type(handle_.get(), column);
+  if (type == SQLITE_INTEGER) return Type::integer;
+  if (type == SQLITE_FLOAT) return Type::real;
+  return type == SQLITE_NULL ? Type::null : Type::text;
+}
+
+std::string_view Statement::column_name(int column) const {
+  return sqlite3_column_name(handle_.get(), column);
+}
+
+std::optional<std::string> select_sql(const Database& database, std::string_view table,
+                                      std::span<const std::string_view> columns) {
+  Statement listing(database,
+                    "SELECT c.name FROM pragma_table_list(?1) t, pragma_table_info(?1) c "
+                    "WHERE t.type = 'table'");
+  listing.bind(0, table);
+  std::set<std::string, std::less<>> present;
+  while (listing.step()) present.emplace(listing.text(0));
+  if (present.empty()) return std::nullopt;
+  std::vector<std::string> names;
+  names.reserve(columns.size());
+  for (const std::string_view column : columns) {
+    names.push_back(present.contains(column) ? sformat("\"{}\"", column) : "NULL");
+  }
+  return sformat("SELECT {} FROM {}", names.empty() ? "1" : join(names, ", "), table);
 }
 
 bool has_sqlite_magic(const File& file) {

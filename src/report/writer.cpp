@@ -20,26 +20,29 @@ Writer::Writer(Database database) : database_(std::move(database)) {
     Table& table = tables_.emplace_back();
     table.name = Row::table;
     for (const Column& column : columns_of<Row>()) {
-      table.is_text.push_back(column.type.starts_with("TEXT"));
+      table.types += column.type.front();
     }
   });
 }
 
 void Writer::insert(Table& table) {
   if (!table.batch || table.rows != rows_per_batch) {
-    const std::string row = "(" + repeated("?", table.is_text.size()) + ")";
+    const std::string row = "(" + repeated("?", table.types.size()) + ")";
     // OR FAIL spares SQLite a journal for the statement.
     table.batch = std::make_unique<Statement>(
         database_,
         sformat("INSERT OR FAIL INTO {} VALUES {}", table.name, repeated(row, table.rows)));
   }
   auto number = table.numbers.begin();
+  auto real = table.reals.begin();
   auto text = table.texts.begin();
   int index = 0;
   for (; table.rows > 0; --table.rows) {
-    for (const bool is_text : table.is_text) {
-      if (is_text) {
+    for (const char type : table.types) {
+      if (type == 'T') {
         table.batch->bind(index++, *text++);
+      } else if (type == 'R') {
+        table.batch->bind_real(index++, *real++);
       } else {
         table.batch->bind(index++, *number++);
       }
@@ -47,6 +50,7 @@ void Writer::insert(Table& table) {
   }
   table.batch->step();
   table.numbers.clear();
+  table.reals.clear();
   table.texts.clear();
 }
 
@@ -59,9 +63,10 @@ StringId Writer::string(std::string_view text) {
 }
 
 ShapeId Writer::shape(Shape shape) {
-  auto& [name, base] = names_of_mangled_[shape.mangled_name];
-  if (!name && shape.mangled_name) {
-    name = string(demangle(text(shape.mangled_name)));
+  const StringId given = shape.name ? shape.name : shape.mangled_name;
+  auto& [name, base] = kernel_names_[given];
+  if (!name && given) {
+    name = shape.name ? shape.name : string(demangle(text(given)));
     base = string(base_name(text(name)));
   }
   shape.id = new_id<Shape>();

@@ -31,7 +31,7 @@ class Writer {
   StringId string(std::string_view text);
   [[nodiscard]] const std::string& text(StringId id) const { return texts_.at(id.value - 1); }
 
-  // Stores a shape that has only its mangled name, with the names that follow from that.
+  // Stores a shape, with whichever of its names follow from its mangled or its whole name.
   ShapeId shape(Shape shape);
 
   // Nothing may be added afterwards.
@@ -43,10 +43,11 @@ class Writer {
 
   struct Table {
     std::string_view name;
-    std::vector<bool> is_text;  // by column
+    std::string types;  // the first letter of each column's
     std::uint32_t last_id = 0;
     std::size_t rows = 0;
     std::vector<std::optional<std::int64_t>> numbers;
+    std::vector<std::optional<double>> reals;
     std::vector<std::string> texts;
     std::unique_ptr<Statement> batch;
 
@@ -54,6 +55,8 @@ class Writer {
     void put(const Field& field) {
       if constexpr (std::is_same_v<Field, std::string>) {
         texts.push_back(field);
+      } else if constexpr (is_real<Field>) {
+        reals.emplace_back(field);
       } else if constexpr (is_optional<Field>) {
         numbers.push_back(field ? std::optional(to_number(*field)) : std::nullopt);
       } else if constexpr (is_id<Field>) {
@@ -70,7 +73,7 @@ class Writer {
   std::vector<Table> tables_;
   std::deque<std::string> texts_;
   std::unordered_map<std::string_view, StringId> string_ids_;
-  std::unordered_map<StringId, std::pair<StringId, StringId>> names_of_mangled_;
+  std::unordered_map<StringId, std::pair<StringId, StringId>> kernel_names_;
 };
 
 }  // namespace warpmeter::report

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "base/format.h"
+#include "base/json.h"
 #include "base/text.h"
-#include "view/tables.h"
 
 namespace warpmeter::view {
 namespace {

@@ -12,7 +12,7 @@
 namespace warpmeter::view {
 namespace {
 
-using analysis::Counted;
+using analysis::LaunchMetrics;
 using analysis::Requests;
 
 constexpr std::size_t summary_lines = 36;
@@ -24,32 +24,29 @@ std::string extent_text(Extent extent) {
   return sformat("({}, {}, {})", extent.x, extent.y, extent.z);
 }
 
-void write_heading(const Terminal& out, const report::Profile& profile, const Counted& launch,
-                   std::size_t number) {
-  const std::string shape =
-      sformat("<<<{}, {}>>>  launch {}{}", extent_text(launch.kernel.grid),
-              extent_text(launch.kernel.block), number, launch.lower_bound ? ", in part" : "");
+void write_launch(const Terminal& out, const report::Profile& profile, const LaunchMetrics& launch,
+                  std::size_t number) {
+  const Shape& kernel = launch.kernel;
+  std::string shape =
+      sformat("launch {}{}", number, launch.source.ends_with("part") ? ", in part" : "");
+  if (kernel.grid.x > 0) {
+    shape.insert(0, sformat("<<<{}, {}>>>  ", extent_text(kernel.grid), extent_text(kernel.block)));
+  }
   const std::size_t room = std::max(out.width, shape.size() + 23) - shape.size() - 3;
-  const std::string name = printable(short_name(profile.text(launch.kernel.name), room));
+  const std::string name = printable(short_name(profile.text(kernel.name), room));
   out.line(sformat("  {} {}", elide(name, room), out.styled(Style::faint, shape)));
-}
-
-void write_figures(const Terminal& out, const Counted& launch, const Requests& requests,
-                   std::size_t most_parts) {
   if (!launch.problem.empty())
     return out.line("    Not counted: " + printable(launch.problem) + ".");
+
   std::vector<std::vector<std::string>> lines;
   Columns columns;
-  for (const auto& [spelling, metric] : requests) {
-    analysis::Figures figures = figures_of(*metric, launch);
-    figures.resize(std::min(figures.size(), most_parts));
-    for (const auto& [part, value] : figures) {
-      const std::string number = group_digits(number_in(value));
-      const bool percent = metric->unit == "%" && !number.empty();
-      columns.measure(lines.emplace_back(std::vector<std::string>{
-          number.empty() ? "-" : number + (percent ? "%" : ""),
-          printable(part.empty() ? spelling : sformat("{}[{}]", spelling, part))}));
-    }
+  for (const auto& [metric, unit, value] : launch.readings) {
+    const std::string figure = group_digits(number_in(value));
+    const bool names_unit =
+        launch.source == analysis::from_hardware && !unit.empty() && unit != "%";
+    columns.measure(lines.emplace_back(std::vector<std::string>{
+        figure.empty() ? "-" : figure + (unit == "%" ? "%" : ""),
+        printable(names_unit ? sformat("{} ({})", metric, unit) : metric)}));
   }
   if (!lines.empty()) columns.align_left(1);
   for (const auto& line : lines) out.line("  " + columns.set(line));
@@ -58,38 +55,43 @@ void write_figures(const Terminal& out, const Counted& launch, const Requests& r
 }  // namespace
 
 void write_metrics(const Terminal& out, const report::Profile& profile, const Requests& requests) {
-  for (std::size_t number = 0; const Counted& launch : analysis::read_counted(profile)) {
-    write_heading(out, profile, launch, number++);
-    write_figures(out, launch, requests, launch.opcodes.size());
+  for (std::size_t number = 0; const auto& launch : analysis::launch_metrics(profile, requests)) {
+    write_launch(out, profile, launch, number++);
   }
 }
 
 void write_top_metrics(const Terminal& out, const report::Profile& profile) {
-  const std::vector<Counted> launches = analysis::read_counted(profile);
-  if (launches.empty()) return;
-  std::vector<std::pair<std::uint64_t, std::size_t>> by_work;
-  for (std::size_t number = 0; number < launches.size(); ++number) {
-    if (!launches[number].problem.empty()) continue;
-    by_work.emplace_back(launches[number].sum(&OpcodeCount::warps), number);
-  }
-  std::ranges::stable_sort(by_work, std::greater{}, [](const auto& entry) { return entry.first; });
-
-  const std::size_t missing = launches.size() - by_work.size();
-  out.line();
-  out.line(sformat("{}  {} counted, and so not timed{}",
-                   out.styled(Style::strong, "Kernel metrics"),
-                   count_of(by_work.size(), "launch", "launches"),
-                   missing > 0 ? sformat("; {} left alone", format_count(missing)) : ""));
   const Requests requests = analysis::requested_metrics(profile);
-  const std::size_t shown =
-      std::min(by_work.size(), std::max<std::size_t>(summary_lines / (requests.size() + 1), 1));
-  for (const auto& [work, number] : std::span(by_work).first(shown)) {
-    write_heading(out, profile, launches[number], number);
-    write_figures(out, launches[number], requests, summary_opcodes);
+  const auto launches = analysis::launch_metrics(profile, requests, summary_opcodes);
+  std::vector<std::size_t> counted;
+  std::size_t measured = 0;
+  for (std::size_t number = 0; number < launches.size(); ++number) {
+    if (launches[number].source == analysis::from_hardware) {
+      ++measured;
+    } else if (launches[number].problem.empty()) {
+      counted.push_back(number);
+    }
   }
-  if (shown < by_work.size()) {
+  const std::string title = out.styled(Style::strong, "Kernel metrics");
+  if (measured > 0) {
+    out.line(sformat("\n{}  {} with hardware counters; `warpmeter stats` prints them", title,
+                     count_of(measured, "launch", "launches")));
+  }
+  if (measured == launches.size()) return;
+  std::ranges::stable_sort(counted, std::greater{}, [&](auto at) { return launches[at].work; });
+
+  const std::size_t missing = launches.size() - measured - counted.size();
+  out.line(sformat("\n{}  {} counted, and so not timed{}", title,
+                   count_of(counted.size(), "launch", "launches"),
+                   missing > 0 ? sformat("; {} left alone", format_count(missing)) : ""));
+  const std::size_t shown =
+      std::min(counted.size(), std::max<std::size_t>(summary_lines / (requests.size() + 1), 1));
+  for (const std::size_t number : std::span(counted).first(shown)) {
+    write_launch(out, profile, launches[number], number);
+  }
+  if (shown < counted.size()) {
     out.line(out.styled(Style::faint, sformat("  and {} more, with fewer instructions",
-                                              format_count(by_work.size() - shown))));
+                                              format_count(counted.size() - shown))));
   }
 }
 

@@ -43,6 +43,8 @@ void write_heading(const Terminal& out, const Overview& overview) {
   std::string fate = sformat("and {}", count_of(overview.runs.size() - 1, "other run"));
   if (overview.runs.size() == 1) {
     fate = overview.ends.empty() ? "was not seen to end" : ending(overview.ends.front());
+    const std::string& tool = overview.runs.front().tool;
+    if (!tool.empty()) fate = "as recorded by " + elide(printable(tool), 20);
   }
   if (overview.cuda_processes > 1) fate += sformat(" ({} CUDA processes)", overview.cuda_processes);
   const std::size_t room = std::max(out.width, fate.size() + 20) - fate.size() - 1;
@@ -170,7 +172,7 @@ void write_ranges(const Terminal& out, const Overview& overview) {
   using Group = analysis::RangeTotal;
   const auto on_gpu = [&](const Group& group) {
     const auto found = std::ranges::find(overview.projections, group.range, &Group::range);
-    return found != overview.projections.end() ? total_time(found->time) : "-";
+    return found != overview.projections.end() ? total_time(found->work) : "-";
   };
   Section<Group>{"NVTX",
                  count_of(overall(overview.ranges).count, "range"),
@@ -186,15 +188,57 @@ void write_ranges(const Terminal& out, const Overview& overview) {
       .write(out, overview.ranges);
 }
 
+void write_job(const Terminal& out, const analysis::Job& job) {
+  using analysis::Rank;
+  constexpr std::size_t most_rows = 8;
+  std::vector<Rank> ranks = job.ranks;
+  std::ranges::stable_sort(ranks, std::greater{}, &Rank::compute);
+  const auto time = [](std::int64_t count) { return count > 0 ? format_time(Nanos{count}) : "-"; };
+  const std::string spread =
+      sformat("{}, computing for {} to {} (median {})", format_count(ranks.size()),
+              format_time(Nanos{ranks.back().compute}), format_time(Nanos{ranks.front().compute}),
+              format_time(Nanos{ranks[ranks.size() / 2].compute}));
+  Section<Rank>{"Ranks",
+                spread,
+                most_rows,
+                {"Compute", "NCCL", "Copies", "Kernels", "Rank"},
+                [&](const Rank& rank) -> Line {
+                  return {time(rank.compute), time(rank.communication), time(rank.transfers),
+                          format_count(rank.kernels)};
+                },
+                [](const Rank& rank, std::size_t) { return rank.title(); }}
+      .write(out, ranks);
+  const Rank* straggler = job.straggler();
+  if (straggler == nullptr) return out.line("  No rank holds the others up.");
+  out.line(sformat(fmt::runtime(job.by_communication
+                                    ? "  Straggler: {}. The others wait {} for it."
+                                    : "  Straggler: {}, with {} more GPU work than the others."),
+                   printable(straggler->title()), format_time(job.delay)));
+}
+
+// Of many, the busiest and the idlest.
+void write_gpus(const Terminal& out, const std::vector<analysis::GpuUse>& gpus) {
+  constexpr std::size_t most_shown = 8;
+  if (gpus.size() <= most_shown) {
+    for (const auto& gpu : gpus) write_gpu(out, gpu, gpus.size() > 1);
+    return;
+  }
+  const auto [idlest, busiest] = std::ranges::minmax(gpus, {}, &analysis::GpuUse::busy);
+  out.line(sformat("\nThe busiest and the least busy of {} GPUs:", format_count(gpus.size())));
+  write_gpu(out, busiest, true);
+  write_gpu(out, idlest, true);
+}
+
 }  // namespace
 
 void write_summary(const Terminal& out, const Overview& overview) {
   write_heading(out, overview);
-  for (const auto& gpu : overview.gpus) write_gpu(out, gpu, overview.gpus.size() > 1);
+  write_gpus(out, overview.gpus);
   if (overview.gpus.empty() && overview.cuda_processes > 0) {
     out.line();
     out.line("CUDA was started, but no kernel, copy or memset was recorded.");
   }
+  if (overview.job.has_ranks()) write_job(out, overview.job);
   write_kernels(out, overview.kernels);
   write_transfers(out, overview.transfers);
   write_calls(out, overview.calls);

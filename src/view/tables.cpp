@@ -1,8 +1,7 @@
 #include "view/tables.h"
 
-#include <nlohmann/json.hpp>
-
 #include "base/format.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "view/columns.h"
@@ -40,14 +39,16 @@ std::string csv_field(std::string_view text) {
 std::string number_in(const Cell& cell) {
   if (const auto* whole = std::get_if<std::int64_t>(&cell)) return std::to_string(*whole);
   const auto* decimal = std::get_if<analysis::Decimal>(&cell);
-  return decimal != nullptr ? sformat("{:.{}f}", decimal->value, decimal->places) : "";
+  if (decimal == nullptr) return "";
+  if (!decimal->places) return sformat("{}", decimal->value);
+  return sformat("{:.{}f}", decimal->value, *decimal->places);
 }
 
 void write_aligned(const Terminal& out, const Table& table) {
   const auto for_people = [](const analysis::Row& row) {
     return spell(row, [](std::string_view text) { return printable(text); }, group_digits);
   };
-  const std::vector<std::string> heading(table.columns.begin(), table.columns.end());
+  const auto heading = for_people({table.columns.begin(), table.columns.end()});
   Columns columns;
   columns.measure(heading);
   for (std::size_t index = 0; index < table.rows; ++index) {
@@ -69,16 +70,11 @@ void write_aligned(const Terminal& out, const Table& table) {
 }
 
 void write_csv(const Terminal& out, const Table& table) {
-  out.line(join(std::vector<std::string>(table.columns.begin(), table.columns.end()), ","));
-  for (std::size_t index = 0; index < table.rows; ++index) {
-    out.line(
-        join(spell(table.row(index), csv_field, [](std::string number) { return number; }), ","));
-  }
-}
-
-std::string json_string(std::string_view text) {
-  constexpr bool ascii_only = true;
-  return nlohmann::json(text).dump(-1, ' ', ascii_only, nlohmann::json::error_handler_t::replace);
+  const auto write = [&](const analysis::Row& row) {
+    out.line(join(spell(row, csv_field, [](std::string number) { return number; }), ","));
+  };
+  write({table.columns.begin(), table.columns.end()});
+  for (std::size_t index = 0; index < table.rows; ++index) write(table.row(index));
 }
 
 void write_json(const Terminal& out, const Table& table) {

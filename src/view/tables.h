@@ -18,6 +18,4 @@ void write_csv(const Terminal& out, const analysis::Table& table);
 // An array with an object for each row, and no newline after it.
 void write_json(const Terminal& out, const analysis::Table& table);
 
-std::string json_string(std::string_view text);
-
 }  // namespace warpmeter::view

@@ -55,6 +55,15 @@ TEST_F(Counting, AProbedLaunchHasNoDurationAndOurOwnWorkIsNotShown) {
             "cuLaunchKernel|2\ncuModuleLoadData|1");
 }
 
+TEST_F(Counting, ADiffOfCountsHasNoNoise) {
+  count("--metrics inst_fp_32", "blocks=200 $A $B");
+  count("--metrics inst_fp_32", "blocks=200 $A blocks=201 $B");
+  EXPECT_EQ(columns_of("diff report[12].wmrep --by metric",
+                       {"Verdict", "Change (%)", "Noise (%)", "Name"}),
+            "worse|0.50|0.00|stencil(Arrays)\nsame|0.00|0.00|triad(Arrays)");
+  EXPECT_EQ(shell("warpmeter diff report[12].wmrep --by metric --fail-above 0").status, 1);
+}
+
 TEST_F(Counting, NameSkipAndCountChooseLaunches) {
   count("--metrics basic -k '^tri' -s 1 -c 2", "$A $B blocks=2 $A $A $A");
   EXPECT_EQ(chosen(), "triad|2|\ntriad|2|");

@@ -127,7 +127,7 @@ TEST_F(Output, AFileThatIsNoReportIsNamedForWhatItIs) {
   for (const auto& [file, message] :
        Variables{{"absent", "No such file"},
                  {"empty", "is empty"},
-                 {"text", "neither a warpmeter report nor a capture"},
+                 {"text", "none of the files that warpmeter reads"},
                  {"cut", "damaged or cut short"},
                  {"folder", "no captures"},
                  {"other", "not a warpmeter report"},

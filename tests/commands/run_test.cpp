@@ -121,9 +121,9 @@ TEST_F(Running, TemporaryFilesArePrivate) {
 
 TEST_F(Running, OnlyTheListedVariablesAreKept) {
   variables["API_TOKEN"] = "s3cret-t0ken";
-  variables["RANK"] = "5";
+  variables["LOCAL_RANK"] = "5";
   record("launch sync");
-  EXPECT_EQ(query("SELECT value FROM environment WHERE name = 'RANK'"), "5");
+  EXPECT_EQ(query("SELECT value FROM environment WHERE name = 'LOCAL_RANK'"), "5");
   EXPECT_THAT(read("report1.wmrep"), Not(HasSubstr("s3cret-t0ken")));
 }
 

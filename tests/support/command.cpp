@@ -115,9 +115,14 @@ Outcome WithStandIns::record(const std::string& steps, const std::string& option
   return outcome;
 }
 
-std::string WithStandIns::stats(const std::string& report,
-                                const std::vector<std::string>& columns) {
-  const Outcome outcome = shell("warpmeter stats report1.wmrep --format csv -r " + report);
+std::string WithStandIns::stats(const std::string& report, const std::vector<std::string>& columns,
+                                const std::string& file) {
+  return columns_of(sformat("stats {} -r {}", file, report), columns);
+}
+
+std::string WithStandIns::columns_of(const std::string& arguments,
+                                     const std::vector<std::string>& columns) {
+  const Outcome outcome = shell(sformat("warpmeter {} --format csv", arguments));
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   const auto lines = split(outcome.out, '\n');
   const auto heading = csv_fields(lines.front());

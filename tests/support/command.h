@@ -25,8 +25,11 @@ class WithStandIns : public InScratch {
 
   // `warpmeter run OPTIONS actor STEPS`, which must succeed.
   Outcome record(const std::string& steps, const std::string& options = {});
-  // Some columns of one of report1.wmrep's reports, in the form that `query` gives.
-  std::string stats(const std::string& report, const std::vector<std::string>& columns);
+  // Some columns of one of a file's reports, in the form that `query` gives.
+  std::string stats(const std::string& report, const std::vector<std::string>& columns,
+                    const std::string& file = "report1.wmrep");
+  // The same, of the table that `warpmeter ARGUMENTS --format csv` prints.
+  std::string columns_of(const std::string& arguments, const std::vector<std::string>& columns);
   // The causes of its notices.
   [[nodiscard]] std::string causes() const;
 

@@ -1,50 +1,16 @@
 #include <bitset>
 
 #include "analysis/overview.h"
-#include "report/writer.h"
+#include "analysis/timeline.h"
+#include "analysis/trace.h"
 #include "unit/property.h"
+#include "unit/recording.h"
 
 namespace warpmeter::test {
 namespace {
 
 using namespace std::chrono_literals;
 using analysis::Profile;
-
-constexpr ProcessId process{1};
-constexpr ThreadId main_thread{1};
-constexpr ThreadId helper{2};
-
-// A report with one process, two threads and one stream.
-class Recording {
- public:
-  Recording() {
-    writer.add(Process{process, 100});
-    writer.add(Thread{main_thread, process, 100});
-    writer.add(Thread{helper, process, 101});
-    writer.add(Stream{StreamId{1}, process});
-  }
-
-  void launch(int called, int start, int duration, ThreadId thread = main_thread) {
-    writer.add(Call{Nanos{called}, 0ns, thread, ++correlation_});
-    writer.add(Kernel{{Nanos{start}, Nanos{duration}, Timing::exact, StreamId{1}, correlation_}});
-  }
-
-  void range(const std::string& name, int start, int end) {
-    writer.add(Annotation{
-        Nanos{start}, Nanos{end}, NvtxStyle::start_end, main_thread, {}, {}, writer.string(name)});
-  }
-
-  Profile profile() {
-    std::vector<report::Database> reports;
-    reports.push_back(writer.finish());
-    return Profile(std::move(reports));
-  }
-
-  report::Writer writer{report::Database::temporary("test")};
-
- private:
-  std::uint32_t correlation_ = 0;
-};
 
 TEST(Statistics, AreThoseOfASampleAndLeaveOutWhatWasNotMeasured) {
   analysis::Samples samples;
@@ -142,6 +108,49 @@ TEST(Projection, FollowsAutogradOnlyWhenAsked) {
   const Profile profile = recording.profile();
   EXPECT_TRUE(analysis::Ranges(profile).project(analysis::read_launches(profile)).empty());
   EXPECT_EQ(analysis::overview_of(profile).projections.at(0).launches, 1);
+}
+
+TEST(Projection, AnAutogradThreadsRangesAndItsCallersBothOwnItsWork) {
+  Recording recording;
+  recording.range("backward", 0, 100);
+  recording.range("autograd::engine::evaluate_function: Mm", 5, 15, helper);
+  recording.launch(10, 200, 5, helper);
+  recording.launch(20, 300, 7, helper);
+  const Profile profile = recording.profile();
+  const auto ranges = analysis::overview_of(profile).projections;
+  ASSERT_EQ(ranges.size(), 2U);
+  EXPECT_EQ(std::tuple(ranges[0].name, ranges[0].work.total, ranges[0].time.total),
+            std::tuple(":backward", 12, 107));
+  EXPECT_EQ(ranges[1].work.total, 5);
+  const auto trace = analysis::gpu_work_trace(profile);
+  EXPECT_EQ(std::get<std::string>(trace.row(0).at(8)), ranges[1].name);
+  EXPECT_EQ(std::get<std::string>(trace.row(1).at(8)), ":backward");
+}
+
+TEST(Timeline, SlicesOfALaneNestOnAThreadAndAreApartOnAStream) {
+  expect_always([] {
+    Recording recording;
+    const int count = any_in(1, 12);
+    for (int left = count; left > 0; --left) {
+      const int start = any_in(0, 50);
+      recording.range("r", start, start + any_in(1, 30));
+      recording.launch(0, start, any_in(1, 30));
+    }
+    const Profile profile = recording.profile();
+    const analysis::Timeline timeline(profile);
+    RC_ASSERT(std::ssize(timeline.tracks.at(1).slices) == count);
+    for (const analysis::Track& track : timeline.tracks) {
+      for (auto slice = track.slices.begin(); slice != track.slices.end(); ++slice) {
+        int around = 0;
+        for (auto earlier = track.slices.begin(); earlier != slice; ++earlier) {
+          if (earlier->lane != slice->lane || earlier->end <= slice->start) continue;
+          RC_ASSERT(track.thread && earlier->end >= slice->end);
+          ++around;
+        }
+        RC_ASSERT(slice->depth == around);
+      }
+    }
+  });
 }
 
 }  // namespace

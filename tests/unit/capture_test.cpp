@@ -2,7 +2,7 @@
 #include "capture/codec.h"
 #include "capture/reader.h"
 #include "capture/writer.h"
-#include "report/open.h"
+#include "readers/open.h"
 #include "support/scratch.h"
 #include "unit/property.h"
 
@@ -127,9 +127,7 @@ TEST_F(Captures, NonsenseWithAValidChecksumStillMakesEveryReport) {
                    capture::RangeBegin, capture::RangeEnd, WindowEdge, CountedLaunch, OpcodeCount>(
           writer);
     }
-    std::vector<report::Database> reports;
-    reports.push_back(report::open_report(writer.path()));
-    const report::Profile profile(std::move(reports));
+    const report::Profile profile(readers::open_file(writer.path()));
     RC_ASSERT(profile.all<Kernel>().size() + profile.all<Call>().size() > 3U);
     for (const analysis::Report& report : analysis::all_reports()) {
       const analysis::Table table = report.make(profile);

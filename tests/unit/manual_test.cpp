@@ -1,5 +1,6 @@
 // The manual names everything that the code's tables define.
 
+#include "advice/rules.h"
 #include "analysis/reports.h"
 #include "base/format.h"
 #include "doctor/causes.h"
@@ -28,7 +29,9 @@ TEST_F(Manual, ListsEveryTableAndColumn) {
   });
 }
 
-TEST_F(Manual, ListsEveryReportAndCause) {
+TEST_F(Manual, ListsEveryReportRuleAndCause) {
+  const std::string advice = read(in_repository("docs/advice.md"));
+  for (const advice::Rule& rule : advice::all_rules()) expect_named(advice, rule.id);
   const std::string reports = read(in_repository("docs/reports.md"));
   for (const analysis::Report& report : analysis::all_reports()) expect_named(reports, report.name);
   const std::string warnings =

@@ -1,0 +1,45 @@
+// Two runs, figure by figure.
+#pragma once
+
+#include "analysis/kernel_metrics.h"
+
+namespace warpmeter::analysis {
+
+enum class Topic : std::uint8_t { kernel, copy, range, metric };
+std::string_view label(Topic topic);
+
+enum class Verdict : std::uint8_t {
+  worse,
+  better,
+  changed,  // beyond noise, but we do not know which way is good
+  added,
+  removed,
+  unmeasured,  // in both, but without a value in one
+  same,        // or within the noise
+};
+std::string_view label(Verdict verdict);
+
+struct Change {
+  Topic topic = Topic::kernel;
+  std::string name;
+  std::string measure;  // "time", or a metric's name
+  std::string unit;
+  std::optional<double> before;
+  std::optional<double> after;
+  double noise = 0;  // the largest difference that chance explains
+  Verdict verdict = Verdict::same;
+
+  // None without both values, or if the first is zero.
+  [[nodiscard]] std::optional<double> percent() const;
+  [[nodiscard]] bool is_worse_than(double limit_percent) const;
+};
+
+inline constexpr std::string_view all_kernels = "[all kernels]";
+
+// By topic, and then by the size of the difference.
+std::vector<Change> compare(const report::Profile& before, const report::Profile& after,
+                            const std::vector<Topic>& topics, const Requests& metrics);
+
+Table comparison_table(const std::vector<Change>& changes);
+
+}  // namespace warpmeter::analysis

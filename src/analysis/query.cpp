@@ -1,0 +1,27 @@
+#include "analysis/query.h"
+
+#include "report/merge.h"
+
+namespace warpmeter::analysis {
+
+Table query(const report::Profile& profile, const std::string& sql) {
+  using Type = report::Statement::Type;
+  const report::Database database = report::merge(profile, "--sql");
+  database.allow_queries_only();
+  report::Statement statement(database, sql);
+  std::vector<std::string> columns(statement.columns());
+  for (int at = 0; std::string & column : columns) column = statement.column_name(at++);
+  std::vector<Row> rows;
+  while (statement.step()) {
+    for (int at = 0; Cell & cell : rows.emplace_back(columns.size())) {
+      const Type type = statement.type(at);
+      if (type == Type::integer) cell = *statement.number(at);
+      if (type == Type::real) cell = Decimal{*statement.real(at), std::nullopt};
+      if (type == Type::text) cell = std::string(statement.text(at));
+      ++at;
+    }
+  }
+  return table_of(std::move(columns), std::move(rows));
+}
+
+}  // namespace warpmeter::analysis

@@ -1,0 +1,116 @@
+// warpmeter diff
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/inputs.h"
+#include "view/comparison.h"
+#include "view/notices.h"
+#include "view/progress.h"
+
+namespace warpmeter::cli {
+namespace {
+
+using analysis::Change;
+using analysis::Topic;
+
+constexpr std::array every_topic{Topic::kernel, Topic::copy, Topic::range, Topic::metric};
+
+void add_topics(std::vector<Topic>& topics, std::string_view list) {
+  for (const std::string_view word : split(list, ',')) {
+    const auto* topic =
+        std::ranges::find(every_topic, word, [](Topic each) { return label(each); });
+    if (topic == every_topic.end())
+      throw UsageError("--by takes kernel, copy, range and metric, not '{}'", word);
+    topics.push_back(*topic);
+  }
+}
+
+double parse_limit(std::string_view word) {
+  const double limit =
+      parse_real(word.substr(0, word.size() - (word.ends_with('%') ? 1 : 0))).value_or(-1);
+  if (limit < 0) throw UsageError("--fail-above takes a percentage such as 5, not '{}'", word);
+  return limit;
+}
+
+analysis::Requests metrics_of(const report::Profile& before, const report::Profile& after,
+                              const std::string& list) {
+  if (!list.empty()) return analysis::parse_metrics(list, analysis::measured_names(before));
+  analysis::Requests requests = analysis::requested_metrics(before);
+  for (const analysis::Request& request : analysis::requested_metrics(after)) {
+    const auto same = [&](const auto& other) {
+      return other.spelling == request.spelling ||
+             (other.metric != nullptr && other.metric == request.metric);
+    };
+    if (std::ranges::none_of(requests, same)) requests.push_back(request);
+  }
+  return requests;
+}
+
+// A guard that has nothing to go by must not pass.
+int guard(const std::vector<Change>& changes, double limit) {
+  if (std::ranges::none_of(changes,
+                           [](const Change& change) { return change.before && change.after; })) {
+    throw Error("the two runs have no figure in common, so --fail-above has nothing to check");
+  }
+  const auto is_over = [&](const Change& change) { return change.is_worse_than(limit); };
+  const auto first = std::ranges::find_if(changes, is_over);
+  if (first == changes.end()) return 0;
+  view::tell(sformat("{} worse by more than {:g}%; the first is {}",
+                     count_of(std::ranges::count_if(changes, is_over), "figure is", "figures are"),
+                     limit, view::describe(*first)),
+             view::Style::error);
+  return 1;
+}
+
+}  // namespace
+
+int diff_command(const Words& arguments) {
+  Format format = Format::table;
+  std::optional<double> limit;
+  std::vector<Topic> topics;
+  std::string metrics;
+  bool all = false;
+  Options options(
+      "diff OLD NEW [--fail-above PERCENT]",
+      "Compares two runs by kernel, copy, range and metric, and tells change from noise. "
+      "OLD and NEW are any files that `stats` reads.");
+  options.value(
+      "--fail-above", "PERCENT", [&](const std::string& word) { limit = parse_limit(word); },
+      "Exit with 1 if a figure is worse by more than this, and by more than its noise.");
+  options.value(
+      "--by", "KIND[,KIND]", [&](const std::string& list) { add_topics(topics, list); },
+      "Compare only these: kernel, copy, range, metric. Counted metrics have no noise.");
+  options.text("--metrics", "LIST|SET", metrics,
+               "The metrics to compare, in place of those that the runs asked for.");
+  options.flag("--all", all, "Also show what stayed the same. CSV and JSON always do.");
+  add_format_option(options, format);
+  const Inputs inputs(options);
+  const Words files = options.parse(arguments, "pair of reports");
+  if (files.size() != 2) throw UsageError("name two reports, the old and the new");
+  if (topics.empty()) topics.assign(every_topic.begin(), every_topic.end());
+
+  const report::Profile before = inputs.open({files[0]});
+  const report::Profile after = inputs.open({files[1]});
+  const auto changes = view::with_progress("comparing", [&] {
+    return analysis::compare(before, after, topics, metrics_of(before, after, metrics));
+  });
+  const auto out = view::Terminal::of(stdout);
+  if (format != Format::table) {
+    write_table(out, analysis::comparison_table(changes), format);
+  } else if (changes.empty()) {
+    out.line("Neither run has anything of that kind to compare.");
+  } else {
+    view::write_comparison(out, changes, all);
+  }
+  out.finish();
+  view::write_notices(view::Terminal::of(stderr), before);
+  view::write_notices(view::Terminal::of(stderr), after);
+  return limit ? guard(changes, *limit) : 0;
+}
+
+}  // namespace warpmeter::cli

@@ -1,0 +1,54 @@
+// warpmeter export
+
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/inputs.h"
+#include "exporters/exporters.h"
+#include "view/notices.h"
+#include "view/progress.h"
+
+namespace warpmeter::cli {
+namespace {
+
+using Exporter = void (*)(const report::Profile&, NewFile&);
+
+Exporter exporter_for(const Path& output) {
+  const Path extension = output.extension();
+  if (extension == ".pftrace" || extension == ".perfetto-trace") return exporters::write_perfetto;
+  if (extension == ".json") return exporters::write_chrome;
+  if (extension == ".sqlite") return exporters::write_nsys_sqlite;
+  throw UsageError("give --format, or end the output's name with .pftrace, .json or .sqlite");
+}
+
+}  // namespace
+
+int export_command(const Words& arguments) {
+  Exporter exporter = nullptr;
+  std::string output;
+  bool force = false;
+  Options options(
+      "export FILE... --format perfetto|chrome|sqlite -o OUT",
+      std::string("Writes a profile for other tools.") + about_files + " Several become one.");
+  options.choice<Exporter>(
+      "--format", exporter,
+      {{"perfetto", exporters::write_perfetto},
+       {"chrome", exporters::write_chrome},
+       {"sqlite", exporters::write_nsys_sqlite}},
+      "Perfetto's protobuf, Chrome's JSON, or nsys's tables. The default goes by OUT's ending.");
+  options.text("-o,--output", "OUT", output, "The file to write.");
+  options.flag("-f,--force", force, "Replace a file of that name.");
+  const Inputs inputs(options);
+  const Words files = options.parse(arguments, "report");
+  if (output.empty()) throw UsageError("name the file to write, with -o");
+  if (exporter == nullptr) exporter = exporter_for(output);
+  refuse_to_replace(files, output);
+
+  NewFile out(output, force);
+  const report::Profile profile = inputs.open(files);
+  view::with_progress("writing " + output, [&] { exporter(profile, out); });
+  out.publish();
+  view::write_notices(view::Terminal::of(stderr), profile);
+  return 0;
+}
+
+}  // namespace warpmeter::cli

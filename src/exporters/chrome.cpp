@@ -1,0 +1,160 @@
+#include <array>
+#include <utility>
+
+#include "analysis/timeline.h"
+#include "base/format.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "exporters/exporters.h"
+#include "report/merge.h"
+
+namespace warpmeter::exporters {
+namespace {
+
+using analysis::Label;
+using analysis::Slice;
+using analysis::Track;
+
+// Exactly: a double would lose nanoseconds after a hundred days.
+std::string microseconds(Nanos time) {
+  const std::int64_t size = std::abs(time.count());
+  return sformat("{}{}.{:03}", time.count() < 0 ? "-" : "", size / 1000, size % 1000);
+}
+
+std::string_view category_of(const Label& label) {
+  constexpr std::array categories{"user_annotation", "user_annotation", "user_annotation",
+                                  "cuda_runtime",    "cuda_driver",     "kernel",
+                                  "gpu_memcpy",      "gpu_memset",      "gpu_graph"};
+  return label.domain.empty() ? categories.at(static_cast<std::size_t>(label.kind)) : label.domain;
+}
+
+class ChromeWriter {
+ public:
+  ChromeWriter(const report::Profile& profile, NewFile& out)
+      : profile_(profile), out_(out), timeline_(profile), pids_(report::distinct_pids(profile)) {
+    for (const Label& label : timeline_.labels) {
+      texts_.push_back({sformat(R"("cat":{},"name":{})", json_string(category_of(label)),
+                                json_string(label.title())),
+                        arguments_of(label)});
+    }
+  }
+
+  void write() {
+    out_.write(
+        sformat(R"({{"exporter":"warpmeter","displayTimeUnit":"ns","baseTimeNanoseconds":{},)",
+                profile_.started().count()));
+    write_devices();
+    out_.write("\n\"traceEvents\":[");
+    profile_.each<Process>([&](const Process& process) {
+      add(sformat(R"("ph":"M","name":"process_name","pid":{},"args":{{"name":{},"host":{}{}}})",
+                  pids_[process.id], json_string(analysis::title_of(process)),
+                  json_string(process.host),
+                  process.rank ? sformat(R"(,"rank":{})", *process.rank) : ""));
+    });
+    for (const Track& track : timeline_.tracks) write_track(track);
+    for (const auto& [series, samples] : timeline_.counters) {
+      const std::string name = json_string(analysis::title_of(profile_, series));
+      for (const auto& [time, value] : samples) {
+        add(sformat(R"("ph":"C","name":{},"pid":{},"ts":{},"args":{{"value":{}}})", name,
+                    pids_[series.process], microseconds(time), value));
+      }
+    }
+    out_.write("\n]}\n");
+  }
+
+ private:
+  struct Texts {
+    std::string heading;
+    std::string arguments;
+  };
+
+  [[nodiscard]] std::string arguments_of(const Label& label) const {
+    if (label.kind == Label::Kind::copy || label.kind == Label::Kind::memset)
+      return sformat(R"(,"bytes":{})", label.bytes);
+    if (!label.shape) return "";
+    const Shape& shape = profile_[label.shape];
+    return sformat(
+        R"(,"grid":[{},{},{}],"block":[{},{},{}],"registers per thread":{},"shared memory":{})",
+        shape.grid.x, shape.grid.y, shape.grid.z, shape.block.x, shape.block.y, shape.block.z,
+        shape.registers, std::uint64_t{shape.static_shared} + shape.dynamic_shared);
+  }
+
+  void add(std::string_view members) {
+    out_.write(std::exchange(first_, false) ? "\n{" : ",\n{");
+    out_.write(members);
+    out_.write("}");
+  }
+
+  void write_devices() {
+    std::vector<std::string> devices;
+    profile_.each<Device>([&](const Device& device) {
+      devices.push_back(sformat(
+          R"({{"process":{},"id":{},"uuid":{},"name":{},"computeMajor":{},"computeMinor":{},"numSms":{},"totalGlobalMem":{}}})",
+          pids_[device.process], device.ordinal, json_string(device.uuid), json_string(device.name),
+          device.compute_major, device.compute_minor, device.sm_count, device.memory_bytes));
+    });
+    out_.write(sformat("\n\"deviceProperties\":[{}],", join(devices, ",\n")));
+  }
+
+  // A stream's lanes pose as threads of its process.
+  void write_track(const Track& track) {
+    const std::uint32_t pid = pids_[track.process];
+    const std::uint32_t own_tid = profile_[track.thread].tid;
+    const std::uint32_t tid = own_tid == profile_[track.process].pid ? pid : own_tid;
+    std::vector<std::string> places;
+    for (int lane = 0; lane < (track.thread ? 1 : track.lanes); ++lane) {
+      places.push_back(
+          sformat(R"("pid":{},"tid":{})", pid, track.thread ? tid : ++last_stream_tid_));
+      add(sformat(R"("ph":"M","name":"thread_name",{},"args":{{"name":{}}})", places.back(),
+                  json_string(track.name)));
+    }
+    const Stream& stream = profile_[track.stream];
+    const std::string origin =
+        track.thread ? ""
+                     : sformat(R"(,"process":{},"device":{},"context":{},"stream":{})", pid,
+                               stream.device, stream.context, stream.number);
+    for (const Slice& slice : track.slices)
+      write_slice(track, slice, places[track.thread ? 0 : slice.lane], origin);
+  }
+
+  void write_slice(const Track& track, const Slice& slice, std::string_view place,
+                   std::string_view origin) {
+    const Label& label = timeline_.labels[slice.label];
+    const auto& [heading, arguments] = texts_[slice.label];
+    const std::string start = microseconds(slice.start);
+    if (label.kind == Label::Kind::loose_range) {
+      add(sformat(R"("ph":"b",{},{},"ts":{},"id":{})", heading, place, start, ++last_range_));
+      return add(sformat(R"("ph":"e",{},{},"ts":{},"id":{})", heading, place,
+                         microseconds(slice.end), last_range_));
+    }
+    std::string event = slice.timed ? sformat(R"("ph":"X",{},{},"ts":{},"dur":{})", heading, place,
+                                              start, microseconds(slice.end - slice.start))
+                                    : sformat(R"("ph":"i",{},{},"ts":{})", heading, place, start);
+    if (label.is_call() || label.is_work()) {
+      event += sformat(R"(,"args":{{"correlation":{}{}{}{}}})", slice.correlation, origin,
+                       arguments, slice.in_graph ? R"(,"in graph":1)" : "");
+    }
+    add(event);
+    if (!slice.linked) return;
+    add(sformat(R"({},"cat":"ac2g","name":"ac2g",{},"ts":{},"id":{})",
+                track.thread ? R"("ph":"s")" : R"("ph":"f","bp":"e")", place, start,
+                (std::uint64_t{track.process.value} << 32U) | slice.correlation));
+  }
+
+  const report::Profile& profile_;
+  NewFile& out_;
+  analysis::Timeline timeline_;
+  std::unordered_map<ProcessId, std::uint32_t> pids_;
+  std::vector<Texts> texts_;
+  bool first_ = true;
+  std::uint32_t last_stream_tid_ = 100'000'000;
+  std::uint64_t last_range_ = 0;
+};
+
+}  // namespace
+
+void write_chrome(const report::Profile& profile, NewFile& out) {
+  ChromeWriter(profile, out).write();
+}
+
+}  // namespace warpmeter::exporters

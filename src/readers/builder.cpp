@@ -1,0 +1,155 @@
+#include "readers/builder.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "model/names.h"
+#include "readers/limits.h"
+
+namespace warpmeter::readers {
+namespace {
+
+// Roughly what an entry costs, here and again in the profile that reads it.
+constexpr std::size_t entry_bytes = 200;
+
+}  // namespace
+
+Builder::Builder(std::string name)
+    : name_(std::move(name)), writer_(report::Database::temporary(name_)) {}
+
+void Builder::hold(std::size_t bytes) {
+  held_ += bytes + entry_bytes;
+  if (held_ > limits::held_bytes) {
+    throw Error("{} has more than {} of distinct names, threads and shapes, which is the limit",
+                name_, format_bytes(limits::held_bytes));
+  }
+}
+
+StringId Builder::string(std::string_view text) {
+  const StringId id = writer_.string(text);
+  if (id > last_string_) hold(text.size());
+  last_string_ = std::max(id, last_string_);
+  return id;
+}
+
+ProcessId Builder::process(std::uint32_t pid) {
+  ProcessId& id = process_ids_[pid];
+  if (!id) {
+    hold(sizeof(Process));
+    processes_.push_back({id = new_id<Process>(), pid});
+  }
+  return id;
+}
+
+std::vector<ProcessId> Builder::processes() const {
+  std::vector<ProcessId> ids(processes_.size());
+  std::ranges::transform(processes_, ids.begin(), &Process::id);
+  return ids;
+}
+
+ThreadId Builder::thread(ProcessId process, std::uint32_t tid) {
+  ThreadId& id = thread_ids_[{process, tid}];
+  if (!id) {
+    hold(sizeof(Thread));
+    writer_.add(Thread{id = new_id<Thread>(), process, tid});
+    owners_.push_back(process);
+  }
+  return id;
+}
+
+StreamId Builder::stream(ProcessId process, std::uint32_t device, std::uint32_t context,
+                         std::uint32_t number) {
+  StreamId& id = stream_ids_[{process, device, context, number}];
+  if (!id) {
+    hold(sizeof(Stream));
+    streams_.push_back({id = new_id<Stream>(), process, device, context, number});
+  }
+  return id;
+}
+
+ShapeId Builder::shape(const Shape& shape) {
+  ShapeId& id = shape_ids_[shape];
+  if (!id) {
+    hold(sizeof(Shape));
+    id = writer_.shape(shape);
+  }
+  return id;
+}
+
+ProcessId Builder::main_process() {
+  if (!main_) main_ = processes_.empty() ? process(0) : processes_.front().id;
+  return main_;
+}
+
+void Builder::add(const Call& call) {
+  const ProcessId owner = owners_.at(call.thread.value - 1);
+  if (!main_) main_ = owner;
+  has_cuda_ = true;
+  spool_.add(call);
+  const auto [wait, added] = waits_.try_emplace(call.name);
+  if (added && call.name) wait->second = sync_kind_of(writer_.text(call.name));
+  if (wait->second) {
+    spool_.add(Sync{call.start, call.duration, owner, call.correlation, *wait->second});
+  }
+}
+
+void Builder::leave_out(std::string_view what) { ++left_out_[std::string(what)]; }
+
+report::Source Builder::finish() {
+  for (Stream& stream : streams_) {
+    if (!stream.process) stream.process = main_process();
+    writer_.add(stream);
+  }
+  for (Process& process : processes_) {
+    if (process.host.empty()) process.host = run_.host;
+    writer_.add(process);
+  }
+  if (run_.command.empty()) run_.command = name_;
+  writer_.add(run_);
+  for (const auto& [what, count] : left_out_) {
+    writer_.add(make_notice(cause::not_read,
+                            sformat("{}: {} ({}).", name_, what, format_count(count)), count));
+  }
+  if (graphs_ > 0) {
+    const std::string launches = count_of(graphs_, "graph launch", "graph launches");
+    writer_.add(
+        make_notice(cause::graphs_not_expanded, sformat("{}: {}.", name_, launches), graphs_));
+  }
+  if (!has_cuda_) writer_.add(make_notice(cause::no_cuda_recorded, name_));
+  return {writer_.finish(), std::move(spool_)};
+}
+
+Extent extent_in(std::string_view text) {
+  std::array<std::uint32_t, 3> sides{};
+  text = trim(text, "() ");
+  for (std::uint32_t& side : sides) {
+    const std::size_t end = std::min(text.find(','), text.size());
+    side = static_cast<std::uint32_t>(parse_integer(trim(text.substr(0, end))).value_or(0));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return {sides[0], sides[1], sides[2]};
+}
+
+CopyKind copy_kind_in(std::string_view name) {
+  const bool unified = contains(name, "Unified");
+  const CopyKind first = unified ? CopyKind::unified_host_to_device : CopyKind::host_to_device;
+  for (auto number = static_cast<int>(first);
+       number <= static_cast<int>(CopyKind::unified_device_to_device); ++number) {
+    if (contains(name, abbreviation(static_cast<CopyKind>(number))))
+      return static_cast<CopyKind>(number);
+  }
+  return CopyKind::unknown;
+}
+
+MemoryKind memory_kind_named(std::string_view name) {
+  for (int number = 0; number < static_cast<int>(MemoryKind::unknown); ++number) {
+    const auto kind = static_cast<MemoryKind>(number);
+    if (same_but_for_case(name, label(kind))) return kind;
+  }
+  return MemoryKind::unknown;
+}
+
+}  // namespace warpmeter::readers

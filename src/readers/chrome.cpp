@@ -1,0 +1,341 @@
+#include "readers/chrome.h"
+
+#include <charconv>
+#include <cmath>
+
+#include "base/format.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "readers/builder.h"
+#include "readers/trace_events.h"
+
+namespace warpmeter::readers {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A long double has the 61 bits that this needs, but from_chars is slow for those.
+std::optional<Nanos> from_microseconds(std::string_view text) {
+  const bool scientific = text.find_first_of("eE") != std::string_view::npos;
+  const std::size_t point = scientific ? 0 : std::min(text.find('.'), text.size());
+  const auto whole = scientific ? 0 : parse_integer(text.substr(0, point));
+  const auto rest = point < text.size() ? parse_real(text.substr(point)) : 0;
+  constexpr std::int64_t most = longest_time.count() / 1000 - 1;
+  if (!whole || !rest || *whole < -most || *whole > most || std::abs(*rest) > 1.0 * most) return {};
+  const bool subtracts = !scientific && text.starts_with('-');
+  return Nanos{*whole * 1000 + std::llround(*rest * (subtracts ? -1000 : 1000))};
+}
+
+std::uint32_t word(std::string_view text) {
+  return static_cast<std::uint32_t>(parse_integer(text).value_or(0));
+}
+
+std::uint64_t amount(std::string_view text) {
+  return std::max<std::int64_t>(parse_integer(text).value_or(0), 0);
+}
+
+// The value of "key:value" among others, between spaces.
+std::string_view detail(std::string_view details, std::string_view key) {
+  for (const std::string_view item : split(details, ' ')) {
+    if (item.starts_with(key) && item.substr(key.size()).starts_with(':')) {
+      return item.substr(key.size() + 1);
+    }
+  }
+  return {};
+}
+
+// The two kinds in "Memcpy HtoD (Pageable -> Device)", or the one in "Memset (Device)".
+std::pair<MemoryKind, MemoryKind> memories_in(std::string_view name) {
+  const auto ends = split(name.substr(std::min(name.find('('), name.size())), '>');
+  return {memory_kind_named(trim(ends.front(), "( -)")),
+          memory_kind_named(trim(ends.back(), "( )"))};
+}
+
+enum class Category : std::uint8_t { kernel, copy, memset, graph, runtime, driver, ignored, range };
+
+Category category_of(std::string_view name, const Fields& args) {
+  // The capitalised names are those of 2021.
+  if (name == "kernel" || name == "Kernel") return Category::kernel;
+  if (name == "cuda_runtime" || name == "Runtime") return Category::runtime;
+  if (name == "cuda_driver") return Category::driver;
+  if (name == "gpu_memcpy" || name == "Memcpy") return Category::copy;
+  if (name == "gpu_memset" || name == "Memset") return Category::memset;
+  if (name == "gpu_graph") return Category::graph;
+  // These repeat what the calls and ranges say, or describe the profiler.
+  if (name == "cuda_sync" || name == "gpu_user_annotation" || name == "Trace" ||
+      name == "overhead") {
+    return Category::ignored;
+  }
+  if (!name.empty()) return Category::range;
+  if (!args["kernel_details"].empty()) return Category::kernel;
+  if (!args["memcpy_details"].empty()) return Category::copy;
+  return args["memset_details"].empty() ? Category::range : Category::memset;
+}
+
+class ChromeReader {
+ public:
+  explicit ChromeReader(const Path& path) : input_(path), out_(path) {}
+
+  report::Source read() {
+    parse_trace(input_, {[&](const Fields& event, const Fields& args) { add(event, args); },
+                         [&](std::string_view key, const Fields& object) { note(key, object); }});
+    for (auto& [key, ranges] : open_) {
+      for (const Annotation& range : ranges) out_.add(range);
+    }
+    describe();
+    return out_.finish();
+  }
+
+ private:
+  // Ids may be any text. Such ones get numbers that no real id has, and the text as their name.
+  std::uint32_t number_for(std::string_view id) {
+    if (const auto number = parse_integer(id.starts_with("stream ") ? id.substr(7) : id)) {
+      return static_cast<std::uint32_t>(*number);
+    }
+    constexpr std::uint32_t above_linux_pids = 1U << 22U;
+    return id.empty() ? 0 : above_linux_pids + out_.string(id).value;
+  }
+
+  ProcessId process(const Fields& event) {
+    const ProcessId id = out_.process(number_for(event["pid"]));
+    if (out_[id].name.empty() && !parse_integer(event["pid"])) out_[id].name = event["pid"];
+    return id;
+  }
+
+  ThreadId thread(const Fields& event) {
+    const std::string_view tid = event["tid"];
+    const ThreadId id = out_.thread(process(event), number_for(tid));
+    if (id > last_thread_) {
+      last_thread_ = id;
+      threads_.emplace(std::pair(number_for(event["pid"]), number_for(tid)), id);
+      if (!tid.empty() && !parse_integer(tid)) out_.add(ThreadName{id, out_.string(tid)});
+    }
+    return id;
+  }
+
+  // Times from a date or from boot are counted from the first event's instead.
+  std::optional<Nanos> time_of(const Fields& event) {
+    const auto stamp = from_microseconds(event["ts"]);
+    if (!stamp) return std::nullopt;
+    if (!origin_) origin_ = *stamp > 1h ? *stamp : Nanos{};
+    const Nanos time = *stamp - *origin_;
+    return std::chrono::abs(time) < longest_time / 2 ? std::optional(time) : std::nullopt;
+  }
+
+  void add(const Fields& event, const Fields& args) {
+    const char phase = event["ph"].front();
+    if (phase == 'M') return add_name(event, args);
+    if (!contains("XBEbeiInC", {&phase, 1})) return;
+    const auto time = time_of(event);
+    if (!time) return out_.leave_out("events with no usable time");
+    const bool is_work = category_of(event["cat"], args) <= Category::graph;
+    if (phase == 'X' || (phase == 'i' && is_work)) return add_span(event, args, *time);
+    if (phase == 'C') return add_samples(event, args, *time);
+    if (contains("BEbe", {&phase, 1})) return add_edge(event, phase, *time);
+    // PyTorch marks its own window with instants that belong to no process.
+    if (parse_integer(event["pid"])) out_.add(annotation(event, *time, NvtxStyle::mark));
+  }
+
+  Annotation annotation(const Fields& event, Nanos start, NvtxStyle style) {
+    const std::string_view category = event["cat"];
+    const bool plain = category.empty() || category == "user_annotation";
+    return {.start = start,
+            .style = style,
+            .thread = thread(event),
+            .domain = plain ? StringId{} : out_.string(category),
+            .text = out_.string(event["name"])};
+  }
+
+  // B and E nest within a thread. b and e may be on different ones, and go by an id.
+  void add_edge(const Fields& event, char phase, Nanos time) {
+    const bool nested = phase == 'B' || phase == 'E';
+    const auto key = nested ? sformat("{}", thread(event).value)
+                            : sformat("{}/{}/{}", event["pid"], event["cat"], event["id"]);
+    std::vector<Annotation>& open = open_[key];
+    if (phase == 'B' || phase == 'b') {
+      open.push_back(annotation(event, time, nested ? NvtxStyle::push_pop : NvtxStyle::start_end));
+      if (++open_ranges_ > most_open_) out_.hold(key.size());
+      most_open_ = std::max(most_open_, open_ranges_);
+      return;
+    }
+    if (open.empty()) {
+      out_.leave_out("ends of ranges that have no beginning");
+    } else {
+      Annotation& range = open.back();
+      range.end = time;
+      if (thread(event) != range.thread) range.end_thread = thread(event);
+      out_.add(range);
+      open.pop_back();
+      --open_ranges_;
+    }
+    if (open.empty()) open_.erase(key);
+  }
+
+  void add_span(const Fields& event, const Fields& args, Nanos start) {
+    auto duration = from_microseconds(event["dur"]);
+    if (duration < Nanos{} || duration >= longest_time / 2) duration.reset();
+    const Category category = category_of(event["cat"], args);
+    if (category == Category::ignored) return;
+    if (category == Category::range) {
+      Annotation range = annotation(event, start, NvtxStyle::push_pop);
+      if (duration) range.end = start + *duration;
+      out_.add(range);
+    } else if (category != Category::runtime && category != Category::driver) {
+      add_work(category, event, args, work_of(event, args, start, duration));
+    } else if (duration) {
+      out_.add(Call{start, *duration, thread(event), word(args["correlation"]),
+                    out_.string(event["name"]),
+                    category == Category::driver ? Api::driver : Api::runtime});
+    } else {
+      out_.leave_out("calls with impossible times");
+    }
+  }
+
+  // A GPU has a pid of its own in these files. Only warpmeter's say whose work it is.
+  GpuWork work_of(const Fields& event, const Fields& args, Nanos start,
+                  std::optional<Nanos> duration) {
+    const auto either = [&](std::string_view key, std::string_view otherwise) {
+      return args[key].empty() ? otherwise : args[key];
+    };
+    const std::string_view owner = args["process"];
+    std::string_view device = args["device"];
+    if (device.empty()) device = detail(process_names_[number_for(event["pid"])], "/device:GPU");
+    const StreamId stream = out_.stream(owner.empty() ? ProcessId{} : out_.process(word(owner)),
+                                        word(device), word(either("context", args["context_id"])),
+                                        number_for(either("stream", event["tid"])));
+    GpuWork work{start, duration, duration ? Timing::exact : Timing::missing, stream,
+                 word(either("correlation", args["correlation_id"]))};
+    if (const std::uint64_t node = amount(args["graph node id"])) work.graph_node = node;
+    if (!args["in graph"].empty()) work.graph_node = 0;
+    return work;
+  }
+
+  void add_work(Category category, const Fields& event, const Fields& args, const GpuWork& work) {
+    const std::string_view name = event["name"];
+    if (category == Category::kernel)
+      return out_.add(Kernel{work, out_.shape(shape_of(name, args))});
+    if (category == Category::graph) return out_.add(GraphRun{work});
+    auto [source, destination] = memories_in(name);
+    std::uint64_t bytes = amount(args["bytes"]);
+    if (category == Category::memset) {
+      if (bytes == 0) bytes = amount(detail(args["memset_details"], "num_bytes"));
+      return out_.add(Memset{work, bytes, 0, source});
+    }
+    std::string direction(name);
+    if (const std::string_view details = args["memcpy_details"]; !details.empty()) {
+      source = memory_kind_named(detail(details, "kind_src"));
+      destination = memory_kind_named(detail(details, "kind_dst"));
+      bytes = amount(detail(details, "size"));
+      if (contains(name, "2")) direction.replace(name.find('2'), 1, "to");  // "MemcpyH2D"
+    }
+    out_.add(Copy{work, bytes, copy_kind_in(direction), source, destination});
+  }
+
+  Shape shape_of(std::string_view name, const Fields& args) {
+    const std::string_view details = args["kernel_details"];
+    const auto get = [&](std::string_view key, std::string_view xla_key) {
+      return details.empty() ? args[key] : detail(details, xla_key);
+    };
+    // PyTorch gives only the sum of the two kinds of shared memory.
+    Shape shape{.grid = extent_in(get("grid", "grid")),
+                .block = extent_in(get("block", "block")),
+                .registers = word(get("registers per thread", "regs")),
+                .static_shared = word(get("shared memory", "static_shared")),
+                .dynamic_shared = word(detail(details, "dynamic_shared"))};
+    (name.starts_with("_Z") ? shape.mangled_name : shape.name) = out_.string(name);
+    return shape;
+  }
+
+  void add_samples(const Fields& event, const Fields& args, Nanos time) {
+    for (std::size_t index = 0; index < args.size(); ++index) {
+      const auto [key, text] = args.at(index);
+      const auto value = parse_real(text);
+      if (!value) continue;
+      const StringId name = out_.string(key == "value" ? std::string(event["name"])
+                                                       : sformat("{} {}", event["name"], key));
+      Id<Series>& series = series_[{process(event), name}];
+      if (!series) {
+        out_.hold(sizeof(Series));
+        out_.add(Series{series = out_.new_id<Series>(), process(event), {}, name});
+      }
+      out_.add(Sample{time, series, *value});
+    }
+  }
+
+  // Names come before the events or after them, and also for GPUs and streams.
+  void add_name(const Fields& event, const Fields& args) {
+    const std::uint32_t pid = number_for(event["pid"]);
+    const std::string_view name = args["name"];
+    out_.hold(name.size());
+    if (event["name"] == "process_name") {
+      process_names_[pid] = name;
+      if (!args["host"].empty()) hosts_[pid] = args["host"];
+      if (!args["rank"].empty()) ranks_[pid] = word(args["rank"]);
+    } else if (event["name"] == "thread_name") {
+      thread_names_.push_back({{pid, number_for(event["tid"])}, out_.string(name)});
+    }
+  }
+
+  void note(std::string_view key, const Fields& object) {
+    if (key == "deviceProperties") {
+      out_.hold(object["name"].size() + object["uuid"].size());
+      devices_.emplace_back(
+          object["process"].empty() ? ProcessId{} : out_.process(word(object["process"])),
+          word(object["id"]), std::string(object["uuid"]), std::string(object["name"]),
+          word(object["computeMajor"]), word(object["computeMinor"]), word(object["numSms"]),
+          amount(object["totalGlobalMem"]));
+    } else if (key == "distributedInfo" && parse_integer(object["rank"]) >= 0) {
+      rank_ = word(object["rank"]);
+    } else if (key.empty()) {
+      const std::int64_t base = parse_integer(object["baseTimeNanoseconds"]).value_or(0);
+      base_ = std::clamp(Nanos{base}, Nanos{}, longest_time);
+      out_.run().host = object["host_name"];
+      if (!object["schemaVersion"].empty()) out_.run().tool = "PyTorch";
+      if (!object["exporter"].empty()) out_.run().tool = object["exporter"];
+    }
+  }
+
+  void describe() {
+    if (out_.run().tool.empty()) out_.run().tool = "a Chrome tracer";
+    out_.run().started_unix_ns = (base_ + origin_.value_or(Nanos{})).count();
+    for (Device& device : devices_) {
+      if (!device.process) device.process = out_.main_process();
+      out_.add(device);
+    }
+    if (rank_) out_[out_.main_process()].rank = rank_;
+    for (const ProcessId id : out_.processes()) {
+      Process& each = out_[id];
+      if (process_names_.contains(each.pid)) each.name = process_names_[each.pid];
+      if (hosts_.contains(each.pid)) each.host = hosts_[each.pid];
+      if (ranks_.contains(each.pid)) each.rank = ranks_[each.pid];
+    }
+    for (const auto& [ids, name] : thread_names_) {
+      if (threads_.contains(ids)) out_.add(ThreadName{threads_[ids], name});
+    }
+  }
+
+  using PidAndTid = std::pair<std::uint32_t, std::uint32_t>;
+
+  Input input_;
+  Builder out_;
+  std::optional<Nanos> origin_;
+  Nanos base_{};
+  std::map<std::string, std::vector<Annotation>> open_;
+  std::size_t open_ranges_ = 0;
+  std::size_t most_open_ = 0;
+  std::map<std::pair<ProcessId, StringId>, Id<Series>> series_;
+  ThreadId last_thread_;
+  std::map<PidAndTid, ThreadId> threads_;
+  std::vector<std::pair<PidAndTid, StringId>> thread_names_;
+  std::map<std::uint32_t, std::string> process_names_;
+  std::map<std::uint32_t, std::string> hosts_;
+  std::map<std::uint32_t, std::uint32_t> ranks_;
+  std::optional<std::uint32_t> rank_;
+  std::vector<Device> devices_;
+};
+
+}  // namespace
+
+report::Source read_chrome_trace(const Path& path) { return ChromeReader(path).read(); }
+
+}  // namespace warpmeter::readers

@@ -1,0 +1,118 @@
+#include "readers/csv.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "readers/limits.h"
+
+namespace warpmeter::readers {
+namespace {
+
+// False if the text ends inside quotes. A quote counts only where it begins a cell.
+bool split_cells(std::string_view text, char separator, Csv::Row& row) {
+  row.assign(1, {});
+  bool quoted = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (quoted && text.substr(at).starts_with("\"\"")) {
+      row.back() += text[at++];
+    } else if (letter == '"' && (quoted || trim(row.back()).empty())) {
+      quoted = !quoted;
+    } else if (letter == separator && !quoted) {
+      row.emplace_back();
+    } else {
+      row.back() += letter;
+    }
+  }
+  for (std::string& cell : row) cell = std::string(trim(cell));
+  return !quoted;
+}
+
+}  // namespace
+
+bool has_cell(const Csv::Row& row, std::string_view name) {
+  return std::ranges::any_of(row, [&](const auto& cell) { return same_but_for_case(cell, name); });
+}
+
+Error Csv::error(std::string_view problem) const {
+  return Error("{}, line {}: {}", name(), line_, problem);
+}
+
+// Adds the next line to `text`. It may end in LF, CRLF or CR.
+bool Csv::read_line(std::string& text) {
+  const std::size_t before = text.size();
+  for (; !block_.empty() || !(block_ = input_.next()).empty(); block_ = {}) {
+    if (std::exchange(after_return_, false) && block_.starts_with('\n')) block_.remove_prefix(1);
+    const auto* end = std::ranges::find_if(block_, [](char c) { return c == '\n' || c == '\r'; });
+    text.append(block_.begin(), end);
+    if (text.size() > limits::token_bytes) {
+      throw Error("{} has a line of more than {}, which is the limit", name(),
+                  format_bytes(limits::token_bytes));
+    }
+    if (end == block_.end()) continue;
+    after_return_ = *end == '\r';
+    block_ = {end + 1, block_.end()};
+    ++line_;
+    return true;
+  }
+  if (text.size() == before) return false;
+  unfinished_ = true;
+  ++line_;
+  return true;
+}
+
+bool Csv::read_text_line() {
+  for (text_.clear(); read_line(text_); text_.clear()) {
+    const std::string_view bare = trim(text_, " \t\",;");
+    if (bare.starts_with("==")) remark_ = bare;
+    if (!bare.empty() && !bare.starts_with("==")) return true;
+  }
+  return false;
+}
+
+bool Csv::find_heading(const std::function<bool(const Row&)>& is_heading) {
+  while (read_text_line()) {
+    for (const char separator : {',', ';', '\t', '|'}) {
+      if (!contains(text_, {&separator, 1})) continue;
+      split_cells(text_, separator, heading_);
+      separator_ = separator;
+      if (is_heading(heading_)) return true;
+    }
+  }
+  return false;
+}
+
+bool Csv::next() {
+  if (!read_text_line()) return false;
+  // A cell may span lines. Counting quotes tells when it might have ended, without a new split.
+  while (!split_cells(text_, separator_, row_)) {
+    const std::size_t first_line = line_;
+    for (std::size_t quotes = 0; quotes % 2 == 0;) {
+      const std::size_t known = (text_ += '\n').size();
+      if (!read_line(text_)) {
+        throw Error("{} is cut short (a quote on line {} is never closed)", name(), first_line);
+      }
+      quotes += std::ranges::count(std::string_view(text_).substr(known), '"');
+    }
+    constexpr std::size_t most_lines = 1000;
+    if (std::ranges::count(text_, '\n') > std::ptrdiff_t{most_lines})
+      throw error("a quote before here is never closed");
+  }
+  return true;
+}
+
+std::optional<std::size_t> Csv::column(std::initializer_list<std::string_view> names) const {
+  for (const std::string_view name : names) {
+    for (std::size_t at = 0; at < heading_.size(); ++at) {
+      if (same_but_for_case(heading_[at], name)) return at;
+    }
+  }
+  return std::nullopt;
+}
+
+std::string_view Csv::operator[](std::optional<std::size_t> column) const {
+  return column && *column < row_.size() ? row_[*column] : std::string_view{};
+}
+
+}  // namespace warpmeter::readers

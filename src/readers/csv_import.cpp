@@ -1,0 +1,106 @@
+#include "readers/csv_import.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/text.h"
+#include "readers/ncu_csv.h"
+#include "readers/nvprof_csv.h"
+
+namespace warpmeter::readers {
+namespace {
+
+[[noreturn]] void refuse_summary(CsvImport& import) {
+  throw Error(
+      "{} is a summary, and holds no events. Give nvprof --print-gpu-trace or -o FILE, and "
+      "nsys --export sqlite",
+      import.csv.name());
+}
+
+struct Layout {
+  std::array<std::string_view, 3> columns;
+  void (*read)(CsvImport& import);
+};
+
+constexpr auto layouts = std::to_array<Layout>({
+    {{"ID", "Kernel Name", "Metric Value"}, read_ncu_details},
+    {{"ID", "Kernel Name", "Process ID"}, read_ncu_raw},
+    {{"Start", "Duration", "Name"}, read_nvprof_trace},
+    {{"Kernel", "Invocations", "Avg"}, read_nvprof_metrics},
+    {{"Device", "Stream", "Kernel"}, read_nvprof_metric_trace},
+    {{"Time(%)", "Calls", "Name"}, refuse_summary},
+    {{"Time (%)", "Total Time (ns)", "Avg (ns)"}, refuse_summary},
+});
+
+const Layout* layout_of(const Csv::Row& row) {
+  const auto* found = std::ranges::find_if(layouts, [&](const Layout& layout) {
+    return std::ranges::all_of(layout.columns, [&](auto name) { return has_cell(row, name); });
+  });
+  return found != layouts.end() ? found : nullptr;
+}
+
+}  // namespace
+
+bool CsvImport::next() {
+  at_heading_ = false;
+  if (!csv.next()) return false;
+  at_heading_ = layout_of(csv.row()) != nullptr;
+  if (at_heading_) csv.take_row_as_heading();
+  return !at_heading_;
+}
+
+// nvprof prints a table for each process, and people append one run's output to another's.
+bool CsvImport::read_tables() {
+  if (!csv.find_heading([](const Csv::Row& row) { return layout_of(row) != nullptr; }))
+    return false;
+  for (at_heading_ = true; at_heading_;) layout_of(csv.heading())->read(*this);
+  return true;
+}
+
+std::optional<double> CsvImport::number(std::string_view cell, const Unit& unit) {
+  if (learning_) {
+    style_.learn(cell, csv);
+    return std::nullopt;
+  }
+  const auto value = style_.read(cell, csv);
+  return value ? std::optional(unit.scale(*value)) : std::nullopt;
+}
+
+std::uint64_t CsvImport::whole(std::string_view cell, const Unit& unit) {
+  const auto value = number(cell, unit);
+  if (learning_ || cell.empty() || cell == "-") return 0;
+  if (!value || *value < 0 || *value >= static_cast<double>(longest_time.count()) / 2) {
+    throw csv.error(sformat("'{}' stands where a number should", elide(printable(cell), 40)));
+  }
+  return std::llround(*value);
+}
+
+void CsvImport::require(std::size_t cells) const {
+  if (csv.row().size() >= cells) return;
+  throw csv.error(sformat("the row has {} of its {} cells{}", csv.row().size(), cells,
+                          csv.unfinished() ? ", so the file is cut short" : ""));
+}
+
+void CsvImport::measure(Id<MeasuredLaunch> launch, std::string_view metric, std::string_view unit,
+                        std::string_view cell) {
+  const Unit plain = plain_unit(unit);
+  const auto value = number(cell, plain);
+  if (learning_) return;
+  out.add(Measurement{launch, out.string(metric), out.string(plain.name), value,
+                      value ? StringId{} : out.string(cell)});
+}
+
+void CsvImport::describe(const Device& device) {
+  if (described_.emplace(device.process, device.ordinal).second) out.add(device);
+}
+
+std::optional<report::Source> read_csv(const Path& path) {
+  NumberStyle style;
+  if (!CsvImport(path, style, true).read_tables()) return std::nullopt;
+  CsvImport import(path, style, false);
+  import.read_tables();
+  return import.out.finish();
+}
+
+}  // namespace warpmeter::readers

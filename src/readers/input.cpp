@@ -1,0 +1,79 @@
+#include "readers/input.h"
+
+#include <zlib.h>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "readers/limits.h"
+
+namespace warpmeter::readers {
+namespace {
+
+constexpr unsigned block_bytes = 256U << 10U;
+
+}  // namespace
+
+Input::Input(const Path& path)
+    : name_(path), file_(gzopen(path.c_str(), "rbe"), gzclose), block_(block_bytes, '\0') {
+  if (!file_) throw SystemError("cannot open", name_);
+  gzbuffer(file_.get(), block_bytes / 4);
+  if (std::filesystem::file_size(path) > limits::text_bytes) {
+    throw Error("{} is larger than {}, which is the limit", name_,
+                format_bytes(limits::text_bytes));
+  }
+}
+
+std::string_view Input::unpack() {
+  const int size = gzread(file_.get(), block_.data(), block_bytes);
+  int code = Z_OK;
+  gzerror(file_.get(), &code);
+  if (code == Z_ERRNO) throw SystemError("cannot read", name_);
+  if (code == Z_BUF_ERROR) throw Error("{} is cut short (its gzip stream has no end)", name_);
+  if (size < 0) throw Error("{} is damaged (its gzip stream does not unpack)", name_);
+  unpacked_ += size;
+  const std::uint64_t packed = gzoffset(file_.get());
+  if (unpacked_ > limits::any_ratio_below && unpacked_ / limits::packing_ratio > packed) {
+    throw Error(
+        "{} unpacks to more than {} times its size, which is the limit. If you trust it, "
+        "unpack it with gunzip",
+        name_, limits::packing_ratio);
+  }
+  if (unpacked_ > limits::text_bytes) {
+    throw Error("{} unpacks to more than {}, which is the limit", name_,
+                format_bytes(limits::text_bytes));
+  }
+  return std::string_view(block_).substr(0, size);
+}
+
+std::string_view Input::convert(std::string_view bytes) {
+  if (bytes.empty() && !unconverted_.empty()) {
+    throw Error("{} is cut short (it ends inside a UTF-16 character)", name_);
+  }
+  unconverted_ += bytes;
+  converted_.resize(unconverted_.size() * 2);
+  char* from = unconverted_.data();
+  char* to = converted_.data();
+  std::size_t left = unconverted_.size();
+  std::size_t room = converted_.size();
+  ::iconv(from_utf16_.get(), &from, &left, &to, &room);
+  if (left > 0 && errno != EINVAL) throw Error("{} begins as UTF-16, but does not go on so", name_);
+  unconverted_.erase(0, unconverted_.size() - left);
+  return {converted_.data(), to};
+}
+
+std::string_view Input::next() {
+  const bool first = unpacked_ == 0;
+  std::string_view bytes = unpack();
+  if (first && bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
+  // What Windows PowerShell's `>` writes.
+  if (first && (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))) {
+    iconv_t converter = ::iconv_open("UTF-8", "UTF-16");
+    if (reinterpret_cast<std::intptr_t>(converter) == -1) {
+      throw Error("{} is in UTF-16, which this system's C library cannot convert", name_);
+    }
+    from_utf16_.reset(converter);
+  }
+  return from_utf16_ ? convert(bytes) : bytes;
+}
+
+}  // namespace warpmeter::readers

@@ -1,0 +1,38 @@
+// A text file in blocks of UTF-8, whether it is plain, packed with gzip, or in UTF-16.
+#pragma once
+
+#include <iconv.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/file.h"
+
+struct gzFile_s;
+
+namespace warpmeter::readers {
+
+class Input {
+ public:
+  explicit Input(const Path& path);
+
+  // Valid until the next call, and empty at the end. A byte order mark is left out.
+  std::string_view next();
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+ private:
+  std::string_view unpack();
+  std::string_view convert(std::string_view bytes);
+
+  std::string name_;
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  std::unique_ptr<void, int (*)(iconv_t)> from_utf16_{nullptr, iconv_close};
+  std::string block_;
+  std::string unconverted_;
+  std::string converted_;
+  std::uint64_t unpacked_ = 0;
+};
+
+}  // namespace warpmeter::readers

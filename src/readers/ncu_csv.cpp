@@ -1,0 +1,172 @@
+#include "readers/ncu_csv.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "base/units.h"
+
+namespace warpmeter::readers {
+namespace {
+
+// Gathers each launch's record from the columns that both pages begin with, and from its metrics.
+class NcuLaunches {
+ public:
+  explicit NcuLaunches(CsvImport& import)
+      : import_(import),
+        csv_(import.csv),
+        id_(csv_.column({"ID"})),
+        pid_(csv_.column({"Process ID"})),
+        name_(csv_.column({"Kernel Name"})) {
+    import.out.run().tool = "ncu";
+  }
+
+  // False for a line of the program's own output.
+  [[nodiscard]] bool at_launch() const {
+    return parse_integer(csv_[id_]) && (csv_.row().size() > 2 || csv_.unfinished());
+  }
+
+  // That of the current row. Rows may come in any order, since spreadsheets sort them.
+  Id<MeasuredLaunch> current() {
+    const auto [entry, added] =
+        launches_.try_emplace({*parse_integer(csv_[id_]), import_.word(csv_[pid_])});
+    current_ = &entry->second;
+    if (added) begin();
+    return current_->record.id;
+  }
+
+  void measure(std::string_view metric, std::string_view unit_name, std::string_view cell) {
+    import_.measure(current_->record.id, metric, unit_name, cell);
+    if (cell.empty() || cell == "n/a") return;
+    const auto is = [&](std::string_view label, std::string_view name) {
+      return metric == label || metric == name;
+    };
+    const auto word = [&] { return import_.word(cell, plain_unit(unit_name)); };
+    Shape& shape = current_->shape;
+    if (is("Duration", "gpu__time_duration.sum")) {
+      const Unit unit = plain_unit(unit_name);
+      if (unit.name != "ns") throw csv_.error(sformat("{} has no unit of time", metric));
+      current_->record.duration = Nanos{import_.whole(cell, unit)};
+    }
+    if (is("Registers Per Thread", "launch__registers_per_thread")) shape.registers = word();
+    if (is("Static Shared Memory Per Block", "launch__shared_mem_per_block_static"))
+      shape.static_shared = word();
+    if (is("Dynamic Shared Memory Per Block", "launch__shared_mem_per_block_dynamic"))
+      shape.dynamic_shared = word();
+    if (is("# SMs", "device__attribute_multiprocessor_count")) current_->device.sm_count = word();
+    if (metric == "device__attribute_display_name") current_->device.name = cell;
+  }
+
+  void finish() {
+    Builder& out = import_.out;
+    Nanos clock{};
+    for (auto& [id, launch] : launches_) {
+      MeasuredLaunch& record = launch.record;
+      record.shape = out.shape(launch.shape);
+      out.add(record);
+      out.add(Kernel{{clock, record.duration, record.duration ? Timing::unplaced : Timing::missing,
+                      launch.stream},
+                     record.shape});
+      clock = std::min(clock + record.duration.value_or(Nanos{}), longest_time / 2);
+      import_.describe(launch.device);
+    }
+  }
+
+ private:
+  struct Gathered {
+    MeasuredLaunch record;
+    Shape shape;
+    Device device;
+    StreamId stream;
+  };
+
+  void begin() {
+    Builder& out = import_.out;
+    out.hold(sizeof(Gathered));
+    const auto cell = [&](std::string_view column) { return csv_[csv_.column({column})]; };
+    const auto id_in = [&](std::string_view column) {
+      return static_cast<std::uint32_t>(parse_integer(cell(column)).value_or(0));
+    };
+    const ProcessId process = out.process(import_.word(csv_[pid_]));
+    out[process].name = cell("Process Name");
+    if (out.run().command.empty()) out.run().command = out[process].name;
+    current_->record = {out.new_id<MeasuredLaunch>(), process};
+    Shape& shape = current_->shape;
+    (csv_[name_].starts_with("_Z") ? shape.mangled_name : shape.name) = out.string(csv_[name_]);
+    shape.grid = extent_in(cell("Grid Size"));
+    shape.block = extent_in(cell("Block Size"));
+    std::string capability(cell("CC"));
+    std::ranges::replace(capability, '.', ',');
+    const Extent version = extent_in(capability);
+    current_->device = {process, id_in("Device"), {}, "GPU", version.x, version.y};
+    current_->stream = out.stream(process, id_in("Device"), id_in("Context"), id_in("Stream"));
+  }
+
+  CsvImport& import_;
+  const Csv& csv_;
+  std::optional<std::size_t> id_;
+  std::optional<std::size_t> pid_;
+  std::optional<std::size_t> name_;
+  std::map<std::pair<std::int64_t, std::uint32_t>, Gathered> launches_;
+  Gathered* current_ = nullptr;
+};
+
+bool describes_launch(std::string_view column) {
+  constexpr std::array columns{
+      "ID",      "Process ID", "Process Name", "Host Name", "Kernel Name", "Kernel Time",
+      "Context", "Stream",     "Block Size",   "Grid Size", "Device",      "CC",
+      ""};
+  return std::ranges::any_of(columns, [&](auto each) { return same_but_for_case(column, each); });
+}
+
+}  // namespace
+
+void read_ncu_details(CsvImport& import) {
+  const Csv& csv = import.csv;
+  NcuLaunches launches(import);
+  const auto metric = csv.column({"Metric Name"});
+  const auto unit = csv.column({"Metric Unit"});
+  const auto value = csv.column({"Metric Value"});
+  const auto rule = csv.column({"Rule Name"});
+  const auto rule_type = csv.column({"Rule Type"});
+  const auto description = csv.column({"Rule Description"});
+  const auto speedup_type = csv.column({"Estimated Speedup Type"});
+  const auto speedup = csv.column({"Estimated Speedup"});
+  while (import.next()) {
+    if (!launches.at_launch()) continue;
+    import.require(*value + 1);
+    const Id<MeasuredLaunch> launch = launches.current();
+    if (!csv[metric].empty()) launches.measure(csv[metric], csv[unit], csv[value]);
+    if (csv[rule_type] != "OPT" && csv[rule_type] != "WRN") continue;
+    // A "local" estimate is of one unit's efficiency, and says nothing of the kernel's time.
+    const auto saving = import.number(csv[speedup], {"", 0.01});
+    import.out.add(Remark{launch, import.out.string(csv[rule]), import.out.string(csv[description]),
+                          csv[speedup_type] == "global" ? saving : std::nullopt});
+  }
+  launches.finish();
+}
+
+void read_ncu_raw(CsvImport& import) {
+  const Csv& csv = import.csv;
+  NcuLaunches launches(import);
+  const Csv::Row heading = csv.heading();
+  const auto name = csv.column({"Kernel Name"});
+  const std::size_t cells =
+      std::ranges::find_if_not(heading.rbegin(), heading.rend(), &std::string::empty).base() -
+      heading.begin();
+  Csv::Row units(heading.size());
+  while (import.next()) {
+    if (!launches.at_launch()) {
+      if (csv.row().size() >= cells && csv[name].empty()) units = csv.row();
+      continue;
+    }
+    import.require(cells);
+    launches.current();
+    for (std::size_t at = 0; at < cells; ++at) {
+      if (!describes_launch(heading[at])) launches.measure(heading[at], units[at], csv[at]);
+    }
+  }
+  launches.finish();
+}
+
+}  // namespace warpmeter::readers

@@ -1,0 +1,332 @@
+#include "readers/nsys.h"
+
+#include <set>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "model/rank.h"
+#include "readers/builder.h"
+#include "readers/scan.h"
+
+namespace warpmeter::readers {
+namespace {
+
+// nsys raises the major number when a change breaks readers.
+constexpr std::int64_t newest_schema = 3;
+
+// Rows of ENUM_NSYS_EVENT_TYPE. Those that are imported from text files have numbers of their own.
+namespace nvtx_type {
+constexpr std::int64_t mark = 34, thread_name = 39, push_pop = 59, start_end = 60, domain = 75;
+constexpr std::int64_t imported_mark = 65, imported_push_pop = 70, imported_start_end = 71;
+}  // namespace nvtx_type
+
+std::optional<NvtxStyle> style_of(std::int64_t type) {
+  using namespace nvtx_type;
+  if (type == mark || type == imported_mark) return NvtxStyle::mark;
+  if (type == push_pop || type == imported_push_pop) return NvtxStyle::push_pop;
+  if (type == start_end || type == imported_start_end) return NvtxStyle::start_end;
+  return std::nullopt;
+}
+
+// A global id holds a thread in its low 24 bits, and a process in the next 24.
+constexpr std::uint32_t id_mask = 0xFFFFFF;
+std::uint32_t pid_in(Value global) { return (global.number() >> 24) & id_mask; }
+
+class NsysReader {
+ public:
+  explicit NsysReader(const report::Database& file) : file_(file), out_(file.name()) {}
+
+  report::Source read() {
+    read_versions();
+    scan(file_, "StringIds", {"id", "value"}, [&](Value id, Value value) {
+      out_.hold(value.text().size());
+      strings_[id.number()].text = value.text();
+    });
+    read_calls();
+    read_kernels();
+    read_transfers();
+    read_nvtx();
+    read_devices();
+    read_samples();
+    read_run();
+    read_names();
+    return out_.finish();
+  }
+
+ private:
+  struct Text {
+    std::string text;
+    StringId id;  // once it is used; most are the names of other programs' threads
+  };
+
+  StringId string(Value id) {
+    const auto number = id.maybe();
+    const auto found = number ? strings_.find(*number) : strings_.end();
+    if (found == strings_.end()) return {};
+    if (!found->second.id) found->second.id = out_.string(found->second.text);
+    return found->second.id;
+  }
+
+  ProcessId process(Value global) { return out_.process(pid_in(global)); }
+  ThreadId thread(Value global) { return out_.thread(process(global), global.word() & id_mask); }
+
+  // Newer versions have the second name.
+  void read_versions() {
+    out_.run().tool = "nsys";
+    for (const char* table : {"EXPORT_META_DATA", "META_DATA_EXPORT"}) {
+      scan(file_, table, {"name", "value"}, [&](Value name, Value value) {
+        if (name.text() == "EXPORT_PRODUCT_VERSION") out_.run().version = value.text();
+        if (name.text() == "EXPORT_PRODUCT_NAME" && value.text() == "warpmeter") {
+          out_.run().tool.clear();
+        }
+        if (name.text() == "EXPORT_SCHEMA_VERSION" &&
+            parse_integer(split(value.text(), '.').front()) > newest_schema) {
+          throw Error(
+              "{} is an nsys export of schema {}, and this warpmeter reads up to {}.x: "
+              "upgrade it",
+              file_.name(), value.text(), newest_schema);
+        }
+      });
+    }
+  }
+
+  void read_calls() {
+    scan(file_, "CUPTI_ACTIVITY_KIND_RUNTIME",
+         {"start", "end", "eventClass", "globalTid", "correlationId", "nameId", "returnValue"},
+         [&](Value start, Value end, Value kind, Value tid, Value correlation, Value name,
+             Value result) {
+           // Other classes repeat a call, with its backtrace.
+           const std::int64_t api = kind.number();
+           if (api != 0 && api != 1) return;
+           const auto from = start.as<Nanos>();
+           const auto to = end.as<Nanos>();
+           if (!from || !to || *to < *from || *to - *from >= longest_time)
+             return out_.leave_out("calls with impossible times");
+           out_.add(Call{*from, *to - *from, thread(tid), correlation.word(), string(name),
+                         static_cast<Api>(api), result.word()});
+         });
+  }
+
+  // Calls `visit` with the work and its `own` columns.
+  void scan_work(std::string_view kind, auto&& visit, auto... own) {
+    scan(file_, sformat("CUPTI_ACTIVITY_KIND_{}", kind),
+         {"start", "end", "globalPid", "deviceId", "contextId", "streamId", "correlationId",
+          "graphNodeId", own...},
+         [&](Value start, Value end, Value pid, Value device, Value context, Value stream,
+             Value correlation, Value node, auto... rest) {
+           const auto from = start.as<Nanos>();
+           if (!from) return out_.leave_out("GPU work with no start");
+           GpuWork work{
+               .start = *from,
+               .timing = Timing::missing,
+               .stream = out_.stream(process(pid), device.word(), context.word(), stream.word()),
+               .correlation = correlation.word()};
+           if (const auto to = end.as<Nanos>(); to && *to >= *from && *to - *from < longest_time) {
+             work.duration = *to - *from;
+             work.timing = Timing::exact;
+           }
+           if (node.number() != 0) work.graph_node = node.number();
+           visit(work, rest...);
+         });
+  }
+
+  void read_kernels() {
+    const auto add = [&](const GpuWork& work, Value mangled, Value name, Value grid_x, Value grid_y,
+                         Value grid_z, Value block_x, Value block_y, Value block_z, Value registers,
+                         Value static_shared, Value dynamic_shared, Value local) {
+      out_.add(Kernel{work, out_.shape({.mangled_name = string(mangled),
+                                        .name = string(name),
+                                        .grid = {grid_x.word(), grid_y.word(), grid_z.word()},
+                                        .block = {block_x.word(), block_y.word(), block_z.word()},
+                                        .registers = registers.word(),
+                                        .static_shared = static_shared.word(),
+                                        .dynamic_shared = dynamic_shared.word(),
+                                        .local_per_thread = local.word()})});
+    };
+    scan_work("KERNEL", add, "mangledName", "demangledName", "gridX", "gridY", "gridZ", "blockX",
+              "blockY", "blockZ", "registersPerThread", "staticSharedMemory", "dynamicSharedMemory",
+              "localMemoryPerThread");
+    scan_work("GRAPH_TRACE", [&](const GpuWork& work) { out_.add(GraphRun{work}); });
+  }
+
+  void read_transfers() {
+    const auto memory = [](Value kind) {
+      return kind.as<MemoryKind>().value_or(MemoryKind::unknown);
+    };
+    const auto add_copy = [&](const GpuWork& work, Value bytes, Value kind, Value source,
+                              Value destination, Value from, Value to, Value cause, Value address) {
+      out_.add(Copy{work, bytes.as<std::uint64_t>().value_or(0),
+                    kind.as<CopyKind>().value_or(CopyKind::unknown), memory(source),
+                    memory(destination), from.as<std::uint32_t>(), to.as<std::uint32_t>(),
+                    cause.as<MigrationCause>(), address.as<std::uint64_t>()});
+    };
+    scan_work("MEMCPY", add_copy, "bytes", "copyKind", "srcKind", "dstKind", "srcDeviceId",
+              "dstDeviceId", "migrationCause", "virtualAddress");
+    const auto add_memset = [&](const GpuWork& work, Value bytes, Value value, Value kind) {
+      out_.add(Memset{work, bytes.as<std::uint64_t>().value_or(0), value.word(), memory(kind)});
+    };
+    scan_work("MEMSET", add_memset, "bytes", "value", "memKind");
+  }
+
+  void read_nvtx() {
+    const auto text_of = [&](Value text, Value id) {
+      const StringId registered = string(id);
+      return registered ? registered : out_.string(text.text());
+    };
+    std::map<std::pair<std::uint32_t, std::int64_t>, StringId> domains;
+    scan(file_, "NVTX_EVENTS", {"eventType", "globalTid", "domainId", "text", "textId"},
+         [&](Value type, Value tid, Value domain, Value text, Value id) {
+           if (type.number() == nvtx_type::thread_name) {
+             nvtx_names_.push_back({thread(tid), text_of(text, id)});
+           } else if (type.number() == nvtx_type::domain) {
+             domains[{pid_in(tid), domain.number()}] = text_of(text, id);
+           }
+         });
+    scan(file_, "NVTX_EVENTS",
+         {"eventType", "start", "end", "globalTid", "endGlobalTid", "domainId", "text", "textId",
+          "category", "color"},
+         [&](Value type, Value start, Value end, Value tid, Value end_tid, Value domain, Value text,
+             Value id, Value category, Value color) {
+           const auto style = style_of(type.number());
+           if (!style) return;
+           const auto from = start.as<Nanos>();
+           if (!from) return out_.leave_out("NVTX events with no start");
+           const auto named = domains.find({pid_in(tid), domain.number()});
+           const bool handed_over = end_tid.number() != 0 && end_tid.number() != tid.number();
+           out_.add(Annotation{*from, end.as<Nanos>(), *style, thread(tid),
+                               handed_over ? thread(end_tid) : ThreadId{},
+                               named != domains.end() ? named->second : StringId{},
+                               text_of(text, id), category.word(), color.as<std::uint32_t>()});
+         });
+  }
+
+  // nsys numbers the machine's GPUs in a way of its own. Newer exports map each process's ordinals
+  // to those numbers; older ones have one ordinal for each GPU.
+  void read_devices() {
+    std::map<std::int64_t, Device> gpus;
+    std::map<std::uint32_t, std::int64_t> by_ordinal;
+    scan(file_, "TARGET_INFO_GPU",
+         {"id", "cuDevice", "uuid", "name", "computeMajor", "computeMinor", "smCount",
+          "totalMemory"},
+         [&](Value id, Value ordinal, Value uuid, Value name, Value major, Value minor, Value sms,
+             Value memory) {
+           out_.hold(uuid.text().size() + name.text().size());
+           gpus[id.number()] = {{},
+                                0,
+                                std::string(uuid.text()),
+                                std::string(name.text()),
+                                major.word(),
+                                minor.word(),
+                                sms.word(),
+                                memory.as<std::uint64_t>().value_or(0)};
+           // Other makers' display adapters are listed too.
+           if (sms.number() > 0)
+             by_ordinal.emplace((ordinal.maybe() ? ordinal : id).word(), id.number());
+         });
+    std::map<std::pair<std::uint32_t, std::uint32_t>, std::int64_t> by_process;
+    scan(file_, "TARGET_INFO_CUDA_DEVICE", {"pid", "cudaId", "gpuId"},
+         [&](Value pid, Value ordinal, Value gpu) {
+           by_process[{pid.word(), ordinal.word()}] = gpu.number();
+         });
+
+    std::set<std::pair<ProcessId, std::uint32_t>> used;
+    for (const Stream& stream : out_.streams()) used.emplace(stream.process, stream.device);
+    for (const auto& [owner, ordinal] : used) {
+      std::int64_t id = by_ordinal.contains(ordinal) ? by_ordinal[ordinal] : -1;
+      if (const auto own = by_process.find({out_[owner].pid, ordinal}); own != by_process.end()) {
+        id = own->second;
+      }
+      if (!gpus.contains(id)) continue;
+      Device device = gpus[id];
+      device.process = owner;
+      device.ordinal = ordinal;
+      out_.add(device);
+      users_.try_emplace(id, owner, ordinal);
+    }
+  }
+
+  void read_samples() {
+    std::map<std::pair<std::int64_t, std::int64_t>, Id<Series>> known;
+    scan(file_, "TARGET_INFO_GPU_METRICS", {"typeId", "metricId", "metricName"},
+         [&](Value type, Value metric, Value title) {
+           // "GPC Clock Frequency [MHz]", whose values are in Hz all the same.
+           const std::string_view name = title.text().substr(0, title.text().find(" ["));
+           std::string_view unit = trim(title.text().substr(name.size()), " []");
+           if (unit == "MHz") unit = "Hz";
+           if (unit.ends_with('%')) unit = "%";
+           Series series{out_.new_id<Series>(), {}, {}, out_.string(name), out_.string(unit)};
+           if (const auto user = users_.find(type.number() & 0xFF); user != users_.end()) {
+             std::tie(series.process, series.device) = user->second;
+           }
+           out_.hold(sizeof(series));
+           out_.add(series);
+           known[{type.number(), metric.number()}] = series.id;
+         });
+    scan(file_, "GPU_METRICS", {"timestamp", "typeId", "metricId", "value"},
+         [&](Value stamp, Value type, Value metric, Value value) {
+           const auto series = known.find({type.number(), metric.number()});
+           const auto time = stamp.as<Nanos>();
+           if (series == known.end() || !time)
+             return out_.leave_out("GPU metrics with no name or time");
+           // A clock past 2^31 Hz comes out negative.
+           const double number = value.real().value_or(0);
+           out_.add(Sample{*time, series->second, number < 0 ? number + 0x1p32 : number});
+         });
+  }
+
+  void read_run() {
+    Run& run = out_.run();
+    scan(file_, "TARGET_INFO_SESSION_START_TIME", {"utcEpochNs"},
+         [&](Value start) { run.started_unix_ns = start.number(); });
+    scan(file_, "TARGET_INFO_SYSTEM_ENV", {"name", "value"}, [&](Value name, Value value) {
+      if (name.text() == "Hostname") run.host = value.text();
+    });
+    std::vector<std::string> command;
+    Variables variables;
+    scan(file_, "META_DATA_CAPTURE", {"name", "value"}, [&](Value name, Value value) {
+      const std::string_view text = value.text();
+      out_.hold(text.size());
+      if (name.text() == "PROCESS_0:COMMAND" || name.text().starts_with("PROCESS_0:ARGUMENT_")) {
+        command.emplace_back(text);
+      } else if (name.text() == "PROCESS_0:ENVIRONMENT_VARIABLE") {
+        const std::string_view variable = text.substr(0, text.find('='));
+        variables.emplace(variable, trim(text.substr(variable.size()), "=\""));
+      }
+    });
+    run.command = shell_join(command);
+    // The rank of a launcher is not that of the several processes that it starts.
+    if (const auto all = out_.processes(); all.size() == 1)
+      out_[all.front()].rank = rank_in(variables);
+    scan(file_, "MPI_RANKS", {"globalTid", "rank"},
+         [&](Value tid, Value rank) { out_[process(tid)].rank = rank.as<std::uint32_t>(); });
+  }
+
+  // The file names every process and thread of the machine.
+  void read_names() {
+    std::unordered_map<std::uint32_t, ProcessId> ours;
+    for (const ProcessId id : out_.processes()) ours[out_[id].pid] = id;
+    scan(file_, "PROCESSES", {"pid", "name"}, [&](Value pid, Value name) {
+      if (ours.contains(pid.word())) out_[ours[pid.word()]].name = name.text();
+    });
+    scan(file_, "ThreadNames", {"globalTid", "nameId"}, [&](Value tid, Value name) {
+      if (ours.contains(pid_in(tid))) out_.add(ThreadName{thread(tid), string(name)});
+    });
+    for (const ThreadName& name : nvtx_names_) out_.add(name);
+  }
+
+  const report::Database& file_;
+  Builder out_;
+  std::unordered_map<std::int64_t, Text> strings_;
+  std::map<std::int64_t, std::pair<ProcessId, std::uint32_t>> users_;  // a process of each GPU
+  std::vector<ThreadName> nvtx_names_;
+};
+
+}  // namespace
+
+bool is_nsys_export(const report::Database& file) {
+  return has_table(file, "StringIds") || has_table(file, "META_DATA_EXPORT");
+}
+
+report::Source read_nsys_export(const report::Database& file) { return NsysReader(file).read(); }
+
+}  // namespace warpmeter::readers

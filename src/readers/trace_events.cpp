@@ -1,0 +1,225 @@
+#include "readers/trace_events.h"
+
+#include <rapidjson/error/en.h>
+#include <rapidjson/reader.h>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "readers/limits.h"
+
+namespace warpmeter::readers {
+namespace {
+
+// The names of these two classes' members are RapidJSON's.
+// NOLINTBEGIN(readability-identifier-naming, readability-convert-member-functions-to-static)
+
+class Characters {
+ public:
+  using Ch = char;
+
+  explicit Characters(Input& input) : input_(input) { refill(); }
+
+  [[nodiscard]] char Peek() const { return *next_; }
+  char Take() {
+    const char taken = *next_;
+    if (++next_ == end_) [[unlikely]]
+      refill();
+    return taken;
+  }
+  [[nodiscard]] std::size_t Tell() const { return ended_ ? read_ : read_ - (end_ - next_); }
+  char* PutBegin() { return nullptr; }
+  void Put(char) {}
+  std::size_t PutEnd(char*) { return 0; }
+
+  [[nodiscard]] bool ended() const { return ended_; }
+  // The parser collects a token whole, so one that never ends must be stopped here.
+  void token_ended() { last_token_ = read_; }
+
+ private:
+  void refill() {
+    if (read_ - last_token_ > limits::token_bytes) {
+      throw Error("{} has a string or a gap of more than {}, which is the limit", input_.name(),
+                  format_bytes(limits::token_bytes));
+    }
+    std::string_view block = ended_ ? std::string_view{} : input_.next();
+    read_ += block.size();
+    ended_ = block.empty();
+    if (ended_) block = {"", 1};
+    next_ = block.begin();
+    end_ = block.end();
+  }
+
+  Input& input_;
+  const char* next_ = nullptr;
+  const char* end_ = nullptr;
+  std::size_t read_ = 0;
+  std::size_t last_token_ = 0;
+  bool ended_ = false;
+};
+
+class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> {
+ public:
+  Handler(const std::string& name, Characters& characters, const TraceVisitor& visitor)
+      : name_(name), characters_(characters), visitor_(visitor) {}
+
+  bool Default() {
+    characters_.token_ended();
+    return true;
+  }
+  bool Key(const char* text, rapidjson::SizeType size, bool) {
+    if (place() != Place::ignored) key_.assign(text, size);
+    return Default();
+  }
+  bool RawNumber(const char* text, rapidjson::SizeType size, bool copy) {
+    return String(text, size, copy);
+  }
+  bool String(const char* text, rapidjson::SizeType size, bool) {
+    if (Fields* fields = fields_of(place())) fields->add(key_, {text, size});
+    if (place() == Place::argument_list) args_.append({text, size});
+    return Default();
+  }
+  bool StartObject() { return enter(object_in(place())); }
+  bool StartArray() { return enter(array_in(place())); }
+  bool EndArray(rapidjson::SizeType) { return leave(); }
+  bool EndObject(rapidjson::SizeType) { return leave(); }
+
+  [[nodiscard]] bool saw_events() const { return saw_events_; }
+  // The format lets a bare array stop after any event, so that a writer need not close it.
+  [[nodiscard]] bool may_stop() const { return places_.size() == 2 && place() == Place::events; }
+
+ private:
+  enum class Place : std::uint8_t {
+    outside,
+    top,
+    events,
+    event,
+    args,
+    argument_list,
+    others,
+    other,
+    ignored
+  };
+
+  [[nodiscard]] Place place() const { return places_.back(); }
+
+  Fields* fields_of(Place where) {
+    if (where == Place::args) return &args_;
+    if (where == Place::event || where == Place::other) return &object_;
+    return where == Place::top ? &top_ : nullptr;
+  }
+
+  Place object_in(Place outer) {
+    if (outer == Place::outside) return Place::top;
+    if (outer == Place::events) return Place::event;
+    if (outer == Place::event && key_ == "args") return Place::args;
+    if (outer == Place::top) other_key_ = key_;
+    return outer == Place::top || outer == Place::others ? Place::other : Place::ignored;
+  }
+
+  Place array_in(Place outer) {
+    if (outer == Place::outside || (outer == Place::top && key_ == "traceEvents"))
+      return Place::events;
+    if (outer == Place::args) return Place::argument_list;
+    if (outer == Place::top) other_key_ = key_;
+    return outer == Place::top ? Place::others : Place::ignored;
+  }
+
+  bool enter(Place inner) {
+    if (places_.size() > limits::nesting) {
+      throw Error("{} is nested more than {} deep, which is the limit", name_, limits::nesting);
+    }
+    if (inner == Place::events) saw_events_ = saw_events_ || place() == Place::top;
+    if (inner == Place::argument_list) args_.add(key_, {});
+    if (inner == Place::event || inner == Place::other) {
+      object_.clear();
+      args_.clear();
+    }
+    places_.push_back(inner);
+    return Default();
+  }
+
+  bool leave() {
+    if (place() == Place::event && !object_["ph"].empty()) {
+      saw_events_ = true;
+      visitor_.event(object_, args_);
+    }
+    if (place() == Place::other) visitor_.other(other_key_, object_);
+    if (place() == Place::top) visitor_.other({}, top_);
+    places_.pop_back();
+    return Default();
+  }
+
+  const std::string& name_;
+  Characters& characters_;
+  const TraceVisitor& visitor_;
+  std::vector<Place> places_{Place::outside};
+  std::string key_;
+  std::string other_key_;
+  Fields top_;
+  Fields object_;
+  Fields args_;
+  bool saw_events_ = false;
+};
+
+// NOLINTEND(readability-identifier-naming, readability-convert-member-functions-to-static)
+
+}  // namespace
+
+Fields::Field Fields::at(std::size_t index) const {
+  const auto [key, value, end] = fields_[index];
+  return {{text_.data() + key, value - key}, {text_.data() + value, end - value}};
+}
+
+std::string_view Fields::operator[](std::string_view key) const {
+  for (std::size_t index = 0; index < size(); ++index) {
+    if (const Field field = at(index); field.key == key) return field.value;
+  }
+  return {};
+}
+
+void Fields::clear() {
+  text_.clear();
+  fields_.clear();
+}
+
+// An object with more than this is some tool's dump, of which no reader needs the end.
+void Fields::add(std::string_view key, std::string_view value) {
+  constexpr std::size_t most_fields = 1000;
+  if (size() >= most_fields || text_.size() > limits::token_bytes) return;
+  const auto offset = [&] { return static_cast<std::uint32_t>(text_.size()); };
+  Place& place = fields_.emplace_back(Place{offset()});
+  text_ += key;
+  place.value = offset();
+  text_ += value;
+  place.end = offset();
+}
+
+void Fields::append(std::string_view item) {
+  if (text_.size() > limits::token_bytes) return;
+  if (fields_.back().end > fields_.back().value) text_ += ',';
+  text_ += item;
+  fields_.back().end = static_cast<std::uint32_t>(text_.size());
+}
+
+void parse_trace(Input& input, const TraceVisitor& visitor) {
+  // Numbers stay text, since a double cannot hold nanoseconds since 1970. PyTorch writes a
+  // bandwidth of NaN or Infinity for a copy that took no time.
+  constexpr unsigned flags = rapidjson::kParseNumbersAsStringsFlag |
+                             rapidjson::kParseNanAndInfFlag | rapidjson::kParseTrailingCommasFlag;
+  Characters characters(input);
+  Handler handler(input.name(), characters, visitor);
+  const rapidjson::ParseResult result = rapidjson::Reader().Parse<flags>(characters, handler);
+  if (result.IsError() && !characters.ended()) {
+    throw Error("{} is not sound JSON at byte {}: {}", input.name(), format_count(result.Offset()),
+                rapidjson::GetParseError_En(result.Code()));
+  }
+  if (result.IsError() && !handler.may_stop()) {
+    throw Error("{} is cut short (its JSON stops after {})", input.name(),
+                count_of(characters.Tell(), "byte"));
+  }
+  if (!handler.saw_events()) {
+    throw Error("{} is JSON, but not a Chrome trace: it has no traceEvents", input.name());
+  }
+}
+
+}  // namespace warpmeter::readers

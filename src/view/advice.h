@@ -1,0 +1,17 @@
+// Findings, for a person or a program.
+#pragma once
+
+#include "advice/advise.h"
+#include "analysis/table.h"
+#include "view/terminal.h"
+
+namespace warpmeter::view {
+
+void write_advice(const Terminal& out, const advice::Advice& advice);
+
+// The summary's section: the first three, without their evidence.
+void write_top_advice(const Terminal& out, const advice::Advice& advice);
+
+analysis::Table advice_table(const advice::Advice& advice);
+
+}  // namespace warpmeter::view
