@@ -1,1 +1,2 @@
 warpmeter_cuda_program(examples/heat heat.cu)
+warpmeter_cuda_program(examples/faults faults.cu)

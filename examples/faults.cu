@@ -1,0 +1,192 @@
+// A small program for each of `warpmeter advise`'s rules, with the fault and without:
+//
+//   warpmeter run faults needless-sync
+//   warpmeter run faults needless-sync mended
+//
+// divergence and double-precision show only with --metrics basic.
+
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <string>
+#include <thread>
+#include <vector>
+
+constexpr int blocks = 2048;
+constexpr int threads = 256;
+constexpr size_t bytes = sizeof(float) * blocks * threads;
+constexpr int steps = 50;
+
+__device__ float& mine(float* data) { return data[blockIdx.x * blockDim.x + threadIdx.x]; }
+
+template <class Real>
+__device__ float iterate(float value, int rounds) {
+  for (int round = 0; round < rounds; ++round) value = value * Real(0.999) + Real(0.1);
+  return value;
+}
+
+template <class Real = float>
+__global__ void compute(float* data, int rounds) {
+  mine(data) = iterate<Real>(mine(data), rounds);
+}
+
+__global__ void every_eighth(float* data, bool by_warp) {
+  const unsigned place = by_warp ? threadIdx.x / 32 : threadIdx.x;
+  if (place % 8 == 0) mine(data) = iterate<float>(mine(data), 20000);
+}
+
+__global__ void strided(float* data) {
+  for (int at = blockIdx.x * threads + threadIdx.x; at < blocks * threads;
+       at += gridDim.x * threads) {
+    data[at] = iterate<float>(data[at], 2000);
+  }
+}
+
+// Stands in for a collective, which would need a second GPU. NCCL's kernels go by their names.
+__global__ void ncclImitation() {
+  for (const long long start = clock64(); clock64() - start < 200000;) {
+  }
+}
+
+float* data = nullptr;
+cudaStream_t streams[2];
+
+void work(int rounds, float* on = data) { compute<<<blocks, threads, 0, streams[0]>>>(on, rounds); }
+
+void gpu_idle(bool mended) {
+  for (int step = 0; step < steps; ++step) {
+    work(200000);
+    if (!mended) cudaDeviceSynchronize();
+    std::this_thread::sleep_for(std::chrono::milliseconds(mended ? 1 : 10));
+  }
+}
+
+void launch_bound(bool mended) {
+  const auto body = [] {
+    for (int launch = 0; launch < 100; ++launch) compute<<<1, 32, 0, streams[0]>>>(data, 1);
+  };
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t replay = nullptr;
+  if (mended) {
+    cudaStreamBeginCapture(streams[0], cudaStreamCaptureModeGlobal);
+    body();
+    cudaStreamEndCapture(streams[0], &graph);
+    cudaGraphInstantiateWithFlags(&replay, graph, 0);
+  }
+  for (int step = 0; step < steps; ++step) {
+    if (mended) {
+      cudaGraphLaunch(replay, streams[0]);
+    } else {
+      body();
+    }
+  }
+}
+
+void needless_sync(bool mended) {
+  for (int step = 0; step < steps; ++step) {
+    work(2000);
+    if (!mended) cudaDeviceSynchronize();
+  }
+}
+
+void read_back(bool mended) {
+  float result = 0;
+  for (int step = 1; step <= steps; ++step) {
+    work(2000);
+    if (!mended || step == steps) cudaMemcpy(&result, data, sizeof(result), cudaMemcpyDeviceToHost);
+  }
+}
+
+void allocation_in_loop(bool mended) {
+  float* scratch = nullptr;
+  for (int step = 0; step < steps; ++step) {
+    if (!mended || step == 0) cudaMalloc(&scratch, 16 * bytes);
+    work(2000, scratch);
+    if (!mended || step == steps - 1) cudaFree(scratch);
+  }
+}
+
+void pageable_copies(bool mended) {
+  std::vector<char> pageable(bytes);
+  void* source = pageable.data();
+  if (mended) cudaMallocHost(&source, bytes);
+  for (int step = 0; step < steps; ++step) {
+    cudaMemcpyAsync(data, source, bytes, cudaMemcpyHostToDevice, streams[0]);
+    work(2000);
+  }
+}
+
+void tiny_copies(bool mended) {
+  constexpr int count = 6400;
+  const int piece = mended ? count : 64;
+  float* source = nullptr;
+  cudaMallocHost(&source, count * sizeof(float));
+  for (int step = 0; step < steps; ++step) {
+    for (int at = 0; at < count; at += piece) {
+      cudaMemcpyAsync(data + at, source + at, piece * sizeof(float), cudaMemcpyHostToDevice,
+                      streams[0]);
+    }
+    work(2000);
+  }
+}
+
+void unified_memory_thrash(bool mended) {
+  float* managed = nullptr;
+  cudaMallocManaged(&managed, bytes);
+  for (int step = 0; step < steps; ++step) {
+    if (!mended || step == 0) {
+      cudaDeviceSynchronize();
+      for (int at = 0; at < blocks * threads; at += 1024) managed[at] += 1;
+    }
+    work(2000, managed);
+  }
+}
+
+void small_grid(bool mended) {
+  for (int step = 0; step < 5; ++step) strided<<<mended ? blocks : 8, threads>>>(data);
+}
+
+void exposed_communication(bool mended) {
+  for (int step = 0; step < steps; ++step) {
+    ncclImitation<<<1, 32, 0, streams[mended ? 1 : 0]>>>();
+    work(20000);
+  }
+}
+
+void divergence(bool mended) {
+  for (int step = 0; step < steps; ++step) every_eighth<<<blocks, threads>>>(data, mended);
+}
+
+void double_precision(bool mended) {
+  const auto kernel = mended ? compute<float> : compute<double>;
+  for (int step = 0; step < steps; ++step) kernel<<<blocks, threads>>>(data, 20000);
+}
+
+int main(int count, char** words) {
+  const std::map<std::string, void (*)(bool)> programs{
+      {"gpu-idle", gpu_idle},
+      {"launch-bound", launch_bound},
+      {"needless-sync", needless_sync},
+      {"read-back", read_back},
+      {"allocation-in-loop", allocation_in_loop},
+      {"pageable-copies", pageable_copies},
+      {"tiny-copies", tiny_copies},
+      {"unified-memory-thrash", unified_memory_thrash},
+      {"small-grid", small_grid},
+      {"exposed-communication", exposed_communication},
+      {"divergence", divergence},
+      {"double-precision", double_precision}};
+  if (count < 2 || programs.count(words[1]) == 0) {
+    for (const auto& [rule, program] : programs) std::puts(rule.c_str());
+    return 2;
+  }
+  cudaMalloc(&data, bytes);
+  for (cudaStream_t& stream : streams) cudaStreamCreate(&stream);
+  programs.at(words[1])(count > 2);
+  cudaDeviceSynchronize();
+  if (const cudaError_t error = cudaGetLastError()) {
+    std::fprintf(stderr, "faults: %s\n", cudaGetErrorString(error));
+    return 1;
+  }
+}

@@ -1,0 +1,39 @@
+// The rules of `advise`, on examples/faults.cu and a real GPU.
+
+#include "base/format.h"
+#include "support/command.h"
+
+namespace warpmeter::test {
+namespace {
+
+class Faults : public OnAnyGpu, public testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override {
+    if (!real()) GTEST_SKIP() << "The stand-ins run no code.";
+    OnAnyGpu::SetUp();
+    variables["FAULTS"] = built("examples/faults");
+  }
+
+  std::string rules_for(const std::string& variant) {
+    const bool counts = GetParam() == "divergence" || GetParam() == "double-precision";
+    const Outcome run = shell(sformat("timeout 60 warpmeter run -qf -o r {} \"$FAULTS\" {} {}",
+                                      counts ? "--metrics basic" : "", GetParam(), variant));
+    EXPECT_EQ(run.status, 0) << run.err;
+    return columns_of("advise r.wmrep", {"Rule"});
+  }
+};
+
+TEST_P(Faults, FireTheirRuleUntilMended) {
+  EXPECT_THAT(rules_for(""), testing::HasSubstr(GetParam()));
+  EXPECT_THAT(rules_for("mended"), testing::Not(testing::HasSubstr(GetParam())));
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, Faults,
+                         testing::Values("gpu-idle", "launch-bound", "needless-sync", "read-back",
+                                         "allocation-in-loop", "pageable-copies", "tiny-copies",
+                                         "unified-memory-thrash", "small-grid",
+                                         "exposed-communication", "divergence",
+                                         "double-precision"));
+
+}  // namespace
+}  // namespace warpmeter::test
