@@ -122,12 +122,16 @@ report::Source Builder::finish() {
   return {writer_.finish(), std::move(spool_)};
 }
 
+std::optional<std::int64_t> parse_whole(std::string_view text) {
+  return parse_integer(text.ends_with(".0") ? text.substr(0, text.size() - 2) : text);
+}
+
 Extent extent_in(std::string_view text) {
   std::array<std::uint32_t, 3> sides{};
   text = trim(text, "() ");
   for (std::uint32_t& side : sides) {
     const std::size_t end = std::min(text.find(','), text.size());
-    side = static_cast<std::uint32_t>(parse_integer(trim(text.substr(0, end))).value_or(0));
+    side = static_cast<std::uint32_t>(parse_whole(trim(text.substr(0, end))).value_or(0));
     text.remove_prefix(std::min(end + 1, text.size()));
   }
   return {sides[0], sides[1], sides[2]};

@@ -79,6 +79,9 @@ class Builder {
   bool has_cuda_ = false;
 };
 
+// "7", or "7.0" as it is after a trip through pandas.
+std::optional<std::int64_t> parse_whole(std::string_view text);
+
 // "(256, 1, 1)" or "256,1,1". What is absent is zero.
 Extent extent_in(std::string_view text);
 

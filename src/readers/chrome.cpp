@@ -27,11 +27,11 @@ std::optional<Nanos> from_microseconds(std::string_view text) {
 }
 
 std::uint32_t word(std::string_view text) {
-  return static_cast<std::uint32_t>(parse_integer(text).value_or(0));
+  return static_cast<std::uint32_t>(parse_whole(text).value_or(0));
 }
 
 std::uint64_t amount(std::string_view text) {
-  return std::max<std::int64_t>(parse_integer(text).value_or(0), 0);
+  return std::max<std::int64_t>(parse_whole(text).value_or(0), 0);
 }
 
 // The value of "key:value" among others, between spaces.
@@ -89,7 +89,7 @@ class ChromeReader {
  private:
   // Ids may be any text. Such ones get numbers that no real id has, and the text as their name.
   std::uint32_t number_for(std::string_view id) {
-    if (const auto number = parse_integer(id.starts_with("stream ") ? id.substr(7) : id)) {
+    if (const auto number = parse_whole(id.starts_with("stream ") ? id.substr(7) : id)) {
       return static_cast<std::uint32_t>(*number);
     }
     constexpr std::uint32_t above_linux_pids = 1U << 22U;
@@ -98,7 +98,7 @@ class ChromeReader {
 
   ProcessId process(const Fields& event) {
     const ProcessId id = out_.process(number_for(event["pid"]));
-    if (out_[id].name.empty() && !parse_integer(event["pid"])) out_[id].name = event["pid"];
+    if (out_[id].name.empty() && !parse_whole(event["pid"])) out_[id].name = event["pid"];
     return id;
   }
 
@@ -108,7 +108,7 @@ class ChromeReader {
     if (id > last_thread_) {
       last_thread_ = id;
       threads_.emplace(std::pair(number_for(event["pid"]), number_for(tid)), id);
-      if (!tid.empty() && !parse_integer(tid)) out_.add(ThreadName{id, out_.string(tid)});
+      if (!tid.empty() && !parse_whole(tid)) out_.add(ThreadName{id, out_.string(tid)});
     }
     return id;
   }
@@ -133,7 +133,7 @@ class ChromeReader {
     if (phase == 'C') return add_samples(event, args, *time);
     if (contains("BEbe", {&phase, 1})) return add_edge(event, phase, *time);
     // PyTorch marks its own window with instants that belong to no process.
-    if (parse_integer(event["pid"])) out_.add(annotation(event, *time, NvtxStyle::mark));
+    if (parse_whole(event["pid"])) out_.add(annotation(event, *time, NvtxStyle::mark));
   }
 
   Annotation annotation(const Fields& event, Nanos start, NvtxStyle style) {
@@ -284,10 +284,10 @@ class ChromeReader {
           word(object["id"]), std::string(object["uuid"]), std::string(object["name"]),
           word(object["computeMajor"]), word(object["computeMinor"]), word(object["numSms"]),
           amount(object["totalGlobalMem"]));
-    } else if (key == "distributedInfo" && parse_integer(object["rank"]) >= 0) {
+    } else if (key == "distributedInfo" && parse_whole(object["rank"]) >= 0) {
       rank_ = word(object["rank"]);
     } else if (key.empty()) {
-      const std::int64_t base = parse_integer(object["baseTimeNanoseconds"]).value_or(0);
+      const std::int64_t base = parse_whole(object["baseTimeNanoseconds"]).value_or(0);
       base_ = std::clamp(Nanos{base}, Nanos{}, longest_time);
       out_.run().host = object["host_name"];
       if (!object["schemaVersion"].empty()) out_.run().tool = "PyTorch";

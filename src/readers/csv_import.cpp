@@ -73,6 +73,10 @@ std::uint64_t CsvImport::whole(std::string_view cell, const Unit& unit) {
   if (!value || *value < 0 || *value >= static_cast<double>(longest_time.count()) / 2) {
     throw csv.error(sformat("'{}' stands where a number should", elide(printable(cell), 40)));
   }
+  if (unit.name.empty() && *value != std::trunc(*value)) {
+    throw csv.error(
+        sformat("'{}' stands where a whole number should; save it without separators", cell));
+  }
   return std::llround(*value);
 }
 

@@ -23,13 +23,13 @@ class NcuLaunches {
 
   // False for a line of the program's own output.
   [[nodiscard]] bool at_launch() const {
-    return parse_integer(csv_[id_]) && (csv_.row().size() > 2 || csv_.unfinished());
+    return parse_whole(csv_[id_]) && (csv_.row().size() > 2 || csv_.unfinished());
   }
 
   // That of the current row. Rows may come in any order, since spreadsheets sort them.
   Id<MeasuredLaunch> current() {
     const auto [entry, added] =
-        launches_.try_emplace({*parse_integer(csv_[id_]), import_.word(csv_[pid_])});
+        launches_.try_emplace({*parse_whole(csv_[id_]), import_.word(csv_[pid_])});
     current_ = &entry->second;
     if (added) begin();
     return current_->record.id;
@@ -39,7 +39,7 @@ class NcuLaunches {
     import_.measure(current_->record.id, metric, unit_name, cell);
     if (cell.empty() || cell == "n/a") return;
     const auto is = [&](std::string_view label, std::string_view name) {
-      return metric == label || metric == name;
+      return same_but_for_case(metric, label) || same_but_for_case(metric, name);
     };
     const auto word = [&] { return import_.word(cell, plain_unit(unit_name)); };
     Shape& shape = current_->shape;
@@ -85,7 +85,7 @@ class NcuLaunches {
     out.hold(sizeof(Gathered));
     const auto cell = [&](std::string_view column) { return csv_[csv_.column({column})]; };
     const auto id_in = [&](std::string_view column) {
-      return static_cast<std::uint32_t>(parse_integer(cell(column)).value_or(0));
+      return static_cast<std::uint32_t>(parse_whole(cell(column)).value_or(0));
     };
     const ProcessId process = out.process(import_.word(csv_[pid_]));
     out[process].name = cell("Process Name");

@@ -88,6 +88,10 @@ TEST_F(Import, TextAsWindowsAndSpreadsheetsSaveItReadsTheSame) {
         "int);1,2505\n"
         "1;41;sum(float *);0,00325\n;;;\n");
   EXPECT_EQ(kernels_in("sheet"), both_kernels);
+  shell(R"(sed -E 's/^.([01]).,.41./\1.0,41.0/' ncu_raw.csv >pandas)");
+  shell("sed s/,4096,/,4.096,/ nvprof_trace.csv >points");
+  EXPECT_EQ(kernels_in("pandas"), both_kernels);
+  expect_refusal("points", "line 6: '4.096' stands where a whole number should");
 }
 
 TEST_F(Import, AFileThatCannotBeReadIsNamedWithTheReason) {

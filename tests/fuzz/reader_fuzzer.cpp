@@ -1,0 +1,28 @@
+// The libFuzzer target for other tools' files: `make fuzz`. Whatever opens is also analysed.
+
+#include "advice/advise.h"
+#include "analysis/reports.h"
+#include "analysis/timeline.h"
+#include "base/error.h"
+#include "readers/open.h"
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace warpmeter;
+  // SQLite follows links, so it needs a file with a real name.
+  static const File file = File::create_unique("build/fuzz/input-", "");
+  std::filesystem::resize_file(file.path(), 0);
+  file.write_at(0, std::as_bytes(std::span(data, size)));
+  try {
+    const report::Profile profile(readers::open_file(file.path()));
+    for (const analysis::Report& report : analysis::all_reports()) {
+      const analysis::Table table = report.make(profile);
+      for (std::size_t row = 0; row < table.rows; ++row) table.row(row);
+    }
+    advice::advise(profile, analysis::job_of(profile));
+    const analysis::Timeline timeline(profile);
+  } catch (const Error&) {
+    return 0;
+  }
+  return 0;
+}
