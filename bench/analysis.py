@@ -26,7 +26,7 @@ EVENT_TABLES = [
 
 
 def repeat_export(source: Path, target: Path, events: int) -> None:
-    """Each repeat comes after the last, with correlation ids of its own."""
+    """Each repeat comes after the last, with ids of its own, and jitter so that none packs away."""
     shutil.copyfile(source, target)
     with closing(sqlite3.connect(target)) as database:
         def number(query: str) -> int:
@@ -34,11 +34,15 @@ def repeat_export(source: Path, target: Path, events: int) -> None:
 
         period = max(number(f"SELECT max(end) FROM {table}") for table in EVENT_TABLES)
         ids = number("SELECT max(correlationId) FROM CUPTI_ACTIVITY_KIND_RUNTIME")
-        steps = {"start": period, "end": period, "correlationId": ids}
+        moved = {
+            "start": f"start + ?1 * {period} + (random() & 511)",
+            "end": f"end + ?1 * {period} + 512 + (random() & 511)",
+            "correlationId": f"correlationId + ?1 * {ids}",
+        }
         rows = {table: number(f"SELECT count(*) FROM {table}") for table in EVENT_TABLES}
         for table, count in rows.items():
             names = [row[1] for row in database.execute(f"PRAGMA table_info({table})")]
-            columns = [f"{name} + ?1 * {steps[name]}" if name in steps else name for name in names]
+            columns = [moved.get(name, name) for name in names]
             database.executemany(
                 f"INSERT INTO {table} SELECT {', '.join(columns)} FROM {table} "
                 f"WHERE rowid <= {count}",
@@ -88,6 +92,7 @@ def main() -> None:
     parser.add_argument("--trace", type=Path, required=True, help="PyTorch's, packed with gzip")
     parser.add_argument("--nsys", default="nsys")
     parser.add_argument("--warpmeter", default=HERE.parent / "build/bin/warpmeter")
+    parser.add_argument("--view", action="store_true", help="also time the pages, in Chromium")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     ours, rounds = options.warpmeter, options.rounds
@@ -95,13 +100,17 @@ def main() -> None:
     print("| | Seconds | Peak MB |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         export, trace = Path(folder, "export.sqlite"), Path(folder, "trace.json")
+        stats = ["stats", "-r", REPORTS, str(export)]
         for millions in (1, 10):
             repeat_export(options.export, export, millions * 1_000_000)
             title = f"{millions},000,000 events"
             if millions == 1:
-                measure(f"{title}: nsys stats", rounds, options.nsys, "stats", "-r", REPORTS, export)
-            measure(f"{title}: stats", rounds, ours, "stats", "-r", REPORTS, export)
+                measure(f"{title}: nsys stats", rounds, options.nsys, *stats)
+            measure(f"{title}: stats", rounds, ours, *stats)
             measure(f"{title}: summary", rounds, ours, "summary", export)
+            if options.view:
+                script = HERE.parent / "viewer/test/benchmark.js"
+                subprocess.run(["node", script, export], check=True)
 
         repeat_export(options.export, export, 40_000)
         for ranks in (32, 256):

@@ -3,7 +3,7 @@
 set(cuda_prefixes $ENV{CUDA_HOME} $ENV{CUDA_PATH} $ENV{CONDA_PREFIX} /usr/local/cuda /opt/cuda
                   ${PROJECT_SOURCE_DIR}/build/cuda)
 add_library(cuda_headers INTERFACE IMPORTED GLOBAL)
-foreach(header cuda.h cupti_activity.h nvtx3/nvToolsExt.h)
+foreach(header cuda.h cuda_occupancy.h cupti_activity.h nvtx3/nvToolsExt.h)
   string(MAKE_C_IDENTIFIER "${header}_DIR" folder)
   find_path(${folder} ${header} HINTS ${cuda_prefixes}
             PATH_SUFFIXES include extras/CUPTI/include targets/x86_64-linux/include

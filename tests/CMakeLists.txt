@@ -66,3 +66,11 @@ if(NOT WARPMETER_SANITIZE)
                        PROPERTIES LABELS gpu TIMEOUT 120 RESOURCE_LOCK gpu
                                   ENVIRONMENT WARPMETER_TEST_GPU=1)
 endif()
+
+# The page, in Chromium. `scripts/setup --all` installs what this needs.
+find_program(CHROMIUM NAMES chromium chromium-browser)
+if(CHROMIUM AND EXISTS ${viewer}/node_modules/playwright-core AND NOT WARPMETER_SANITIZE)
+  add_test(NAME viewer COMMAND ${NODE} --test test/page.test.js WORKING_DIRECTORY ${viewer})
+  set_tests_properties(viewer PROPERTIES LABELS viewer TIMEOUT 300
+                                         ENVIRONMENT WARPMETER=$<TARGET_FILE:warpmeter>)
+endif()

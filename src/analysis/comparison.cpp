@@ -120,12 +120,26 @@ void estimate_metrics(const Profile& profile, const Requests& requests, Estimate
 Estimates estimate(const Profile& profile, const std::vector<Topic>& topics,
                    const Requests& metrics) {
   Estimates estimates;
-  const auto wanted = [&](Topic topic) { return std::ranges::count(topics, topic) > 0; };
+  const auto wanted = [&](Topic topic) {
+    return topics.empty() || std::ranges::count(topics, topic) > 0;
+  };
   if (wanted(Topic::kernel)) estimate_kernels(profile, estimates);
   if (wanted(Topic::copy)) estimate_copies(profile, estimates);
   if (wanted(Topic::range)) estimate_ranges(profile, estimates);
   if (wanted(Topic::metric)) estimate_metrics(profile, metrics, estimates);
   return estimates;
+}
+
+Requests asked_of_either(const Profile& before, const Profile& after) {
+  Requests requests = requested_metrics(before);
+  for (const Request& request : requested_metrics(after)) {
+    const auto same = [&](const Request& other) {
+      return other.spelling == request.spelling ||
+             (other.metric != nullptr && other.metric == request.metric);
+    };
+    if (std::ranges::none_of(requests, same)) requests.push_back(request);
+  }
+  return requests;
 }
 
 void judge(Change& change, const Estimate& before, const Estimate& after) {
@@ -169,7 +183,8 @@ bool Change::is_worse_than(double limit_percent) const {
 }
 
 std::vector<Change> compare(const Profile& before, const Profile& after,
-                            const std::vector<Topic>& topics, const Requests& metrics) {
+                            const std::vector<Topic>& topics, Requests metrics) {
+  if (metrics.empty()) metrics = asked_of_either(before, after);
   std::vector<Change> changes;
   const auto add = [&](const Estimates::value_type& entry, Verdict verdict) -> Change& {
     const auto& [topic, name, measure] = entry.first;

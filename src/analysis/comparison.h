@@ -1,11 +1,14 @@
 // Two runs, figure by figure.
 #pragma once
 
+#include <array>
+
 #include "analysis/kernel_metrics.h"
 
 namespace warpmeter::analysis {
 
 enum class Topic : std::uint8_t { kernel, copy, range, metric };
+inline constexpr std::array every_topic{Topic::kernel, Topic::copy, Topic::range, Topic::metric};
 std::string_view label(Topic topic);
 
 enum class Verdict : std::uint8_t {
@@ -36,9 +39,10 @@ struct Change {
 
 inline constexpr std::string_view all_kernels = "[all kernels]";
 
-// By topic, and then by the size of the difference.
+// By topic, and then by the size of the difference. The defaults are every topic, and the metrics
+// that either run asked for.
 std::vector<Change> compare(const report::Profile& before, const report::Profile& after,
-                            const std::vector<Topic>& topics, const Requests& metrics);
+                            const std::vector<Topic>& topics = {}, Requests metrics = {});
 
 Table comparison_table(const std::vector<Change>& changes);
 

@@ -62,6 +62,12 @@ std::string Rank::title() const {
   return process.host.empty() ? who : sformat("{} on {}", who, process.host);
 }
 
+bool Job::has_ranks() const {
+  return std::ranges::any_of(ranks, [&](const Rank& rank) {
+    return rank.process.rank && rank.process.rank != ranks.back().process.rank;
+  });
+}
+
 Job job_of(const report::Profile& profile) {
   std::unordered_map<ProcessId, Rank> by_process;
   std::unordered_map<StreamId, Rank*> by_stream;

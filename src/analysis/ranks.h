@@ -27,8 +27,8 @@ struct Job {
   bool by_communication = false;  // the others were seen to wait for it; else it just works longest
 
   [[nodiscard]] const Rank* straggler() const { return slowest ? &ranks[*slowest] : nullptr; }
-  // Whether there are several, with numbers that a launcher gave them.
-  [[nodiscard]] bool has_ranks() const { return ranks.size() > 1 && ranks.back().process.rank; }
+  // Whether there are several, which a launcher gave different numbers.
+  [[nodiscard]] bool has_ranks() const;
 };
 
 Job job_of(const report::Profile& profile);

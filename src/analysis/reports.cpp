@@ -3,6 +3,7 @@
 #include <array>
 
 #include "analysis/kernel_metrics.h"
+#include "analysis/occupancy.h"
 #include "analysis/ranges.h"
 #include "analysis/ranks.h"
 #include "analysis/trace.h"
@@ -136,6 +137,8 @@ constexpr auto reports = std::to_array<Report>({
     {"nvtx_gpu_proj_sum", "NVTX ranges on the GPU", true, nvtx_gpu_proj_sum},
     {"nvtx_gpu_work_sum", "NVTX ranges by their GPU work, backward passes included", false,
      nvtx_gpu_work_sum},
+    {"kernel_occupancy", "Kernels by shape, with their theoretical occupancy", false,
+     kernel_occupancy},
     {ranks_report, "Ranks", false, rank_sum},
     {"cuda_gpu_trace", "Each kernel, copy and memset", false, cuda_gpu_trace},
     {"gpu_work_trace", "Each kernel, copy and memset, with its call and range", false,

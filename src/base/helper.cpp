@@ -58,8 +58,8 @@ std::string output_of(const std::vector<std::string>& command, const Variables& 
   ::posix_spawn_file_actions_adddup2(&actions, pipe[1], STDOUT_FILENO);
   ::posix_spawn_file_actions_adddup2(&actions, pipe[1], STDERR_FILENO);
   pid_t pid = 0;
-  const int failure = ::posix_spawn(&pid, words.front().c_str(), &actions, nullptr,
-                                    pointers_to(words).data(), pointers_to(environment).data());
+  const int failure = ::posix_spawnp(&pid, words.front().c_str(), &actions, nullptr,
+                                     pointers_to(words).data(), pointers_to(environment).data());
   ::posix_spawn_file_actions_destroy(&actions);
   ::close(pipe[1]);
   std::string output = failure == 0 ? read_until(pipe[0], monotonic_now() + limit) : "";
@@ -68,6 +68,23 @@ std::string output_of(const std::vector<std::string>& command, const Variables& 
   ::kill(pid, SIGKILL);
   ::waitpid(pid, nullptr, 0);
   return output;
+}
+
+bool start_detached(std::vector<std::string> command) {
+  posix_spawn_file_actions_t actions{};
+  ::posix_spawn_file_actions_init(&actions);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    ::posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
+  }
+  posix_spawnattr_t attributes{};
+  ::posix_spawnattr_init(&attributes);
+  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+  pid_t pid = 0;
+  const int failure = ::posix_spawnp(&pid, command.front().c_str(), &actions, &attributes,
+                                     pointers_to(command).data(), environ);
+  ::posix_spawnattr_destroy(&attributes);
+  ::posix_spawn_file_actions_destroy(&actions);
+  return failure == 0;
 }
 
 }  // namespace warpmeter

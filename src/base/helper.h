@@ -1,4 +1,4 @@
-// Runs a short-lived program of our own, and takes what it prints.
+// Runs other programs that we need, without a shell. They are looked for on the path.
 #pragma once
 
 #include <string>
@@ -11,5 +11,8 @@ namespace warpmeter {
 
 // Both of its streams. It is killed after `limit`. Throws SystemError if it cannot be started.
 std::string output_of(const std::vector<std::string>& command, const Variables& added, Nanos limit);
+
+// Starts a program that may outlive us, with none of our streams. False if it cannot be started.
+bool start_detached(std::vector<std::string> command);
 
 }  // namespace warpmeter

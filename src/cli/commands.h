@@ -12,6 +12,7 @@ int stats_command(const Words& arguments);
 int summary_command(const Words& arguments);
 int advise_command(const Words& arguments);
 int diff_command(const Words& arguments);
+int view_command(const Words& arguments);
 int export_command(const Words& arguments);
 int metrics_command(const Words& arguments);
 int doctor_command(const Words& arguments);

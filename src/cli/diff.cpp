@@ -1,7 +1,6 @@
 // warpmeter diff
 
 #include <algorithm>
-#include <array>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -18,7 +17,7 @@ namespace {
 using analysis::Change;
 using analysis::Topic;
 
-constexpr std::array every_topic{Topic::kernel, Topic::copy, Topic::range, Topic::metric};
+using analysis::every_topic;
 
 void add_topics(std::vector<Topic>& topics, std::string_view list) {
   for (const std::string_view word : split(list, ',')) {
@@ -35,20 +34,6 @@ double parse_limit(std::string_view word) {
       parse_real(word.substr(0, word.size() - (word.ends_with('%') ? 1 : 0))).value_or(-1);
   if (limit < 0) throw UsageError("--fail-above takes a percentage such as 5, not '{}'", word);
   return limit;
-}
-
-analysis::Requests metrics_of(const report::Profile& before, const report::Profile& after,
-                              const std::string& list) {
-  if (!list.empty()) return analysis::parse_metrics(list, analysis::measured_names(before));
-  analysis::Requests requests = analysis::requested_metrics(before);
-  for (const analysis::Request& request : analysis::requested_metrics(after)) {
-    const auto same = [&](const auto& other) {
-      return other.spelling == request.spelling ||
-             (other.metric != nullptr && other.metric == request.metric);
-    };
-    if (std::ranges::none_of(requests, same)) requests.push_back(request);
-  }
-  return requests;
 }
 
 // A guard that has nothing to go by must not pass.
@@ -92,12 +77,14 @@ int diff_command(const Words& arguments) {
   const Inputs inputs(options);
   const Words files = options.parse(arguments, "pair of reports");
   if (files.size() != 2) throw UsageError("name two reports, the old and the new");
-  if (topics.empty()) topics.assign(every_topic.begin(), every_topic.end());
 
   const report::Profile before = inputs.open({files[0]});
   const report::Profile after = inputs.open({files[1]});
   const auto changes = view::with_progress("comparing", [&] {
-    return analysis::compare(before, after, topics, metrics_of(before, after, metrics));
+    return analysis::compare(
+        before, after, topics,
+        metrics.empty() ? analysis::Requests{}
+                        : analysis::parse_metrics(metrics, analysis::measured_names(before)));
   });
   const auto out = view::Terminal::of(stdout);
   if (format != Format::table) {

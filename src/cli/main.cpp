@@ -26,6 +26,7 @@ constexpr auto commands = std::to_array<Command>({
     {"stats", "Print a report's tables, as text, CSV or JSON", stats_command},
     {"advise", "Rank what to fix by the time that it could save", advise_command},
     {"diff", "Compare two runs, and tell change from noise", diff_command},
+    {"view", "Write the whole profile as one HTML page, and open it", view_command},
     {"export", "Write a Perfetto or Chrome trace, or a database like nsys's", export_command},
     {"metrics", "List the kernel metrics, and say whether they can be had here", metrics_command},
     {"doctor", "Name why profiling fails here, or explain another tool's error", doctor_command},

@@ -107,7 +107,7 @@ report::Source Builder::finish() {
     if (process.host.empty()) process.host = run_.host;
     writer_.add(process);
   }
-  if (run_.command.empty()) run_.command = name_;
+  if (run_.command.empty()) run_.command = Path(name_).filename();
   writer_.add(run_);
   for (const auto& [what, count] : left_out_) {
     writer_.add(make_notice(cause::not_read,

@@ -91,10 +91,13 @@ void Profile::read(const Part& part, const std::function<void(const Row&)>& visi
   };
   if constexpr (Spoolable<Row>) part.spool.each<Row>(deliver);
 
-  std::vector<std::string_view> names;
-  const Row blank{};
-  Row::fields(blank, [&](std::string_view name, const auto&) { names.push_back(name); });
-  const auto sql = select_sql(part.database, Row::table, names);
+  if (!part.selects.contains(Row::table)) {
+    std::vector<std::string_view> names;
+    const Row blank{};
+    Row::fields(blank, [&](std::string_view name, const auto&) { names.push_back(name); });
+    part.selects[Row::table] = select_sql(part.database, Row::table, names);
+  }
+  const auto& sql = part.selects[Row::table];
   if (!sql) return;
   for (Statement statement(part.database, *sql); statement.step();) {
     Row row;

@@ -26,6 +26,7 @@ class Profile {
     Nanos shift{};       // what is added to its times
     Nanos correction{};  // how much of that `correct_clock` added
     std::optional<Interval> window;
+    mutable std::map<std::string_view, std::optional<std::string>> selects;  // by table
   };
 
   explicit Profile(std::vector<Source> reports);

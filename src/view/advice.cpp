@@ -18,6 +18,8 @@ void write_hanging(const Terminal& out, std::string lead, std::string_view text,
   }
 }
 
+}  // namespace
+
 std::string worth(const Finding& finding, const advice::Advice& advice) {
   std::string text =
       sformat("up to {}, {:.0f}% of ", format_time(finding.saving), 100 * finding.share);
@@ -25,27 +27,21 @@ std::string worth(const Finding& finding, const advice::Advice& advice) {
   return text + (finding.is_one_off() ? "the run, outside the steady state" : "the steady state");
 }
 
-void write_phases(const Terminal& out, const advice::Advice& advice) {
-  if (!advice.whole)
-    return write_hanging(out, "",
-                         "There is no timeline, so only the kernels' metrics were judged.");
+std::string describe_phases(const advice::Advice& advice) {
+  if (!advice.whole) return "There is no timeline, so only the kernels' metrics were judged.";
   if (!advice.steady) {
-    return write_hanging(
-        out, "",
-        sformat("The GPU's work spans {}. No kernel recurs, so there is no steady state.",
-                format_time(advice.whole->length())));
+    return sformat("The GPU's work spans {}. No kernel recurs, so there is no steady state.",
+                   format_time(advice.whole->length()));
   }
-  write_hanging(out, "",
-                sformat("The steady state lasts {}, after {} of warm-up on the GPU. Idle time in "
-                        "the warm-up is left out.",
-                        format_time(advice.steady->length()),
-                        format_time(advice.steady->start - advice.whole->start)));
+  return sformat(
+      "The steady state lasts {}, after {} of warm-up on the GPU. Idle time in the warm-up is left "
+      "out.",
+      format_time(advice.steady->length()),
+      format_time(advice.steady->start - advice.whole->start));
 }
 
-}  // namespace
-
 void write_advice(const Terminal& out, const advice::Advice& advice) {
-  write_phases(out, advice);
+  write_hanging(out, "", describe_phases(advice));
   if (advice.findings.empty())
     return out.line("\nNothing was found that would save 2% of the time.");
   for (int number = 0; const Finding& finding : advice.findings) {

@@ -7,6 +7,11 @@
 
 namespace warpmeter::view {
 
+// "up to 3.10 ms, 12% of the steady state"
+std::string worth(const advice::Finding& finding, const advice::Advice& advice);
+// A sentence or two on the warm-up and the steady state.
+std::string describe_phases(const advice::Advice& advice);
+
 void write_advice(const Terminal& out, const advice::Advice& advice);
 
 // The summary's section: the first three, without their evidence.

@@ -14,10 +14,6 @@ namespace {
 
 constexpr std::size_t most_details = 4;
 
-void write_indented(const Terminal& out, std::string_view text) {
-  for (const std::string& line : wrap(printable(text), out.width - 2)) out.line("  " + line);
-}
-
 std::string describe(const report::Profile& profile, const Notice& notice) {
   std::string detail = notice.detail;
   if (detail.empty() && notice.count) detail = count_of(*notice.count, "record") + ".";
@@ -29,25 +25,36 @@ std::string describe(const report::Profile& profile, const Notice& notice) {
 
 }  // namespace
 
-void write_notices(const Terminal& out, const report::Profile& profile) {
+std::vector<Warning> warnings_of(const report::Profile& profile) {
   std::map<std::string, std::vector<Notice>> by_cause;
   profile.each<Notice>([&](const Notice& notice) { by_cause[notice.cause].push_back(notice); });
   for (const Notice& notice : analysis::counting_notices(profile))
     by_cause[notice.cause].push_back(notice);
+  std::vector<Warning> warnings;
   for (const auto& [id, notices] : by_cause) {
-    out.line();
-    out.line(out.styled(Style::warning, "Warning: " + printable(id)));
+    std::vector<std::string>& lines = warnings.emplace_back(Warning{id}).lines;
     const doctor::Cause* cause = doctor::find_cause(id);
-    if (cause != nullptr) write_indented(out, cause->summary);
+    if (cause != nullptr) lines.emplace_back(cause->summary);
     for (std::size_t at = 0; at < std::min(notices.size(), most_details); ++at) {
-      write_indented(out, describe(profile, notices[at]));
+      lines.push_back(describe(profile, notices[at]));
     }
     if (notices.size() > most_details) {
-      write_indented(out, sformat("And {} more, in the report's `{}` table.",
-                                  format_count(notices.size() - most_details),
-                                  id == cause::not_counted ? CountedLaunch::table : Notice::table));
+      lines.push_back(sformat("And {} more, in the report's `{}` table.",
+                              format_count(notices.size() - most_details),
+                              id == cause::not_counted ? CountedLaunch::table : Notice::table));
     }
-    if (cause != nullptr) write_indented(out, cause->fix);
+    if (cause != nullptr) lines.emplace_back(cause->fix);
+  }
+  return warnings;
+}
+
+void write_notices(const Terminal& out, const report::Profile& profile) {
+  for (const auto& [cause, lines] : warnings_of(profile)) {
+    out.line();
+    out.line(out.styled(Style::warning, "Warning: " + printable(cause)));
+    for (const std::string& text : lines) {
+      for (const std::string& line : wrap(printable(text), out.width - 2)) out.line("  " + line);
+    }
   }
 }
 

@@ -6,7 +6,14 @@
 
 namespace warpmeter::view {
 
-// One paragraph for each cause, however many processes it struck.
+struct Warning {
+  std::string cause;
+  std::vector<std::string> lines;  // what it means, whom it struck, and the fix
+};
+
+// One for each cause, however many processes it struck.
+std::vector<Warning> warnings_of(const report::Profile& profile);
+
 void write_notices(const Terminal& out, const report::Profile& profile);
 
 }  // namespace warpmeter::view

@@ -39,17 +39,10 @@ std::string ending(const RunEnd& end) {
 }
 
 void write_heading(const Terminal& out, const Overview& overview) {
-  if (overview.runs.empty()) return out.line(out.styled(Style::strong, "Part of a run"));
-  std::string fate = sformat("and {}", count_of(overview.runs.size() - 1, "other run"));
-  if (overview.runs.size() == 1) {
-    fate = overview.ends.empty() ? "was not seen to end" : ending(overview.ends.front());
-    const std::string& tool = overview.runs.front().tool;
-    if (!tool.empty()) fate = "as recorded by " + elide(printable(tool), 20);
-  }
-  if (overview.cuda_processes > 1) fate += sformat(" ({} CUDA processes)", overview.cuda_processes);
+  const auto [whole, fate] = heading_of(overview);
   const std::size_t room = std::max(out.width, fate.size() + 20) - fate.size() - 1;
-  const std::string command = elide(printable(overview.runs.front().command), room);
-  out.line(sformat("{} {}", out.styled(Style::strong, command), fate));
+  const std::string command = elide(printable(whole), room);
+  out.line(out.styled(Style::strong, command) + (fate.empty() ? "" : " " + fate));
 }
 
 std::string bar(const Terminal& out, double fraction) {
@@ -230,6 +223,18 @@ void write_gpus(const Terminal& out, const std::vector<analysis::GpuUse>& gpus) 
 }
 
 }  // namespace
+
+Heading heading_of(const Overview& overview) {
+  if (overview.runs.empty()) return {"Part of a run", ""};
+  std::string fate = sformat("and {}", count_of(overview.runs.size() - 1, "other run"));
+  if (overview.runs.size() == 1) {
+    fate = overview.ends.empty() ? "was not seen to end" : ending(overview.ends.front());
+    const std::string& tool = overview.runs.front().tool;
+    if (!tool.empty()) fate = "as recorded by " + elide(printable(tool), 20);
+  }
+  if (overview.cuda_processes > 1) fate += sformat(" ({} CUDA processes)", overview.cuda_processes);
+  return {overview.runs.front().command, fate};
+}
 
 void write_summary(const Terminal& out, const Overview& overview) {
   write_heading(out, overview);

@@ -1,6 +1,7 @@
 // Filters, SQL, advise, diff and export, on what the stand-ins record.
 
 #include "base/format.h"
+#include "page/assets.h"
 #include "support/command.h"
 
 namespace warpmeter::test {
@@ -110,6 +111,28 @@ TEST_F(Analysing, APerfettoTraceHasSlicesArrowsAndCounters) {
             "6\n6\n2\n1\n");
   EXPECT_THAT(read("text"),
               testing::AllOf(HasSubstr("\"python (rank 3)\""), HasSubstr("\"GPU 0 stream 7\"")));
+}
+
+// viewer/test has the tests of the page itself.
+TEST_F(Analysing, ViewReplacesOnlyItsOwnPagesAndOpensThemWhereItCan) {
+  if (page::viewer_html().empty()) GTEST_SKIP() << "Built without the viewer.";
+  record("launch");
+  write("report1.html", "mine");
+  EXPECT_EQ(shell("warpmeter view report1.wmrep").status, 1);
+  EXPECT_EQ(read("report1.html"), "mine");
+
+  write("bin/xdg-open", "#!/bin/sh\nprintf '%s %s' \"${0##*/}\" \"$1\" >told; mv told opened");
+  write("bin/wslpath", "#!/bin/sh\nprintf '%s\\n' 'Z:\\page'");
+  shell("cp bin/xdg-open bin/explorer.exe; chmod +x bin/*");
+  const auto opened_with = [&](const std::string& settings) {
+    return shell("unset BROWSER DISPLAY WAYLAND_DISPLAY WSL_DISTRO_NAME; PATH=$PWD/bin:$PATH; " +
+                 settings +
+                 " warpmeter view report1.wmrep -o '$(x) y' && until cat opened; do sleep 0.01; "
+                 "done; rm opened")
+        .out;
+  };
+  EXPECT_EQ(opened_with("DISPLAY=:0"), "xdg-open " + at("$(x) y").native());
+  EXPECT_EQ(opened_with("DISPLAY=:0 WSL_DISTRO_NAME=Debian"), "explorer.exe Z:\\page");
 }
 
 TEST_F(Analysing, AnExportReplacesNothingUnaskedAndLeavesNothingHalfDone) {

@@ -1,5 +1,6 @@
 #include <bitset>
 
+#include "analysis/occupancy.h"
 #include "analysis/overview.h"
 #include "analysis/timeline.h"
 #include "analysis/trace.h"
@@ -125,6 +126,26 @@ TEST(Projection, AnAutogradThreadsRangesAndItsCallersBothOwnItsWork) {
   const auto trace = analysis::gpu_work_trace(profile);
   EXPECT_EQ(std::get<std::string>(trace.row(0).at(8)), ranges[1].name);
   EXPECT_EQ(std::get<std::string>(trace.row(1).at(8)), ":backward");
+}
+
+// As ncu gives them for kernels of these shapes.
+TEST(Occupancy, IsLimitedByTheScarcestResource) {
+  const auto on = [](std::uint32_t major, std::uint32_t minor, std::uint32_t threads,
+                     std::uint32_t registers, std::uint32_t shared) {
+    return analysis::occupancy_of(
+        {.grid = {288, 1, 1},
+         .block = {threads, 1, 1},
+         .registers = registers,
+         .dynamic_shared = shared},
+        {.compute_major = major, .compute_minor = minor, .sm_count = 152});
+  };
+  const auto gemm = on(10, 0, 384, 168, 205'696).value();
+  EXPECT_EQ(std::pair(gemm.percent, gemm.limited_by),
+            std::pair(18.75, std::string("registers and shared memory")));
+  EXPECT_NEAR(gemm.waves.value(), 1.89, 0.005);
+  EXPECT_EQ(on(9, 0, 64, 30, 4096).value().percent, 100);
+  EXPECT_EQ(on(7, 5, 256, 32, 0).value().percent, 100);
+  EXPECT_FALSE(on(99, 0, 256, 32, 0));
 }
 
 TEST(Timeline, SlicesOfALaneNestOnAThreadAndAreApartOnAStream) {

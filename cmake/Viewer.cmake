@@ -1,0 +1,24 @@
+# The script and the style of `warpmeter view`, bundled from viewer/. Without npm, all else builds.
+set(viewer ${PROJECT_SOURCE_DIR}/viewer)
+find_program(NODE node)
+find_program(NPM npm)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${viewer}/package-lock.json)
+if(NPM AND NOT EXISTS ${viewer}/node_modules/esbuild)
+  message(STATUS "Installing the viewer's libraries with npm")
+  execute_process(COMMAND ${NPM} ci --omit=dev --silent WORKING_DIRECTORY ${viewer} TIMEOUT 300)
+endif()
+
+# Has SOURCE, which is one of TARGET's, compiled with the bundle's path in WARPMETER_VIEWER.
+function(warpmeter_embed_viewer target source)
+  if(NOT NODE OR NOT EXISTS ${viewer}/node_modules/esbuild)
+    message(WARNING "`warpmeter view` is left out: it needs Node.js, and npm with its registry.")
+    return()
+  endif()
+  set(bundle ${CMAKE_CURRENT_BINARY_DIR}/generated/viewer.html)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${viewer}/src/*)
+  add_custom_command(OUTPUT ${bundle} COMMAND ${NODE} bundle.js ${bundle} WORKING_DIRECTORY ${viewer}
+                     DEPENDS ${sources} ${viewer}/bundle.js ${viewer}/package-lock.json VERBATIM)
+  target_sources(${target} PRIVATE ${bundle})
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${bundle}
+                              COMPILE_DEFINITIONS WARPMETER_VIEWER="${bundle}")
+endfunction()

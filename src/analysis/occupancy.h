@@ -1,0 +1,31 @@
+// How much of a GPU a launch can fill, by its shape alone.
+#pragma once
+
+#include "analysis/table.h"
+#include "report/profile.h"
+
+namespace warpmeter::analysis {
+
+struct Occupancy {
+  double percent = 0;           // of the warps that an SM can hold
+  std::string limited_by;       // "registers", "shared memory", "block size"; empty at 100%
+  std::optional<double> waves;  // how many times over the grid fills the GPU
+};
+
+// None if the shape or the GPU is not known well enough.
+std::optional<Occupancy> occupancy_of(const Shape& shape, const Device& device);
+
+// The launches of one kernel that have one shape, on one kind of GPU.
+struct ShapeUse {
+  Shape shape;
+  std::int64_t launches = 0;
+  std::optional<std::int64_t> time;
+  std::optional<Occupancy> occupancy;
+};
+
+// The costliest first.
+std::vector<ShapeUse> shape_uses(const report::Profile& profile);
+
+Table kernel_occupancy(const report::Profile& profile);
+
+}  // namespace warpmeter::analysis

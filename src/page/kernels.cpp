@@ -1,0 +1,119 @@
+#include <algorithm>
+
+#include "analysis/kernel_metrics.h"
+#include "analysis/occupancy.h"
+#include "model/names.h"
+#include "page/content.h"
+
+namespace warpmeter::page {
+namespace {
+
+constexpr std::size_t bins = 24;
+constexpr std::size_t most_shapes = 50;   // of a kernel
+constexpr std::size_t most_launches = 8;  // with metrics
+
+struct Entry {
+  Json json{{"shapes", Json::array()},
+            {"launches", Json::array()},
+            {"shapeCount", 0},
+            {"launchCount", 0}};
+  analysis::Statistics time;
+  std::vector<std::int64_t> histogram = std::vector<std::int64_t>(bins);
+
+  // Counts an item, and says whether there is room to show it.
+  bool admit(const char* count, std::size_t most) {
+    const auto before = json[count].get<std::size_t>();
+    json[count] = before + 1;
+    return before < most;
+  }
+};
+
+// The bins are of equal ratio, from the shortest launch to the longest.
+std::size_t bin_of(Nanos duration, const analysis::Statistics& time) {
+  const auto level = [](std::int64_t value) { return std::log(static_cast<double>(value) + 1); };
+  const double width = level(time.max) - level(time.min);
+  if (width <= 0) return 0;
+  return std::min(bins - 1, static_cast<std::size_t>((level(duration.count()) - level(time.min)) /
+                                                     width * bins));
+}
+
+Json shape_json(const analysis::ShapeUse& use) {
+  const Shape& shape = use.shape;
+  Json occupancy;
+  if (const auto& known = use.occupancy) {
+    occupancy = {{"percent", known->percent},
+                 {"limitedBy", known->limited_by},
+                 {"waves", or_null(known->waves)}};
+  }
+  return {{"grid", extent_json(shape.grid)},
+          {"block", extent_json(shape.block)},
+          {"registers", shape.registers},
+          {"shared", std::uint64_t{shape.static_shared} + shape.dynamic_shared},
+          {"count", use.launches},
+          {"total", or_null(use.time)},
+          {"occupancy", std::move(occupancy)}};
+}
+
+Json launch_json(const analysis::LaunchMetrics& launch, const analysis::Counted* counted) {
+  Json metrics = Json::array();
+  for (const auto& [metric, unit, value] : launch.readings) {
+    metrics.push_back(
+        {{"name", metric}, {"unit", unit}, {"value", or_null(analysis::value_in(value))}});
+  }
+  std::map<std::string_view, std::uint64_t> mix;
+  if (counted != nullptr) {
+    for (const auto& opcode : counted->opcodes) mix[opcode.name] += opcode.warps;
+  }
+  Json opcodes = Json::array();
+  for (const auto& [name, warps] : mix) opcodes.push_back({{"name", name}, {"warps", warps}});
+  return {{"grid", extent_json(launch.kernel.grid)},
+          {"block", extent_json(launch.kernel.block)},
+          {"source", launch.source},
+          {"problem", launch.problem},
+          {"metrics", std::move(metrics)},
+          {"opcodes", std::move(opcodes)}};
+}
+
+}  // namespace
+
+Json kernels_json(const report::Profile& profile, const analysis::Overview& overview) {
+  std::map<std::string_view, Entry> entries;
+  for (const analysis::Total& kernel : overview.kernels) entries[kernel.name].time = kernel.time;
+  const auto entry_of = [&](const Shape& shape) -> Entry& {
+    return entries[profile.text(shape.name)];
+  };
+
+  std::unordered_map<ShapeId, Entry*> by_shape;
+  profile.each<Kernel>([&](const Kernel& kernel) {
+    Entry*& entry = by_shape[kernel.shape];
+    if (entry == nullptr) entry = &entry_of(profile[kernel.shape]);
+    if (kernel.duration) ++entry->histogram[bin_of(*kernel.duration, entry->time)];
+  });
+  for (const analysis::ShapeUse& use : analysis::shape_uses(profile)) {
+    Entry& entry = entry_of(use.shape);
+    if (entry.admit("shapeCount", most_shapes)) entry.json["shapes"].push_back(shape_json(use));
+  }
+  const auto counted = analysis::read_counted(profile);
+  const auto launches = analysis::launch_metrics(profile, analysis::requested_metrics(profile));
+  for (std::size_t at = 0; at < launches.size(); ++at) {
+    Entry& entry = entry_of(launches[at].kernel);
+    if (!entry.admit("launchCount", most_launches)) continue;
+    entry.json["launches"].push_back(
+        launch_json(launches[at], at < counted.size() ? &counted[at] : nullptr));
+  }
+
+  std::map<std::string, int> bearers;
+  for (const auto& [name, entry] : entries) ++bearers[kernel_label(name)];
+  Json kernels = Json::array();
+  for (auto& [name, entry] : entries) {
+    // Kernels whose short names are alike keep all but their scopes.
+    std::string label = kernel_label(name);
+    if (bearers[label] > 1) label = name.substr(std::min(name.find(base_name(name)), name.size()));
+    entry.json.update(time_json(entry.time));
+    entry.json.update({{"name", name}, {"label", label}, {"histogram", entry.histogram}});
+    kernels.push_back(std::move(entry.json));
+  }
+  return kernels;
+}
+
+}  // namespace warpmeter::page

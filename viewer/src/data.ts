@@ -1,0 +1,160 @@
+// What src/page writes into the page. Times are nanoseconds, and null is what was not measured.
+
+export type Extent = [number, number, number] | null;
+
+export interface Total {
+  name: string;
+  count: number;
+  total: number | null;
+  median: number | null;
+  min: number | null;
+  max: number | null;
+}
+
+export interface Transfer extends Total {
+  bytes: number;
+  rate: number | null;
+}
+
+export interface Range extends Total {
+  work: number | null;
+}
+
+export interface Finding {
+  rule: string;
+  subject: string;
+  summary: string;
+  saving: number;
+  worth: string;
+  evidence: string[];
+  nextStep: string;
+}
+
+export interface Gpu {
+  ordinal: number;
+  name: string;
+  busy: number;
+  idle: number;
+  estimated: boolean;
+}
+
+export interface Rank {
+  name: string;
+  compute: number;
+  communication: number;
+  transfers: number;
+  straggler: boolean;
+}
+
+export interface Overview {
+  command: string;
+  fate: string;
+  phases: string;
+  gpus: Gpu[];
+  warnings: { cause: string; lines: string[] }[];
+  findings: Finding[];
+  ranks: Rank[];
+  transfers: Transfer[];
+  calls: Total[];
+  ranges: Range[];
+  rangeNames: number;
+}
+
+export interface Shape {
+  grid: Extent;
+  block: Extent;
+  registers: number;
+  shared: number;
+  count: number;
+  total: number | null;
+  occupancy: { percent: number; limitedBy: string; waves: number | null } | null;
+}
+
+export interface Launch {
+  grid: Extent;
+  block: Extent;
+  source: string;
+  problem: string;
+  metrics: { name: string; unit: string; value: number | null }[];
+  opcodes: { name: string; warps: number }[];
+}
+
+export interface Kernel extends Total {
+  label: string;
+  /** Launches, in bins of equal ratio from `min` + 1 to `max` + 1. */
+  histogram: number[];
+  shapes: Shape[];
+  shapeCount: number;
+  launches: Launch[];
+  launchCount: number;
+}
+
+export interface Change {
+  topic: "kernel" | "copy" | "range" | "metric";
+  name: string;
+  label: string;
+  measure: string;
+  unit: string;
+  before: number | null;
+  after: number | null;
+  percent: number | null;
+  noise: number;
+  verdict: string;
+}
+
+export interface Comparison {
+  before: string;
+  after: string;
+  changes: Change[];
+}
+
+export interface Label {
+  kind: "range" | "mark" | "call" | "kernel" | "copy" | "memset" | "graph";
+  name: string;
+  domain?: string;
+  bytes?: number;
+  kernel?: string;
+  grid?: Extent;
+  block?: Extent;
+  registers?: number;
+  shared?: number;
+}
+
+export interface Timeline {
+  /** All other times here count from this one. */
+  origin: number;
+  length: number;
+  processes: string[];
+  tracks: {
+    process: number;
+    name: string;
+    gpu: boolean;
+    rows: { size: number; calls: boolean }[];
+  }[];
+  counters: { process: number; name: string; unit: string; steps: number[]; values: number[] }[];
+  labels: Label[];
+  merged: { events: number; grain: number; samples: number };
+}
+
+export interface Data {
+  overview: Overview;
+  kernels: Kernel[];
+  timeline: Timeline;
+  comparison: Comparison | null;
+}
+
+async function unpack(id: string): Promise<ArrayBuffer> {
+  const text = atob(document.getElementById(id)?.textContent ?? "");
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  return new Response(stream).arrayBuffer();
+}
+
+export async function load(): Promise<{ data: Data; events: Uint8Array }> {
+  const [json, events] = await Promise.all([unpack("data"), unpack("events")]);
+  return {
+    data: JSON.parse(new TextDecoder().decode(json)) as Data,
+    events: new Uint8Array(events),
+  };
+}

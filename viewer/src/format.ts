@@ -1,0 +1,52 @@
+// Quantities as the terminal shows them.
+
+import type { Extent } from "./data";
+
+const missing = "–";
+
+function scaled(value: number | null, units: string[]): string {
+  if (value === null) return missing;
+  let step = 0;
+  for (; step < units.length - 1 && Math.abs(value) >= 999.5; step++) value /= 1000;
+  const size = Math.abs(value);
+  const places = step === 0 || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+  return `${value.toFixed(places)} ${units[step]}`;
+}
+
+export const time = (value: number | null): string => scaled(value, ["ns", "µs", "ms", "s"]);
+export const bytes = (value: number | null): string => scaled(value, ["B", "kB", "MB", "GB", "TB"]);
+export const rate = (value: number | null): string =>
+  value === null ? missing : `${bytes(value)}/s`;
+export const percent = (value: number | null): string =>
+  value === null ? missing : `${value.toFixed(1)}%`;
+
+export function count(value: number | null): string {
+  return (
+    value?.toLocaleString("en", { maximumFractionDigits: Math.abs(value) < 1000 ? 2 : 0 }) ??
+    missing
+  );
+}
+
+export function countOf(value: number, singular: string, plural = `${singular}s`): string {
+  return `${count(value)} ${value === 1 ? singular : plural}`;
+}
+
+export function quantity(value: number | null, unit: string): string {
+  if (unit === "ns") return time(value);
+  if (unit === "Hz") return scaled(value, ["Hz", "kHz", "MHz", "GHz"]);
+  return count(value) + (unit === "%" && value !== null ? "%" : "");
+}
+
+/** A moment, with as many digits as tell apart two that are `step` apart. */
+export function moment(value: number, step: number): string {
+  const [size, unit] = Math.abs(value) >= 1e9 ? [1e9, "s"] : [1e6, "ms"];
+  return `${(value / size).toFixed(Math.min(9, Math.max(0, Math.ceil(Math.log10(size / step)))))} ${unit}`;
+}
+
+export function extent(value: Extent | undefined): string {
+  if (!value) return missing;
+  return value.slice(0, value[2] > 1 ? 3 : value[1] > 1 ? 2 : 1).join(" × ");
+}
+
+export const sum = (values: (number | null)[]): number =>
+  values.reduce<number>((all, value) => all + (value ?? 0), 0);

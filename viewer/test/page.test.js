@@ -1,0 +1,253 @@
+// Clicks through each view of pages that the built warpmeter writes.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { after, afterEach, test } from "node:test";
+import { drawn, launch, repository, writePage } from "./browser.js";
+
+const folder = mkdtempSync(join(tmpdir(), "warpmeter-"));
+const output = join(folder, "page.html");
+const heat = join(repository, "examples/heat-h100.wmrep");
+const foreign = (name) => join(repository, "tests/fixtures/foreign", name);
+const browser = await launch();
+let page;
+let faults;
+
+afterEach(async () => {
+  await page.close();
+  assert.deepEqual(faults, []);
+});
+after(async () => {
+  await browser.close();
+  rmSync(folder, { recursive: true });
+});
+
+async function visit(address) {
+  page = await browser.newPage({ viewport: { width: 1200, height: 800 }, offline: true });
+  page.setDefaultTimeout(10_000);
+  faults = [];
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
+  page.on("request", (request) => request.url() !== address && faults.push(request.url()));
+  await page.goto(address);
+}
+
+const open = (...words) => visit(writePage(output, ...words));
+const shows = (text, where = page) => where.getByText(text).first().waitFor();
+const card = (name) => page.getByRole("region", { name, exact: true });
+
+async function go(view) {
+  await page.getByRole("link", { name: view }).click();
+  await page.locator("[aria-current]", { hasText: view }).waitFor();
+  await drawn(page);
+}
+
+async function rowsOf(table) {
+  const rows = await page.getByRole("table", { name: table }).locator("tbody tr").allInnerTexts();
+  return rows.map((row) => row.replace(/\s+/g, " ").trim());
+}
+
+async function visibleTime() {
+  await drawn(page);
+  await drawn(page);
+  return (await page.locator("canvas").textContent()).match(/\d+/g).map(Number);
+}
+
+function write(name, text) {
+  writeFileSync(join(folder, name), text);
+  return join(folder, name);
+}
+
+test("the overview has the summary's figures, and leads to a kernel", async () => {
+  await open(heat);
+  await shows("96.6%");
+  assert.equal((await rowsOf("Kernels"))[0], "diffuse<3> 63.5% 22.5 ms 100 224 µs");
+  await shows("pageable memory", card("What to fix first"));
+  await page.getByRole("button", { name: "total_heat" }).click();
+  await shows("4.31 ms", card("total_heat"));
+  await page.getByLabel("Launches by duration").waitFor();
+});
+
+test("kernels sort and filter by keyboard", async () => {
+  await open(heat);
+  await go("Kernels");
+  const names = async () => (await rowsOf("Kernels")).map((row) => row.split(" ")[0]);
+  await card("Kernels").getByRole("button", { name: "Median" }).press("Enter");
+  assert.deepEqual(await names(), ["diffuse<3>", "total_heat", "diffuse<1>"]);
+  await page.keyboard.press("Enter");
+  assert.deepEqual(await names(), ["diffuse<1>", "total_heat", "diffuse<3>"]);
+  await page.getByLabel("Filter kernels").fill("TOTAL");
+  assert.deepEqual(await names(), ["total_heat"]);
+});
+
+test("a measured kernel shows its verdict, and its metrics with their source", async () => {
+  await open(foreign("ncu_details.csv"));
+  await go("Kernels");
+  await shows("Half of the sectors", card("Verdict"));
+  await shows("from hardware counters");
+  assert.ok((await rowsOf("Metrics")).includes("smsp__inst_executed.sum 1,048,576 inst"));
+});
+
+test("a counted kernel shows its opcode mix", async () => {
+  const report = write("counted.wmrep", readFileSync(heat));
+  execFileSync("sqlite3", [report], {
+    input: `DROP TABLE IF EXISTS counted_launches; DROP TABLE IF EXISTS opcode_counts;
+      INSERT INTO strings VALUES (9001, 'FFMA'), (9002, 'LDG');
+      CREATE TABLE counted_launches AS SELECT 1 id, shape, 2 opcode_rows FROM kernels ORDER BY duration DESC LIMIT 1;
+      CREATE TABLE opcode_counts (launch, opcode, warps, threads, enabled_threads);
+      INSERT INTO opcode_counts VALUES (1, 9001, 30, 960, 960), (1, 9002, 10, 320, 320);`,
+  });
+  await open(report);
+  await go("Kernels");
+  await shows("counted by probes");
+  await shows("75.0%", card("Opcode mix"));
+});
+
+test("the timeline zooms and pans by key, wheel and drag", async () => {
+  await open(foreign("pytorch.json"));
+  await go("Timeline");
+  assert.deepEqual(await visibleTime(), [0, 3_000_000]);
+  await page.keyboard.press("w");
+  const [from, to] = await visibleTime();
+  assert.ok(from > 0 && to < 3_000_000);
+  await page.keyboard.press("d");
+  assert.ok((await visibleTime())[0] > from);
+  await page.keyboard.press("a");
+  assert.deepEqual(await visibleTime(), [from, to]);
+
+  await page.mouse.move(700, 400);
+  await page.mouse.wheel(-50, 0);
+  const [scrolled] = await visibleTime();
+  assert.ok(scrolled < from);
+  await page.mouse.down();
+  await page.mouse.move(650, 400);
+  await page.mouse.up();
+  assert.deepEqual(await visibleTime(), [from, to]);
+  await page.keyboard.down("Control");
+  await page.mouse.wheel(0, 100);
+  assert.deepEqual(await visibleTime(), [0, 3_000_000]);
+});
+
+// The trace's 3 ms lie on 1,000 pixels, right of 200 for the names. The first row is the stream's.
+test("a click selects a kernel and finds its launch, and a drag adds up a span", async () => {
+  await open(foreign("pytorch.json"));
+  await go("Timeline");
+  const canvas = page.locator("canvas");
+  const ink = () =>
+    canvas.evaluate((element) => element.getContext("2d").getImageData(201, 60, 4, 70).data.join());
+  const plain = await ink();
+  await canvas.click({ position: { x: 400, y: 68 } });
+  await shows("1.25 ms", card("Selection"));
+  await drawn(page);
+  assert.notEqual(await ink(), plain, "an arrow is drawn");
+  await page.getByRole("button", { name: "Launched by cudaLaunchKernel" }).click();
+  await shows("5.00 µs", card("Selection"));
+
+  await page.getByRole("button", { name: "Show all" }).click();
+  await canvas.dragTo(canvas, {
+    sourcePosition: { x: 300, y: 10 },
+    targetPosition: { x: 500, y: 10 },
+  });
+  await shows("600 µs selected");
+  assert.deepEqual((await rowsOf("In the span")).sort(), [
+    "scale kernel 1 600 µs 100.0%",
+    "step range 1 600 µs 100.0%",
+  ]);
+});
+
+test("search counts its matches and steps through them", async () => {
+  await open(heat);
+  await go("Timeline");
+  await page.keyboard.press("/");
+  await page.keyboard.type("total_");
+  await shows("20 matches");
+  await page.keyboard.press("Enter");
+  await shows("total_heat", card("Selection"));
+  const first = await card("Selection").innerText();
+  await page.keyboard.press("Enter");
+  assert.notEqual(await card("Selection").innerText(), first);
+  await page.keyboard.press("Shift+Enter");
+  assert.equal(await card("Selection").innerText(), first);
+});
+
+test("the comparison shows what changed, and the rest on request", async () => {
+  const old = foreign("pytorch.json");
+  await open(
+    write("new.json", readFileSync(old, "utf8").replace("1250.5", "2501")),
+    "--baseline",
+    old,
+  );
+  await go("Comparison");
+  assert.match((await rowsOf("Kernels"))[1], /^scale time 1.25 ms 2.50 ms \+100.0% .* worse$/);
+  await page.getByLabel("Show what stayed the same").check();
+  assert.match((await rowsOf("Kernels"))[2], /^sum .* same$/);
+});
+
+test("an empty report says why, in every view", async () => {
+  await open(write("empty.json", '{"traceEvents": []}'));
+  await shows("no-cuda-recorded");
+  for (const [view, text] of [
+    ["Timeline", "No event"],
+    ["Kernels", "No kernel"],
+    ["Comparison", "--baseline"],
+  ]) {
+    await go(view);
+    await shows(text);
+  }
+});
+
+test("hostile names stay text", async () => {
+  const name = `</script><!--<img src=x onerror="throw 1">&amp;`;
+  const quoted = JSON.stringify(name);
+  const trace = readFileSync(foreign("pytorch.json"), "utf8").replace(
+    /"(scale[^"]*|step|python|Tesla T4|queue|writer)"/g,
+    quoted,
+  );
+  await open(write("<b>x.json", trace), "--baseline", foreign("pytorch.json"));
+  assert.equal(await page.locator("h1 bdi").textContent(), "<b>x.json");
+  for (const view of ["Overview", "Kernels", "Comparison", "Timeline"]) {
+    await go(view);
+    if (view === "Timeline") await page.keyboard.press("ArrowRight");
+    await shows(name);
+    assert.equal(await page.locator("img, b").count(), 0);
+  }
+});
+
+test("the theme can be changed, for the timeline too", async () => {
+  await open(heat);
+  await go("Timeline");
+  const corner = () =>
+    page
+      .locator("canvas")
+      .evaluate((canvas) => canvas.getContext("2d").getImageData(5, 5, 1, 1).data[0]);
+  assert.equal(await corner(), 255);
+  await page.getByRole("button", { name: "Dark" }).click();
+  await visibleTime();
+  assert.ok((await corner()) < 50);
+});
+
+test("too many events are merged, and none is lost from the count", async () => {
+  const report = write("many.wmrep", readFileSync(heat));
+  execFileSync("sqlite3", [report], {
+    input: `DELETE FROM calls; DELETE FROM annotations; DELETE FROM copies; DELETE FROM memsets;
+      CREATE TABLE many AS WITH RECURSIVE n(at) AS (SELECT 0 UNION ALL SELECT at + 1 FROM n LIMIT 1600000)
+        SELECT at * 1000 AS start, 500 AS duration, stream, shape FROM n, (SELECT * FROM kernels LIMIT 1);
+      DROP TABLE kernels; CREATE TABLE kernels AS SELECT * FROM many;`,
+  });
+  await open(report);
+  await go("Timeline");
+  await shows("1,600,000 short events are merged");
+  await page.keyboard.press("m");
+  await shows("1,600,000", card("Selection"));
+  assert.match((await rowsOf("In the span"))[0], /800 ms 50.0%$/);
+});
+
+test("a page that was cut short says so", async () => {
+  const address = writePage(output, heat);
+  truncateSync(output, statSync(output).size - 200);
+  await visit(address);
+  await shows("cut short");
+});
