@@ -61,10 +61,11 @@ class RangeCursor {
     std::erase_if(open_, [&](const LongRange& range) { return range.end < middle; });
     constexpr std::ptrdiff_t deepest = 200;
     open_.erase(open_.begin(), open_.end() - std::min(std::ssize(open_), deepest));
-    const auto found = std::find_if(open_.rbegin(), open_.rend(), [&](const LongRange& range) {
-      return overlap(gap, range) >= gap.length() / 2;
-    });
-    return found != open_.rend() ? found->text : StringId{};
+    StringId innermost;
+    for (const LongRange& range : open_) {
+      if (overlap(gap, range) >= gap.length() / 2) innermost = range.text;
+    }
+    return innermost;
   }
 
  private:

@@ -14,9 +14,9 @@ Interval parse_time_filter(std::string_view text) {
   };
   const auto time = [&](std::string_view word, Nanos otherwise) {
     if (word.empty()) return otherwise;
-    const auto count = parse_integer(word);
-    const auto given = count ? Nanos{*count} : parse_real(word) ? std::nullopt : parse_time(word);
-    if (!given) throw wrong();
+    if (const auto count = parse_integer(word)) return Nanos{*count};
+    const auto given = parse_time(word);
+    if (!given || parse_real(word)) throw wrong();
     return *given;
   };
   const auto ends = split(text, '/');

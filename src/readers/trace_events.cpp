@@ -36,6 +36,8 @@ class Characters {
   void token_ended() { last_token_ = read_; }
 
  private:
+  static constexpr char terminator = 0;
+
   void refill() {
     if (read_ - last_token_ > limits::token_bytes) {
       throw Error("{} has a string or a gap of more than {}, which is the limit", input_.name(),
@@ -44,7 +46,7 @@ class Characters {
     std::string_view block = ended_ ? std::string_view{} : input_.next();
     read_ += block.size();
     ended_ = block.empty();
-    if (ended_) block = {"", 1};
+    if (ended_) block = {&terminator, 1};
     next_ = block.begin();
     end_ = block.end();
   }

@@ -42,7 +42,7 @@ struct RowReader {
     if constexpr (std::is_same_v<Field, std::string>) {
       field = statement.text(column++);
     } else if constexpr (is_real<Field>) {
-      if (const auto real = statement.real(column++)) field = *real;
+      if (const auto real = statement.real(column++)) field = double{*real};
     } else if (const auto number = statement.number(column++)) {
       bool possible = *number >= 0 || !name.ends_with("duration");
       if constexpr (is_optional<Field>) {

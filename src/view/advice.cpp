@@ -7,8 +7,6 @@
 namespace warpmeter::view {
 namespace {
 
-using advice::Finding;
-
 // The first line begins with `lead`, and the others are indented as far.
 void write_hanging(const Terminal& out, std::string lead, std::string_view text,
                    Style style = Style::plain) {
@@ -20,7 +18,7 @@ void write_hanging(const Terminal& out, std::string lead, std::string_view text,
 
 }  // namespace
 
-std::string worth(const Finding& finding, const advice::Advice& advice) {
+std::string worth(const advice::Finding& finding, const advice::Advice& advice) {
   std::string text =
       sformat("up to {}, {:.0f}% of ", format_time(finding.saving), 100 * finding.share);
   if (!advice.steady) return text + "the time";
@@ -44,7 +42,7 @@ void write_advice(const Terminal& out, const advice::Advice& advice) {
   write_hanging(out, "", describe_phases(advice));
   if (advice.findings.empty())
     return out.line("\nNothing was found that would save 2% of the time.");
-  for (int number = 0; const Finding& finding : advice.findings) {
+  for (int number = 0; const advice::Finding& finding : advice.findings) {
     out.line();
     write_hanging(out, sformat("{:2}. ", ++number), finding.summary, Style::strong);
     std::string value = sformat("{} ({})", worth(finding, advice), finding.rule);
@@ -60,7 +58,7 @@ void write_top_advice(const Terminal& out, const advice::Advice& advice) {
   const std::size_t shown = std::min<std::size_t>(advice.findings.size(), 3);
   if (shown == 0) return;
   out.line(sformat("\n{}  `warpmeter advise` says more", out.styled(Style::strong, "Advice")));
-  for (int number = 0; const Finding& finding : std::span(advice.findings).first(shown)) {
+  for (int number = 0; const advice::Finding& finding : std::span(advice.findings).first(shown)) {
     write_hanging(out, sformat("  {}. ", ++number),
                   sformat("{} Saves {}.", finding.summary, worth(finding, advice)));
   }
@@ -69,7 +67,7 @@ void write_top_advice(const Terminal& out, const advice::Advice& advice) {
 analysis::Table advice_table(const advice::Advice& advice) {
   std::vector<analysis::Row> rows;
   rows.reserve(advice.findings.size());
-  for (const Finding& finding : advice.findings) {
+  for (const advice::Finding& finding : advice.findings) {
     rows.push_back({std::string(finding.rule), analysis::Decimal{finding.saving, 0},
                     analysis::Decimal{100 * finding.share},
                     std::string(advice.steady && !finding.is_one_off() ? "steady" : "once"),
