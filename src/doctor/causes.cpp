@@ -144,6 +144,10 @@ constexpr auto causes = std::to_array<Cause>({
      "`dmesg` then mentions gVisor.", count_instead},
     {"mig-clock-lock", "ncu locks the GPU's clocks by default, which a MIG instance may not do.",
      "Give ncu --clock-control none.", "", count_instead},
+    {"mig-no-utilization", "Under MIG, NVML and nvidia-smi give no utilisation.",
+     "No setting changes that. Read an instance's activity from NVML's GPM, on Hopper and later, "
+     "or from DCGM's profiling fields.",
+     "`nvidia-smi -L` then lists MIG devices.", trace_instead},
     {"mps-active",
      "The Multi-Process Service shares the GPU between processes, which profilers cannot always "
      "tell apart.",

@@ -32,7 +32,8 @@ void on_wsl(const Machine& machine, Finding& finding) {
 
 std::string describe(const Holder& holder) {
   std::string text = sformat("{} is running as process {}", holder.name, holder.pid);
-  if (holder.uid) text += sformat(", user {}", *holder.uid);
+  if (holder.uid)
+    text += ", user " + (holder.user.empty() ? std::to_string(*holder.uid) : holder.user);
   for (const auto& [kind, name] : {std::pair{"container", &holder.container},
                                    {"pod", &holder.pod},
                                    {"Slurm job", &holder.slurm_job},
@@ -83,7 +84,10 @@ bool weigh_permission(const Machine& machine, Finding& finding, bool fits_here) 
 }
 
 void permission(const Machine& machine, Finding& finding) {
-  if (!weigh_permission(machine, finding, !machine.container || machine.admin_only != true)) return;
+  if (!weigh_permission(
+          machine, finding,
+          machine.provider.empty() && (!machine.container || machine.admin_only != true)))
+    return;
   for (const std::string& file : machine.option_files) {
     finding.evidence.push_back(
         sformat("{} has the option, so the module has not been loaded with it yet.", file));
@@ -99,6 +103,8 @@ void permission(const Machine& machine, Finding& finding) {
 }
 
 void permission_in_container(const Machine& machine, Finding& finding) {
+  if (!machine.provider.empty())
+    return note(finding, unlikely, "You did not start this container.");
   if (weigh_permission(machine, finding, machine.container || !machine.uid) && machine.container) {
     finding.evidence.emplace_back(machine.kubernetes ? "This is a Kubernetes pod."
                                                      : "This is a container.");
@@ -106,9 +112,15 @@ void permission_in_container(const Machine& machine, Finding& finding) {
 }
 
 void permission_in_cloud(const Machine& machine, Finding& finding) {
-  if (!weigh_permission(machine, finding, machine.uid.value_or(0) == 0)) return;
-  // From inside, a rented container looks like any other.
-  finding.certainty = std::max(finding.certainty, possible);
+  if (!weigh_permission(machine, finding,
+                        machine.uid.value_or(0) == 0 || !machine.provider.empty()))
+    return;
+  // But for its provider's variables, a rented container looks like any other.
+  if (machine.provider.empty()) {
+    finding.certainty = std::max(finding.certainty, possible);
+  } else {
+    finding.evidence.push_back(sformat("This container is {}'s.", machine.provider));
+  }
 }
 
 void permission_on_wsl(const Machine& machine, Finding& finding) {
@@ -150,11 +162,55 @@ void mismatch(const Machine& machine, Finding& finding) {
                join(machine.driver_libraries, " and ")));
 }
 
+std::string_view temporary_folder(const Machine& machine) {
+  return machine.own_tmp ? "$TMPDIR" : "/tmp";
+}
+
 void owned_by_another(const Machine& machine, Finding& finding, std::optional<std::int64_t> owner,
                       std::string_view path) {
   if (owner && machine.uid && owner != machine.uid)
-    note(finding, likely, sformat("{} belongs to user {}.", path, *owner));
+    note(finding, likely,
+         sformat("{}/{} belongs to user {}.", temporary_folder(machine), path, *owner));
   suggest(finding, R"sh(export TMPDIR="$(mktemp -d -p "$HOME")")sh", "unset TMPDIR");
+}
+
+void unusable_tmp(const Machine& machine, Finding& finding) {
+  owned_by_another(machine, finding, machine.uid == 0 ? std::nullopt : machine.nvidia_tmp_owner,
+                   "nvidia");
+  if (machine.tmp_noexec)
+    note(finding, likely, sformat("{} is mounted noexec.", temporary_folder(machine)));
+  if (machine.tmp_full)
+    note(finding, likely, sformat("{} has under 50 MB free.", temporary_folder(machine)));
+}
+
+void hidden_gpus(const Machine& machine, Finding& finding) {
+  if (!machine.gpus_hidden) return;
+  note(finding, confirmed, "CUDA_VISIBLE_DEVICES hides every GPU.");
+  suggest(finding, "unset CUDA_VISIBLE_DEVICES");
+}
+
+// The stub there is libcuda.so, so it is loaded only if someone has linked libcuda.so.1 to it.
+void stubs(const Machine& machine, Finding& finding) {
+  if (machine.stubs_on_path) note(finding, likely, "LD_LIBRARY_PATH has a stubs folder.");
+}
+
+void injected(const Machine& machine, Finding& finding) {
+  if (!machine.injected) return;
+  note(finding, likely,
+       "CUDA_INJECTION64_PATH is set, so a tool is loaded into every CUDA program.");
+  suggest(finding, "unset CUDA_INJECTION64_PATH");
+}
+
+void under_mig(const Machine& machine, Finding& finding) {
+  if (machine.mig) note(finding, likely, "A GPU is divided into MIG instances.");
+}
+
+template <bool Installed>
+void dcgm_module(const Machine& machine, Finding& finding) {
+  if (!machine.dcgm_profiling_module) return;
+  note(finding, machine.dcgm_profiling_module == Installed ? likely : unlikely,
+       sformat("DCGM is installed, {} libdcgmmoduleprofiling.",
+               *machine.dcgm_profiling_module ? "with" : "without"));
 }
 
 void paranoia(const Machine& machine, Finding& finding) {
@@ -178,7 +234,7 @@ constexpr auto rules = std::to_array<Row>({
     {"counters-held", held, true},
     {"counter-permission", permission, true},
     {"counter-permission-container", permission_in_container, true},
-    {"counter-permission-cloud", permission_in_cloud},
+    {"counter-permission-cloud", permission_in_cloud, true},
     {"counter-permission-wsl", permission_on_wsl},
     {"counter-permission-jetson", permission_on_jetson, true},
     {"wsl-gpu-metrics-unavailable", on_wsl},
@@ -189,15 +245,17 @@ constexpr auto rules = std::to_array<Row>({
     {"perf-event-paranoid", paranoia},
     {"ncu-lock-file",
      [](const Machine& machine, Finding& finding) {
-       owned_by_another(machine, finding, machine.ncu_lock_owner, "/tmp/nsight-compute-lock");
+       owned_by_another(machine, finding, machine.ncu_lock_owner, "nsight-compute-lock");
      },
      true},
-    {"tmp-unusable",
-     [](const Machine& machine, Finding& finding) {
-       owned_by_another(machine, finding,
-                        machine.uid == 0 ? std::nullopt : machine.nvidia_tmp_owner, "/tmp/nvidia");
-     },
-     true},
+    {"tmp-unusable", unusable_tmp, true},
+    {"no-gpu", hidden_gpus, true},
+    {"stub-library", stubs},
+    {"multiple-cupti-subscribers", injected, true},
+    {"mig-clock-lock", under_mig, true},
+    {"mig-no-utilization", under_mig, true},
+    {"dcgm-module-missing", dcgm_module<false>},
+    {"dcgm-unsupported-gpu", dcgm_module<true>},
     {"container-lost-gpu",
      [](const Machine& machine, Finding& finding) {
        if (machine.container) note(finding, likely, "This is a container.");

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <fstream>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -30,6 +31,12 @@ std::string contents(const Path& path) {
 bool is_there(const Path& path) {
   std::error_code unreadable;
   return std::filesystem::exists(path, unreadable);
+}
+
+std::vector<Path> system_libraries(const Path& root, const std::string& pattern) {
+  std::vector<Path> found = find_paths(root, "usr/lib/*-linux-gnu/" + pattern);
+  std::ranges::copy(find_paths(root, "usr/lib64/" + pattern), std::back_inserter(found));
+  return found;
 }
 
 // The word that follows `key`, up to any of `ends`.
@@ -116,7 +123,66 @@ void read_processes(Machine& machine, const Path& proc) {
   std::ranges::sort(machine.holders, {}, &Holder::pid);
 }
 
-void read_owners(Machine& machine, const Path& temporary) {
+void name_users(Machine& machine, std::string_view passwd) {
+  for (const std::string_view line : split(passwd, '\n')) {
+    const auto fields = split(line, ':');
+    for (Holder& holder : machine.holders) {
+      if (fields.size() > 2 && holder.uid && holder.uid == parse_integer(fields[2]))
+        holder.user = fields[0];
+    }
+  }
+}
+
+Variables variables_in(std::string_view environment) {
+  Variables variables;
+  for (const std::string_view entry : split(environment, '\0')) {
+    const std::size_t equals = entry.find('=');
+    if (equals != std::string_view::npos)
+      variables.emplace(entry.substr(0, equals), entry.substr(equals + 1));
+  }
+  return variables;
+}
+
+void read_variables(Machine& machine, Variables variables) {
+  for (const auto& [variable, provider] : {std::pair{"RUNPOD_POD_ID", "RunPod"},
+                                           {"VAST_CONTAINERLABEL", "Vast.ai"},
+                                           {"MODAL_TASK_ID", "Modal"}}) {
+    if (variables.contains(variable)) machine.provider = provider;
+  }
+  const auto visible = variables.find("CUDA_VISIBLE_DEVICES");
+  machine.gpus_hidden =
+      visible != variables.end() && (visible->second.empty() || visible->second.starts_with('-'));
+  machine.injected = !variables["CUDA_INJECTION64_PATH"].empty();
+  machine.stubs_on_path =
+      std::ranges::any_of(split(variables["LD_LIBRARY_PATH"], ':'), [](std::string_view folder) {
+        return folder.ends_with("/stubs") || folder.ends_with("/stubs/");
+      });
+}
+
+// Of the mounts above a folder, the deepest holds it, and of equal ones the last.
+bool is_noexec(std::string_view mounts, const Path& folder) {
+  std::size_t deepest = 0;
+  bool noexec = false;
+  for (const std::string_view line : split(mounts, '\n')) {
+    const auto fields = split(line, ' ');
+    if (fields.size() < 4 || fields[1].size() < deepest) continue;
+    if (!(folder / "").native().starts_with((Path(fields[1]) / "").native())) continue;
+    deepest = fields[1].size();
+    noexec = std::ranges::count(split(fields[3], ','), "noexec") > 0;
+  }
+  return noexec;
+}
+
+void read_temporary(Machine& machine, const Path& root, const Path& chosen) {
+  machine.own_tmp = chosen.is_absolute();
+  const Path folder = machine.own_tmp ? chosen.lexically_normal() : "/tmp";
+  const Path temporary = root / folder.relative_path();
+  machine.tmp_noexec = is_noexec(contents(root / "proc/self/mounts"), folder);
+  // The room on a snapshot's disk says nothing of the machine's.
+  constexpr std::uintmax_t least_room = 50'000'000;
+  std::error_code unknown;
+  machine.tmp_full =
+      root == "/" && std::filesystem::space(temporary, unknown).available < least_room;
   struct stat facts{};
   if (::lstat((temporary / "nsight-compute-lock").c_str(), &facts) == 0)
     machine.ncu_lock_owner = facts.st_uid;
@@ -144,10 +210,8 @@ Machine Machine::read(const Path& root) {
 
   machine.driver =
       version_in(after(contents(root / "proc/driver/nvidia/version"), "NVRM version:", "\n"));
-  for (const char* pattern : {"usr/lib/*-linux-gnu/libcuda.so.*.*", "usr/lib64/libcuda.so.*.*"}) {
-    for (const Path& library : find_paths(root, pattern)) {
-      machine.driver_libraries.push_back(after(library.filename().native(), ".so."));
-    }
+  for (const Path& library : system_libraries(root, "libcuda.so.*.*")) {
+    machine.driver_libraries.push_back(after(library.filename().native(), ".so."));
   }
   const std::string restriction =
       after(contents(root / "proc/driver/nvidia/params"), "RmProfilingAdminOnly:");
@@ -160,7 +224,14 @@ Machine Machine::read(const Path& root) {
   machine.perf_paranoia =
       parse_integer(after(contents(root / "proc/sys/kernel/perf_event_paranoid"), ""));
   read_processes(machine, root / "proc");
-  read_owners(machine, root / "tmp");
+  name_users(machine, contents(root / "etc/passwd"));
+  Variables variables = variables_in(contents(root / "proc/self/environ"));
+  read_variables(machine, variables);
+  read_temporary(machine, root, variables["TMPDIR"]);
+  machine.mig = !find_paths(root, "proc/driver/nvidia/capabilities/gpu*/mig/gi*").empty();
+  if (!system_libraries(root, "libdcgm.so*").empty()) {
+    machine.dcgm_profiling_module = !system_libraries(root, "libdcgmmoduleprofiling.so*").empty();
+  }
   return machine;
 }
 

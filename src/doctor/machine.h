@@ -18,6 +18,7 @@ struct Holder {
   std::string container;
   std::string pod;
   std::string slurm_job;
+  std::string user;  // left out of bundles
 
   static void fields(auto& self, auto&& visit) {
     visit("pid", self.pid);
@@ -52,6 +53,18 @@ struct Machine {
   std::optional<std::int64_t> ncu_lock_owner;
   std::optional<std::int64_t> nvidia_tmp_owner;  // only if others cannot write there
 
+  bool own_tmp = false;  // TMPDIR is set, and the facts about /tmp are of that folder
+  bool tmp_noexec = false;
+  bool tmp_full = false;
+  bool mig = false;
+  std::optional<bool> dcgm_profiling_module;  // known only where DCGM's library is installed
+
+  // From the variables, none of whose values is kept.
+  std::string provider;  // of a rented container
+  bool injected = false;
+  bool stubs_on_path = false;
+  bool gpus_hidden = false;
+
   // Why CUDA did not start, if that was tried.
   std::string cuda_cause;
   std::string cuda_detail;
@@ -73,6 +86,15 @@ struct Machine {
     visit("perf_paranoia", self.perf_paranoia);
     visit("ncu_lock_owner", self.ncu_lock_owner);
     visit("nvidia_tmp_owner", self.nvidia_tmp_owner);
+    visit("own_tmp", self.own_tmp);
+    visit("tmp_noexec", self.tmp_noexec);
+    visit("tmp_full", self.tmp_full);
+    visit("mig", self.mig);
+    visit("dcgm_profiling_module", self.dcgm_profiling_module);
+    visit("provider", self.provider);
+    visit("injected", self.injected);
+    visit("stubs_on_path", self.stubs_on_path);
+    visit("gpus_hidden", self.gpus_hidden);
     visit("cuda_cause", self.cuda_cause);
     visit("cuda_detail", self.cuda_detail);
   }

@@ -72,6 +72,64 @@ TEST_F(Doctor, EachFactFiresItsCauseAndItsNearMissDoesNot) {
             "wsl-wrong-driver-library:likely mps-active:likely ncu-lock-file:likely");
 }
 
+// A file, what it holds where the cause fires, and what in a near miss. An empty one is absent.
+TEST_F(Doctor, EachRuleFiresOnItsFactAndNotOnANearMiss) {
+  struct Case {
+    std::string log, cause, file, fires, misses;
+  };
+  const std::string environment = "proc/self/environ";
+  const std::string kernel = "proc/sys/kernel/osrelease";
+  const std::string wsl = "5.15.1-microsoft-standard-WSL2";
+  const std::string gi = "proc/driver/nvidia/capabilities/gpu0/mig/gi1/access";
+  const std::vector<Case> cases{
+      {"", "no-gpu", environment, "CUDA_VISIBLE_DEVICES=", "CUDA_VISIBLE_DEVICES=1"},
+      {"", "multiple-cupti-subscribers", environment, "A=1\0CUDA_INJECTION64_PATH=/x.so"s,
+       "CUDA_INJECTION64_PATH="},
+      {"", "counter-permission-cloud", environment, "RUNPOD_POD_ID=a", "MY_RUNPOD_POD_ID=a"},
+      {"", "counters-held", "proc/9/comm", "nv-hostengine", "nv-fabricmanager"},
+      {"", "tmp-unusable", "proc/self/mounts", "a /tmp t rw,noexec 0 0\na / t rw 0 0",
+       "a / t noexec 0 0\na /tmp t rw 0 0\na /tmpx t noexec 0 0"},
+      {"", "gvisor-profiling-blocked", "proc/version",
+       "Linux version 4.4.0 #1 SMP Sun Jan 10 15:06:54 PST 2016",
+       "Linux version 4.4.0 #1 SMP 2016"},
+      {"", "mig-clock-lock", gi, "DeviceFileMinor: 12", ""},
+      {"", "mig-no-utilization", gi, "DeviceFileMinor: 12", ""},
+      {"stub libcuda.so", "stub-library", environment, "LD_LIBRARY_PATH=/a:/cuda/stubs",
+       "LD_LIBRARY_PATH=/stubs/a"},
+      {"Already under profiling", "wsl-gpu-metrics-unavailable", kernel, wsl, "6.8.0"},
+      {"Internal profiling error 4190:38", "nvprof-wsl-metrics", kernel, wsl, "6.8.0"},
+      {"does not contain CUDA kernel data", "gpu-timestamp-conversion", kernel, wsl, "6.8.0"},
+      {"CUDA_ERROR_NO_DEVICE", "container-lost-gpu", ".dockerenv", "x", ""},
+      {"DCGM returned -33", "dcgm-unsupported-gpu", "usr/lib64/libdcgmmoduleprofiling.so.4", "x",
+       ""},
+      {"DCGM returned -33", "dcgm-module-missing", "usr/lib64/libdcgmmoduleprofiling.so.4", "",
+       "x"},
+  };
+  have("proc/driver/nvidia/params", "RmProfilingAdminOnly: 1\n");
+  have("usr/lib64/libdcgm.so.4", "");
+  have("proc/driver/nvidia/capabilities/mig/config", "");
+  for (const Case& each : cases) {
+    const auto fires_with = [&](const std::string& content) {
+      if (!content.empty()) have(each.file, content);
+      const std::string found = each.log.empty() ? findings() : explained(each.log);
+      std::filesystem::remove(at("root") / each.file);
+      std::filesystem::remove(at("root") / Path(gi).parent_path());
+      return contains(found, each.cause + ":likely") || contains(found, each.cause + ":confirmed");
+    };
+    EXPECT_TRUE(fires_with(each.fires)) << each.cause;
+    EXPECT_FALSE(fires_with(each.misses)) << each.cause;
+  }
+}
+
+TEST_F(Doctor, AHoldersUserIsNamedButNotInABundle) {
+  run_process(5, "nsys", "0::/");
+  have("proc/5/status", "Uid:\t1001\n");
+  have("etc/passwd", "root:x:0:0::/:\nbuilder:x:1001:1::/:\n");
+  have("proc/self/environ", "TMPDIR=/scratch/builder");
+  EXPECT_THAT(shell("warpmeter doctor --root root --bundle facts").out, HasSubstr("user builder"));
+  EXPECT_FALSE(contains(read("facts"), "builder"));
+}
+
 TEST_F(Doctor, NamesEveryHolderAndKeepsTheirTextHarmless) {
   const std::string id(64, 'a');
   run_process(10, "dcgm-exporter",
