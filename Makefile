@@ -24,6 +24,7 @@ sanitize: setup
 
 fuzz:
 	scripts/setup --lint
+	cmake --preset release
 	scripts/fuzz
 
 lint:
