@@ -160,6 +160,13 @@ std::vector<Projection> Ranges::project(Launches launches) && {
   BestSince<&Launch::gpu_end, std::greater<>> latest(launches);
   std::vector<Samples> samples(names_.size());
   std::vector<Samples> work(names_.size());
+  // Memory peaks here, so these must not grow by doubling.
+  std::vector<std::size_t> counts(names_.size());
+  for (const Span& span : spans_) ++counts[span.name];
+  for (std::size_t at = 0; at < counts.size(); ++at) {
+    samples[at].reserve(counts[at]);
+    work[at].reserve(counts[at]);
+  }
   // From here on, a launch's time includes that of all before it.
   for (std::int64_t sum = 0; Launch & launch : launches) {
     launch.gpu_time = Nanos{sum = saturating_add(sum, launch.gpu_time.count())};
