@@ -72,7 +72,9 @@ int diff_command(const Words& arguments) {
       "Compare only these: kernel, copy, range, metric. Counted metrics have no noise.");
   options.text("--metrics", "LIST|SET", metrics,
                "The metrics to compare, in place of those that the runs asked for.");
-  options.flag("--all", all, "Also show what stayed the same. CSV and JSON always do.");
+  options.flag(
+      "--all", all,
+      "Also show what stayed the same, and metrics that only one run has. CSV and JSON always do.");
   add_format_option(options, format);
   const Inputs inputs(options);
   const Words files = options.parse(arguments, "pair of reports");

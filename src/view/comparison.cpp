@@ -49,6 +49,9 @@ void write_topic(const Terminal& out, std::string_view title, std::span<const Ch
   for (const Change& change : changes) {
     if (change.verdict == Verdict::same) ++same;
     const bool dull = change.verdict == Verdict::same && change.name != analysis::all_kernels;
+    // A kernel that came or went would bring a row for each of its metrics.
+    const bool one_sided = change.verdict == Verdict::added || change.verdict == Verdict::removed;
+    if (!all && one_sided && change.topic == Topic::metric) continue;
     if (!all && (dull || lines.size() == most_rows)) continue;
     const bool noisy = change.noise > 0 && change.before > 0;
     lines.push_back({&change,
