@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "model/names.h"
 
@@ -106,10 +107,6 @@ class Reader {
   std::set<std::tuple<ProcessId, CopyKind, std::uint64_t>> migrated_;
 };
 
-void put_in_order(auto& items, auto key) {
-  if (!std::ranges::is_sorted(items, {}, key)) std::ranges::sort(items, {}, key);
-}
-
 // A kernel that first appears in the second half belongs to a later phase, not to the warm-up.
 void find_steady_state(Activity& activity, const Profile& profile) {
   struct Uses {
@@ -157,12 +154,11 @@ std::vector<Activity> read_activities(const Profile& profile) {
   activities.reserve(by_process.size());  // growing would copy the deques
   for (auto& [process, activity] : by_process) {
     activity.process = process;
-    put_in_order(activity.work, &Work::start);
-    put_in_order(activity.calls,
-                 [](const HostCall& call) { return std::pair(call.thread, call.start); });
+    sort_by(activity.work, &Work::start);
+    sort_by(activity.calls,
+            [](const HostCall& call) { return std::pair(call.thread, call.start); });
     for (auto& [thread, ranges] : activity.ranges) {
-      put_in_order(ranges,
-                   [](const LongRange& range) { return std::pair(range.start, -range.end); });
+      sort_by(ranges, [](const LongRange& range) { return std::pair(range.start, -range.end); });
     }
     std::ranges::sort(activity.pauses);
     find_steady_state(activity, profile);

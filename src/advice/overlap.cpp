@@ -101,7 +101,7 @@ class LoneWork {
     constexpr double least_time = 10'000;
     if (count > 1 || kernel.probed || kernel.length() < 2 * least_time) return;
     const Shape& shape = profile_[kernel.shape()];
-    const double blocks = 1.0 * shape.grid.x * shape.grid.y * shape.grid.z;
+    const double blocks = shape.grid.size();
     if (blocks == 0 || blocks > gpu.sms / 2.0) return;
     Finding& finding = gpu.small_grids[shape.name];
     if (finding.rule.empty()) {

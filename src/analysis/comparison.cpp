@@ -178,6 +178,10 @@ std::optional<double> Change::percent() const {
   return std::isfinite(change) ? std::optional(change) : std::nullopt;
 }
 
+bool Change::names_kernel() const {
+  return (topic == Topic::kernel || topic == Topic::metric) && name != all_kernels;
+}
+
 bool Change::is_worse_than(double limit_percent) const {
   return verdict == Verdict::worse && (!percent() || std::abs(*percent()) > limit_percent);
 }

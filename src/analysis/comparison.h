@@ -34,6 +34,8 @@ struct Change {
 
   // None without both values, or if the first is zero.
   [[nodiscard]] std::optional<double> percent() const;
+  // Whether `name` is a kernel's.
+  [[nodiscard]] bool names_kernel() const;
   [[nodiscard]] bool is_worse_than(double limit_percent) const;
 };
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/format.h"
+#include "base/sort.h"
 
 namespace warpmeter::analysis {
 namespace {
@@ -14,9 +15,7 @@ using Intervals = std::deque<Interval>;
 
 // Leaves the same times covered, in order and with no overlap.
 void unite(Intervals& intervals) {
-  if (!std::ranges::is_sorted(intervals, {}, &Interval::start)) {
-    std::ranges::sort(intervals, {}, &Interval::start);
-  }
+  sort_by(intervals, &Interval::start);
   std::size_t kept = 0;
   for (const Interval& next : intervals) {
     if (kept == 0 || next.start > intervals[kept - 1].end) intervals[kept++] = next;

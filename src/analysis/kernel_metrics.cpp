@@ -75,6 +75,11 @@ std::string_view without_part(std::string_view name) {
   return has_part ? name.substr(0, name.rfind('[')) : name;
 }
 
+// A single missing one if the launch was not counted.
+Figures figures_of(const Metric& metric, const Counted& launch) {
+  return launch.problem.empty() ? metric.compute(launch, metric.operands) : Figures{{}};
+}
+
 LaunchMetrics counted_metrics(const Counted& launch, const Requests& requests,
                               std::size_t most_parts) {
   LaunchMetrics result{launch.kernel, launch.lower_bound ? "counted-in-part" : "counted",
@@ -169,10 +174,6 @@ Requests requested_metrics(const report::Profile& profile) {
   }
   for (std::string& name : measured) requests.push_back({std::move(name)});
   return requests;
-}
-
-Figures figures_of(const Metric& metric, const Counted& launch) {
-  return launch.problem.empty() ? metric.compute(launch, metric.operands) : Figures{{}};
 }
 
 std::vector<LaunchMetrics> launch_metrics(const report::Profile& profile, const Requests& requests,

@@ -20,9 +20,6 @@ Requests parse_metrics(std::string_view list, const std::vector<std::string>& me
 // Those that the runs were started with, and all that were measured.
 Requests requested_metrics(const report::Profile& profile);
 
-// A single missing one if the launch was not counted.
-Figures figures_of(const Metric& metric, const Counted& launch);
-
 struct Reading {
   std::string metric;  // as it was asked for, and then its part in brackets
   std::string_view unit;

@@ -3,17 +3,14 @@
 #include <algorithm>
 
 #include "analysis/statistics.h"
+#include "base/sort.h"
 
 namespace warpmeter::analysis {
 namespace {
 
 constexpr auto id_of = [](const Launch& launch) {
-  return (std::uint64_t{launch.process.value} << 32U) | launch.correlation;
+  return launch_id(launch.process, launch.correlation);
 };
-
-void sort_by(Launches& launches, auto key) {
-  if (!std::ranges::is_sorted(launches, {}, key)) std::ranges::sort(launches, {}, key);
-}
 
 // Folds each run of equal ids into its first member.
 void merge_equal(Launches& launches) {
@@ -40,7 +37,7 @@ void sort_by_owner_and_time(Launches& launches) {
 }
 
 Launch* find_launch(Launches& launches, ProcessId process, std::uint32_t correlation) {
-  const std::uint64_t id = id_of({process, correlation});
+  const std::uint64_t id = launch_id(process, correlation);
   const auto found = std::ranges::lower_bound(launches, id, {}, id_of);
   return found != launches.end() && id_of(*found) == id ? &*found : nullptr;
 }
@@ -60,7 +57,7 @@ Launches read_launches(const report::Profile& profile) {
   auto next = launches.begin();
   profile.each<Call>([&](const Call& call) {
     // Calls come mostly in order, so a step forward spares the search.
-    const std::uint64_t id = id_of({profile[call.thread].process, call.correlation});
+    const std::uint64_t id = launch_id(profile[call.thread].process, call.correlation);
     if (next != launches.end() && id_of(*next) < id) ++next;
     const bool in_place = (next == launches.end() || id_of(*next) >= id) &&
                           (next == launches.begin() || id_of(next[-1]) < id);

@@ -52,20 +52,18 @@ cudaOccDeviceProp properties_of(const SmLimits& limits) {
   return gpu;
 }
 
-double size_of(Extent extent) { return 1.0 * extent.x * extent.y * extent.z; }
-
 }  // namespace
 
 std::optional<Occupancy> occupancy_of(const Shape& shape, const Device& device) {
   const auto* limits = std::ranges::find(
       sm_limits, device.compute_major * 10 + device.compute_minor, &SmLimits::capability);
-  const double threads = size_of(shape.block);
+  const double threads = shape.block.size();
   if (limits == sm_limits.end() || threads == 0 || threads > 1024 || shape.registers == 0 ||
       shape.registers > 255)
     return std::nullopt;
 
   // Some tools give only the sum of the two kinds of shared memory.
-  const std::size_t shared = std::size_t{shape.static_shared} + shape.dynamic_shared;
+  const std::size_t shared = shape.shared();
   const cudaOccDeviceProp gpu = properties_of(*limits);
   const cudaOccDeviceState state;
   cudaOccFuncAttributes kernel;
@@ -88,7 +86,7 @@ std::optional<Occupancy> occupancy_of(const Shape& shape, const Device& device) 
   if ((result.limitingFactors & (OCC_LIMIT_WARPS | OCC_LIMIT_BLOCKS)) != 0)
     causes.emplace_back("block size");
   if (occupancy.percent < 100) occupancy.limited_by = join(causes, " and ");
-  if (device.sm_count > 0) occupancy.waves = size_of(shape.grid) / (blocks * device.sm_count);
+  if (device.sm_count > 0) occupancy.waves = shape.grid.size() / (blocks * device.sm_count);
   return occupancy;
 }
 
@@ -121,9 +119,8 @@ Table kernel_occupancy(const report::Profile& profile) {
   const auto unless_zero = [](double number) { return number != 0 ? exactly(number) : Cell{}; };
   std::vector<Row> rows;
   for (const auto& [shape, launches, time, occupancy] : shape_uses(profile)) {
-    rows.push_back({time ? Cell{*time} : Cell{}, launches, unless_zero(size_of(shape.grid)),
-                    unless_zero(size_of(shape.block)), unless_zero(shape.registers),
-                    std::int64_t{shape.static_shared} + shape.dynamic_shared,
+    rows.push_back({time ? Cell{*time} : Cell{}, launches, unless_zero(shape.grid.size()),
+                    unless_zero(shape.block.size()), unless_zero(shape.registers), shape.shared(),
                     occupancy ? Decimal{occupancy->percent, 2} : Cell{},
                     occupancy && occupancy->waves ? Decimal{*occupancy->waves, 2} : Cell{},
                     occupancy ? occupancy->limited_by : Cell{},

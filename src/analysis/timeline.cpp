@@ -136,8 +136,7 @@ class Layout {
       for (Track& track : timeline_.tracks) {
         for (Slice& slice : track.slices) {
           if (slice.correlation != 0)
-            visit(slice, (std::uint64_t{track.process.value} << 32U) | slice.correlation,
-                  !track.thread);
+            visit(slice, launch_id(track.process, slice.correlation), !track.thread);
         }
       }
     };

@@ -41,7 +41,7 @@ std::string_view trim(std::string_view text, std::string_view characters = " \t"
 // For ASCII letters.
 bool same_but_for_case(std::string_view first, std::string_view second);
 
-// Sixteen bytes as "0d4dc3e6-7d3f-9488-45d5-c21732201293".
+// Sixteen bytes as nvidia-smi spells them after "GPU-": "0d4dc3e6-7d3f-9488-45d5-c21732201293".
 std::string uuid_text(std::string_view bytes);
 
 // How many letters must be added, dropped or changed to make one of the other.

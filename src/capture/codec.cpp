@@ -2,16 +2,12 @@
 
 #include <utility>
 
+#include "base/varint.h"
+
 namespace warpmeter::capture {
 namespace {
 
-constexpr unsigned more_follows = 0x80;
-
-void put_number(std::int64_t number, std::string& out) {
-  auto bits = (static_cast<std::uint64_t>(number) << 1U) ^ (number < 0 ? ~std::uint64_t{0} : 0);
-  for (; bits >= more_follows; bits >>= 7U) out += static_cast<char>(bits | more_follows);
-  out += static_cast<char>(bits);
-}
+void put_number(std::int64_t number, std::string& out) { put_varint(out, zigzag(number)); }
 
 template <class Field>
 void put(const Field& field, std::string& out) {

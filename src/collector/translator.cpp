@@ -34,7 +34,6 @@ std::optional<std::uint32_t> unless_absent(std::uint32_t id) {
   return id == no_id ? std::nullopt : std::optional(id);
 }
 
-// As nvidia-smi spells it, without the "GPU-".
 }  // namespace
 
 void Translator::translate(std::span<const Activity> activities) {

@@ -76,7 +76,7 @@ class ChromeWriter {
     return sformat(
         R"(,"grid":[{},{},{}],"block":[{},{},{}],"registers per thread":{},"shared memory":{})",
         shape.grid.x, shape.grid.y, shape.grid.z, shape.block.x, shape.block.y, shape.block.z,
-        shape.registers, std::uint64_t{shape.static_shared} + shape.dynamic_shared);
+        shape.registers, shape.shared());
   }
 
   void add(std::string_view members) {
@@ -138,7 +138,7 @@ class ChromeWriter {
     if (!slice.linked) return;
     add(sformat(R"({},"cat":"ac2g","name":"ac2g",{},"ts":{},"id":{})",
                 track.thread ? R"("ph":"s")" : R"("ph":"f","bp":"e")", place, start,
-                (std::uint64_t{track.process.value} << 32U) | slice.correlation));
+                launch_id(track.process, slice.correlation)));
   }
 
   const report::Profile& profile_;

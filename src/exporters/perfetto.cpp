@@ -158,15 +158,14 @@ class PerfettoWriter {
       note(name, Message().text(annotation::text, sformat("{},{},{}", value.x, value.y, value.z)));
     };
     if (!label.domain.empty()) content.text(event::category, printable(label.domain));
-    if (slice.linked)
-      content.fixed(event::flow, (std::uint64_t{track.process.value} << 32U) | slice.correlation);
+    if (slice.linked) content.fixed(event::flow, launch_id(track.process, slice.correlation));
     if (slice.correlation != 0) note_number(correlation, slice.correlation);
     if (label.bytes != 0) note_number(bytes, label.bytes);
     if (const Shape& shape = profile_[label.shape]; shape.grid.x != 0) {
       note_extent(grid, shape.grid);
       note_extent(block, shape.block);
       note_number(registers, shape.registers);
-      note_number(shared_memory, std::uint64_t{shape.static_shared} + shape.dynamic_shared);
+      note_number(shared_memory, shape.shared());
     }
     return content;
   }

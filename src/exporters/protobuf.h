@@ -5,25 +5,27 @@
 #include <string>
 #include <string_view>
 
+#include "base/varint.h"
+
 namespace warpmeter::exporters {
 
 class Message {
  public:
   Message& number(std::uint32_t field, std::uint64_t value) {
-    varint(field << 3U);
-    varint(value);
+    put_varint(bytes_, field << 3U);
+    put_varint(bytes_, value);
     return *this;
   }
 
   Message& fixed(std::uint32_t field, std::uint64_t bits) {
-    varint((field << 3U) | 1U);
+    put_varint(bytes_, (field << 3U) | 1U);
     for (unsigned shift = 0; shift < 64; shift += 8) bytes_ += static_cast<char>(bits >> shift);
     return *this;
   }
 
   Message& text(std::uint32_t field, std::string_view value) {
-    varint((field << 3U) | 2U);
-    varint(value.size());
+    put_varint(bytes_, (field << 3U) | 2U);
+    put_varint(bytes_, value.size());
     bytes_ += value;
     return *this;
   }
@@ -33,11 +35,6 @@ class Message {
   [[nodiscard]] const std::string& bytes() const { return bytes_; }
 
  private:
-  void varint(std::uint64_t value) {
-    for (; value >= 0x80; value >>= 7U) bytes_ += static_cast<char>(value | 0x80U);
-    bytes_ += static_cast<char>(value);
-  }
-
   std::string bytes_;
 };
 

@@ -203,6 +203,9 @@ struct Extent {
   std::uint32_t z = 0;
 
   auto operator<=>(const Extent&) const = default;
+
+  // Not a whole number, since three of these can overflow one.
+  [[nodiscard]] double size() const { return 1.0 * x * y * z; }
 };
 
 // What many launches of a kernel have in common, stored once.
@@ -221,6 +224,8 @@ struct Shape {
   std::uint32_t local_per_thread = 0;
 
   auto operator<=>(const Shape&) const = default;
+
+  [[nodiscard]] std::int64_t shared() const { return std::int64_t{static_shared} + dynamic_shared; }
 
   static void fields(auto& self, auto&& visit) {
     visit("id", self.id);

@@ -32,6 +32,11 @@ struct GpuWork {
   }
 };
 
+// Shared by a call and its work, and by no others.
+inline std::uint64_t launch_id(ProcessId process, std::uint32_t correlation) {
+  return (std::uint64_t{process.value} << 32U) | correlation;
+}
+
 template <class T>
 concept IsGpuWork = std::derived_from<T, GpuWork>;
 

@@ -1,7 +1,6 @@
 #include "model/kinds.h"
 
 #include <array>
-
 #include <initializer_list>
 
 namespace warpmeter {

@@ -48,7 +48,7 @@ Json shape_json(const analysis::ShapeUse& use) {
   return {{"grid", extent_json(shape.grid)},
           {"block", extent_json(shape.block)},
           {"registers", shape.registers},
-          {"shared", std::uint64_t{shape.static_shared} + shape.dynamic_shared},
+          {"shared", shape.shared()},
           {"count", use.launches},
           {"total", or_null(use.time)},
           {"occupancy", std::move(occupancy)}};

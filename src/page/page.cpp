@@ -49,20 +49,16 @@ void embed(NewFile& out, std::string_view id, std::string_view bytes) {
 Json comparison_json(const Comparison& comparison) {
   Json changes = Json::array();
   for (const analysis::Change& change : comparison.changes) {
-    const bool is_kernel =
-        change.topic == analysis::Topic::kernel || change.topic == analysis::Topic::metric;
-    changes.push_back(
-        {{"topic", label(change.topic)},
-         {"name", change.name},
-         {"label", is_kernel && change.name != analysis::all_kernels ? kernel_label(change.name)
-                                                                     : change.name},
-         {"measure", change.measure},
-         {"unit", change.unit},
-         {"before", or_null(change.before)},
-         {"after", or_null(change.after)},
-         {"percent", or_null(change.percent())},
-         {"noise", change.noise},
-         {"verdict", label(change.verdict)}});
+    changes.push_back({{"topic", label(change.topic)},
+                       {"name", change.name},
+                       {"label", change.names_kernel() ? kernel_label(change.name) : change.name},
+                       {"measure", change.measure},
+                       {"unit", change.unit},
+                       {"before", or_null(change.before)},
+                       {"after", or_null(change.after)},
+                       {"percent", or_null(change.percent())},
+                       {"noise", change.noise},
+                       {"verdict", label(change.verdict)}});
   }
   return {
       {"before", comparison.before}, {"after", comparison.after}, {"changes", std::move(changes)}};

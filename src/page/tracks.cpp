@@ -4,6 +4,7 @@
 
 #include "analysis/timeline.h"
 #include "base/format.h"
+#include "base/varint.h"
 #include "page/content.h"
 
 namespace warpmeter::page {
@@ -44,11 +45,6 @@ void each_block(const TrackRow& row, Nanos grain, auto&& visit) {
     visit(std::span(first, last));
     first = last;
   }
-}
-
-void put(std::string& column, std::uint64_t value) {
-  for (; value >= 0x80; value >>= 7U) column += static_cast<char>(value | 0x80U);
-  column += static_cast<char>(value);
 }
 
 class Packer {
@@ -120,7 +116,7 @@ class Packer {
                    {"grid", extent_json(shape.grid)},
                    {"block", extent_json(shape.block)},
                    {"registers", shape.registers},
-                   {"shared", std::uint64_t{shape.static_shared} + shape.dynamic_shared}});
+                   {"shared", shape.shared()}});
     }
     labels_.push_back(std::move(json));
     return entry->second;
@@ -137,17 +133,17 @@ class Packer {
       const Slice& longest = **std::ranges::max_element(
           block, {}, [](const Slice* slice) { return slice->end - slice->start; });
       const Nanos start = std::max(block.front()->start, end);
-      put(columns[gap], (start - end).count());
+      put_varint(columns[gap], (start - end).count());
       end = std::max(block.back()->end, start);
       Nanos idle = end - start;
       for (const Slice* slice : block) idle -= std::min(idle, slice->end - slice->start);
       const std::int64_t id = block.size() == 1 && longest.linked ? longest.correlation : 0;
       const std::int64_t step = id - last_correlation;
-      put(columns[length], (end - start).count());
-      put(columns[label], label_number(longest.label));
-      put(columns[correlation], id == 0 ? 0 : 1 + (step >= 0 ? 2 * step : -2 * step - 1));
-      put(columns[members], block.size() == 1 && !longest.timed ? 0 : block.size());
-      put(columns[unused], idle.count());
+      put_varint(columns[length], (end - start).count());
+      put_varint(columns[label], label_number(longest.label));
+      put_varint(columns[correlation], id == 0 ? 0 : 1 + zigzag(step));
+      put_varint(columns[members], block.size() == 1 && !longest.timed ? 0 : block.size());
+      put_varint(columns[unused], idle.count());
       if (id != 0) last_correlation = id;
       if (block.size() > 1) merged_ += block.size();
       ++size;

@@ -175,16 +175,8 @@ class NvprofReader {
   }
 
   void read_kernels(std::string_view kind) {
-    const auto add = [&](const GpuWork& work, Value name, Value grid_x, Value grid_y, Value grid_z,
-                         Value block_x, Value block_y, Value block_z, Value registers,
-                         Value static_shared, Value dynamic_shared, Value local) {
-      out_.add(Kernel{work, out_.shape({.mangled_name = string(name),
-                                        .grid = {grid_x.word(), grid_y.word(), grid_z.word()},
-                                        .block = {block_x.word(), block_y.word(), block_z.word()},
-                                        .registers = registers.word(),
-                                        .static_shared = static_shared.word(),
-                                        .dynamic_shared = dynamic_shared.word(),
-                                        .local_per_thread = local.word()})});
+    const auto add = [&](const GpuWork& work, Value name, auto... figures) {
+      out_.add(Kernel{work, out_.shape(shape_in(string(name), {}, figures...))});
     };
     scan_work(kind, add, "name", "gridX", "gridY", "gridZ", "blockX", "blockY", "blockZ",
               "registersPerThread", "staticSharedMemory", "dynamicSharedMemory",

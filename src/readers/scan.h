@@ -48,6 +48,20 @@ bool scan(const report::Database& database, std::string_view table,
   return true;
 }
 
+// From a kernel's columns, which nsys and nvprof both have as CUPTI does.
+inline Shape shape_in(StringId mangled_name, StringId name, Value grid_x, Value grid_y,
+                      Value grid_z, Value block_x, Value block_y, Value block_z, Value registers,
+                      Value static_shared, Value dynamic_shared, Value local) {
+  return {.mangled_name = mangled_name,
+          .name = name,
+          .grid = {grid_x.word(), grid_y.word(), grid_z.word()},
+          .block = {block_x.word(), block_y.word(), block_z.word()},
+          .registers = registers.word(),
+          .static_shared = static_shared.word(),
+          .dynamic_shared = dynamic_shared.word(),
+          .local_per_thread = local.word()};
+}
+
 inline bool has_table(const report::Database& database, std::string_view table) {
   return report::select_sql(database, table, {}).has_value();
 }

@@ -29,9 +29,7 @@ std::string percent_text(const Change& change) {
 }
 
 std::string name_of(const Change& change, std::size_t room) {
-  const bool is_kernel = change.topic == Topic::metric ||
-                         (change.topic == Topic::kernel && change.name != analysis::all_kernels);
-  std::string name = is_kernel ? short_name(change.name, room) : change.name;
+  std::string name = change.names_kernel() ? short_name(change.name, room) : change.name;
   if (change.topic == Topic::range && name.starts_with(':')) name.erase(0, 1);
   return elide(printable(name), room);
 }

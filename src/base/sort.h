@@ -1,0 +1,12 @@
+// Sorting for events, which mostly come in order already.
+#pragma once
+
+#include <algorithm>
+
+namespace warpmeter {
+
+void sort_by(auto& items, auto key) {
+  if (!std::ranges::is_sorted(items, {}, key)) std::ranges::sort(items, {}, key);
+}
+
+}  // namespace warpmeter
