@@ -13,7 +13,7 @@ struct Overview {
   std::vector<RunEnd> ends;  // fewer than runs if a warpmeter was killed
   std::size_t cuda_processes = 0;
   std::vector<GpuUse> gpus;
-  Job job;
+  Job job;  // empty unless there are ranks
   std::vector<Total> kernels;
   std::vector<TransferTotal> transfers;
   std::vector<Total> calls;

@@ -62,10 +62,12 @@ std::string Rank::title() const {
   return process.host.empty() ? who : sformat("{} on {}", who, process.host);
 }
 
-bool Job::has_ranks() const {
-  return std::ranges::any_of(ranks, [&](const Rank& rank) {
-    return rank.process.rank && rank.process.rank != ranks.back().process.rank;
+bool has_ranks(const report::Profile& profile) {
+  std::set<std::uint32_t> ranks;
+  profile.each<Process>([&](const Process& process) {
+    if (process.rank) ranks.insert(*process.rank);
   });
+  return ranks.size() > 1;
 }
 
 Job job_of(const report::Profile& profile) {
@@ -100,7 +102,7 @@ Job job_of(const report::Profile& profile) {
   }
   std::ranges::sort(job.ranks, {},
                     [](const Rank& rank) { return std::pair(rank.process.rank, rank.process.id); });
-  if (job.has_ranks()) find_straggler(job);
+  if (has_ranks(profile)) find_straggler(job);
   return job;
 }
 

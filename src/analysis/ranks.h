@@ -27,11 +27,17 @@ struct Job {
   bool by_communication = false;  // the others were seen to wait for it; else it just works longest
 
   [[nodiscard]] const Rank* straggler() const { return slowest ? &ranks[*slowest] : nullptr; }
-  // Whether there are several, which a launcher gave different numbers.
-  [[nodiscard]] bool has_ranks() const;
 };
 
+// Whether a launcher gave its processes different numbers. This reads no events.
+bool has_ranks(const report::Profile& profile);
+
+// Every process that has a rank or work, which takes a pass over all the work.
 Job job_of(const report::Profile& profile);
+// The same, but empty unless there are ranks to compare.
+inline Job ranked_job(const report::Profile& profile) {
+  return has_ranks(profile) ? job_of(profile) : Job{};
+}
 
 // Hosts' clocks differ by milliseconds or more, but a collective ends on all ranks at once. Shifts
 // each report of another host by what its collectives show, where they show it clearly.

@@ -16,7 +16,7 @@ int advise_command(const Words& arguments) {
   const Inputs inputs(options);
   const report::Profile profile = inputs.open(options.parse(arguments, "report"));
   const auto advice = view::with_progress(
-      "looking for faults", [&] { return advice::advise(profile, analysis::job_of(profile)); });
+      "looking for faults", [&] { return advice::advise(profile, analysis::ranked_job(profile)); });
   const auto out = view::Terminal::of(stdout);
   if (format == Format::table) {
     view::write_advice(out, advice);

@@ -1,9 +1,9 @@
 // warpmeter stats
 
 #include <algorithm>
-#include <set>
 
 #include "analysis/query.h"
+#include "analysis/ranks.h"
 #include "analysis/reports.h"
 #include "base/error.h"
 #include "base/json.h"
@@ -44,14 +44,10 @@ void add_reports(Reports& reports, std::string_view names) {
 Reports default_reports(const report::Profile& profile, bool metrics_alone) {
   const bool has_metrics =
       !profile.all<CountedLaunch>().empty() || !profile.all<MeasuredLaunch>().empty();
-  std::set<std::uint32_t> ranks;
-  profile.each<Process>([&](const Process& process) {
-    if (process.rank) ranks.insert(*process.rank);
-  });
   Reports reports;
   for (const Report& report : analysis::all_reports()) {
-    const bool usual =
-        report.by_default || (report.name == analysis::ranks_report && ranks.size() > 1);
+    const bool usual = report.by_default ||
+                       (report.name == analysis::ranks_report && analysis::has_ranks(profile));
     if (report.name == analysis::metrics_report ? metrics_alone || has_metrics
                                                 : usual && !metrics_alone) {
       reports.push_back(&report);

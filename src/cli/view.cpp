@@ -68,7 +68,7 @@ int view_command(const Words& arguments) {
   std::optional<page::Comparison> comparison;
   if (!baseline.empty()) {
     comparison = {baseline, join(files, " "), analysis::compare(inputs.open({baseline}), profile)};
-  } else if (files.size() == 2 && !analysis::job_of(profile).has_ranks()) {
+  } else if (files.size() == 2 && !analysis::has_ranks(profile)) {
     comparison = {files[0], files[1],
                   analysis::compare(inputs.open({files[0]}), inputs.open({files[1]}))};
   }

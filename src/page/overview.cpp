@@ -38,7 +38,6 @@ Json ranges_json(const analysis::Overview& overview) {
 }
 
 Json ranks_json(const analysis::Job& job) {
-  if (!job.has_ranks()) return Json::array();
   return list_of(job.ranks, [&](const analysis::Rank& rank) {
     return Json{{"name", rank.title()},
                 {"compute", rank.compute},

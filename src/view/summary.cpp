@@ -243,7 +243,7 @@ void write_summary(const Terminal& out, const Overview& overview) {
     out.line();
     out.line("CUDA was started, but no kernel, copy or memset was recorded.");
   }
-  if (overview.job.has_ranks()) write_job(out, overview.job);
+  if (!overview.job.ranks.empty()) write_job(out, overview.job);
   write_kernels(out, overview.kernels);
   write_transfers(out, overview.transfers);
   write_calls(out, overview.calls);

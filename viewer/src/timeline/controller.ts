@@ -12,6 +12,8 @@ export class Controller {
   dark = false;
   private readonly painter: Painter;
   private readonly folded = new Set<number>();
+  /** Every row from top to bottom, folded or not. */
+  private readonly order: Row[];
   private pending = false;
 
   /** `changed` is called when the selection or the search has. */
@@ -22,6 +24,7 @@ export class Controller {
     private readonly changed: () => void,
   ) {
     this.painter = new Painter(canvas, timeline);
+    this.order = layOut(timeline, rows, this.folded).flatMap((line) => line.row ?? []);
     // Of many ranks, the first few are open.
     for (let process = 8; process < timeline.processes.length; process++) this.folded.add(process);
     this.scene = {
@@ -207,7 +210,7 @@ export class Controller {
   /** To the next slice of the row, or to the nearest in the next row. */
   private step(across: number, down: number): void {
     const { slice, window } = this.scene;
-    const order = layOut(this.timeline, this.rows, new Set()).flatMap((line) => line.row ?? []);
+    const { order } = this;
     const row = slice ? order[order.indexOf(slice.row) + down] : order[0];
     const time = slice ? slice.row.start[slice.index] : window.from;
     const next =
