@@ -12,7 +12,9 @@ function(warpmeter_find target header)
   add_library(${target} INTERFACE IMPORTED GLOBAL)
   target_include_directories(${target} INTERFACE ${${target}_INCLUDE_DIR})
   if(ARGV2)
-    find_library(${target}_LIBRARY NAMES lib${ARGV2}.a ${ARGV2} NAMES_PER_DIR REQUIRED)
+    # Not on PATH, where nsys's folder has a zlib of its own.
+    find_library(${target}_LIBRARY NAMES lib${ARGV2}.a ${ARGV2} NAMES_PER_DIR REQUIRED
+                 NO_SYSTEM_ENVIRONMENT_PATH)
     target_link_libraries(${target} INTERFACE ${${target}_LIBRARY})
   endif()
 endfunction()
