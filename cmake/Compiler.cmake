@@ -13,8 +13,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/warpmeter)
 # Designated initialisers leave fields to their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
                     -Wno-missing-field-initializers -fno-semantic-interposition
-                    -ffunction-sections -fdata-sections -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
-add_link_options(LINKER:--gc-sections)
+                    -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC bugs 105329 and 80635: false alarms inside std::string and std::optional.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
@@ -42,5 +41,7 @@ if(WARPMETER_SANITIZE)
   # Their tables hold millions of addresses, which would be relocated at every start.
   string(APPEND CMAKE_EXE_LINKER_FLAGS " -no-pie")
 else()
+  add_compile_options(-ffunction-sections -fdata-sections)
+  add_link_options(LINKER:--gc-sections)
   target_link_options(own_runtime INTERFACE -static-libstdc++ -static-libgcc LINKER:-z,defs)
 endif()
