@@ -26,7 +26,7 @@ class Outcome:
     own: dict[str, float]  # what the program measured, such as its time per launch or step
     tool_mb: float
     files_mb: float
-    kernels: int | None  # those that have a duration
+    kernels: int | None
 
 
 def peak_mb(pid: int) -> float:
@@ -37,9 +37,12 @@ def peak_mb(pid: int) -> float:
 
 
 def count_kernels(folder: Path) -> int | None:
+    """For a program with one kernel: a record that lost its times or its name is not counted."""
+    kernels = "CUPTI_ACTIVITY_KIND_KERNEL"
+    first_name = f"(SELECT shortName FROM {kernels} LIMIT 1)"
+    query = f"SELECT count(*) FROM {kernels} WHERE end > start AND shortName = {first_name}"
     for file in [*folder.glob("*.wmrep"), *folder.glob("*.sqlite")]:
         with closing(sqlite3.connect(file)) as database:
-            query = "SELECT count(*) FROM CUPTI_ACTIVITY_KIND_KERNEL WHERE end > start"
             return int(database.execute(query).fetchone()[0])
     return None
 
