@@ -36,6 +36,16 @@ std::uint64_t CUPTIAPI read_clock() {
   return static_cast<std::uint64_t>((monotonic_now() + clock_offset()).count());
 }
 
+// The GPU writes its timestamps to a pool of 300,000, which CUPTI has kept in the GPU's memory
+// since 12.0.1. Reusing that pool while graph launches are queued crashes or hangs the program,
+// under any profiler. In the host's memory it is safe. Confidential computing refuses, and is
+// traced anyway.
+void keep_timestamps_on_host(const nvidia::Cupti& cupti) {
+  std::uint8_t pinned = 1;
+  std::size_t size = sizeof pinned;
+  cupti.set_attribute(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, &size, &pinned);
+}
+
 }  // namespace
 
 Tracer::Tracer(const nvidia::Cupti& cupti, Recorder& recorder, const capture::Settings& settings)
@@ -54,6 +64,7 @@ void Tracer::attach() {
   cupti_.check(cupti_.register_clock(read_clock), "setting its clock");
   cupti_.check(cupti_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM),
                "choosing thread ids");
+  keep_timestamps_on_host(cupti_);
   cupti_.check(cupti_.register_buffers(lend, take_back), "registering buffers");
   cupti_.check(cupti_.enable(CUPTI_ACTIVITY_KIND_DEVICE), "enabling tracing");
 }

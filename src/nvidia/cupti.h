@@ -48,6 +48,7 @@ struct Cupti {
   WARPMETER_BIND(set_thread_id_type, cuptiSetThreadIdType);
   WARPMETER_BIND(subscribe, cuptiSubscribe);
   WARPMETER_BIND(enable_callback, cuptiEnableCallback);
+  WARPMETER_BIND(set_attribute, cuptiActivitySetAttribute);
   WARPMETER_BIND(register_clock, cuptiActivityRegisterTimestampCallback);
   WARPMETER_BIND(register_buffers, cuptiActivityRegisterCallbacks);
   WARPMETER_BIND(enable, cuptiActivityEnable);

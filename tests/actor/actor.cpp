@@ -73,6 +73,7 @@ const std::map<std::string, std::function<void(Text)>> steps{
     {"spin", [](Text time) { gpu::spin(std::stoi(time)); }},
     {"graph-of-3", [](Text replays) { gpu::replay_graph(3, std::stoi(replays)); }},
     {"graph-of-100", [](Text replays) { gpu::replay_graph(100, std::stoi(replays)); }},
+    {"slow-graph", [](Text replays) { gpu::replay_graph(100, std::stoi(replays), 5); }},
     {"upload", [](Text bytes) { gpu::upload(std::stoul(bytes)); }},
     {"download", [](Text bytes) { gpu::download(std::stoul(bytes)); }},
     {"memset", [](Text bytes) { gpu::set_memory(std::stoul(bytes)); }},

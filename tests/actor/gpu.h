@@ -12,7 +12,8 @@ void launch();
 void launch_through_driver();
 // actor::spin(long long), which takes this long.
 void spin(int milliseconds);
-void replay_graph(int kernels, int replays);
+// Of launch()'s kernel, or of actor::spin if each is to take some microseconds.
+void replay_graph(int kernels, int replays, int microseconds = 0);
 
 // From and to pageable memory.
 void upload(std::size_t bytes);

@@ -68,12 +68,15 @@ void launch_through_driver() {
 
 void spin(int milliseconds) { actor::spin<<<1, 1, 0, stream>>>(milliseconds * 1'000'000LL); }
 
-void replay_graph(int kernels, int replays) {
+void replay_graph(int kernels, int replays, int microseconds) {
   if (stream == nullptr) use_new_stream();  // the default one cannot be captured
   cudaGraph_t graph = nullptr;
   cudaGraphExec_t ready = nullptr;
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  for (int kernel = 0; kernel < kernels; ++kernel) launch();
+  for (int kernel = 0; kernel < kernels; ++kernel) {
+    if (microseconds == 0) launch();
+    if (microseconds != 0) actor::spin<<<1, 1, 0, stream>>>(microseconds * 1'000LL);
+  }
   check(cudaStreamEndCapture(stream, &graph));
   check(cudaGraphInstantiateWithFlags(&ready, graph, 0));
   for (int replay = 0; replay < replays; ++replay) check(cudaGraphLaunch(ready, stream));

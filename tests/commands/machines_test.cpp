@@ -83,6 +83,13 @@ TEST_F(Machines, ABadPointerInAnUnfinishedRecordCostsOnlyItsName) {
   EXPECT_EQ(stats("cuda_gpu_kern_sum", {"Name"}), "actor::spin(long long)\n(unnamed kernel)");
 }
 
+TEST_F(Machines, ConfidentialComputingIsTracedWithTimestampsOnTheGpu) {
+  variables["STANDIN_CONFIDENTIAL"] = "1";
+  record("launch graph-of-3=2 sync");
+  EXPECT_EQ(query("SELECT count(duration) FROM kernels"), "7");
+  EXPECT_EQ(causes(), "");
+}
+
 TEST_F(Machines, WithoutUnifiedMemoryTracingTheRestIsRecorded) {
   variables["STANDIN_NO_UNIFIED"] = "1";
   record("migrate=4096");

@@ -105,6 +105,13 @@ TEST_F(Events, TheKernelsInsideAGraphAreSeen) {
   EXPECT_EQ(causes(), "");
 }
 
+// The host runs ahead of the GPU as CUPTI's pool of timestamps comes round.
+TEST_F(Events, QueuedGraphsOutlastThePoolOfTimestamps) {
+  record("slow-graph=3300 sync");
+  EXPECT_EQ(query("SELECT count(*), count(duration) FROM kernels"), "330000|330000");
+  EXPECT_EQ(causes(), "");
+}
+
 TEST_F(Events, NvtxOfEveryKindIsKept) {
   record(
       "mark=before-cuda push=outer domain=net push-registered=layer pop domain= pop "

@@ -2,6 +2,7 @@
 // unfinished, completes such records in order, and holds back a buffer until all in it are
 // complete.
 
+#include <csignal>
 #include <cstring>
 #include <deque>
 #include <functional>
@@ -14,6 +15,7 @@ namespace standin {
 namespace {
 
 constexpr std::uint32_t unfinished_bit = 0x80000000;
+constexpr int timestamp_pool = 300'000;
 
 #ifdef STANDIN_OLD_CUPTI
 constexpr int own_version = 18;
@@ -58,6 +60,7 @@ struct State {
   int kernels_to_lose = setting("STANDIN_LOSE");
   int dropped = setting("STANDIN_DROPPED");
   int gpu_records = 0;
+  bool timestamps_on_host = version() <= 18;
   std::uint64_t loaded = now();
 };
 
@@ -69,7 +72,7 @@ std::uint64_t clock_error(std::string_view fault, std::uint64_t time) {
   if (fault == "ahead") return hour;
   if (fault == "behind") return -hour;
   if (fault == "drifting") return -((time - state.loaded) / 20);
-  return fault == "jumping" && ++state.gpu_records / 10 % 2 == 1 ? hour : 0;
+  return fault == "jumping" && state.gpu_records / 10 % 2 == 1 ? hour : 0;
 }
 
 // Hands back the buffers that are closed and complete.
@@ -100,6 +103,9 @@ std::uint8_t* make_room(std::size_t size) {
 
 template <class Work>
 void add_gpu_work(Work work, std::uint8_t* place) {
+  const bool reuses_pool = ++state.gpu_records > timestamp_pool && !state.timestamps_on_host;
+  if (reuses_pool && work.graphNodeId != 0 && work.start > now()) std::raise(SIGSEGV);
+
   const char* variable = std::getenv("STANDIN_CLOCK");
   const std::string_view fault = variable != nullptr ? variable : "";
   const std::uint64_t true_end = work.end;
@@ -209,6 +215,15 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle*, CUpti_CallbackFunc callback,
 CUptiResult cuptiEnableCallback(uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain,
                                 CUpti_CallbackId) {
   return CUPTI_SUCCESS;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): as CUPTI declares it
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute which, size_t* size, void* value) {
+  if (which != CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED || *size != 1) {
+    return CUPTI_ERROR_INVALID_PARAMETER;
+  }
+  if (standin::setting("STANDIN_CONFIDENTIAL") != 0) return CUPTI_ERROR_NOT_SUPPORTED;
+  return locked([&] { state.timestamps_on_host = *static_cast<uint8_t*>(value) != 0; });
 }
 
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {

@@ -7,6 +7,7 @@
 //   STANDIN_CUPTI=N         what cuptiGetVersion gives
 //   STANDIN_REFUSE=N        enabling any activity gives this error
 //   STANDIN_NO_UNIFIED=1    unified memory cannot be traced
+//   STANDIN_CONFIDENTIAL=1  timestamps cannot be kept in the host's memory
 //   STANDIN_CLOCK=KIND      GPU times are ahead, behind, drifting, jumping or zero
 //   STANDIN_LOSE=N          the first N kernels leave no record
 //   STANDIN_DROPPED=N       CUPTI says that it dropped N records

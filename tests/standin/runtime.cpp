@@ -88,6 +88,12 @@ nvidia::KernelRecord tiny(std::uint64_t graph_node = 0) {
   return kernel;
 }
 
+nvidia::KernelRecord spinner(std::uint64_t graph_node = 0) {
+  nvidia::KernelRecord kernel = tiny(graph_node);
+  kernel.name = "_ZN5actor4spinEx";
+  return kernel;
+}
+
 void copy(std::size_t bytes, bool up) {
   const Call call("cudaMemcpy_v3020");
   nvidia::CopyRecord record{.kind = CUPTI_ACTIVITY_KIND_MEMCPY};
@@ -111,12 +117,10 @@ void launch() {
 void launch_through_driver() { Call("cuLaunchKernel").enqueue(tiny(), tiny_time); }
 
 void spin(int milliseconds) {
-  nvidia::KernelRecord kernel = tiny();
-  kernel.name = "_ZN5actor4spinEx";
-  Call("cudaLaunchKernel_v7000").enqueue(kernel, milliseconds * std::uint64_t{1'000'000});
+  Call("cudaLaunchKernel_v7000").enqueue(spinner(), milliseconds * std::uint64_t{1'000'000});
 }
 
-void replay_graph(int kernels, int replays) {
+void replay_graph(int kernels, int replays, int microseconds) {
   const auto call_alone = [](std::string_view name) { const Call call(name); };
   if (stream == default_stream) use_new_stream();
   call_alone("cudaStreamBeginCapture_v10000");
@@ -124,7 +128,10 @@ void replay_graph(int kernels, int replays) {
   call_alone("cudaStreamEndCapture_v10000");
   for (int replay = 0; replay < replays; ++replay) {
     const Call call("cudaGraphLaunch_v10000");
-    for (int node = 1; node <= kernels; ++node) call.enqueue(tiny(node), tiny_time);
+    for (int node = 1; node <= kernels; ++node) {
+      if (microseconds == 0) call.enqueue(tiny(node), tiny_time);
+      if (microseconds != 0) call.enqueue(spinner(node), microseconds * std::uint64_t{1'000});
+    }
   }
 }
 
