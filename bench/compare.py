@@ -139,7 +139,7 @@ class Bench:
             show(f"{title}: kernels recorded", outcomes, lambda o: o.kernels, places=0)
 
     def soak(self) -> None:
-        # By default, CUPTI's pool on the GPU has room to time 25 million kernels. Pass that.
+        # By default, CUPTI's pool of timestamps can grow to 25 million kernels. Pass that.
         self.soak_once(30, 100, None)
         for cupti in (None, *self.other_cuptis):
             self.soak_once(20, 80, cupti)
