@@ -130,7 +130,7 @@ class Bench:
         return [*self.prefixes["warpmeter"], "-q", *flags]
 
     def shared(self) -> None:
-        """Two soaks take turns on the GPU, so their work is late and buffers are read in place."""
+        """Two soaks take turns on the GPU, so their graph launches are long in the queue."""
         for cupti in (None, *self.other_cuptis):
             command = [*self.quietly_with(cupti), self.soaker, "3", "80"]
             with ThreadPoolExecutor(2) as pool:

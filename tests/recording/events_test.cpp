@@ -105,7 +105,8 @@ TEST_F(Events, TheKernelsInsideAGraphAreSeen) {
   EXPECT_EQ(causes(), "");
 }
 
-// The host runs ahead of the GPU as CUPTI's pool of timestamps comes round.
+// The host runs ahead of the GPU as CUPTI's pool of timestamps comes round. With the pool on the
+// GPU, the stand-in then always crashes. The real one needs more, as in compare.py's `shared`.
 TEST_F(Events, QueuedGraphsOutlastThePoolOfTimestamps) {
   record("slow-graph=3300 sync");
   EXPECT_EQ(query("SELECT count(*), count(duration) FROM kernels"), "330000|330000");
