@@ -80,6 +80,8 @@ if(NOT WARPMETER_SANITIZE)
                                   ENVIRONMENT WARPMETER_TEST_GPU=1)
 endif()
 
+add_subdirectory(differential)
+
 # The page, in Chromium. `scripts/setup --all` installs what this needs.
 find_program(CHROMIUM NAMES chromium chromium-browser)
 if(CHROMIUM AND EXISTS ${viewer}/node_modules/playwright-core AND NOT WARPMETER_SANITIZE)

@@ -1,0 +1,148 @@
+"""Compares a run under warpmeter with its references. Each check yields the problems it finds."""
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from cases import Case
+from counts import count_events
+from runs import Run
+
+# The limits are meant to show a freeze on a busy machine, not to measure overhead.
+PROMPT_SECONDS = 1.5
+PATIENT_SECONDS = 6.0
+# Calls that wait for the GPU, or for locks in the driver that other processes may hold.
+WAITING_CALL = re.compile(
+    "Synchronize|Malloc|Free|Create|MemGetInfo|FuncGetAttributes|Memcpy$|Memcpy2D$|^step$"
+)
+WINDOW_CALL = re.compile("cudaProfiler|nvtxRange")
+# nsys lacks some of the calls that start CUDA and load code, so they are held to a plain run's.
+STARTUP_CALL = re.compile("call cu(Init|DevicePrimaryCtx|Library|Module)")
+VENDOR_REASON = "--vendor-kernels"
+
+
+@dataclass(frozen=True)
+class References:
+    bare: Run
+    nsys: Run | None = None
+    plain: Run | None = None
+
+
+def check_ending(case: Case, run: Run, title: str) -> Iterator[str]:
+    if run.error:
+        yield f"{title}: {run.error}"
+    elif run.status != case.program.status:
+        yield f"{title}: the exit status is {run.status}, not {case.program.status}."
+
+
+def check_output(case: Case, run: Run, bare: Run) -> Iterator[str]:
+    expected = bare.stdout
+    if not expected:
+        yield "The bare run printed no results."
+        return
+    if case.way.repeats_program:
+        expected *= max(1, round(len(run.stdout) / len(expected)))
+    if run.stdout != expected:
+        lines = difflib.ndiff(expected.splitlines(), run.stdout.splitlines())
+        changes = [line for line in lines if line[0] in "+-"]
+        yield "\n".join(["The results (+) differ from the bare run's (-):", *changes])
+
+
+def check_counts(case: Case, run: Run, nsys: Run, plain: Run) -> Iterator[str]:
+    actual = count_events(run.events)
+    in_nsys = count_events(nsys.events, case.way.windows)
+    in_plain = count_events(plain.events, case.way.windows)
+    nsys_is_usable = any(name.startswith("kernel") for name in in_nsys)
+    if not nsys_is_usable:
+        yield "nsys recorded no kernel here, so the counts are compared with a plain run's."
+    for name in sorted({*actual, *in_nsys, *in_plain}):
+        expected = in_nsys if nsys_is_usable and not STARTUP_CALL.match(name) else in_plain
+        if actual[name] != expected[name]:
+            references = f"nsys has {in_nsys[name]}, a plain run {in_plain[name]}"
+            yield f"{name[:160]}: {actual[name]}, not {expected[name]} ({references})."
+
+
+def check_kernels(case: Case, run: Run) -> Iterator[str]:
+    kernels = Counter(event.name for event in run.events if event.name.startswith("kernel"))
+    for part, expected in case.program.kernels:
+        actual = sum(count for name, count in kernels.items() if part in name)
+        if actual != expected:
+            yield f"The report has {actual} launches of {part}, not {expected}."
+
+
+def check_metrics(case: Case, run: Run) -> Iterator[str]:
+    for name in case.required_metrics:
+        values = run.metrics.get(name, [])
+        if not any(value > 0 for value in values):
+            yield f"No launch has a {name} above zero. The values are {values[:4]}."
+    for name in case.missing_metrics:
+        if run.metrics.get(name):
+            yield f"{name} should be missing, but is {run.metrics[name][:4]}."
+    if case.way.samples_gpu and run.samples == 0:
+        yield "The report has no samples of GPU metrics."
+
+
+def check_warnings(case: Case, run: Run) -> Iterator[str]:
+    printed = set(re.findall(r"^Warning: ([a-z-]+)$", run.stderr, re.MULTILINE))
+    stored = {cause for cause, _ in run.notices}
+    allowed = set(case.allowed_warnings)
+    uncounted = [reason for reason in run.reasons if reason.startswith("not counted")]
+    if uncounted and all(VENDOR_REASON in reason for reason in uncounted):
+        allowed.add("not-counted")
+    for cause in sorted((printed | stored) - allowed):
+        details = " ".join(detail for other, detail in run.notices if other == cause)
+        yield f"The warning {cause} is unexpected. {details}"
+    for cause in sorted(case.program.required_warnings - (printed & stored)):
+        yield f"The warning {cause} should be both printed and stored."
+    for message in re.findall(r"^warpmeter: .*", run.stderr, re.MULTILINE):
+        yield f"This message is unexpected: {message}"
+
+
+def limit_for(case: Case, call: str) -> float:
+    if WINDOW_CALL.match(call):
+        return PROMPT_SECONDS
+    # Setting the hardware counters up takes a launch a second or more.
+    measures = case.way.uses_counters and bool(case.way.metrics)
+    return PATIENT_SECONDS if measures or WAITING_CALL.search(call) else PROMPT_SECONDS
+
+
+def check_lateness(run: Run) -> Iterator[str]:
+    for seconds in re.findall(r"^timing: late (\d+\.\d+)$", run.stderr, re.MULTILINE):
+        yield f"The program reached an edge of its timed window {float(seconds):.2f} s late."
+
+
+def check_stalls(case: Case, run: Run) -> Iterator[str]:
+    times = re.findall(r"^timing: longest (\S+) (\d+\.\d+)$", run.stderr, re.MULTILINE)
+    if not times:
+        yield "The program did not report how long its calls took."
+    for call, seconds in times:
+        limit = limit_for(case, call)
+        if float(seconds) > limit:
+            yield f"{call} stalled for {float(seconds):.2f} s. The limit is {limit} s."
+
+
+def find_problems(case: Case, run: Run, references: References) -> list[str]:
+    problems = list(check_ending(case, references.bare, "The bare run"))
+    if references.nsys:
+        problems += check_ending(case, references.nsys, "The run under nsys")
+    problems += check_ending(case, run, "The run")
+    problems += check_output(case, run, references.bare)
+    if run.error:
+        return problems
+    problems += check_lateness(run)
+    problems += check_stalls(case, run)
+    problems += check_warnings(case, run)
+    problems += check_metrics(case, run)
+    problems += check_kernels(case, run)
+    if references.nsys and references.plain:
+        problems += check_counts(case, run, references.nsys, references.plain)
+    return problems
+
+
+def may_be_due_to_load(case: Case, run: Run, problems: list[str]) -> bool:
+    """Whether a busy machine could explain every problem. Wrong results it never explains."""
+    if not problems or run.error or run.status != case.program.status:
+        return False
+    return any(check_lateness(run)) or problems == list(check_stalls(case, run))

@@ -1,0 +1,159 @@
+"""Runs one program once, bare or under a profiler, and reads what that left behind."""
+
+import csv
+import os
+import shlex
+import signal
+import subprocess
+import tempfile
+import time
+import traceback
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cases import BARE, NSYS, Case
+from counts import NSYS_QUERIES, WARPMETER_QUERIES, Event, count_events, query, read_events
+
+SCRIPTS = Path(__file__).resolve().parent / "programs"
+NSYS_OPTIONS = ["--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none", "--export=sqlite"]
+# Why launches were not counted, rerun or measured.
+REASONS = """
+    SELECT 'not counted: ' || problem, count(*) FROM counted_launches WHERE problem != '' GROUP BY 1
+    UNION ALL SELECT 'not rerun: ' || rerun_problem, count(*) FROM counted_launches
+              WHERE rerun_problem != '' GROUP BY 1
+    UNION ALL SELECT 'not measured: ' || problem, count(*) FROM measured_launches
+              WHERE problem != '' GROUP BY 1"""
+
+
+@dataclass(frozen=True)
+class Tools:
+    warpmeter: str
+    nsys: str
+    python: str  # one that has PyTorch
+    programs: Path
+
+
+@dataclass
+class Run:
+    command: list[str]
+    error: str = ""  # why it has no exit status, or no report that could be read
+    status: int | None = None
+    seconds: float = 0
+    stdout: str = ""
+    stderr: str = ""
+    events: list[Event] = field(default_factory=list)
+    notices: list[tuple[str, str]] = field(default_factory=list)  # each a cause and its detail
+    reasons: dict[str, int] = field(default_factory=dict)  # each with its number of launches
+    # For each metric, its value in each launch that has one.
+    metrics: dict[str, list[float]] = field(default_factory=dict)
+    samples: int = 0
+
+    def describe(self) -> str:
+        counts = sorted(count_events(self.events).items())
+        lines = [
+            f"$ {shlex.join(self.command)}",
+            f"status {self.status} after {self.seconds:.1f} s. {self.error}",
+            *(f"stdout: {line}" for line in self.stdout.splitlines()),
+            *(f"stderr: {line}" for line in self.stderr.splitlines()),
+            *(f"notice: {cause}: {detail}" for cause, detail in self.notices),
+            *(f"{count} launches {reason}" for reason, count in self.reasons.items()),
+            *(f"{name} of {len(v)} launches: {v[:4]}" for name, v in self.metrics.items()),
+            f"{self.samples} samples of GPU metrics",
+            *(f"{count:6} {name}" for name, count in counts),
+        ]
+        return "\n".join(lines)
+
+
+def command_of(case: Case, tools: Tools) -> list[str]:
+    file, *arguments = case.program.command
+    program = [str(tools.programs / file)]
+    if case.program.uses_torch:
+        program = [tools.python, str(SCRIPTS / file)]
+    program += [*arguments, *case.way.program_options]
+    if case.way == BARE:
+        return program
+    if case.way == NSYS:
+        return [tools.nsys, "profile", *NSYS_OPTIONS, "--output=report", *program]
+    return [tools.warpmeter, "run", "--quiet", "--output=report", *case.way.options, "--", *program]
+
+
+def stop(process: subprocess.Popen[bytes]) -> None:
+    """Ends the process and its group. SIGTERM comes first, so that nsys ends what it started."""
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, number)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(3)
+
+
+def execute(command: list[str], folder: Path, timeout: float) -> Run:
+    """Output goes to files, because a child that outlives the command would hold a pipe open."""
+    run = Run(command)
+    started = time.monotonic()
+    variables = {**os.environ, "DIFFERENTIAL_STARTED": str(started), "OMP_NUM_THREADS": "1"}
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            env=variables,
+            stdin=subprocess.DEVNULL,
+            stdout=out,
+            stderr=err,
+            start_new_session=True,
+        )
+        try:
+            run.status = process.wait(timeout)
+        except subprocess.TimeoutExpired:
+            stop(process)
+            run.error = f"It was stopped after {timeout:.0f} s."
+        out.seek(0)
+        err.seek(0)
+        run.stdout = out.read().decode(errors="replace")
+        run.stderr = err.read().decode(errors="replace")
+    run.seconds = time.monotonic() - started
+    return run
+
+
+def read_metrics(report: Path, names: set[str], tools: Tools) -> dict[str, list[float]]:
+    command = [tools.warpmeter, "stats", "-r", "kernel_metrics", "--format", "csv", str(report)]
+    stats = execute(command, report.parent, 20)
+    if stats.status != 0:
+        raise OSError(stats.describe())
+    metrics: dict[str, list[float]] = {name: [] for name in sorted(names)}
+    for row in csv.DictReader(stats.stdout.splitlines()):
+        if row["Metric"] in names and row["Value"]:
+            metrics[row["Metric"]].append(float(row["Value"]))
+    return metrics
+
+
+def read_report(run: Run, case: Case, folder: Path, tools: Tools) -> None:
+    report = folder / ("report.sqlite" if case.way == NSYS else "report.wmrep")
+    if not report.exists():
+        run.error = f"It wrote no {report.name}."
+    elif case.way == NSYS:
+        run.events = read_events(report, NSYS_QUERIES)
+    else:
+        run.events = read_events(report, WARPMETER_QUERIES)
+        run.notices = query(report, "SELECT cause, detail FROM notices")
+        run.reasons = dict(query(report, REASONS))
+        run.samples = query(report, "SELECT count(*) FROM samples")[0][0]
+        if names := {*case.required_metrics, *case.missing_metrics}:
+            run.metrics = read_metrics(report, names, tools)
+
+
+def run_case(case: Case, tools: Tools, deadline: float) -> Run:
+    """Never raises, so that one broken case cannot hide the others."""
+    run = Run(command_of(case, tools))
+    timeout = min(50 if case.program.uses_torch else 30, deadline - time.monotonic())
+    if timeout < 1:
+        run.error = "It was not run, because the suite's time was up."
+        return run
+    try:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            run = execute(run.command, Path(folder), timeout)
+            if case.way != BARE and not run.error:
+                read_report(run, case, Path(folder), tools)
+    except Exception:
+        run.error = traceback.format_exc(limit=-2)
+    return run

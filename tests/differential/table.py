@@ -1,0 +1,135 @@
+"""The programs, the ways of recording, and the table of cases. A new case is one row."""
+
+from cases import PLAIN, Case, Program, Way, Windows
+
+
+def timed_window(delay: int, duration: int) -> Way:
+    """The delay must leave the program time to start while the machine is busy."""
+    options = (f"--delay={delay}", f"--duration={duration}")
+    return Way("delay", options, ("--timed-window", str(delay), str(duration)), Windows.FIRST)
+
+
+def hardware(name: str, *options: str) -> Way:
+    # A shape that is launched too seldom for all passes, and cannot be rerun, gives a warning.
+    way = Way(name, ("--metrics=sol", *options), metrics=("sm_throughput",), uses_counters=True)
+    return way.allowing("no-hardware-counters")
+
+
+PROFILER = Way("profiler", ("--capture-range=cudaProfilerApi",), ("--profiler-api",), Windows.BOTH)
+RANGE = Way("range", ("--nvtx-capture=window",), windows=Windows.BOTH)
+FIRST_RANGE = Way(
+    "first-range", (*RANGE.options, "--capture-range-end=stop"), windows=Windows.FIRST
+)
+DELAY = timed_window(7, 4)
+TORCH_DELAY = timed_window(22, 4)
+
+COUNTS = ("inst_executed", "gst_transactions")
+RATES = ("duration", "bytes_per_second", "gst_throughput")
+BASIC = Way("basic", ("--metrics=basic",), metrics=("inst_executed",))
+MEMORY = Way("memory", ("--metrics=memory",), metrics=("gst_transactions",))
+ALL = Way("all", ("--metrics=all",), metrics=COUNTS + RATES)
+EVERY_LAUNCH = Way("every-launch", (*ALL.options, "--launch-count=all"), metrics=COUNTS)
+NO_REPLAY = Way("no-replay", (*ALL.options, "--replay=none"), metrics=COUNTS)
+APPLICATION = Way("application", (*ALL.options, "--replay=application"), metrics=COUNTS + RATES)
+SOL = hardware("sol")
+SOL_16 = hardware("sol-16-launches", "--launch-count=16")
+SOFTWARE_METRICS = [BASIC, MEMORY, ALL, EVERY_LAUNCH, NO_REPLAY, APPLICATION]
+
+GPU_METRICS = Way("gpu-metrics", ("--gpu-metrics",), uses_counters=True)
+# Kernels' metrics get the counters, so the sampler must do without.
+GPU_METRICS_AND_SOL = (GPU_METRICS + SOL).allowing("no-pm-sampling")
+
+
+def random_program(seed: int) -> Program:
+    return Program(f"random-{seed}", ("random", str(seed)))
+
+
+def hazard(mode: str) -> Program:
+    return Program(mode, ("hazards", mode), hazardous=True)
+
+
+def memory_hazard(mode: str, launches: int) -> Program:
+    kernels = (("increment_strided", launches),)
+    return Program(
+        mode, ("hazards", mode), exclusive=True, comparable=False, kernels=kernels, hazardous=True
+    )
+
+
+def own_profiler(first_session: str, *operators: str) -> Program:
+    return Program(
+        f"torch-profiler-{first_session}",
+        ("torch_profiler.py", first_session),
+        comparable=False,
+        kernels=tuple((f"{operator}_kernel_cuda", 20) for operator in operators),
+        hazardous=True,
+        required_warnings=frozenset({"multiple-cupti-subscribers"}),
+    )
+
+
+RANDOM = random_program(1)
+UPLOAD_BETWEEN = hazard("upload-between")
+HOST_WRITES_BETWEEN = hazard("host-writes-between")
+WAITS = [hazard(f"wait-for-{release}") for release in ("same-thread", "other-thread", "copy")]
+BLOCKED_STREAMS = [hazard("host-function"), hazard("wait-value")]
+MEMORY_HELD = memory_hazard("memory-held", 12)
+MEMORY_FULL = memory_hazard("memory-full", 3)
+ONCE = [Program(mode, ("hazards", mode)) for mode in ("once-device", "once-managed")]
+# The trap destroys the context, and the kernel's record may be lost with it.
+TRAP = Program(
+    "trap",
+    ("hazards", "trap"),
+    status=3,
+    comparable=False,
+    hazardous=True,
+    allowed_warnings=frozenset(
+        {"work-unfinished", "launches-without-kernels", "gpu-timestamp-conversion"}
+    ),
+)
+TRAINING = Program("torch-training", ("torch_training.py",))
+FOREACH = Program("torch-foreach", ("torch_foreach.py",), hazardous=True)
+OWN_PROFILERS = [
+    own_profiler("after-work", "sin", "cos", "tanh"),
+    own_profiler("before-cuda", "cos", "tanh"),
+]
+
+
+def rows(programs: list[Program], ways: list[Way]) -> list[Case]:
+    return [Case(program, way) for program in programs for way in ways]
+
+
+def pairs(firsts: list[Way], seconds: list[Way]) -> list[Way]:
+    return [first + second for first in firsts for second in seconds]
+
+
+CASES = [
+    *rows([RANDOM], [PLAIN, PROFILER, RANGE, FIRST_RANGE, DELAY, *SOFTWARE_METRICS]),
+    *rows([RANDOM], [PROFILER + BASIC, PROFILER + EVERY_LAUNCH, PROFILER + APPLICATION]),
+    *rows([RANDOM], [RANGE + MEMORY, RANGE + NO_REPLAY, RANGE + EVERY_LAUNCH, DELAY + ALL]),
+    *rows([RANDOM], [SOL, GPU_METRICS, PROFILER + GPU_METRICS + ALL, RANGE + GPU_METRICS_AND_SOL]),
+    *rows([random_program(2)], [PLAIN, EVERY_LAUNCH]),
+    *rows([UPLOAD_BETWEEN, HOST_WRITES_BETWEEN], [PLAIN, EVERY_LAUNCH]),
+    *rows([*WAITS, *BLOCKED_STREAMS], [PLAIN, EVERY_LAUNCH]),
+    *rows([UPLOAD_BETWEEN, WAITS[0]], [SOL_16]),
+    *rows([MEMORY_HELD, MEMORY_FULL], [EVERY_LAUNCH]),
+    *rows(ONCE, [PLAIN, ALL, APPLICATION]),
+    *[Case(program, NO_REPLAY, missing_metrics=RATES) for program in ONCE],
+    *rows([ONCE[0]], [SOL]),
+    *rows([TRAP], [PLAIN, BASIC, ALL]),
+    *rows([TRAINING], [PLAIN, PROFILER, TORCH_DELAY, BASIC, EVERY_LAUNCH]),
+    *rows([TRAINING], [RANGE + ALL, RANGE + GPU_METRICS]),
+    *rows([FOREACH], [PLAIN, EVERY_LAUNCH]),
+    *rows(OWN_PROFILERS, [PLAIN, BASIC, PROFILER]),
+]
+
+# `--full` adds these. Application replay is not paired with a delay, since the program can only
+# time its sleeps for the first of its runs.
+MORE_CASES = [
+    *rows([RANDOM], pairs([PROFILER, RANGE], [*SOFTWARE_METRICS, SOL, GPU_METRICS])),
+    *rows([RANDOM], pairs([DELAY], [BASIC, MEMORY, EVERY_LAUNCH, NO_REPLAY, SOL, GPU_METRICS])),
+    *rows([RANDOM], [*pairs([GPU_METRICS], SOFTWARE_METRICS), GPU_METRICS_AND_SOL]),
+    *rows([random_program(seed) for seed in (3, 4, 5)], [PLAIN, PROFILER + ALL, EVERY_LAUNCH]),
+    *rows([UPLOAD_BETWEEN, HOST_WRITES_BETWEEN, *WAITS, *BLOCKED_STREAMS], [BASIC, ALL]),
+    *rows([HOST_WRITES_BETWEEN, WAITS[1], BLOCKED_STREAMS[0]], [SOL_16]),
+    *rows([MEMORY_FULL], [PLAIN, BASIC, SOL]),
+    *rows([TRAINING], [RANGE, MEMORY, ALL, NO_REPLAY, APPLICATION, PROFILER + EVERY_LAUNCH, SOL]),
+]
