@@ -13,14 +13,27 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/signals.h"
 #include "base/text.h"
 
 namespace warpmeter {
 
+Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
+  close();
+  number_ = std::exchange(other.number_, -1);
+  return *this;
+}
+
+void Descriptor::close() noexcept {
+  if (number_ >= 0) ::close(std::exchange(number_, -1));
+}
+
+Path Descriptor::proc_path() const { return sformat("/proc/self/fd/{}", number_); }
+
 File File::open_to_read(const Path& path) {
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) throw SystemError("cannot open", path.native());
-  File file(descriptor, path);
+  File file{Descriptor(descriptor), path};
   struct stat status{};
   if (::fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
     throw Error("cannot open {}: it is not a regular file", path.native());
@@ -35,26 +48,19 @@ File File::create_unique(const Path& prefix, const std::string& suffix) {
     const int code = errno;
     throw SystemError("cannot create a file in", prefix.parent_path().native(), code);
   }
-  return {descriptor, name};
-}
-
-File::File(File&& other) noexcept
-    : descriptor_(std::exchange(other.descriptor_, -1)), path_(std::move(other.path_)) {}
-
-void File::close() noexcept {
-  if (descriptor_ >= 0) ::close(std::exchange(descriptor_, -1));
+  return {Descriptor(descriptor), name};
 }
 
 std::uint64_t File::size() const {
   struct stat status{};
-  if (::fstat(descriptor_, &status) != 0) throw SystemError("cannot read", path_.native());
+  if (::fstat(descriptor_.get(), &status) != 0) throw SystemError("cannot read", path_.native());
   return static_cast<std::uint64_t>(status.st_size);
 }
 
 std::span<std::byte> File::read_at(std::uint64_t offset, std::span<std::byte> into) const {
   std::size_t filled = 0;
   while (filled < into.size()) {
-    const ssize_t count = ::pread(descriptor_, &into[filled], into.size() - filled,
+    const ssize_t count = ::pread(descriptor_.get(), &into[filled], into.size() - filled,
                                   static_cast<off_t>(offset + filled));
     if (count == 0) break;
     if (count < 0 && errno != EINTR) throw SystemError("cannot read", path_.native());
@@ -70,7 +76,7 @@ void File::write_at(std::uint64_t offset, std::span<const std::byte> bytes) cons
   }
   while (!bytes.empty()) {
     const ssize_t count =
-        ::pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+        ::pwrite(descriptor_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) throw SystemError("cannot write", path_.native());
     offset += static_cast<std::uint64_t>(count);
@@ -79,11 +85,11 @@ void File::write_at(std::uint64_t offset, std::span<const std::byte> bytes) cons
 }
 
 // On a file system without locks both calls fail, and every writer is taken for dead.
-void File::hold_lock() const { ::flock(descriptor_, LOCK_EX); }
+void File::hold_lock() const { ::flock(descriptor_.get(), LOCK_EX); }
 
 bool File::locked_by_another() const {
-  if (::flock(descriptor_, LOCK_SH | LOCK_NB) != 0) return errno == EWOULDBLOCK;
-  ::flock(descriptor_, LOCK_UN);
+  if (::flock(descriptor_.get(), LOCK_SH | LOCK_NB) != 0) return errno == EWOULDBLOCK;
+  ::flock(descriptor_.get(), LOCK_UN);
   return false;
 }
 
@@ -139,11 +145,17 @@ std::string read_start(const Path& path, std::size_t most) {
 }
 
 void write_line(const Path& path, std::string_view line) {
+  const BlockedSignals no_draft_is_left;
   const File draft = File::create_unique(path, ".draft");
   const std::string text = std::string(line) + '\n';
-  draft.write_at(0, std::as_bytes(std::span(text)));
-  if (::rename(draft.path().c_str(), path.c_str()) != 0)
-    throw SystemError("cannot write", path.native());
+  try {
+    draft.write_at(0, std::as_bytes(std::span(text)));
+    if (::rename(draft.path().c_str(), path.c_str()) != 0)
+      throw SystemError("cannot write", path.native());
+  } catch (const SystemError&) {
+    ::unlink(draft.path().c_str());
+    throw;
+  }
 }
 
 }  // namespace warpmeter

@@ -7,11 +7,31 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace warpmeter {
 
 using Path = std::filesystem::path;
+
+// Owns a file descriptor, or holds -1.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept;
+  ~Descriptor() { close(); }
+
+  void close() noexcept;
+  [[nodiscard]] int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+
+  // A path that leads to the open file wherever it has gone, even if it has no name.
+  [[nodiscard]] Path proc_path() const;
+
+ private:
+  int number_;
+};
 
 // An open file, closed on exec.
 class File {
@@ -21,11 +41,10 @@ class File {
   // A new file for its owner alone, named `prefix`, six random characters, and `suffix`.
   static File create_unique(const Path& prefix, const std::string& suffix);
 
-  File(File&& other) noexcept;
-  File& operator=(File&&) = delete;
-  ~File() { close(); }
+  File(Descriptor descriptor, Path path)
+      : descriptor_(std::move(descriptor)), path_(std::move(path)) {}
 
-  void close() noexcept;
+  [[nodiscard]] const Descriptor& descriptor() const { return descriptor_; }
   [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] std::uint64_t size() const;
 
@@ -40,9 +59,7 @@ class File {
   [[nodiscard]] bool locked_by_another() const;
 
  private:
-  File(int descriptor, Path path) : descriptor_(descriptor), path_(std::move(path)) {}
-
-  int descriptor_;
+  Descriptor descriptor_;
   Path path_;
 };
 

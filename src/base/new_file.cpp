@@ -1,23 +1,13 @@
 #include "base/new_file.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 
 namespace warpmeter {
-namespace {
-
-File create_draft(const Path& path, bool replace) {
-  check_free(path, replace);
-  try {
-    return File::create_unique(std::filesystem::absolute(path).parent_path() / "warpmeter-",
-                               ".part");
-  } catch (const SystemError& error) {
-    throw SystemError("cannot write", path.native(), error.code());
-  }
-}
-
-}  // namespace
 
 void check_free(const Path& path, bool replace) {
   struct stat status{};
@@ -30,12 +20,33 @@ void check_free(const Path& path, bool replace) {
   }
 }
 
-NewFile::NewFile(Path path, bool replace)
-    : path_(std::move(path)), replace_(replace), file_(create_draft(path_, replace)) {}
+NewFile::NewFile(Path path, bool replace) : path_(std::move(path)), replace_(replace) {
+  check_free(path_, replace);
+  folder_ = std::filesystem::absolute(path_).parent_path();
+  Descriptor nameless(::open(folder_.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+  if (nameless && ::access(nameless.proc_path().c_str(), F_OK) == 0) {
+    file_.emplace(std::move(nameless), path_);
+    return;
+  }
+  try {
+    draft_.emplace(
+        [&] { return file_.emplace(File::create_unique(folder_ / "warpmeter-", ".part")).path(); });
+  } catch (const SystemError& error) {
+    throw SystemError("cannot write", path_.native(), error.code());
+  }
+}
 
-NewFile::~NewFile() {
-  std::error_code published;
-  std::filesystem::remove(draft(), published);
+const Path& NewFile::draft() {
+  const auto link = [&] {
+    Path name = folder_ / sformat("warpmeter-{}-{}.part", ::getpid(), unix_now().count());
+    if (::linkat(AT_FDCWD, file_->descriptor().proc_path().c_str(), AT_FDCWD, name.c_str(),
+                 AT_SYMLINK_FOLLOW) != 0) {
+      throw SystemError("cannot write", path_.native());
+    }
+    return name;
+  };
+  if (!draft_) draft_.emplace(link);
+  return draft_->path();
 }
 
 void NewFile::write(std::string_view bytes) {
@@ -45,7 +56,7 @@ void NewFile::write(std::string_view bytes) {
 
 void NewFile::flush() {
   try {
-    file_.write_at(written_, std::as_bytes(std::span(buffer_)));
+    file_->write_at(written_, std::as_bytes(std::span(buffer_)));
   } catch (const SystemError& error) {
     throw SystemError("cannot write", path_.native(), error.code());
   }

@@ -1,21 +1,20 @@
 // A file that appears whole or not at all, and replaces nothing unasked.
 #pragma once
 
-#include "base/file.h"
+#include "base/temporary_path.h"
 
 namespace warpmeter {
 
+// Until it is published it has no name, so not even SIGKILL leaves anything behind. On a file
+// system without O_TMPFILE, such as NFS, it is a TemporaryPath instead.
 class NewFile {
  public:
   // Throws now if the name is taken or impossible.
   NewFile(Path path, bool replace);
-  ~NewFile();
-  NewFile(const NewFile&) = delete;
-  NewFile& operator=(const NewFile&) = delete;
 
   [[nodiscard]] const Path& path() const { return path_; }
-  // Where it is until it is published, for a library that writes it by itself.
-  [[nodiscard]] const Path& draft() const { return file_.path(); }
+  // Gives it a temporary name, for a library that opens and writes it by itself.
+  const Path& draft();
 
   void write(std::string_view bytes);
   void publish();
@@ -25,7 +24,9 @@ class NewFile {
 
   Path path_;
   bool replace_;
-  File file_;
+  Path folder_;
+  std::optional<File> file_;
+  std::optional<TemporaryPath> draft_;
   std::string buffer_;
   std::uint64_t written_ = 0;
 };

@@ -3,8 +3,10 @@
 #include <thread>
 
 #include "base/format.h"
+#include "base/private_descriptors.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/handover.h"
 
 namespace warpmeter::capture {
 namespace {
@@ -14,18 +16,28 @@ constexpr std::string_view permitted = "yes";
 Path question_file(const Path& directory, int sm) { return directory / sformat("{}.question", sm); }
 Path answer_file(const Path& directory, int sm) { return directory / sformat("{}.answer", sm); }
 
-}  // namespace
-
-std::string ask_to_count(const Path& directory, const Question& question, Nanos patience) {
-  write_line(question_file(directory, question.sm),
-             sformat("{} {}", question.driver, question.cupti.native()));
+std::string ask_by_file(const Path& directory, const Question& question, Nanos patience) {
   for (const Nanos deadline = monotonic_now() + patience; monotonic_now() < deadline;) {
-    if (const auto line = read_line(answer_file(directory, question.sm))) {
+    // The program may remove the folder, and the question with it, while we wait.
+    const Path folder = folder_to_write_in(directory);
+    if (const auto line = read_line(answer_file(folder, question.sm))) {
       return *line == permitted ? "" : *line;
+    }
+    if (!read_line(question_file(folder, question.sm))) {
+      write_line(question_file(folder, question.sm),
+                 sformat("{} {}", question.driver, question.cupti.native()));
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
   return "warpmeter did not run the self-test in time";
+}
+
+}  // namespace
+
+std::string ask_to_count(const Path& directory, const Question& question, Nanos patience) {
+  std::string refusal;
+  PrivateDescriptorThread().run([&] { refusal = ask_by_file(directory, question, patience); });
+  return refusal;
 }
 
 std::vector<Question> open_questions(const Path& directory) {

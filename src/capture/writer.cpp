@@ -8,7 +8,7 @@
 namespace warpmeter::capture {
 namespace {
 
-void write_header(const File& file, int write_error) {
+void write_header(CaptureFile& file, int write_error) {
   const FileHeader header{.write_error = write_error};
   file.write_at(0, std::as_bytes(std::span(&header, 1)));
 }
@@ -16,10 +16,7 @@ void write_header(const File& file, int write_error) {
 }  // namespace
 
 Writer::Writer(const Path& directory, const std::string& name, Nanos origin)
-    : file_(File::create_unique(directory / (name + "-"), std::string(extension))),
-      origin_(origin),
-      chunk_(sizeof(ChunkHeader), '\0') {
-  file_.hold_lock();
+    : file_(directory, name), origin_(origin), chunk_(sizeof(ChunkHeader), '\0') {
   write_header(file_, 0);
 }
 

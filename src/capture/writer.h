@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "base/file.h"
+#include "capture/capture_file.h"
 #include "capture/format.h"
 
 namespace warpmeter::capture {
@@ -17,13 +17,14 @@ class Writer {
   void add(const Record& record);
   void flush();
 
-  // For the child of a fork, which must neither write its parent's file nor keep it locked.
-  void abandon() noexcept { file_.close(); }
+  // For the child of a fork, which must not write its parent's file. It has inherited neither the
+  // descriptor nor the lock, so there is nothing to close.
+  void abandon() noexcept { failed_ = true; }
 
   [[nodiscard]] const Path& path() const { return file_.path(); }
 
  private:
-  File file_;
+  CaptureFile file_;
   Nanos origin_;
   std::uint64_t size_ = sizeof(FileHeader);
   std::string chunk_;  // room for its header, then records

@@ -5,6 +5,7 @@
 #include "analysis/counted.h"
 #include "base/error.h"
 #include "base/helper.h"
+#include "base/temporary_path.h"
 #include "base/text.h"
 #include "cli/injection.h"
 #include "cli/options.h"
@@ -53,8 +54,8 @@ std::string judge_counts(const Path& captures) {
 class Attempt {
  public:
   Attempt(const TestTarget& target, const Path& scratch, capture::Settings settings)
-      : captures_(create_private_directory(scratch / "warpmeter-self-test-")) {
-    settings.directory = captures_;
+      : captures_([&] { return create_private_directory(scratch / "warpmeter-self-test-"); }) {
+    settings.directory = captures_.path();
     settings.origin = monotonic_now();
     settings.cupti = target.cupti;
     Words command{executable_path(), std::string(self_test::command), std::to_string(target.sm)};
@@ -65,14 +66,8 @@ class Attempt {
       output_ = error.what();
     }
   }
-  Attempt(const Attempt&) = delete;
-  Attempt& operator=(const Attempt&) = delete;
-  ~Attempt() {
-    std::error_code busy;
-    std::filesystem::remove_all(captures_, busy);
-  }
 
-  [[nodiscard]] const Path& captures() const { return captures_; }
+  [[nodiscard]] const Path& captures() const { return captures_.path(); }
   [[nodiscard]] bool crashed() const { return output_.empty(); }
 
   // Throws if it did not get as far as results.
@@ -83,7 +78,7 @@ class Attempt {
   }
 
  private:
-  Path captures_;
+  TemporaryPath captures_;
   std::string output_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "base/temporary_path.h"
 #include "doctor/facts_json.h"
 
 namespace warpmeter::doctor {
@@ -25,11 +26,11 @@ void write_bundle(const Machine& machine, const Path& path) {
     for (std::size_t at = 0; own.size() > 2 && (at = text.find(own, at)) != std::string::npos; ++at)
       text.replace(at, own.size() - 1, stand_in);
   }
-  const File draft = File::create_unique(path, ".draft");
-  draft.write_at(0, std::as_bytes(std::span(text)));
-  if (rename_if_absent(draft.path(), path)) return;
-  std::filesystem::remove(draft.path());
-  throw Error("{} exists already", path.native());
+  std::optional<File> file;
+  const TemporaryPath draft(
+      [&] { return file.emplace(File::create_unique(path, ".draft")).path(); });
+  file->write_at(0, std::as_bytes(std::span(text)));
+  if (!rename_if_absent(draft.path(), path)) throw Error("{} exists already", path.native());
 }
 
 Machine read_bundle(const Path& path) {

@@ -2,6 +2,7 @@
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "base/signals.h"
 
 namespace warpmeter::report {
 namespace {
@@ -11,6 +12,7 @@ constexpr std::size_t block_bytes = 131'072;
 // /var/tmp is a disk, where /tmp may be memory.
 File nameless_file() {
   const auto create_in = [](const Path& folder) {
+    const BlockedSignals no_name_is_left;
     File file = File::create_unique(folder / "warpmeter-", ".events");
     std::filesystem::remove(file.path());
     return file;

@@ -1,0 +1,48 @@
+#include "capture/capture_file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "base/error.h"
+#include "capture/format.h"
+#include "capture/handover.h"
+
+namespace warpmeter::capture {
+
+CaptureFile::CaptureFile(const Path& directory, const std::string& name) {
+  thread_.run([&] {
+    File file =
+        File::create_unique(folder_to_write_in(directory) / (name + "-"), std::string(extension));
+    path_ = file.path();
+    file.hold_lock();
+    hand_over(directory, path_);
+    if (thread_.keeps_descriptors()) {
+      file_ = new File(std::move(file));
+      return;
+    }
+    mapping_ = ::mmap(nullptr, 1, PROT_NONE, MAP_SHARED, file.descriptor().get(), 0);
+    if (mapping_ == MAP_FAILED) throw SystemError("cannot map", path_.native());
+    ::madvise(mapping_, 1, MADV_DONTFORK);
+  });
+}
+
+CaptureFile::~CaptureFile() {
+  try {
+    thread_.run([this] {
+      delete file_;
+      if (mapping_ != nullptr) ::munmap(mapping_, 1);
+    });
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the lock then lasts as long as the process
+  }
+}
+
+void CaptureFile::write_at(std::uint64_t offset, std::span<const std::byte> bytes) {
+  thread_.run([&] {
+    if (file_ != nullptr) return file_->write_at(offset, bytes);
+    Descriptor reopened(::open(path_.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC));
+    if (!reopened) throw SystemError("cannot write", path_.native());
+    File(std::move(reopened), path_).write_at(offset, bytes);
+  });
+}
+
+}  // namespace warpmeter::capture

@@ -1,0 +1,121 @@
+#include "capture/handover.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <cstring>
+
+#include "base/format.h"
+#include "capture/format.h"
+
+namespace warpmeter::capture {
+namespace {
+
+constexpr std::array spare_parents{"/var/tmp", "/tmp"};
+
+std::string run_name(const Path& directory) {
+  return sformat("warpmeter-{:016x}", checksum(std::as_bytes(std::span(directory.native())), 0));
+}
+
+// `attach` is bind or connect.
+Descriptor open_run_socket(const Path& directory, int (*attach)(int, const sockaddr*, socklen_t)) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  const std::size_t length = run_name(directory).copy(&address.sun_path[1], 64);
+  Descriptor socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length);
+  if (attach(socket.get(), reinterpret_cast<const sockaddr*>(&address), size) != 0) socket.close();
+  return socket;
+}
+
+bool peer_is_own_user(const Descriptor& socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  return ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+         peer.uid == ::geteuid();
+}
+
+// A capture's path, with room for its descriptor.
+struct HandoverMessage {
+  std::array<char, PATH_MAX> path{};
+  iovec data{path.data(), path.size()};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr header{.msg_iov = &data,
+                .msg_iovlen = 1,
+                .msg_control = control.data(),
+                .msg_controllen = control.size()};
+};
+
+}  // namespace
+
+void hand_over(const Path& directory, const Path& capture) {
+  // It is opened afresh, because a copy of the writer's descriptor would share the writer's lock.
+  const Descriptor file(::open(capture.c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor run = open_run_socket(directory, ::connect);
+  if (!file || !peer_is_own_user(run)) return;
+  HandoverMessage message;
+  message.data.iov_len = capture.native().copy(message.path.data(), message.path.size());
+  cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
+  rights->cmsg_len = CMSG_LEN(sizeof(int));
+  rights->cmsg_level = SOL_SOCKET;
+  rights->cmsg_type = SCM_RIGHTS;
+  const int number = file.get();
+  std::memcpy(CMSG_DATA(rights), &number, sizeof number);
+  ::sendmsg(run.get(), &message.header, MSG_NOSIGNAL);
+}
+
+std::optional<Path> existing_spare_folder(const Path& directory) {
+  for (const Path parent : spare_parents) {
+    // Anyone can write in the parent, so something of that name may be another user's.
+    const Path folder = parent / run_name(directory);
+    struct stat status{};
+    if (::lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+        status.st_uid == ::geteuid()) {
+      return folder;
+    }
+  }
+  return std::nullopt;
+}
+
+Path folder_to_write_in(const Path& directory) {
+  if (::access(directory.c_str(), W_OK) == 0) return directory;
+  for (const Path parent : spare_parents) {
+    if (existing_spare_folder(directory)) break;
+    if (!peer_is_own_user(open_run_socket(directory, ::connect))) break;
+    ::mkdir((parent / run_name(directory)).c_str(), 0700);
+  }
+  return existing_spare_folder(directory).value_or(directory);
+}
+
+CaptureInbox::CaptureInbox(const Path& directory) : listener_(open_run_socket(directory, ::bind)) {
+  ::listen(listener_.get(), SOMAXCONN);
+}
+
+std::optional<File> CaptureInbox::receive() {
+  for (std::size_t at = 0;;) {
+    if (at == connections_.size()) {
+      Descriptor next(::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+      if (!next) return std::nullopt;
+      if (!peer_is_own_user(next)) continue;
+      connections_.push_back(std::move(next));
+    }
+    HandoverMessage message;
+    const ssize_t size = ::recvmsg(connections_[at].get(), &message.header, MSG_CMSG_CLOEXEC);
+    if (size < 0 && errno == EAGAIN) {
+      ++at;
+      continue;
+    }
+    connections_.erase(connections_.begin() + static_cast<std::ptrdiff_t>(at));
+    const cmsghdr* rights = size > 0 ? CMSG_FIRSTHDR(&message.header) : nullptr;
+    if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) continue;
+    int number = -1;
+    std::memcpy(&number, CMSG_DATA(rights), sizeof number);
+    return File(Descriptor(number), std::string(message.path.data(), size));
+  }
+}
+
+}  // namespace warpmeter::capture
