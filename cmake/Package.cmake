@@ -1,6 +1,7 @@
 # An installation is relocatable: the program looks for its collector at ../lib/warpmeter.
 install(TARGETS warpmeter RUNTIME DESTINATION bin)
 install(TARGETS collector LIBRARY DESTINATION lib/warpmeter)
+install(TARGETS signal-witness RUNTIME DESTINATION lib/warpmeter)
 install(FILES LICENSE README.md DESTINATION share/doc/warpmeter)
 
 # The program makes these from its own commands.

@@ -39,6 +39,13 @@ target_compile_definitions(cli_layer PUBLIC WARPMETER_VERSION="${PROJECT_VERSION
 add_executable(warpmeter cli/main.cpp)
 target_link_libraries(warpmeter PRIVATE cli_layer own_runtime)
 
+# A program of its own, so that `pidof warpmeter` and `killall` do not take it for warpmeter.
+add_executable(signal-witness witness/main.cpp)
+set_target_properties(signal-witness PROPERTIES RUNTIME_OUTPUT_DIRECTORY
+                      ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+target_link_libraries(signal-witness PRIVATE base_layer own_runtime)
+add_dependencies(warpmeter signal-witness)
+
 # Never unloaded: NVTX closes a library whose initialisation it has finished with.
 add_library(collector MODULE collector/entry.cpp)
 set_target_properties(collector PROPERTIES OUTPUT_NAME warpmeter-collector)

@@ -52,6 +52,7 @@ warpmeter_suite(unit rapidcheck)
 warpmeter_suite(sass rapidcheck)
 warpmeter_suite(commands)
 warpmeter_suite(recording)
+add_subdirectory(programs)
 
 # A sanitized build has no zoo of its own. It uses the ordinary one's, and leaves nvdisasm out.
 add_subdirectory(zoo)

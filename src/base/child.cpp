@@ -1,15 +1,16 @@
 #include "base/child.h"
 
-#include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstdlib>
-#include <map>
 
 #include "base/error.h"
+#include "base/processes.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -27,19 +28,6 @@ namespace {
   const int code = errno;
   [[maybe_unused]] const ssize_t sent = ::write(report, &code, sizeof code);
   ::_exit(127);
-}
-
-// By parent. A process's stat is "PID (NAME) STATE PARENT ...", where NAME may hold anything.
-std::multimap<pid_t, pid_t> all_children() {
-  std::multimap<pid_t, pid_t> children;
-  for (const Path& folder : find_paths("/proc", "[0-9]*")) {
-    const std::string stat = read_start(folder / "stat");
-    const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-    const auto parent = fields.size() > 2 ? parse_integer(fields[2]) : std::nullopt;
-    const auto pid = parse_integer(folder.filename().native());
-    if (parent && pid) children.emplace(*parent, *pid);
-  }
-  return children;
 }
 
 }  // namespace
@@ -64,69 +52,58 @@ std::optional<int> signal_named(std::string_view word) {
   return std::nullopt;
 }
 
-Child::Child(const std::vector<std::string>& command, const Variables& added) {
-  sigemptyset(&held_);
-  for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGCHLD}) {
-    sigaddset(&held_, signal);
-  }
-  sigset_t inherited_mask{};
-  ::pthread_sigmask(SIG_BLOCK, &held_, &inherited_mask);
-  const auto inherited_sigchld = std::signal(SIGCHLD, SIG_DFL);
+Child::Child(const std::vector<std::string>& command, const Variables& added, const Path& witness) {
+  // These are taken once, since a later program of this process would find our own settings.
+  static const sigset_t inherited_mask = block_all_signals();
+  static const auto inherited_sigchld = std::signal(SIGCHLD, SIG_DFL);
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  relay_.emplace(witness, command);
 
-  std::array<int, 2> pipe{};
-  if (::pipe2(pipe.data(), O_CLOEXEC) != 0) throw SystemError("cannot run", command.front());
+  auto [ours, theirs] = socket_pair();
   pid_ = ::fork();
+  if (pid_ < 0) throw SystemError("cannot run", command.front());
   if (pid_ == 0) {
+    // It waits here until the signals that came before it existed have been passed on.
+    ours.close();
+    char go = 0;
+    if (::read(theirs.get(), &go, 1) != 1) ::_exit(127);
     std::signal(SIGCHLD, inherited_sigchld);
     ::pthread_sigmask(SIG_SETMASK, &inherited_mask, nullptr);
-    become(command, added, pipe[1]);
+    become(command, added, theirs.get());
   }
-  int code = errno;
-  ::close(pipe[1]);
-  const bool failed = pid_ < 0 || ::read(pipe[0], &code, sizeof code) > 0;
-  ::close(pipe[0]);
-  if (failed) throw SystemError("cannot run", command.front(), code);
-
-  // A closed pipe or a size limit must be an error to report, not the end of the supervisor.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
+  theirs.close();
+  relay_->start(pid_);
+  ::send(ours.get(), "", 1, MSG_NOSIGNAL);
+  if (int code = 0; ::read(ours.get(), &code, sizeof code) > 0)
+    throw SystemError("cannot run", command.front(), code);
 }
 
 void Child::wait(Nanos limit) {
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(limit);
-  const timespec timeout{seconds.count(), (limit - seconds).count()};
-  siginfo_t info{};
-  const int signal = ::sigtimedwait(&held_, &info, &timeout);
-  if (signal > 0 && signal != SIGCHLD) {
-    interrupted_ = interrupted_ || (signal != SIGUSR1 && signal != SIGUSR2);
-    // The terminal sends its keys' signals to the whole group, and the program knows of its own.
-    const bool from_keyboard = info.si_code == SI_KERNEL && signal != SIGHUP;
-    if (!status_ && !from_keyboard && info.si_pid != pid_) ::kill(pid_, signal);
-  }
+  relay_->wait_for_signal(limit);
   reap();
 }
 
 void Child::send(int signal) const {
   if (status_) return;
-  auto children = all_children();
-  for (std::vector<pid_t> left{pid_}; !left.empty();) {
-    const pid_t pid = left.back();
-    left.pop_back();
-    while (const auto child = children.extract(pid)) left.push_back(child.mapped());
-    ::kill(pid, signal);
-  }
+  for (const pid_t pid : process_tree(pid_)) ::kill(pid, signal);
 }
 
 void Child::reap() {
-  int raw = 0;
-  pid_t ended = 0;
-  while ((ended = ::waitpid(-1, &raw, WNOHANG)) > 0) {
-    if (ended != pid_) continue;
-    status_ = WIFSIGNALED(raw) ? ExitStatus{std::nullopt, WTERMSIG(raw)}
-                               : ExitStatus{WEXITSTATUS(raw), std::nullopt};
+  while (true) {
+    siginfo_t ended{};
+    const bool has_children = ::waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0;
+    if (ended.si_pid == 0) {
+      has_orphans_ = status_.has_value() && has_children;
+      return;
+    }
+    if (ended.si_pid == pid_ && !status_) {
+      // The relay is told first: once the program is reaped, another process may get its id.
+      relay_->program_ended();
+      status_ = ended.si_code == CLD_EXITED ? ExitStatus{ended.si_status, std::nullopt}
+                                            : ExitStatus{std::nullopt, ended.si_status};
+    }
+    ::waitpid(ended.si_pid, nullptr, WNOHANG);
   }
-  has_orphans_ = status_.has_value() && ended == 0;
 }
 
 }  // namespace warpmeter

@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/environment.h"
+#include "base/signal_relay.h"
 
 namespace warpmeter {
 
@@ -27,14 +28,15 @@ std::string signal_name(int signal);
 // "TERM", "sigterm" or "15".
 std::optional<int> signal_named(std::string_view word);
 
-// Create it before any thread. From then on the signals that would end this process are held back
-// for good: Ctrl-C ends the program, and its supervisor lives to finish the report.
+// Any thread that exists when this is created must have its signals blocked. From then on this
+// process blocks all signals for good: Ctrl-C ends the program, and its supervisor lives to finish
+// the report. Several programs may be run, one after another.
 class Child {
  public:
-  // Throws SystemError if the program cannot be started.
-  Child(const std::vector<std::string>& command, const Variables& added);
+  // `witness` is the path of signal-witness. Throws SystemError if the program cannot be started.
+  Child(const std::vector<std::string>& command, const Variables& added, const Path& witness);
 
-  // Waits at most `limit` for a signal or for a process to end, passing signals on to the program.
+  // Waits at most `limit` for a signal or for a process to end.
   void wait(Nanos limit);
 
   // To the program and all that descend from it.
@@ -44,16 +46,15 @@ class Child {
   // Whether processes that the program left behind are still running.
   [[nodiscard]] bool has_orphans() const { return has_orphans_; }
   // Whether the user has asked, by a signal, for the run to end.
-  [[nodiscard]] bool interrupted() const { return interrupted_; }
+  [[nodiscard]] bool interrupted() const { return relay_->interrupted(); }
 
  private:
   void reap();
 
   pid_t pid_ = 0;
-  sigset_t held_{};
+  std::optional<SignalRelay> relay_;
   std::optional<ExitStatus> status_;
   bool has_orphans_ = false;
-  bool interrupted_ = false;
 };
 
 }  // namespace warpmeter

@@ -10,16 +10,19 @@ namespace {
 
 constexpr std::array hooks{"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"};
 
-}  // namespace
-
-Path find_collector() {
-  Path path =
-      executable_path().parent_path().parent_path() / "lib/warpmeter/libwarpmeter-collector.so";
+Path find_in_lib(std::string_view name) {
+  Path path = executable_path().parent_path().parent_path() / "lib/warpmeter" / name;
   if (std::error_code missing; !std::filesystem::exists(path, missing)) {
     throw Error("{} is missing: keep warpmeter's bin and lib folders together", path.native());
   }
   return path;
 }
+
+}  // namespace
+
+Path find_collector() { return find_in_lib("libwarpmeter-collector.so"); }
+
+Path find_signal_witness() { return find_in_lib("signal-witness"); }
 
 Variables injection(const capture::Settings& settings, const Path& collector) {
   Variables variables = settings.to_environment();

@@ -7,6 +7,7 @@ namespace warpmeter::cli {
 
 // Throws Error if it is not where this program expects it.
 Path find_collector();
+Path find_signal_witness();
 
 // The variables that load the collector and tell it what to do.
 Variables injection(const capture::Settings& settings, const Path& collector);

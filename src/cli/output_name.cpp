@@ -90,12 +90,24 @@ OutputName::OutputName(Naming naming) : naming_(std::move(naming)) {
   check_free(path_, naming_.replace);
 }
 
+OutputName OutputName::in_same_folder(const Path& folder) const {
+  OutputName moved = *this;
+  moved.path_ = folder / path_.filename();
+  return moved;
+}
+
+OutputName OutputName::in_folder(const Path& folder) const {
+  OutputName moved = in_same_folder(folder);
+  moved.naming_.replace = false;
+  return moved;
+}
+
 Path OutputName::publish(const Path& finished) const {
   if (naming_.replace && !numbered_ && ::rename(finished.c_str(), path_.c_str()) == 0) return path_;
   Path name = path_;
   for (int number = 2; !rename_if_absent(finished, name); ++number) {
     name = numbered_
-               ? expand(number)
+               ? path_.parent_path() / expand(number).filename()
                : Path(path_).replace_extension(sformat("{}{}", number, path_.extension().native()));
   }
   return name;

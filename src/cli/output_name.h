@@ -13,6 +13,7 @@ struct Naming {
   bool replace = false;
   std::string_view extension = report::extension;
   bool labels_ranks = true;
+  bool temporary = false;  // the report is removed again, so the user is not told where it is
 
   // Another tool's script goes on to use the name that the tool would have written.
   void stand_in_for(std::string_view its_extension) {
@@ -30,6 +31,11 @@ class OutputName {
   explicit OutputName(Naming naming);
 
   [[nodiscard]] const Path& path() const { return path_; }
+
+  // The same name in another folder, where it replaces nothing.
+  [[nodiscard]] OutputName in_folder(const Path& folder) const;
+  // The same, but for the folder that was asked for under its absolute name, where -f still holds.
+  [[nodiscard]] OutputName in_same_folder(const Path& folder) const;
 
   // Moves the finished report into place and returns its name. That is another one if someone
   // took this one in the meantime.

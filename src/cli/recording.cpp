@@ -5,29 +5,19 @@
 namespace warpmeter::cli {
 namespace {
 
-// Absolute, since the program may change its directory.
-Path make_directory_beside(const Path& report) {
-  try {
-    return create_private_directory(std::filesystem::absolute(report).parent_path() /
-                                    "warpmeter-captures-");
-  } catch (const SystemError& error) {
-    throw SystemError("cannot write", report.native(), error.code());
-  }
-}
+constexpr const char* partial_report_name = "report.partial";
 
 }  // namespace
 
-Recording::Recording(OutputName output, Nanos origin, const std::vector<capture::Record>& about_run)
-    : output_(std::move(output)), directory_(make_directory_beside(output_.path())) {
-  try {
-    own_capture_.emplace(directory_, "run", origin);
-    for (const capture::Record& record : about_run) own_capture_->add(record);
-    own_capture_->flush();
-    import_.emplace(directory_, report::Database::create(partial_report(), output_.path()));
-  } catch (...) {
-    discard();
-    throw;
-  }
+Recording::Recording(const OutputName& output, Nanos origin,
+                     const std::vector<capture::Record>& about_run)
+    : folder_(output.path()), placement_(output) {
+  own_capture_.emplace(directory(), "run", origin);
+  for (const capture::Record& record : about_run) own_capture_->add(record);
+  own_capture_->flush();
+  const Path partial = directory() / partial_report_name;
+  import_.emplace(directory(), report::Database::create(partial, output.path()));
+  partial_report_.emplace(File::open_to_read(partial));
 }
 
 void Recording::attempt(const std::function<void()>& step) {
@@ -37,12 +27,23 @@ void Recording::attempt(const std::function<void()>& step) {
     if (failure_.empty()) failure_ = error.what();
     // The report can be made again from the captures, so on a full disk they get its room.
     import_.reset();
+    partial_report_.reset();
     std::error_code absent;
-    std::filesystem::remove(partial_report(), absent);
+    if (const auto folder = folder_.current_path())
+      std::filesystem::remove(*folder / partial_report_name, absent);
   }
 }
 
+void Recording::receive_captures() {
+  attempt([&] {
+    while (auto capture = folder_.receive()) {
+      if (import_) import_->add(std::move(*capture));
+    }
+  });
+}
+
 bool Recording::follow(Nanos limit) {
+  receive_captures();
   bool caught_up = true;
   if (import_) attempt([&] { caught_up = import_->poll(limit); });
   return caught_up;
@@ -57,24 +58,21 @@ void Recording::add(const capture::Record& about_run) {
   });
 }
 
-Path Recording::finish() {
+PlacedReport Recording::finish() {
   own_capture_.reset();
-  Path name;
+  receive_captures();
+  std::optional<PlacedReport> report;
   if (import_) {
     attempt([&] {
       import_->finish();
-      name = output_.publish(partial_report());
+      report = placement_.place(*partial_report_);
     });
   }
-  if (name.empty()) throw Error("{}", failure_);
-  discard();
-  return name;
-}
-
-void Recording::discard() noexcept {
+  if (!report) throw Error("{}", failure_);
   import_.reset();
-  std::error_code busy;
-  std::filesystem::remove_all(directory_, busy);
+  partial_report_.reset();
+  folder_.remove();
+  return *report;
 }
 
 }  // namespace warpmeter::cli

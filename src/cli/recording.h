@@ -5,19 +5,23 @@
 #include <optional>
 
 #include "capture/writer.h"
-#include "cli/output_name.h"
+#include "cli/capture_folder.h"
+#include "cli/report_placement.h"
 #include "report/run_import.h"
 
 namespace warpmeter::cli {
 
-// The folder lies beside the report, so that the report's disk is the only one that can fill. It is
-// removed only when the report is in place, or when nothing was recorded.
+// Every file is held open, so the report is whole even if the program removes the folder.
 class Recording {
  public:
   // Throws if nothing can be written there.
-  Recording(OutputName output, Nanos origin, const std::vector<capture::Record>& about_run);
+  Recording(const OutputName& output, Nanos origin, const std::vector<capture::Record>& about_run);
 
-  [[nodiscard]] const Path& directory() const { return directory_; }
+  [[nodiscard]] const Path& directory() const { return folder_.path(); }
+
+  // Call this when the program has started. From then on the folder is removed only once the report
+  // is in place.
+  void keep_captures() { folder_.keep(); }
 
   // Imports for at most `limit`. True if there is no more to do for now. It never throws: after a
   // failure the program must still be supervised, and the captures remain.
@@ -29,16 +33,17 @@ class Recording {
 
   void add(const capture::Record& about_run);
 
-  // Returns the report's name. If there can be no report, it throws and leaves the captures.
-  Path finish();
-  void discard() noexcept;
+  // If there can be no report, it throws and leaves the captures.
+  PlacedReport finish();
+  [[nodiscard]] CaptureFolder::Remains remains() const { return folder_.remains(); }
 
  private:
-  [[nodiscard]] Path partial_report() const { return directory_ / "report.partial"; }
+  void receive_captures();
   void attempt(const std::function<void()>& step);
 
-  OutputName output_;
-  Path directory_;
+  CaptureFolder folder_;
+  ReportPlacement placement_;
+  std::optional<File> partial_report_;
   std::optional<capture::Writer> own_capture_;
   std::optional<report::RunImport> import_;
   std::string failure_;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/writer.h"
@@ -74,6 +75,8 @@ int sampler_command(const Words& arguments) {
   const auto settings = capture::Settings::from_environment();
   if (!settings || arguments.size() != 2)
     throw Error("{} is for `warpmeter run` alone", sampler_name);
+  // Slurm and systemd signal every process of a job. Sampling ends only when the run does.
+  block_all_signals();
   const Nanos opens = settings->origin + settings->delay;
   const Nanos closes = opens + settings->duration.value_or(longest_time);
   if (settings->delay > 0s) announce(has_begun);

@@ -1,6 +1,7 @@
 #include "cli/stand_in.h"
 
 #include "base/error.h"
+#include "base/temporary_path.h"
 #include "base/text.h"
 
 namespace warpmeter::cli {
@@ -15,19 +16,17 @@ LogFile::LogFile(std::FILE* standard_stream) : out_(view::Terminal::of(standard_
 
 int supervise_without_report(RunOptions options, const Presenter& present) {
   // The folder stays if captures were kept in it.
-  struct Scratch {
-    Path folder;
-    ~Scratch() {
-      std::error_code kept;
-      std::filesystem::remove(folder / "report.wmrep", kept);
-      std::filesystem::remove(folder, kept);
-    }
-  } const scratch{create_private_directory(std::filesystem::temp_directory_path() / "warpmeter-")};
-  options.output = {.pattern = "", .labels_ranks = false};
-  for (const std::string name = scratch.folder / "report"; const char letter : name)
+  const TemporaryPath scratch([] {
+    return create_private_directory(std::filesystem::temp_directory_path() / "warpmeter-");
+  });
+  options.output = {.pattern = "", .labels_ranks = false, .temporary = true};
+  for (const std::string name = scratch.path() / "report"; const char letter : name)
     options.output.pattern.append(letter == '%' ? 2 : 1, letter);
-  return supervise(std::move(options),
-                   [&](report::Profile& profile, const Path&) { present(profile, {}); });
+  return supervise(std::move(options), [&](report::Profile& profile, const Path& report) {
+    // It is elsewhere if the program has removed the scratch folder.
+    const TemporaryPath unwanted([&] { return report; });
+    present(profile, {});
+  });
 }
 
 std::vector<Process> cuda_processes(const report::Profile& profile) {

@@ -47,6 +47,8 @@ std::vector<capture::Record> describe_run(const RunOptions& options) {
 // True if there is no more to do for now.
 bool attend(Recording& recording) {
   answer_questions(recording.directory());
+  if (const auto spare = capture::existing_spare_folder(recording.directory()))
+    answer_questions(*spare);
   return recording.follow(poll_period);
 }
 
@@ -87,20 +89,37 @@ void add_no_cuda_notice(const Child& child, Recording& recording) {
   recording.add(notice);
 }
 
-// The report, or the folder of captures if there can be none.
-Path conclude(const Child& child, Recording& recording, const RunEnd& end, bool quiet) {
+// Says truly how much of the recording is left, now that there can be no report.
+void tell_of_remains(const Error& error, const CaptureFolder::Remains& remains) {
+  std::string text = sformat("{}. ", error.what());
+  if (remains.folders.empty()) {
+    text += "Nothing is kept, because the captures were removed during the run.";
+  } else {
+    text += remains.whole ? "What was recorded is kept"
+                          : "Some captures were removed during the run, and the rest is kept";
+    text += sformat(": `warpmeter stats {}` reads it.",
+                    shell_join(Words(remains.folders.begin(), remains.folders.end())));
+  }
+  view::tell(text, view::Style::error);
+}
+
+// Returns the report's name, or nothing if there can be no report.
+std::optional<Path> conclude(const Child& child, Recording& recording, const RunEnd& end,
+                             const RunOptions& options) {
   try {
-    const view::Progress progress("writing the report", !quiet);
+    std::optional<view::Progress> progress(std::in_place, "writing the report", !options.quiet);
     while (!recording.follow(poll_period)) {
     }
     if (!recording.cuda_used()) add_no_cuda_notice(child, recording);
     recording.add(end);
-    return recording.finish();
+    const PlacedReport report = recording.finish();
+    progress.reset();
+    if (!report.warning.empty() && !options.output.temporary)
+      view::tell(report.warning, view::Style::warning);
+    return report.path;
   } catch (const Error& error) {
-    view::tell(sformat("{}. What was recorded is kept: `warpmeter stats {}` reads it.",
-                       error.what(), shell_quote(recording.directory().native())),
-               view::Style::error);
-    return recording.directory();
+    tell_of_remains(error, recording.remains());
+    return std::nullopt;
   }
 }
 
@@ -109,6 +128,7 @@ Path conclude(const Child& child, Recording& recording, const RunEnd& end, bool 
 int supervise(RunOptions options, const Presenter& present) {
   const OutputName output(options.output);
   const Path collector = find_collector();
+  const Path witness = find_signal_witness();
   options.metrics.try_hardware(options.settings);
   const Nanos origin = options.settings.origin = monotonic_now();
   Recording recording(output, origin, describe_run(options));
@@ -118,12 +138,12 @@ int supervise(RunOptions options, const Presenter& present) {
   SamplerProcess sampler(options);
   std::optional<Child> child;
   try {
-    child.emplace(options.command, injection(options.settings, collector));
+    child.emplace(options.command, injection(options.settings, collector), witness);
   } catch (const SystemError& error) {
-    recording.discard();
     view::tell(error.what(), view::Style::error);
     return error.code() == ENOENT ? 127 : 126;
   }
+  recording.keep_captures();
   wait_for_program(*child, recording, options);
   const ExitStatus status = *child->status();
   const RunEnd end{monotonic_now() - origin, status.code, status.signal};
@@ -132,15 +152,13 @@ int supervise(RunOptions options, const Presenter& present) {
   try {
     if (const auto notice = sampler.finish()) recording.add(*notice);
     wait_for_stragglers(*child, recording, options.quiet);
-    const Path source = conclude(*child, recording, end, options.quiet);
-    const bool written = source != recording.directory();
-    if (written && source != output.path()) {
-      view::tell(sformat("{} was taken during the run, so the report is {}", output.path().native(),
-                         source.native()),
-                 view::Style::warning);
-    }
-    report::Profile profile(readers::open_file(source));
-    present(profile, written ? source : Path{});
+    const std::optional<Path> report = conclude(*child, recording, end, options);
+    const std::vector<Path> sources = report ? std::vector{*report} : recording.remains().folders;
+    // A summary of one folder would pass for that of the whole run.
+    if (sources.size() != 1 || (!report && !recording.remains().whole))
+      return status.shell_status();
+    report::Profile profile(readers::open_file(sources.front()));
+    present(profile, report.value_or(Path{}));
     // The counters were insisted on, and gave nothing.
     if (!options.settings.fall_back && status.shell_status() == 0 &&
         !profile.all<MeasuredLaunch>().empty() && profile.all<Measurement>().empty())

@@ -1,5 +1,6 @@
 #include "report/run_import.h"
 
+#include "base/error.h"
 #include "base/format.h"
 
 namespace warpmeter::report {
@@ -8,19 +9,30 @@ std::vector<Path> captures_in(const Path& directory) {
   return find_paths(directory, sformat("*{}", capture::extension));
 }
 
-std::vector<Path> RunImport::new_captures() {
-  std::error_code unreadable;
-  std::vector<Path> paths = std::filesystem::is_directory(source_, unreadable)
-                                ? captures_in(source_)
-                                : std::vector{source_};
-  std::erase_if(paths, [&](const Path& path) { return !seen_.insert(path).second; });
-  return paths;
+void RunImport::add(File capture) {
+  if (seen_.insert(capture.path().filename()).second)
+    open_.emplace_back(std::move(capture), writer_, facts_);
+}
+
+void RunImport::each_new_capture(const std::function<void(File)>& visit) {
+  for (const Path& path : source_is_folder_ ? captures_in(source_) : std::vector{source_}) {
+    if (seen_.contains(path.filename())) continue;
+    std::optional<File> capture;
+    try {
+      capture.emplace(File::open_to_read(path));
+    } catch (const SystemError& error) {
+      // The program may be removing the folder at this moment.
+      if (source_is_folder_ && error.code() == ENOENT) continue;
+      throw;
+    }
+    seen_.insert(path.filename());
+    visit(std::move(*capture));
+  }
 }
 
 bool RunImport::poll(Nanos limit) {
   const Nanos deadline = monotonic_now() + limit;
-  for (const Path& path : new_captures())
-    open_.emplace_back(File::open_to_read(path), writer_, facts_);
+  each_new_capture([&](File file) { open_.emplace_back(std::move(file), writer_, facts_); });
   live_captures_ = 0;
   bool caught_up = true;
   for (auto capture = open_.begin(); capture != open_.end();) {
@@ -45,9 +57,7 @@ bool RunImport::poll(Nanos limit) {
 Database RunImport::finish() {
   for (CaptureImport& capture : open_) capture.finish();
   open_.clear();
-  for (const Path& path : new_captures()) {
-    CaptureImport(File::open_to_read(path), writer_, facts_).finish();
-  }
+  each_new_capture([&](File file) { CaptureImport(std::move(file), writer_, facts_).finish(); });
   if (facts_.cuda_used && !facts_.window_opened && !facts_.window.empty()) {
     writer_.add(make_notice(cause::capture_range_never_started,
                             sformat("The run was limited by {}.", facts_.window)));

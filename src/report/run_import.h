@@ -2,6 +2,7 @@
 // little is left to do when the program ends.
 #pragma once
 
+#include <functional>
 #include <list>
 #include <set>
 
@@ -13,7 +14,12 @@ class RunImport {
  public:
   // `source` is a folder of captures, or a single one.
   RunImport(Path source, Database report)
-      : source_(std::move(source)), writer_(std::move(report)) {}
+      : source_(std::move(source)),
+        source_is_folder_(std::filesystem::is_directory(source_)),
+        writer_(std::move(report)) {}
+
+  // Takes a capture that may no longer be in the folder. One of the same name is read only once.
+  void add(File capture);
 
   // Imports what has been written so far, or as much as it can in `limit`. True if it caught up.
   bool poll(Nanos limit);
@@ -29,12 +35,13 @@ class RunImport {
   Database finish();
 
  private:
-  std::vector<Path> new_captures();
+  void each_new_capture(const std::function<void(File)>& visit);
 
   Path source_;
+  bool source_is_folder_;
   Writer writer_;
   RunFacts facts_;
-  std::set<Path> seen_;
+  std::set<Path> seen_;  // by file name
   std::list<CaptureImport> open_;
   std::size_t live_captures_ = 0;
   bool locks_work_ = false;
