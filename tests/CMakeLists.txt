@@ -45,14 +45,18 @@ function(warpmeter_suite name)
   add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE test_support ${ARGN})
   gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST
-                       PROPERTIES LABELS ${name} TIMEOUT 120)
+                       TEST_FILTER "${test_filter}" PROPERTIES LABELS ${name} TIMEOUT 120)
 endfunction()
 
+set(test_filter *)
 warpmeter_suite(unit rapidcheck)
-warpmeter_suite(sass rapidcheck)
 warpmeter_suite(commands)
 warpmeter_suite(recording)
 add_subdirectory(programs)
+if(WARPMETER_SANITIZE)
+  set(test_filter -Each/Zoo.*:Each/Architectures.*:Each/Lines.*) # those that need nvdisasm
+endif()
+warpmeter_suite(sass rapidcheck)
 
 # A sanitized build has no zoo of its own. It uses the ordinary one's, and leaves nvdisasm out.
 add_subdirectory(zoo)
@@ -88,5 +92,9 @@ find_program(CHROMIUM NAMES chromium chromium-browser)
 if(CHROMIUM AND EXISTS ${viewer}/node_modules/playwright-core AND NOT WARPMETER_SANITIZE)
   add_test(NAME viewer COMMAND ${NODE} --test test/page.test.js WORKING_DIRECTORY ${viewer})
   set_tests_properties(viewer PROPERTIES LABELS viewer TIMEOUT 300
-                                         ENVIRONMENT WARPMETER=$<TARGET_FILE:warpmeter>)
+                                         ENVIRONMENT WARPMETER=$<TARGET_FILE:warpmeter>
+                                         FAIL_REGULAR_EXPRESSION " (skipped|todo) [1-9]")
+elseif(NOT WARPMETER_SANITIZE)
+  add_test(NAME viewer COMMAND ${CMAKE_COMMAND} -E echo "There is no Chromium, or no Playwright.")
+  set_tests_properties(viewer PROPERTIES LABELS viewer SKIP_REGULAR_EXPRESSION "There is no")
 endif()
