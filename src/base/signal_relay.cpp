@@ -30,7 +30,8 @@ bool asks_to_end(int signal) {
   struct sigaction action{};
   ::sigaction(signal, nullptr, &action);
   return action.sa_handler != SIG_IGN &&
-         std::ranges::count(std::array{SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGALRM, SIGXCPU}, signal);
+         std::ranges::count(std::array{SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGALRM, SIGXCPU},
+                            signal) > 0;
 }
 
 // The kernel discards a pending stop signal at SIGCONT, and a pending SIGCONT at a stop signal.

@@ -71,7 +71,7 @@ void hand_over(const Path& directory, const Path& capture) {
 std::optional<Path> existing_spare_folder(const Path& directory) {
   for (const Path parent : spare_parents) {
     // Anyone can write in the parent, so something of that name may be another user's.
-    const Path folder = parent / run_name(directory);
+    Path folder = parent / run_name(directory);
     struct stat status{};
     if (::lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
         status.st_uid == ::geteuid()) {

@@ -27,7 +27,7 @@ CaptureFolder::CaptureFolder(const Path& report)
 std::optional<Path> CaptureFolder::current_path() const {
   std::error_code gone;
   if (std::filesystem::is_directory(path(), gone)) return path();
-  const Path renamed = std::filesystem::read_symlink(handle_.proc_path(), gone);
+  Path renamed = std::filesystem::read_symlink(handle_.proc_path(), gone);
   if (std::filesystem::equivalent(renamed, handle_.proc_path(), gone)) return renamed;
   return std::nullopt;
 }

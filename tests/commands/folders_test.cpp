@@ -1,7 +1,7 @@
 // A program may rename or remove the folder of its report, or that of its captures.
 
 #include "base/format.h"
-#include "support/command.h"
+#include "support/counting.h"
 
 namespace warpmeter::test {
 namespace {
@@ -79,6 +79,12 @@ TEST_F(Folders, AProcessGoesOnRecordingAfterTheRemoval) {
       "{ read line; rm -r warpmeter-*; }'");
   EXPECT_EQ(query("SELECT count(*) FROM kernels"), "2");
   EXPECT_EQ(causes(), "");
+}
+
+// The process asks warpmeter, by a file among the captures, whether the self-test has passed.
+TEST_F(Counting, AProcessThatStartsAfterTheCapturesWereRemovedIsCounted) {
+  shell(R"(warpmeter run --metrics basic sh -c 'rm -r warpmeter-*; launcher "$CUBIN" $A')");
+  EXPECT_EQ(chosen(), "triad|1|");
 }
 
 // A limit on file sizes keeps the report from being written.

@@ -44,7 +44,7 @@ TEST_F(Interruptions, TheDraftOfAnSqliteExportIsRemoved) {
 
 TEST_F(Interruptions, TheCapturesOfASelfTestAreRemoved) {
   const Outcome run = shell(
-      "mkdir tmp; TMPDIR=$PWD/tmp warpmeter metrics --self-test & "
+      "mkdir tmp; TMPDIR=$PWD/tmp warpmeter metrics --self-test >verdict & "
       "until [ -e tmp/*/*.wmcap ] || ! kill -0 $!; do :; done; kill $!; wait; ls -A tmp");
   EXPECT_EQ(run.out, "");
 }

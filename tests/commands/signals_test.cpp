@@ -56,7 +56,10 @@ TEST_F(Signals, RealTimeOnesQueueWithTheirValues) {
 }
 
 // The bare program is no measure here: whether the two that `timeout` sends merge is up to chance.
-TEST_F(Signals, SentByTimeout) { EXPECT_EQ(outcome_of("timeout", "warpmeter run -q"), "15 18\n"); }
+TEST_F(Signals, SentByTimeout) {
+  for (int round = 0; round < 20; ++round)
+    ASSERT_EQ(outcome_of("timeout", "warpmeter run -q"), "15 18\n");
+}
 
 TEST_F(Signals, SentBySlurm) {
   variables["PATH"] += ":/usr/sbin";
