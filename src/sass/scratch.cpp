@@ -15,15 +15,26 @@ constexpr unsigned reserved_registers = 2;
 // A kernel may have this many at any occupancy, and setmaxnreg leaves it no fewer.
 constexpr unsigned least_registers = 24;
 
-// On GPUs with few FP64 or tensor units, those instructions are late too. The compiler shows that
-// by giving them scoreboards.
+// Whether the architecture gives this FP64 or tensor instruction a variable latency. The kernel's
+// own code cannot tell: the compiler leaves the scoreboard off an instruction if a later one in the
+// same pipeline has one, even of another opcode.
+bool has_variable_latency(const Opcode& opcode, int sm) {
+  constexpr auto fp64 = std::to_array<std::string_view>({"DADD", "DMUL", "DFMA", "DSETP"});
+  if (std::ranges::count(fp64, opcode.name) > 0) return sm != 90 && sm != 100;
+  return opcode.name == "DMMA" || (sm == 75 && opcode.name.ends_with("MMA"));
+}
+
+// Any other FP64 or tensor opcode counts as late if the compiler has given it a scoreboard.
 std::set<const Opcode*> late_writers(const Program& program) {
   std::set<const Opcode*> late;
   program.each_step([&](const Step& step) {
     const bool shown = step.bits.get(field::write_scoreboard) != no_scoreboard &&
                        (step.opcode->name.starts_with('D') || step.opcode->name.ends_with("MMA")) &&
                        !step.opcode->has(trait::uniform | trait::in_background);
-    if (shown || step.opcode->has(trait::writes_late)) late.insert(step.opcode);
+    if (shown || step.opcode->has(trait::writes_late) ||
+        has_variable_latency(*step.opcode, program.architecture->sm)) {
+      late.insert(step.opcode);
+    }
   });
   return late;
 }

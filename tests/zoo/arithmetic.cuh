@@ -61,6 +61,15 @@ __global__ void double_maths(Arrays x) {
 }
 KERNEL_EXHIBIT(double_maths, cells / 1024, 256)
 
+// Where FP64 has a variable latency, the addition gets no scoreboard: the multiplication's covers
+// it.
+__global__ void double_sum_and_product(Arrays x) {
+  const double a = x.a[thread_index()];
+  const double b = x.b[thread_index()];
+  x.out[thread_index()] = __fma_rn(__dadd_rn(a, b), __dmul_rn(a, b), a);
+}
+KERNEL_EXHIBIT(double_sum_and_product, cells / 1024, 256)
+
 __global__ void half_maths(Arrays x) {
   const int at = thread_index();
   const __half2 first = __floats2half2_rn(x.a[at], x.b[at]);

@@ -1,0 +1,80 @@
+// A probe that borrows registers must be able to wait for every FP64 result that is on its way.
+// Otherwise it would restore a stale value over the result.
+
+#include "sass/zoo.h"
+
+namespace warpmeter::test {
+namespace {
+
+using namespace sass;
+
+bool is_fp64(const Opcode* opcode) {
+  static const std::set<std::string_view> names{"DADD", "DMUL", "DFMA", "DSETP"};
+  return opcode != nullptr && names.contains(opcode->name);
+}
+
+struct Fp64Use {
+  int instructions = 0;
+  int without_scoreboard = 0;
+  unsigned scoreboards = 0;  // a mask
+};
+
+Fp64Use fp64_use(const Cubin& cubin, const Program& program, std::string_view only = {}) {
+  Fp64Use use;
+  for (const Function& function : program.functions) {
+    for (const Instruction& bits :
+         items_in<Instruction>(cubin.sections()[function.section].bytes)) {
+      const Opcode* opcode = opcode_of(bits, cubin.sm());
+      if (!is_fp64(opcode) || (!only.empty() && opcode->name != only)) continue;
+      ++use.instructions;
+      const unsigned scoreboard = bits.get(field::write_scoreboard);
+      if (scoreboard == no_scoreboard) {
+        ++use.without_scoreboard;
+      } else {
+        use.scoreboards |= 1U << scoreboard;
+      }
+    }
+  }
+  return use;
+}
+
+class Fp64 : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    image = read_zoo_cubin(GetParam());
+    if (image.empty()) GTEST_SKIP() << "The zoo was not built, for want of nvcc.";
+  }
+
+  Bytes image;
+};
+
+TEST_P(Fp64, HasAScoreboardInABorrowingTwinIfItsLatencyIsVariable) {
+  const Cubin cubin(image);
+  const Addresses addresses = some_addresses(cubin);
+  const auto program_of = [&](const char* name) { return read_program(cubin, name, addresses); };
+  constexpr const char* long_kernel = "_Z12double_maths6Arrays";
+  constexpr const char* short_kernel = "_Z22double_sum_and_product6Arrays";
+
+  // The compiler shows which kind of latency this architecture has. The short kernel's one addition
+  // does not show it.
+  const bool variable = fp64_use(cubin, program_of(long_kernel)).scoreboards != 0;
+  EXPECT_EQ(variable, cubin.sm() != 90 && cubin.sm() != 100);
+  EXPECT_EQ(fp64_use(cubin, program_of(short_kernel), "DADD").without_scoreboard, 1);
+
+  for (const char* kernel : {long_kernel, short_kernel}) {
+    const Plan plan = gather_probes(plan_probes(program_of(kernel), {}));
+    const Scratch scratch = borrowed_scratch(plan);
+    const Bytes twin = make_twin(cubin, addresses, plan, scratch, 0x7f00'0000'0000);
+    const Fp64Use use = fp64_use(Cubin(twin), plan.program);
+    EXPECT_EQ(use.instructions, fp64_use(cubin, plan.program).instructions) << kernel;
+    EXPECT_EQ(use.without_scoreboard, variable ? 0 : use.instructions) << kernel;
+    EXPECT_EQ(use.scoreboards & ~scratch.register_scoreboards, 0) << kernel;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, Fp64,
+                         testing::Values("sm_75", "sm_80", "sm_86", "sm_89", "sm_90a", "sm_100a",
+                                         "sm_120a"));
+
+}  // namespace
+}  // namespace warpmeter::test
