@@ -9,16 +9,21 @@ include_directories(. ../src)
 # Optimising a test takes longer than running it.
 add_compile_options(-O0)
 
-add_library(standin_driver SHARED standin/driver.cpp standin/modules.cpp)
+add_library(standin_driver SHARED standin/driver.cpp standin/contexts.cpp standin/memory.cpp
+                                  standin/modules.cpp)
 target_link_libraries(standin_driver PUBLIC cuda_headers fmt_headers ${CMAKE_DL_LIBS})
 set_target_properties(standin_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 foreach(major 11 13)
-  add_library(standin_cupti_${major} MODULE standin/cupti.cpp)
+  add_library(standin_cupti_${major} SHARED standin/cupti.cpp)
   target_link_libraries(standin_cupti_${major} PRIVATE standin_driver)
   set_target_properties(standin_cupti_${major} PROPERTIES OUTPUT_NAME cupti SUFFIX .so.${major})
 endforeach()
 target_sources(standin_cupti_13 PRIVATE standin/counters.cpp)
 target_compile_definitions(standin_cupti_11 PRIVATE STANDIN_OLD_CUPTI)
+
+add_library(standin_profiler MODULE standin/profiler.cpp)
+target_link_libraries(standin_profiler PRIVATE standin_cupti_13 cuda_headers)
+target_link_options(standin_profiler PRIVATE LINKER:-z,now LINKER:-z,relro)
 
 add_library(standin_nvml MODULE standin/nvml.cpp)
 target_link_libraries(standin_nvml PRIVATE cuda_headers)
@@ -49,7 +54,7 @@ function(warpmeter_suite name)
 endfunction()
 
 set(test_filter *)
-warpmeter_suite(unit rapidcheck)
+warpmeter_suite(unit rapidcheck counting_layer)
 warpmeter_suite(commands)
 warpmeter_suite(recording)
 add_subdirectory(programs)

@@ -101,7 +101,7 @@ void estimate_metrics(const Profile& profile, const Requests& requests, Estimate
   for (const LaunchMetrics& launch : launch_metrics(profile, studies, requests)) {
     for (const auto& [metric, unit, cell, source] : launch.readings) {
       const Metric* known = find_metric(metric);
-      const bool counted = launch.study != nullptr && source != from_hardware &&
+      const bool counted = launch.study != nullptr && !source.starts_with(from_hardware) &&
                            (known == nullptr || known->basis < Basis::time);
       // One of ncu's labels may stand for a rate and for a share.
       const std::string name =

@@ -79,7 +79,8 @@ std::vector<Reading> readings_of(const Study& launch, const Requests& requests,
     const std::string_view unit = metric != nullptr ? metric->unit : "";
     if (const Study::Value* measured = launch.measured(request.hardware_name())) {
       readings.push_back({request.spelling, metric != nullptr ? unit : measured->unit,
-                          measured_cell(measured->value.value_or(0)), from_hardware});
+                          measured_cell(measured->value.value_or(0)),
+                          launch.mixes_launches ? from_mixed_passes : from_hardware});
     } else if (metric == nullptr || !can_compute(*metric, launch)) {
       readings.push_back({request.spelling, unit});
     } else {

@@ -9,10 +9,12 @@ struct Reading {
   std::string metric;  // as it was asked for, and then its part in brackets
   std::string_view unit;
   Cell value;
-  std::string_view source;  // "counted", "derived", each perhaps "-in-part", or "hardware"
+  std::string_view source;  // "counted", "derived", each perhaps "-in-part", or one below
 };
 
 inline constexpr std::string_view from_hardware = "hardware";
+// An estimate, which is right if the launches that gave the passes did the same work.
+inline constexpr std::string_view from_mixed_passes = "hardware-mixed";
 
 std::vector<Reading> readings_of(const Study& launch, const Requests& requests,
                                  std::size_t most_parts = SIZE_MAX);

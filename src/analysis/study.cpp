@@ -25,6 +25,7 @@ void add_measurements(std::vector<Study>& studies, const report::Profile& profil
     }
     Study& study = studies[places[launch.id]];
     study.hardware_problem = launch.problem;
+    study.mixes_launches = launch.launches > 1;
     if (!launch.duration) return;
     study.duration = static_cast<double>(launch.duration->count());
     study.timed_by = "hardware";

@@ -16,6 +16,7 @@ struct Study : Counted {
   bool tried_counting = true;
   std::vector<Value> hardware;
   std::string hardware_problem;
+  bool mixes_launches = false;  // the hardware's passes came from several of its kernel and shape
   StreamId stream;
   Device device;
 

@@ -222,7 +222,8 @@ class Judge {
           {"not-counted", sformat("Its counts of accesses leave out {}.", join(unseen, " and "))});
     if (!launch_.duration && !launch_.rerun_problem.empty()) {
       points_.push_back(
-          {"not-timed", sformat("It has no rates, as it ran once and could not be run again: {}.",
+          {"not-timed", sformat("It has no rates, as it ran once and could not be run again: {}. "
+                                "Launch it twice, or try --replay application.",
                                 printable(launch_.rerun_problem))});
     }
     if (std::ranges::any_of(points_, [](const Point& point) {

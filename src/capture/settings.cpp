@@ -20,7 +20,10 @@ void each_setting(auto& settings, auto&& visit) {
   visit("WARPMETER_RUN_PROBES", settings.probes);
   visit("WARPMETER_RUN_FALL_BACK", settings.fall_back);
   visit("WARPMETER_RUN_ACCESSES", settings.accesses);
-  visit("WARPMETER_RUN_RERUN", settings.rerun);
+  visit("WARPMETER_RUN_TIMED", settings.timed);
+  visit("WARPMETER_RUN_REPLAY", settings.replay);
+  visit("WARPMETER_RUN_REPLAY_DIRECTORY", settings.replay_directory);
+  visit("WARPMETER_RUN_REPLAY_RUN", settings.replay_run);
   visit("WARPMETER_RUN_KEEP_SOURCE", settings.keep_source);
   visit("WARPMETER_RUN_HARDWARE_METRICS", settings.hardware_metrics);
   visit("WARPMETER_RUN_KERNEL_PATTERN", settings.kernel_pattern);

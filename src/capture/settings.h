@@ -16,6 +16,10 @@ enum class Trigger : std::uint8_t { none, profiler_api, nvtx };
 // Which of a kernel's names a pattern is tried on.
 enum class NameBase : std::uint8_t { any, function, demangled, mangled };
 
+// How a launch may be measured more than once: by undoing it where that is safe, not at all, or by
+// running the whole program again.
+enum class Replay : std::uint8_t { automatic, none, application };
+
 struct Settings {
   Path directory;
   Nanos origin{};  // when the run began, on monotonic_now
@@ -32,7 +36,10 @@ struct Settings {
   bool probes = true;     // count them even if hardware can measure them
   bool fall_back = true;  // count them if it cannot
   bool accesses = false;  // look at their addresses too
-  bool rerun = false;     // undo each, and run it again to time or measure it
+  bool timed = false;     // a counted launch also needs its duration without probes
+  Replay replay = Replay::automatic;
+  Path replay_directory;         // lasts through all the runs of the program
+  std::uint32_t replay_run = 0;  // how many runs there were before this one
   bool keep_source = true;
   std::string hardware_metrics;  // between commas
   std::string kernel_pattern;
@@ -42,6 +49,11 @@ struct Settings {
   bool vendor_kernels = false;
   bool self_testing = false;   // so it does not ask whether the self-test has passed
   bool always_borrow = false;  // registers, even where there are spare ones
+
+  // A process creates this if some launch needs another run of the program.
+  [[nodiscard]] Path another_run_request() const {
+    return replay_directory / ("again-" + std::to_string(replay_run));
+  }
 
   [[nodiscard]] Variables to_environment() const;
   // None unless this process was started by `warpmeter run`.

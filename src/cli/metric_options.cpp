@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "doctor/trials.h"
 #include "model/notice.h"
+#include "model/rank.h"
 
 namespace warpmeter::cli {
 
@@ -46,6 +47,13 @@ void MetricOptions::add_to(Options& options, capture::Settings& settings) {
   options.value(
       "-c,--launch-count", "N|all", take_count,
       "Take this many launches in a row. The default is the first of each kernel and shape.");
+  using capture::Replay;
+  options.choice(
+      "--replay", settings.replay,
+      {{"auto", Replay::automatic}, {"none", Replay::none}, {"application", Replay::application}},
+      "How a launch may be measured more than once. auto, the default, undoes it and runs it again "
+      "where that is safe. none leaves that to its later launches. application runs the whole "
+      "program again.");
   options.flag("--vendor-kernels", settings.vendor_kernels,
                "Also count the kernels of cuBLAS, cuDNN and NVIDIA's other closed libraries. See "
                "that their licence allows you to.");
@@ -58,12 +66,14 @@ void MetricOptions::apply(capture::Settings& settings) {
   settings.count = !lists_.empty();
   if (!settings.count) {
     if (settings.kernel_pattern.empty() && !skip_ && !settings.launch_count &&
-        !settings.vendor_kernels)
+        !settings.vendor_kernels && settings.replay != capture::Replay::application)
       return;
     throw UsageError(
-        "-k, -s, -c and --vendor-kernels choose what --metrics counts; add --metrics basic, for "
+        "-k, -s, -c, --vendor-kernels and --replay go with --metrics; add --metrics basic, for "
         "instance");
   }
+  if (settings.replay == capture::Replay::application && own_rank() && !is_only_rank())
+    throw UsageError("--replay application cannot start one rank of a job again by itself");
   requests_ = analysis::parse_metrics(join(lists_, ","));
   if (counters_ == Counters::software) {
     const Request first = requests_.front();
@@ -104,12 +114,12 @@ void MetricOptions::divide(capture::Settings& settings) const {
     const Basis basis = request.metric->basis;
     settings.probes |= basis != Basis::shape;
     settings.accesses |= basis == Basis::accesses;
-    settings.rerun |= basis == Basis::time;
+    settings.timed |= basis == Basis::time;
   }
   settings.hardware_metrics = join(hardware, ",");
   settings.probes |= hardware.empty();
-  settings.rerun |= !hardware.empty();
-  settings.accesses |= settings.rerun;  // they tell what a launch wrote
+  settings.timed |= !hardware.empty();
+  settings.accesses |= settings.timed;  // their probes tell what a launch wrote
 }
 
 void MetricOptions::try_hardware(const capture::Settings& settings) const {

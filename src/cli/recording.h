@@ -35,6 +35,7 @@ class Recording {
 
   // If there can be no report, it throws and leaves the captures.
   PlacedReport finish();
+  void discard() { folder_.remove(); }
   [[nodiscard]] CaptureFolder::Remains remains() const { return folder_.remains(); }
 
  private:

@@ -5,6 +5,7 @@
 #include "base/child.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/application_replay.h"
 #include "cli/injection.h"
 #include "cli/recording.h"
 #include "cli/sampler_process.h"
@@ -123,13 +124,11 @@ std::optional<Path> conclude(const Child& child, Recording& recording, const Run
   }
 }
 
-}  // namespace
-
-int supervise(RunOptions options, const Presenter& present) {
-  const OutputName output(options.output);
+// Returns the exit status, or nothing if the program is to be run again.
+std::optional<int> run_once(RunOptions& options, const OutputName& output, const Presenter& present,
+                            std::optional<ApplicationReplay>& replay) {
   const Path collector = find_collector();
   const Path witness = find_signal_witness();
-  options.metrics.try_hardware(options.settings);
   const Nanos origin = options.settings.origin = monotonic_now();
   Recording recording(output, origin, describe_run(options));
   options.settings.directory = recording.directory();
@@ -152,6 +151,10 @@ int supervise(RunOptions options, const Presenter& present) {
   try {
     if (const auto notice = sampler.finish()) recording.add(*notice);
     wait_for_stragglers(*child, recording, options.quiet);
+    if (replay && replay->prepare_another_run(*child)) {
+      recording.discard();
+      return std::nullopt;
+    }
     const std::optional<Path> report = conclude(*child, recording, end, options);
     const std::vector<Path> sources = report ? std::vector{*report} : recording.remains().folders;
     // A summary of one folder would pass for that of the whole run.
@@ -167,6 +170,19 @@ int supervise(RunOptions options, const Presenter& present) {
     view::tell(error.what(), view::Style::error);
   }
   return status.shell_status();
+}
+
+}  // namespace
+
+int supervise(RunOptions options, const Presenter& present) {
+  const OutputName output(options.output);
+  options.metrics.try_hardware(options.settings);
+  std::optional<ApplicationReplay> replay;
+  if (options.settings.replay == capture::Replay::application) replay.emplace(options);
+  for (;;) {
+    if (const std::optional<int> status = run_once(options, output, present, replay))
+      return *status;
+  }
 }
 
 }  // namespace warpmeter::cli

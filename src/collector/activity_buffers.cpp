@@ -28,7 +28,7 @@ constexpr std::uint64_t seal = 0x7761'7270'6d65'7472;
 class NameCopies {
  public:
   void give_to(CUpti_Activity& record) {
-    if (record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) give_to<nvidia::KernelRecord>(record);
+    if (is_kernel(record.kind)) give_to<nvidia::KernelRecord>(record);
     if (record.kind == CUPTI_ACTIVITY_KIND_DEVICE) give_to<nvidia::DeviceRecord>(record);
   }
 
@@ -47,7 +47,7 @@ class NameCopies {
 
 bool is_unfinished_work(std::uint32_t kind) {
   const std::uint32_t plain = kind ^ unfinished_bit;
-  return plain == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL || plain == CUPTI_ACTIVITY_KIND_MEMCPY ||
+  return is_kernel(plain) || plain == CUPTI_ACTIVITY_KIND_MEMCPY ||
          plain == CUPTI_ACTIVITY_KIND_MEMCPY2 || plain == CUPTI_ACTIVITY_KIND_MEMSET;
 }
 
@@ -132,9 +132,14 @@ bool ActivityBuffers::any_unfinished() {
   return std::ranges::any_of(loans_, [](const Loan& loan) { return !loan.unfinished.empty(); });
 }
 
-bool ActivityBuffers::any_lent_before(Nanos time) {
+std::optional<Nanos> ActivityBuffers::oldest_loan() {
   const std::scoped_lock lock(lists_);
-  return !loans_.empty() && loans_.front().since < time;
+  return loans_.empty() ? std::nullopt : std::optional(loans_.front().since);
+}
+
+bool ActivityBuffers::has_lent(const std::uint8_t* memory) {
+  const std::scoped_lock lock(lists_);
+  return std::ranges::count(loans_, memory, &Loan::memory) > 0;
 }
 
 void ActivityBuffers::read_lent(Nanos age) {

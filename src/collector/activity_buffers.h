@@ -22,6 +22,11 @@ struct Activity {
   bool finished = true;
 };
 
+// Kernels are of the second kind during a pass of the hardware counters.
+inline bool is_kernel(std::uint32_t kind) {
+  return kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL || kind == CUPTI_ACTIVITY_KIND_KERNEL;
+}
+
 class ActivityBuffers {
  public:
   // Gets each record once when it is finished, and before that perhaps once as unfinished.
@@ -37,7 +42,9 @@ class ActivityBuffers {
   void read_lent(Nanos age);
   // Whether unfinished work was seen in a buffer that is still out.
   [[nodiscard]] bool any_unfinished();
-  [[nodiscard]] bool any_lent_before(Nanos time);
+  // When the oldest buffer that is still out was lent.
+  [[nodiscard]] std::optional<Nanos> oldest_loan();
+  [[nodiscard]] bool has_lent(const std::uint8_t* memory);
 
  private:
   struct Loan {

@@ -4,12 +4,6 @@
 #include "model/names.h"
 
 namespace warpmeter::collector {
-namespace {
-
-// Our headers cannot say how many ids a newer CUPTI has. 13.0 has fewer than 900 in each domain.
-constexpr CUpti_CallbackId id_limit = 2048;
-
-}  // namespace
 
 CUpti_CallbackDomain domain_of(Api api) {
   return api == Api::runtime ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API;

@@ -13,6 +13,9 @@ namespace warpmeter::collector {
 
 class CallTable {
  public:
+  // Our headers cannot say how many ids a newer CUPTI has. 13.0 has fewer than 900 in each domain.
+  static constexpr CUpti_CallbackId id_limit = 2048;
+
   struct Entry {
     std::string_view name;  // empty if the id is unused
     bool wanted = false;

@@ -1,18 +1,42 @@
 #include "collector/guard.h"
 
-#include <unistd.h>
-
+#include <array>
 #include <atomic>
-#include <cstdio>
 
 namespace warpmeter::collector {
+namespace {
 
-void complain(std::string_view problem) noexcept {
-  // A fault in a hot path would otherwise bury the program's own output.
-  static std::atomic<int> complaints{0};
-  if (complaints++ >= 5) return;
-  ::dprintf(STDERR_FILENO, "warpmeter: process %d is not being recorded in full: %.*s\n",
-            ::getpid(), static_cast<int>(problem.size()), problem.data());
+// Nothing is allocated, since the fault may be a want of memory.
+struct Fault {
+  std::atomic<bool> claimed = false;
+  std::atomic<bool> written = false;
+  bool taken = false;
+  std::array<char, 400> text{};
+};
+
+std::array<Fault, 5> faults;
+
+}  // namespace
+
+void note_fault(std::string_view problem) noexcept {
+  for (Fault& fault : faults) {
+    problem = problem.substr(0, fault.text.size() - 1);
+    if (fault.written && problem == fault.text.data()) return;
+    if (fault.claimed.exchange(true)) continue;
+    problem.copy(fault.text.data(), problem.size());
+    fault.written = true;
+    return;
+  }
+}
+
+std::vector<std::string> take_faults() {
+  std::vector<std::string> news;
+  for (Fault& fault : faults) {
+    if (!fault.written || fault.taken) continue;
+    news.emplace_back(fault.text.data());
+    fault.taken = true;
+  }
+  return news;
 }
 
 }  // namespace warpmeter::collector

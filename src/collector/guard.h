@@ -1,14 +1,19 @@
-// Keeps the collector's faults away from the program.
+// Keeps the collector's faults away from the program, and from its files: even descriptor 2 may be
+// one that it has opened. They become notices in the capture.
 #pragma once
 
 #include <cerrno>
 #include <exception>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace warpmeter::collector {
 
-// Writes one line to standard error, past the program's own buffering.
-void complain(std::string_view problem) noexcept;
+// Keeps the first few that differ. It takes no lock, so it may be called anywhere.
+void note_fault(std::string_view problem) noexcept;
+// Those that are new since the last call. One thread at a time may call it.
+std::vector<std::string> take_faults();
 
 // Runs `work` for a caller in the program or the driver, which must see no exception and no change
 // to errno.
@@ -18,7 +23,7 @@ void guarded(Work&& work) noexcept {
   try {
     work();
   } catch (const std::exception& error) {
-    complain(error.what());
+    note_fault(error.what());
   }
   errno = saved;
 }

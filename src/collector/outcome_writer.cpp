@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/private_descriptors.h"
+
 namespace warpmeter::collector {
 namespace {
 
@@ -15,6 +17,15 @@ bool is_toolkit_header(const sass::Frame& frame) {
   return path.starts_with("/usr/include/") || contains(path, "/triton/language/") ||
          contains(path, "-linux/include/") || contains(path, "/cuda/include/") ||
          contains(path, "/site-packages/nvidia/") || contains(path, "/cupy/_core/include/");
+}
+
+// The outermost first.
+std::vector<sass::Frame> frames_of(const counting::Kernel& kernel, const sass::Site& site) {
+  auto frames =
+      kernel.image->lines().frames_at(site.function->section, site.step * sass::instruction_size);
+  if (!std::ranges::all_of(frames, is_toolkit_header)) std::erase_if(frames, is_toolkit_header);
+  std::ranges::reverse(frames);
+  return frames;
 }
 
 // None if it cannot be read, or is no longer what was compiled.
@@ -37,14 +48,31 @@ std::vector<std::string> read_source(const sass::SourceFile& source) {
 
 }  // namespace
 
+// A slow disk must not hold up the threads that need the recorder, so this is done beforehand.
+void OutcomeWriter::read_sources(const counting::Outcome& outcome) {
+  if (!settings_.keep_source || outcome.kernel->from_vendor) return;
+  for (const sass::Site& site : outcome.tally.sites) {
+    for (const sass::Frame& frame : frames_of(*outcome.kernel, site)) {
+      const auto [entry, added] = texts_.try_emplace(frame.file->path);
+      if (added)
+        PrivateDescriptorThread().run(
+            [&, &text = entry->second] { text.lines = read_source(*frame.file); });
+    }
+  }
+}
+
 void OutcomeWriter::write(const counting::Outcome& outcome) {
+  const std::scoped_lock own_lock(mutex_);
+  read_sources(outcome);
   const std::scoped_lock lock(recorder_);
   const ShapeId shape = recorder_.shape({.mangled_name = recorder_.string(outcome.kernel->name),
                                          .grid = outcome.launch.grid,
                                          .block = outcome.launch.block,
                                          .dynamic_shared = outcome.launch.shared_bytes});
-  const auto counted = outcome.counted ? write_counts(outcome, shape) : Id<CountedLaunch>{};
-  if (outcome.measured) write_measurements(outcome, shape, counted);
+  if (outcome.counted) *outcome.counts_id = write_counts(outcome, shape);
+  if (outcome.measured) write_measurements(outcome, shape, *outcome.counts_id);
+  if (outcome.earlier_duration)
+    recorder_.add(Rerun{Recorder::process, outcome.correlation, *outcome.earlier_duration});
 }
 
 Id<CountedLaunch> OutcomeWriter::write_counts(const counting::Outcome& outcome, ShapeId shape) {
@@ -100,10 +128,11 @@ Id<CountedLaunch> OutcomeWriter::write_counts(const counting::Outcome& outcome, 
 
 void OutcomeWriter::write_measurements(const counting::Outcome& outcome, ShapeId shape,
                                        Id<CountedLaunch> counted) {
-  const auto& [problem, values] = *outcome.measured;
+  const auto& [problem, values, launches] = *outcome.measured;
   MeasuredLaunch launch{.id = {recorder_.new_id()},
                         .process = Recorder::process,
                         .shape = shape,
+                        .launches = launches,
                         .time = outcome.time - settings_.origin,
                         .correlation = outcome.correlation,
                         .counted = counted,
@@ -123,8 +152,7 @@ void OutcomeWriter::write_measurements(const counting::Outcome& outcome, ShapeId
 Id<Place> OutcomeWriter::place_of(const counting::Kernel& kernel, const sass::Site& site) {
   if (kernel.from_vendor) return {};
   const sass::Function& function = *site.function;
-  auto frames =
-      kernel.image->lines().frames_at(function.section, site.step * sass::instruction_size);
+  const auto frames = frames_of(kernel, site);
   if (frames.empty()) {
     std::size_t step = site.step;
     while (site.traffic.empty() && !function.steps[step].starts_block) --step;
@@ -134,8 +162,6 @@ Id<Place> OutcomeWriter::place_of(const counting::Kernel& kernel, const sass::Si
                                       : StringId{},
                    .offset = static_cast<std::uint32_t>(step * sass::instruction_size)});
   }
-  if (!std::ranges::all_of(frames, is_toolkit_header)) std::erase_if(frames, is_toolkit_header);
-  std::ranges::reverse(frames);
   Id<Place> place;
   for (const auto& frame : frames) {
     place =
@@ -154,9 +180,7 @@ Id<Place> OutcomeWriter::define(Place place) {
 }
 
 void OutcomeWriter::keep_source(const sass::Frame& frame) {
-  const auto [entry, added] = texts_.try_emplace(frame.file->path);
-  Text& text = entry->second;
-  if (added) text.lines = read_source(*frame.file);
+  Text& text = texts_.at(frame.file->path);
   for (std::uint32_t line = std::max(frame.line, lines_around + 1) - lines_around;
        line <= std::min<std::size_t>(frame.line + lines_around, text.lines.size()); ++line) {
     if (!text.kept.insert(line).second) continue;

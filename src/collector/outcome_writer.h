@@ -13,7 +13,7 @@ class OutcomeWriter {
   OutcomeWriter(Recorder& recorder, const capture::Settings& settings)
       : recorder_(recorder), settings_(settings) {}
 
-  // On any thread. It takes the recorder's lock, which guards this too.
+  // On any thread.
   void write(const counting::Outcome& outcome);
 
  private:
@@ -22,6 +22,7 @@ class OutcomeWriter {
     std::set<std::uint32_t> kept;
   };
 
+  void read_sources(const counting::Outcome& outcome);
   Id<CountedLaunch> write_counts(const counting::Outcome& outcome, ShapeId shape);
   void write_measurements(const counting::Outcome& outcome, ShapeId shape,
                           Id<CountedLaunch> counted);
@@ -31,6 +32,7 @@ class OutcomeWriter {
 
   Recorder& recorder_;
   const capture::Settings& settings_;
+  std::mutex mutex_;  // taken before the recorder's; guards the two below
   std::map<Place, Id<Place>> places_;
   std::map<std::string, Text> texts_;  // by path
 };

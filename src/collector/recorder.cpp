@@ -4,6 +4,7 @@
 
 #include "base/environment.h"
 #include "base/format.h"
+#include "base/private_descriptors.h"
 #include "collector/guard.h"
 #include "model/rank.h"
 
@@ -15,6 +16,12 @@ namespace {
 constexpr std::size_t table_limit = std::size_t{16} << 20U;
 constexpr std::size_t entry_cost = 128;
 
+std::optional<std::string> read_name(const Path& path) {
+  std::optional<std::string> name;
+  PrivateDescriptorThread().run([&] { name = read_line(path); });
+  return name;
+}
+
 }  // namespace
 
 Recorder::Recorder(const capture::Settings& settings)
@@ -22,7 +29,7 @@ Recorder::Recorder(const capture::Settings& settings)
   add(Process{.id = process,
               .pid = static_cast<std::uint32_t>(::getpid()),
               .parent_pid = static_cast<std::uint32_t>(::getppid()),
-              .name = read_line("/proc/self/comm").value_or(""),
+              .name = read_name("/proc/self/comm").value_or(""),
               .host = host_name(),
               .rank = own_rank()});
   flush();
@@ -50,7 +57,7 @@ ThreadId Recorder::thread(std::uint32_t tid) {
   if (id) return id;
   id.value = ++last_id_;
   add(Thread{id, process, tid});
-  if (const auto name = read_line(sformat("/proc/self/task/{}/comm", tid))) {
+  if (const auto name = read_name(sformat("/proc/self/task/{}/comm", tid))) {
     add(ThreadName{id, string(*name)});
   }
   return id;

@@ -1,5 +1,8 @@
 #include "collector/session.h"
 
+#include <unistd.h>
+
+#include <cstdio>
 #include <cstdlib>
 #include <set>
 
@@ -34,10 +37,21 @@ Session* Session::current() {
   if (!std::exchange(tried, true)) {
     if (const auto settings = capture::Settings::from_environment()) {
       install_fork_hooks();
-      the_session = new Session(*settings);
+      the_session = start_or_complain(*settings);
     }
   }
   return the_session;
+}
+
+// With no capture there is nowhere to put a notice.
+Session* Session::start_or_complain(const capture::Settings& settings) {
+  try {
+    return new Session(settings);
+  } catch (const std::exception& error) {
+    ::dprintf(STDERR_FILENO, "warpmeter: process %d is not being recorded: %s\n", ::getpid(),
+              error.what());
+    return nullptr;
+  }
 }
 
 void Session::install_fork_hooks() {
@@ -73,16 +87,24 @@ Session::Session(const capture::Settings& settings)
       window_(settings),
       nvtx_(window_, settings.origin),
       next_flush_(monotonic_now() + flush_period) {
-  window_.observe([this](bool open) {
-    const std::scoped_lock lock(recorder_);
-    recorder_.add(WindowEdge{monotonic_now() - settings_.origin, Recorder::process, open});
-  });
+  window_.observe([this](bool /*open*/) { note_window_edge(); });
   flusher_.emplace([this] {
-    Nanos rest = longest_time;  // a fault is told once, not ten times a second
+    Nanos rest = flush_period;
     guarded([&] { rest = flush_if_due(); });
     return rest;
   });
   finish_at_exit();
+}
+
+// A turn of the program's own profiler is noted as a closed window, so that it is not taken for
+// idle time. But the close of a window that opens only once may have the program killed.
+void Session::note_window_edge() {
+  const Tracer* tracer = tracer_;
+  const std::scoped_lock lock(recorder_);
+  const bool paused = tracer != nullptr && tracer->is_paused() && !settings_.first_window_only;
+  const bool open = window_.is_open() && !paused;
+  if (std::exchange(noted_open_, open) != open)
+    recorder_.add(WindowEdge{monotonic_now() - settings_.origin, Recorder::process, open});
 }
 
 void Session::finish_at_exit() {
@@ -96,12 +118,14 @@ void Session::start_cuda() {
     Tracer* tracer = start_tracer(recorder_, settings_);
     if (tracer == nullptr) return;
     window_.observe([tracer](bool open) { tracer->set_recording(open); });
+    tracer->observe_pauses([this] { note_window_edge(); });
     tracer_ = tracer;
     flusher_->wake();
     // Exit handlers run last to first, and ours must come before those of the CUPTI just loaded.
     finish_at_exit();
     if (settings_.count) start_counting(*tracer);
     subscribe(*tracer);
+    program_profiler_ = new ProgramProfiler(*tracer, subscription_ ? &*subscription_ : nullptr);
   });
 }
 
@@ -109,8 +133,13 @@ void Session::start_counting(Tracer& tracer) {
   try {
     if (!settings_.self_testing) require_launch_callbacks(tracer.cupti());
     counter_ = new counting::Counter(
-        settings_, tracer.cupti(), tracer.footprints(), [this] { return window_.is_open(); },
-        [this](const counting::Outcome& outcome) { outcomes_.write(outcome); });
+        {.settings = settings_,
+         .cupti = tracer.cupti(),
+         .own_activity = tracer.own_activity(),
+         .is_recording = [this, &tracer] { return window_.is_open() && !tracer.is_paused(); },
+         .serialize_kernels = std::bind_front(&Tracer::serialize_kernels, &tracer),
+         .sink = {std::bind_front(&OutcomeWriter::write, &outcomes_),
+                  std::bind_front(&Recorder::report, &recorder_)}});
   } catch (const Error& error) {
     recorder_.report(make_notice(cause::counting_unavailable, error.what()));
   }
@@ -126,14 +155,18 @@ void Session::subscribe(Tracer& tracer) {
   }
 }
 
+// Each step is guarded by itself, so that one that keeps failing does not starve the others.
 Nanos Session::flush_if_due() {
   Tracer* tracer = tracer_;
-  const bool starting = tracer != nullptr && startup_tries_ > 0 && !tracer->try_unified_memory();
+  bool starting = false;
+  if (tracer != nullptr && startup_tries_ > 0)
+    guarded([&] { starting = !tracer->try_unified_memory(); });
   if (starting) --startup_tries_;
   if (monotonic_now() >= next_flush_) {
-    if (tracer != nullptr && !starting) tracer->poll();
-    if (counting::Counter* counter = counter_) counter->readings().collect();
-    write_out();
+    if (tracer != nullptr && !starting) guarded([&] { tracer->poll(); });
+    if (ProgramProfiler* profiler = program_profiler_) guarded([&] { profiler->poll(); });
+    if (counting::Counter* counter = counter_) guarded([&] { counter->collect(); });
+    guarded([&] { write_out(); });
     next_flush_ = monotonic_now() + flush_period;
   }
   const Nanos rest = std::min(window_.tick(), next_flush_ - monotonic_now());
@@ -141,15 +174,17 @@ Nanos Session::flush_if_due() {
 }
 
 void Session::write_out() {
-  nvtx_.drain(recorder_);
+  guarded([&] { nvtx_.drain(recorder_); });
+  for (std::string& fault : take_faults())
+    recorder_.report(make_notice(cause::collector_failed, std::move(fault)));
   const std::scoped_lock lock(recorder_);
   recorder_.flush();
 }
 
 void Session::finish() {
   if (!flusher_->stop()) return;
-  if (Tracer* tracer = tracer_) tracer->finish();
-  if (counting::Counter* counter = counter_) counter->readings().finish();
+  if (Tracer* tracer = tracer_) guarded([&] { tracer->finish(); });
+  if (counting::Counter* counter = counter_) guarded([&] { counter->finish(); });
   write_out();
   const std::scoped_lock lock(recorder_);
   recorder_.add(ProcessEnd{Recorder::process, monotonic_now() - settings_.origin});

@@ -1,12 +1,13 @@
 // The recording of one process: its parts, the thread that flushes them, and fork and exit.
 //
-// Locks are taken in this order: the window's, the tracer's, its buffers', the recorder's; or the
-// counter's, its readings', the recorder's.
+// Locks are taken in this order: a GPU's gate, the window's or the program profiler's, the
+// tracer's, its buffers' or the readings', the outcome writer's, the recorder's.
 #pragma once
 
 #include "base/background.h"
 #include "collector/nvtx_log.h"
 #include "collector/outcome_writer.h"
+#include "collector/program_profiler.h"
 #include "collector/recorder.h"
 #include "collector/subscription.h"
 #include "collector/tracer.h"
@@ -28,11 +29,13 @@ class Session {
  private:
   explicit Session(const capture::Settings& settings);
 
+  static Session* start_or_complain(const capture::Settings& settings);
   static void install_fork_hooks();
   static void finish_at_exit();
   void start_counting(Tracer& tracer);
   void subscribe(Tracer& tracer);
   Nanos flush_if_due();  // how long until it is due again
+  void note_window_edge();
   void write_out();
   void finish();
 
@@ -45,6 +48,8 @@ class Session {
   std::atomic<Tracer*> tracer_ = nullptr;
   std::atomic<counting::Counter*> counter_ = nullptr;
   std::optional<Subscription> subscription_;
+  std::atomic<ProgramProfiler*> program_profiler_ = nullptr;
+  bool noted_open_ = false;  // guarded by the recorder's lock
 
   // The flusher's own. If cuInit fails, unified memory never becomes ready.
   int startup_tries_ = 30'000;

@@ -2,6 +2,7 @@
 
 #include <forward_list>
 
+#include "base/private_descriptors.h"
 #include "nvidia/cupti_search.h"
 #include "nvidia/driver.h"
 #include "nvidia/version.h"
@@ -39,10 +40,12 @@ class Search {
       : recorder_(recorder), settings_(settings) {}
 
   Tracer* run() {
-    const auto candidates =
-        settings_.cupti.empty()
-            ? nvidia::find_cupti(nvidia::Surroundings::of_this_process(), driver_version_)
-            : nvidia::cupti_at(settings_.cupti);
+    std::vector<Path> candidates;
+    const auto surroundings = nvidia::Surroundings::of_this_process();
+    PrivateDescriptorThread().run([&] {
+      candidates = settings_.cupti.empty() ? nvidia::find_cupti(surroundings, driver_version_)
+                                           : nvidia::cupti_at(settings_.cupti);
+    });
     Tracer* tracer = nullptr;
     for (const Path& path : candidates) {
       tracer = attempt(path);

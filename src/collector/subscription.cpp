@@ -37,17 +37,13 @@ void require_launch_callbacks(const nvidia::Cupti& cupti) {
 
 Subscription::Subscription(const nvidia::Cupti& cupti, const CallTable& calls, Window* window,
                            counting::Counter* counter)
-    : window_(window), counter_(counter) {
+    : cupti_(cupti), window_(window), counter_(counter) {
   const auto entries = calls.of(Api::driver);
   for (const CallTable::Entry& call : entries) roles_.push_back(counting::role_of(call.name));
   forked = false;
-  CUpti_SubscriberHandle subscriber = nullptr;
-  cupti.check(cupti.subscribe(&subscriber, on_callback, this), "subscribing to its callbacks");
-  const auto enable = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-    cupti.check(cupti.enable_callback(1, subscriber, domain, id), "enabling a callback");
-  };
+  cupti.check(cupti.subscribe(&handle_, on_callback, this), "subscribing to its callbacks");
   for (CUpti_CallbackId id = 0; id < entries.size(); ++id) {
-    // Any call that is recorded may turn out to be the counter's own.
+    // Any call that is recorded may queue work, or turn out to be the counter's own.
     const bool counted = entries[id].wanted || roles_[id] != counting::Role::none;
     if ((window != nullptr && is_profiler_call(id)) || (counter != nullptr && counted)) {
       enable(CUPTI_CB_DOMAIN_DRIVER_API, id);
@@ -61,12 +57,48 @@ Subscription::Subscription(const nvidia::Cupti& cupti, const CallTable& calls, W
   }
 }
 
+void Subscription::enable(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  ours_.at(domain).at(id) = true;
+  cupti_.check(cupti_.enable_callback(1, handle_, domain, id), "enabling a callback");
+}
+
 void Subscription::detach_after_fork() { forked = true; }
 
+CUptiResult Subscription::add_guest(CUpti_SubscriberHandle& handle, CUpti_CallbackFunc callback,
+                                    void* data) {
+  if (guest_ != nullptr) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  handle = handle_;
+  guest_data_ = data;
+  guest_ = callback;
+  return CUPTI_SUCCESS;
+}
+
+void Subscription::remove_guest() {
+  guest_ = nullptr;
+  for (auto& domain : guests_) std::ranges::fill(domain, false);
+}
+
+// CUPTI is never told to disable one, since we might miss the exit of a call that is under way.
+CUptiResult Subscription::enable_for_guest(bool on, CUpti_CallbackDomain domain,
+                                           std::optional<CUpti_CallbackId> id) {
+  if (domain >= domain_limit || id >= CallTable::id_limit) return CUPTI_ERROR_INVALID_PARAMETER;
+  auto& switches = guests_.at(domain);
+  if (id) switches.at(*id) = on;
+  if (!id) std::ranges::fill(switches, on);
+  if (!on) return CUPTI_SUCCESS;
+  return id ? cupti_.enable_callback(1, handle_, domain, *id)
+            : cupti_.enable_domain(1, handle_, domain);
+}
+
+// The guest comes first on entry, so that it sees the program's kernel and not a twin.
 void Subscription::on_callback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                const void* data) {
-  if (forked) return;
+  if (forked || domain >= domain_limit || id >= CallTable::id_limit) return;
   const auto& subscription = *static_cast<const Subscription*>(self);
+  const CUpti_CallbackFunc guest = subscription.guest_;
+  if (guest != nullptr && subscription.guests_.at(domain).at(id) && !counting::OwnCalls::active())
+    guest(subscription.guest_data_, domain, id, data);
+  if (!subscription.ours_.at(domain).at(id)) return;
   guarded([&] {
     if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
       subscription.counter_->on_resource(id, *static_cast<const CUpti_ResourceData*>(data));

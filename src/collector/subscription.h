@@ -1,4 +1,5 @@
-// CUPTI's callbacks. A process has one subscription, so it is taken only by a run that needs it.
+// CUPTI's callbacks. A process has one subscription, so it is taken only by a run that needs it,
+// and is then shared with a profiler inside the program.
 #pragma once
 
 #include <vector>
@@ -23,14 +24,31 @@ class Subscription {
   // For the child of a fork.
   static void detach_after_fork();
 
+  // The guest is the program's own subscriber. It gets the callbacks that it enables, for all of a
+  // domain if there is no `id`.
+  CUptiResult add_guest(CUpti_SubscriberHandle& handle, CUpti_CallbackFunc callback, void* data);
+  void remove_guest();
+  CUptiResult enable_for_guest(bool on, CUpti_CallbackDomain domain,
+                               std::optional<CUpti_CallbackId> id);
+
  private:
+  static constexpr std::size_t domain_limit = 8;
+  using Switches = std::array<std::array<std::atomic<bool>, CallTable::id_limit>, domain_limit>;
+
   static void CUPTIAPI on_callback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                    const void* data);
+  void enable(CUpti_CallbackDomain domain, CUpti_CallbackId id);
   void on_call(CUpti_CallbackId id, const CUpti_CallbackData& call) const;
 
+  const nvidia::Cupti& cupti_;
   Window* window_;
   counting::Counter* counter_;
   std::vector<counting::Role> roles_;  // by callback id
+  CUpti_SubscriberHandle handle_ = nullptr;
+  Switches ours_{};
+  Switches guests_{};
+  std::atomic<CUpti_CallbackFunc> guest_ = nullptr;
+  std::atomic<void*> guest_data_ = nullptr;
 };
 
 }  // namespace warpmeter::collector

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "collector/guard.h"
 
@@ -54,8 +55,8 @@ Tracer::Tracer(const nvidia::Cupti& cupti, Recorder& recorder, const capture::Se
       origin_(settings.origin),
       all_calls_(settings.all_calls),
       calls_(cupti_, settings.all_calls),
-      footprints_(settings.origin),
-      translator_(recorder, calls_, settings.count ? &footprints_ : nullptr,
+      own_activity_(settings.origin),
+      translator_(recorder, calls_, settings.count ? &own_activity_ : nullptr,
                   settings.origin + clock_offset()),
       buffers_(cupti_, [this](auto activities) { translator_.translate(activities); }) {}
 
@@ -67,6 +68,7 @@ void Tracer::attach() {
   keep_timestamps_on_host(cupti_);
   cupti_.check(cupti_.register_buffers(lend, take_back), "registering buffers");
   cupti_.check(cupti_.enable(CUPTI_ACTIVITY_KIND_DEVICE), "enabling tracing");
+  keep_calls_hooked();
 }
 
 void Tracer::detach_after_fork() { attached = nullptr; }
@@ -102,32 +104,98 @@ void Tracer::switch_kind(CUpti_ActivityKind kind, bool on) {
   }
 }
 
-void Tracer::switch_calls(bool on) {
+// Calls that are enabled one by one give records only if some call of their API was enabled while
+// CUDA started. So one stays enabled for good, which is seldom made and which the translator leaves
+// out.
+void Tracer::keep_calls_hooked() {
+  if (cupti_.enable_runtime_call == nullptr || all_calls_) return;
   for (const Api api : {Api::runtime, Api::driver}) {
-    const bool runtime = api == Api::runtime;
-    auto* switch_one = runtime ? cupti_.enable_runtime_call : cupti_.enable_driver_call;
-    if (switch_one == nullptr || all_calls_) {
-      switch_kind(runtime ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER, on);
-      continue;
-    }
+    auto* switch_one = api == Api::runtime ? cupti_.enable_runtime_call : cupti_.enable_driver_call;
     for (CUpti_CallbackId id = 0; const CallTable::Entry& call : calls_.of(api)) {
-      if (call.wanted) switch_one(id, on ? 1 : 0);
+      if (contains(call.name, "DriverGetVersion")) switch_one(id, 1);
       ++id;
     }
   }
 }
 
-void Tracer::set_recording(bool on) {
-  if (!still_in_charge()) return;
-  const std::scoped_lock lock(switching_);
-  recording_ = on;
+// Enabling a whole kind slows even the calls that are then disabled, from 35 ns to 290. But once
+// the program's profiler has disabled one, nothing else gives records.
+void Tracer::switch_calls(bool on) {
+  for (const Api api : {Api::runtime, Api::driver}) {
+    const bool runtime = api == Api::runtime;
+    auto* switch_one = runtime ? cupti_.enable_runtime_call : cupti_.enable_driver_call;
+    const bool whole_kind = switch_one == nullptr || all_calls_ || was_handed_over_;
+    if (whole_kind)
+      switch_kind(runtime ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER, on);
+    if (switch_one == nullptr) continue;
+    for (CUpti_CallbackId id = 0; const CallTable::Entry& call : calls_.of(api)) {
+      if (!whole_kind && call.wanted) switch_one(id, on ? 1 : 0);
+      if (whole_kind && on && !call.wanted && !call.name.empty()) switch_one(id, 0);
+      ++id;
+    }
+  }
+}
+
+// Disabling unified-memory tracing blocks for two seconds, so it stays on, and the translator
+// leaves out the migrations that were not wanted.
+void Tracer::switch_tracing(bool on) {
   // Calls go last and come off first, so that none is recorded without the work that it started.
   if (!on) switch_calls(false);
   for (const CUpti_ActivityKind kind : common_kinds) switch_kind(kind, on);
   for (const CUpti_ActivityKind kind : extra_kinds) switch_kind(kind, on);
   if (all_calls_) switch_kind(sync_kind, on);
-  if (has_unified_memory_ == true) switch_kind(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER, on);
+  translator_.keep_migrations(on, monotonic_now() - origin_);
   if (on) switch_calls(true);
+}
+
+void Tracer::set_recording(bool on) {
+  still_in_charge();
+  const std::scoped_lock lock(switching_);
+  recording_ = on;
+  if (!is_paused()) switch_tracing(on);
+}
+
+void Tracer::serialize_kernels(CUcontext context, bool on) {
+  const std::scoped_lock lock(switching_);
+  if (on) {
+    cupti_.disable_in_context(context, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    cupti_.enable_in_context(context, CUPTI_ACTIVITY_KIND_KERNEL);
+    return;
+  }
+  cupti_.disable_in_context(context, CUPTI_ACTIVITY_KIND_KERNEL);
+  if (recording_ || is_paused())
+    cupti_.enable_in_context(context, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+}
+
+// CUPTI would go on filling our last buffer with the program's records, so it must give all of them
+// back, even at the cost of the times of work that is still running.
+void Tracer::hand_over() {
+  const std::scoped_lock flushing(flushing_);
+  const std::scoped_lock lock(switching_);
+  if (gave_way_) return;
+  if (recording_) switch_tracing(false);
+  handed_over_ = true;
+  translator_.expect_unfinished(true);
+  cupti_.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  translator_.expect_unfinished(false);
+  translator_.release_calls();
+  pause_observer_();
+  if (std::exchange(was_handed_over_, true)) return;
+  recorder_.report(make_notice(
+      cause::multiple_cupti_subscribers,
+      sformat("The program's own profiler first ran {} into the run. CUDA calls and GPU work are "
+              "missing for as long as it ran; NVTX is complete.",
+              format_time(monotonic_now() - origin_))));
+}
+
+void Tracer::resume() {
+  const std::scoped_lock lock(switching_);
+  if (gave_way_) return;
+  cupti_.check(cupti_.register_clock(read_clock), "setting its clock");
+  cupti_.check(cupti_.register_buffers(lend, take_back), "registering buffers");
+  handed_over_ = false;
+  if (recording_) switch_tracing(true);
+  pause_observer_();
 }
 
 bool Tracer::try_unified_memory() {
@@ -146,30 +214,28 @@ bool Tracer::try_unified_memory() {
   has_unified_memory_ = result == CUPTI_SUCCESS;
   try {
     cupti_.check(result, "enabling unified-memory tracing");
-    if (!recording_) switch_kind(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER, false);
   } catch (const nvidia::CuptiError& error) {
     recorder_.report(make_notice(cause::unified_memory_unavailable, error.what()));
   }
   return true;
 }
 
-// CUPTI serves whoever registered last, and tells no one. torch.profiler brings its own clock,
-// which gives it away at once; one that does not is found out at exit, by the buffers it kept.
+// A profiler whose calls were not redirected takes CUPTI without a word. One that brings its own
+// clock gives itself away at once; any other is found out at exit, by the buffers that it kept.
 bool Tracer::still_in_charge() {
+  const std::scoped_lock lock(switching_);
+  if (is_paused()) return false;
   const std::uint64_t before = read_clock();
   std::uint64_t stamp = before;
   cupti_.get_timestamp(&stamp);
   if (stamp < before || stamp > read_clock()) give_way();
-  const std::scoped_lock lock(switching_);
   return !gave_way_;
 }
 
 void Tracer::give_way() {
-  const std::scoped_lock lock(switching_);
-  if (std::exchange(gave_way_, true)) return;
+  gave_way_ = true;
   for (const CUpti_ActivityKind kind : extra_kinds) cupti_.disable(kind);
   if (all_calls_) cupti_.disable(sync_kind);
-  cupti_.disable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
   buffers_.read_lent(Nanos{});
   translator_.release_calls();
   recorder_.report(make_notice(
@@ -180,13 +246,17 @@ void Tracer::give_way() {
 }
 
 void Tracer::poll() {
-  if (!still_in_charge()) return;
+  const std::scoped_lock flushing(flushing_);
+  const Nanos polled = monotonic_now();
+  if (!still_in_charge()) return own_activity_.forget_before(polled);
   cupti_.flush(0);
   buffers_.read_lent(overdue);
   translator_.release_calls(monotonic_now() - origin_ - overdue);
+  own_activity_.forget_before(buffers_.oldest_loan().value_or(polled));
 }
 
 void Tracer::finish() {
+  const std::scoped_lock flushing(flushing_);
   if (!still_in_charge()) return;
   const Nanos deadline = monotonic_now() + exit_patience;
   do {
@@ -194,11 +264,12 @@ void Tracer::finish() {
     cupti_.flush(0);
     buffers_.read_lent(Nanos{});
   } while (buffers_.any_unfinished() && monotonic_now() < deadline);
-  translator_.expect_unfinished();
+  translator_.expect_unfinished(true);
   const Nanos forced = monotonic_now();
   cupti_.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   translator_.release_calls();
-  if (buffers_.any_lent_before(forced)) give_way();
+  const std::scoped_lock lock(switching_);
+  if (!is_paused() && buffers_.oldest_loan().value_or(forced) < forced) give_way();
 }
 
 }  // namespace warpmeter::collector

@@ -24,9 +24,23 @@ class Tracer {
 
   [[nodiscard]] const nvidia::Cupti& cupti() const { return cupti_; }
   [[nodiscard]] const CallTable& calls() const { return calls_; }
-  counting::Footprints& footprints() { return footprints_; }
+  counting::OwnActivityFilter& own_activity() { return own_activity_; }
 
   void set_recording(bool on);
+  // See counting::SerializeKernels.
+  void serialize_kernels(CUcontext context, bool on);
+
+  // Around a turn of the program's own profiler. `observer` is told of each.
+  void hand_over();
+  void resume();
+  [[nodiscard]] bool is_paused() const { return handed_over_ || gave_way_; }
+  void observe_pauses(std::function<void()> observer) { pause_observer_ = std::move(observer); }
+
+  // CUPTI's buffer callbacks.
+  static void CUPTIAPI lend(std::uint8_t** buffer, std::size_t* size, std::size_t* max_records);
+  static void CUPTIAPI take_back(CUcontext context, std::uint32_t stream, std::uint8_t* buffer,
+                                 std::size_t size, std::size_t used);
+  [[nodiscard]] bool has_lent(const std::uint8_t* buffer) { return buffers_.has_lent(buffer); }
 
   // Unified memory can be configured only once cuInit has returned, and must be before the first
   // context is made. Call this often until it returns true.
@@ -38,12 +52,10 @@ class Tracer {
   void finish();
 
  private:
-  static void CUPTIAPI lend(std::uint8_t** buffer, std::size_t* size, std::size_t* max_records);
-  static void CUPTIAPI take_back(CUcontext context, std::uint32_t stream, std::uint8_t* buffer,
-                                 std::size_t size, std::size_t used);
-
   void switch_kind(CUpti_ActivityKind kind, bool on);
   void switch_calls(bool on);
+  void switch_tracing(bool on);
+  void keep_calls_hooked();
   bool still_in_charge();
   void give_way();
 
@@ -52,14 +64,21 @@ class Tracer {
   const Nanos origin_;
   const bool all_calls_;
   CallTable calls_;
-  counting::Footprints footprints_;
+  counting::OwnActivityFilter own_activity_;
   Translator translator_;
   ActivityBuffers buffers_;
 
-  std::mutex switching_;  // taken after the window's lock; guards the three below
+  std::function<void()> pause_observer_;
+
+  // CUPTI reads its clock during a flush, so it must not change hands then. It is taken before the
+  // next, and is apart from it so that a window's edge never waits for a flush.
+  std::mutex flushing_;
+  std::mutex switching_;  // taken after the window's lock; guards changes to all that follows
   bool recording_ = false;
   std::optional<bool> has_unified_memory_;
-  bool gave_way_ = false;
+  bool was_handed_over_ = false;
+  std::atomic<bool> handed_over_ = false;
+  std::atomic<bool> gave_way_ = false;  // for good
 };
 
 }  // namespace warpmeter::collector

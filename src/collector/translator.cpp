@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
+#include "collector/guard.h"
 
 namespace warpmeter::collector {
 namespace {
@@ -38,18 +39,46 @@ std::optional<std::uint32_t> unless_absent(std::uint32_t id) {
   return id == no_id ? std::nullopt : std::optional(id);
 }
 
+std::string_view name_of(const nvidia::KernelRecord& record) {
+  return record.name != nullptr ? record.name : "(unnamed kernel)";
+}
+
+// Without its name.
+Shape shape_of(const nvidia::KernelRecord& record) {
+  return {.grid = extent(record.gridX, record.gridY, record.gridZ),
+          .block = extent(record.blockX, record.blockY, record.blockZ),
+          .cluster = extent(record.clusterX, record.clusterY, record.clusterZ),
+          .registers = record.registersPerThread,
+          .static_shared = static_cast<std::uint32_t>(record.staticSharedMemory),
+          .dynamic_shared = static_cast<std::uint32_t>(record.dynamicSharedMemory),
+          .local_per_thread = record.localMemoryPerThread};
+}
+
 }  // namespace
 
 void Translator::translate(std::span<const Activity> activities) {
+  std::vector<Origin> origins(activities.size());
+  for (std::size_t at = 0; own_activity_ != nullptr && at < activities.size(); ++at)
+    guarded([&] { origins[at] = origin_of(activities[at]); });
   const std::scoped_lock lock(recorder_);
-  for (const Activity& activity : activities) {
-    if (footprints_ == nullptr || !is_our_own(activity)) translate(activity);
+  for (std::size_t at = 0; at < activities.size(); ++at) {
+    if (origins[at].kind != Origin::Kind::ours) translate(activities[at], origins[at]);
   }
 }
 
-void Translator::expect_unfinished() {
+void Translator::expect_unfinished(bool expected) {
   const std::scoped_lock lock(recorder_);
-  expect_unfinished_ = true;
+  expect_unfinished_ = expected;
+}
+
+void Translator::keep_migrations(bool wanted, Nanos time) {
+  // Their records come within seconds, so older changes no longer matter.
+  constexpr Nanos memory = std::chrono::minutes(10);
+  const std::scoped_lock lock(recorder_);
+  migrations_wanted_[time] = wanted;
+  const auto recent = migrations_wanted_.upper_bound(time - memory);
+  if (recent != migrations_wanted_.begin())
+    migrations_wanted_.erase(migrations_wanted_.begin(), std::prev(recent));
 }
 
 void Translator::release_calls(Nanos ended_by) {
@@ -109,42 +138,55 @@ Copy Translator::copy(const auto& record, bool finished) {
   return copy;
 }
 
+Translator::Origin Translator::origin_of(const Activity& activity) const {
+  if (!is_kernel(activity.record->kind))
+    return {is_our_own(activity) ? Origin::Kind::ours : Origin::Kind::program};
+  const auto& record = as<nvidia::KernelRecord>(activity);
+  if (activity.finished && record.start != 0 && record.end >= record.start) {
+    if (const auto handler = own_activity_->take_duration_handler(record.correlationId))
+      handler(Nanos{static_cast<std::int64_t>(record.end - record.start)});
+  }
+  return own_activity_->origin_of(record.correlationId, record.gridId, name_of(record),
+                                  shape_of(record), record.kind == CUPTI_ACTIVITY_KIND_KERNEL);
+}
+
 bool Translator::is_our_own(const Activity& activity) const {
   switch (activity.record->kind) {
     case CUPTI_ACTIVITY_KIND_DRIVER: {
       const auto& call = as<nvidia::ApiRecord>(activity);
-      return footprints_->is_own_call(call.correlationId, call.cbid);
+      return own_activity_->is_own_call(call.correlationId, call.cbid);
     }
     case CUPTI_ACTIVITY_KIND_MEMCPY: {
       const auto& copy = as<nvidia::CopyRecord>(activity);
-      if (copy.graphNodeId == 0) return footprints_->is_own_work(copy.correlationId);
+      if (copy.graphNodeId == 0) return own_activity_->is_own_work(copy.correlationId);
       return copy.copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_DTOD &&
-             footprints_->claim_graph_copy(copy.correlationId, copy.bytes, activity.finished);
+             own_activity_->claim_graph_copy(copy.correlationId, copy.bytes, activity.finished);
     }
     case CUPTI_ACTIVITY_KIND_MEMSET: {
       const auto& memset = as<nvidia::MemsetRecord>(activity);
-      return memset.graphNodeId == 0 && footprints_->is_own_work(memset.correlationId);
+      return memset.graphNodeId == 0 && own_activity_->is_own_work(memset.correlationId);
     }
     case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
-      return footprints_->is_own_work(as<nvidia::SyncRecord>(activity).correlationId);
+      return own_activity_->is_own_work(as<nvidia::SyncRecord>(activity).correlationId);
     case CUPTI_ACTIVITY_KIND_MEMORY2: {
       const auto& memory = as<nvidia::MemoryRecord>(activity);
-      if (memory.correlationId != 0) return footprints_->is_own_work(memory.correlationId);
-      return footprints_->was_loading(time(memory.timestamp).value_or(Nanos{}));
+      if (memory.correlationId != 0) return own_activity_->is_own_work(memory.correlationId);
+      return own_activity_->was_loading(time(memory.timestamp).value_or(Nanos{}));
     }
     default:
       return false;
   }
 }
 
-void Translator::translate(const Activity& activity) {
+void Translator::translate(const Activity& activity, Origin origin) {
   switch (activity.record->kind) {
     case CUPTI_ACTIVITY_KIND_RUNTIME:
       return on_call(as<nvidia::ApiRecord>(activity), Api::runtime);
     case CUPTI_ACTIVITY_KIND_DRIVER:
       return on_call(as<nvidia::ApiRecord>(activity), Api::driver);
+    case CUPTI_ACTIVITY_KIND_KERNEL:
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-      return on_kernel(as<nvidia::KernelRecord>(activity), activity.finished);
+      return on_kernel(as<nvidia::KernelRecord>(activity), activity.finished, origin);
     case CUPTI_ACTIVITY_KIND_MEMCPY:
       return recorder_.add(copy(as<nvidia::CopyRecord>(activity), activity.finished));
     case CUPTI_ACTIVITY_KIND_MEMCPY2: {
@@ -203,37 +245,25 @@ void Translator::on_call(const nvidia::ApiRecord& record, Api api) {
   }
 }
 
-void Translator::on_kernel(const nvidia::KernelRecord& record, bool finished) {
+void Translator::on_kernel(const nvidia::KernelRecord& record, bool finished, Origin origin) {
   Kernel kernel{work(record, finished)};
-  if (footprints_ != nullptr && footprints_->is_rerun(kernel.correlation, record.gridId)) {
+  if (origin.kind == Origin::Kind::rerun) {
     if (kernel.duration)
       recorder_.add(Rerun{Recorder::process, kernel.correlation, *kernel.duration});
     return;
   }
-  const std::string_view name = record.name != nullptr ? record.name : "(unnamed kernel)";
-  Shape shape{.mangled_name = recorder_.string(name),
-              .grid = extent(record.gridX, record.gridY, record.gridZ),
-              .block = extent(record.blockX, record.blockY, record.blockZ),
-              .cluster = extent(record.clusterX, record.clusterY, record.clusterZ),
-              .registers = record.registersPerThread,
-              .static_shared = static_cast<std::uint32_t>(record.staticSharedMemory),
-              .dynamic_shared = static_cast<std::uint32_t>(record.dynamicSharedMemory),
-              .local_per_thread = record.localMemoryPerThread};
-  if (footprints_ != nullptr) {
-    if (finished && footprints_->was_replayed(kernel.correlation)) {
-      kernel.timing = Timing::probed;
-      kernel.duration.reset();
-    }
-    if (const auto registers = footprints_->original_registers(kernel.correlation, name, shape)) {
-      shape.registers = *registers;
-      kernel.probed_duration = kernel.duration;
-    }
-  }
+  Shape shape = shape_of(record);
+  shape.mangled_name = recorder_.string(name_of(record));
+  if (origin.kind == Origin::Kind::twin) shape.registers = origin.original_registers;
+  if (origin.kind != Origin::Kind::program) kernel.probed_duration = kernel.duration;
   kernel.shape = recorder_.shape(shape);
   recorder_.add(kernel);
 }
 
 void Translator::on_migration(const nvidia::MigrationRecord& record) {
+  const auto next_change =
+      migrations_wanted_.upper_bound(time(record.start).value_or(longest_time));
+  if (next_change == migrations_wanted_.begin() || !std::prev(next_change)->second) return;
   Copy copy;
   const std::uint32_t source = record.srcId;
   const std::uint32_t destination = record.dstId;

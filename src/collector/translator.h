@@ -8,22 +8,24 @@
 #include "collector/activity_buffers.h"
 #include "collector/call_table.h"
 #include "collector/recorder.h"
-#include "counting/footprints.h"
+#include "counting/own_activity.h"
 
 namespace warpmeter::collector {
 
 class Translator {
  public:
-  // `origin` is the start of the run on the clock that CUPTI was given. `footprints` is null
+  // `origin` is the start of the run on the clock that CUPTI was given. `own_activity` is null
   // unless instructions are counted.
-  Translator(Recorder& recorder, const CallTable& calls, counting::Footprints* footprints,
+  Translator(Recorder& recorder, const CallTable& calls, counting::OwnActivityFilter* own_activity,
              Nanos origin)
-      : recorder_(recorder), calls_(calls), footprints_(footprints), origin_(origin) {}
+      : recorder_(recorder), calls_(calls), own_activity_(own_activity), origin_(origin) {}
 
   void translate(std::span<const Activity> activities);
 
-  // From now on a record without times is work that was cut short, not the fault of a clock.
-  void expect_unfinished();
+  // Whether a record without times is work that was cut short, and not the fault of a clock.
+  void expect_unfinished(bool expected);
+  // Whether the migrations that start after `time` are wanted.
+  void keep_migrations(bool wanted, Nanos time);
   // Writes the driver calls that were held back, if they ended by then; see `on_call`.
   void release_calls(Nanos ended_by = longest_time);
 
@@ -33,10 +35,13 @@ class Translator {
     std::optional<SyncKind> sync;
   };
 
+  using Origin = counting::OwnActivityFilter::KernelOrigin;
+
+  [[nodiscard]] Origin origin_of(const Activity& activity) const;
   [[nodiscard]] bool is_our_own(const Activity& activity) const;
-  void translate(const Activity& activity);
+  void translate(const Activity& activity, Origin origin);
   void on_call(const nvidia::ApiRecord& record, Api api);
-  void on_kernel(const nvidia::KernelRecord& record, bool finished);
+  void on_kernel(const nvidia::KernelRecord& record, bool finished, Origin origin);
   void on_migration(const nvidia::MigrationRecord& record);
   void on_sync(const nvidia::SyncRecord& record);
   void on_memory(const nvidia::MemoryRecord& record);
@@ -51,9 +56,10 @@ class Translator {
 
   Recorder& recorder_;  // its lock guards all that follows
   const CallTable& calls_;
-  counting::Footprints* footprints_;
+  counting::OwnActivityFilter* own_activity_;  // it is never asked under that lock
   const Nanos origin_;
   bool expect_unfinished_ = false;
+  std::map<Nanos, bool> migrations_wanted_;  // from each time until the next
   std::array<std::unordered_map<CUpti_CallbackId, StringId>, 2> call_names_;
   std::unordered_map<std::uint32_t, std::vector<MadeCall>> held_by_thread_;
   // CUPTI's record of a wait comes just before that of its call. The call stands in where there is

@@ -30,6 +30,13 @@ std::string posix_pattern(std::string_view pattern) {
   return result;
 }
 
+void pass_replay_mode(CommandLine& line) {
+  const std::string mode = line.value("--replay-mode", "kernel");
+  if (mode == "application") return line.pass("--replay", "application");
+  if (mode == "disabled") return line.pass("--replay", "none");
+  if (mode != "kernel") line.lack("--replay-mode " + mode, "replay ranges");
+}
+
 void LaunchFilter::read_path(CommandLine& line, std::string_view flag,
                              std::string (*to_pattern)(std::string_view)) {
   const std::string path = line.value(flag);

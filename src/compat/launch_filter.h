@@ -10,6 +10,9 @@ std::string exact_pattern(std::string_view name);
 // Theirs are Perl's, and ours POSIX's.
 std::string posix_pattern(std::string_view pattern);
 
+// Their --replay-mode.
+void pass_replay_mode(CommandLine& line);
+
 struct LaunchFilter {
   std::string pattern;
   std::string skip;

@@ -42,6 +42,7 @@ constexpr auto flags = std::to_array<Flag>({
     {"--query-metrics", "", read, "List the metrics that warpmeter names."},
     {"--list-sets,--list-sections", "", read, "List the sections, and the sets that they are in."},
     {"-v,--version", "", read, "Print the version."},
+    {"--replay-mode", "kernel|application", read, "application runs the program for each pass."},
     {"--vendor-kernels", "", passed, "--vendor-kernels"},
     {"--counters", "auto|hardware|software", passed, "--counters"},
 
@@ -57,7 +58,6 @@ constexpr auto flags = std::to_array<Flag>({
 
     {"--clock-control", "VALUE", lacking, "change the GPU's clocks"},
     {"--cache-control", "VALUE", lacking, "flush caches"},
-    {"--replay-mode", "VALUE", lacking, "replay anything but kernels", "kernel"},
     {"--graph-profiling", "VALUE", lacking, "measure a graph as a whole", "node"},
     {"--mode", "VALUE", lacking, "attach to a running program", "launch-and-attach"},
     {"--kill", truth, lacking, "end the program after the last launch"},
@@ -140,6 +140,7 @@ void pass_to_run(CommandLine& line, Contents& contents) {
   const bool by_line = line.value("--page") == "source";
   line.pass("--metrics", contents.metric_list() + (by_line ? ",basic,access" : ""));
   pass_launches(line);
+  pass_replay_mode(line);
   if (!line.is_on("--import-source", true)) line.own_options.emplace_back("--no-source");
   if (line.has("--force-overwrite")) line.own_options.emplace_back("--force");
   if (!line.has("--export")) return;

@@ -34,6 +34,7 @@ constexpr auto flags = std::to_array<Flag>({
     {"--profile-from-start", truth, read, "If off, only after cudaProfilerStart."},
     {"-t,--timeout", "SECONDS", read, "End the program this long after its start."},
     {"-V,--version", "", read, "Print the version."},
+    {"--replay-mode", "disabled|kernel|application", read, "How a launch is run again."},
     {"--vendor-kernels", "", read, "warpmeter's --vendor-kernels."},
     {"--counters", "auto|hardware|software", read, "warpmeter's --counters."},
 
@@ -50,7 +51,6 @@ constexpr auto flags = std::to_array<Flag>({
     {"--query-events", "", lacking, "have events, only metrics"},
     {"--aggregate-mode", "VALUE", lacking, "count each SM apart", "on"},
     {"--devices", "LIST", lacking, "choose launches by GPU", "all"},
-    {"--replay-mode", "VALUE", lacking, "replay anything but kernels", "kernel"},
     {"--concurrent-kernels", "VALUE", lacking, "run kernels one at a time", "on"},
     {"--profile-all-processes", "", lacking, "record processes that it did not start"},
     {"-a,--source-level-analysis", "LIST", lacking, "print that; `warpmeter stats -r source` does"},
@@ -85,6 +85,7 @@ void pass_to_run(CommandLine& line, const Metrics& metrics) {
   for (const Metric& metric : metrics) line.pass("--metrics", metric.spelling());
   if (line.has("--vendor-kernels")) line.own_options.emplace_back("--vendor-kernels");
   if (line.has("--counters")) line.pass("--counters", line.value("--counters"));
+  pass_replay_mode(line);
   LaunchFilter filter;
   const std::string kernels = line.value("--kernels");
   // A name alone may have scopes, but begins with no colon, and has none by itself.

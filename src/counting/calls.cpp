@@ -13,16 +13,51 @@ namespace {
 constexpr auto roles = std::to_array<std::pair<std::string_view, Role>>({
     {"cuLaunchKernelEx", Role::configured_launch},
     {"cuLaunchKernel", Role::launch},
-    {"cuLaunchCooperativeKernelMultiDevice", Role::none},
+    {"cuLaunchCooperativeKernelMultiDevice", Role::untracked_launch},
     {"cuLaunchCooperativeKernel", Role::cooperative_launch},
+    {"cuLaunchHostFunc", Role::wait_for_host},
+    {"cuLaunch", Role::untracked_launch},
     {"cuGraphLaunch", Role::graph_launch},
     {"cuStreamBeginCapture", Role::begin_capture},
     {"cuStreamEndCapture", Role::end_capture},
     {"cuGraphInstantiate", Role::instantiate},
     {"cuGraphExecUpdate", Role::update_graph},
     {"cuGraphExecDestroy", Role::destroy_graph},
+    {"cuStreamDestroy", Role::destroy_stream},
     {"cuGraphNodeSetEnabled", Role::change_node},
     {"cuModuleLoad", Role::load_module},
+    {"cuCtxSynchronize", Role::synchronize},
+    {"cuStreamSynchronize", Role::synchronize},
+    {"cuEventSynchronize", Role::synchronize},
+    {"cuInit", Role::synchronize},
+    {"cuProfiler", Role::synchronize},
+    {"cuStreamAddCallback", Role::wait_for_host},
+    {"cuStreamWaitValue", Role::wait_for_host},
+    {"cuStreamBatchMemOp", Role::wait_for_host},
+    {"cuWaitExternalSemaphoresAsync", Role::wait_for_semaphores},
+    {"cuStreamWaitEvent", Role::wait_for_event},
+    {"cuIpcOpenEventHandle", Role::open_shared_event},
+    {"cuIpcGetEventHandle", Role::open_shared_event},
+    {"cuIpcGetMemHandle", Role::share_memory},
+    {"cuIpcOpenMemHandle", Role::share_memory},
+    {"cuMemExportToShareableHandle", Role::share_memory},
+    {"cuMemImportFromShareableHandle", Role::share_memory},
+    {"cuMemPoolExportPointer", Role::share_memory},
+    {"cuMemPoolImportPointer", Role::share_memory},
+    {"cuImportExternalMemory", Role::share_memory},
+    {"cuMulticast", Role::share_multicast},
+    {"cuMemAlloc_v2", Role::allocate},
+    {"cuMemAllocAsync", Role::allocate_anywhere},
+    {"cuMemAllocFromPoolAsync", Role::allocate_anywhere},
+    {"cuMemCreate", Role::allocate_anywhere},
+    {"cuMemAllocPitch", Role::allocate_unknown},
+    {"cuArrayCreate", Role::allocate_unknown},
+    {"cuArray3DCreate", Role::allocate_unknown},
+    {"cuMipmappedArrayCreate", Role::allocate_unknown},
+    {"cuCtxCreate", Role::allocate_unknown},
+    {"cuGreenCtxCreate", Role::allocate_unknown},
+    {"cuCtxSetLimit", Role::allocate_unknown},
+    {"cuGraphUpload", Role::allocate_unknown},
 });
 
 // cuLaunchCooperativeKernel's lack the last.
@@ -81,6 +116,21 @@ LaunchCall read_launch(Role role, void* parameters) {
           call.arguments,
           call.extra,
           &config};
+}
+
+CUresult launch_again(const nvidia::LaunchDriver& driver, const LaunchCall& call, CUstream stream) {
+  auto [function, grid, block, shared_bytes, cooperative] = call.launch;
+  if (call.config != nullptr) {
+    CUlaunchConfig config = *call.config;
+    config.hStream = stream;
+    return driver.launch_configured(&config, function, call.arguments, call.extra);
+  }
+  if (cooperative) {
+    return driver.launch_cooperative(function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                                     shared_bytes, stream, call.arguments);
+  }
+  return driver.launch(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes,
+                       stream, call.arguments, call.extra);
 }
 
 }  // namespace warpmeter::counting

@@ -18,10 +18,28 @@ enum class Role : std::uint8_t {
   update_graph,
   change_node,
   destroy_graph,
+  destroy_stream,
   load_module,
+  synchronize,    // only waits, so it need not be held back
+  wait_for_host,  // queues work that waits for the host, or for something outside the process
+  wait_for_semaphores,
+  wait_for_event,
+  untracked_launch,  // of a kind that is too old to be watched
+  open_shared_event,
+  share_memory,       // with another process
+  share_multicast,    // one address then stands for memory on several GPUs
+  allocate,           // GPU memory; the size is the second parameter
+  allocate_anywhere,  // the same, on a GPU that need not be the current one
+  allocate_unknown,   // an amount that the parameters do not simply give, on any GPU
 };
 
+// A call with none may still queue work or take memory.
 Role role_of(std::string_view call);
+
+inline bool launches_one_kernel(Role role) {
+  return role == Role::launch || role == Role::cooperative_launch ||
+         role == Role::configured_launch;
+}
 
 // Whether a null stream in this call is the thread's own.
 inline bool is_per_thread(std::string_view call) { return call.ends_with("_ptsz"); }
@@ -35,8 +53,11 @@ struct LaunchCall {
   const CUlaunchConfig* config = nullptr;  // of a configured launch
 };
 
-// For the three roles that launch one kernel.
+// For the roles that launch one kernel.
 LaunchCall read_launch(Role role, void* parameters);
+
+// Makes the same call, with the program's own function.
+CUresult launch_again(const nvidia::LaunchDriver& driver, const LaunchCall& call, CUstream stream);
 
 // The first parameters of calls with other roles.
 struct GraphLaunchCall {
@@ -55,6 +76,16 @@ struct ChangeCall {
   CUgraphExec instance;
   CUgraphNode node;
   void* parameters;
+};
+struct SemaphoreCall {
+  const void* semaphores;
+  const void* parameters;
+  unsigned count;
+  CUstream stream;
+};
+struct AllocateCall {
+  void* result;
+  std::size_t bytes;
 };
 struct LoadCall {
   CUmodule* module;

@@ -1,81 +1,53 @@
-// Counts the instructions of chosen launches, by having the driver launch a twin in their place, or
-// has them measured.
+// Follows the program's driver calls: lets each through its GPU's gate, notes work that may wait,
+// makes room for allocations, and hands launches to those who count and measure them.
 #pragma once
 
 #include <cupti_callbacks.h>
 
-#include "counting/calls.h"
-#include "counting/footprints.h"
-#include "counting/graphs.h"
-#include "counting/meter.h"
-#include "counting/readings.h"
-#include "counting/rerun.h"
+#include "counting/graph_launch.h"
+#include "counting/launch_passes.h"
 
 namespace warpmeter::counting {
 
 // Never destroy one: CUPTI calls it until the process is gone.
 class Counter {
  public:
-  // Launches are chosen only while `is_recording`. `sink` may be called on any thread.
-  Counter(const capture::Settings& settings, const nvidia::Cupti& cupti, Footprints& footprints,
-          std::function<bool()> is_recording, Sink sink);
+  explicit Counter(Host host) : shared_(std::move(host)) {}
 
-  // CUPTI's callbacks. Calls that have no role must be passed on too, in case they are ours.
+  // CUPTI's callbacks: for each call with a role, and each that may queue work or be ours.
   void on_call(Role role, CUpti_CallbackId id, const CUpti_CallbackData& call);
   void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource);
 
-  Readings& readings() { return readings_; }
+  // Passes on the counts that have arrived.
+  void collect() { shared_.readings.collect(); }
+  // Passes on all that is left, as the process exits.
+  void finish();
 
  private:
-  // What a launch call's entry leaves for its exit.
-  struct Substitution {
-    std::vector<Readings::Reading> readings;
-    OwnInstance instance;
-    Queue queue;
-    std::unique_lock<std::mutex> alone;  // held if there is one of the two below
-    std::optional<Outcome> measuring;
-    std::optional<Snapshot> snapshot;
-  };
+  struct ActiveCall;
+  // The program's call that this thread is in. It is a plain pointer because calls are still made
+  // after a thread's destructors have run.
+  static thread_local ActiveCall* active_call;
 
-  void enter(Role role, const CUpti_CallbackData& call);
-  void leave(Role role, const CUpti_CallbackData& call);
-  void enter_launch(Role role, const CUpti_CallbackData& call, Substitution& substitution);
-  void enter_graph_launch(const CUpti_CallbackData& call, Substitution& substitution);
-  void count_graph(Graph& graph, const Queue& queue, const CUpti_CallbackData& call,
-                   Substitution& substitution);
-  void leave_launch(const CUpti_CallbackData& call);
+  void on_own_call(Role role, CUpti_CallbackId id, const CUpti_CallbackData& call);
+  void enter(const CUpti_CallbackData& call, ActiveCall& active);
+  void enter_allocation(const CUpti_CallbackData& call, ActiveCall& active);
+  void enter_launch(Gpu& gpu, const CUpti_CallbackData& call, ActiveCall& active);
+  void enter_graph_launch(Gpu& gpu, const CUpti_CallbackData& call, ActiveCall& active);
+  void note_waiting_work(const CUpti_CallbackData& call, CUstream stream, ActiveCall& active);
+  void leave(const CUpti_CallbackData& call, ActiveCall& active);
+  void follow_graphs_and_modules(Role role, const CUpti_CallbackData& call);
 
-  Graphs& graphs() { return graphs_ ? *graphs_ : graphs_.emplace(); }
-  void catch_up();
+  // Of the current context. Null if there is none.
+  Gpu* gpu_of(CUcontext context);
+  std::vector<Gpu*> all_gpus();
+  Graphs& graphs();
   [[nodiscard]] bool is_captured(const Queue& queue) const;
-  // None unless the launch is chosen.
-  std::optional<Outcome> choose(const Launch& launch, const Queue& queue,
-                                const CUpti_CallbackData& call, const char* name);
-  // Has `prepare` check the launch, and gets a twin ready. A failure is noted in `outcome`, as it
-  // is by the next three.
-  std::optional<Readings::Reading> count(Outcome& outcome, const Queue& queue,
-                                         const std::function<void()>& prepare);
-  bool start_measuring(Outcome& outcome, const Queue& queue);
-  void prepare_rerun(Outcome& outcome, const LaunchCall& made, Substitution& substitution);
-  void rerun(Readings::Reading& reading, const Substitution& substitution);
-  void substitute(Readings::Reading reading, const LaunchCall& made, Substitution& substitution);
-  void note_twin(const Readings::Reading& reading);
 
-  const capture::Settings& settings_;
-  Footprints& footprints_;
-  const std::function<bool()> is_recording_;
-  const Sink sink_;
-  const nvidia::LaunchDriver driver_;
-  Modules modules_;
-  Readings readings_;
-
-  std::mutex mutex_;  // holds other launches back, and guards all that follows
-  std::uint64_t generation_ = 0;
-  Selection selection_;
-  Kernels kernels_;
-  Quiet quiet_;
-  Twins twins_;
-  Meter meter_;
+  Shared shared_;
+  std::mutex mutex_;  // guards the three below; nothing that waits is called under it
+  std::map<CUdevice, Gpu> gpus_;
+  std::map<CUcontext, Gpu*> contexts_;
   std::optional<Graphs> graphs_;  // until the program uses one
 };
 

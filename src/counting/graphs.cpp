@@ -1,5 +1,8 @@
 #include "counting/graphs.h"
 
+#include <algorithm>
+#include <array>
+
 namespace warpmeter::counting {
 namespace {
 
@@ -38,23 +41,32 @@ Launch Graphs::launch_of(CUgraphNode node) const {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the program nests its graphs
-void Graphs::list_kernels(CUgraph graph, std::vector<KernelInGraph>& kernels) const {
+bool Graphs::list_kernels(CUgraph graph, std::vector<KernelInGraph>& kernels) const {
+  constexpr std::array never_waiting{CU_GRAPH_NODE_TYPE_KERNEL, CU_GRAPH_NODE_TYPE_MEMCPY,
+                                     CU_GRAPH_NODE_TYPE_MEMSET, CU_GRAPH_NODE_TYPE_EMPTY,
+                                     CU_GRAPH_NODE_TYPE_EVENT_RECORD};
+  bool may_wait = false;
   for (CUgraphNode node : nodes_from(driver_, driver_.graph_nodes, graph)) {
     CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
     driver_.node_type(node, &type);
     if (type == CU_GRAPH_NODE_TYPE_KERNEL) kernels.push_back({graph, node, launch_of(node)});
     CUgraph child = nullptr;
     if (type == CU_GRAPH_NODE_TYPE_GRAPH && driver_.child_graph(node, &child) == CUDA_SUCCESS) {
-      list_kernels(child, kernels);
+      may_wait |= list_kernels(child, kernels);
+    } else {
+      may_wait |= std::ranges::count(never_waiting, type) == 0;
     }
   }
+  return may_wait;
 }
 
 void Graphs::define(CUgraphExec instance, CUgraph source) {
+  std::unique_lock lock(mutex_);
   Graph& graph = graphs_[instance];
-  graph = {.queue = graph.queue, .last_was_copy = graph.last_was_copy};
+  lock.unlock();
+  graph = {.last = std::move(graph.last)};
   try {
-    list_kernels(source, graph.kernels);
+    graph.has_waiting_nodes = list_kernels(source, graph.kernels);
     graph.copy = clone(source);
   } catch (const Error& error) {
     graph.problem = error.what();
@@ -74,6 +86,7 @@ void Graphs::change(CUgraphExec instance, std::string_view call, CUgraphNode nod
           : nullptr;
   CUgraphNode own = nullptr;
   graph->settled = false;
+  graph->may_wait.reset();
   graph->problem = sformat("its graph was changed by {}, which warpmeter could not follow", call);
   if (set == nullptr || driver_.node_in_clone(&own, node, graph->copy.get()) != CUDA_SUCCESS ||
       set(own, parameters) != CUDA_SUCCESS) {
@@ -88,7 +101,42 @@ void Graphs::change(CUgraphExec instance, std::string_view call, CUgraphNode nod
   graph->problem.clear();
 }
 
+void Graphs::forget(CUgraphExec instance) {
+  std::unique_lock lock(mutex_);
+  const auto forgotten = graphs_.extract(instance);
+  lock.unlock();
+}
+
+void Graphs::context_ending(CUcontext context) {
+  const std::scoped_lock lock(mutex_);
+  for (auto& [instance, graph] : graphs_) {
+    if (!graph.last || graph.last->queue.context != context) continue;
+    std::ignore = graph.last->end.release();  // it goes with its context
+    graph.last.reset();
+  }
+}
+
+void Graphs::order_after_last(const Graph& graph, const Queue& queue, bool is_copy) const {
+  if (graph.last && graph.last->queue != queue && (is_copy || graph.last->was_copy)) {
+    driver_.check(driver_.wait_for_event(queue.stream, graph.last->end.get(), 0),
+                  "keep its graph's launches in order");
+  }
+}
+
+void Graphs::note_launch(Graph& graph, const Queue& queue, bool is_copy) const {
+  if (!graph.last || graph.last->queue.context != queue.context) {
+    CUevent event = nullptr;
+    driver_.create_event(&event, CU_EVENT_DISABLE_TIMING);
+    graph.last = {.end = OwnEvent(event, {&driver_})};
+  }
+  graph.last->queue = queue;
+  graph.last->was_copy = is_copy;
+  if (driver_.record_event(graph.last->end.get(), queue.stream) != CUDA_SUCCESS)
+    graph.problem = "the driver would not keep its graph's launches in order";
+}
+
 Graph* Graphs::find(CUgraphExec instance) {
+  const std::scoped_lock lock(mutex_);
   const auto found = graphs_.find(instance);
   return found == graphs_.end() ? nullptr : &found->second;
 }

@@ -13,9 +13,12 @@ struct GraphDeleter {
   const nvidia::GraphDriver* driver = nullptr;
   void operator()(CUgraph graph) const { driver->destroy_graph(graph); }
   void operator()(CUgraphExec instance) const { driver->destroy_instance(instance); }
+  void operator()(CUevent event) const { driver->destroy_event(event); }
 };
 using OwnGraph = std::unique_ptr<CUgraph_st, GraphDeleter>;
 using OwnInstance = std::unique_ptr<CUgraphExec_st, GraphDeleter>;
+
+using OwnEvent = std::unique_ptr<CUevent_st, GraphDeleter>;
 
 struct KernelInGraph {
   CUgraph graph = nullptr;  // perhaps a child
@@ -27,18 +30,28 @@ struct Graph {
   OwnGraph copy;
   std::string problem;  // why `copy` cannot stand in
   std::vector<KernelInGraph> kernels;
-  bool settled = false;        // none of its kernels will be counted again
-  std::optional<Queue> queue;  // of its last launch
-  bool last_was_copy = false;
+  bool has_waiting_nodes = false;  // other than kernels, such as host functions
+  std::optional<bool> may_wait;    // as a whole; worked out when it is launched
+  bool settled = false;            // none of its kernels will be counted again
+
+  struct LastLaunch {
+    Queue queue;
+    OwnEvent end;
+    bool was_copy = false;
+  };
+  std::optional<LastLaunch> last;
 };
 
+// The driver forbids using one graph on two threads at once, so only the table has a lock.
 class Graphs {
  public:
   // After it is instantiated or updated from `source`.
   void define(CUgraphExec instance, CUgraph source);
   // After a call such as cuGraphExecKernelNodeSetParams.
   void change(CUgraphExec instance, std::string_view call, CUgraphNode node, void* parameters);
-  void forget(CUgraphExec instance) { graphs_.erase(instance); }
+  void forget(CUgraphExec instance);
+
+  void context_ending(CUcontext context);
 
   // Null if it is not known.
   Graph* find(CUgraphExec instance);
@@ -47,13 +60,20 @@ class Graphs {
   [[nodiscard]] OwnInstance with_twins(const Graph& graph,
                                        const std::map<std::size_t, const Twin*>& twins) const;
 
+  // Launches of one graph run in order whatever their streams, but a copy is another graph. These
+  // two keep that order on the GPU, before and after each launch.
+  void order_after_last(const Graph& graph, const Queue& queue, bool is_copy) const;
+  void note_launch(Graph& graph, const Queue& queue, bool is_copy) const;
+
  private:
   [[nodiscard]] OwnGraph clone(CUgraph source) const;
-  void list_kernels(CUgraph graph, std::vector<KernelInGraph>& kernels) const;
+  // Returns whether it has nodes of other kinds that may wait.
+  bool list_kernels(CUgraph graph, std::vector<KernelInGraph>& kernels) const;
   [[nodiscard]] Launch launch_of(CUgraphNode node) const;
   void substitute(const KernelInGraph& place, const Twin& twin) const;
 
   const nvidia::GraphDriver driver_;
+  std::mutex mutex_;
   std::map<CUgraphExec, Graph> graphs_;
 };
 

@@ -3,24 +3,47 @@
 #include <algorithm>
 
 #include "counting/vendor.h"
+#include "model/names.h"
+#include "sass/constants.h"
 
 namespace warpmeter::counting {
 
-const std::shared_ptr<Kernel>& Kernels::find(CUcontext context, CUfunction handle,
-                                             const char* name) {
-  std::shared_ptr<Kernel>& kernel = kernels_[{context, handle}];
-  if (kernel) return kernel;
-  // A graph may name by its function what was launched by its CUkernel.
-  Kernel found = identify(handle, name);
-  std::shared_ptr<Kernel>& same = kernels_[{context, found.function}];
-  if (!same) same = std::make_shared<Kernel>(std::move(found));
-  kernel = same;
-  return kernel;
+std::shared_ptr<Kernel> Kernels::known(CUcontext context, CUfunction handle) const {
+  const auto found = kernels_.find({context, handle});
+  return found != kernels_.end() ? found->second : nullptr;
 }
 
-Kernel Kernels::identify(CUfunction handle, const char* name) {
+// A graph may name by its function what was launched by its CUkernel.
+std::shared_ptr<Kernel> Kernels::add(CUcontext context, CUfunction handle, Kernel identified) {
+  std::shared_ptr<Kernel> kernel = known(context, identified.function);
+  if (!kernel) {
+    if (identified.from_vendor) vendors_.insert(identified.name);
+    identified.from_vendor = vendors_.contains(identified.name);
+    find_hazards(context, identified);
+    kernel = std::make_shared<Kernel>(std::move(identified));
+  }
+  return kernels_[{context, handle}] = kernels_[{context, kernel->function}] = kernel;
+}
+
+// The kernels of NVIDIA's maths libraries wait for nothing but their own blocks.
+void Kernels::find_hazards(CUcontext context, Kernel& kernel) const {
+  const bool communicates =
+      is_communication(demangle(kernel.name)) || contains(kernel.name, "nvshmem");
+  if (communicates) kernel.why_it_may_wait = "it waits for its peers";
+  if (communicates || (kernel.from_vendor && !settings_.vendor_kernels)) return;
+  try {
+    kernel.hazards =
+        sass::find_hazards(sass::read_program(cubin_of(context, kernel), kernel.name, {}));
+    if (kernel.hazards->may_wait)
+      kernel.why_it_may_wait = "it can poll memory, so it may be waiting for other work";
+  } catch (const Error& error) {
+    if (!kernel.from_vendor)
+      kernel.why_it_may_wait = sformat("it may wait for other work, as {}", error.what());
+  }
+}
+
+Kernel Kernels::identify(CUfunction handle, const char* name) const {
   Kernel kernel{.function = handle};
-  // With lazy loading, this is what loads the module.
   Modules::take_latest();
   if (driver_.function_module(&kernel.module, handle) != CUDA_SUCCESS &&
       (driver_.kernel_function == nullptr ||
@@ -37,8 +60,7 @@ Kernel Kernels::identify(CUfunction handle, const char* name) {
   if (name == nullptr) kernel.problem = "this driver does not tell the names of a graph's kernels";
   kernel.name = name != nullptr ? name : "(unnamed kernel)";
   kernel.wanted = selection_.wants_kernel(kernel.name);
-  if (kernel.wanted && called_by_vendor()) vendors_.insert(kernel.name);
-  kernel.from_vendor = has_vendor_name(kernel.name) || vendors_.contains(kernel.name);
+  kernel.from_vendor = has_vendor_name(kernel.name) || called_by_vendor();
   return kernel;
 }
 
@@ -96,17 +118,22 @@ sass::Addresses Kernels::addresses_in(const sass::Cubin& cubin, CUmodule module)
   return addresses;
 }
 
+const sass::Cubin& Kernels::cubin_of(CUcontext context, Kernel& kernel) const {
+  if (!kernel.problem.empty()) throw Error("{}", kernel.problem);
+  if (!kernel.image) {
+    const auto images = candidates(context, kernel);
+    if (images.empty()) throw Error("CUPTI did not hand over its module");
+    if (images.size() > 1) throw Error("several modules have a kernel of its name");
+    kernel.image = images.front();
+  }
+  return kernel.image->cubin();
+}
+
 void Kernels::prepare(CUcontext context, Kernel& kernel) {
   if (!kernel.problem.empty()) throw Error("{}", kernel.problem);
   if (kernel.plan) return;
   try {
-    if (!kernel.image) {
-      const auto images = candidates(context, kernel);
-      if (images.empty()) throw Error("CUPTI did not hand over its module");
-      if (images.size() > 1) throw Error("several modules have a kernel of its name");
-      kernel.image = images.front();
-    }
-    const sass::Cubin& cubin = kernel.image->cubin();
+    const sass::Cubin& cubin = cubin_of(context, kernel);
     kernel.addresses = addresses_in(cubin, kernel.module);
     for (const sass::VirtualSlot& slot : sass::virtual_slots(cubin)) {
       const auto table = kernel.addresses.variables.find(slot.table);
@@ -115,8 +142,10 @@ void Kernels::prepare(CUcontext context, Kernel& kernel) {
       driver_.check(driver_.download(&address, table->second + slot.offset, sizeof address),
                     "read a table of virtual functions");
     }
-    kernel.plan =
-        sass::plan_probes(sass::read_program(cubin, kernel.name, kernel.addresses), wishes_);
+    const bool undone = settings_.timed && settings_.replay == capture::Replay::automatic;
+    kernel.plan = sass::plan_probes(sass::read_program(cubin, kernel.name, kernel.addresses),
+                                    {.accesses = settings_.accesses, .writes = undone});
+    kernel.named_symbols = sass::symbols_named_by(cubin, kernel.plan->program);
     kernel.image->read_lines();
   } catch (const Error& error) {
     kernel.problem = error.what();

@@ -4,6 +4,7 @@
 #include "counting/modules.h"
 #include "counting/selection.h"
 #include "nvidia/launch_driver.h"
+#include "sass/hazards.h"
 
 namespace warpmeter::counting {
 
@@ -13,31 +14,41 @@ struct Kernel {
   CUmodule module = nullptr;
   bool wanted = false;
   bool from_vendor = false;
+  std::shared_ptr<Image> image;
+  std::optional<sass::Hazards> hazards;  // none if its code was not read
+  std::string why_it_may_wait;           // empty if it ends whatever the program does next
 
   // These follow when it is first counted.
-  std::shared_ptr<Image> image;
   sass::Addresses addresses;
+  std::set<std::uint32_t> named_symbols;
   std::optional<sass::Plan> plan;
   std::string problem;  // why there is no plan
 };
 
+// Those of one GPU. All but `identify` must be called under its gate's lock.
 class Kernels {
  public:
   Kernels(const nvidia::LaunchDriver& driver, Modules& modules, Selection& selection,
-          sass::Wishes wishes)
-      : driver_(driver), modules_(modules), selection_(selection), wishes_(wishes) {}
+          const capture::Settings& settings)
+      : driver_(driver), modules_(modules), selection_(selection), settings_(settings) {}
 
+  // Null unless it has been added.
+  [[nodiscard]] std::shared_ptr<Kernel> known(CUcontext context, CUfunction handle) const;
+  // With lazy loading this loads the module, and so may wait for the GPU as the launch would have.
   // `name` is needed only with a driver that cannot tell it, and may be null.
-  const std::shared_ptr<Kernel>& find(CUcontext context, CUfunction handle, const char* name);
+  [[nodiscard]] Kernel identify(CUfunction handle, const char* name) const;
+  std::shared_ptr<Kernel> add(CUcontext context, CUfunction handle, Kernel identified);
 
-  // Gives it a plan, or throws Error with the reason why it can have none.
+  // Gives it a plan, or throws Error with the reason why it can have none. This reads from the GPU,
+  // which must be idle.
   void prepare(CUcontext context, Kernel& kernel);
 
   // Forgets those whose handles the driver may now give to others.
   void forget_unloaded();
 
  private:
-  Kernel identify(CUfunction handle, const char* name);
+  void find_hazards(CUcontext context, Kernel& kernel) const;
+  const sass::Cubin& cubin_of(CUcontext context, Kernel& kernel) const;
   [[nodiscard]] std::vector<std::shared_ptr<Image>> candidates(CUcontext context,
                                                                const Kernel& kernel) const;
   [[nodiscard]] bool could_be(Image& image, const Kernel& kernel) const;
@@ -46,7 +57,7 @@ class Kernels {
   const nvidia::LaunchDriver& driver_;
   Modules& modules_;
   Selection& selection_;
-  const sass::Wishes wishes_;
+  const capture::Settings& settings_;
   std::map<std::pair<CUcontext, CUfunction>, std::shared_ptr<Kernel>> kernels_;
   std::set<std::string> vendors_;  // the kernels that one of NVIDIA's libraries was seen to launch
 };

@@ -7,11 +7,22 @@
 #include <string>
 #include <thread>
 
-#include "model/context.h"
+#include "model/counts.h"
+#include "model/notice.h"
+#include "nvidia/launch_driver.h"
 #include "nvidia/range_profiler.h"
 #include "sass/tally.h"
 
 namespace warpmeter::counting {
+
+using nvidia::CurrentContext;
+using nvidia::RelaxedCapture;
+
+// A refusal that a later launch may not meet.
+class Busy : public Error {
+ public:
+  using Error::Error;
+};
 
 // Work on one of these runs in order. Each thread has a per-thread stream of its own.
 struct Queue {
@@ -52,6 +63,7 @@ struct Kernel;
 struct Measured {
   std::string problem;  // empty if `values` hold
   std::vector<nvidia::CounterValue> values;
+  std::uint64_t launches = 1;  // that the passes were spread over
 };
 
 struct Outcome {
@@ -63,9 +75,16 @@ struct Outcome {
   std::string problem;   // empty if `tally` holds
   sass::Tally tally;
   std::string rerun_problem;
-  std::optional<Measured> measured;  // if that was wanted
+  std::optional<Nanos> earlier_duration;  // in another run of the program
+  std::optional<Measured> measured;       // if that was wanted, and is known by now
+  // The sink fills this in, which ties measurements that come later to the counts.
+  std::shared_ptr<Id<CountedLaunch>> counts_id = std::make_shared<Id<CountedLaunch>>();
 };
 
-using Sink = std::function<void(const Outcome&)>;
+// Where the results go. Either may be called on any thread.
+struct Sink {
+  std::function<void(const Outcome&)> write;
+  std::function<void(Notice)> report;
+};
 
 }  // namespace warpmeter::counting

@@ -6,38 +6,67 @@
 
 namespace warpmeter::counting {
 
-Meter::Meter(const nvidia::Cupti& cupti, const nvidia::LaunchDriver& driver,
-             std::string_view metrics)
-    : cupti_(cupti), driver_(driver) {
+Meter::Meter(const nvidia::Cupti& cupti, CUdevice device, std::string_view metrics,
+             SerializeKernels serialize_kernels)
+    : cupti_(cupti), device_(device), serialize_kernels_(std::move(serialize_kernels)) {
   if (metrics.empty()) return;
   for (const std::string_view name : split(metrics, ',')) metrics_.emplace_back(name);
   if (std::ranges::count(metrics_, nvidia::duration_metric) == 0)
     metrics_.emplace_back(nvidia::duration_metric);
 }
 
-// A refusal stands for a second. Asking is slow, but whoever holds the counters may let go.
-void Meter::start(CUcontext context) {
-  const CUdevice device = driver_.current_device();
-  Gpu& gpu = gpus_[device];
-  if (monotonic_now() < gpu.refused_until) throw Error("{}", gpu.refusal);
-  try {
-    if (!gpu.profiler)
-      gpu.profiler = nvidia::RangeProfiler::open(cupti_, context, device, metrics_);
-    gpu.profiler->start(context);
-  } catch (const Error& error) {
-    gpu.refusal = error.what();
-    gpu.refused_until = monotonic_now() + std::chrono::seconds(1);
-    throw;
-  }
-  running_ = gpu.profiler.get();
+void Meter::require_no_recent_refusal() const {
+  if (monotonic_now() < refused_until_) throw Error("{}", refusal_);
 }
 
-Measured Meter::stop() {
+// A refusal stands for a second. Asking is slow, but whoever holds the counters may let go.
+void Meter::remember_refusal(const std::function<void()>& request) {
+  require_no_recent_refusal();
   try {
-    return {.values = running_->stop()};
+    request();
   } catch (const Error& error) {
-    return {error.what()};
+    refusal_ = error.what();
+    refused_until_ = monotonic_now() + std::chrono::seconds(1);
+    throw;
   }
+}
+
+std::size_t Meter::pass_count(CUcontext context) {
+  remember_refusal([&] {
+    if (!profiler_) profiler_ = nvidia::RangeProfiler::open(cupti_, context, device_, metrics_);
+  });
+  return profiler_->pass_count();
+}
+
+void Meter::start(CUcontext context, nvidia::CounterPasses& passes) {
+  pass_count(context);
+  serialize_kernels_(context, true);
+  try {
+    remember_refusal([&] { profiler_->start(context, passes); });
+  } catch (const Error&) {
+    release();
+    serialize_kernels_(context, false);
+    throw;
+  }
+}
+
+void Meter::stop(CUcontext context, nvidia::CounterPasses& passes) {
+  try {
+    profiler_->stop(passes);
+  } catch (const Error&) {
+    release();
+    serialize_kernels_(context, false);
+    throw;
+  }
+  serialize_kernels_(context, false);
+}
+
+void Meter::release() noexcept {
+  if (profiler_) profiler_->release();
+}
+
+std::vector<nvidia::CounterValue> Meter::evaluate(const nvidia::CounterPasses& passes) {
+  return profiler_->evaluate(passes);
 }
 
 }  // namespace warpmeter::counting

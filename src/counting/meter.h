@@ -1,7 +1,5 @@
-// Measures one launch at a time with hardware counters, and holds them only meanwhile.
+// Measures launches on one GPU with its hardware counters, one pass at a time.
 #pragma once
-
-#include <map>
 
 #include "base/clock.h"
 #include "counting/launch.h"
@@ -9,30 +7,41 @@
 
 namespace warpmeter::counting {
 
-// Call it under the lock that holds other launches back.
+// CUPTI's usual tracing adds instructions to each kernel, which the counters would see. This
+// switches a context to and from the tracing that adds none, and runs kernels one at a time.
+using SerializeKernels = std::function<void(CUcontext, bool on)>;
+
+// Use it only while the GPU is ours alone. Each call throws Error with the reason if it fails.
 class Meter {
  public:
   // `metrics` are between commas, and may be none.
-  Meter(const nvidia::Cupti& cupti, const nvidia::LaunchDriver& driver, std::string_view metrics);
+  Meter(const nvidia::Cupti& cupti, CUdevice device, std::string_view metrics,
+        SerializeKernels serialize_kernels);
 
   [[nodiscard]] bool is_wanted() const { return !metrics_.empty(); }
+  // Needs no idle GPU.
+  void require_no_recent_refusal() const;
 
-  // The next kernel in this context is measured. Throws Error with the reason if it cannot be.
-  void start(CUcontext context);
-  Measured stop();
+  // How many times a kernel must run for all the metrics.
+  std::size_t pass_count(CUcontext context);
+  // The one kernel that is launched in between makes the next of these passes.
+  void start(CUcontext context, nvidia::CounterPasses& passes);
+  void stop(CUcontext context, nvidia::CounterPasses& passes);
+  // Lets go of the counters. Until then, only the same passes may be started.
+  void release() noexcept;
+
+  std::vector<nvidia::CounterValue> evaluate(const nvidia::CounterPasses& passes);
 
  private:
-  struct Gpu {
-    std::unique_ptr<nvidia::RangeProfiler> profiler;
-    std::string refusal;
-    Nanos refused_until{};
-  };
+  void remember_refusal(const std::function<void()>& request);
 
   const nvidia::Cupti& cupti_;
-  const nvidia::LaunchDriver& driver_;
+  const CUdevice device_;
+  const SerializeKernels serialize_kernels_;
   std::vector<std::string> metrics_;
-  std::map<CUdevice, Gpu> gpus_;
-  nvidia::RangeProfiler* running_ = nullptr;
+  std::unique_ptr<nvidia::RangeProfiler> profiler_;
+  std::string refusal_;
+  Nanos refused_until_{};
 };
 
 }  // namespace warpmeter::counting

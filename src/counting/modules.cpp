@@ -59,9 +59,9 @@ std::vector<std::shared_ptr<Image>> Modules::in(CUcontext context) const {
   return found;
 }
 
-std::vector<CUcontext> Modules::take_ended() {
+std::vector<CUcontext> Modules::ended_after(std::size_t known) const {
   const std::scoped_lock lock(mutex_);
-  return std::exchange(ended_, {});
+  return {ended_.begin() + static_cast<std::ptrdiff_t>(known), ended_.end()};
 }
 
 }  // namespace warpmeter::counting

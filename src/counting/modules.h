@@ -37,7 +37,7 @@ class Image {
 class Modules {
  public:
   // Set while this thread loads one of ours.
-  static inline thread_local bool is_loading_twin = false;
+  static inline thread_local bool is_loading_own = false;
 
   void loaded(CUcontext context, std::uint32_t id, sass::ByteView bytes);
   void unloading(std::uint32_t id);
@@ -47,8 +47,8 @@ class Modules {
   static std::shared_ptr<Image> take_latest();
 
   [[nodiscard]] std::vector<std::shared_ptr<Image>> in(CUcontext context) const;
-  // The contexts that have ended since the last call.
-  std::vector<CUcontext> take_ended();
+  // The contexts that have ended, but for the first `known`.
+  [[nodiscard]] std::vector<CUcontext> ended_after(std::size_t known) const;
   // Rises with each unloading.
   [[nodiscard]] std::uint64_t generation() const { return generation_; }
 

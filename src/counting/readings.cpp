@@ -49,7 +49,10 @@ std::optional<Readings::Buffer> Readings::take_idle_buffer(CUcontext context, st
 }
 
 Readings::Buffer Readings::take_buffer(CUcontext context, std::size_t words) {
-  const Nanos deadline = monotonic_now() + (pinned_bytes_ < plenty_pinned ? 0ms : buffer_patience);
+  if (const auto buffer = take_idle_buffer(context, words)) return *buffer;
+  const bool waits = pinned_bytes_ >= plenty_pinned;
+  if (waits && waiting_.any()) throw Busy("too many counted launches had yet to finish");
+  const Nanos deadline = monotonic_now() + (waits ? buffer_patience : 0ms);
   do {
     if (const auto buffer = take_idle_buffer(context, words)) return *buffer;
     collect();
@@ -66,13 +69,12 @@ Readings::Buffer Readings::take_buffer(CUcontext context, std::size_t words) {
   return {context, {static_cast<std::uint64_t*>(memory), bytes / word_size}};
 }
 
-Readings::Reading Readings::begin(Outcome outcome, std::shared_ptr<Twin> twin) {
+Readings::Reading Readings::begin(const Outcome& outcome, std::shared_ptr<Twin> twin) {
   try {
-    const std::size_t bytes = twin->counter_bytes() + word_size;
-    driver_.check(driver_.set_async(twin->counters, 0, bytes, twin->queue.stream),
+    driver_.check(driver_.set_async(twin->counters, 0, twin->memory_bytes(), twin->queue.stream),
                   "clear its counters");
-    const Buffer buffer = take_buffer(twin->queue.context, bytes / word_size);
-    return {std::move(outcome), std::move(twin), buffer};
+    const Buffer buffer = take_buffer(twin->queue.context, twin->counter_bytes() / word_size + 1);
+    return {outcome, std::move(twin), buffer};
   } catch (const Error&) {
     twin->claimed = false;
     throw;
@@ -94,8 +96,8 @@ void Readings::end(Reading reading, std::string problem) {
   if (problem.empty()) {
     CUresult result = driver_.download_async(words.data(), twin.counters, bytes, twin.queue.stream);
     if (result == CUDA_SUCCESS) {
-      result = driver_.download_async(&words.back(), twin.counters + bytes, word_size,
-                                      twin.queue.stream);
+      result =
+          driver_.download_async(&words.back(), twin.zero_word(), word_size, twin.queue.stream);
     }
     if (result != CUDA_SUCCESS) problem = "it failed, with " + driver_.describe(result);
   }
@@ -109,33 +111,40 @@ void Readings::end(Reading reading, std::string problem) {
 void Readings::pass_on(Reading& reading) {
   Outcome& outcome = reading.outcome;
   try {
-    if (outcome.problem.empty()) outcome.tally = checked_tally(reading);
+    if (outcome.counted && outcome.problem.empty()) outcome.tally = checked_tally(reading);
   } catch (const Error& error) {
     outcome.problem = error.what();
   }
-  sink_(outcome);
+  sink_.write(outcome);
+}
+
+std::list<Readings::Reading> Readings::take(const std::function<bool(const Reading&)>& which) {
+  std::list<Reading> taken;
+  const std::scoped_lock lock(mutex_);
+  for (auto reading = pending_.begin(); reading != pending_.end();) {
+    const auto current = reading++;
+    if (which(*current)) taken.splice(taken.end(), pending_, current);
+  }
+  return taken;
 }
 
 void Readings::collect() {
-  const std::scoped_lock lock(mutex_);
-  pending_.remove_if([&](Reading& reading) {
-    if (arrival(reading) == not_yet) return false;
+  const std::scoped_lock passing_on(passing_on_);
+  for (Reading& reading : take([](const Reading& any) { return arrival(any) != not_yet; })) {
     pass_on(reading);
     --reading.twin->unread;
+    const std::scoped_lock lock(mutex_);
     idle_.push_back(reading.buffer);
-    return true;
-  });
+  }
 }
 
 void Readings::give_up(const std::function<bool(const Reading&)>& which) {
   collect();
-  const std::scoped_lock lock(mutex_);
-  pending_.remove_if([&](Reading& reading) {
-    if (!which(reading)) return false;
+  const std::scoped_lock passing_on(passing_on_);
+  for (Reading& reading : take(which)) {
     if (reading.outcome.problem.empty()) reading.outcome.problem = "it failed, or did not finish";
     pass_on(reading);
-    return true;
-  });
+  }
 }
 
 void Readings::finish() {

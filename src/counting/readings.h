@@ -24,11 +24,11 @@ class Readings {
     Buffer buffer;
   };
 
-  Readings(const nvidia::LaunchDriver& driver, Sink sink)
-      : driver_(driver), sink_(std::move(sink)) {}
+  Readings(const nvidia::LaunchDriver& driver, WaitingWork& waiting, const Sink& sink)
+      : driver_(driver), waiting_(waiting), sink_(sink) {}
 
   // Before the launch: clears the twin's counters. Throws Error, and gives the twin up, on failure.
-  Reading begin(Outcome outcome, std::shared_ptr<Twin> twin);
+  Reading begin(const Outcome& outcome, std::shared_ptr<Twin> twin);
   // Once the launch has finished, and before `end`. Throws Error if its counts are unsound.
   [[nodiscard]] sass::Tally read_now(const Reading& reading) const;
   // After it, or in its place if there is a `problem`. Gives the twin up.
@@ -44,13 +44,16 @@ class Readings {
  private:
   Buffer take_buffer(CUcontext context, std::size_t words);
   std::optional<Buffer> take_idle_buffer(CUcontext context, std::size_t words);
+  std::list<Reading> take(const std::function<bool(const Reading&)>& which);
   void pass_on(Reading& reading);
   void give_up(const std::function<bool(const Reading&)>& which);
 
   const nvidia::LaunchDriver& driver_;
-  const Sink sink_;
-  std::size_t pinned_bytes_ = 0;  // guarded by the caller of `begin`
-  std::mutex mutex_;              // guards the two below; no driver call is made under it
+  WaitingWork& waiting_;
+  const Sink& sink_;
+  std::atomic<std::size_t> pinned_bytes_ = 0;
+  std::mutex passing_on_;  // taken first, so that `collect` returns only when the sink has them all
+  std::mutex mutex_;       // guards the two below; nothing else is called under it
   std::list<Reading> pending_;
   std::vector<Buffer> idle_;
 };

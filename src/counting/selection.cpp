@@ -21,6 +21,7 @@ bool Selection::wants_kernel(const std::string& mangled_name) const {
 }
 
 bool Selection::takes(CUcontext context, const Launch& launch) {
+  const std::scoped_lock lock(mutex_);
   if (to_skip_ > 0) {
     --to_skip_;
     return false;
@@ -31,7 +32,18 @@ bool Selection::takes(CUcontext context, const Launch& launch) {
   return true;
 }
 
+bool Selection::is_settled() {
+  const std::scoped_lock lock(mutex_);
+  return left_ ? *left_ == 0 : to_skip_ == 0;
+}
+
+bool Selection::put_back(CUcontext context, const Launch& launch) {
+  const std::scoped_lock lock(mutex_);
+  return seen_.erase({context, launch}) > 0;
+}
+
 void Selection::forget(CUcontext context, CUfunction function) {
+  const std::scoped_lock lock(mutex_);
   auto entry = seen_.lower_bound({context, Launch{function}});
   while (entry != seen_.end() && entry->first == context && entry->second.function == function) {
     entry = seen_.erase(entry);

@@ -1,6 +1,7 @@
 // Which launches are counted: -k, -s and -c.
 #pragma once
 
+#include <mutex>
 #include <set>
 
 #include "base/pattern.h"
@@ -9,6 +10,7 @@
 
 namespace warpmeter::counting {
 
+// Any thread may call it.
 class Selection {
  public:
   explicit Selection(const capture::Settings& settings);
@@ -18,7 +20,9 @@ class Selection {
   // Call it once for each launch of a wanted kernel.
   bool takes(CUcontext context, const Launch& launch);
   // Whether launches like those that it has seen will never be taken again.
-  [[nodiscard]] bool is_settled() const { return left_ ? *left_ == 0 : to_skip_ == 0; }
+  [[nodiscard]] bool is_settled();
+  // Lets the next launch of this kernel and shape be taken in this one's place. False under -c.
+  bool put_back(CUcontext context, const Launch& launch);
 
   // For a handle that may now be given to another kernel.
   void forget(CUcontext context, CUfunction function);
@@ -26,6 +30,7 @@ class Selection {
  private:
   std::optional<Pattern> pattern_;
   capture::NameBase name_base_;
+  std::mutex mutex_;  // guards the three below
   std::uint64_t to_skip_;
   std::optional<std::uint64_t> left_;  // none to take the first of each kernel and shape
   std::set<std::pair<CUcontext, Launch>> seen_;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "capture/permit.h"
+#include "counting/device_memory.h"
 #include "sass/constants.h"
 #include "sass/twin.h"
 
@@ -25,17 +26,24 @@ constexpr std::array settable_attributes{CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SI
 
 }  // namespace
 
-void Twins::require_countable(const Kernel& kernel) {
+void Twins::require_countable(const Kernel& kernel) const {
   if (kernel.from_vendor && !settings_.vendor_kernels) {
     throw Error("it is in one of NVIDIA's libraries; --vendor-kernels counts those");
   }
+  sass::architecture_of(driver_.sm_of(driver_.current_device()));
+  if (refusal_ && !refusal_->empty()) throw Error("{}", *refusal_);
+  if (!kernel.problem.empty()) throw Error("{}", kernel.problem);
+}
+
+// The self-test's process takes GPU memory too, so the program's calls are held back meanwhile.
+void Twins::prepare_to_load() {
+  idle_.await();
+  require_memory_reserve(driver_);
+  if (settings_.self_testing || refusal_) return;
   const int sm = sass::architecture_of(driver_.sm_of(driver_.current_device())).sm;
-  if (settings_.self_testing) return;
-  if (!refusals_.contains(sm)) {
-    refusals_[sm] = capture::ask_to_count(settings_.directory, {sm, driver_.identity(), cupti_},
-                                          self_test_patience);
-  }
-  if (!refusals_[sm].empty()) throw Error("{}", refusals_[sm]);
+  refusal_ = capture::ask_to_count(settings_.directory, {sm, driver_.identity(), cupti_},
+                                   self_test_patience);
+  if (!refusal_->empty()) throw Error("{}", *refusal_);
 }
 
 // More registers mean fewer blocks at a time. If all of a launch's blocks fit on the GPU together,
@@ -64,8 +72,8 @@ unsigned Twins::register_limit(const Kernel& kernel, const Launch& launch) const
 std::shared_ptr<Twin> Twins::claim(const std::shared_ptr<Kernel>& kernel, const Launch& launch,
                                    const Queue& queue) {
   require_countable(*kernel);
-  const bool unplanned = !kernel->plan && kernel->problem.empty();
-  if (unplanned) quiet_.await(queue);  // planning reads from the GPU
+  const bool unplanned = !kernel->plan;
+  if (unplanned) prepare_to_load();
   kernels_.prepare(queue.context, *kernel);
   const auto spare = sass::spare_scratch(*kernel->plan);
   const bool borrows =
@@ -77,9 +85,9 @@ std::shared_ptr<Twin> Twins::claim(const std::shared_ptr<Kernel>& kernel, const 
            (loaded->unread == 0 || loaded->queue == queue);
   });
   if (twin == twins_.end()) {
-    if (!unplanned) quiet_.await(queue);
-    release_oldest(queue.context);
-    twin = twins_.insert(twins_.begin(), load(kernel, borrows));
+    if (!unplanned) prepare_to_load();
+    release_oldest();
+    twin = twins_.insert(twins_.begin(), load(kernel, borrows, queue));
   }
   twins_.splice(twins_.begin(), twins_, twin);
   (*twin)->queue = queue;
@@ -88,26 +96,24 @@ std::shared_ptr<Twin> Twins::claim(const std::shared_ptr<Kernel>& kernel, const 
   return *twin;
 }
 
-std::shared_ptr<Twin> Twins::load(const std::shared_ptr<Kernel>& kernel, bool borrows) {
+std::shared_ptr<Twin> Twins::load(const std::shared_ptr<Kernel>& kernel, bool borrows,
+                                  const Queue& queue) {
   const sass::Plan& plan = *kernel->plan;
   const sass::Scratch scratch =
       borrows ? sass::borrowed_scratch(plan) : sass::spare_scratch(plan).value();
   auto twin = std::make_shared<Twin>();
   twin->kernel = kernel;
   twin->borrows = borrows;
+  twin->queue = queue;
   twin->registers = scratch.registers;
   try {
-    driver_.check(driver_.allocate(&twin->counters, twin->counter_bytes() + sizeof(std::uint64_t)),
-                  "allocate its counters");
+    driver_.check(driver_.allocate(&twin->counters, twin->memory_bytes()), "allocate its counters");
     const sass::Bytes image =
         sass::make_twin(kernel->image->cubin(), kernel->addresses,
                         borrows ? sass::gather_probes(plan) : plan, scratch, twin->counters);
-    Modules::is_loading_twin = true;
-    footprints_.begin_loading();
-    const CUresult loaded = driver_.load_module(&twin->module, image.data());
-    footprints_.end_loading();
-    Modules::is_loading_twin = false;
-    driver_.check(loaded, "load its twin");
+    driver_.check(own_activity_.while_loading(
+                      [&] { return driver_.load_module(&twin->module, image.data()); }),
+                  "load its twin");
     driver_.check(driver_.module_function(&twin->function, twin->module, kernel->name.c_str()),
                   "load its twin");
     find_constants(*twin);
@@ -146,19 +152,23 @@ void Twins::copy_attributes(const Twin& twin) const {
 }
 
 void Twins::release(const Twin& twin) const {
-  if (twin.module != nullptr) driver_.unload_module(twin.module);
+  const CurrentContext current(driver_, twin.queue.context);
+  if (twin.module != nullptr)
+    own_activity_.while_loading([&] { return driver_.unload_module(twin.module); });
   if (twin.counters != 0) driver_.free(twin.counters);
 }
 
-// The context is idle.
-void Twins::release_oldest(CUcontext context) {
+void Twins::release_oldest() {
   std::size_t kept = 0;
   twins_.remove_if([&](const std::shared_ptr<Twin>& twin) {
-    if (twin->queue.context != context || twin->claimed) return false;
-    if (!twin->kernel->image->unloaded && ++kept < most_twins) return false;
+    if (twin->claimed || (!twin->kernel->image->unloaded && ++kept < most_twins)) return false;
     release(*twin);
     return true;
   });
+}
+
+void Twins::release_all() {
+  for (const std::shared_ptr<Twin>& twin : std::exchange(twins_, {})) release(*twin);
 }
 
 void Twins::context_ended(CUcontext context) {

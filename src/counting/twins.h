@@ -3,9 +3,9 @@
 
 #include <list>
 
-#include "counting/footprints.h"
+#include "counting/idle_barrier.h"
 #include "counting/kernels.h"
-#include "counting/quiet.h"
+#include "counting/own_activity.h"
 
 namespace warpmeter::counting {
 
@@ -21,7 +21,7 @@ struct Twin {
   unsigned registers = 0;
   CUmodule module = nullptr;
   CUfunction function = nullptr;
-  CUdeviceptr counters = 0;  // followed by one word that stays 0
+  CUdeviceptr counters = 0;  // the plan's memory, and then one word that stays 0
   Constants constants;
 
   Queue queue;                        // of its last launch
@@ -29,17 +29,22 @@ struct Twin {
   std::atomic<int> unread = 0;        // launches whose counters have not come back
 
   [[nodiscard]] std::size_t counter_bytes() const { return kernel->plan->layout.bytes(); }
+  [[nodiscard]] CUdeviceptr write_map() const { return counters + counter_bytes(); }
+  [[nodiscard]] CUdeviceptr zero_word() const { return counters + kernel->plan->memory_bytes(); }
+  [[nodiscard]] std::size_t memory_bytes() const {
+    return kernel->plan->memory_bytes() + sizeof(std::uint64_t);
+  }
 };
 
-// Call it under the lock that holds other launches back.
+// Those of one GPU. Call it under that GPU's gate's lock.
 class Twins {
  public:
-  Twins(const nvidia::LaunchDriver& driver, Kernels& kernels, Quiet& quiet, Footprints& footprints,
-        const capture::Settings& settings, Path cupti)
+  Twins(const nvidia::LaunchDriver& driver, Kernels& kernels, IdleBarrier& idle,
+        OwnActivityFilter& own_activity, const capture::Settings& settings, Path cupti)
       : driver_(driver),
         kernels_(kernels),
-        quiet_(quiet),
-        footprints_(footprints),
+        idle_(idle),
+        own_activity_(own_activity),
         settings_(settings),
         cupti_(std::move(cupti)) {}
 
@@ -47,24 +52,29 @@ class Twins {
   std::shared_ptr<Twin> claim(const std::shared_ptr<Kernel>& kernel, const Launch& launch,
                               const Queue& queue);
 
+  [[nodiscard]] bool any_loaded() const { return !twins_.empty(); }
+  // The GPU must be idle.
+  void release_all();
   void context_ended(CUcontext context);
 
  private:
-  void require_countable(const Kernel& kernel);
+  void require_countable(const Kernel& kernel) const;
+  void prepare_to_load();
   [[nodiscard]] unsigned register_limit(const Kernel& kernel, const Launch& launch) const;
-  std::shared_ptr<Twin> load(const std::shared_ptr<Kernel>& kernel, bool borrows);
+  std::shared_ptr<Twin> load(const std::shared_ptr<Kernel>& kernel, bool borrows,
+                             const Queue& queue);
   void find_constants(Twin& twin) const;
   void copy_attributes(const Twin& twin) const;
   void release(const Twin& twin) const;
-  void release_oldest(CUcontext context);
+  void release_oldest();
 
   const nvidia::LaunchDriver& driver_;
   Kernels& kernels_;
-  Quiet& quiet_;
-  Footprints& footprints_;
+  IdleBarrier& idle_;
+  OwnActivityFilter& own_activity_;
   const capture::Settings& settings_;
   const Path cupti_;
-  std::map<int, std::string> refusals_;     // by architecture; empty if it passed the self-test
+  std::optional<std::string> refusal_;      // empty if the self-test has passed
   std::list<std::shared_ptr<Twin>> twins_;  // the most recently used first
 };
 

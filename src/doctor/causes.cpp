@@ -21,7 +21,7 @@ constexpr auto causes = std::to_array<Cause>({
     {cause::capture_range_never_started,
      "The capture window never opened, so nothing was recorded.",
      "Check that the program gets that far, or run without these options."},
-    {cause::collector_failed, "Some or all of the tracing could not be started.",
+    {cause::collector_failed, "Some or all of the tracing failed.",
      "Try another CUPTI with --cupti."},
     {cause::confidential_computing,
      "The GPU is in confidential-computing mode, which bars tracing.",
@@ -60,9 +60,13 @@ constexpr auto causes = std::to_array<Cause>({
      "", "See how the program ended.", trace_instead},
     {cause::launches_without_kernels, "Kernels were launched but not recorded.",
      "Look for an error that the program got from CUDA. Otherwise try another CUPTI with --cupti."},
+    {cause::memory_not_returned,
+     "An allocation failed while warpmeter held a little GPU memory, which it could not give back "
+     "because running work might have been waiting for the program.",
+     "Count fewer kernels with -k, or leave more memory free."},
     {cause::multiple_cupti_subscribers,
-     "CUPTI serves one profiler per process, and there were two.",
-     "Turn the other one (torch.profiler, for instance) off for this run."},
+     "CUPTI serves one profiler at a time in a process, and there were two.",
+     "To record everything, turn the other one (torch.profiler, for instance) off."},
     {cause::no_cuda_recorded, "The file holds no CUDA activity.",
      "If the program uses CUDA, the tool was not asked to trace it or could not. `warpmeter "
      "doctor` on that machine says why."},
@@ -101,7 +105,7 @@ constexpr auto causes = std::to_array<Cause>({
      "Ask for profiling to be enabled in the hypervisor, or use a whole GPU.",
      "`nvidia-smi -q` then gives VGPU as the virtualization mode."},
     {cause::work_unfinished, "Some GPU work is counted, but has no duration.",
-     "If the program exits in order, have it wait for the GPU first."},
+     "Have the program wait for the GPU before it exits, or starts a profiler of its own."},
 
     // These are only ever the doctor's findings.
     {"counters-held",

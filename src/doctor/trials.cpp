@@ -87,8 +87,9 @@ Trial take_counters(CUdevice gpu, const Path& choice, Words metrics) {
   if (!cupti) return failure(cause::cupti_not_found, "No CUPTI for this driver was found.");
   CUcontext context = driver.use(gpu);
   metrics.emplace_back(nvidia::duration_metric);
+  nvidia::CounterPasses passes;
   const auto profiler = nvidia::RangeProfiler::open(*cupti, context, gpu, metrics);
-  profiler->start(context);
+  profiler->start(context, passes);
   return {.works = true, .facts = profiler->unknown_metrics()};
 }
 

@@ -6,7 +6,8 @@
 
 namespace warpmeter {
 
-// A launch that has measurements, or several launches of a kernel whose mean they are.
+// A launch that has measurements, or several launches of a kernel whose mean they are. For one of
+// warpmeter's own, `launches` is how many its passes were spread over.
 struct MeasuredLaunch {
   static constexpr std::string_view table = "measured_launches";
   Id<MeasuredLaunch> id;

@@ -20,6 +20,7 @@ inline constexpr std::string_view gpu_timestamp_conversion = "gpu-timestamp-conv
 inline constexpr std::string_view graphs_not_expanded = "graphs-not-expanded";
 inline constexpr std::string_view killed_before_flush = "killed-before-flush";
 inline constexpr std::string_view launches_without_kernels = "launches-without-kernels";
+inline constexpr std::string_view memory_not_returned = "memory-not-returned";
 inline constexpr std::string_view multiple_cupti_subscribers = "multiple-cupti-subscribers";
 inline constexpr std::string_view no_cuda_recorded = "no-cuda-recorded";
 inline constexpr std::string_view no_cuda_use = "no-cuda-use";

@@ -48,11 +48,14 @@ struct Cupti {
   WARPMETER_BIND(set_thread_id_type, cuptiSetThreadIdType);
   WARPMETER_BIND(subscribe, cuptiSubscribe);
   WARPMETER_BIND(enable_callback, cuptiEnableCallback);
+  WARPMETER_BIND(enable_domain, cuptiEnableDomain);
   WARPMETER_BIND(set_attribute, cuptiActivitySetAttribute);
   WARPMETER_BIND(register_clock, cuptiActivityRegisterTimestampCallback);
   WARPMETER_BIND(register_buffers, cuptiActivityRegisterCallbacks);
   WARPMETER_BIND(enable, cuptiActivityEnable);
   WARPMETER_BIND(disable, cuptiActivityDisable);
+  WARPMETER_BIND(enable_in_context, cuptiActivityEnableContext);
+  WARPMETER_BIND(disable_in_context, cuptiActivityDisableContext);
   WARPMETER_BIND(configure_unified_memory, cuptiActivityConfigureUnifiedMemoryCounter);
   WARPMETER_BIND(flush, cuptiActivityFlushAll);
   WARPMETER_BIND(next_record, cuptiActivityGetNextRecord);

@@ -16,10 +16,18 @@ struct LaunchDriver : Driver {
   WARPMETER_BIND(device_attribute, cuDeviceGetAttribute);
   WARPMETER_BIND(retain_context, cuDevicePrimaryCtxRetain);
   WARPMETER_BIND(set_context, cuCtxSetCurrent);
+  WARPMETER_BIND(push_context, cuCtxPushCurrent);
+  WARPMETER_BIND(pop_context, cuCtxPopCurrent);
   WARPMETER_BIND(context_device, cuCtxGetDevice);
   WARPMETER_BIND(synchronise, cuCtxSynchronize);
   WARPMETER_BIND(exchange_capture_mode, cuThreadExchangeStreamCaptureMode);
   WARPMETER_BIND(is_capturing, cuStreamIsCapturing);
+  WARPMETER_BIND(stream_context, cuStreamGetCtx);
+  WARPMETER_BIND(create_event, cuEventCreate);
+  WARPMETER_BIND(destroy_event, cuEventDestroy);
+  WARPMETER_BIND(record_event, cuEventRecord);
+  WARPMETER_BIND(query_event, cuEventQuery);
+  WARPMETER_BIND(wait_for_event, cuStreamWaitEvent);
 
   WARPMETER_BIND(load_module, cuModuleLoadData);
   WARPMETER_BIND(unload_module, cuModuleUnload);
@@ -35,11 +43,13 @@ struct LaunchDriver : Driver {
 
   WARPMETER_BIND(allocate, cuMemAlloc);
   WARPMETER_BIND(free, cuMemFree);
+  WARPMETER_BIND(memory_info, cuMemGetInfo);
   WARPMETER_BIND(allocation_at, cuMemGetAddressRange);
   WARPMETER_BIND(pointer_attribute, cuPointerGetAttribute);
   WARPMETER_BIND(pin, cuMemHostRegister);
   WARPMETER_BIND(set_async, cuMemsetD8Async);
   WARPMETER_BIND(copy_async, cuMemcpyDtoDAsync);
+  WARPMETER_BIND(upload_async, cuMemcpyHtoDAsync);
   WARPMETER_BIND(download_async, cuMemcpyDtoHAsync);
   WARPMETER_BIND(download, cuMemcpyDtoH);
 
@@ -109,6 +119,38 @@ struct LaunchDriver : Driver {
     return 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
            attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   }
+};
+
+// Makes a context this thread's for a while.
+class CurrentContext {
+ public:
+  CurrentContext(const LaunchDriver& driver, CUcontext context)
+      : driver_(driver), pushed_(driver.push_context(context) == CUDA_SUCCESS) {}
+  CurrentContext(const CurrentContext&) = delete;
+  CurrentContext& operator=(const CurrentContext&) = delete;
+  ~CurrentContext() {
+    CUcontext popped = nullptr;
+    if (pushed_) driver_.pop_context(&popped);
+  }
+
+ private:
+  const LaunchDriver& driver_;
+  const bool pushed_;
+};
+
+// Lets this thread allocate, query and wait without spoiling a graph that another is capturing.
+class RelaxedCapture {
+ public:
+  explicit RelaxedCapture(const LaunchDriver& driver) : driver_(driver) { exchange(); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { exchange(); }
+
+ private:
+  void exchange() { driver_.exchange_capture_mode(&mode_); }
+
+  const LaunchDriver& driver_;
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
 };
 
 }  // namespace warpmeter::nvidia

@@ -68,56 +68,41 @@ class CuptiRangeProfiler : public RangeProfiler {
       known_.push_back(blanks_.size() - 1);
       names.push_back(*known);
     }
+    pass_count_ = metrics_.passes_for(names);
     metrics_.choose(std::move(names));
   }
 
-  void start(CUcontext context) override {
-    Session session(call(api_.enable, WARPMETER_PARAMETERS(RangeProfiler_Enable, .ctx = context))
-                        .pRangeProfilerObject,
-                    [disable = api_.disable](CUpti_RangeProfiler_Object* ending) {
-                      auto parameters = WARPMETER_PARAMETERS(RangeProfiler_Disable,
-                                                             .pRangeProfilerObject = ending);
-                      disable(&parameters);
-                    });
-    const auto names = metrics_.names();
-    const auto config = metrics_.config();
-    data_.assign(call(api_.data_size,
-                      WARPMETER_PARAMETERS(RangeProfiler_GetCounterDataSize,
-                                           .pRangeProfilerObject = session.get(),
-                                           .pMetricNames = names.data(), .numMetrics = names.size(),
-                                           .maxNumOfRanges = 1, .maxNumRangeTreeNodes = 1))
-                     .counterDataSize,
-                 0);
-    call(api_.clear_data,
-         WARPMETER_PARAMETERS(RangeProfiler_CounterDataImage_Initialize,
-                              .pRangeProfilerObject = session.get(),
-                              .counterDataSize = data_.size(), .pCounterData = data_.data()));
-    call(api_.configure,
-         WARPMETER_PARAMETERS(
-             RangeProfiler_SetConfig, .pRangeProfilerObject = session.get(),
-             .configSize = config.size(), .pConfig = config.data(),
-             .counterDataImageSize = data_.size(), .pCounterDataImage = data_.data(),
-             .range = CUPTI_AutoRange, .replayMode = CUPTI_KernelReplay, .maxRangesPerPass = 1,
-             .numNestingLevels = 1, .minNestingLevel = 1, .targetNestingLevel = 1));
+  [[nodiscard]] std::size_t pass_count() const override { return pass_count_; }
+
+  void start(CUcontext context, CounterPasses& passes) override {
+    if (!session_) session_ = open_session(context, passes);
     call(api_.start,
-         WARPMETER_PARAMETERS(RangeProfiler_Start, .pRangeProfilerObject = session.get()));
-    session_ = std::move(session);
+         WARPMETER_PARAMETERS(RangeProfiler_Start, .pRangeProfilerObject = session_.get()));
   }
 
-  std::vector<CounterValue> stop() override {
-    if (const Session session = std::move(session_)) {
-      call(api_.stop,
-           WARPMETER_PARAMETERS(RangeProfiler_Stop, .pRangeProfilerObject = session.get()));
-      call(api_.decode,
-           WARPMETER_PARAMETERS(RangeProfiler_DecodeData, .pRangeProfilerObject = session.get()));
-    }
+  void stop(CounterPasses& passes) override {
+    const auto stopped =
+        call(api_.stop,
+             WARPMETER_PARAMETERS(RangeProfiler_Stop, .pRangeProfilerObject = session_.get()));
+    call(api_.decode,
+         WARPMETER_PARAMETERS(RangeProfiler_DecodeData, .pRangeProfilerObject = session_.get()));
+    passes.complete = stopped.isAllPassSubmitted != 0;
+    if (!passes.complete && stopped.passIndex <= passes.next)
+      throw Error("CUPTI did not measure it");
+    passes.next = stopped.passIndex;
+    passes.nesting_level = static_cast<std::uint16_t>(stopped.targetNestingLevel);
+  }
+
+  void release() noexcept override { session_.reset(); }
+
+  std::vector<CounterValue> evaluate(const CounterPasses& passes) override {
     const auto about =
         call(api_.data_info, WARPMETER_PARAMETERS(RangeProfiler_GetCounterDataInfo,
-                                                  .pCounterDataImage = data_.data(),
-                                                  .counterDataImageSize = data_.size()));
+                                                  .pCounterDataImage = passes.data.data(),
+                                                  .counterDataImageSize = passes.data.size()));
     if (about.numTotalRanges != 1) throw Error("CUPTI did not measure it");
     std::vector<CounterValue> values = blanks_;
-    for (auto place = known_.begin(); const double number : metrics_.evaluate(data_, 0)) {
+    for (auto place = known_.begin(); const double number : metrics_.evaluate(passes.data, 0)) {
       if (std::isfinite(number)) values[*place].value = number;
       ++place;
     }
@@ -141,6 +126,43 @@ class CuptiRangeProfiler : public RangeProfiler {
     return call_profiler(cupti_, function, parameters);
   }
 
+  Session open_session(CUcontext context, CounterPasses& passes) {
+    Session session(call(api_.enable, WARPMETER_PARAMETERS(RangeProfiler_Enable, .ctx = context))
+                        .pRangeProfilerObject,
+                    [disable = api_.disable](CUpti_RangeProfiler_Object* ending) {
+                      auto parameters = WARPMETER_PARAMETERS(RangeProfiler_Disable,
+                                                             .pRangeProfilerObject = ending);
+                      disable(&parameters);
+                    });
+    if (passes.data.empty()) passes.data = blank_data(session);
+    const auto config = metrics_.config();
+    call(api_.configure,
+         WARPMETER_PARAMETERS(RangeProfiler_SetConfig, .pRangeProfilerObject = session.get(),
+                              .configSize = config.size(), .pConfig = config.data(),
+                              .counterDataImageSize = passes.data.size(),
+                              .pCounterDataImage = passes.data.data(), .range = CUPTI_AutoRange,
+                              .replayMode = CUPTI_UserReplay, .maxRangesPerPass = 1,
+                              .numNestingLevels = 1, .minNestingLevel = 1, .passIndex = passes.next,
+                              .targetNestingLevel = passes.nesting_level));
+    return session;
+  }
+
+  std::vector<std::uint8_t> blank_data(const Session& session) {
+    const auto names = metrics_.names();
+    std::vector<std::uint8_t> data(
+        call(api_.data_size,
+             WARPMETER_PARAMETERS(RangeProfiler_GetCounterDataSize,
+                                  .pRangeProfilerObject = session.get(),
+                                  .pMetricNames = names.data(), .numMetrics = names.size(),
+                                  .maxNumOfRanges = 1, .maxNumRangeTreeNodes = 1))
+            .counterDataSize);
+    call(api_.clear_data,
+         WARPMETER_PARAMETERS(RangeProfiler_CounterDataImage_Initialize,
+                              .pRangeProfilerObject = session.get(), .counterDataSize = data.size(),
+                              .pCounterData = data.data()));
+    return data;
+  }
+
   std::vector<std::uint8_t> available(CUcontext context, CUdevice device) {
     if (call(api_.supports, WARPMETER_PARAMETERS(Profiler_DeviceSupported, .cuDevice = device))
             .isSupported != CUPTI_PROFILER_CONFIGURATION_SUPPORTED) {
@@ -159,7 +181,7 @@ class CuptiRangeProfiler : public RangeProfiler {
   MetricSet metrics_;
   std::vector<CounterValue> blanks_;  // one for each metric that was asked for
   std::vector<std::size_t> known_;    // which of those the GPU has
-  std::vector<std::uint8_t> data_;
+  std::size_t pass_count_ = 0;
   Session session_;
 };
 

@@ -16,9 +16,9 @@ using namespace assemble::operand;
 
 class AccessProbe : Emitter {
  public:
-  AccessProbe(const Probe& probe, const Plan& plan, const Scratch& scratch,
+  AccessProbe(const Probe& probe, const Plan& plan, const Scratch& scratch, std::uint64_t counters,
               std::vector<Instruction>& code)
-      : Emitter(plan, scratch, code),
+      : Emitter(plan, scratch, counters, code),
         probe_(probe),
         access_(probe.access),
         low_(scratch.pairs.at(4)),
@@ -42,6 +42,7 @@ class AccessProbe : Emitter {
     if (access_.space == Space::global) count_global();
     if (access_.space == Space::local) count_local();
     if (access_.space == Space::shared) count_shared();
+    if (probe_.marks_writes) mark_written_bytes();
   }
 
  private:
@@ -52,8 +53,8 @@ class AccessProbe : Emitter {
     emit_late(instruction);
     next_wait_ |= own_scoreboard_;
   }
-  void add(Counter counter, Register value, Reduce how = Reduce::add) {
-    emit_add(probe_.counter + counter, value, how);
+  void add(Counter counter, Register value) {
+    emit_add(probe_.counter + counter, value);
     next_wait_ |= own_scoreboard_;
   }
 
@@ -128,7 +129,6 @@ class AccessProbe : Emitter {
     step(lop3_number(value_, (a & b) | (c & ~b), low_, ~(sector_bytes - 1), high_));
     peers(near_, members_);
     peers(same_, near_, low_, sector_bytes - access_.bytes);
-    if (probe_.bounds) find_bounds();
     count_sets(access_counter::addresses, same_);
     add(access_counter::requests, one_);
     step(mov(low_, sector_bytes - 1));
@@ -139,12 +139,44 @@ class AccessProbe : Emitter {
     count_sets(access_counter::units, near_);
   }
 
-  void find_bounds() {
-    find_leaders(near_);
-    add(access_counter::highest, low_, Reduce::most);
-    emit(lop3(low_, ~a, low_, zero_register));
-    step(lop3(high_, ~a, high_, zero_register));
-    add(access_counter::lowest, low_, Reduce::most);
+  // Every lane looks its page up, which is safe with any address. Those that take part then set
+  // their marks, or count themselves as strays. This uses up `members_` and `own_lane_`.
+  void mark_written_bytes() {
+    using namespace write_map;
+    const Architecture& architecture = *plan_.program.architecture;
+    find_address();
+    const Register page = value_;
+    step(shf_right(page, low_, page_bits));
+    step(imad(page, high_, 1U << (32 - page_bits), page));
+    const Register takes_part = high_;
+    both(takes_part, members_, own_lane_);
+
+    const Register place = near_;  // a pair
+    const Register entry = members_;
+    const std::uint64_t table = counters_ + plan_.layout.bytes();
+    emit(mov(place, static_cast<std::uint32_t>(table)));
+    emit(mov(place + 1, static_cast<std::uint32_t>(table >> 32U)));
+    mask(entry, page, slots - 1);
+    step(imad_wide(place, entry, sizeof(Entry)));
+    late(ldg(architecture, entry, place));
+    const Register difference = entry;
+    step(lop3(difference, a ^ b, entry, page));
+    const auto leave_out = [&](Compare with_zero) {
+      set_flag(isetp(flag_, difference, with_zero, 0));
+      set_flag(isetp(flag_, takes_part, Compare::equal, 0, Combine::either, flag_));
+    };
+    leave_out(Compare::equal);
+    add(access_counter::strays, one_);
+    leave_out(Compare::unequal);
+
+    step(shf_right(place, low_, 3));
+    emit(mov(place + 1, 0));
+    mask(place, place, page_marks_bytes - sizeof(Word));
+    step(imad_wide(place, entry + 1, marks_alignment));
+    emit(mov(value_, ~Word{0} << (bytes_per_word - access_.bytes)));
+    mask(low_, low_, bytes_per_word - 1);
+    step(shf_right_by(value_, value_, low_));
+    emit_reduction(red_or(architecture, place, value_));
   }
 
   // Threads' stacks are interleaved: a sector holds the same word of eight lanes.
@@ -231,8 +263,8 @@ class AccessProbe : Emitter {
 }  // namespace
 
 void write_access_probe(const Probe& probe, const Plan& plan, const Scratch& scratch,
-                        std::vector<Instruction>& code) {
-  AccessProbe(probe, plan, scratch, code).write();
+                        std::uint64_t counters, std::vector<Instruction>& code) {
+  AccessProbe(probe, plan, scratch, counters, code).write();
 }
 
 }  // namespace warpmeter::sass

@@ -7,6 +7,6 @@ namespace warpmeter::sass {
 
 // Appends it to `code`, where the probes' registers are set up and the operands are ready.
 void write_access_probe(const Probe& probe, const Plan& plan, const Scratch& scratch,
-                        std::vector<Instruction>& code);
+                        std::uint64_t counters, std::vector<Instruction>& code);
 
 }  // namespace warpmeter::sass

@@ -173,9 +173,20 @@ Instruction ldl(Register pair, int offset) {
   return on_stack(0x983, offset).set(field::destination, pair);
 }
 
-// The form without a memory descriptor, which needs no uniform register.
+// These three are in the form without a memory descriptor, which needs no uniform register.
+Instruction ldg(const Architecture& architecture, Register pair, Register address) {
+  constexpr Field memory_order{77, 4};
+  constexpr unsigned weak_on_turing = 7;
+  return make(0x381, pair, address)
+      .set(wide_address, 1)
+      .set(access_size, eight_bytes)
+      .set(memory_order, architecture.sm == 75 ? weak_on_turing : 0)
+      .set(field::predicate_out, always.index)
+      .set(eviction, evict_normally);
+}
+
 Instruction red(const Architecture& architecture, Register address, std::uint32_t offset,
-                Register value, Reduce how) {
+                Register value) {
   constexpr unsigned unsigned_64 = 2;
   constexpr Field scope{77, 4};
   return make(0x98e, 0, address)
@@ -184,8 +195,16 @@ Instruction red(const Architecture& architecture, Register address, std::uint32_
       .set(wide_address, 1)
       .set(access_size, unsigned_64)
       .set(scope, architecture.atomic_scope)
-      .set({87, 3}, number(how))
       .set(eviction, evict_normally);
+}
+
+Instruction red_or(const Architecture& architecture, Register address, Register value) {
+  constexpr unsigned unsigned_32 = 0;
+  constexpr Field reduction{87, 3};
+  constexpr unsigned bitwise_or = 6;
+  return red(architecture, address, 0, value)
+      .set(access_size, unsigned_32)
+      .set(reduction, bitwise_or);
 }
 
 Instruction bra(const Architecture& architecture, std::int64_t bytes) {

@@ -10,7 +10,6 @@ enum class Special : std::uint8_t { virtual_id = 0x03, lower_lanes = 0x39 };
 enum class Vote : std::uint8_t { any = 1, same = 2 };
 enum class Compare : std::uint8_t { equal = 2, unequal = 5 };
 enum class Combine : std::uint8_t { both = 0, either = 1 };
-enum class Reduce : std::uint8_t { add = 0, most = 2 };
 
 // LOP3's truth table for a function of its operands is that function of these.
 namespace operand {
@@ -59,9 +58,13 @@ Instruction qspc(Predicate to, Space space, Register address);
 // Of a pair, at an offset from the stack pointer.
 Instruction stl(int offset, Register pair);
 Instruction ldl(Register pair, int offset);
-// Atomically merges in the pair `value` at an offset from the pair `address`.
+// Loads a pair from the global address in a pair.
+Instruction ldg(const Architecture& architecture, Register pair, Register address);
+// Atomically adds the pair `value` at an offset from the pair `address`.
 Instruction red(const Architecture& architecture, Register address, std::uint32_t offset,
-                Register value, Reduce how = Reduce::add);
+                Register value);
+// Atomically sets the bits of `value` in the word at the pair `address`.
+Instruction red_or(const Architecture& architecture, Register address, Register value);
 
 // To so many bytes from the next instruction.
 Instruction bra(const Architecture& architecture, std::int64_t bytes);

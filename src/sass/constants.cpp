@@ -9,6 +9,7 @@ namespace {
 
 constexpr unsigned parameter_bank = 0;
 constexpr unsigned variable_bank = 3;
+constexpr unsigned address_bank = 4;
 constexpr std::uint64_t largest_bank = 0x10000;
 constexpr unsigned pointer_size = sizeof(std::uint64_t);
 
@@ -79,6 +80,27 @@ void keep_bank_address(const Cubin& cubin, const Addresses& addresses, CubinEdit
   bytes.resize(place + pointer_size);
   std::memcpy(&bytes[place], &address, pointer_size);
   editor.replace(section_of(cubin, bank), bytes);
+}
+
+std::set<std::uint32_t> symbols_named_by(const Cubin& cubin, const Program& program) {
+  std::set<std::uint32_t> symbols;
+  for (const Function& function : program.functions) {
+    for (const Relocation& place : cubin.relocations_of(function.section))
+      symbols.insert(place.symbol);
+  }
+  std::set<std::uint64_t> slots;
+  program.each_step([&](const Step& step) {
+    const auto offset = constant_operand(step);
+    if (offset && step.bits.get(bank_number) == address_bank)
+      slots.insert(step.bits.get(*offset) / pointer_size);
+  });
+  for (std::uint32_t section = 0; section < cubin.sections().size(); ++section) {
+    if (cubin.sections()[section].name != ".nv.constant4") continue;
+    for (const Relocation& place : cubin.relocations_of(section)) {
+      if (slots.contains(place.offset / pointer_size)) symbols.insert(place.symbol);
+    }
+  }
+  return symbols;
 }
 
 }  // namespace warpmeter::sass

@@ -6,7 +6,10 @@
 // That is kept at the end of its own bank, which an instruction reads just as it does a parameter.
 #pragma once
 
+#include <set>
+
 #include "sass/control.h"
+#include "sass/program.h"
 #include "sass/variables.h"
 
 namespace warpmeter::sass {
@@ -23,5 +26,9 @@ std::optional<ConstantBank> constant_bank(const Cubin& cubin);
 // twin then needs `keep_bank_address`.
 bool bind_bank_address(const Cubin& cubin, const Architecture& architecture, Decoded& instruction);
 void keep_bank_address(const Cubin& cubin, const Addresses& addresses, CubinEditor& editor);
+
+// The symbols whose addresses the code itself asks for: by a relocation, or from the bank of
+// addresses.
+std::set<std::uint32_t> symbols_named_by(const Cubin& cubin, const Program& program);
 
 }  // namespace warpmeter::sass

@@ -4,9 +4,11 @@
 
 namespace warpmeter::sass {
 
-Emitter::Emitter(const Plan& plan, const Scratch& scratch, std::vector<Instruction>& code)
+Emitter::Emitter(const Plan& plan, const Scratch& scratch, std::uint64_t counters,
+                 std::vector<Instruction>& code)
     : plan_(plan),
       scratch_(scratch),
+      counters_(counters),
       code_(code),
       address_(scratch.pairs[0]),
       value_(scratch.pairs[1]),
@@ -25,12 +27,16 @@ Instruction& Emitter::emit_late(Instruction instruction) {
       .stall(scoreboard_latency);
 }
 
-Instruction& Emitter::emit_add(Counter counter, Register value, assemble::Reduce how) {
-  return emit(assemble::red(*plan_.program.architecture, address_, counter * sizeof(std::uint64_t),
-                            value, how))
+Instruction& Emitter::emit_reduction(Instruction reduction) {
+  return emit(reduction)
       .only_if(!flag_)
       .set(field::read_scoreboard, scratch_.scoreboard)
       .stall(scoreboard_latency);
+}
+
+Instruction& Emitter::emit_add(Counter counter, Register value) {
+  return emit_reduction(
+      assemble::red(*plan_.program.architecture, address_, counter * sizeof(std::uint64_t), value));
 }
 
 void Emitter::count_lanes(Counter counter, Predicate condition) {

@@ -13,8 +13,9 @@ inline constexpr unsigned scoreboard_latency = 2;  // until a wait sees that it 
 
 class Emitter {
  public:
-  // Appends to `code`.
-  Emitter(const Plan& plan, const Scratch& scratch, std::vector<Instruction>& code);
+  // Appends to `code`. `counters` is the GPU address of the twin's memory.
+  Emitter(const Plan& plan, const Scratch& scratch, std::uint64_t counters,
+          std::vector<Instruction>& code);
 
   // Where a borrowed pair is kept, from the stack pointer.
   static int stack_slot(std::size_t pair) { return -8 * static_cast<int>(pair + 1); }
@@ -23,15 +24,16 @@ class Emitter {
   Instruction& emit(Instruction instruction);
   // For one whose result comes after an unknown time.
   Instruction& emit_late(Instruction instruction);
-  // Run by the lanes whose flag is clear.
-  Instruction& emit_add(Counter counter, Register value,
-                        assemble::Reduce how = assemble::Reduce::add);
+  // These two are run by the lanes whose flag is clear.
+  Instruction& emit_reduction(Instruction reduction);
+  Instruction& emit_add(Counter counter, Register value);
   // The lowest lane whose condition holds counts them all. It is left with the count in `value_`,
   // and is the only one whose flag is clear.
   void count_lanes(Counter counter, Predicate condition);
 
   const Plan& plan_;
   const Scratch& scratch_;
+  const std::uint64_t counters_;
   std::vector<Instruction>& code_;
   unsigned next_wait_ = 0;  // the scoreboards that the next instruction is to wait for
 

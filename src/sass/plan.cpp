@@ -20,7 +20,7 @@ class FunctionPlanner {
   FunctionPlanner(Plan& plan, const Function& function)
       : program_(plan.program),
         architecture_(*program_.architecture),
-        wishes_(plan.wishes),
+        options_(plan.options),
         steps_(function.steps),
         is_kernel_(&function == &program_.kernel()),
         counters_(plan.layout.counters),
@@ -34,7 +34,7 @@ class FunctionPlanner {
     for (std::size_t at = 0; at < steps_.size(); ++at) {
       note_guard(at);
       if (steps_[at].is_branch()) probe_branch(at);
-      if (wishes_.accesses) probe_access(at);
+      if (options_.accesses) probe_access(at);
     }
     return std::move(plans_);
   }
@@ -141,15 +141,16 @@ class FunctionPlanner {
                   .latest = at,
                   .access = *access};
       probe.access.space = space;
-      probe.bounds = wishes_.bounds && space == Space::global && access->action != Action::load;
+      probe.marks_writes =
+          options_.writes && space == Space::global && access->action != Action::load;
       add(plans_[at].before, probe,
-          (probe.bounds ? access_counter::lowest : access_counter::fewest) + 1);
+          (probe.marks_writes ? access_counter::strays : access_counter::fewest) + 1);
     }
   }
 
   const Program& program_;
   const Architecture& architecture_;
-  const Wishes wishes_;
+  const ProbeOptions options_;
   const std::vector<Step>& steps_;
   const bool is_kernel_;
   Counter& counters_;
@@ -190,8 +191,8 @@ unsigned CounterLayout::copy_bits() const {
   return static_cast<unsigned>(std::bit_width(copies)) - 1;
 }
 
-Plan plan_probes(Program program, Wishes wishes) {
-  Plan plan{std::move(program), wishes};
+Plan plan_probes(Program program, ProbeOptions options) {
+  Plan plan{std::move(program), options};
   for (const Function& function : plan.program.functions) {
     plan.functions.push_back(FunctionPlanner(plan, function).plan());
   }

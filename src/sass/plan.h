@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sass/program.h"
+#include "sass/write_map.h"
 
 namespace warpmeter::sass {
 
@@ -29,7 +30,7 @@ struct Probe {
   std::size_t earliest = 0;
   std::size_t latest = 0;
   Access access;
-  bool bounds = false;  // an access probe also finds the lowest and the highest address
+  bool marks_writes = false;  // an access probe also records its bytes in the write map
 };
 
 // An access probe's counters, as steps from its first.
@@ -38,14 +39,13 @@ inline constexpr Counter requests = 0;
 inline constexpr Counter addresses = 1;  // different ones, in each request
 inline constexpr Counter units = 2;      // sectors, or wavefronts of shared memory
 inline constexpr Counter fewest = 3;     // how many of those could have been enough
-inline constexpr Counter highest = 4;    // not a sum but a maximum, as is the next
-inline constexpr Counter lowest = 5;     // with its bits inverted, so that it can start as 0
+inline constexpr Counter strays = 4;     // threads that wrote to a page that has no marks
 }  // namespace access_counter
 
 // What is counted besides instructions.
-struct Wishes {
+struct ProbeOptions {
   bool accesses = false;
-  bool bounds = false;  // of the writes to global memory; it needs `accesses`
+  bool writes = false;  // which bytes of global memory are written; it needs `accesses`
 };
 
 // How many of a block's threads have an instruction's guard true.
@@ -75,12 +75,17 @@ struct CounterLayout {
 
 struct Plan {
   Program program;
-  Wishes wishes;
+  ProbeOptions options;
   std::vector<std::vector<StepPlan>> functions;  // in step with the program's
   CounterLayout layout;
+
+  // Of the memory that a twin needs: its counters, and then the write map's table if it has one.
+  [[nodiscard]] std::size_t memory_bytes() const {
+    return layout.bytes() + (options.writes ? write_map::table_bytes : 0);
+  }
 };
 
-Plan plan_probes(Program program, Wishes wishes = {});
+Plan plan_probes(Program program, ProbeOptions options = {});
 
 // Moves probes together, for when each group of them costs a saving and restoring of registers.
 // That also waits for every predicate, without which a probe could not leave its instruction.

@@ -23,7 +23,7 @@ std::uint32_t high_half(std::uint64_t value) { return low_half(value >> 32U); }
 
 ProbeWriter::ProbeWriter(const Plan& plan, const Scratch& scratch, std::uint64_t counters,
                          std::vector<Instruction>& code)
-    : Emitter(plan, scratch, code), counters_(counters), kept_predicate_(lower_lanes_ + 1) {}
+    : Emitter(plan, scratch, counters, code), kept_predicate_(lower_lanes_ + 1) {}
 
 Instruction ProbeWriter::adapt(const Step& step) const {
   Instruction bits = step.bits;
@@ -77,7 +77,7 @@ void ProbeWriter::write_one(const Probe& probe) {
   if (probe.kind == Kind::access) {
     // A uniform register may be as late as a uniform predicate.
     emit(nop()).stall(probe.access.address.uniform ? predicate_latency : 1);
-    return write_access_probe(probe, plan_, scratch_, code_);
+    return write_access_probe(probe, plan_, scratch_, counters_, code_);
   }
   if (!probe.uniform) return count_lanes(probe.counter, probe.condition);
   // A uniform predicate reaches this side later than it does the instruction that it guards.

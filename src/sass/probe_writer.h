@@ -37,7 +37,6 @@ class ProbeWriter : Emitter {
   void count_targets(const Probe& probe);
   void dispatch(const Probe& probe, unsigned wait_mask);
 
-  const std::uint64_t counters_;
   const Register kept_predicate_;
   std::vector<Call> calls_;
 };

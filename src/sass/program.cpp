@@ -31,6 +31,11 @@ class Reader {
         virtual_functions_(std::move(virtual_functions)) {}
 
   Program read(std::uint32_t kernel) && {
+    program_.has_separate_functions =
+        std::ranges::any_of(cubin_.symbols(), [](const Symbol& symbol) {
+          return symbol.is_function() && symbol.is_defined() && !symbol.is_kernel() &&
+                 symbol.st_value == 0;
+        });
     reach(kernel);
     // NOLINTNEXTLINE(modernize-loop-convert): reading a function adds those that it calls
     for (std::size_t next = 0; next < reached_.size(); ++next) {

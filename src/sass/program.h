@@ -33,6 +33,9 @@ struct Program {
   // Objects point to the original module's code. A call to one of these addresses is led to the
   // twin's function instead.
   std::map<std::uint32_t, std::uint64_t> virtual_functions;
+  // Whether its module has device functions in sections of their own, as with -rdc or -G. If not, a
+  // call that escapes can only be to the driver's printf, malloc or assert.
+  bool has_separate_functions = false;
 
   [[nodiscard]] const Function& kernel() const { return functions.front(); }
   // The most that any function needs, as the driver counts them.

@@ -88,7 +88,7 @@ bool uses_setmaxnreg(const Program& program) {
 Scratch without_registers(const Plan& plan) {
   const Program& program = plan.program;
   const auto free = program.free_predicate();
-  return {.pairs = std::vector<Register>(plan.wishes.accesses ? 7 : 4),
+  return {.pairs = std::vector<Register>(plan.options.accesses ? 7 : 4),
           .predicate = free.value_or(Predicate{}),
           .predicate_borrowed = !free,
           .scoreboard = quietest_scoreboard(program),

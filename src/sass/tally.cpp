@@ -10,18 +10,16 @@ namespace {
 class Counts {
  public:
   Counts(const CounterLayout& layout, std::span<const std::uint64_t> memory)
-      : sums_(layout.counters), maxima_(layout.counters) {
+      : sums_(layout.counters) {
     const std::size_t stride = layout.copy_bytes() / sizeof(std::uint64_t);
     for (; memory.size() >= stride; memory = memory.subspan(stride)) {
       for (Counter counter = 0; counter < layout.counters; ++counter) {
         sums_[counter] += memory[counter];
-        maxima_[counter] = std::max(maxima_[counter], memory[counter]);
       }
     }
   }
 
   std::uint64_t operator[](Counter counter) const { return sums_[counter]; }
-  [[nodiscard]] std::uint64_t most(Counter counter) const { return maxima_[counter]; }
 
   [[nodiscard]] std::uint64_t threads(Counter block) const {
     return sums_[block] * warp_size - sums_[block + 1];
@@ -37,7 +35,6 @@ class Counts {
 
  private:
   std::vector<std::uint64_t> sums_;
-  std::vector<std::uint64_t> maxima_;
 };
 
 Traffic traffic_of(const Counts& counts, const Probe& probe) {
@@ -65,13 +62,7 @@ Traffic traffic_of(const Counts& counts, const Probe& probe) {
 void add_access(Tally& tally, const Counts& counts, const Probe& probe) {
   if (counts[probe.counter + access_counter::requests] == 0) return;
   tally.sites.back().traffic.push_back(traffic_of(counts, probe));
-  if (!probe.bounds) return;
-  const auto sector_of = [](std::uint64_t address) {
-    return address / sector_bytes * sector_bytes;
-  };
-  tally.written.push_back(
-      {sector_of(~counts.most(probe.counter + access_counter::lowest)),
-       sector_of(counts.most(probe.counter + access_counter::highest)) + sector_bytes});
+  if (probe.marks_writes) tally.stray_writes += counts[probe.counter + access_counter::strays];
 }
 
 void add_site(Tally& tally, const Counts& counts, const Function& function, std::size_t at,

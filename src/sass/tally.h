@@ -38,16 +38,11 @@ struct Site {
   std::vector<Traffic> traffic;
 };
 
-struct AddressRange {
-  std::uint64_t begin = 0;
-  std::uint64_t end = 0;
-};
-
 struct Tally {
   std::vector<Site> sites;  // they point into the plan
   std::uint64_t entered_threads = 0;
-  bool escaped = false;               // code without probes ran as well
-  std::vector<AddressRange> written;  // whole sectors around each instruction's, if that was wished
+  bool escaped = false;            // code without probes ran as well
+  std::uint64_t stray_writes = 0;  // by threads, to pages that the write map has no marks for
 };
 
 // `memory` is all the copies of the counters, as the launch left them.

@@ -10,7 +10,7 @@
 
 namespace warpmeter::sass {
 
-// `counters` is the GPU address of `plan.layout.bytes()` bytes. Throws Error, with the reason, if
+// `counters` is the GPU address of `plan.memory_bytes()` bytes. Throws Error, with the reason, if
 // the twin could not be made to behave as the original.
 Bytes make_twin(const Cubin& cubin, const Addresses& addresses, const Plan& plan,
                 const Scratch& scratch, std::uint64_t counters);

@@ -43,7 +43,7 @@ nvtxEventAttributes_t attributes(Text text, bool registered = false) {
 
 void push(const nvtxEventAttributes_t& event) { nvtxDomainRangePushEx(domain, &event); }
 
-// Takes CUPTI's buffers and clock over, as torch.profiler does.
+// Takes CUPTI's buffers and clock over by way of dlsym, which cannot be redirected.
 void become_rival(Text cupti_path) {
   using Lend = void (*)(void**, std::size_t*, std::size_t*);
   using TakeBack = void (*)(void*, unsigned, void*, std::size_t, std::size_t);
@@ -57,6 +57,13 @@ void become_rival(Text cupti_path) {
         *limit = 0;
       },
       [](void*, unsigned, void* buffer, std::size_t, std::size_t) { std::free(buffer); });
+}
+
+// "load", "start" or "stop", for the profiler of standin/profiler.cpp.
+void use_own_profiler(Text action) {
+  static void* library = dlopen("libstandin_profiler.so", RTLD_NOW);
+  if (action != "load")
+    reinterpret_cast<void (*)()>(dlsym(library, (action + "_profiler").c_str()))();
 }
 
 // Its resident size, in bytes.
@@ -85,6 +92,7 @@ const std::map<std::string, std::function<void(Text)>> steps{
     {"stream", [](Text) { gpu::use_new_stream(); }},
     {"profiler", [](Text state) { gpu::set_profiler(state == "on"); }},
     {"rival", become_rival},
+    {"own-profiler", use_own_profiler},
 
     {"domain",
      [](Text name) { domain = name.empty() ? nullptr : nvtxDomainCreateA(name.c_str()); }},

@@ -69,13 +69,6 @@ TEST_F(Counting, VendorKernelsAreCountedOnlyOnRequest) {
   EXPECT_EQ(stats("kernel_metrics", {"Value", "Source"}), "100|counted");
 }
 
-TEST_F(Counting, AKernelThatAnotherWaitsForIsNotHeldUpForEver) {
-  count("--metrics basic", "stream=1 _Z13spin_for_flagPVf stream=2 _Z10raise_flagPVf $A");
-  EXPECT_THAT(chosen(),
-              testing::MatchesRegex(
-                  "spin_for_flag.1.\nraise_flag.1.earlier work was still running.*\ntriad.1.*"));
-}
-
 TEST_F(Counting, ATwinThatDidNotRunIsFoundOut) {
   variables["STANDIN_STUBBORN"] = "1";
   count("--metrics basic", "$A");
@@ -200,11 +193,10 @@ TEST_F(Counting, AKernelThatMayWaitForAPeerIsNeverReplayed) {
   SKIP_WITHOUT_COUNTERS();
   const Outcome run = shell(
       "warpmeter run --counters hardware --metrics ipc launcher $CUBIN ncclDevKernel "
-      "_Z10raise_flagPVf");
+      "_Z13spin_for_flagPVf");
   EXPECT_EQ(run.status, 1) << "nothing was measured";
-  EXPECT_EQ(
-      query("SELECT problem FROM measured_launches"),
-      "it waits for its peers\nit has volatile or system-wide accesses, so it may wait for a peer");
+  EXPECT_EQ(query("SELECT problem FROM measured_launches"),
+            "it waits for its peers\nit can poll memory, so it may be waiting for other work");
 }
 
 using CountingOptions = WithStandIns;
@@ -219,6 +211,7 @@ TEST_F(CountingOptions, MistakesAreFoundBeforeTheProgramStarts) {
            {"--metrics basic -k '('", "not a regular expression"},
            {"--metrics basic -c 0", "would count nothing"},
            {"--metrics basic -s x", "takes a whole number"},
+           {"--replay application", "add --metrics"},
            {"-k triad", "add --metrics"}}) {
     const Outcome run = shell("warpmeter run " + options + " touch started");
     EXPECT_EQ(run.status, 2) << options;

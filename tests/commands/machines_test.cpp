@@ -97,7 +97,7 @@ TEST_F(Machines, WithoutUnifiedMemoryTracingTheRestIsRecorded) {
   EXPECT_EQ(query("SELECT count(*) FROM kernels"), "1");
 }
 
-TEST_F(Machines, WeGiveWayToAProfilerInsideTheProgram) {
+TEST_F(Machines, WeGiveWayForGoodToAProfilerThatUsesDlsym) {
   const Outcome run =
       record("launch sync sleep=400 rival=$WARPMETER_CUPTI push=later launch pop sync print=done");
   EXPECT_EQ(run.out, "done\n");

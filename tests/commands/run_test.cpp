@@ -20,7 +20,9 @@ TEST_F(Running, TheProgramKeepsItsArgumentsStreamsAndStatus) {
 }
 
 TEST_F(Running, TheProgramInheritsNoDescriptorsOrSignalSettingsOfOurs) {
-  const std::string probe = "sh -c 'ls /proc/self/fd; exec grep -E ^Sig[BI] /proc/self/status'";
+  const std::string probe =
+      std::string("sh -c 'ls /proc/self/fd; exec grep -E ^Sig[BI] /proc/self/status'") +
+      without_glibcs_signal;
   EXPECT_EQ(shell("warpmeter run " + probe).out, shell(probe).out);
 }
 

@@ -98,7 +98,7 @@ TEST_F(Signals, TheSamplerOutlivesSignalsToTheWholeJob) {
 TEST_F(Signals, IgnoredAndBlockedOnesAreInherited) {
   const auto settings_under = [&](const std::string& prefix) {
     return shell("env --ignore-signal=HUP,CHLD,PIPE,TSTP --block-signal=USR1,TERM " + prefix +
-                 " grep -E '^Sig(Blk|Ign)' /proc/self/status")
+                 " grep -E '^Sig(Blk|Ign)' /proc/self/status" + without_glibcs_signal)
         .out;
   };
   EXPECT_THAT(settings_under(""), HasSubstr("SigBlk:\t0000000000004200"));

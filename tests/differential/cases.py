@@ -26,6 +26,8 @@ class Program:
     kernels: tuple[tuple[str, int], ...] = ()
     # It may leave a profiler no launch that is safe to count, so metrics need not have values.
     hazardous: bool = False
+    # Its work waits for it, so no launch may wait for the GPU.
+    waits_for_itself: bool = False
     required_warnings: frozenset[str] = frozenset()
     allowed_warnings: frozenset[str] = frozenset()
 

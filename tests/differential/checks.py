@@ -20,7 +20,8 @@ WAITING_CALL = re.compile(
 WINDOW_CALL = re.compile("cudaProfiler|nvtxRange")
 # nsys lacks some of the calls that start CUDA and load code, so they are held to a plain run's.
 STARTUP_CALL = re.compile("call cu(Init|DevicePrimaryCtx|Library|Module)")
-VENDOR_REASON = "--vendor-kernels"
+# Any program may have launches that are left uncounted for these reasons.
+USUAL_REASON = re.compile("--vendor-kernels|might have been waiting for it")
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ def check_warnings(case: Case, run: Run) -> Iterator[str]:
     stored = {cause for cause, _ in run.notices}
     allowed = set(case.allowed_warnings)
     uncounted = [reason for reason in run.reasons if reason.startswith("not counted")]
-    if uncounted and all(VENDOR_REASON in reason for reason in uncounted):
+    if uncounted and all(USUAL_REASON.search(reason) for reason in uncounted):
         allowed.add("not-counted")
     for cause in sorted((printed | stored) - allowed):
         details = " ".join(detail for other, detail in run.notices if other == cause)
@@ -103,9 +104,9 @@ def check_warnings(case: Case, run: Run) -> Iterator[str]:
 def limit_for(case: Case, call: str) -> float:
     if WINDOW_CALL.match(call):
         return PROMPT_SECONDS
-    # Setting the hardware counters up takes a launch a second or more.
-    measures = case.way.uses_counters and bool(case.way.metrics)
-    return PATIENT_SECONDS if measures or WAITING_CALL.search(call) else PROMPT_SECONDS
+    # A launch that is counted or measured waits for the GPU, where that is safe.
+    launches_wait = bool(case.way.metrics) and not case.program.waits_for_itself
+    return PATIENT_SECONDS if launches_wait or WAITING_CALL.search(call) else PROMPT_SECONDS
 
 
 def check_lateness(run: Run) -> Iterator[str]:

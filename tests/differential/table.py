@@ -1,5 +1,7 @@
 """The programs, the ways of recording, and the table of cases. A new case is one row."""
 
+from dataclasses import replace
+
 from cases import PLAIN, Case, Program, Way, Windows
 
 
@@ -32,12 +34,13 @@ EVERY_LAUNCH = Way("every-launch", (*ALL.options, "--launch-count=all"), metrics
 NO_REPLAY = Way("no-replay", (*ALL.options, "--replay=none"), metrics=COUNTS)
 APPLICATION = Way("application", (*ALL.options, "--replay=application"), metrics=COUNTS + RATES)
 SOL = hardware("sol")
-SOL_16 = hardware("sol-16-launches", "--launch-count=16")
+# Taking the counters costs each launch a fifth of a second, so long programs have only some taken.
+SOL_4 = hardware("sol-4-launches", "--launch-count=4")
 SOFTWARE_METRICS = [BASIC, MEMORY, ALL, EVERY_LAUNCH, NO_REPLAY, APPLICATION]
 
 GPU_METRICS = Way("gpu-metrics", ("--gpu-metrics",), uses_counters=True)
 # Kernels' metrics get the counters, so the sampler must do without.
-GPU_METRICS_AND_SOL = (GPU_METRICS + SOL).allowing("no-pm-sampling")
+GPU_METRICS_AND_SOL = (GPU_METRICS + SOL_4).allowing("no-pm-sampling")
 
 
 def random_program(seed: int) -> Program:
@@ -46,6 +49,10 @@ def random_program(seed: int) -> Program:
 
 def hazard(mode: str) -> Program:
     return Program(mode, ("hazards", mode), hazardous=True)
+
+
+def waiting(mode: str) -> Program:
+    return replace(hazard(mode), waits_for_itself=True)
 
 
 def memory_hazard(mode: str, launches: int) -> Program:
@@ -69,8 +76,8 @@ def own_profiler(first_session: str, *operators: str) -> Program:
 RANDOM = random_program(1)
 UPLOAD_BETWEEN = hazard("upload-between")
 HOST_WRITES_BETWEEN = hazard("host-writes-between")
-WAITS = [hazard(f"wait-for-{release}") for release in ("same-thread", "other-thread", "copy")]
-BLOCKED_STREAMS = [hazard("host-function"), hazard("wait-value")]
+WAITS = [waiting(f"wait-for-{release}") for release in ("same-thread", "other-thread", "copy")]
+BLOCKED_STREAMS = [waiting("host-function"), waiting("wait-value")]
 MEMORY_HELD = memory_hazard("memory-held", 12)
 MEMORY_FULL = memory_hazard("memory-full", 3)
 ONCE = [Program(mode, ("hazards", mode)) for mode in ("once-device", "once-managed")]
@@ -105,11 +112,13 @@ CASES = [
     *rows([RANDOM], [PLAIN, PROFILER, RANGE, FIRST_RANGE, DELAY, *SOFTWARE_METRICS]),
     *rows([RANDOM], [PROFILER + BASIC, PROFILER + EVERY_LAUNCH, PROFILER + APPLICATION]),
     *rows([RANDOM], [RANGE + MEMORY, RANGE + NO_REPLAY, RANGE + EVERY_LAUNCH, DELAY + ALL]),
-    *rows([RANDOM], [SOL, GPU_METRICS, PROFILER + GPU_METRICS + ALL, RANGE + GPU_METRICS_AND_SOL]),
+    *rows([RANDOM], [SOL_4, GPU_METRICS, PROFILER + GPU_METRICS + ALL]),
+    *rows([RANDOM], [RANGE + GPU_METRICS_AND_SOL]),
     *rows([random_program(2)], [PLAIN, EVERY_LAUNCH]),
     *rows([UPLOAD_BETWEEN, HOST_WRITES_BETWEEN], [PLAIN, EVERY_LAUNCH]),
     *rows([*WAITS, *BLOCKED_STREAMS], [PLAIN, EVERY_LAUNCH]),
-    *rows([UPLOAD_BETWEEN, WAITS[0]], [SOL_16]),
+    *rows([UPLOAD_BETWEEN, WAITS[0]], [SOL_4]),
+    *rows([hazard("destroy-when-done")], [PLAIN, BASIC]),
     *rows([MEMORY_HELD, MEMORY_FULL], [EVERY_LAUNCH]),
     *rows(ONCE, [PLAIN, ALL, APPLICATION]),
     *[Case(program, NO_REPLAY, missing_metrics=RATES) for program in ONCE],
@@ -124,12 +133,14 @@ CASES = [
 # `--full` adds these. Application replay is not paired with a delay, since the program can only
 # time its sleeps for the first of its runs.
 MORE_CASES = [
-    *rows([RANDOM], pairs([PROFILER, RANGE], [*SOFTWARE_METRICS, SOL, GPU_METRICS])),
-    *rows([RANDOM], pairs([DELAY], [BASIC, MEMORY, EVERY_LAUNCH, NO_REPLAY, SOL, GPU_METRICS])),
+    *rows([RANDOM], pairs([PROFILER, RANGE], [*SOFTWARE_METRICS, SOL_4, GPU_METRICS])),
+    *rows([RANDOM], pairs([DELAY], [BASIC, MEMORY, EVERY_LAUNCH, NO_REPLAY, GPU_METRICS])),
+    *rows([RANDOM], [DELAY + SOL_4]),
     *rows([RANDOM], [*pairs([GPU_METRICS], SOFTWARE_METRICS), GPU_METRICS_AND_SOL]),
     *rows([random_program(seed) for seed in (3, 4, 5)], [PLAIN, PROFILER + ALL, EVERY_LAUNCH]),
     *rows([UPLOAD_BETWEEN, HOST_WRITES_BETWEEN, *WAITS, *BLOCKED_STREAMS], [BASIC, ALL]),
-    *rows([HOST_WRITES_BETWEEN, WAITS[1], BLOCKED_STREAMS[0]], [SOL_16]),
+    *rows([HOST_WRITES_BETWEEN, WAITS[1], BLOCKED_STREAMS[0]], [SOL_4]),
     *rows([MEMORY_FULL], [PLAIN, BASIC, SOL]),
-    *rows([TRAINING], [RANGE, MEMORY, ALL, NO_REPLAY, APPLICATION, PROFILER + EVERY_LAUNCH, SOL]),
+    *rows([TRAINING], [RANGE, MEMORY, ALL, NO_REPLAY, APPLICATION, PROFILER + EVERY_LAUNCH]),
+    *rows([TRAINING], [SOL_4]),
 ]

@@ -25,7 +25,7 @@ inline bool try_to_count(sass::ByteView image, std::size_t which) {
     }
     if (kernels.empty()) return false;
     const auto plan = plan_probes(read_program(cubin, kernels[which % kernels.size()], addresses),
-                                  {.accesses = which % 2 == 1, .bounds = true});
+                                  {.accesses = which % 2 == 1, .writes = true});
     tally(plan, std::vector<std::uint64_t>(plan.layout.copy_bytes() / 8, 1));
     if (const auto spare = spare_scratch(plan)) make_twin(cubin, addresses, plan, *spare, 0);
     make_twin(cubin, addresses, gather_probes(plan), borrowed_scratch(plan), 0);

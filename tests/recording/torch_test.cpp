@@ -66,13 +66,14 @@ for _ in range(2):
             x = x.sin()
         torch.cuda.synchronize()
     print(sorted((e.key, e.count, e.device_time_total > 0) for e in profile.key_averages() if "sin" in e.key))
-print(x[0].item())
+print(x.cos()[0].item())
 )";
   const Outcome bare = python("", program);
   EXPECT_THAT(bare.out, HasSubstr("sin_kernel"));
   EXPECT_EQ(python("warpmeter run", program).out, bare.out);
   EXPECT_EQ(causes(), "multiple-cupti-subscribers");
-  EXPECT_THAT(stats("cuda_gpu_kern_sum", {"Name"}), HasSubstr("FillFunctor"));
+  EXPECT_THAT(stats("cuda_gpu_kern_sum", {"Name"}),
+              testing::AllOf(HasSubstr("FillFunctor"), HasSubstr("cos_kernel")));
 }
 
 TEST_F(Torch, AGraphIsCountedButForItsVendorKernels) {

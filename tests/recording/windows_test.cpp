@@ -13,6 +13,19 @@ class Windows : public OnAnyGpu {
   [[nodiscard]] std::string sizes() const {
     return query("SELECT group_concat(bytes, ' ') FROM (SELECT bytes FROM copies ORDER BY start)");
   }
+
+  // Each kernel and copy that was recorded must have its call, and no other may.
+  void expect_whole(int launches, int copies) {
+    const auto calls = [&](const std::string& name) {
+      return query(
+          "SELECT count(*) FROM calls JOIN strings ON strings.id = name WHERE value LIKE '" + name +
+          "_v%'");
+    };
+    EXPECT_EQ(query("SELECT count(*) FROM kernels"), std::to_string(launches));
+    EXPECT_EQ(calls("cudaLaunchKernel"), std::to_string(launches));
+    EXPECT_EQ(calls("cudaMemcpy"), std::to_string(copies));
+    EXPECT_EQ(causes(), "");
+  }
 };
 
 constexpr const char* two_profiler_ranges =
@@ -27,7 +40,24 @@ TEST_F(Windows, ProfilerCallsAreIgnoredUnlessAskedFor) {
 TEST_F(Windows, EveryProfilerRangeIsRecorded) {
   record(two_profiler_ranges, "--capture-range cudaProfilerApi");
   EXPECT_EQ(sizes(), "2 4");
-  EXPECT_EQ(causes(), "");
+  expect_whole(0, 2);
+}
+
+TEST_F(Windows, ThoseThatOpenAfterCudaHasStartedHaveTheirCallsAndRanges) {
+  for (const char* options :
+       {"--capture-range cudaProfilerApi", "-p step", "-p step --all-calls"}) {
+    record(
+        "launch sync repeat=3 [ profiler=on push=step repeat=10 [ launch ] upload=1 pop "
+        "profiler=off launch upload=2 ]",
+        std::string("-f -o report1 ") + options);
+    expect_whole(30, 3);
+    EXPECT_EQ(stats("nvtx_gpu_proj_sum", {"Range", "Total GPU Ops"}), ":step|33") << options;
+  }
+}
+
+TEST_F(Windows, OnlyTheMigrationsInsideAreKept) {
+  record("migrate=4194304 push=step migrate=65536 pop migrate=4194304", "-p step");
+  EXPECT_EQ(query("SELECT sum(bytes) FROM copies"), "131072");
 }
 
 TEST_F(Windows, OrOnlyTheFirst) {
@@ -57,6 +87,7 @@ TEST_F(Windows, DelayAndDurationBoundItAndTheProgramRunsOn) {
   const Outcome run = record("upload=1 sleep=3000 upload=2 sleep=3000 upload=3 print=done",
                              "--delay 2.9 --duration 3s");
   EXPECT_EQ(sizes(), "2");
+  expect_whole(0, 1);
   EXPECT_EQ(run.out, "done\n");
 }
 

@@ -98,7 +98,8 @@ TEST_F(Zoo, TheTimelineShowsOnlyWhatTheProgramDid) {
 
 // Running global_atomics twice without undoing it would change its result.
 TEST_F(Zoo, ALaunchIsRunAgainOnlyIfItCanBeUndone) {
-  count("zoo global_atomics device_variables clustered prints images", "--metrics duration");
+  count("zoo global_atomics device_variables managed_variable clustered prints images",
+        "--metrics duration");
   const auto fate = [&](const std::string& kernel) {
     return query(
         "SELECT duration > 0, rerun_problem FROM counted_launches JOIN shapes ON shapes.id = shape "
@@ -108,6 +109,7 @@ TEST_F(Zoo, ALaunchIsRunAgainOnlyIfItCanBeUndone) {
   };
   EXPECT_EQ(fate("global_atomics"), "1|");
   EXPECT_EQ(fate("clustered"), "1|");
+  EXPECT_THAT(fate("managed_variable"), testing::StartsWith("1|"));
   EXPECT_THAT(fate("prints"), testing::StartsWith("|it calls printf"));
   EXPECT_THAT(fate("images"), testing::StartsWith("|it may write through TMA or a surface"));
 }

@@ -73,6 +73,23 @@ Traffic traffic_of(const Access& access, Space space, const Lanes& lanes) {
   return traffic;
 }
 
+struct Writes {
+  std::set<std::uint64_t> bytes;  // in the one page that has marks
+  std::uint64_t strays = 0;
+};
+
+Writes writes_of(const Access& access, const Lanes& lanes, std::uint32_t page) {
+  Writes writes;
+  if (access.action == Action::load) return writes;
+  for (const auto& [lane, address] : lanes) {
+    const bool mapped = address / write_map::page_bytes == page;
+    for (unsigned byte = 0; mapped && byte < access.bytes; ++byte)
+      writes.bytes.insert(address + byte);
+    writes.strays += mapped ? 0 : 1;
+  }
+  return writes;
+}
+
 constexpr Register base = 4;
 constexpr unsigned uniform = 6;
 
@@ -136,7 +153,11 @@ TEST(AccessProbes, CountWhatTheHardwareWould) {
     for (unsigned index = any_in(0, 2) * Predicate::count; index-- > 0;)
       code.push_back(assemble::nop().only_if(Predicate{index}));
     code.push_back(exit_now());
-    const Tally tally = count_on_toy(90, code, {active, any_in(0, 2) == 1, {true, true}, prepare});
+    // The other page that global addresses fall in has no marks.
+    constexpr std::uint32_t page = 0x7f00U << (32 - write_map::page_bits);
+    std::set<std::uint64_t> marked;
+    const Tally tally = count_on_toy(
+        90, code, {active, any_in(0, 2) == 1, {true, true}, prepare, {page + 1, page}, &marked});
 
     std::map<Space, Lanes> spaces;
     for (unsigned lane = 0; lane < (access.matrix_rows > 0 ? access.matrix_rows : warp_size);
@@ -151,12 +172,9 @@ TEST(AccessProbes, CountWhatTheHardwareWould) {
     for (const auto& [space, lanes] : spaces) expected.push_back(traffic_of(access, space, lanes));
     RC_ASSERT_FALSE(tally.sites.at(1).traffic != expected);
 
-    const bool writes = access.action != Action::load && spaces.contains(Space::global);
-    RC_ASSERT(tally.written.size() == (writes ? 1U : 0U));
-    if (!writes) return;
-    const auto sectors = by_address(spaces[Space::global], 32);
-    RC_ASSERT(tally.written[0].begin == 32 * sectors.begin()->first);
-    RC_ASSERT(tally.written[0].end == 32 * sectors.rbegin()->first + 32);
+    const Writes writes = writes_of(access, spaces[Space::global], page);
+    RC_ASSERT(marked == writes.bytes);
+    RC_ASSERT(tally.stray_writes == writes.strays);
   });
 }
 

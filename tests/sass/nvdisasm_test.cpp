@@ -193,9 +193,9 @@ class Zoo : public WithNvdisasm, public testing::WithParamInterface<std::string>
 
 // A probe writes only its own registers and predicate, and reads little else.
 void expect_harmless(const Line& line, const Scratch& scratch, const Step& step) {
-  static const std::set<std::string> allowed{"NOP",  "MOV",   "S2R", "IMAD",  "SHF",  "LOP3",
-                                             "POPC", "ISETP", "SEL", "PLOP3", "VOTE", "MATCH",
-                                             "STL",  "LDL",   "RED", "REDG",  "CALL", "QSPC"};
+  static const std::set<std::string> allowed{
+      "NOP",  "MOV",   "S2R", "IMAD", "SHF", "LOP3", "POPC", "ISETP", "SEL", "PLOP3",
+      "VOTE", "MATCH", "STL", "LDL",  "RED", "REDG", "CALL", "QSPC",  "LDG"};
   ASSERT_TRUE(allowed.contains(line.opcode())) << line.text();
   EXPECT_FALSE(contains(line.text(), "?") || contains(line.text(), "INVALID")) << line.text();
   const bool looks_at_target = line.opcode() == "MATCH" || line.opcode() == "ISETP";
@@ -362,8 +362,8 @@ TEST_P(Architectures, ProbesAreMadeOfTheInstructionsThatWeMean) {
       {mov_uniform(4, 5), " MOV R4, UR5"},
       {shf_right_by(4, 5, 6), " SHF.R.U32.HI R4, RZ, R6, R5"},
       {qspc(p1, Space::local, 4), " QSPC.E.L P1, RZ, [R4]"},
-      {red(architecture, 4, 16, 6, Reduce::most),
-       sformat(" {}.E.MAX.64.STRONG.GPU [R4+0x10], R6", atomic)},
+      {red_or(architecture, 4, 6), sformat(" {}.E.OR.STRONG.GPU [R4], R6", atomic)},
+      {ldg(architecture, 4, 6), GetParam() == 75 ? " LDG.E.64.SYS R4, [R6]" : " LDG.E.64 R4, [R6]"},
       {popc(4, 5, true), " POPC R4, ~R5"},
       {isetp(p1, 4, Compare::equal, 7, Combine::either, p2),
        " ISETP.EQ.U32.OR P1, PT, R4, 0x7, P2"},

@@ -10,6 +10,7 @@ namespace warpmeter::test {
 namespace {
 
 using namespace sass;
+using namespace sass::write_map;
 using namespace std::string_view_literals;
 
 constexpr std::uint32_t code_section = 4;
@@ -27,6 +28,18 @@ std::uint32_t look_up(unsigned table, std::uint32_t a, std::uint32_t b, std::uin
     if ((table >> row & 1U) != 0) result |= where(4, a) & where(2, b) & where(1, c);
   }
   return result;
+}
+
+std::set<std::uint64_t> marked_bytes(const ToyRun& run, std::span<const std::uint64_t> marks) {
+  std::set<std::uint64_t> marked;
+  for (std::uint64_t first = 0; const std::uint64_t two_words : marks) {
+    for (std::uint64_t at = first; two_words != 0 && at < first + 64; ++at) {
+      if ((two_words >> (at - first) / 32 * 32 & mark_of(at)) != 0)
+        marked.insert(run.mapped_pages[at / page_bytes] * page_bytes + at % page_bytes);
+    }
+    first += 64;
+  }
+  return marked;
 }
 
 }  // namespace
@@ -68,11 +81,18 @@ Tally count_on_toy(int sm, const std::vector<Instruction>& code, const ToyRun& r
   constexpr std::uint64_t counters = 0x7f00'ffff'ff00;  // its copies cross 4 GiB
   const Bytes image = toy_cubin(sm, code);
   const Cubin cubin(image);
-  const Plan plan = plan_probes(read_program(cubin, toy_name, {}), run.wishes);
+  const Plan plan = plan_probes(read_program(cubin, toy_name, {}), run.options);
   const Scratch scratch = run.borrows ? borrowed_scratch(plan) : spare_scratch(plan).value();
   const Bytes twin_image =
       make_twin(cubin, {}, run.borrows ? gather_probes(plan) : plan, scratch, counters);
-  std::vector<std::uint64_t> memory(plan.layout.bytes() / 8);
+  const std::uint64_t first_marks = (counters + plan.memory_bytes()) / marks_alignment + 1;
+  const std::size_t marks_offset = first_marks * marks_alignment - counters;
+  std::vector<std::uint64_t> memory((marks_offset + run.mapped_pages.size() * page_marks_bytes) /
+                                    8);
+  for (std::uint64_t marks = first_marks; const std::uint32_t page : run.mapped_pages) {
+    memory[plan.layout.bytes() / 8 + page % slots] = page | marks << 32U;
+    marks += page_marks_bytes / marks_alignment;
+  }
   ToyWarp original(sm, code, {}, 0);
   ToyWarp twin(sm, toy_code(Cubin(twin_image)), memory, counters);
   for (ToyWarp* warp : {&original, &twin}) {
@@ -88,7 +108,9 @@ Tally count_on_toy(int sm, const std::vector<Instruction>& code, const ToyRun& r
     if (own.registers != meant.registers || own.predicates != meant.predicates)
       throw std::logic_error("the twin left another state");
   }
-  return tally(plan, memory);
+  if (run.marked != nullptr)
+    *run.marked = marked_bytes(run, std::span(memory).subspan(marks_offset / 8));
+  return tally(plan, std::span(memory).first(plan.layout.bytes() / 8));
 }
 
 ToyWarp::ToyWarp(int sm, std::vector<Instruction> code, std::span<std::uint64_t> memory,
@@ -132,6 +154,13 @@ std::map<std::size_t, Executions> ToyWarp::run(std::uint32_t lanes) {
     }
   }
   return tally;
+}
+
+template <class Value>
+Value& ToyWarp::word_at(std::uint64_t address) {
+  if (address - address_ >= memory_.size_bytes() || address % sizeof(Value) != 0)
+    throw std::out_of_range("an access outside the twin's memory");
+  return reinterpret_cast<Value*>(memory_.data())[(address - address_) / sizeof(Value)];
 }
 
 // NOLINTNEXTLINE(readability-function-cognitive-complexity): one line for each opcode
@@ -193,11 +222,14 @@ void ToyWarp::execute(const Decoded& step, unsigned lane, std::uint32_t lanes,
   } else if (name == "LDL") {
     for (const unsigned half : {0, 1})
       reg(field::destination, half) = thread.stack.at(a + offset + 4 * half);
+  } else if (name == "LDG") {
+    const auto loaded = word_at<std::uint64_t>(pair(field::source_a));
+    to = static_cast<std::uint32_t>(loaded);
+    reg(field::destination, 1) = static_cast<std::uint32_t>(loaded >> 32U);
+  } else if (name.starts_with("RED") && bits.get({87, 3}) == 0) {
+    word_at<std::uint64_t>(pair(field::source_a) + offset) += pair(field::source_b);
   } else if (name.starts_with("RED")) {
-    const std::uint64_t word = (pair(field::source_a) + offset - address_) / 8;
-    if (word >= memory_.size()) throw std::out_of_range("an atomic outside the counters");
-    const std::uint64_t value = pair(field::source_b);
-    memory_[word] = bits.get({87, 3}) == 0 ? memory_[word] + value : std::max(memory_[word], value);
+    word_at<std::uint32_t>(pair(field::source_a) + offset) |= reg(field::source_b);
   } else if (name != "NOP") {
     throw std::invalid_argument(std::string(name));
   }

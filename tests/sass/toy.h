@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <set>
 
 #include "sass/assemble.h"
 #include "sass/tally.h"
@@ -26,7 +27,7 @@ class ToyWarp {
   // An access with this stall does nothing, so it may have any address.
   static constexpr unsigned idle_stall = 9;
 
-  // Atomics go to `memory`, which starts at `address`.
+  // Atomics and global loads go to `memory`, which starts at `address`.
   ToyWarp(int sm, std::vector<sass::Instruction> code, std::span<std::uint64_t> memory,
           std::uint64_t address);
 
@@ -41,6 +42,8 @@ class ToyWarp {
 
  private:
   [[nodiscard]] std::uint32_t where(sass::Predicate predicate, std::uint32_t lanes) const;
+  template <class Value>
+  Value& word_at(std::uint64_t address);
   void execute(const sass::Decoded& step, unsigned lane, std::uint32_t lanes, std::uint32_t votes);
 
   std::array<std::uint32_t, sass::warp_size> sources_{};  // each lane's, before this instruction
@@ -53,8 +56,11 @@ class ToyWarp {
 struct ToyRun {
   std::uint32_t lanes = 0;
   bool borrows = false;
-  sass::Wishes wishes;
+  sass::ProbeOptions options;
   std::function<void(ToyWarp&)> prepare;
+  // The pages that the write map has marks for, and the address of each byte that gets one.
+  std::vector<std::uint32_t> mapped_pages;
+  std::set<std::uint64_t>* marked = nullptr;
 };
 
 // Runs a kernel and its twin, and throws unless they leave the same state. The sites that it gives

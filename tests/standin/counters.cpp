@@ -1,5 +1,5 @@
 // The stand-in libcupti's range profiler and sampler. It knows a few metrics, and each always has
-// one value.
+// one value, provided that each pass measured one kernel, which tracing had not instrumented.
 
 #if WARPMETER_COUNTERS
 
@@ -44,6 +44,12 @@ constexpr std::uint64_t sample_time = 100'000;
 std::uint64_t decoded_from = 0;
 std::uint64_t decoded_until = 0;
 
+// The counter data is one byte: how many sound passes there have been.
+std::uint8_t* sound_passes = nullptr;
+std::size_t next_pass = 0;
+
+std::size_t pass_count() { return standin::setting("STANDIN_PASSES", 1); }
+
 CUptiResult refusal() {
   static int held = standin::setting("STANDIN_HELD");
   if (held == 0) return static_cast<CUptiResult>(standin::setting("STANDIN_COUNTERS"));
@@ -70,9 +76,7 @@ STANDIN_ACCEPT(ProfilerHostGetMetricProperties, Profiler_Host_GetMetricPropertie
 STANDIN_ACCEPT(ProfilerHostGetConfigImageSize, Profiler_Host_GetConfigImageSize)
 STANDIN_ACCEPT(ProfilerHostGetConfigImage, Profiler_Host_GetConfigImage)
 STANDIN_ACCEPT(RangeProfilerDisable, RangeProfiler_Disable)
-STANDIN_ACCEPT(RangeProfilerGetCounterDataSize, RangeProfiler_GetCounterDataSize)
 STANDIN_ACCEPT(RangeProfilerCounterDataImageInitialize, RangeProfiler_CounterDataImage_Initialize)
-STANDIN_ACCEPT(RangeProfilerSetConfig, RangeProfiler_SetConfig)
 STANDIN_ACCEPT(RangeProfilerDecodeData, RangeProfiler_DecodeData)
 
 STANDIN_CALL(ProfilerDeviceSupported, Profiler_DeviceSupported) {
@@ -120,6 +124,24 @@ STANDIN_CALL(RangeProfilerEnable, RangeProfiler_Enable) {
   return CUPTI_SUCCESS;
 }
 
+STANDIN_CALL(ProfilerHostGetNumOfPasses, Profiler_Host_GetNumOfPasses) {
+  p->numOfPasses = pass_count();
+  return CUPTI_SUCCESS;
+}
+
+STANDIN_CALL(RangeProfilerGetCounterDataSize, RangeProfiler_GetCounterDataSize) {
+  p->counterDataSize = 1;
+  return CUPTI_SUCCESS;
+}
+
+STANDIN_CALL(RangeProfilerSetConfig, RangeProfiler_SetConfig) {
+  if (p->replayMode == CUPTI_KernelReplay)
+    standin::report_harm("CUPTI's replay, which puts back what others wrote");
+  sound_passes = p->pCounterDataImage;
+  next_pass = p->passIndex;
+  return CUPTI_SUCCESS;
+}
+
 STANDIN_CALL(RangeProfilerStart, RangeProfiler_Start) {
   const CUptiResult result = refusal();
   tool().measuring = result == CUPTI_SUCCESS;
@@ -128,16 +150,20 @@ STANDIN_CALL(RangeProfilerStart, RangeProfiler_Start) {
 }
 
 STANDIN_CALL(RangeProfilerStop, RangeProfiler_Stop) {
+  cuCtxSynchronize();
   tool().measuring = false;
+  if (tool().measured == 1 && !tool().instruments && *sound_passes == next_pass) ++*sound_passes;
+  p->passIndex = next_pass = (next_pass + 1) % pass_count();
+  p->targetNestingLevel = 1;
+  p->isAllPassSubmitted = next_pass == 0 ? 1 : 0;
   return CUPTI_SUCCESS;
 }
 
 STANDIN_CALL(RangeProfilerGetCounterDataInfo, RangeProfiler_GetCounterDataInfo) {
-  p->numTotalRanges = tool().measured;
+  p->numTotalRanges = *p->pCounterDataImage == pass_count() ? 1 : 0;
   return CUPTI_SUCCESS;
 }
 
-STANDIN_ACCEPT(ProfilerHostGetNumOfPasses, Profiler_Host_GetNumOfPasses)
 STANDIN_ACCEPT(PmSamplingGetCounterAvailability, PmSampling_GetCounterAvailability)
 STANDIN_ACCEPT(PmSamplingEnable, PmSampling_Enable)
 STANDIN_ACCEPT(PmSamplingDisable, PmSampling_Disable)

@@ -8,6 +8,7 @@
 #include <functional>
 #include <mutex>
 #include <set>
+#include <thread>
 
 #include "standin/driver.h"
 
@@ -47,13 +48,18 @@ struct Buffer {
 struct State {
   std::mutex mutex;
   std::set<CUpti_ActivityKind> kinds;
-  std::set<std::pair<CUpti_ActivityKind, CUpti_CallbackId>> calls;
+  using Calls = std::set<std::pair<CUpti_ActivityKind, CUpti_CallbackId>>;
+  Calls calls;           // that are enabled one by one
+  Calls calls_at_start;  // of CUDA. Without any of their kind, the others give no records.
+  Calls excepted_calls;  // from a whole kind
   CUpti_BuffersCallbackRequestFunc lend = nullptr;
   CUpti_BuffersCallbackCompleteFunc take_back = nullptr;
   CUpti_TimestampCallbackFunc clock = nullptr;
   std::uint64_t clock_offset = 0;
   CUpti_CallbackFunc subscriber = nullptr;
   void* subscriber_data = nullptr;
+  std::set<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>> callbacks;
+  std::set<CUpti_CallbackDomain> domains;
   std::deque<Buffer> buffers;
   bool last_buffer_open = false;
   std::deque<Unfinished> unfinished;
@@ -128,13 +134,22 @@ void add_gpu_work(Work work, std::uint8_t* place) {
                               }});
 }
 
+bool is_traced(CUpti_ActivityKind kind, CUpti_CallbackId id) {
+  if (state.kinds.contains(kind)) return !state.excepted_calls.contains({kind, id});
+  const auto first = state.calls_at_start.lower_bound({kind, 0});
+  return state.calls.contains({kind, id}) && first != state.calls_at_start.end() &&
+         first->first == kind;
+}
+
 template <class Activity>
 void add(Activity activity) {
+  if (activity.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL &&
+      state.kinds.contains(CUPTI_ACTIVITY_KIND_KERNEL)) {
+    activity.kind = CUPTI_ACTIVITY_KIND_KERNEL;
+  }
   const CUpti_ActivityKind kind = activity.kind;
   bool wanted = state.kinds.contains(kind);
-  if constexpr (requires { activity.cbid; }) {
-    wanted = wanted || state.calls.contains({kind, CUpti_CallbackId{activity.cbid}});
-  }
+  if constexpr (requires { activity.cbid; }) wanted = is_traced(kind, activity.cbid);
   if (!wanted || (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && state.kernels_to_lose-- > 0))
     return;
   std::uint8_t* place = make_room(stride(kind));
@@ -153,7 +168,16 @@ void record(const Record& record) {
 }
 
 void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-  if (state.subscriber != nullptr) state.subscriber(state.subscriber_data, domain, id, data);
+  std::unique_lock lock(state.mutex);
+  const bool enabled = state.domains.contains(domain) || state.callbacks.contains({domain, id});
+  lock.unlock();
+  if (enabled) state.subscriber(state.subscriber_data, domain, id, data);
+}
+
+void connect() {
+  if (tool().record == record) return;
+  tool().record = record;
+  tool().call_back = call_back;
 }
 
 CUptiResult locked(auto&& change) {
@@ -162,10 +186,23 @@ CUptiResult locked(auto&& change) {
   return CUPTI_SUCCESS;
 }
 
+// CUPTI reads the clock when it converts the GPU's times, not when the work ran.
+void convert_slowly() {
+  CUpti_TimestampCallbackFunc first = nullptr;
+  locked([&] { first = state.clock; });
+  std::this_thread::sleep_for(std::chrono::milliseconds(setting("STANDIN_SLOW_FLUSH")));
+  locked([&] {
+    if (state.clock != first)
+      report_harm("a change of clock during a flush, which spoils its times");
+  });
+}
+
 [[maybe_unused]] CUptiResult switch_call(CUpti_ActivityKind kind, CUpti_CallbackId id, bool on) {
   return locked([&] {
     state.calls.erase({kind, id});
     if (on) state.calls.emplace(kind, id);
+    if (!on) state.excepted_calls.emplace(kind, id);
+    if (!initialised()) state.calls_at_start = state.calls;
   });
 }
 
@@ -206,15 +243,26 @@ CUptiResult cuptiGetTimestamp(uint64_t* stamp) {
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType) { return CUPTI_SUCCESS; }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle*, CUpti_CallbackFunc callback, void* data) {
+  standin::connect();
   if (state.subscriber != nullptr) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   state.subscriber = callback;
   state.subscriber_data = data;
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiEnableCallback(uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain,
-                                CUpti_CallbackId) {
-  return CUPTI_SUCCESS;
+CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle, CUpti_CallbackDomain domain,
+                                CUpti_CallbackId id) {
+  return locked([&] {
+    state.callbacks.erase({domain, id});
+    if (on != 0) state.callbacks.emplace(domain, id);
+  });
+}
+
+CUptiResult cuptiEnableDomain(uint32_t on, CUpti_SubscriberHandle, CUpti_CallbackDomain domain) {
+  return locked([&] {
+    state.domains.erase(domain);
+    if (on != 0) state.domains.insert(domain);
+  });
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): as CUPTI declares it
@@ -242,7 +290,7 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc c
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc lend,
                                            CUpti_BuffersCallbackCompleteFunc take_back) {
   return locked([&] {
-    standin::tool() = {standin::record, standin::call_back};
+    standin::connect();
     state.lend = lend;
     state.take_back = take_back;
   });
@@ -253,11 +301,28 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
   if (kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER && !standin::initialised()) {
     return CUPTI_ERROR_NOT_READY;
   }
-  return locked([&] { state.kinds.insert(kind); });
+  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) standin::tool().instruments = true;
+  return locked([&] {
+    state.kinds.insert(kind);
+    std::erase_if(state.excepted_calls, [&](const auto& call) { return call.first == kind; });
+  });
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
-  return locked([&] { state.kinds.erase(kind); });
+  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) standin::tool().instruments = false;
+  return locked([&] {
+    if (state.kinds.erase(kind) > 0 && kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER)
+      standin::report_harm("ending unified-memory tracing, which blocks for two seconds");
+    std::erase_if(state.calls_at_start, [&](const auto& call) { return call.first == kind; });
+  });
+}
+
+CUptiResult cuptiActivityEnableContext(CUcontext, CUpti_ActivityKind kind) {
+  return cuptiActivityEnable(kind);
+}
+
+CUptiResult cuptiActivityDisableContext(CUcontext, CUpti_ActivityKind kind) {
+  return cuptiActivityDisable(kind);
 }
 
 #ifndef STANDIN_OLD_CUPTI
@@ -277,6 +342,7 @@ CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemo
 }
 
 CUptiResult cuptiActivityFlushAll(uint32_t flag) {
+  if (flag != CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) standin::convert_slowly();
   return locked([&] {
     state.last_buffer_open = false;
     standin::deliver(flag == CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);

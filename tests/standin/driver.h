@@ -15,6 +15,10 @@
 //   STANDIN_LAG=N           a launch returns N ms after the driver call that it made
 //   STANDIN_SM=N            the GPUs' architecture, to counting (90)
 //   STANDIN_STUBBORN=1      the driver launches what it was asked to, whatever a callback puts in
+//   STANDIN_FAILING=KIND    the launch of each twin, undo or rerun fails
+//   STANDIN_KERNEL_MS=N     each of the launcher's kernels takes this much longer
+//   STANDIN_SLOW_FLUSH=N    a flush that is not forced takes N ms to convert its times
+//   STANDIN_PASSES=N        the hardware's metrics need this many passes (1)
 //   STANDIN_COUNTERS=N      taking the hardware counters gives this error
 //   STANDIN_HELD=N          the first N tries find them held
 #pragma once
@@ -23,7 +27,9 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <chrono>
+#include <cstdio>
 #include <cstdlib>
 #include <string_view>
 #include <variant>
@@ -43,20 +49,53 @@ struct Tool {
   void (*record)(const Record& record) = nullptr;
   void (*call_back)(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) = nullptr;
   bool measuring = false;
-  std::size_t measured = 0;  // kernels, since the counters were taken
+  std::size_t measured = 0;               // kernels, in this pass
+  std::atomic<bool> instruments = false;  // kernels, to trace them while they run side by side
 };
+
+// A kernel's one argument: it adds 1 to `count` bytes, which are `stride` apart.
+struct Stores {
+  CUdeviceptr first = 0;
+  unsigned count = 0;
+  unsigned stride = 0;
+  void (*meanwhile)() = nullptr;  // what the rest of the program does while the kernel runs
+};
+
+// For what would freeze or hang a program on a real GPU. Any test that sees this fails.
+inline void report_harm(const char* what) { std::fprintf(stderr, "stand-in saw harm: %s\n", what); }
 
 // Its members are null until a CUPTI has been loaded.
 Tool& tool();
 bool initialised();
 
 // A call's id is its place here.
-inline constexpr auto call_names = std::to_array<std::string_view>(
-    {"", "cudaLaunchKernel_v7000", "cuLaunchKernel", "cudaMemcpy_v3020", "cudaMemset_v3020",
-     "cudaMalloc_v3020", "cudaFree_v3020", "cudaDeviceSynchronize_v3020", "cudaGetDevice_v3020",
-     "cudaSetDevice_v3020", "cudaStreamCreateWithFlags_v5000", "cudaStreamBeginCapture_v10000",
-     "cudaStreamEndCapture_v10000", "cudaGraphLaunch_v10000", "cudaProfilerStart_v4000",
-     "cudaProfilerStop_v4000", "cuModuleLoadData", "cuMemsetD8Async", "cuMemcpyDtoHAsync_v2"});
+inline constexpr auto call_names =
+    std::to_array<std::string_view>({"",
+                                     "cudaLaunchKernel_v7000",
+                                     "cuLaunchKernel",
+                                     "cudaMemcpy_v3020",
+                                     "cudaMemset_v3020",
+                                     "cudaMalloc_v3020",
+                                     "cudaFree_v3020",
+                                     "cudaDeviceSynchronize_v3020",
+                                     "cudaGetDevice_v3020",
+                                     "cudaSetDevice_v3020",
+                                     "cudaStreamCreateWithFlags_v5000",
+                                     "cudaStreamBeginCapture_v10000",
+                                     "cudaStreamEndCapture_v10000",
+                                     "cudaGraphLaunch_v10000",
+                                     "cudaProfilerStart_v4000",
+                                     "cudaProfilerStop_v4000",
+                                     "cuModuleLoadData",
+                                     "cuMemsetD8Async",
+                                     "cuMemcpyDtoHAsync_v2",
+                                     "cuMemcpyHtoDAsync_v2",
+                                     "cuMemcpyDtoDAsync_v2",
+                                     "cuMemAlloc_v2",
+                                     "cuLaunchHostFunc",
+                                     "cuStreamDestroy_v2",
+                                     "cudaDriverGetVersion_v3020",
+                                     "cuDriverGetVersion"});
 
 inline CUpti_CallbackId id_of(std::string_view call) {
   return static_cast<CUpti_CallbackId>(std::ranges::find(call_names, call) - call_names.begin());

@@ -96,7 +96,8 @@ Outcome WithStandIns::shell(const std::string& script) {
   ::lseek(err, 0, SEEK_SET);
   outcome.out = read_to_end(out);
   outcome.err = read_to_end(err);
-  EXPECT_FALSE(contains(outcome.err, "Sanitizer") || contains(outcome.err, "runtime error"))
+  EXPECT_FALSE(contains(outcome.err, "Sanitizer") || contains(outcome.err, "runtime error") ||
+               contains(outcome.err, "stand-in saw harm"))
       << outcome.err;
   return outcome;
 }

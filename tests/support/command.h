@@ -15,6 +15,10 @@ struct Outcome {
   std::string err;
 };
 
+// Ends a command that prints /proc/self/status, to hide signal 33. It is glibc's own: make leaves
+// it ignored, and any process that starts a thread handles it.
+inline constexpr const char* without_glibcs_signal = R"( | sed -E 's/^(SigIgn:.{8})1/\10/')";
+
 // Commands find `warpmeter` and `actor` (see actor/actor.cpp) on their path, and get the stand-ins.
 class WithStandIns : public InScratch {
  protected:

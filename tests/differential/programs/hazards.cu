@@ -13,6 +13,7 @@ int main(int count, char** words) {
       {"wait-for-copy", wait_for_copy},
       {"host-function", block_with_host_function},
       {"wait-value", block_with_wait_value},
+      {"destroy-when-done", destroy_streams_when_done},
       {"memory-held", allocate_while_held},
       {"memory-full", allocate_what_was_free},
       {"once-device", launch_once_on_device},

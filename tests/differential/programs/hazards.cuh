@@ -16,6 +16,7 @@ bool wait_for_same_thread();
 bool wait_for_copy();
 bool block_with_host_function();
 bool block_with_wait_value();
+bool destroy_streams_when_done();
 // memory_pressure.cu
 bool allocate_while_held();
 bool allocate_what_was_free();

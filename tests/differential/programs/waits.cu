@@ -160,6 +160,29 @@ bool block_with_host_function() {
       [&](cudaStream_t stream, Gate& gate) { CHECK(cudaLaunchHostFunc(stream, await, &gate)); });
 }
 
+// Another thread destroys each stream as soon as its host function has run, which may be before the
+// call that queued it has returned.
+bool destroy_streams_when_done() {
+  constexpr unsigned threads = 256;
+  constexpr unsigned stream_count = 100;
+  unsigned* words = copy_to_device(std::vector<unsigned>(threads));
+  std::atomic<bool> done{false};
+  cudaStream_t stream = nullptr;
+  const cudaHostFn_t tell = [](void* flag) { *static_cast<std::atomic<bool>*>(flag) = true; };
+  run_in_lockstep(
+      stream_count,
+      [&](unsigned) {
+        const cudaStream_t own = stream = create_stream();
+        launch(increment_words, threads, own, words);
+        CHECK(cudaLaunchHostFunc(own, tell, &done));
+      },
+      [&](unsigned) {
+        while (!done.exchange(false)) std::this_thread::yield();
+        CHECK(cudaStreamDestroy(stream));
+      });
+  return check_device("words", words, std::vector<unsigned>(threads, stream_count));
+}
+
 // The driver is looked up at run time, so that the program builds where there is none.
 bool block_with_wait_value() {
   const auto wait_value = reinterpret_cast<decltype(&cuStreamWaitValue32)>(

@@ -1,0 +1,48 @@
+// The work on any GPU that may not end until the program has gone on: kernels that poll memory,
+// host functions, and waits for a value or a semaphore. We never wait for a GPU while there is
+// some.
+//
+// An event is recorded behind each piece, and is only ever queried.
+#pragma once
+
+#include <list>
+#include <mutex>
+
+#include "counting/launch.h"
+#include "nvidia/launch_driver.h"
+
+namespace warpmeter::counting {
+
+class WaitingWork {
+ public:
+  explicit WaitingWork(const nvidia::LaunchDriver& driver) : driver_(driver) {}
+
+  // Before and after the call that queues a piece, on the thread that makes it.
+  void submitting(const Queue& queue);
+  void submitted(const Queue& queue, CUresult result);
+  // For work that no event can follow.
+  void lose_track();
+
+  [[nodiscard]] bool any();
+  [[nodiscard]] bool any_outside(const Queue& queue);
+
+  void context_ending(CUcontext context);
+
+ private:
+  struct Piece {
+    Queue queue;
+    CUcontext context = nullptr;  // of the event
+    CUevent event = nullptr;
+  };
+
+  [[nodiscard]] Piece record_behind(const Queue& queue) const;
+  [[nodiscard]] bool release_if_over(const Piece& piece) const;
+
+  const nvidia::LaunchDriver& driver_;
+  std::mutex mutex_;  // no call that can block is made under it
+  std::vector<Queue> submitting_;
+  std::list<Piece> pieces_;
+  bool lost_track_ = false;
+};
+
+}  // namespace warpmeter::counting

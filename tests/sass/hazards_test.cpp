@@ -1,0 +1,76 @@
+// What is read from the zoo's kernels, on each architecture, against what their source does.
+
+#include "sass/hazards.h"
+
+#include <gmock/gmock.h>
+
+#include "base/text.h"
+#include "model/names.h"
+#include "sass/constants.h"
+#include "sass/zoo.h"
+
+namespace warpmeter::test {
+namespace {
+
+using sass::Hazards;
+using testing::IsSupersetOf;
+
+class ZooHazards : public testing::TestWithParam<const char*> {
+ protected:
+  void SetUp() override {
+    const sass::Bytes image = read_zoo_cubin(GetParam());
+    if (image.empty()) GTEST_SKIP() << "The zoo was not built, for want of nvcc.";
+    const sass::Cubin cubin(image);
+    for (const std::string& kernel : kernels_of(cubin)) {
+      const std::string name = base_name(demangle(kernel));
+      const sass::Program program = sass::read_program(cubin, kernel, {});
+      hazards[name] = find_hazards(program);
+      for (const std::uint32_t symbol : symbols_named_by(cubin, program)) {
+        if (cubin.symbols()[symbol].name == "managed_count") use_managed_count.insert(name);
+      }
+    }
+  }
+
+  [[nodiscard]] std::set<std::string> kernels_with(bool Hazards::* hazard) const {
+    std::set<std::string> names;
+    for (const auto& [name, found] : hazards) {
+      if (found.*hazard) names.insert(name);
+    }
+    return names;
+  }
+
+  std::map<std::string, Hazards> hazards;
+  std::set<std::string> use_managed_count;
+};
+
+TEST_P(ZooHazards, EveryKernelThatPollsMayWaitButNotOneWithASingleAtomic) {
+  EXPECT_THAT(kernels_with(&Hazards::may_wait),
+              IsSupersetOf({"spin_for_flag", "grid_spin", "barrier_spin"}));
+  for (const char* kernel :
+       {"triad", "raise_flag", "histogram", "tiled_sgemm", "asserts", "prints"})
+    EXPECT_FALSE(hazards.at(kernel).may_wait) << kernel;
+}
+
+TEST_P(ZooHazards, WhatOthersMaySeeOrNoProbeSeesIsFound) {
+  EXPECT_THAT(kernels_with(&Hazards::system_scope), IsSupersetOf({"raise_flag", "spin_for_flag"}));
+  EXPECT_THAT(kernels_with(&Hazards::synchronizes), IsSupersetOf({"global_atomics", "histogram"}));
+  EXPECT_THAT(kernels_with(&Hazards::unseen_writes), IsSupersetOf({"images"}));
+  EXPECT_THAT(kernels_with(&Hazards::nondeterministic), IsSupersetOf({"spin_for_flag"}));
+  for (const char* kernel : {"triad", "transpose", "tiled_sgemm", "softmax"}) {
+    const Hazards& found = hazards.at(kernel);
+    EXPECT_FALSE(found.system_scope || found.synchronizes || found.unseen_writes ||
+                 found.nondeterministic)
+        << kernel;
+  }
+}
+
+TEST_P(ZooHazards, AVariableIsNamedOnlyByTheKernelThatUsesIt) {
+  EXPECT_THAT(use_managed_count, testing::ElementsAre("managed_variable"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, ZooHazards,
+                         testing::Values("sm_75", "sm_80", "sm_86", "sm_89", "sm_90a", "sm_100a",
+                                         "sm_120a"));
+
+}  // namespace
+}  // namespace warpmeter::test
