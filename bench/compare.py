@@ -16,6 +16,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 TOOLS = ("bare", "warpmeter", "nsys")
+NSYS_EVERY_WINDOW = ["--capture-range-end=repeat", "--env-var=NSYS_NVTX_PROFILER_REGISTER_ONLY=0"]
 
 
 @dataclass
@@ -79,6 +80,7 @@ class Bench:
         self.other_cuptis: list[Path] = options.cupti
         self.launcher = str(options.build.resolve() / "bench/launches")
         self.soaker = str(options.build.resolve() / "bench/soak")
+        self.windower = str(options.build.resolve() / "bench/windows")
         nsys = [options.nsys, "profile", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none"]
         warpmeter = [str(options.build.resolve() / "bin/warpmeter"), "run"]
         self.prefixes: dict[str, list[str]] = {"bare": [], "warpmeter": warpmeter, "nsys": nsys}
@@ -104,6 +106,22 @@ class Bench:
     def launch(self) -> None:
         outcomes = self.in_turn([self.launcher, "100000"], [])
         show("100,000 launches: per launch, µs", outcomes, lambda o: o.own["time"])
+
+    def windows(self) -> None:
+        by_call = ["--capture-range=cudaProfilerApi"]
+        by_range = ["--capture-range=nvtx", "--nvtx-capture=window"]
+        for title, flags, program in (
+            ("cudaProfilerApi", by_call, [self.windower]),
+            ("NVTX range", by_range, [self.windower, "nvtx"]),
+        ):
+            ours = self.prefixes["warpmeter"] + flags + program
+            theirs = self.prefixes["nsys"] + flags + NSYS_EVERY_WINDOW + program
+            outcomes = {
+                tool: [run(command) for _ in range(self.rounds)]
+                for tool, command in zip(TOOLS, (program, ours, theirs), strict=True)
+            }
+            show(f"{title}: slowest opening, ms", outcomes, lambda o: o.own["open"])
+            show(f"{title}: slowest closing, ms", outcomes, lambda o: o.own["close"])
 
     def torch(self) -> None:
         outcomes: dict[str, list[Outcome]] = {tool: [] for tool in TOOLS}
@@ -178,7 +196,7 @@ def show(
 
 
 def main() -> None:
-    cases = ["summary", "launch", "torch", "memory", "soak", "shared"]
+    cases = ["summary", "launch", "windows", "torch", "memory", "soak", "shared"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=HERE.parent / "build")
     parser.add_argument("--nsys", default="nsys")
