@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/helper.h"
 #include "base/processes.h"
 #include "base/signals.h"
 #include "base/text.h"
@@ -20,10 +21,7 @@ namespace {
 // Replaces the forked process with the program, or sends the reason down `report`.
 [[noreturn]] void become(std::vector<std::string> command, const Variables& added, int report) {
   for (const auto& [name, value] : added) ::setenv(name.c_str(), value.c_str(), 1);
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = pointers_to(command);
   ::execvp(arguments.front(), arguments.data());
   const int code = errno;
   [[maybe_unused]] const ssize_t sent = ::write(report, &code, sizeof code);

@@ -16,14 +16,6 @@
 namespace warpmeter {
 namespace {
 
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 std::vector<std::string> environment_with(const Variables& added) {
   std::vector<std::string> entries;
   for (const auto& [name, value] : added) {
@@ -51,6 +43,14 @@ int spawn_apart(pid_t& pid, std::vector<std::string>& command, const Variables& 
 }
 
 }  // namespace
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
 
 Helper::Helper(std::vector<std::string> command, const Variables& added) {
   std::array in{-1, -1};

@@ -11,6 +11,9 @@
 
 namespace warpmeter {
 
+// An argv or envp, as exec and posix_spawn take them. It points into `words`.
+std::vector<char*> pointers_to(std::vector<std::string>& words);
+
 // A program whose input and output are pipes of ours. It is in a session of its own, so the
 // terminal's signals pass it by, and it is killed with this object.
 class Helper {

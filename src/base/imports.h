@@ -16,8 +16,8 @@ class ImportRedirector {
   ImportRedirector(std::string provider, std::map<std::string, void*, std::less<>> replacements)
       : provider_(std::move(provider)), replacements_(std::move(replacements)) {}
 
-  // Does it in each library that has been loaded since the last call. One that imports any of the
-  // functions is never unloaded.
+  // Does it in each library that has been loaded since the last call. One that links to the
+  // provider is never unloaded.
   void redirect_new_libraries();
 
  private:

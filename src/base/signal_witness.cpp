@@ -10,6 +10,7 @@
 #include <csignal>
 
 #include "base/error.h"
+#include "base/helper.h"
 #include "base/processes.h"
 
 namespace warpmeter {
@@ -26,10 +27,7 @@ SignalWitness::SignalWitness(const Path& executable, const std::vector<std::stri
   // The name has no path, or `pkill -f warpmeter` would match it.
   std::vector<std::string> words{executable.filename()};
   words.insert(words.end(), command.begin(), command.end());
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = pointers_to(words);
 
   auto [ours, theirs] = socket_pair();
   posix_spawn_file_actions_t actions{};

@@ -19,8 +19,8 @@ std::array<Fault, 5> faults;
 }  // namespace
 
 void note_fault(std::string_view problem) noexcept {
+  problem = problem.substr(0, faults.front().text.size() - 1);
   for (Fault& fault : faults) {
-    problem = problem.substr(0, fault.text.size() - 1);
     if (fault.written && problem == fault.text.data()) return;
     if (fault.claimed.exchange(true)) continue;
     problem.copy(fault.text.data(), problem.size());

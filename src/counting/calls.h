@@ -20,7 +20,7 @@ enum class Role : std::uint8_t {
   destroy_graph,
   destroy_stream,
   load_module,
-  synchronize,    // only waits, so it need not be held back
+  synchronize,    // queues no work and takes no memory, so it need not be held back
   wait_for_host,  // queues work that waits for the host, or for something outside the process
   wait_for_semaphores,
   wait_for_event,

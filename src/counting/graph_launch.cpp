@@ -37,8 +37,7 @@ void GraphLaunch::choose_kernels(std::uint32_t correlation) {
     try {
       if (!outcome->counted) throw Error("that was not asked for");
       if (!graph_.problem.empty()) throw Error("{}", graph_.problem);
-      if (shared.waiting.any_outside(queue_))
-        throw Busy("earlier work was still running, and might have been waiting for it");
+      shared.waiting.require_none_outside(queue_);
       auto twin = gpu_.twins.claim(outcome->kernel, outcome->launch, queue_);
       twins[index] = twin.get();
       chosen_.emplace_back(std::move(*outcome), std::move(twin));
@@ -86,8 +85,7 @@ CUgraphExec GraphLaunch::start() {
 
 void GraphLaunch::finish(CUresult result) {
   Shared& shared = gpu_.shared;
-  const std::string failure =
-      result == CUDA_SUCCESS ? "" : "it failed, with " + shared.driver.describe(result);
+  const std::string failure = failure_of(shared.driver, result);
   for (Readings::Reading& reading : readings_) shared.readings.end(std::move(reading), failure);
   if (result == CUDA_SUCCESS) graphs_.note_launch(graph_, queue_, copy_ != nullptr);
 }

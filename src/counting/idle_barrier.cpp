@@ -25,8 +25,7 @@ void IdleBarrier::await() {
     const bool drained = !gate_.has_calls_under_way();
     // Waiting for a context would spoil the capture.
     if (captures_ > 0) throw Busy("a graph was being captured at the time");
-    if (waiting_.any())
-      throw Busy("earlier work was still running, and might have been waiting for it");
+    waiting_.require_none();
     if (drained) break;
     if (monotonic_now() > deadline) throw_still_running();
   }

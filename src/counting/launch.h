@@ -58,6 +58,11 @@ struct Launch {
   }
 };
 
+// The problem of a launch for which the driver gave `result`. Empty if it succeeded.
+inline std::string failure_of(const nvidia::LaunchDriver& driver, CUresult result) {
+  return result == CUDA_SUCCESS ? "" : "it failed, with " + driver.describe(result);
+}
+
 struct Kernel;
 
 struct Measured {

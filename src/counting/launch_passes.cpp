@@ -12,6 +12,15 @@ Launch by_function(const Kernel& kernel, Launch launch) {
   return launch;
 }
 
+bool has_values(const std::optional<Measured>& measured) {
+  return measured && measured->problem.empty();
+}
+
+// Probes are asked for outright, or to stand in where the hardware counters gave nothing.
+bool wants_probes(const capture::Settings& settings, const std::optional<Measured>& measured) {
+  return settings.probes || (settings.fall_back && !has_values(measured));
+}
+
 }  // namespace
 
 std::optional<Outcome> choose(Shared& shared, const std::shared_ptr<Kernel>& kernel,
@@ -102,7 +111,6 @@ void LaunchPasses::plan_count() {
 
 // Each run makes the next pass. The one with probes comes last, since that run's report is kept.
 void LaunchPasses::plan_with_earlier_runs(EarlierRuns& runs) {
-  const capture::Settings& settings = shared_.settings;
   progress_file_ = runs.file_of(gpu_.device, *outcome_);
   std::optional<EarlierRuns::Progress> progress = runs.load(progress_file_);
   if (!progress) {
@@ -116,8 +124,7 @@ void LaunchPasses::plan_with_earlier_runs(EarlierRuns& runs) {
   if (is_planned) return;
   if (gpu_.meter.is_wanted()) outcome_->measured = progress->measured;
   outcome_->earlier_duration = progress->duration;
-  const bool has_measurements = progress->measured && progress->measured->problem.empty();
-  if (settings.probes || (settings.fall_back && !has_measurements)) plan_count();
+  if (wants_probes(shared_.settings, progress->measured)) plan_count();
 }
 
 bool LaunchPasses::plan_pass_or_timing(EarlierRuns& runs, EarlierRuns::Progress& progress) {
@@ -129,10 +136,10 @@ bool LaunchPasses::plan_pass_or_timing(EarlierRuns& runs, EarlierRuns::Progress&
     progress.measured = outcome_->measured;
     EarlierRuns::save(progress_file_, progress);
   }
-  const bool has_measurements = progress.measured && progress.measured->problem.empty();
   const bool may_be_counted = (settings.probes || settings.fall_back) &&
                               (!outcome_->kernel->from_vendor || settings.vendor_kernels);
-  if (!settings.timed || !may_be_counted || has_measurements || progress.was_timed) return false;
+  if (!settings.timed || !may_be_counted || has_values(progress.measured) || progress.was_timed)
+    return false;
   progress.was_timed = true;
   EarlierRuns::save(progress_file_, progress);
   runs.ask_for_another_run();
@@ -149,8 +156,7 @@ bool LaunchPasses::plan_pass_or_timing(EarlierRuns& runs, EarlierRuns::Progress&
 // A twin may need more registers than the original, and so keep out a kernel that another waits
 // for.
 void LaunchPasses::claim_twin() {
-  if (shared_.waiting.any_outside(queue_))
-    throw Busy("earlier work was still running, and might have been waiting for it");
+  shared_.waiting.require_none_outside(queue_);
   twin_ = gpu_.twins.claim(outcome_->kernel, outcome_->launch, queue_);
 }
 
@@ -191,7 +197,7 @@ void LaunchPasses::resume_job(const Kernel& kernel) {
   shared_.readings.collect();  // its counts must be written before its measurements
   job_ = shared_.backlog.resume(queue_.context, kernel, call_.launch);
   if (!job_) return;
-  job_is_earlier_launchs_ = true;
+  is_resumed_job_ = true;
   if (job_->passes.next > 0) ++job_->launches;
   measure_this_launch();
 }
@@ -220,9 +226,9 @@ void LaunchPasses::release_counters() {
 
 void LaunchPasses::fail_job(std::string problem) {
   release_counters();
-  Outcome& owner = job_is_earlier_launchs_ ? job_->outcome : *outcome_;
+  Outcome& owner = is_resumed_job_ ? job_->outcome : *outcome_;
   owner.measured = {std::move(problem)};
-  if (job_is_earlier_launchs_) shared_.sink.write(owner);
+  if (is_resumed_job_) shared_.sink.write(owner);
   job_.reset();
 }
 
@@ -268,7 +274,7 @@ CUresult LaunchPasses::rerun() {
       result = launch_again(shared_.driver, call_, queue_.stream);
       end_pass();
       if (result != CUDA_SUCCESS) {
-        if (job_) fail_job("it failed, with " + shared_.driver.describe(result));
+        if (job_) fail_job(failure_of(shared_.driver, result));
         result = launch_again(shared_.driver, call_, queue_.stream);
       }
       // The launch stays undone, as if the program's own call had failed. The program is told so.
@@ -283,7 +289,7 @@ CUresult LaunchPasses::rerun() {
   return result;
 }
 
-void LaunchPasses::free_memory() {
+void LaunchPasses::release_snapshot() {
   if (snapshot_ && attempt([&] { gpu_.idle.await_own_work(); }))
     gpu_.stranded.push_back(std::move(*snapshot_));
   snapshot_.reset();
@@ -291,14 +297,12 @@ void LaunchPasses::free_memory() {
 
 void LaunchPasses::save_job_for_next_run(EarlierRuns& runs) {
   const bool is_over = outcome_->measured.has_value();
-  const bool has_measurements = is_over && outcome_->measured->problem.empty();
   const capture::Settings& settings = shared_.settings;
   const auto problem = attempt([&] {
     EarlierRuns::save(progress_file_,
                       {.passes = is_over ? nvidia::CounterPasses{} : std::move(job_->passes),
                        .measured = outcome_->measured});
-    if (!is_over || settings.probes || (settings.fall_back && !has_measurements))
-      runs.ask_for_another_run();
+    if (!is_over || wants_probes(settings, outcome_->measured)) runs.ask_for_another_run();
   });
   if (!is_over) outcome_->measured = {problem.value_or(needs_another_run)};
   outcome_->counted = settings.probes;
@@ -307,13 +311,13 @@ void LaunchPasses::save_job_for_next_run(EarlierRuns& runs) {
 
 void LaunchPasses::conclude_job() {
   release_counters();
-  Outcome& owner = job_is_earlier_launchs_ ? job_->outcome : *outcome_;
+  Outcome& owner = is_resumed_job_ ? job_->outcome : *outcome_;
   if (job_->passes.complete) {
     Measured measured{.launches = job_->launches};
     measured.problem =
         attempt([&] { measured.values = gpu_.meter.evaluate(job_->passes); }).value_or("");
     owner.measured = std::move(measured);
-    if (job_is_earlier_launchs_) shared_.sink.write(owner);
+    if (is_resumed_job_) shared_.sink.write(owner);
   } else if (!shared_.earlier_runs) {
     job_->outcome.rerun_problem = owner.rerun_problem;
     shared_.backlog.suspend(queue_.context, std::move(*job_));
@@ -324,8 +328,7 @@ void LaunchPasses::conclude_job() {
 CUresult LaunchPasses::finish(CUresult result) {
   if (!makes_pass()) return result;
   const RelaxedCapture relaxed(shared_.driver);
-  const std::string failure =
-      result == CUDA_SUCCESS ? "" : "it failed, with " + shared_.driver.describe(result);
+  const std::string failure = failure_of(shared_.driver, result);
   const bool made_pass = is_measuring_;
   end_pass();
   if (job_ && !failure.empty()) fail_job(failure);
@@ -333,7 +336,7 @@ CUresult LaunchPasses::finish(CUresult result) {
   // The driver may refuse a twin where it would take the original.
   if (reading_ && !failure.empty()) result = launch_again(shared_.driver, call_, queue_.stream);
   if (job_) conclude_job();
-  free_memory();
+  release_snapshot();
   if (made_pass && shared_.earlier_runs) save_job_for_next_run(*shared_.earlier_runs);
   if (!outcome_) return result;
 

@@ -54,7 +54,7 @@ class LaunchPasses {
   void fail_job(std::string problem);
   void conclude_job();
   void save_job_for_next_run(EarlierRuns& runs);
-  void free_memory();
+  void release_snapshot();
 
   // Returns the problem, if `step` throws.
   std::optional<std::string> attempt(const std::function<void()>& step);
@@ -71,7 +71,7 @@ class LaunchPasses {
   bool wants_rerun_ = false;
   std::optional<Snapshot> snapshot_;
   std::optional<MeasuringJob> job_;
-  bool job_is_earlier_launchs_ = false;
+  bool is_resumed_job_ = false;  // it measures an earlier launch, and this one only lends a pass
   bool is_measuring_ = false;
   bool holds_counters_ = false;
   bool was_busy_ = false;

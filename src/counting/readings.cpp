@@ -99,7 +99,7 @@ void Readings::end(Reading reading, std::string problem) {
       result =
           driver_.download_async(&words.back(), twin.zero_word(), word_size, twin.queue.stream);
     }
-    if (result != CUDA_SUCCESS) problem = "it failed, with " + driver_.describe(result);
+    problem = failure_of(driver_, result);
   }
   reading.outcome.problem = std::move(problem);
   ++twin.unread;

@@ -3,10 +3,10 @@
 #include <array>
 
 namespace warpmeter::counting {
+namespace {
 
 // blockIdx.y picks the region. sass/write_map.h has the layout of the marks.
-const char* RestoreKernel::ptx() {
-  return R"(
+constexpr const char* ptx = R"(
 .version 6.4
 .target sm_75
 .address_size 64
@@ -46,13 +46,14 @@ next:
   add.u64 %at, %at, %stride;
   bra next;
 })";
-}
+
+}  // namespace
 
 void RestoreKernel::load(CUcontext context) {
   if (loaded_.contains(context)) return;
   Loaded kernel;
   driver_.check(
-      own_activity_.while_loading([&] { return driver_.load_module(&kernel.module, ptx()); }),
+      own_activity_.while_loading([&] { return driver_.load_module(&kernel.module, ptx); }),
       "compile the kernel that undoes a launch");
   const CUresult found =
       driver_.module_function(&kernel.function, kernel.module, std::string(name).c_str());

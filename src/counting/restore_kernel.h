@@ -9,7 +9,6 @@ namespace warpmeter::counting {
 class RestoreKernel {
  public:
   static constexpr std::string_view name = "warpmeter_restore";
-  static const char* ptx();
 
   // As the kernel reads it.
   struct Region {

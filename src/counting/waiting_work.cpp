@@ -50,6 +50,13 @@ bool WaitingWork::release_if_over(const Piece& piece) const {
 
 bool WaitingWork::any() { return any_outside({}); }
 
+void WaitingWork::require_none() { require_none_outside({}); }
+
+void WaitingWork::require_none_outside(const Queue& queue) {
+  if (any_outside(queue))
+    throw Busy("earlier work was still running, and might have been waiting for it");
+}
+
 bool WaitingWork::any_outside(const Queue& queue) {
   const RelaxedCapture relaxed(driver_);
   const std::scoped_lock lock(mutex_);

@@ -24,7 +24,9 @@ class WaitingWork {
   void lose_track();
 
   [[nodiscard]] bool any();
-  [[nodiscard]] bool any_outside(const Queue& queue);
+  // These throw Busy if there is any.
+  void require_none();
+  void require_none_outside(const Queue& queue);
 
   void context_ending(CUcontext context);
 
@@ -35,6 +37,7 @@ class WaitingWork {
     CUevent event = nullptr;
   };
 
+  [[nodiscard]] bool any_outside(const Queue& queue);
   [[nodiscard]] Piece record_behind(const Queue& queue) const;
   [[nodiscard]] bool release_if_over(const Piece& piece) const;
 

@@ -154,8 +154,8 @@ class AccessProbe : Emitter {
     const Register place = near_;  // a pair
     const Register entry = members_;
     const std::uint64_t table = counters_ + plan_.layout.bytes();
-    emit(mov(place, static_cast<std::uint32_t>(table)));
-    emit(mov(place + 1, static_cast<std::uint32_t>(table >> 32U)));
+    emit(mov(place, low_half(table)));
+    emit(mov(place + 1, high_half(table)));
     mask(entry, page, slots - 1);
     step(imad_wide(place, entry, sizeof(Entry)));
     late(ldg(architecture, entry, place));

@@ -11,6 +11,9 @@ inline constexpr unsigned register_latency = 6;
 inline constexpr unsigned predicate_latency = 13;
 inline constexpr unsigned scoreboard_latency = 2;  // until a wait sees that it is held
 
+constexpr std::uint32_t low_half(std::uint64_t value) { return static_cast<std::uint32_t>(value); }
+constexpr std::uint32_t high_half(std::uint64_t value) { return low_half(value >> 32U); }
+
 class Emitter {
  public:
   // Appends to `code`. `counters` is the GPU address of the twin's memory.

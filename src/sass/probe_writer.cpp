@@ -16,9 +16,6 @@ constexpr unsigned longest_stall = 15;
 constexpr std::uint32_t all_lanes = 0xFFFFFFFF;
 constexpr std::uint32_t golden_ratio = 0x9E3779B1;
 
-std::uint32_t low_half(std::uint64_t value) { return static_cast<std::uint32_t>(value); }
-std::uint32_t high_half(std::uint64_t value) { return low_half(value >> 32U); }
-
 }  // namespace
 
 ProbeWriter::ProbeWriter(const Plan& plan, const Scratch& scratch, std::uint64_t counters,
