@@ -22,6 +22,7 @@ WINDOW_CALL = re.compile("cudaProfiler|nvtxRange")
 STARTUP_CALL = re.compile("call cu(Init|DevicePrimaryCtx|Library|Module)")
 # Any program may have launches that are left uncounted for these reasons.
 USUAL_REASON = re.compile("--vendor-kernels|might have been waiting for it")
+WRONG_RESULTS = "The results (+) differ from the bare run's (-):"
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def check_output(case: Case, run: Run, bare: Run) -> Iterator[str]:
     if run.stdout != expected:
         lines = difflib.ndiff(expected.splitlines(), run.stdout.splitlines())
         changes = [line for line in lines if line[0] in "+-"]
-        yield "\n".join(["The results (+) differ from the bare run's (-):", *changes])
+        yield "\n".join([WRONG_RESULTS, *changes])
 
 
 def check_counts(case: Case, run: Run, nsys: Run, plain: Run) -> Iterator[str]:
@@ -145,5 +146,7 @@ def find_problems(case: Case, run: Run, references: References) -> list[str]:
 def may_be_due_to_load(case: Case, run: Run, problems: list[str]) -> bool:
     """Whether a busy machine could explain every problem. Wrong results it never explains."""
     if not problems or run.error or run.status != case.program.status:
+        return False
+    if any(problem.startswith(WRONG_RESULTS) for problem in problems):
         return False
     return any(check_lateness(run)) or problems == list(check_stalls(case, run))

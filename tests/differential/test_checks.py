@@ -77,6 +77,12 @@ class Checks(unittest.TestCase):
             problems = find_problems(PLAIN_CASE, run, References(GOOD))
             self.assertEqual(may_be_due_to_load(PLAIN_CASE, run, problems), retried)
 
+    def test_a_late_run_is_retried_only_if_its_results_are_right(self) -> None:
+        late = replace(GOOD, stderr=TIMING + "timing: late 0.5\n", events=[])
+        for run, retried in [(late, True), (replace(late, stdout="digest 2\n"), False)]:
+            problems = find_problems(PLAIN_CASE, run, References(GOOD, GOOD, GOOD))
+            self.assertEqual(may_be_due_to_load(PLAIN_CASE, run, problems), retried)
+
     def test_warnings_fail_whether_printed_or_stored(self) -> None:
         self.assertIn("disk-full", problems_of(stderr=TIMING + "Warning: disk-full\n"))
         self.assertIn("disk-full", problems_of(notices=[("disk-full", "")]))
