@@ -9,6 +9,7 @@ set(WARPMETER_SANITIZE "" CACHE STRING "Sanitizers to build with, such as addres
 include(cmake/Compiler.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
 include(cmake/Viewer.cmake)
 
 add_subdirectory(src)

@@ -3,65 +3,70 @@ include(GoogleTest)
 warpmeter_find(rapidcheck rapidcheck.h rapidcheck)
 
 # The tests find everything relative to themselves, in build/tests.
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/standin)
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/standin)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fakes)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fakes)
 include_directories(. ../src)
 # Optimising a test takes longer than running it.
 add_compile_options(-O0)
 
-add_library(standin_driver SHARED standin/driver.cpp standin/contexts.cpp standin/memory.cpp
-                                  standin/modules.cpp)
-target_link_libraries(standin_driver PUBLIC cuda_headers fmt_headers ${CMAKE_DL_LIBS})
-set_target_properties(standin_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+add_library(fake_driver SHARED fakes/driver.cpp fakes/contexts.cpp fakes/memory.cpp
+                                  fakes/modules.cpp)
+target_link_libraries(fake_driver PUBLIC cuda_headers fmt_headers ${CMAKE_DL_LIBS})
+set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 foreach(major 11 13)
-  add_library(standin_cupti_${major} SHARED standin/cupti.cpp)
-  target_link_libraries(standin_cupti_${major} PRIVATE standin_driver)
-  set_target_properties(standin_cupti_${major} PROPERTIES OUTPUT_NAME cupti SUFFIX .so.${major})
+  add_library(fake_cupti_${major} SHARED fakes/cupti.cpp)
+  target_link_libraries(fake_cupti_${major} PRIVATE fake_driver)
+  set_target_properties(fake_cupti_${major} PROPERTIES OUTPUT_NAME cupti SUFFIX .so.${major})
 endforeach()
-target_sources(standin_cupti_13 PRIVATE standin/counters.cpp)
-target_compile_definitions(standin_cupti_11 PRIVATE STANDIN_OLD_CUPTI)
+target_sources(fake_cupti_13 PRIVATE fakes/counters.cpp)
+target_compile_definitions(fake_cupti_11 PRIVATE FAKE_OLD_CUPTI)
 
-add_library(standin_profiler MODULE standin/profiler.cpp)
-target_link_libraries(standin_profiler PRIVATE standin_cupti_13 cuda_headers)
-target_link_options(standin_profiler PRIVATE LINKER:-z,now LINKER:-z,relro)
+add_library(fake_profiler MODULE fakes/profiler.cpp)
+target_link_libraries(fake_profiler PRIVATE fake_cupti_13 cuda_headers)
+target_link_options(fake_profiler PRIVATE LINKER:-z,now LINKER:-z,relro)
 
-add_library(standin_nvml MODULE standin/nvml.cpp)
-target_link_libraries(standin_nvml PRIVATE cuda_headers)
-set_target_properties(standin_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1)
+add_library(fake_nvml MODULE fakes/nvml.cpp)
+target_link_libraries(fake_nvml PRIVATE cuda_headers)
+set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1)
 
-add_executable(actor actor/actor.cpp standin/runtime.cpp)
-target_link_libraries(actor PRIVATE standin_driver Threads::Threads)
-add_executable(launcher standin/launcher.cpp)
-target_link_libraries(launcher PRIVATE standin_driver)
+add_executable(actor programs/actor/actor.cpp fakes/runtime.cpp)
+target_link_libraries(actor PRIVATE fake_driver Threads::Threads)
+add_executable(launcher fakes/launcher.cpp)
+target_link_libraries(launcher PRIVATE fake_driver)
 # What counts as a vendor's kernel is one that such a library launches.
-add_library(standin_cublas SHARED standin/cublas.cpp)
-target_link_libraries(standin_cublas PRIVATE standin_driver)
-set_target_properties(standin_cublas PROPERTIES OUTPUT_NAME cublas)
-target_link_libraries(launcher PRIVATE standin_cublas)
-warpmeter_cuda_program(tests/gpu/actor actor/actor.cpp actor/real_gpu.cu)
+add_library(fake_cublas SHARED fakes/cublas.cpp)
+target_link_libraries(fake_cublas PRIVATE fake_driver)
+set_target_properties(fake_cublas PROPERTIES OUTPUT_NAME cublas)
+target_link_libraries(launcher PRIVATE fake_cublas)
+warpmeter_cuda_program(tests/gpu/actor programs/actor/actor.cpp programs/actor/real_gpu.cu)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_library(test_support STATIC support/scratch.cpp support/command.cpp)
 target_link_libraries(test_support PUBLIC cli_layer GTest::gmock_main util)
 target_compile_definitions(test_support PRIVATE WARPMETER_REPOSITORY="${PROJECT_SOURCE_DIR}")
 
-function(warpmeter_suite name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+# warpmeter_suite(FOLDER [LIBRARY...]) builds a folder's tests as one program, and labels them with
+# the last part of the folder's name.
+function(warpmeter_suite folder)
+  cmake_path(GET folder FILENAME name)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${name}_tests ${sources})
-  target_link_libraries(${name}_tests PRIVATE test_support ${ARGN})
+  target_link_libraries(${name}_tests PRIVATE test_support rapidcheck ${ARGN})
   gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST
                        TEST_FILTER "${test_filter}" PROPERTIES LABELS ${name} TIMEOUT 120)
 endfunction()
 
 set(test_filter *)
-warpmeter_suite(unit rapidcheck counting_layer)
-warpmeter_suite(commands)
-warpmeter_suite(recording)
+foreach(folder analysis base capture ci cli collector/recording compat doctor monitor nvidia readers
+               report run)
+  warpmeter_suite(${folder})
+endforeach()
+warpmeter_suite(collector collector_layer)
 add_subdirectory(programs)
 if(WARPMETER_SANITIZE)
   set(test_filter -Each/Zoo.*:Each/Architectures.*:Each/Lines.*) # those that need nvdisasm
 endif()
-warpmeter_suite(sass rapidcheck)
+warpmeter_suite(sass)
 
 # A sanitized build has no zoo of its own. It uses the ordinary one's, and leaves nvdisasm out.
 add_subdirectory(zoo)

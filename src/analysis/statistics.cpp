@@ -10,7 +10,7 @@ std::int64_t saturating_add(std::int64_t first, std::int64_t second) {
   return first + std::min(second, std::numeric_limits<std::int64_t>::max() - first);
 }
 
-void Samples::add(std::optional<Nanos> duration) {
+void Samples::add(std::optional<Duration> duration) {
   if (duration) {
     add(duration->count());
   } else {

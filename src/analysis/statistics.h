@@ -25,7 +25,7 @@ class Samples {
  public:
   // No value is negative.
   void add(std::int64_t value) { values_.push_back(value); }
-  void add(std::optional<Nanos> duration);
+  void add(std::optional<Duration> duration);
   void reserve(std::size_t count) { values_.reserve(count); }
 
   [[nodiscard]] Statistics summarize() &&;

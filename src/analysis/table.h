@@ -34,12 +34,12 @@ inline Table table_of(std::vector<std::string> columns, std::vector<Row> rows) {
           [all = std::move(rows)](std::size_t index) { return all[index]; }};
 }
 
-inline Cell exactly(double value) {
+inline Cell exact_cell(double value) {
   const bool whole = std::abs(value) < 0x1p62 && value == std::trunc(value);
   return whole ? Cell{static_cast<std::int64_t>(value)} : Decimal{value, std::nullopt};
 }
 
-inline std::optional<double> value_in(const Cell& cell) {
+inline std::optional<double> numeric_value(const Cell& cell) {
   if (const auto* whole = std::get_if<std::int64_t>(&cell)) return static_cast<double>(*whole);
   const auto* decimal = std::get_if<Decimal>(&cell);
   return decimal != nullptr ? std::optional(decimal->value) : std::nullopt;

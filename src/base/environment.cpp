@@ -12,7 +12,7 @@ std::optional<std::string> get_variable(const char* name) {
   return value;
 }
 
-std::optional<std::string> get_setting(const char* name) {
+std::optional<std::string> get_nonempty_variable(const char* name) {
   auto value = get_variable(name);
   if (value && value->empty()) return std::nullopt;
   return value;

@@ -9,11 +9,11 @@
 
 namespace warpmeter {
 
-using Variables = std::map<std::string, std::string>;
+using Environment = std::map<std::string, std::string>;
 
 std::optional<std::string> get_variable(const char* name);
 // As get_variable, but an empty value counts as unset.
-std::optional<std::string> get_setting(const char* name);
+std::optional<std::string> get_nonempty_variable(const char* name);
 
 std::string host_name();
 Path executable_path();

@@ -18,22 +18,22 @@
 
 namespace warpmeter {
 
-Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
+FileDescriptor& FileDescriptor::operator=(FileDescriptor&& other) noexcept {
   close();
   number_ = std::exchange(other.number_, -1);
   return *this;
 }
 
-void Descriptor::close() noexcept {
+void FileDescriptor::close() noexcept {
   if (number_ >= 0) ::close(std::exchange(number_, -1));
 }
 
-Path Descriptor::proc_path() const { return sformat("/proc/self/fd/{}", number_); }
+Path FileDescriptor::proc_path() const { return sformat("/proc/self/fd/{}", number_); }
 
 File File::open_to_read(const Path& path) {
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) throw SystemError("cannot open", path.native());
-  File file{Descriptor(descriptor), path};
+  File file{FileDescriptor(descriptor), path};
   struct stat status{};
   if (::fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
     throw Error("cannot open {}: it is not a regular file", path.native());
@@ -48,7 +48,7 @@ File File::create_unique(const Path& prefix, const std::string& suffix) {
     const int code = errno;
     throw SystemError("cannot create a file in", prefix.parent_path().native(), code);
   }
-  return {Descriptor(descriptor), name};
+  return {FileDescriptor(descriptor), name};
 }
 
 std::uint64_t File::size() const {

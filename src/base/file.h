@@ -15,12 +15,12 @@ namespace warpmeter {
 using Path = std::filesystem::path;
 
 // Owns a file descriptor, or holds -1.
-class Descriptor {
+class FileDescriptor {
  public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept;
-  ~Descriptor() { close(); }
+  explicit FileDescriptor(int number = -1) : number_(number) {}
+  FileDescriptor(FileDescriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  FileDescriptor& operator=(FileDescriptor&& other) noexcept;
+  ~FileDescriptor() { close(); }
 
   void close() noexcept;
   [[nodiscard]] int get() const { return number_; }
@@ -41,10 +41,10 @@ class File {
   // A new file for its owner alone, named `prefix`, six random characters, and `suffix`.
   static File create_unique(const Path& prefix, const std::string& suffix);
 
-  File(Descriptor descriptor, Path path)
+  File(FileDescriptor descriptor, Path path)
       : descriptor_(std::move(descriptor)), path_(std::move(path)) {}
 
-  [[nodiscard]] const Descriptor& descriptor() const { return descriptor_; }
+  [[nodiscard]] const FileDescriptor& descriptor() const { return descriptor_; }
   [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] std::uint64_t size() const;
 
@@ -59,7 +59,7 @@ class File {
   [[nodiscard]] bool locked_by_another() const;
 
  private:
-  Descriptor descriptor_;
+  FileDescriptor descriptor_;
   Path path_;
 };
 

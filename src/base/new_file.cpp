@@ -23,7 +23,7 @@ void check_free(const Path& path, bool replace) {
 NewFile::NewFile(Path path, bool replace) : path_(std::move(path)), replace_(replace) {
   check_free(path_, replace);
   folder_ = std::filesystem::absolute(path_).parent_path();
-  Descriptor nameless(::open(folder_.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+  FileDescriptor nameless(::open(folder_.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
   if (nameless && ::access(nameless.proc_path().c_str(), F_OK) == 0) {
     file_.emplace(std::move(nameless), path_);
     return;
@@ -38,7 +38,7 @@ NewFile::NewFile(Path path, bool replace) : path_(std::move(path)), replace_(rep
 
 const Path& NewFile::draft() {
   const auto link = [&] {
-    Path name = folder_ / sformat("warpmeter-{}-{}.part", ::getpid(), unix_now().count());
+    Path name = folder_ / sformat("warpmeter-{}-{}.part", ::getpid(), since_unix_epoch().count());
     if (::linkat(AT_FDCWD, file_->descriptor().proc_path().c_str(), AT_FDCWD, name.c_str(),
                  AT_SYMLINK_FOLLOW) != 0) {
       throw SystemError("cannot write", path_.native());

@@ -6,7 +6,7 @@
 
 namespace warpmeter {
 
-Pattern::Pattern(const std::string& expression) {
+Regex::Regex(const std::string& expression) {
   const int fault = ::regcomp(&compiled_, expression.c_str(), REG_EXTENDED | REG_NOSUB);
   if (fault == 0) return;
   std::array<char, 128> reason{};

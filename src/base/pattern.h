@@ -7,15 +7,15 @@
 
 namespace warpmeter {
 
-class Pattern {
+class Regex {
  public:
   // Throws UsageError with the reason.
-  explicit Pattern(const std::string& expression);
-  Pattern(const Pattern&) = delete;
-  Pattern& operator=(const Pattern&) = delete;
-  ~Pattern() { ::regfree(&compiled_); }
+  explicit Regex(const std::string& expression);
+  Regex(const Regex&) = delete;
+  Regex& operator=(const Regex&) = delete;
+  ~Regex() { ::regfree(&compiled_); }
 
-  [[nodiscard]] bool occurs_in(const std::string& text) const {
+  [[nodiscard]] bool search(const std::string& text) const {
     return ::regexec(&compiled_, text.c_str(), 0, nullptr, 0) == 0;
   }
 

@@ -84,7 +84,7 @@ struct PrivateDescriptorThread::State {
 
 PrivateDescriptorThread::PrivateDescriptorThread()
     : process_(::getpid()), state_(std::make_unique<State>()) {
-  state_->thread = start_deaf_thread([state = state_.get()] { state->serve(); });
+  state_->thread = start_thread_with_signals_blocked([state = state_.get()] { state->serve(); });
   std::unique_lock lock(state_->mutex);
   state_->changed.wait(lock, [this] { return state_->started; });
 }

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <csignal>
+#include <optional>
+#include <string>
+#include <string_view>
 
 namespace warpmeter {
 
@@ -27,5 +30,11 @@ bool terminates_by_default(int signal);
 
 // Whether this process neither ignores the signal nor has a handler for it.
 bool has_default_action(int signal);
+
+// "SIGKILL", or "signal 99".
+std::string signal_name(int signal);
+
+// "TERM", "sigterm" or "15".
+std::optional<int> signal_named(std::string_view word);
 
 }  // namespace warpmeter

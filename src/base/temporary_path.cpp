@@ -21,7 +21,7 @@ std::atomic<pid_t> owner_of_paths;  // the child of a fork must leave them alone
 // This runs in a signal handler, where readdir and std::filesystem may not, since they allocate.
 void remove_with_files(const char* path) {
   if (::unlink(path) == 0) return;
-  const Descriptor folder(::open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  const FileDescriptor folder(::open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   alignas(dirent64) std::array<char, 4096> entries{};
   for (long size = 0;
        (size = ::syscall(SYS_getdents64, folder.get(), entries.data(), entries.size())) > 0;) {

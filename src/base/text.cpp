@@ -165,7 +165,7 @@ std::string_view trim(std::string_view text, std::string_view characters) {
   return text.substr(0, text.find_last_not_of(characters) + 1);
 }
 
-bool same_but_for_case(std::string_view first, std::string_view second) {
+bool equals_ignoring_case(std::string_view first, std::string_view second) {
   const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
   return std::ranges::equal(first, second, {}, lower, lower);
 }

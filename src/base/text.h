@@ -11,6 +11,9 @@
 
 namespace warpmeter {
 
+// The words of a command line, as a shell splits them.
+using Words = std::vector<std::string>;
+
 // Spells control characters, direction overrides and bytes that are not UTF-8 as \xNN, apart from
 // the ASCII characters in `keep`.
 std::string printable(std::string_view text, std::string_view keep = {});
@@ -42,7 +45,7 @@ bool is_listed(std::string_view word, std::string_view list);
 std::string_view trim(std::string_view text, std::string_view characters = " \t");
 
 // For ASCII letters.
-bool same_but_for_case(std::string_view first, std::string_view second);
+bool equals_ignoring_case(std::string_view first, std::string_view second);
 
 // Sixteen bytes as nvidia-smi spells them after "GPU-": "0d4dc3e6-7d3f-9488-45d5-c21732201293".
 std::string uuid_text(std::string_view bytes);

@@ -7,6 +7,6 @@
 namespace warpmeter {
 
 // It takes no signals: those must go to the program's own threads.
-std::thread start_deaf_thread(std::function<void()> work);
+std::thread start_thread_with_signals_blocked(std::function<void()> work);
 
 }  // namespace warpmeter

@@ -52,13 +52,13 @@ std::string local_time(const char* pattern, std::int64_t seconds) {
   return {text.data(), std::strftime(text.data(), text.size(), pattern, &parts)};
 }
 
-std::string count_of(std::uint64_t count, std::string_view singular, std::string_view plural) {
+std::string pluralize(std::uint64_t count, std::string_view singular, std::string_view plural) {
   if (count == 1) return sformat("1 {}", singular);
   if (plural.empty()) return sformat("{} {}s", format_count(count), singular);
   return sformat("{} {}", format_count(count), plural);
 }
 
-std::optional<Nanos> parse_time(std::string_view text) {
+std::optional<Duration> parse_time(std::string_view text) {
   struct Unit {
     std::string_view suffix;
     double nanoseconds;
@@ -70,8 +70,8 @@ std::optional<Nanos> parse_time(std::string_view text) {
   const auto* unit = std::ranges::find(units, std::string_view(rest, text.end()), &Unit::suffix);
   if (error != std::errc{} || unit == units.end()) return std::nullopt;
   const double time = number * unit->nanoseconds;
-  if (time >= 0 && time < static_cast<double>(longest_time.count())) {
-    return Nanos{static_cast<std::int64_t>(time)};
+  if (time >= 0 && time < static_cast<double>(max_time.count())) {
+    return Duration{static_cast<std::int64_t>(time)};
   }
   return std::nullopt;
 }

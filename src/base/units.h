@@ -11,9 +11,10 @@
 namespace warpmeter {
 
 std::string format_time(double nanoseconds);  // "1.25 ms"
-inline std::string format_time(Nanos time) {
+inline std::string format_time(Duration time) {
   return format_time(static_cast<double>(time.count()));
 }
+inline std::string format_time(Instant time) { return format_time(time.time_since_epoch()); }
 std::string format_bytes(double bytes);         // "16.8 MB"
 std::string format_count(std::uint64_t count);  // "500,000"
 std::string group_digits(std::string number);   // "1234.5" becomes "1,234.5"
@@ -22,10 +23,10 @@ std::string group_digits(std::string number);   // "1234.5" becomes "1,234.5"
 std::string local_time(const char* pattern, std::int64_t seconds);
 
 // "1 kernel", "2 kernels". The plural is the singular with an s unless given.
-std::string count_of(std::uint64_t count, std::string_view singular, std::string_view plural = {});
+std::string pluralize(std::uint64_t count, std::string_view singular, std::string_view plural = {});
 
 // "2", "1.5s", "300ms", "5m", "1h". A bare number is seconds.
-std::optional<Nanos> parse_time(std::string_view text);
+std::optional<Duration> parse_time(std::string_view text);
 
 // The whole of `text` as a decimal number.
 std::optional<std::int64_t> parse_integer(std::string_view text);

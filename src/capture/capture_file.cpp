@@ -39,7 +39,7 @@ CaptureFile::~CaptureFile() {
 void CaptureFile::write_at(std::uint64_t offset, std::span<const std::byte> bytes) {
   thread_.run([&] {
     if (file_ != nullptr) return file_->write_at(offset, bytes);
-    Descriptor reopened(::open(path_.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC));
+    FileDescriptor reopened(::open(path_.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC));
     if (!reopened) throw SystemError("cannot write", path_.native());
     File(std::move(reopened), path_).write_at(offset, bytes);
   });

@@ -85,12 +85,6 @@ bool decode_as(Input input, std::vector<Record>& out) {
     if (input.has_more()) input.get(field);
   });
   if (!input.sound()) return false;
-  if constexpr (requires { record.duration; }) {
-    if (std::optional(record.duration).value_or(Nanos{}) < Nanos{}) return false;
-  }
-  if constexpr (requires { record.probed_duration; }) {
-    if (record.probed_duration.value_or(Nanos{}) < Nanos{}) return false;
-  }
   out.emplace_back(std::move(record));
   return true;
 }

@@ -56,17 +56,17 @@ std::uint64_t checksum(std::span<const std::byte> records, std::int64_t written)
 // The two ends of an NVTX range are written apart, so that a range left open by a crash is kept.
 struct RangeBegin {
   std::uint64_t range = 0;
-  Annotation annotation;
+  NvtxEvent annotation;
 
   static void fields(auto& self, auto&& visit) {
     visit("range", self.range);
-    Annotation::fields(self.annotation, visit);
+    NvtxEvent::fields(self.annotation, visit);
   }
 };
 
 struct RangeEnd {
   std::uint64_t range = 0;
-  Nanos time{};
+  Instant time{};
   ThreadId thread;
 
   static void fields(auto& self, auto&& visit) {
@@ -77,10 +77,10 @@ struct RangeEnd {
 };
 
 // A record's tag is its place in this list. Add to the end only.
-using Record = std::variant<String, Run, RunEnd, Variable, Process, ProcessEnd, CudaUse, Device,
-                            Thread, ThreadName, Stream, Shape, Kernel, Copy, Memset, Call, Sync,
-                            Allocation, Annotation, WindowEdge, Notice, RangeBegin, RangeEnd,
-                            CountedLaunch, OpcodeCount, Place, SourceLine, AccessCount, Rerun,
-                            MeasuredLaunch, Measurement, Series, Sample>;
+using Record = std::variant<String, Run, RunEnd, EnvironmentVariable, Process, ProcessEnd, CudaUse,
+                            Device, Thread, ThreadName, Stream, Shape, Kernel, Copy, Memset,
+                            ApiCall, Sync, Allocation, NvtxEvent, WindowEdge, Notice, RangeBegin,
+                            RangeEnd, CountedLaunch, OpcodeCount, SourceLocation, SourceLine,
+                            AccessCount, Rerun, MeasuredLaunch, Measurement, Series, Sample>;
 
 }  // namespace warpmeter::capture

@@ -23,16 +23,17 @@ std::string run_name(const Path& directory) {
 }
 
 // `attach` is bind or connect.
-Descriptor open_run_socket(const Path& directory, int (*attach)(int, const sockaddr*, socklen_t)) {
+FileDescriptor open_run_socket(const Path& directory,
+                               int (*attach)(int, const sockaddr*, socklen_t)) {
   sockaddr_un address{.sun_family = AF_UNIX};
   const std::size_t length = run_name(directory).copy(&address.sun_path[1], 64);
-  Descriptor socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  FileDescriptor socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length);
   if (attach(socket.get(), reinterpret_cast<const sockaddr*>(&address), size) != 0) socket.close();
   return socket;
 }
 
-bool peer_is_own_user(const Descriptor& socket) {
+bool peer_is_own_user(const FileDescriptor& socket) {
   ucred peer{};
   socklen_t size = sizeof peer;
   return ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
@@ -54,8 +55,8 @@ struct HandoverMessage {
 
 void hand_over(const Path& directory, const Path& capture) {
   // It is opened afresh, because a copy of the writer's descriptor would share the writer's lock.
-  const Descriptor file(::open(capture.c_str(), O_RDONLY | O_CLOEXEC));
-  const Descriptor run = open_run_socket(directory, ::connect);
+  const FileDescriptor file(::open(capture.c_str(), O_RDONLY | O_CLOEXEC));
+  const FileDescriptor run = open_run_socket(directory, ::connect);
   if (!file || !peer_is_own_user(run)) return;
   HandoverMessage message;
   message.data.iov_len = capture.native().copy(message.path.data(), message.path.size());
@@ -98,7 +99,8 @@ CaptureInbox::CaptureInbox(const Path& directory) : listener_(open_run_socket(di
 std::optional<File> CaptureInbox::receive() {
   for (std::size_t at = 0;;) {
     if (at == connections_.size()) {
-      Descriptor next(::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+      FileDescriptor next(
+          ::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
       if (!next) return std::nullopt;
       if (!peer_is_own_user(next)) continue;
       connections_.push_back(std::move(next));
@@ -114,7 +116,7 @@ std::optional<File> CaptureInbox::receive() {
     if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) continue;
     int number = -1;
     std::memcpy(&number, CMSG_DATA(rights), sizeof number);
-    return File(Descriptor(number), std::string(message.path.data(), size));
+    return File(FileDescriptor(number), std::string(message.path.data(), size));
   }
 }
 

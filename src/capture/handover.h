@@ -33,8 +33,8 @@ class CaptureInbox {
   void close() noexcept { listener_.close(); }
 
  private:
-  Descriptor listener_;
-  std::vector<Descriptor> connections_;  // those that have yet to send their capture
+  FileDescriptor listener_;
+  std::vector<FileDescriptor> connections_;  // those that have yet to send their capture
 };
 
 }  // namespace warpmeter::capture

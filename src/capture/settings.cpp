@@ -41,6 +41,8 @@ std::string to_text(const Field& field) {
     return field ? to_text(*field) : "";
   } else if constexpr (std::is_convertible_v<Field, std::string>) {
     return field;
+  } else if constexpr (std::is_same_v<Field, MonotonicTime>) {
+    return to_text(field.time_since_epoch());
   } else {
     return std::to_string(to_number(field));
   }
@@ -53,6 +55,10 @@ bool from_text(const std::string& text, Field& field) {
   } else if constexpr (std::is_convertible_v<Field, std::string>) {
     field = text;
     return true;
+  } else if constexpr (std::is_same_v<Field, MonotonicTime>) {
+    const auto number = parse_integer(text);
+    field = MonotonicTime{Duration{number.value_or(0)}};
+    return number.has_value();
   } else {
     const auto number = parse_integer(text);
     return number && from_number(*number, field);
@@ -62,8 +68,8 @@ bool from_text(const std::string& text, Field& field) {
 }  // namespace
 
 // Every variable is set, even to nothing, so that a run inside a run inherits none.
-Variables Settings::to_environment() const {
-  Variables variables;
+Environment Settings::to_environment() const {
+  Environment variables;
   each_setting(*this,
                [&](const char* name, const auto& field) { variables[name] = to_text(field); });
   return variables;
@@ -73,7 +79,7 @@ std::optional<Settings> Settings::from_environment() {
   Settings settings;
   bool sound = true;
   each_setting(settings, [&](const char* name, auto& field) {
-    if (const auto text = get_setting(name)) sound = from_text(*text, field) && sound;
+    if (const auto text = get_nonempty_variable(name)) sound = from_text(*text, field) && sound;
   });
   if (!sound || settings.directory.empty()) return std::nullopt;
   return settings;

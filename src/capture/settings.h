@@ -22,12 +22,12 @@ enum class Replay : std::uint8_t { automatic, none, application };
 
 struct Settings {
   Path directory;
-  Nanos origin{};  // when the run began, on monotonic_now
-  Path cupti;      // a library or a folder to take it from; empty to search
+  MonotonicTime origin{};  // when the run began
+  Path cupti;              // a library or a folder to take it from; empty to search
   bool all_calls = false;
 
-  Nanos delay{};
-  std::optional<Nanos> duration;
+  Duration delay{};
+  std::optional<Duration> duration;
   Trigger trigger = Trigger::none;
   std::string nvtx_ranges;  // a line for each: NAME, NAME@DOMAIN or NAME@*
   bool first_window_only = false;
@@ -55,7 +55,7 @@ struct Settings {
     return replay_directory / ("again-" + std::to_string(replay_run));
   }
 
-  [[nodiscard]] Variables to_environment() const;
+  [[nodiscard]] Environment to_environment() const;
   // None unless this process was started by `warpmeter run`.
   static std::optional<Settings> from_environment();
 };

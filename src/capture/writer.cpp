@@ -15,7 +15,7 @@ void write_header(CaptureFile& file, int write_error) {
 
 }  // namespace
 
-Writer::Writer(const Path& directory, const std::string& name, Nanos origin)
+Writer::Writer(const Path& directory, const std::string& name, MonotonicTime origin)
     : file_(directory, name), origin_(origin), chunk_(sizeof(ChunkHeader), '\0') {
   write_header(file_, 0);
 }
@@ -30,7 +30,7 @@ void Writer::flush() {
   const auto bytes = std::as_bytes(std::span(chunk_));
   const auto records = bytes.subspan(sizeof(ChunkHeader));
   if (failed_ || records.empty()) return;
-  const std::int64_t written = (monotonic_now() - origin_).count();
+  const std::int64_t written = to_nanoseconds(instant_now(origin_));
   const ChunkHeader header{.size = static_cast<std::uint32_t>(records.size()),
                            .written = written,
                            .checksum = checksum(records, written)};

@@ -11,7 +11,7 @@ namespace warpmeter::capture {
 class Writer {
  public:
   // Creates NAME-XXXXXX.wmcap in `directory`. `origin` is when the run began, on monotonic_now.
-  Writer(const Path& directory, const std::string& name, Nanos origin);
+  Writer(const Path& directory, const std::string& name, MonotonicTime origin);
 
   // Both throw SystemError the first time that a write fails, and do nothing from then on.
   void add(const Record& record);
@@ -25,7 +25,7 @@ class Writer {
 
  private:
   CaptureFile file_;
-  Nanos origin_;
+  MonotonicTime origin_;
   std::uint64_t size_ = sizeof(FileHeader);
   std::string chunk_;  // room for its header, then records
   bool failed_ = false;

@@ -1,30 +1,31 @@
 // warpmeter advise
 
 #include "cli/commands.h"
-#include "cli/inputs.h"
-#include "view/advice.h"
-#include "view/notices.h"
-#include "view/progress.h"
+#include "cmdline/inputs.h"
+#include "terminal/advice.h"
+#include "terminal/notices.h"
+#include "terminal/progress.h"
 
 namespace warpmeter::cli {
 
 int advise_command(const Words& arguments) {
   Format format = Format::table;
-  Options options("advise FILE... [--format table|csv|json]",
-                  std::string("Ranks what to fix by the time that it could save.") + about_files);
+  cmdline::Options options(
+      "advise FILE... [--format table|csv|json]",
+      std::string("Ranks what to fix by the time that it could save.") + cmdline::about_files);
   add_format_option(options, format);
-  const Inputs inputs(options);
+  const cmdline::Inputs inputs(options);
   const report::Profile profile = inputs.open(options.parse(arguments, "report"));
-  const auto advice = view::with_progress(
+  const auto advice = terminal::with_progress(
       "looking for faults", [&] { return advice::advise(profile, analysis::ranked_job(profile)); });
-  const auto out = view::Terminal::of(stdout);
+  const auto out = terminal::Terminal::of(stdout);
   if (format == Format::table) {
-    view::write_advice(out, advice);
+    terminal::write_advice(out, advice);
   } else {
-    write_table(out, view::advice_table(advice), format);
+    write_table(out, terminal::advice_table(advice), format);
   }
   out.finish();
-  view::write_notices(view::Terminal::of(stderr), profile);
+  terminal::write_notices(terminal::Terminal::of(stderr), profile);
   return 0;
 }
 

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "cli/options.h"
+#include "cmdline/options.h"
 
 namespace warpmeter::cli {
 

@@ -1,9 +1,9 @@
 // The commands. Each takes the words after its name, and returns the exit status.
 #pragma once
 
-#include "cli/options.h"
+#include "cmdline/options.h"
 #include "report/profile.h"
-#include "view/tables.h"
+#include "terminal/tables.h"
 
 namespace warpmeter::cli {
 
@@ -25,11 +25,8 @@ int smi_command(const Words& arguments);
 int completion_command(const Words& arguments);
 int man_command(const Words& arguments);
 
-// The self-test runs this in a child process. It is not for users.
-int self_test_kernel_command(const Words& arguments);
-
 // What `summary` prints, and `run` ends with.
-void write_whole_summary(const view::Terminal& out, const report::Profile& profile,
+void write_whole_summary(const terminal::Terminal& out, const report::Profile& profile,
                          bool on_this_machine = false);
 
 // That, on standard error. A job's ranks share one terminal, so all but the first print only their
@@ -37,7 +34,7 @@ void write_whole_summary(const view::Terminal& out, const report::Profile& profi
 void write_run_summary(const report::Profile& profile, bool quiet);
 
 enum class Format : std::uint8_t { table, csv, json };
-void add_format_option(Options& options, Format& format);
-void write_table(const view::Terminal& out, const analysis::Table& table, Format format);
+void add_format_option(cmdline::Options& options, Format& format);
+void write_table(const terminal::Terminal& out, const analysis::Table& table, Format format);
 
 }  // namespace warpmeter::cli

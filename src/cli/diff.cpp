@@ -6,10 +6,10 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
-#include "cli/inputs.h"
-#include "view/comparison.h"
-#include "view/notices.h"
-#include "view/progress.h"
+#include "cmdline/inputs.h"
+#include "terminal/comparison.h"
+#include "terminal/notices.h"
+#include "terminal/progress.h"
 
 namespace warpmeter::cli {
 namespace {
@@ -45,10 +45,11 @@ int guard(const std::vector<Change>& changes, double limit) {
   const auto is_over = [&](const Change& change) { return change.is_worse_than(limit); };
   const auto first = std::ranges::find_if(changes, is_over);
   if (first == changes.end()) return 0;
-  view::tell(sformat("{} worse by more than {:g}%; the first is {}",
-                     count_of(std::ranges::count_if(changes, is_over), "figure is", "figures are"),
-                     limit, view::describe(*first)),
-             view::Style::error);
+  terminal::print_message(
+      sformat("{} worse by more than {:g}%; the first is {}",
+              pluralize(std::ranges::count_if(changes, is_over), "figure is", "figures are"), limit,
+              terminal::describe(*first)),
+      terminal::Style::error);
   return 1;
 }
 
@@ -60,7 +61,7 @@ int diff_command(const Words& arguments) {
   std::vector<Topic> topics;
   std::string metrics;
   bool all = false;
-  Options options(
+  cmdline::Options options(
       "diff OLD NEW [--fail-above PERCENT]",
       "Compares two runs by kernel, copy, range and metric, and tells change from noise. "
       "OLD and NEW are any files that `stats` reads.");
@@ -76,29 +77,29 @@ int diff_command(const Words& arguments) {
       "--all", all,
       "Also show what stayed the same, and metrics that only one run has. CSV and JSON always do.");
   add_format_option(options, format);
-  const Inputs inputs(options);
+  const cmdline::Inputs inputs(options);
   const Words files = options.parse(arguments, "pair of reports");
   if (files.size() != 2) throw UsageError("name two reports, the old and the new");
 
   const report::Profile before = inputs.open({files[0]});
   const report::Profile after = inputs.open({files[1]});
-  const auto changes = view::with_progress("comparing", [&] {
+  const auto changes = terminal::with_progress("comparing", [&] {
     return analysis::compare(
         before, after, topics,
-        metrics.empty() ? analysis::Requests{}
+        metrics.empty() ? analysis::MetricRequests{}
                         : analysis::parse_metrics(metrics, analysis::measured_names(before)));
   });
-  const auto out = view::Terminal::of(stdout);
+  const auto out = terminal::Terminal::of(stdout);
   if (format != Format::table) {
     write_table(out, analysis::comparison_table(changes), format);
   } else if (changes.empty()) {
     out.line("Neither run has anything of that kind to compare.");
   } else {
-    view::write_comparison(out, changes, all);
+    terminal::write_comparison(out, changes, all);
   }
   out.finish();
-  view::write_notices(view::Terminal::of(stderr), before);
-  view::write_notices(view::Terminal::of(stderr), after);
+  terminal::write_notices(terminal::Terminal::of(stderr), before);
+  terminal::write_notices(terminal::Terminal::of(stderr), after);
   return limit ? guard(changes, *limit) : 0;
 }
 

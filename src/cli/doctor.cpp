@@ -9,10 +9,10 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
-#include "cli/self_test.h"
 #include "doctor/bundle.h"
 #include "doctor/tools.h"
-#include "view/findings.h"
+#include "run/self_test.h"
+#include "terminal/diagnosis.h"
 
 namespace warpmeter::cli {
 namespace {
@@ -44,10 +44,10 @@ std::string read_log(const std::string& name) {
 doctor::TriedGpu try_gpu(int ordinal, std::map<std::string, std::string> facts) {
   const auto fact = [&](std::string_view name) { return facts[sformat("{} {}", ordinal, name)]; };
   doctor::TriedGpu gpu{fact("name"), static_cast<int>(parse_integer(fact("sm")).value_or(0))};
-  const Path cupti = get_setting("WARPMETER_CUPTI").value_or("");
-  const TestTarget target{gpu.sm, cupti, ordinal};
-  auto tracing = std::async(std::launch::async, try_tracing, target);
-  auto counting = std::async(std::launch::async, try_counting, target);
+  const Path cupti = get_nonempty_variable("WARPMETER_CUPTI").value_or("");
+  const run::TestTarget target{gpu.sm, cupti, ordinal};
+  auto tracing = std::async(std::launch::async, run::try_tracing, target);
+  auto counting = std::async(std::launch::async, run::try_counting, target);
   gpu.counters = doctor::try_counters(ordinal, cupti);
   gpu.sampling = doctor::try_sampling(ordinal, cupti);
   gpu.tracing = tracing.get();
@@ -57,13 +57,13 @@ doctor::TriedGpu try_gpu(int ordinal, std::map<std::string, std::string> facts) 
 
 void try_machine(doctor::Machine& machine, bool in_full) {
   auto tools = std::async(in_full ? std::launch::async : std::launch::deferred, doctor::find_tools);
-  doctor::Trial cuda = doctor::try_cuda();
+  doctor::TrialResult cuda = doctor::try_cuda();
   machine.cuda_cause = cuda.cause;
   machine.cuda_detail = cuda.detail;
   if (!cuda.works) return;
   machine.cuda_version = static_cast<int>(parse_integer(cuda.facts["version"]).value_or(0));
   machine.virtual_gpu = cuda.facts.contains("virtual");
-  if (const auto findings = explain(machine, doctor::find_clues(cuda.facts["nvml"]));
+  if (const auto findings = explain(machine, doctor::find_known_errors(cuda.facts["nvml"]));
       !findings.empty()) {
     machine.cuda_cause = findings.front().cause->id;
     machine.cuda_detail = cuda.facts["nvml"];
@@ -92,9 +92,10 @@ int doctor_command(const Words& arguments) {
   std::string log;
   std::string root;
   std::string bundle;
-  Options options("doctor [--json] [--explain FILE|-] [--root DIR] [--bundle OUT]",
-                  "Names what stands in the way of profiling here, and the fix. It changes "
-                  "nothing, and exits with 1 if it finds anything.");
+  cmdline::Options options(
+      "doctor [--json] [--explain FILE|-] [--root DIR] [--bundle OUT]",
+      "Names what stands in the way of profiling here, and the fix. It changes "
+      "nothing, and exits with 1 if it finds anything.");
   options.text("--explain", "FILE|-", log,
                "Explain what nsys, ncu, nvprof, DCGM or another tool printed.");
   options.text("--root", "DIR", root,
@@ -104,23 +105,23 @@ int doctor_command(const Words& arguments) {
   options.flag("--json", json, "Print the findings as JSON.");
   options.flag("--catalogue", catalogue, "Print every message that it knows, with its causes.");
   options.parse_alone(arguments);
-  const auto out = view::Terminal::of(stdout);
+  const auto out = terminal::Terminal::of(stdout);
   if (catalogue) {
-    view::write_troubleshooting(out);
+    terminal::write_troubleshooting(out);
     return 0;
   }
 
-  const auto clues = doctor::find_clues(log.empty() ? "" : read_log(log));
+  const auto clues = doctor::find_known_errors(log.empty() ? "" : read_log(log));
   const doctor::Machine machine = gather_facts(root, log.empty() || !bundle.empty());
   if (!bundle.empty()) write_bundle(machine, bundle);
   const doctor::Diagnosis diagnosis =
       log.empty() ? diagnose(machine) : doctor::Diagnosis{.findings = explain(machine, clues)};
   const auto& findings = diagnosis.findings;
-  if (json) view::write_findings_json(out, machine, diagnosis);
-  if (!json) view::write_capabilities(out, machine, diagnosis);
-  if (!json) view::write_findings(out, findings);
+  if (json) terminal::write_findings_json(out, machine, diagnosis);
+  if (!json) terminal::write_capabilities(out, machine, diagnosis);
+  if (!json) terminal::write_findings(out, findings);
 
-  const auto remarks = json ? view::Terminal::of(stderr) : out;
+  const auto remarks = json ? terminal::Terminal::of(stderr) : out;
   if (!log.empty() && clues.empty()) remarks.line("The text was not recognised.");
   if (log.empty() && findings.empty()) {
     remarks.line(machine.gpus.empty() ? "These files show nothing wrong. Nothing was tried."

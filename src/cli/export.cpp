@@ -2,10 +2,10 @@
 
 #include "base/error.h"
 #include "cli/commands.h"
-#include "cli/inputs.h"
+#include "cmdline/inputs.h"
 #include "exporters/exporters.h"
-#include "view/notices.h"
-#include "view/progress.h"
+#include "terminal/notices.h"
+#include "terminal/progress.h"
 
 namespace warpmeter::cli {
 namespace {
@@ -26,9 +26,9 @@ int export_command(const Words& arguments) {
   Exporter exporter = nullptr;
   std::string output;
   bool force = false;
-  Options options(
-      "export FILE... --format perfetto|chrome|sqlite -o OUT",
-      std::string("Writes a profile for other tools.") + about_files + " Several become one.");
+  cmdline::Options options("export FILE... --format perfetto|chrome|sqlite -o OUT",
+                           std::string("Writes a profile for other tools.") + cmdline::about_files +
+                               " Several become one.");
   options.choice<Exporter>(
       "--format", exporter,
       {{"perfetto", exporters::write_perfetto},
@@ -37,17 +37,17 @@ int export_command(const Words& arguments) {
       "Perfetto's protobuf, Chrome's JSON, or nsys's tables. The default goes by OUT's ending.");
   options.text("-o,--output", "OUT", output, "The file to write.");
   options.flag("-f,--force", force, "Replace a file of that name.");
-  const Inputs inputs(options);
+  const cmdline::Inputs inputs(options);
   const Words files = options.parse(arguments, "report");
   if (output.empty()) throw UsageError("name the file to write, with -o");
   if (exporter == nullptr) exporter = exporter_for(output);
-  refuse_to_replace(files, output);
+  cmdline::refuse_to_replace(files, output);
 
   NewFile out(output, force);
   const report::Profile profile = inputs.open(files);
-  view::with_progress("writing " + output, [&] { exporter(profile, out); });
+  terminal::with_progress("writing " + output, [&] { exporter(profile, out); });
   out.publish();
-  view::write_notices(view::Terminal::of(stderr), profile);
+  terminal::write_notices(terminal::Terminal::of(stderr), profile);
   return 0;
 }
 

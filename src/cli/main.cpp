@@ -7,10 +7,10 @@
 #include "base/error.h"
 #include "cli/command_table.h"
 #include "cli/commands.h"
-#include "cli/sampler_process.h"
-#include "cli/self_test_kernel.h"
 #include "doctor/trials.h"
-#include "view/terminal.h"
+#include "run/sampler_process.h"
+#include "run/self_test_kernel.h"
+#include "terminal/terminal.h"
 
 namespace warpmeter::cli {
 namespace {
@@ -18,7 +18,7 @@ namespace {
 constexpr int failed = 1;
 constexpr int wrong_usage = 2;
 
-void print_usage(const view::Terminal& out) {
+void print_usage(const terminal::Terminal& out) {
   out.line("Usage: warpmeter COMMAND [ARG...]\n");
   out.line("A CUDA profiler for unmodified programs. Start with `warpmeter run ./app`.\n");
   out.line("Commands:");
@@ -31,36 +31,37 @@ void print_usage(const view::Terminal& out) {
 int run(const Command& command, const Words& arguments) {
   try {
     return command.run(arguments);
-  } catch (const view::Help& help) {
-    view::write_help(view::Terminal::of(stdout), help);
+  } catch (const cmdline::Help& help) {
+    cmdline::write_help(terminal::Terminal::of(stdout), help);
     return 0;
   } catch (const UsageError& error) {
-    view::tell(sformat("{}. See `warpmeter {} --help`.", error.what(), command.name),
-               view::Style::error);
+    terminal::print_message(sformat("{}. See `warpmeter {} --help`.", error.what(), command.name),
+                            terminal::Style::error);
     return wrong_usage;
   }
 }
 
 int dispatch(const Words& words) {
   if (words.empty()) {
-    print_usage(view::Terminal::of(stderr));
+    print_usage(terminal::Terminal::of(stderr));
     return wrong_usage;
   }
   const std::string& first = words.front();
   const auto command = std::ranges::find(all_commands(), first, &Command::name);
   if (command != all_commands().end()) return run(*command, Words(words.begin() + 1, words.end()));
-  if (first == self_test::command)
-    return self_test_kernel_command(Words(words.begin() + 1, words.end()));
-  if (first == sampler_name) return sampler_command(Words(words.begin() + 1, words.end()));
+  if (first == run::self_test::command)
+    return run::self_test_kernel_command(Words(words.begin() + 1, words.end()));
+  if (first == run::sampler_name)
+    return run::sampler_command(Words(words.begin() + 1, words.end()));
   if (first == doctor::trial_command) {
-    view::Terminal::of(stdout).line(doctor::run_trial(std::span(words).subspan(1)));
+    terminal::Terminal::of(stdout).line(doctor::run_trial(std::span(words).subspan(1)));
   } else if (first == "--version") {
-    view::Terminal::of(stdout).line("warpmeter " WARPMETER_VERSION);
+    terminal::Terminal::of(stdout).line("warpmeter " WARPMETER_VERSION);
   } else if (first == "help" || first == "--help" || first == "-h") {
-    print_usage(view::Terminal::of(stdout));
+    print_usage(terminal::Terminal::of(stdout));
   } else {
-    view::tell(sformat("there is no command '{}'. See `warpmeter --help`.", first),
-               view::Style::error);
+    terminal::print_message(sformat("there is no command '{}'. See `warpmeter --help`.", first),
+                            terminal::Style::error);
     return wrong_usage;
   }
   return 0;
@@ -84,10 +85,10 @@ int main(int count, char** words) {
   using namespace warpmeter;
   try {
     const int status = cli::dispatch(cli::words_meant({words, words + count}));
-    view::Terminal::of(stdout).finish();
+    terminal::Terminal::of(stdout).finish();
     return status;
   } catch (const std::exception& error) {
-    view::tell(error.what(), view::Style::error);
+    terminal::print_message(error.what(), terminal::Style::error);
     return cli::failed;
   }
 }

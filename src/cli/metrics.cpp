@@ -2,15 +2,15 @@
 
 #include <set>
 
-#include "analysis/metrics.h"
+#include "analysis/metrics/metrics.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/run_options.h"
-#include "cli/self_test.h"
 #include "doctor/trials.h"
 #include "nvidia/launch_driver.h"
+#include "run/run_options.h"
+#include "run/self_test.h"
 #include "sass/architecture.h"
-#include "view/tables.h"
+#include "terminal/tables.h"
 
 namespace warpmeter::cli {
 namespace {
@@ -28,14 +28,14 @@ struct Machine {
 };
 
 // Why a GPU cannot count, or nothing; none if that has not been tested.
-std::optional<std::string> verdict_on(const capture::Question& question, bool test) {
+std::optional<std::string> verdict_on(const capture::SelfTestRequest& question, bool test) {
   try {
     sass::architecture_of(question.sm);
   } catch (const Error& error) {
     return error.what();
   }
-  if (!test) return cached_verdict(question);
-  return run_self_test(question, std::filesystem::temp_directory_path());
+  if (!test) return run::cached_self_test_result(question);
+  return run::run_self_test(question, std::filesystem::temp_directory_path());
 }
 
 Machine examine(bool test, const Path& cupti) {
@@ -58,7 +58,7 @@ Machine examine(bool test, const Path& cupti) {
       machine.remarks.push_back(sformat("On this machine's sm_{}: {}.", sm, state));
     }
     if (test) return machine;
-    const doctor::Trial counters = doctor::try_counters(0, cupti);
+    const doctor::TrialResult counters = doctor::try_counters(0, cupti);
     machine.has_counters = counters.works;
     machine.remarks.push_back(
         counters.works ? "Hardware counters can be had, for these and for any other of ncu's names."
@@ -79,12 +79,12 @@ analysis::Table list_metrics(const Machine& machine) {
   return analysis::table_of({"Metric", "ncu Name", "Unit", "Sets", "Source", "Meaning"}, rows);
 }
 
-void write_for_people(const view::Terminal& out, const Machine& machine) {
+void write_for_people(const terminal::Terminal& out, const Machine& machine) {
   for (const analysis::Metric& metric : analysis::all_metrics()) {
     const std::string facts = sformat("{}; {}; in {}", metric.unit, machine.source_of(metric),
                                       join(analysis::sets_with(metric), ", "));
-    out.line(sformat("{}  {}", out.styled(view::Style::strong, metric.name),
-                     out.styled(view::Style::faint, facts)));
+    out.line(sformat("{}  {}", out.styled(terminal::Style::strong, metric.name),
+                     out.styled(terminal::Style::faint, facts)));
     if (!metric.ncu_name.empty()) out.line(sformat("    {}", metric.ncu_name));
     for (const std::string& line : wrap(metric.meaning, out.width - 4)) out.line("    " + line);
   }
@@ -95,24 +95,25 @@ void write_for_people(const view::Terminal& out, const Machine& machine) {
 int metrics_command(const Words& arguments) {
   Format format = Format::table;
   bool test = false;
-  std::string cupti = get_setting("WARPMETER_CUPTI").value_or("");
-  Options options("metrics [--format table|csv|json] [--self-test]",
-                  "Lists every metric that --metrics takes, its meaning, and its source on this "
-                  "machine.");
+  std::string cupti = get_nonempty_variable("WARPMETER_CUPTI").value_or("");
+  cmdline::Options options(
+      "metrics [--format table|csv|json] [--self-test]",
+      "Lists every metric that --metrics takes, its meaning, and its source on this "
+      "machine.");
   add_format_option(options, format);
   options.flag("--self-test", test,
                "Run the self-test of counting now, whatever it gave before, and print only that.");
   options.text("--cupti", "PATH", cupti, "The CUPTI for the self-test, as for `run`.");
   options.parse_alone(arguments);
 
-  const Machine machine = examine(test, cupti.empty() ? Path{} : checked_cupti(cupti));
-  const auto out = view::Terminal::of(stdout);
+  const Machine machine = examine(test, cupti.empty() ? Path{} : run::checked_cupti(cupti));
+  const auto out = terminal::Terminal::of(stdout);
   if (!test && format == Format::table) write_for_people(out, machine);
-  if (!test && format == Format::csv) view::write_csv(out, list_metrics(machine));
-  if (!test && format == Format::json) view::write_json(out, list_metrics(machine));
+  if (!test && format == Format::csv) terminal::write_csv(out, list_metrics(machine));
+  if (!test && format == Format::json) terminal::write_json(out, list_metrics(machine));
   if (!test && format != Format::csv) out.line();
   out.finish();
-  const auto notes = test || format == Format::table ? out : view::Terminal::of(stderr);
+  const auto notes = test || format == Format::table ? out : terminal::Terminal::of(stderr);
   for (const std::string& remark : machine.remarks) notes.line(printable(remark));
   return test && !machine.counts ? 1 : 0;
 }

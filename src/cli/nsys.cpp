@@ -1,26 +1,27 @@
 // warpmeter nsys, and those of its commands that need a GPU.
 
-#include "cli/nsys.h"
+#include "compat/nsys/report_commands.h"
 
 #include "base/error.h"
 #include "base/new_file.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/stand_in.h"
-#include "cli/supervisor.h"
-#include "compat/nsys_flags.h"
+#include "compat/emulation.h"
+#include "compat/nsys/flags.h"
+#include "run/supervisor.h"
 #include "telemetry/node.h"
 
 namespace warpmeter::cli {
 namespace {
 
 int list_sampled_gpus() {
-  const auto out = view::Terminal::of(stdout);
-  std::optional<telemetry::Node> node;
+  const auto out = terminal::Terminal::of(stdout);
+  std::optional<telemetry::NvmlNode> node;
   try {
     node.emplace();
   } catch (const Error& error) {
-    view::tell(sformat("{}. `warpmeter doctor` says why.", error.what()), view::Style::warning);
+    terminal::print_message(sformat("{}. `warpmeter doctor` says why.", error.what()),
+                            terminal::Style::warning);
   }
   const auto gpus = node ? node->gpus() : std::vector<telemetry::Gpu>{};
   if (gpus.empty()) {
@@ -61,29 +62,29 @@ int nsys_profile(const Words& arguments) {
   const compat::CommandLine line = compat::nsys::read_profile(arguments);
   if (line.value("--gpu-metrics-devices") == "help") return list_sampled_gpus();
   set_variables(line.items("--env-var"));
-  RunOptions options = RunOptions::parse(line.own_arguments());
-  options.output.stand_in_for(compat::nsys::extension);
+  run::RunOptions options = run::RunOptions::parse(line.own_arguments());
+  options.output.emulate_tool(compat::nsys::extension);
   const bool stats = line.is_on("--stats");
   const bool sqlite = stats || std::ranges::count(line.items("--export"), "sqlite") > 0;
   if (sqlite) {
-    check_free(Path(OutputName(options.output).path()).replace_extension(".sqlite"),
+    check_free(Path(run::OutputName(options.output).path()).replace_extension(".sqlite"),
                options.output.replace);
   }
   line.write_notes();
-  return supervise(options, [&](report::Profile& profile, const Path& report) {
+  return run::supervise(options, [&](report::Profile& profile, const Path& report) {
     write_run_summary(profile, stats && !report.empty());
     if (report.empty()) return;
     std::vector<Path> files{std::filesystem::absolute(report)};
-    if (stats) write_nsys_stats(profile, report);
+    if (stats) compat::nsys::write_nsys_stats(profile, report);
     if (sqlite) {
       files.push_back(Path(files.front()).replace_extension(".sqlite"));
-      export_nsys_sqlite(profile, files.back(), options.output.replace);
+      compat::nsys::export_nsys_sqlite(profile, files.back(), options.output.replace);
     }
-    const auto out = view::Terminal::of(stdout);
+    const auto out = terminal::Terminal::of(stdout);
     out.line("Generated:");
     for (const Path& file : files) out.line("\t" + printable(file.native()));
     out.finish();
-    tell_of_format(report);
+    compat::print_format_note(report);
   });
 }
 
@@ -91,7 +92,7 @@ int nsys_status(const Words& arguments) {
   const compat::CommandLine line = compat::nsys::read_status(arguments);
   if (!line.operands.empty()) throw UsageError("'{}' is not an option", line.operands.front());
   line.write_notes();
-  view::Terminal::of(stdout).line(
+  terminal::Terminal::of(stdout).line(
       "CPU Profiling Environment Check\n"
       "CPU Profiling Environment (process-tree): Fail\n"
       "CPU Profiling Environment (system-wide): Fail\n\n"
@@ -103,24 +104,26 @@ int nsys_status(const Words& arguments) {
 }  // namespace
 
 int nsys_command(const Words& arguments) {
-  const std::map<std::string, int (*)(const Words&)> commands{{"profile", nsys_profile},
-                                                              {"stats", nsys_stats},
-                                                              {"export", nsys_export},
-                                                              {"analyze", nsys_analyze},
-                                                              {"status", nsys_status}};
+  const std::map<std::string, int (*)(const Words&)> commands{
+      {"profile", nsys_profile},
+      {"stats", compat::nsys::nsys_stats},
+      {"export", compat::nsys::nsys_export},
+      {"analyze", compat::nsys::nsys_analyze},
+      {"status", nsys_status}};
   const std::string first = arguments.empty() ? "" : arguments.front();
   const Words rest(arguments.begin() + (arguments.empty() ? 0 : 1), arguments.end());
   if (const auto command = commands.find(first); command != commands.end())
     return command->second(rest);
   if (first == "nvprof") return nvprof_command(rest);
-  if (first == "--version" || first == "-v") return tell_version("Nsight Systems", "2025.3.1.0");
+  if (first == "--version" || first == "-v")
+    return compat::print_version("Nsight Systems", "2025.3.1.0");
   if (first != "--help" && first != "-h")
     throw UsageError("name one of profile, stats, export, analyze and status");
   if (!rest.empty() && commands.contains(rest.front())) return nsys_command({rest.front(), first});
-  throw view::Help{"nsys profile|stats|export|analyze|status [ARG...]",
-                   "Stands in for nsys, as warpmeter also does through a link of that name.",
-                   {{"-h,--help", "", "Print this help. Each of those commands has its own."},
-                    {"-v,--version", "", "Print the version."}}};
+  throw cmdline::Help{"nsys profile|stats|export|analyze|status [ARG...]",
+                      "Stands in for nsys, as warpmeter also does through a link of that name.",
+                      {{"-h,--help", "", "Print this help. Each of those commands has its own."},
+                       {"-v,--version", "", "Print the version."}}};
 }
 
 }  // namespace warpmeter::cli

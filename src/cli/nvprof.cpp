@@ -3,24 +3,24 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/inputs.h"
-#include "cli/stand_in.h"
-#include "compat/nvprof_flags.h"
-#include "compat/nvprof_tables.h"
+#include "cmdline/inputs.h"
+#include "compat/emulation.h"
+#include "compat/nvprof/flags.h"
+#include "compat/nvprof/tables.h"
 #include "readers/open.h"
-#include "view/notices.h"
+#include "terminal/notices.h"
 
 namespace warpmeter::cli {
 namespace {
 
 namespace nvprof = compat::nvprof;
 
-LogFile open_nvprof_log(const compat::CommandLine& line, std::string_view usual = "%2") {
+compat::LogFile open_nvprof_log(const compat::CommandLine& line, std::string_view usual = "%2") {
   const std::string name = line.value("--log-file", usual);
-  if (name == "%1" || name == "%2") return LogFile(name == "%1" ? stdout : stderr);
-  const Path path = expand_name(name);
-  refuse_to_replace(line.values("--import-profile"), path);
-  return LogFile(path);
+  if (name == "%1" || name == "%2") return compat::LogFile(name == "%1" ? stdout : stderr);
+  const Path path = run::expand_name(name);
+  cmdline::refuse_to_replace(line.values("--import-profile"), path);
+  return compat::LogFile(path);
 }
 
 // The tables that the command line asks for.
@@ -45,7 +45,7 @@ class Printout {
                                [&](auto what) { return line_.has(sformat("--print-{}", what)); });
   }
 
-  void write(const view::Terminal& out, std::string_view mark, report::Profile& profile,
+  void write(const terminal::Terminal& out, std::string_view mark, report::Profile& profile,
              const nvprof::Metrics& metrics) const {
     profile.swap_kernel_names(names_);
     const nvprof::Tables tables(out, profile, layout_);
@@ -74,7 +74,7 @@ class Printout {
 int list_nvprof_metrics(const compat::CommandLine& line) {
   line.write_notes();
   if (!line.has("--query-metrics")) return 0;
-  const LogFile log = open_nvprof_log(line, "%1");
+  const compat::LogFile log = open_nvprof_log(line, "%1");
   log.out().line(sformat("Available Metrics:\n{:>40}   Description", "Name"));
   for (const nvprof::Metric& metric : nvprof::all_metrics())
     log.out().line(sformat("{:>40}:  {}\n", metric.name, metric.title));
@@ -86,11 +86,11 @@ int nvprof_import(const compat::CommandLine& line, const Printout& printout,
   if (!line.operands.empty()) throw UsageError("--import-profile does not go with a program");
   report::Profile profile(readers::open_file(line.value("--import-profile")));
   line.write_notes();
-  const LogFile log = open_nvprof_log(line);
+  const compat::LogFile log = open_nvprof_log(line);
   printout.write(log.out(), "========", profile,
                  metrics.empty() ? nvprof::recorded_metrics(profile) : metrics);
   log.out().finish();
-  view::write_notices(view::Terminal::of(stderr), profile);
+  terminal::write_notices(terminal::Terminal::of(stderr), profile);
   return 0;
 }
 
@@ -98,7 +98,7 @@ int nvprof_import(const compat::CommandLine& line, const Printout& printout,
 
 int nvprof_command(const Words& arguments) {
   compat::CommandLine line = nvprof::read_command_line(arguments);
-  if (line.has("--version")) return tell_version("nvprof", "12.9.79");
+  if (line.has("--version")) return compat::print_version("nvprof", "12.9.79");
   if (line.has("--query-metrics") || line.has("--query-events")) return list_nvprof_metrics(line);
   const nvprof::Metrics metrics = nvprof::metrics_of(line);
   const Printout printout(line);
@@ -106,14 +106,14 @@ int nvprof_command(const Words& arguments) {
 
   nvprof::pass_to_run(line, metrics);
   line.write_notes();
-  RunOptions options = RunOptions::parse(line.own_arguments(), true);
-  options.output.stand_in_for("");
-  const LogFile log = open_nvprof_log(line);
+  run::RunOptions options = run::RunOptions::parse(line.own_arguments(), true);
+  options.output.emulate_tool("");
+  const compat::LogFile log = open_nvprof_log(line);
   const auto present = [&](report::Profile& profile, const Path& report) {
-    const view::Terminal& out = log.out();
-    view::write_notices(view::Terminal::of(stderr), profile, true);
+    const terminal::Terminal& out = log.out();
+    terminal::write_notices(terminal::Terminal::of(stderr), profile, true);
     if (line.has("--quiet") && !printout.is_explicit()) return;
-    const std::vector<Process> processes = cuda_processes(profile);
+    const std::vector<Process> processes = compat::cuda_processes(profile);
     if (processes.empty()) return out.line("======== Warning: No profile data collected.");
     const std::string command = printable(join(options.command, " "));
     for (const Process& process : processes)
@@ -127,12 +127,12 @@ int nvprof_command(const Words& arguments) {
     if (!report.empty()) {
       out.line(sformat("{} Generated result file: {}", mark,
                        printable(std::filesystem::absolute(report).native())));
-      tell_of_format(report);
+      compat::print_format_note(report);
     }
     out.finish();
   };
-  return line.has("--export-profile") ? supervise(options, present)
-                                      : supervise_without_report(options, present);
+  return line.has("--export-profile") ? run::supervise(options, present)
+                                      : compat::supervise_without_report(options, present);
 }
 
 }  // namespace warpmeter::cli

@@ -2,48 +2,48 @@
 
 #include <csignal>
 
-#include "base/child.h"
 #include "base/format.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
-#include "cli/supervisor.h"
 #include "model/rank.h"
-#include "view/notices.h"
+#include "run/supervisor.h"
+#include "terminal/notices.h"
 
 namespace warpmeter::cli {
 namespace {
 
 // The shell sees only an exit status, so it does not say what it would of the program alone.
-void tell_of_signal(const report::Profile& profile) {
+void print_fatal_signal(const report::Profile& profile) {
   profile.each<RunEnd>([](const RunEnd& end) {
     if (!end.signal || end.signal == SIGINT || end.signal == SIGPIPE) return;
-    view::tell(sformat("the program was ended by {}", signal_name(*end.signal)),
-               view::Style::warning);
+    terminal::print_message(sformat("the program was ended by {}", signal_name(*end.signal)),
+                            terminal::Style::warning);
   });
 }
 
 }  // namespace
 
 void write_run_summary(const report::Profile& profile, bool quiet) {
-  const auto out = view::Terminal::of(stderr);
-  if (quiet || own_rank() > 0U) {
-    tell_of_signal(profile);
-    return view::write_notices(out, profile, true);
+  const auto out = terminal::Terminal::of(stderr);
+  if (quiet || rank_of_this_process() > 0U) {
+    print_fatal_signal(profile);
+    return terminal::write_notices(out, profile, true);
   }
   out.line();
   write_whole_summary(out, profile, true);
 }
 
 int run_command(const Words& arguments) {
-  const RunOptions options = RunOptions::parse(arguments);
-  return supervise(options, [&](const report::Profile& profile, const Path& report) {
+  const run::RunOptions options = run::RunOptions::parse(arguments);
+  return run::supervise(options, [&](const report::Profile& profile, const Path& report) {
     write_run_summary(profile, options.quiet);
     if (options.quiet || report.empty()) return;
-    const auto out = view::Terminal::of(stderr);
+    const auto out = terminal::Terminal::of(stderr);
     const std::string word = printable(shell_quote(report.native()));
     const std::string size = format_bytes(static_cast<double>(std::filesystem::file_size(report)));
-    out.line(sformat("\nWrote {} ({})", out.styled(view::Style::strong, word), size));
+    out.line(sformat("\nWrote {} ({})", out.styled(terminal::Style::strong, word), size));
     out.line(sformat("For all the figures: warpmeter stats {}", word));
   });
 }

@@ -20,14 +20,14 @@ using monitor::Collection;
 
 constexpr std::uint64_t largest_counters_file = 1'000'000;
 // How long a round may take before what the last one read counts as stale.
-constexpr Nanos round_patience = 2s;
+constexpr Duration round_patience = 2s;
 
 // The latest round, between the thread that reads the GPUs and the one that answers.
 class Board {
  public:
-  explicit Board(Nanos interval) : interval_(interval) {}
+  explicit Board(Duration interval) : interval_(interval) {}
 
-  void post(Collection::Page page, Nanos begun) {
+  void post(Collection::Page page, MonotonicTime begun) {
     const std::scoped_lock lock(mutex_);
     page_ = std::move(page);
     begun_ = begun;
@@ -38,7 +38,7 @@ class Board {
     if (path != "/metrics" && path != "/health") return {404, "There is no such page.\n"};
     const std::scoped_lock lock(mutex_);
     if (!begun_) return {503, "The GPUs have not answered yet.\n"};
-    if (const Nanos age = monotonic_now() - *begun_; age > interval_ + round_patience) {
+    if (const Duration age = monotonic_now() - *begun_; age > interval_ + round_patience) {
       return {503, sformat("NVML has not answered for {}.\n", format_time(age))};
     }
     if (path == "/metrics" && !page_.text.empty()) return {200, page_.text};
@@ -47,10 +47,10 @@ class Board {
   }
 
  private:
-  const Nanos interval_;
+  const Duration interval_;
   std::mutex mutex_;
   Collection::Page page_;
-  std::optional<Nanos> begun_;
+  std::optional<MonotonicTime> begun_;
 };
 
 monitor::CountersFile read_counters_file(const std::string& name) {
@@ -64,7 +64,7 @@ monitor::CountersFile read_counters_file(const std::string& name) {
 
 int serve_command(const Words& arguments) {
   const auto variable = [](const char* name, const char* otherwise = "") {
-    return get_setting(name).value_or(otherwise);
+    return get_nonempty_variable(name).value_or(otherwise);
   };
   std::string address = variable("DCGM_EXPORTER_LISTEN", "127.0.0.1:9400");
   std::string counters = variable("DCGM_EXPORTER_COLLECTORS");
@@ -73,9 +73,10 @@ int serve_command(const Words& arguments) {
   std::string jobs = variable("DCGM_HPC_JOB_MAPPING_DIR");
   bool no_host = variable("DCGM_EXPORTER_NO_HOSTNAME") == "true";
   bool dashes = variable("DCGM_EXPORTER_REPLACE_BLANKS_IN_MODEL_NAME") == "true";
-  Options options("serve [-a ADDRESS] [-f COUNTERS.csv] [-c MILLISECONDS]",
-                  "Gives Prometheus dcgm-exporter's metrics at /metrics, from NVML alone, so that "
-                  "profilers keep working. Its options and their variables are dcgm-exporter's.");
+  cmdline::Options options(
+      "serve [-a ADDRESS] [-f COUNTERS.csv] [-c MILLISECONDS]",
+      "Gives Prometheus dcgm-exporter's metrics at /metrics, from NVML alone, so that "
+      "profilers keep working. Its options and their variables are dcgm-exporter's.");
   options.text("-a,--address", "[HOST]:PORT", address,
                "The default is 127.0.0.1:9400. Without a host, it listens on every interface.");
   options.text("-f,--collectors", "FILE", counters, "The fields to export.");
@@ -93,28 +94,28 @@ int serve_command(const Words& arguments) {
   if (milliseconds < 200 || milliseconds > 86'400'000)
     throw UsageError("--collect-interval takes milliseconds, from 200 to a day's, not '{}'",
                      interval_text);
-  const Nanos interval = std::chrono::milliseconds(milliseconds);
+  const Duration interval = std::chrono::milliseconds(milliseconds);
 
-  const auto log = [](const std::string& message) { view::tell(message); };
+  const auto log = [](const std::string& message) { terminal::print_message(message); };
   monitor::CountersFile file = read_counters_file(counters);
   for (const std::string& message : file.left_out) log(message);
   Collection collection(
       std::move(file.exports), monitor::DeviceChoice(devices),
-      {no_host ? "" : get_setting("NODE_NAME").value_or(host_name()), jobs, dashes}, log);
+      {no_host ? "" : get_nonempty_variable("NODE_NAME").value_or(host_name()), jobs, dashes}, log);
   Board board(interval);
   const auto collect = [&] {
-    for (Nanos begun = monotonic_now();; begun = monotonic_now()) {
+    for (MonotonicTime begun = monotonic_now();; begun = monotonic_now()) {
       board.post(collection.collect(), begun);
       // Straight after a slow round, GPM would have nothing new.
       std::this_thread::sleep_for(
-          std::max(begun + interval - monotonic_now(), 2 * telemetry::Node::activity_period));
+          std::max(begun + interval - monotonic_now(), 2 * telemetry::NvmlNode::activity_period));
     }
   };
   monitor::serve_http(
       address,
       [&](const std::string& place) {
         log(sformat("serving http://{}/metrics", place));
-        start_deaf_thread(collect).detach();
+        start_thread_with_signals_blocked(collect).detach();
       },
       [&](std::string_view path) { return board.answer(path); });
   ::_exit(0);  // the other thread may be in the driver, and uses all of the above

@@ -45,7 +45,7 @@ Words regular_form(const Words& arguments) {
 // What the two forms have in common.
 class Listing {
  public:
-  explicit Listing(Options& options) {
+  explicit Listing(cmdline::Options& options) {
     options.text("-i,--id", "ID[,ID]", ids_, "GPUs by index, UUID, bus id or serial number.");
     options.text("--format", "csv[,noheader][,nounits]", format_, "What to leave out of the CSV.");
     options.text("-f,--filename", "FILE", file_, "Write to this file instead.");
@@ -62,18 +62,19 @@ class Listing {
   }
 
   // Prints `rounds` rounds, or for ever.
-  int print(const monitor::Lines& header, std::optional<std::uint64_t> rounds, Nanos pause,
-            const std::function<monitor::Lines(telemetry::Node&, std::span<const telemetry::Gpu>)>&
-                round) const {
-    std::optional<telemetry::Node> node;
+  int print(const monitor::Lines& header, std::optional<std::uint64_t> rounds, Duration pause,
+            const std::function<monitor::Lines(telemetry::NvmlNode&,
+                                               std::span<const telemetry::Gpu>)>& round) const {
+    std::optional<telemetry::NvmlNode> node;
     try {
       node.emplace();
     } catch (const Error& error) {
-      view::tell(sformat("{}. `warpmeter doctor` says why.", error.what()), view::Style::error);
+      terminal::print_message(sformat("{}. `warpmeter doctor` says why.", error.what()),
+                              terminal::Style::error);
       return no_driver;
     }
     const auto gpus = monitor::chosen_gpus(*node, ids_);
-    const auto out = view::Terminal::of(stdout);
+    const auto out = terminal::Terminal::of(stdout);
     if (gpus.empty()) out.line("No devices were found");
     if (gpus.empty()) return no_such_gpu;
     if (!file_.empty() && std::freopen(file_.c_str(), "we", stdout) == nullptr)
@@ -99,8 +100,8 @@ int monitor_devices(const Words& arguments) {
   std::string gpm_metrics;
   std::optional<std::uint64_t> count;
   std::optional<std::uint64_t> delay = 1;
-  Options options("smi dmon [OPTIONS]",
-                  "Prints a line for each GPU every second, as `nvidia-smi dmon` does.");
+  cmdline::Options options("smi dmon [OPTIONS]",
+                           "Prints a line for each GPU every second, as `nvidia-smi dmon` does.");
   Listing listing(options);  // NOLINT(misc-const-correctness): the options fill it in
   options.number("-d,--delay", delay, "Seconds between lines.");
   options.number("-c,--count", count, "Stop after this many.");
@@ -134,9 +135,10 @@ int smi_command(const Words& arguments) {
   bool list_fields = false;
   std::optional<std::uint64_t> seconds;
   std::optional<std::uint64_t> milliseconds;
-  Options options("smi -L | --query-gpu=FIELDS | --query-compute-apps=FIELDS | dmon [OPTIONS]",
-                  "Answers nvidia-smi's read-only queries in its formats. With none, it prints "
-                  "what `top` shows.");
+  cmdline::Options options(
+      "smi -L | --query-gpu=FIELDS | --query-compute-apps=FIELDS | dmon [OPTIONS]",
+      "Answers nvidia-smi's read-only queries in its formats. With none, it prints "
+      "what `top` shows.");
   options.flag("-L,--list-gpus", list, "List the GPUs and their MIG instances.");
   options.text("--query-gpu", "FIELDS", of_gpus, "A row for each GPU.");
   options.text("--query-compute-apps", "FIELDS", of_processes,
@@ -152,7 +154,7 @@ int smi_command(const Words& arguments) {
       Words names;
       for (const std::string_view name : split(field.names, ' '))
         names.push_back(sformat("\"{}\"", name));
-      view::Terminal::of(stdout).line(join(names, " or "));
+      terminal::Terminal::of(stdout).line(join(names, " or "));
     }
     return 0;
   }
@@ -161,10 +163,10 @@ int smi_command(const Words& arguments) {
   if (of_gpus.empty() == of_processes.empty())
     throw UsageError("give one of -L, --query-gpu, --query-compute-apps and dmon");
   const monitor::Query query(of_gpus + of_processes, of_gpus.empty(), !listing.has("nounit"));
-  const Nanos pause = std::chrono::milliseconds(
+  const Duration pause = std::chrono::milliseconds(
       std::min<std::uint64_t>(milliseconds.value_or(1000 * seconds.value_or(0)), 86'400'000));
   return listing.print(listing.has("noheader") ? Words{} : Words{query.header()},
-                       pause > Nanos{} ? std::nullopt : std::optional(1U), pause,
+                       pause > Duration{} ? std::nullopt : std::optional(1U), pause,
                        [&](auto& node, auto gpus) { return query.rows(node, gpus); });
 }
 

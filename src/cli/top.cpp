@@ -10,23 +10,24 @@
 namespace warpmeter::cli {
 
 int top_command(const Words& arguments) {
-  constexpr Nanos shortest = 2 * telemetry::Node::activity_period;
-  std::optional<Nanos> delay = std::chrono::seconds(1);
+  constexpr Duration shortest = 2 * telemetry::NvmlNode::activity_period;
+  std::optional<Duration> delay = std::chrono::seconds(1);
   bool once = false;
-  Options options("top [-d TIME] [--once]",
-                  "Shows each GPU's real SM, tensor and DRAM activity beside its \"utilisation\", "
-                  "and who uses it. It takes no counters. Into a pipe, it prints one snapshot.");
+  cmdline::Options options(
+      "top [-d TIME] [--once]",
+      "Shows each GPU's real SM, tensor and DRAM activity beside its \"utilisation\", "
+      "and who uses it. It takes no counters. Into a pipe, it prints one snapshot.");
   options.time("-d,--delay", delay, "Between updates, from 200ms to 1h. The default is 1s.");
   options.flag("--once", once, "Print one snapshot, even on a terminal.");
   options.parse_alone(arguments);
   if (delay < shortest || delay > std::chrono::hours(1))
     throw UsageError("--delay is from 200ms to 1h");
 
-  const auto out = view::Terminal::of(stdout);
+  const auto out = terminal::Terminal::of(stdout);
   // Before NVML starts its threads, which must not take the screen's signals.
   std::optional<monitor::Screen> screen;
   if (out.interactive && !once) screen.emplace();
-  telemetry::Node node;
+  telemetry::NvmlNode node;
   monitor::Dashboard().update(node);  // activity is measured from here
   std::this_thread::sleep_for(shortest);
   monitor::Dashboard dashboard;
@@ -35,7 +36,7 @@ int top_command(const Words& arguments) {
     for (const std::string& line : dashboard.draw(out, std::nullopt)) out.line(line);
     return 0;
   }
-  for (Nanos next{}; screen->wait_until(next);) {
+  for (MonotonicTime next{}; screen->wait_until(next);) {
     if (monotonic_now() >= next) {
       next = monotonic_now() + delay.value_or(shortest);
       dashboard.update(node);

@@ -2,7 +2,7 @@
 // CUDA_INJECTION64_PATH, and NVTX the second through NVTX_INJECTION64_PATH.
 
 #include "collector/guard.h"
-#include "collector/nvtx_hooks.h"
+#include "collector/nvtx/hooks.h"
 #include "collector/session.h"
 
 using warpmeter::collector::guarded;

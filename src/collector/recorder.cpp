@@ -31,7 +31,7 @@ Recorder::Recorder(const capture::Settings& settings)
               .parent_pid = static_cast<std::uint32_t>(::getppid()),
               .name = read_name("/proc/self/comm").value_or(""),
               .host = host_name(),
-              .rank = own_rank()});
+              .rank = rank_of_this_process()});
   flush();
 }
 

@@ -6,18 +6,18 @@
 #include <cstdlib>
 #include <set>
 
+#include "collector/activity/start_tracer.h"
 #include "collector/guard.h"
-#include "collector/start_tracer.h"
 
 namespace warpmeter::collector {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Nanos flush_period = 100ms;
-constexpr Nanos startup_period = 1ms;
+constexpr Duration flush_period = 100ms;
+constexpr Duration startup_period = 1ms;
 // Bounded, because the flusher may be waiting for a lock that another fork handler has taken.
-constexpr Nanos fork_patience = 250ms;
+constexpr Duration fork_patience = 250ms;
 
 std::mutex process_mutex;  // held across a fork; guards `tried` and the kept texts
 bool tried = false;
@@ -25,7 +25,7 @@ std::atomic<Session*> the_session{nullptr};
 
 }  // namespace
 
-const std::string& keep_for_ever(std::string_view text) {
+const std::string& intern(std::string_view text) {
   const std::scoped_lock lock(process_mutex);
   static auto& texts = *new std::set<std::string, std::less<>>;
   return *texts.emplace(text).first;
@@ -89,7 +89,7 @@ Session::Session(const capture::Settings& settings)
       next_flush_(monotonic_now() + flush_period) {
   window_.observe([this](bool /*open*/) { note_window_edge(); });
   flusher_.emplace([this] {
-    Nanos rest = flush_period;
+    Duration rest = flush_period;
     guarded([&] { rest = flush_if_due(); });
     return rest;
   });
@@ -104,7 +104,7 @@ void Session::note_window_edge() {
   const bool paused = tracer != nullptr && tracer->is_paused() && !settings_.first_window_only;
   const bool open = window_.is_open() && !paused;
   if (std::exchange(noted_open_, open) != open)
-    recorder_.add(WindowEdge{monotonic_now() - settings_.origin, Recorder::process, open});
+    recorder_.add(WindowEdge{instant_now(settings_.origin), Recorder::process, open});
 }
 
 void Session::finish_at_exit() {
@@ -132,13 +132,13 @@ void Session::start_cuda() {
 void Session::start_counting(Tracer& tracer) {
   try {
     if (!settings_.self_testing) require_launch_callbacks(tracer.cupti());
-    counter_ = new counting::Counter(
+    counter_ = new instrument::Interceptor(
         {.settings = settings_,
          .cupti = tracer.cupti(),
          .own_activity = tracer.own_activity(),
          .is_recording = [this, &tracer] { return window_.is_open() && !tracer.is_paused(); },
          .serialize_kernels = std::bind_front(&Tracer::serialize_kernels, &tracer),
-         .sink = {std::bind_front(&OutcomeWriter::write, &outcomes_),
+         .sink = {std::bind_front(&ResultWriter::write, &outcomes_),
                   std::bind_front(&Recorder::report, &recorder_)}});
   } catch (const Error& error) {
     recorder_.report(make_notice(cause::counting_unavailable, error.what()));
@@ -156,7 +156,7 @@ void Session::subscribe(Tracer& tracer) {
 }
 
 // Each step is guarded by itself, so that one that keeps failing does not starve the others.
-Nanos Session::flush_if_due() {
+Duration Session::flush_if_due() {
   Tracer* tracer = tracer_;
   bool starting = false;
   if (tracer != nullptr && startup_tries_ > 0)
@@ -165,11 +165,11 @@ Nanos Session::flush_if_due() {
   if (monotonic_now() >= next_flush_) {
     if (tracer != nullptr && !starting) guarded([&] { tracer->poll(); });
     if (ProgramProfiler* profiler = program_profiler_) guarded([&] { profiler->poll(); });
-    if (counting::Counter* counter = counter_) guarded([&] { counter->collect(); });
+    if (instrument::Interceptor* counter = counter_) guarded([&] { counter->collect(); });
     guarded([&] { write_out(); });
     next_flush_ = monotonic_now() + flush_period;
   }
-  const Nanos rest = std::min(window_.tick(), next_flush_ - monotonic_now());
+  const Duration rest = std::min(window_.tick(), next_flush_ - monotonic_now());
   return starting ? startup_period : rest;
 }
 
@@ -184,10 +184,10 @@ void Session::write_out() {
 void Session::finish() {
   if (!flusher_->stop()) return;
   if (Tracer* tracer = tracer_) guarded([&] { tracer->finish(); });
-  if (counting::Counter* counter = counter_) guarded([&] { counter->finish(); });
+  if (instrument::Interceptor* counter = counter_) guarded([&] { counter->finish(); });
   write_out();
   const std::scoped_lock lock(recorder_);
-  recorder_.add(ProcessEnd{Recorder::process, monotonic_now() - settings_.origin});
+  recorder_.add(ProcessEnd{Recorder::process, instant_now(settings_.origin)});
   recorder_.flush();
 }
 

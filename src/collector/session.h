@@ -4,13 +4,13 @@
 // tracer's, its buffers' or the readings', the outcome writer's, the recorder's.
 #pragma once
 
-#include "base/background.h"
-#include "collector/nvtx_log.h"
-#include "collector/outcome_writer.h"
-#include "collector/program_profiler.h"
+#include "base/periodic_thread.h"
+#include "collector/activity/program_profiler.h"
+#include "collector/activity/tracer.h"
+#include "collector/instrument/result_writer.h"
+#include "collector/nvtx/event_log.h"
 #include "collector/recorder.h"
 #include "collector/subscription.h"
-#include "collector/tracer.h"
 #include "collector/window.h"
 
 namespace warpmeter::collector {
@@ -34,30 +34,30 @@ class Session {
   static void finish_at_exit();
   void start_counting(Tracer& tracer);
   void subscribe(Tracer& tracer);
-  Nanos flush_if_due();  // how long until it is due again
+  Duration flush_if_due();  // how long until it is due again
   void note_window_edge();
   void write_out();
   void finish();
 
   const capture::Settings settings_;
   Recorder recorder_;
-  OutcomeWriter outcomes_{recorder_, settings_};
+  ResultWriter outcomes_{recorder_, settings_};
   Window window_;
   NvtxLog nvtx_;
   std::once_flag cuda_started_;
   std::atomic<Tracer*> tracer_ = nullptr;
-  std::atomic<counting::Counter*> counter_ = nullptr;
+  std::atomic<instrument::Interceptor*> counter_ = nullptr;
   std::optional<Subscription> subscription_;
   std::atomic<ProgramProfiler*> program_profiler_ = nullptr;
   bool noted_open_ = false;  // guarded by the recorder's lock
 
   // The flusher's own. If cuInit fails, unified memory never becomes ready.
   int startup_tries_ = 30'000;
-  Nanos next_flush_;
-  std::optional<Background> flusher_;
+  MonotonicTime next_flush_;
+  std::optional<PeriodicThread> flusher_;
 };
 
 // The same copy of `text` every time, valid in this process and its forks.
-const std::string& keep_for_ever(std::string_view text);
+const std::string& intern(std::string_view text);
 
 }  // namespace warpmeter::collector

@@ -36,15 +36,15 @@ void require_launch_callbacks(const nvidia::Cupti& cupti) {
 }
 
 Subscription::Subscription(const nvidia::Cupti& cupti, const CallTable& calls, Window* window,
-                           counting::Counter* counter)
+                           instrument::Interceptor* counter)
     : cupti_(cupti), window_(window), counter_(counter) {
   const auto entries = calls.of(Api::driver);
-  for (const CallTable::Entry& call : entries) roles_.push_back(counting::role_of(call.name));
+  for (const CallTable::Entry& call : entries) roles_.push_back(instrument::role_of(call.name));
   forked = false;
   cupti.check(cupti.subscribe(&handle_, on_callback, this), "subscribing to its callbacks");
   for (CUpti_CallbackId id = 0; id < entries.size(); ++id) {
     // Any call that is recorded may queue work, or turn out to be the counter's own.
-    const bool counted = entries[id].wanted || roles_[id] != counting::Role::none;
+    const bool counted = entries[id].wanted || roles_[id] != instrument::CallRole::none;
     if ((window != nullptr && is_profiler_call(id)) || (counter != nullptr && counted)) {
       enable(CUPTI_CB_DOMAIN_DRIVER_API, id);
     }
@@ -96,7 +96,7 @@ void Subscription::on_callback(void* self, CUpti_CallbackDomain domain, CUpti_Ca
   if (forked || domain >= domain_limit || id >= CallTable::id_limit) return;
   const auto& subscription = *static_cast<const Subscription*>(self);
   const CUpti_CallbackFunc guest = subscription.guest_;
-  if (guest != nullptr && subscription.guests_.at(domain).at(id) && !counting::OwnCalls::active())
+  if (guest != nullptr && subscription.guests_.at(domain).at(id) && !instrument::OwnCalls::active())
     guest(subscription.guest_data_, domain, id, data);
   if (!subscription.ours_.at(domain).at(id)) return;
   guarded([&] {

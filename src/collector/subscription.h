@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "collector/call_table.h"
+#include "collector/instrument/interceptor.h"
 #include "collector/window.h"
-#include "counting/counter.h"
 
 namespace warpmeter::collector {
 
@@ -19,7 +19,7 @@ class Subscription {
   // cudaProfilerStart and cudaProfilerStop move `window`, and `counter` is told what it needs.
   // Either may be null. Throws CuptiError if the subscription is taken.
   Subscription(const nvidia::Cupti& cupti, const CallTable& calls, Window* window,
-               counting::Counter* counter);
+               instrument::Interceptor* counter);
 
   // For the child of a fork.
   static void detach_after_fork();
@@ -42,8 +42,8 @@ class Subscription {
 
   const nvidia::Cupti& cupti_;
   Window* window_;
-  counting::Counter* counter_;
-  std::vector<counting::Role> roles_;  // by callback id
+  instrument::Interceptor* counter_;
+  std::vector<instrument::CallRole> roles_;  // by callback id
   CUpti_SubscriberHandle handle_ = nullptr;
   Switches ours_{};
   Switches guests_{};

@@ -19,13 +19,13 @@ void Window::observe(Observer observer) {
   observers_.push_back(std::move(observer));
 }
 
-Nanos Window::tick() {
+Duration Window::tick() {
   const std::scoped_lock lock(mutex_);
-  const Nanos until_start = settings_.origin + settings_.delay - monotonic_now();
+  const Duration until_start = settings_.origin + settings_.delay - monotonic_now();
   update();
-  if (until_start > Nanos{}) return until_start;
-  const Nanos until_end = until_start + settings_.duration.value_or(Nanos{});
-  return until_end > Nanos{} ? until_end : Nanos::max();
+  if (until_start > Duration{}) return until_start;
+  const Duration until_end = until_start + settings_.duration.value_or(Duration{});
+  return until_end > Duration{} ? until_end : Duration::max();
 }
 
 void Window::set_profiler(bool started) {
@@ -58,8 +58,9 @@ void Window::set_depth(int depth) {
 }
 
 void Window::update() {
-  const Nanos elapsed = monotonic_now() - settings_.origin - settings_.delay;
-  const bool in_time = elapsed >= Nanos{} && elapsed < settings_.duration.value_or(Nanos::max());
+  const Duration elapsed = monotonic_now() - settings_.origin - settings_.delay;
+  const bool in_time =
+      elapsed >= Duration{} && elapsed < settings_.duration.value_or(Duration::max());
   const bool open = in_time && !spent_ && (settings_.trigger == Trigger::none || depth_ > 0);
   if (open_.exchange(open) == open) return;
   for (const Observer& observer : observers_) observer(open);

@@ -23,7 +23,7 @@ class Window {
   void observe(Observer observer);
 
   // Catches up with the clock, and returns how long it is until the clock next matters.
-  Nanos tick();
+  Duration tick();
 
   // cudaProfilerStart and cudaProfilerStop, which do not nest.
   void set_profiler(bool started);

@@ -10,7 +10,7 @@ namespace {
 
 std::optional<std::string_view> spelled_in(std::string_view list, std::string_view word) {
   for (const std::string_view each : split(list, ' ')) {
-    if (same_but_for_case(each, word)) return each;
+    if (equals_ignoring_case(each, word)) return each;
   }
   return std::nullopt;
 }
@@ -44,15 +44,15 @@ Found find_flag(std::span<const Flag> flags, std::string_view word) {
   throw UsageError("{} could be any of {}", word, join(names, ", "));
 }
 
-view::Help help_from(const Syntax& syntax) {
-  view::Help help{std::string(syntax.usage), std::string(syntax.description)};
+cmdline::Help help_from(const Syntax& syntax) {
+  cmdline::Help help{std::string(syntax.usage), std::string(syntax.description)};
   std::map<Use, Words> others;
   for (const Flag& flag : syntax.flags) {
     if (flag.use == Use::needless || flag.use == Use::lacking) {
       for (const std::string_view one : split(flag.names, ' ')) others[flag.use].emplace_back(one);
       continue;
     }
-    view::Help::Option& option = help.options.emplace_back(view::Help::Option{
+    cmdline::Help::Option& option = help.options.emplace_back(cmdline::Help::Option{
         std::string(flag.names), std::string(flag.placeholder),
         flag.use == Use::read ? std::string(flag.text) : sformat("warpmeter's {}.", flag.text)});
     const auto choices = split(trim(flag.placeholder, "[]"), '|');
@@ -163,7 +163,8 @@ void CommandLine::lack(std::string_view asked, std::string_view what) {
 
 void CommandLine::write_notes() const {
   for (const auto& [what, asked] : lacks_)
-    view::tell(sformat("going on without {}: warpmeter does not {}.", join(asked, ", "), what));
+    terminal::print_message(
+        sformat("going on without {}: warpmeter does not {}.", join(asked, ", "), what));
 }
 
 }  // namespace warpmeter::compat

@@ -6,11 +6,10 @@
 #include <optional>
 #include <span>
 
-#include "view/help.h"
+#include "base/text.h"
+#include "cmdline/help.h"
 
 namespace warpmeter::compat {
-
-using Words = std::vector<std::string>;
 
 enum class Use : std::uint8_t {
   passed,    // `text` is our own option, which gets the value as it is
@@ -44,7 +43,7 @@ struct Syntax {
 // next word, and a long name may be cut short while it is clear which is meant.
 class CommandLine {
  public:
-  // Throws UsageError, or view::Help if that was asked for.
+  // Throws UsageError, or cmdline::Help if that was asked for.
   CommandLine(const Syntax& syntax, const Words& arguments);
 
   [[nodiscard]] bool has(std::string_view flag) const { return values_.contains(flag); }

@@ -22,7 +22,7 @@ void write_bundle(const Machine& machine, const Path& path) {
   // A trial's error may have the path of a library, and so the user's name.
   for (const auto& [variable, before, stand_in] :
        {std::tuple{"HOME", "", "~"}, {"USER", "/", "/USER"}}) {
-    const std::string own = before + get_setting(variable).value_or("") + "/";
+    const std::string own = before + get_nonempty_variable(variable).value_or("") + "/";
     for (std::size_t at = 0; own.size() > 2 && (at = text.find(own, at)) != std::string::npos; ++at)
       text.replace(at, own.size() - 1, stand_in);
   }

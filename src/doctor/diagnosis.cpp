@@ -5,7 +5,7 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "doctor/tools.h"
-#include "model/gauges.h"
+#include "model/gpu_metrics.h"
 #include "model/notice.h"
 #include "nvidia/range_profiler.h"
 
@@ -49,14 +49,14 @@ class Diagnostician {
 
   // A failure's own cause holds. Otherwise its error code has several, among which the facts
   // choose.
-  std::string_view blame(const Trial& trial, std::string_view capability,
+  std::string_view blame(const TrialResult& trial, std::string_view capability,
                          std::string_view otherwise) {
     const std::string evidence =
         sformat("GPU {}, {}: {}.", result_.gpus.size(), capability, trim(trial.detail, "."));
     std::string_view cause =
         find_cause(trial.cause) != nullptr ? std::string_view(trial.cause) : "";
     Certainty certainty = Certainty::confirmed;
-    const std::vector<Finding> candidates = explain(machine_, find_clues(trial.detail));
+    const std::vector<Finding> candidates = explain(machine_, find_known_errors(trial.detail));
     if (cause.empty() && !candidates.empty()) {
       cause = candidates.front().cause->id;
       if (candidates.size() > 1 && candidates[1].certainty == candidates[0].certainty)
@@ -69,15 +69,15 @@ class Diagnostician {
     return add(weigh(machine_, cause.empty() ? otherwise : cause), certainty, evidence);
   }
 
-  Capability own(const std::string& name, const Trial& trial, std::string_view otherwise) {
+  Capability own(const std::string& name, const TrialResult& trial, std::string_view otherwise) {
     const bool faultless = trial.works && trial.cause.empty();
     return {name, trial.works, true, faultless ? "" : blame(trial, name, otherwise)};
   }
 
-  Capability sampling(const Trial& trial, const Capability& counters) {
+  Capability sampling(const TrialResult& trial, const Capability& counters) {
     if (!trial.works) return own("GPU metrics", trial, cause::sampling_failed);
     Capability capability{.name = "GPU metrics", .works = true, .note = "from " + trial.detail};
-    if (trial.detail == sampled_by::pm) return capability;
+    if (trial.detail == metric_source::pm) return capability;
     const auto refusal = trial.facts.find("refusal");
     capability.cause = counters.cause;
     if (counters.works && refusal != trial.facts.end())

@@ -30,7 +30,7 @@ void on_wsl(const Machine& machine, Finding& finding) {
   if (machine.wsl == false) note(finding, unlikely, "This is not WSL2.");
 }
 
-std::string describe(const Holder& holder) {
+std::string describe(const CounterHolder& holder) {
   std::string text = sformat("{} is running as process {}", holder.name, holder.pid);
   if (holder.uid)
     text += ", user " + (holder.user.empty() ? std::to_string(*holder.uid) : holder.user);
@@ -44,7 +44,7 @@ std::string describe(const Holder& holder) {
 }
 
 void held(const Machine& machine, Finding& finding) {
-  for (const Holder& holder : machine.holders) {
+  for (const CounterHolder& holder : machine.holders) {
     note(finding, likely, describe(holder));
     const auto stop = [&](std::string_view manager, const std::string& name) {
       suggest(finding, sformat("sudo {} stop -- {}", manager, shell_quote(name)),
@@ -316,9 +316,9 @@ std::vector<Finding> examine(const Machine& machine) {
   return findings;
 }
 
-std::vector<Finding> explain(const Machine& machine, std::span<const Clue* const> clues) {
+std::vector<Finding> explain(const Machine& machine, std::span<const KnownError* const> clues) {
   std::vector<Finding> findings;
-  for (const Clue* clue : clues) {
+  for (const KnownError* clue : clues) {
     std::vector<Finding> own;
     for (const std::string_view cause : split(clue->causes, ' '))
       own.push_back(weigh(machine, cause));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "doctor/causes.h"
-#include "doctor/clues.h"
+#include "doctor/known_errors.h"
 #include "doctor/machine.h"
 
 namespace warpmeter::doctor {
@@ -30,6 +30,6 @@ std::vector<Finding> examine(const Machine& machine);
 
 // The causes of what a tool printed, the likeliest first. One that the facts speak against is kept
 // only if its message has no other, since the log may be from another machine.
-std::vector<Finding> explain(const Machine& machine, std::span<const Clue* const> clues);
+std::vector<Finding> explain(const Machine& machine, std::span<const KnownError* const> clues);
 
 }  // namespace warpmeter::doctor

@@ -69,7 +69,7 @@ bool opens_counters(std::string_view options) {
 }
 
 // Version 1 has a line for each controller, and version 2 a single one; the paths are alike.
-void place(Holder& holder, std::string_view cgroups) {
+void place(CounterHolder& holder, std::string_view cgroups) {
   constexpr std::size_t id_length = 64;
   for (const std::string_view line : split(cgroups, '\n')) {
     for (const std::string_view part : split(line, '/')) {
@@ -93,9 +93,9 @@ void place(Holder& holder, std::string_view cgroups) {
 
 std::string name_in(const Path& folder) { return after(read_start(folder / "comm"), "", "\r\n"); }
 
-Holder process_in(const Path& folder) {
-  Holder process{parse_integer(folder.filename().native()).value_or(0), name_in(folder),
-                 parse_integer(after(read_start(folder / "status"), "Uid:"))};
+CounterHolder process_in(const Path& folder) {
+  CounterHolder process{parse_integer(folder.filename().native()).value_or(0), name_in(folder),
+                        parse_integer(after(read_start(folder / "status"), "Uid:"))};
   place(process, read_start(folder / "cgroup"));
   return process;
 }
@@ -107,20 +107,20 @@ void read_processes(Machine& machine, const Path& proc) {
     if (name.starts_with("nvidia-cuda-mps")) machine.mps = true;
     const bool holds = std::ranges::count(holder_names, name) > 0;
     if (!holds && name != "docker") continue;
-    const Holder process = process_in(folder);
+    const CounterHolder process = process_in(folder);
     if (holds) machine.holders.push_back(process);
     if (!holds && !process.unit.empty())
       docker_runs.emplace_back(process.unit, read_start(folder / "cmdline"));
   }
-  for (Holder& holder : machine.holders) {
+  for (CounterHolder& holder : machine.holders) {
     for (const auto& [unit, command] : docker_runs) {
       if (!holder.container.empty() && contains(command, holder.name)) holder.unit = unit;
     }
   }
-  std::ranges::sort(machine.holders, {}, &Holder::pid);
+  std::ranges::sort(machine.holders, {}, &CounterHolder::pid);
 }
 
-void name_user(Holder& holder, std::string_view passwd) {
+void name_user(CounterHolder& holder, std::string_view passwd) {
   for (const std::string_view line : split(passwd, '\n')) {
     const auto fields = split(line, ':');
     if (fields.size() > 2 && holder.uid && holder.uid == parse_integer(fields[2]))
@@ -128,8 +128,8 @@ void name_user(Holder& holder, std::string_view passwd) {
   }
 }
 
-Variables variables_in(std::string_view environment) {
-  Variables variables;
+Environment variables_in(std::string_view environment) {
+  Environment variables;
   for (const std::string_view entry : split(environment, '\0')) {
     const std::size_t equals = entry.find('=');
     if (equals != std::string_view::npos)
@@ -138,7 +138,7 @@ Variables variables_in(std::string_view environment) {
   return variables;
 }
 
-void read_variables(Machine& machine, Variables variables) {
+void read_variables(Machine& machine, Environment variables) {
   for (const auto& [variable, provider] : {std::pair{"RUNPOD_POD_ID", "RunPod"},
                                            {"VAST_CONTAINERLABEL", "Vast.ai"},
                                            {"MODAL_TASK_ID", "Modal"}}) {
@@ -188,8 +188,8 @@ void read_temporary(Machine& machine, const Path& root, const Path& chosen) {
 
 }  // namespace
 
-Holder identify(std::int64_t pid) {
-  Holder process = process_in(Path("/proc") / std::to_string(pid));
+CounterHolder identify(std::int64_t pid) {
+  CounterHolder process = process_in(Path("/proc") / std::to_string(pid));
   name_user(process, read_start("/etc/passwd"));
   return process;
 }
@@ -225,8 +225,8 @@ Machine Machine::read(const Path& root) {
   machine.perf_paranoia =
       parse_integer(after(read_start(root / "proc/sys/kernel/perf_event_paranoid"), ""));
   read_processes(machine, root / "proc");
-  for (Holder& holder : machine.holders) name_user(holder, read_start(root / "etc/passwd"));
-  Variables variables = variables_in(read_start(root / "proc/self/environ"));
+  for (CounterHolder& holder : machine.holders) name_user(holder, read_start(root / "etc/passwd"));
+  Environment variables = variables_in(read_start(root / "proc/self/environ"));
   read_variables(machine, variables);
   read_temporary(machine, root, variables["TMPDIR"]);
   machine.mig = !find_paths(root, "proc/driver/nvidia/capabilities/gpu*/mig/gi*").empty();

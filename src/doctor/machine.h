@@ -10,7 +10,7 @@
 namespace warpmeter::doctor {
 
 // A process that may hold the GPU's counters.
-struct Holder {
+struct CounterHolder {
   std::int64_t pid = 0;
   std::string name;
   std::optional<std::int64_t> uid;
@@ -35,16 +35,16 @@ struct Holder {
 inline constexpr const char* own_holder_name = "warpmeter-pm";
 
 // Any process of this machine's. Its name is empty if it cannot be seen.
-Holder identify(std::int64_t pid);
+CounterHolder identify(std::int64_t pid);
 
 // A GPU that CUDA sees, and what came of trying it.
 struct TriedGpu {
   std::string name;
   int sm = 0;
-  Trial tracing;
-  Trial counting;
-  Trial counters;
-  Trial sampling;  // if it works, its detail is the best source
+  TrialResult tracing;
+  TrialResult counting;
+  TrialResult counters;
+  TrialResult sampling;  // if it works, its detail is the best source
 
   static void fields(auto& self, auto&& visit) {
     visit("name", self.name);
@@ -85,7 +85,7 @@ struct Machine {
   std::optional<std::int64_t> uid;
   std::optional<bool> privileged;  // enough for the counters
 
-  std::vector<Holder> holders;
+  std::vector<CounterHolder> holders;
   bool mps = false;
   std::optional<std::int64_t> perf_paranoia;
   std::optional<std::int64_t> ncu_lock_owner;

@@ -6,7 +6,7 @@
 #include <array>
 
 #include "base/error.h"
-#include "base/helper.h"
+#include "base/subprocess.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "model/notice.h"
@@ -15,7 +15,7 @@
 namespace warpmeter::doctor {
 namespace {
 
-constexpr Nanos version_patience = std::chrono::seconds(2);
+constexpr Duration version_patience = std::chrono::seconds(2);
 
 struct Release {
   int cuda = 0;
@@ -52,7 +52,7 @@ int first_cuda_for(int sm) {
 
 Path locate(const std::string& name) {
   std::vector<Path> places;
-  const std::string path = get_setting("PATH").value_or("");
+  const std::string path = get_nonempty_variable("PATH").value_or("");
   for (const std::string_view folder : split(path, ':')) {
     if (folder.starts_with('/')) places.push_back(Path(folder) / name);
   }

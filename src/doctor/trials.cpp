@@ -1,11 +1,11 @@
 #include "doctor/trials.h"
 
 #include "base/environment.h"
-#include "base/helper.h"
+#include "base/subprocess.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "doctor/facts_json.h"
-#include "model/gauges.h"
+#include "model/gpu_metrics.h"
 #include "nvidia/cupti_search.h"
 #include "nvidia/launch_driver.h"
 #include "nvidia/range_profiler.h"
@@ -18,11 +18,11 @@ using Words = std::vector<std::string>;
 
 constexpr std::string_view result_mark = "result: ";
 
-Trial failure(std::string_view cause, std::string detail) {
+TrialResult failure(std::string_view cause, std::string detail) {
   return {.cause = std::string(cause), .detail = std::move(detail)};
 }
 
-Trial start_cuda() {
+TrialResult start_cuda() {
   try {
     const nvidia::Driver driver;
     const CUresult result = driver.init(0);
@@ -41,8 +41,8 @@ Trial start_cuda() {
   }
 }
 
-Trial describe_cuda() {
-  Trial trial = start_cuda();
+TrialResult describe_cuda() {
+  TrialResult trial = start_cuda();
   if (!trial.works) return trial;
   const nvidia::LaunchDriver driver;
   trial.facts["version"] = std::to_string(driver.version());
@@ -53,7 +53,7 @@ Trial describe_cuda() {
     ++ordinal;
   }
   try {
-    const telemetry::Node node;
+    const telemetry::NvmlNode node;
     for (const telemetry::Gpu& gpu : node.gpus()) {
       if (telemetry::number_of(node.read(gpu, "virtualization_mode")) ==
           NVML_GPU_VIRTUALIZATION_MODE_VGPU)
@@ -65,14 +65,14 @@ Trial describe_cuda() {
   return trial;
 }
 
-Trial sample(std::uint32_t gpu, const Path& cupti) {
-  Trial trial;
+TrialResult sample(std::uint32_t gpu, const Path& cupti) {
+  TrialResult trial;
   telemetry::Sampler sampler({.cupti = cupti, .only_gpu = gpu}, [&](const capture::Record& record) {
     if (const auto* notice = std::get_if<Notice>(&record))
       trial.facts.emplace("refusal", notice->detail);
     const auto* series = std::get_if<Series>(&record);
     // The series come from the most telling down.
-    if (series != nullptr && trial.detail.empty() && series->source != sampled_by::nothing)
+    if (series != nullptr && trial.detail.empty() && series->source != metric_source::nothing)
       trial.detail = series->source;
   });
   sampler.poll(true);
@@ -80,8 +80,8 @@ Trial sample(std::uint32_t gpu, const Path& cupti) {
   return trial;
 }
 
-Trial take_counters(CUdevice gpu, const Path& choice, Words metrics) {
-  if (Trial cuda = start_cuda(); !cuda.works) return cuda;
+TrialResult take_counters(CUdevice gpu, const Path& choice, Words metrics) {
+  if (TrialResult cuda = start_cuda(); !cuda.works) return cuda;
   const nvidia::LaunchDriver driver;
   const auto cupti = nvidia::load_cupti(choice, driver.version());
   if (!cupti) return failure(cause::cupti_not_found, "No CUPTI for this driver was found.");
@@ -93,7 +93,7 @@ Trial take_counters(CUdevice gpu, const Path& choice, Words metrics) {
   return {.works = true, .facts = profiler->unknown_metrics()};
 }
 
-Trial in_child(Words arguments, std::string_view activity) {
+TrialResult in_child(Words arguments, std::string_view activity) {
   arguments.insert(arguments.begin(), {executable_path(), std::string(trial_command)});
   const std::string output = output_of(arguments, {{"CUDA_INJECTION64_PATH", ""}}, trial_limit());
   const std::size_t mark = output.rfind(std::string(result_mark) + "{");
@@ -102,32 +102,32 @@ Trial in_child(Words arguments, std::string_view activity) {
           ? ""
           : split(std::string_view(output).substr(mark + result_mark.size()), '\n').front();
   const auto result = nlohmann::json::parse(line, nullptr, false);
-  if (result.is_object()) return result.get<Trial>();
+  if (result.is_object()) return result.get<TrialResult>();
   return failure(cause::driver_fault,
                  sformat("{} crashed, or hung for {}.", activity, format_time(trial_limit())));
 }
 
 }  // namespace
 
-Nanos trial_limit() {
-  return parse_time(get_setting("WARPMETER_TRIAL_LIMIT").value_or(""))
+Duration trial_limit() {
+  return parse_time(get_nonempty_variable("WARPMETER_TRIAL_LIMIT").value_or(""))
       .value_or(std::chrono::seconds(20));
 }
 
-Trial try_cuda() { return in_child({"cuda"}, "Starting CUDA"); }
+TrialResult try_cuda() { return in_child({"cuda"}, "Starting CUDA"); }
 
-Trial try_counters(int gpu, const Path& cupti, const Words& metrics) {
+TrialResult try_counters(int gpu, const Path& cupti, const Words& metrics) {
   Words arguments{"counters", std::to_string(gpu), cupti};
   arguments.insert(arguments.end(), metrics.begin(), metrics.end());
   return in_child(arguments, "Taking the counters");
 }
 
-Trial try_sampling(int gpu, const Path& cupti) {
+TrialResult try_sampling(int gpu, const Path& cupti) {
   return in_child({"sampling", std::to_string(gpu), cupti}, "Sampling");
 }
 
 std::string run_trial(std::span<const std::string> arguments) {
-  Trial trial;
+  TrialResult trial;
   try {
     const auto gpu =
         static_cast<CUdevice>(arguments.size() >= 3 ? parse_integer(arguments[1]).value_or(0) : 0);

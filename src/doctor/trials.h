@@ -12,7 +12,7 @@
 
 namespace warpmeter::doctor {
 
-struct Trial {
+struct TrialResult {
   bool works = false;
   std::string cause;   // if it does not, and the reason is known
   std::string detail;  // a sentence
@@ -27,19 +27,19 @@ struct Trial {
 };
 
 // How long a child may take. WARPMETER_TRIAL_LIMIT gives another time.
-Nanos trial_limit();
+Duration trial_limit();
 
 // Whether CUDA starts. Its facts are "version", "virtual" on a vGPU, "nvml" if that fails, and for
 // each GPU's ordinal N, "N name", "N sm" and "N uuid".
-Trial try_cuda();
+TrialResult try_cuda();
 
 // Whether a GPU's metrics can be sampled. Its detail is the best source, and its fact "refusal"
 // says why that is not the counters.
-Trial try_sampling(int gpu, const Path& cupti);
+TrialResult try_sampling(int gpu, const Path& cupti);
 
 // Whether a GPU's hardware counters can be taken. Its facts are those of `metrics` that the GPU
 // does not have, each with the nearest that it has. An empty `cupti` is searched for.
-Trial try_counters(int gpu, const Path& cupti, const std::vector<std::string>& metrics = {});
+TrialResult try_counters(int gpu, const Path& cupti, const std::vector<std::string>& metrics = {});
 
 // The command that is the child's side of those. It is not for users.
 inline constexpr std::string_view trial_command = "try";

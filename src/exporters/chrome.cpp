@@ -1,7 +1,7 @@
 #include <array>
 #include <utility>
 
-#include "analysis/timeline.h"
+#include "analysis/timeline/tracks.h"
 #include "base/format.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -16,7 +16,7 @@ using analysis::Slice;
 using analysis::Track;
 
 // Exactly: a double would lose nanoseconds after a hundred days.
-std::string microseconds(Nanos time) {
+std::string microseconds(Duration time) {
   const std::int64_t size = std::abs(time.count());
   return sformat("{}{}.{:03}", time.count() < 0 ? "-" : "", size / 1000, size % 1000);
 }
@@ -56,7 +56,7 @@ class ChromeWriter {
       const std::string name = json_string(analysis::title_of(profile_, series));
       for (const auto& [time, value] : samples) {
         add(sformat(R"("ph":"C","name":{},"pid":{},"ts":{},"args":{{"value":{}}})", name,
-                    pids_[series.process], microseconds(time), value));
+                    pids_[series.process], microseconds(time.time_since_epoch()), value));
       }
     }
     out_.write("\n]}\n");
@@ -121,11 +121,11 @@ class ChromeWriter {
                    std::string_view origin) {
     const Label& label = timeline_.labels[slice.label];
     const auto& [heading, arguments] = texts_[slice.label];
-    const std::string start = microseconds(slice.start);
+    const std::string start = microseconds(slice.start.time_since_epoch());
     if (label.kind == Label::Kind::loose_range) {
       add(sformat(R"("ph":"b",{},{},"ts":{},"id":{})", heading, place, start, ++last_range_));
       return add(sformat(R"("ph":"e",{},{},"ts":{},"id":{})", heading, place,
-                         microseconds(slice.end), last_range_));
+                         microseconds(slice.end.time_since_epoch()), last_range_));
     }
     std::string event = slice.timed ? sformat(R"("ph":"X",{},{},"ts":{},"dur":{})", heading, place,
                                               start, microseconds(slice.end - slice.start))

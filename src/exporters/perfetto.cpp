@@ -2,7 +2,7 @@
 #include <bit>
 #include <set>
 
-#include "analysis/timeline.h"
+#include "analysis/timeline/tracks.h"
 #include "base/format.h"
 #include "base/text.h"
 #include "exporters/exporters.h"
@@ -96,9 +96,9 @@ class PerfettoWriter {
   }
 
   // Perfetto has no times before zero.
-  void add_event(Nanos time, std::uint64_t track, int type, Message content = {}) {
+  void add_event(Instant time, std::uint64_t track, int type, Message content = {}) {
     add(Message()
-            .number(packet::timestamp, (time - std::min(timeline_.extent.start, Nanos{})).count())
+            .number(packet::timestamp, (time - std::min(timeline_.extent.start, Instant{})).count())
             .nested(packet::event, content.number(event::type, type).number(event::track, track))
             .number(packet::flags, packet::needs_state));
   }
@@ -121,7 +121,7 @@ class PerfettoWriter {
   void write_track(const analysis::Track& track) {
     struct Lane {
       std::uint64_t uuid = 0;
-      std::vector<Nanos> open;
+      std::vector<Instant> open;
     };
     std::vector<Lane> lanes(track.lanes);
     for (Lane& lane : lanes) {
@@ -154,7 +154,7 @@ class PerfettoWriter {
     const auto note_number = [&](Detail name, std::uint64_t value) {
       note(name, Message().number(annotation::number, value));
     };
-    const auto note_extent = [&](Detail name, Extent value) {
+    const auto note_extent = [&](Detail name, Dim3 value) {
       note(name, Message().text(annotation::text, sformat("{},{},{}", value.x, value.y, value.z)));
     };
     if (!label.domain.empty()) content.text(event::category, printable(label.domain));

@@ -61,7 +61,7 @@ struct Run {
 
 struct RunEnd {
   static constexpr std::string_view table = "run_ends";
-  Nanos time{};
+  Instant time{};
   std::optional<int> exit_code;
   std::optional<int> signal;
 
@@ -72,7 +72,7 @@ struct RunEnd {
   }
 };
 
-struct Variable {
+struct EnvironmentVariable {
   static constexpr std::string_view table = "environment";
   std::string name;
   std::string value;
@@ -106,7 +106,7 @@ struct Process {
 struct ProcessEnd {
   static constexpr std::string_view table = "process_ends";
   ProcessId process;
-  Nanos time{};
+  Instant time{};
 
   static void fields(auto& self, auto&& visit) {
     visit("process", self.process);
@@ -201,12 +201,12 @@ struct Stream {
   }
 };
 
-struct Extent {
+struct Dim3 {
   std::uint32_t x = 0;
   std::uint32_t y = 0;
   std::uint32_t z = 0;
 
-  auto operator<=>(const Extent&) const = default;
+  auto operator<=>(const Dim3&) const = default;
 
   // Not a whole number, since three of these can overflow one.
   [[nodiscard]] double size() const { return 1.0 * x * y * z; }
@@ -219,9 +219,9 @@ struct Shape {
   StringId mangled_name;
   StringId name;       // demangled; left out of captures
   StringId base_name;  // the function's own name; left out of captures
-  Extent grid;
-  Extent block;
-  Extent cluster;  // zero without clusters
+  Dim3 grid;
+  Dim3 block;
+  Dim3 cluster;  // zero without clusters
   std::uint32_t registers = 0;
   std::uint32_t static_shared = 0;
   std::uint32_t dynamic_shared = 0;

@@ -6,16 +6,16 @@
 namespace warpmeter {
 
 // Where instructions came from: a line of source, or failing that an offset in a function.
-struct Place {
+struct SourceLocation {
   static constexpr std::string_view table = "places";
-  Id<Place> id;
+  Id<SourceLocation> id;
   StringId file;
   std::uint32_t line = 0;
-  Id<Place> caller;  // the line at which this one was inlined
+  Id<SourceLocation> caller;  // the line at which this one was inlined
   StringId function;
   std::optional<std::uint32_t> offset;
 
-  auto operator<=>(const Place&) const = default;
+  auto operator<=>(const SourceLocation&) const = default;
 
   static void fields(auto& self, auto&& visit) {
     visit("id", self.id);
@@ -44,7 +44,7 @@ struct SourceLine {
 struct CountedLaunch {
   static constexpr std::string_view table = "counted_launches";
   Id<CountedLaunch> id;
-  Nanos time{};
+  Instant time{};
   ProcessId process;
   std::uint32_t correlation = 0;
   ShapeId shape;
@@ -82,7 +82,7 @@ struct OpcodeCount {
   std::uint64_t threads = 0;
   std::uint64_t enabled_threads = 0;  // those whose guard was true
   std::uint64_t tensor_operations = 0;
-  Id<Place> place;
+  Id<SourceLocation> place;
   std::uint64_t split_branches = 0;  // its part of the launch's
   std::uint64_t extra_targets = 0;
 
@@ -104,7 +104,7 @@ struct OpcodeCount {
 struct AccessCount {
   static constexpr std::string_view table = "access_counts";
   Id<CountedLaunch> launch;
-  Id<Place> place;
+  Id<SourceLocation> place;
   StringId space;   // "global", "local" or "shared"
   StringId action;  // "load", "store", "atomic" or "reduction"
   bool spill = false;
@@ -131,7 +131,7 @@ struct Rerun {
   static constexpr std::string_view table = "reruns";
   ProcessId process;
   std::uint32_t correlation = 0;
-  Nanos duration{};
+  Duration duration{};
 
   static void fields(auto& self, auto&& visit) {
     visit("process", self.process);

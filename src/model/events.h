@@ -10,14 +10,14 @@ namespace warpmeter {
 
 // What kernels, copies and memsets share.
 struct GpuWork {
-  Nanos start{};
-  std::optional<Nanos> duration;
+  Instant start{};
+  std::optional<Duration> duration;
   Timing timing = Timing::exact;
   StreamId stream;
   std::uint32_t correlation = 0;  // that of the Call, in the same process; 0 if there was none
   std::optional<std::uint64_t> graph_node;
 
-  [[nodiscard]] Nanos end() const { return start + duration.value_or(Nanos{}); }
+  [[nodiscard]] Instant end() const { return start + duration.value_or(Duration{}); }
   // Whether it has a place and a length on the timeline.
   [[nodiscard]] bool placed() const { return duration && timing != Timing::unplaced; }
 
@@ -44,7 +44,7 @@ struct Kernel : GpuWork {
   static constexpr std::string_view table = "kernels";
   ShapeId shape;
   // How long it took with probes in it. In a report, such a launch has no `duration`.
-  std::optional<Nanos> probed_duration;
+  std::optional<Duration> probed_duration;
 
   static void fields(auto& self, auto&& visit) {
     GpuWork::fields(self, visit);
@@ -97,17 +97,17 @@ struct GraphRun : GpuWork {
   static constexpr std::string_view table = "graph_runs";
 };
 
-struct Call {
+struct ApiCall {
   static constexpr std::string_view table = "calls";
-  Nanos start{};
-  Nanos duration{};
+  Instant start{};
+  Duration duration{};
   ThreadId thread;
   std::uint32_t correlation = 0;
   StringId name;
   Api api = Api::runtime;
   std::uint32_t result = 0;
 
-  [[nodiscard]] Nanos end() const { return start + duration; }
+  [[nodiscard]] Instant end() const { return start + duration; }
 
   static void fields(auto& self, auto&& visit) {
     visit("start", self.start);
@@ -123,8 +123,8 @@ struct Call {
 // A wait for the GPU. What it waited for is known only if all calls were recorded.
 struct Sync {
   static constexpr std::string_view table = "syncs";
-  Nanos start{};
-  Nanos duration{};
+  Instant start{};
+  Duration duration{};
   ProcessId process;
   std::uint32_t correlation = 0;
   SyncKind kind = SyncKind::unknown;
@@ -146,7 +146,7 @@ struct Sync {
 
 struct Allocation {
   static constexpr std::string_view table = "allocations";
-  Nanos time{};
+  Instant time{};
   ProcessId process;
   std::uint32_t correlation = 0;
   bool freed = false;
@@ -168,10 +168,10 @@ struct Allocation {
 };
 
 // An NVTX mark or range.
-struct Annotation {
+struct NvtxEvent {
   static constexpr std::string_view table = "annotations";
-  Nanos start{};
-  std::optional<Nanos> end;  // none for a mark, and for a range that was never closed
+  Instant start{};
+  std::optional<Instant> end;  // none for a mark, and for a range that was never closed
   NvtxStyle style = NvtxStyle::mark;
   ThreadId thread;
   ThreadId end_thread;  // only if another thread closed it
@@ -196,7 +196,7 @@ struct Annotation {
 // A process began or ceased to record.
 struct WindowEdge {
   static constexpr std::string_view table = "window_edges";
-  Nanos time{};
+  Instant time{};
   ProcessId process;
   bool opened = false;
 

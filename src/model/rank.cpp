@@ -23,12 +23,12 @@ std::optional<std::uint32_t> rank_from(auto value_of) {
 
 }  // namespace
 
-std::optional<std::uint32_t> rank_in(const Variables& variables) {
+std::optional<std::uint32_t> rank_in(const Environment& variables) {
   return rank_from(
       [&](const char* name) { return variables.contains(name) ? variables.at(name) : ""; });
 }
 
-std::optional<std::uint32_t> own_rank() {
+std::optional<std::uint32_t> rank_of_this_process() {
   return rank_from([](const char* name) { return get_variable(name).value_or(""); });
 }
 

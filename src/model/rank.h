@@ -8,9 +8,9 @@
 namespace warpmeter {
 
 // As torchrun, mpirun or srun gave it in these variables. None outside such a job.
-std::optional<std::uint32_t> rank_in(const Variables& variables);
+std::optional<std::uint32_t> rank_in(const Environment& variables);
 // This process's.
-std::optional<std::uint32_t> own_rank();
+std::optional<std::uint32_t> rank_of_this_process();
 // Whether its launcher says that there are no others.
 bool is_only_rank();
 

@@ -6,7 +6,7 @@
 
 #include "model/counts.h"
 #include "model/events.h"
-#include "model/measures.h"
+#include "model/measurements.h"
 #include "model/notice.h"
 
 namespace warpmeter {
@@ -24,10 +24,11 @@ struct RecordList {
 };
 
 using AllRecords =
-    RecordList<String, Run, RunEnd, Variable, Process, ProcessEnd, CudaUse, Device, Thread,
-               ThreadName, Stream, Shape, Kernel, Copy, Memset, Call, Sync, Allocation, Annotation,
-               WindowEdge, Notice, CountedLaunch, OpcodeCount, GraphRun, MeasuredLaunch,
-               Measurement, Remark, Series, Sample, Place, SourceLine, AccessCount, Rerun>;
+    RecordList<String, Run, RunEnd, EnvironmentVariable, Process, ProcessEnd, CudaUse, Device,
+               Thread, ThreadName, Stream, Shape, Kernel, Copy, Memset, ApiCall, Sync, Allocation,
+               NvtxEvent, WindowEdge, Notice, CountedLaunch, OpcodeCount, GraphRun, MeasuredLaunch,
+               Measurement, RuleResult, Series, Sample, SourceLocation, SourceLine, AccessCount,
+               Rerun>;
 
 // Calls visit(std::type_identity<Record>) for each record.
 void for_each_record_type(auto&& visit) { AllRecords::for_each(visit); }
@@ -47,8 +48,10 @@ inline constexpr bool is_real =
 // Every field but text and real numbers is one of these, or an optional one.
 template <class Field>
 std::int64_t to_number(Field field) {
-  if constexpr (std::is_same_v<Field, Nanos>) {
+  if constexpr (std::is_same_v<Field, Duration>) {
     return field.count();
+  } else if constexpr (std::is_same_v<Field, Instant>) {
+    return to_nanoseconds(field);
   } else if constexpr (is_id<Field>) {
     return field.value;
   } else {
@@ -59,9 +62,12 @@ std::int64_t to_number(Field field) {
 // False if the number is not a possible value of the field.
 template <class Field>
 [[nodiscard]] bool from_number(std::int64_t number, Field& field) {
-  if constexpr (std::is_same_v<Field, Nanos>) {
-    field = Nanos{number};
-    return field > -longest_time && field < longest_time;
+  if constexpr (std::is_same_v<Field, Duration>) {
+    field = Duration{number};
+    return field >= Duration{} && field < max_time;
+  } else if constexpr (std::is_same_v<Field, Instant>) {
+    field = instant_at(number);
+    return field > earliest_instant && field < latest_instant;
   } else if constexpr (is_id<Field>) {
     return from_number(number, field.value);
   } else {

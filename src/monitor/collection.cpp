@@ -76,7 +76,7 @@ DeviceChoice::DeviceChoice(std::string_view text) : flexible_(text == "f") {
   }
 }
 
-std::vector<Gpu> DeviceChoice::among(const telemetry::Node& node) const {
+std::vector<Gpu> DeviceChoice::among(const telemetry::NvmlNode& node) const {
   const auto lists = [](const Ranges& ranges, std::int64_t number) {
     return std::ranges::any_of(
         ranges, [&](const auto& range) { return number >= range.first && number <= range.second; });
@@ -181,7 +181,7 @@ Collection::Page Collection::collect() {
         return !node_->has_activity(gpu) && !node_->measure_activity(gpu) &&
                node_->has_activity(gpu);
       }) > 0) {
-    std::this_thread::sleep_for(2 * telemetry::Node::activity_period);
+    std::this_thread::sleep_for(2 * telemetry::NvmlNode::activity_period);
   }
   Page page{.trouble = gpus.empty() ? "no GPU answers" : ""};
   std::vector<std::string> families(exports_.size());

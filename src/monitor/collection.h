@@ -16,7 +16,7 @@ class DeviceChoice {
   // Throws UsageError.
   explicit DeviceChoice(std::string_view text);
 
-  [[nodiscard]] std::vector<telemetry::Gpu> among(const telemetry::Node& node) const;
+  [[nodiscard]] std::vector<telemetry::Gpu> among(const telemetry::NvmlNode& node) const;
 
  private:
   using Ranges = std::vector<std::pair<std::int64_t, std::int64_t>>;
@@ -62,7 +62,7 @@ class Collection {
   const DeviceChoice devices_;
   const Labelling labelling_;
   const Log log_;
-  std::optional<telemetry::Node> node_;
+  std::optional<telemetry::NvmlNode> node_;
   std::set<std::string> seen_;  // UUIDs
   std::set<std::string> logged_;
 };

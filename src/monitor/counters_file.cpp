@@ -142,8 +142,8 @@ DCGM_FI_PROF_PCIE_RX_BYTES, gauge, Bytes a second that the GPU received over PCI
 
 const DcgmField* find_dcgm_field(std::string_view name) {
   const auto* found = std::ranges::find_if(dcgm_fields, [&](const DcgmField& field) {
-    return same_but_for_case(name, field.name) ||
-           (!name.empty() && same_but_for_case(name, field.old_name));
+    return equals_ignoring_case(name, field.name) ||
+           (!name.empty() && equals_ignoring_case(name, field.old_name));
   });
   return found == dcgm_fields.end() ? nullptr : found;
 }
@@ -189,7 +189,7 @@ CountersFile parse_counters(std::string_view text, std::string_view name) {
           sformat("{}: {} is unknown here, and is left out{}", place, word,
                   distance(nearest) <= 2 ? sformat("; is it {}?", nearest.name) : ""));
     } else if (std::ranges::count(file.exports, field, &Export::field) == 0) {
-      const bool by_old_name = !same_but_for_case(word, field->name);
+      const bool by_old_name = !equals_ignoring_case(word, field->name);
       is_old |= by_old_name;
       file.exports.push_back({field, std::string(by_old_name ? field->old_name : field->name), type,
                               std::string(trim(line, " \t\""))});

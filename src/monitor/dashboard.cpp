@@ -8,14 +8,14 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "view/columns.h"
+#include "terminal/columns.h"
 
 namespace warpmeter::monitor {
 namespace {
 
 using Texts = std::vector<std::string>;
 using telemetry::Gpu;
-using view::Style;
+using terminal::Style;
 
 constexpr std::size_t longest_history = 512;
 constexpr std::size_t graph_margin = 22;
@@ -51,7 +51,7 @@ std::string graph_of(const std::deque<std::optional<double>>& history, std::size
   return line;
 }
 
-std::string facts_of(const telemetry::Node& node, const Gpu& gpu) {
+std::string facts_of(const telemetry::NvmlNode& node, const Gpu& gpu) {
   const auto number = [&](std::string_view field) {
     return telemetry::number_of(node.read(gpu, field));
   };
@@ -79,7 +79,7 @@ std::string number_text(const Gpu& gpu) {
                       : std::to_string(gpu.index);
 }
 
-std::string place_of(const doctor::Holder& process) {
+std::string place_of(const doctor::CounterHolder& process) {
   if (!process.slurm_job.empty()) return "job " + process.slurm_job;
   if (!process.pod.empty()) return "pod " + process.pod.substr(0, 8);
   return process.container.empty() ? process.unit : "container " + process.container;
@@ -87,7 +87,7 @@ std::string place_of(const doctor::Holder& process) {
 
 }  // namespace
 
-void Dashboard::add_card(telemetry::Node& node, const Gpu& gpu) {
+void Dashboard::add_card(telemetry::NvmlNode& node, const Gpu& gpu) {
   node.measure_activity(gpu);
   order_.push_back(gpu.own_uuid());
   Card& card = cards_[gpu.own_uuid()];
@@ -103,11 +103,12 @@ void Dashboard::add_card(telemetry::Node& node, const Gpu& gpu) {
     rows_.push_back({number_text(gpu), doctor::identify(process.pid), process.bytes});
 }
 
-void Dashboard::update(telemetry::Node& node) {
+void Dashboard::update(telemetry::NvmlNode& node) {
   order_.clear();
   rows_.clear();
-  heading_ = printable(host_name()) + "  " +
-             local_time("%H:%M:%S", std::chrono::floor<std::chrono::seconds>(unix_now()).count());
+  heading_ =
+      printable(host_name()) + "  " +
+      local_time("%H:%M:%S", std::chrono::floor<std::chrono::seconds>(since_unix_epoch()).count());
   for (const Gpu& gpu : node.gpus()) {
     const std::vector<Gpu> instances = node.instances_of(gpu);
     for (const Gpu& part : instances.empty() ? std::vector{gpu} : instances) add_card(node, part);
@@ -115,7 +116,7 @@ void Dashboard::update(telemetry::Node& node) {
   std::ranges::stable_sort(rows_, std::greater{}, &Row::bytes);
 }
 
-Texts Dashboard::draw_processes(const view::Terminal& out) const {
+Texts Dashboard::draw_processes(const terminal::Terminal& out) const {
   if (rows_.empty()) return {"No process that can be seen from here uses a GPU."};
   std::vector<Texts> table{{"GPU", "PID", "Memory", "User", "Where", "Command"}};
   for (const auto& [gpu, process, bytes] : rows_) {
@@ -125,7 +126,7 @@ Texts Dashboard::draw_processes(const view::Terminal& out) const {
                      elide(printable(user), 12), elide(printable(place_of(process)), 24),
                      process.name.empty() ? "(in another container)" : printable(process.name)});
   }
-  view::Columns columns;
+  terminal::Columns columns;
   for (const Texts& row : table) columns.measure(row);
   for (const std::size_t column : {3, 4, 5}) columns.align_left(column);
   Texts lines;
@@ -135,7 +136,7 @@ Texts Dashboard::draw_processes(const view::Terminal& out) const {
   return lines;
 }
 
-Texts Dashboard::draw(const view::Terminal& out, std::optional<std::size_t> height) const {
+Texts Dashboard::draw(const terminal::Terminal& out, std::optional<std::size_t> height) const {
   const Texts processes = draw_processes(out);
   const bool roomy = height >= order_.size() * (graphs.size() + 2) + 2 +
                                    std::min<std::size_t>(processes.size(), 4) &&

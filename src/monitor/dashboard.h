@@ -5,17 +5,17 @@
 
 #include "doctor/machine.h"
 #include "telemetry/node.h"
-#include "view/terminal.h"
+#include "terminal/terminal.h"
 
 namespace warpmeter::monitor {
 
 class Dashboard {
  public:
   // Reads the GPUs once more.
-  void update(telemetry::Node& node);
+  void update(telemetry::NvmlNode& node);
 
   // Lines that fit the terminal's width, and a `height`. Without one, there are no graphs.
-  [[nodiscard]] std::vector<std::string> draw(const view::Terminal& out,
+  [[nodiscard]] std::vector<std::string> draw(const terminal::Terminal& out,
                                               std::optional<std::size_t> height) const;
 
  private:
@@ -29,12 +29,12 @@ class Dashboard {
 
   struct Row {
     std::string gpu;
-    doctor::Holder process;
+    doctor::CounterHolder process;
     std::optional<double> bytes;
   };
 
-  void add_card(telemetry::Node& node, const telemetry::Gpu& gpu);
-  [[nodiscard]] std::vector<std::string> draw_processes(const view::Terminal& out) const;
+  void add_card(telemetry::NvmlNode& node, const telemetry::Gpu& gpu);
+  [[nodiscard]] std::vector<std::string> draw_processes(const terminal::Terminal& out) const;
 
   std::string heading_;
   std::vector<std::string> order_;  // the UUIDs of those that answered last

@@ -45,8 +45,8 @@ Screen::~Screen() {
   ::pthread_sigmask(SIG_UNBLOCK, &signals_, nullptr);
 }
 
-std::pair<view::Terminal, std::size_t> Screen::terminal_and_height() {
-  auto out = view::Terminal::of(stdout);
+std::pair<terminal::Terminal, std::size_t> Screen::terminal_and_height() {
+  auto out = terminal::Terminal::of(stdout);
   winsize size{};
   if (::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_row == 0 || size.ws_col == 0)
     return {out, 24};
@@ -61,7 +61,7 @@ void Screen::show(std::span<const std::string> lines) {
   send(frame + "\x1b[J");
 }
 
-bool Screen::wait_until(Nanos deadline) const {
+bool Screen::wait_until(MonotonicTime deadline) const {
   std::array<pollfd, 2> sources{{{signal_file_, POLLIN}, {saved_ ? STDIN_FILENO : -1, POLLIN}}};
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - monotonic_now());
   if (::poll(sources.data(), sources.size(),

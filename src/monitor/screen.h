@@ -8,7 +8,7 @@
 #include <span>
 
 #include "base/clock.h"
-#include "view/terminal.h"
+#include "terminal/terminal.h"
 
 namespace warpmeter::monitor {
 
@@ -20,11 +20,11 @@ class Screen {
   ~Screen();
 
   // As the window is now.
-  [[nodiscard]] static std::pair<view::Terminal, std::size_t> terminal_and_height();
+  [[nodiscard]] static std::pair<terminal::Terminal, std::size_t> terminal_and_height();
   static void show(std::span<const std::string> lines);
 
   // Returns at the deadline, or sooner if the window changes. False if the user wants to leave.
-  [[nodiscard]] bool wait_until(Nanos deadline) const;
+  [[nodiscard]] bool wait_until(MonotonicTime deadline) const;
 
  private:
   std::optional<termios> saved_;

@@ -13,7 +13,7 @@ namespace {
 
 using telemetry::Field;
 using telemetry::Gpu;
-using telemetry::Node;
+using telemetry::NvmlNode;
 using telemetry::Value;
 
 constexpr std::string_view not_available = "[N/A]";
@@ -102,7 +102,7 @@ Value of_process(const Field& field, const telemetry::GpuProcess& process) {
 
 }  // namespace
 
-Lines list_gpus(const Node& node) {
+Lines list_gpus(const NvmlNode& node) {
   Lines lines;
   for (const Gpu& gpu : node.gpus()) {
     lines.push_back(sformat("GPU {}: {} (UUID: {})", gpu.index, gpu.name, gpu.uuid));
@@ -115,7 +115,7 @@ Lines list_gpus(const Node& node) {
   return lines;
 }
 
-std::vector<Gpu> chosen_gpus(const Node& node, std::string_view ids) {
+std::vector<Gpu> chosen_gpus(const NvmlNode& node, std::string_view ids) {
   std::vector<Gpu> all = node.gpus();
   if (ids.empty()) return all;
   std::vector<Gpu> chosen;
@@ -127,7 +127,7 @@ std::vector<Gpu> chosen_gpus(const Node& node, std::string_view ids) {
       const std::string bus = text_of("pci.bus_id");
       return id == std::to_string(gpu.index) || id == gpu.uuid || id == text_of("serial") ||
              (contains(id, ":") && id.size() <= bus.size() &&
-              same_but_for_case(id, std::string_view(bus).substr(bus.size() - id.size())));
+              equals_ignoring_case(id, std::string_view(bus).substr(bus.size() - id.size())));
     };
     const auto found = std::ranges::find_if(all, is_it);
     if (found == all.end()) return {};
@@ -150,7 +150,7 @@ std::string Query::header() const {
   return join(titles, ", ");
 }
 
-std::string Query::row(const Node& node, const Gpu& gpu,
+std::string Query::row(const NvmlNode& node, const Gpu& gpu,
                        const telemetry::GpuProcess& process) const {
   Lines cells;
   for (const Field& field : fields_)
@@ -160,7 +160,7 @@ std::string Query::row(const Node& node, const Gpu& gpu,
   return join(cells, ", ");
 }
 
-Lines Query::rows(const Node& node, std::span<const Gpu> gpus) const {
+Lines Query::rows(const NvmlNode& node, std::span<const Gpu> gpus) const {
   Lines lines;
   for (const Gpu& gpu : gpus) {
     for (const auto& process :
@@ -212,7 +212,7 @@ std::string DeviceMonitor::header(bool of_units) const {
   return set(std::move(cells), true);
 }
 
-std::optional<double> DeviceMonitor::figure(const Node& node, const Gpu& gpu,
+std::optional<double> DeviceMonitor::figure(const NvmlNode& node, const Gpu& gpu,
                                             const Column& column) {
   const auto number = telemetry::number_of(node.read(gpu, column.field));
   if (!number) return std::nullopt;
@@ -227,10 +227,10 @@ std::optional<double> DeviceMonitor::figure(const Node& node, const Gpu& gpu,
                   100 * (*number - total) / static_cast<double>((now.second - time).count()));
 }
 
-std::string DeviceMonitor::row(Node& node, const Gpu& gpu) {
+std::string DeviceMonitor::row(NvmlNode& node, const Gpu& gpu) {
   if (std::ranges::any_of(columns_, [](const Column& column) { return column.gpm != 0; }))
     node.measure_activity(gpu);
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(unix_now()).count();
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(since_unix_epoch()).count();
   Lines cells{local_time("%Y%m%d", seconds), local_time("%H:%M:%S", seconds),
               std::to_string(gpu.index)};
   for (const Column& column : columns_) {

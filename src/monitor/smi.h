@@ -10,10 +10,10 @@ namespace warpmeter::monitor {
 using Lines = std::vector<std::string>;
 
 // -L
-Lines list_gpus(const telemetry::Node& node);
+Lines list_gpus(const telemetry::NvmlNode& node);
 
 // Those that -i names, by index, UUID, bus id or serial number, between commas; or all.
-std::vector<telemetry::Gpu> chosen_gpus(const telemetry::Node& node, std::string_view ids);
+std::vector<telemetry::Gpu> chosen_gpus(const telemetry::NvmlNode& node, std::string_view ids);
 
 // --query-gpu, or --query-compute-apps.
 class Query {
@@ -22,10 +22,11 @@ class Query {
   Query(std::string_view fields, bool of_processes, bool with_units);
 
   [[nodiscard]] std::string header() const;
-  [[nodiscard]] Lines rows(const telemetry::Node& node, std::span<const telemetry::Gpu> gpus) const;
+  [[nodiscard]] Lines rows(const telemetry::NvmlNode& node,
+                           std::span<const telemetry::Gpu> gpus) const;
 
  private:
-  [[nodiscard]] std::string row(const telemetry::Node& node, const telemetry::Gpu& gpu,
+  [[nodiscard]] std::string row(const telemetry::NvmlNode& node, const telemetry::Gpu& gpu,
                                 const telemetry::GpuProcess& process) const;
 
   std::vector<telemetry::Field> fields_;
@@ -41,7 +42,7 @@ class DeviceMonitor {
                 bool csv);
 
   [[nodiscard]] std::string header(bool of_units) const;
-  std::string row(telemetry::Node& node, const telemetry::Gpu& gpu);
+  std::string row(telemetry::NvmlNode& node, const telemetry::Gpu& gpu);
 
   struct Column {
     char group = 0;
@@ -53,14 +54,14 @@ class DeviceMonitor {
 
  private:
   [[nodiscard]] std::string set(Lines cells, bool is_header) const;
-  std::optional<double> figure(const telemetry::Node& node, const telemetry::Gpu& gpu,
+  std::optional<double> figure(const telemetry::NvmlNode& node, const telemetry::Gpu& gpu,
                                const Column& column);
 
   std::vector<Column> columns_;
   bool date_;
   bool time_;
   bool csv_;
-  std::map<std::pair<unsigned, std::string_view>, std::pair<double, Nanos>>
+  std::map<std::pair<unsigned, std::string_view>, std::pair<double, MonotonicTime>>
       violations_;  // the last total, and when
 };
 

@@ -52,12 +52,12 @@ void add_from_prefix(const Path& prefix, Paths& found) {
   for (const char* folder : library_folders) add_from_folder(prefix, folder, found);
 }
 
-std::string_view variable(const Surroundings& surroundings, const std::string& name) {
+std::string_view variable(const CuptiSearchContext& surroundings, const std::string& name) {
   const auto found = surroundings.variables.find(name);
   return found == surroundings.variables.end() ? std::string_view() : found->second;
 }
 
-Paths with_the_program(const Surroundings& surroundings) {
+Paths with_the_program(const CuptiSearchContext& surroundings) {
   Paths found;
   for (const Path& library : surroundings.loaded) {
     const std::string name = library.filename();
@@ -76,7 +76,7 @@ Paths with_the_program(const Surroundings& surroundings) {
   return found;
 }
 
-Paths on_the_machine(const Surroundings& surroundings, int driver_major) {
+Paths on_the_machine(const CuptiSearchContext& surroundings, int driver_major) {
   Paths found;
   for (const auto folder : split(variable(surroundings, "LD_LIBRARY_PATH"), ':')) {
     if (folder.starts_with('/')) add_from_folder(folder, ".", found);
@@ -99,15 +99,16 @@ Paths on_the_machine(const Surroundings& surroundings, int driver_major) {
 
 }  // namespace
 
-Surroundings Surroundings::of_this_process() {
-  Surroundings here{.loaded = loaded_libraries(), .executable = executable_path(), .variables = {}};
+CuptiSearchContext CuptiSearchContext::of_this_process() {
+  CuptiSearchContext here{
+      .loaded = loaded_libraries(), .executable = executable_path(), .variables = {}};
   for (const char* name : variables_read) {
-    if (const auto value = get_setting(name)) here.variables[name] = *value;
+    if (const auto value = get_nonempty_variable(name)) here.variables[name] = *value;
   }
   return here;
 }
 
-std::vector<Path> find_cupti(const Surroundings& surroundings, int driver_version) {
+std::vector<Path> find_cupti(const CuptiSearchContext& surroundings, int driver_version) {
   const int driver_major = major_of(driver_version);
   const auto major = [&](const Path& path) {
     const auto numbers = numbers_in_name(path);
@@ -141,7 +142,7 @@ std::vector<Path> cupti_at(const Path& choice) {
 
 std::optional<Cupti> load_cupti(const Path& choice, int driver_version) {
   for (const Path& path : choice.empty()
-                              ? find_cupti(Surroundings::of_this_process(), driver_version)
+                              ? find_cupti(CuptiSearchContext::of_this_process(), driver_version)
                               : cupti_at(choice)) {
     try {
       const Cupti cupti{SharedLibrary(path)};

@@ -9,13 +9,13 @@
 namespace warpmeter::nvidia {
 
 // What the search goes by.
-struct Surroundings {
+struct CuptiSearchContext {
   std::vector<Path> loaded;  // the libraries in this process
   Path executable;
-  Variables variables;
+  Environment variables;
   Path root = "/";
 
-  static Surroundings of_this_process();
+  static CuptiSearchContext of_this_process();
 };
 
 // The copies worth trying with a driver for CUDA `driver_version`, best first.
@@ -26,7 +26,7 @@ struct Surroundings {
 // major version before older ones, which may not know the GPU. Copies of a newer major version come
 // last, only so that their refusal can be explained. A bare file name is left to the loader to
 // find.
-std::vector<Path> find_cupti(const Surroundings& surroundings, int driver_version);
+std::vector<Path> find_cupti(const CuptiSearchContext& surroundings, int driver_version);
 
 // The copies that the user means by `choice`: that file, or those in that folder or toolkit.
 std::vector<Path> cupti_at(const Path& choice);

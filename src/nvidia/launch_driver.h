@@ -19,7 +19,7 @@ struct LaunchDriver : Driver {
   WARPMETER_BIND(push_context, cuCtxPushCurrent);
   WARPMETER_BIND(pop_context, cuCtxPopCurrent);
   WARPMETER_BIND(context_device, cuCtxGetDevice);
-  WARPMETER_BIND(synchronise, cuCtxSynchronize);
+  WARPMETER_BIND(synchronize, cuCtxSynchronize);
   WARPMETER_BIND(exchange_capture_mode, cuThreadExchangeStreamCaptureMode);
   WARPMETER_BIND(is_capturing, cuStreamIsCapturing);
   WARPMETER_BIND(stream_context, cuStreamGetCtx);

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int first_with_profilers = 12060;
 
-std::vector<const char*> pointers_to(const std::vector<std::string>& names) {
+std::vector<const char*> to_argv(const std::vector<std::string>& names) {
   std::vector<const char*> pointers;
   pointers.reserve(names.size());
   for (const std::string& name : names) pointers.push_back(name.c_str());
@@ -75,7 +75,7 @@ std::vector<std::uint8_t> MetricSet::configure(const Host& host,
 // Once it has refused a metric, a host object refuses every other. So this takes a new one.
 std::size_t MetricSet::passes_for(const std::vector<std::string>& names) const {
   try {
-    std::vector<const char*> pointers = pointers_to(names);
+    std::vector<const char*> pointers = to_argv(names);
     std::vector<std::uint8_t> config = configure(open(), pointers);
     const auto asked =
         WARPMETER_PARAMETERS(Profiler_Host_GetNumOfPasses, .configImageSize = config.size(),
@@ -109,7 +109,7 @@ std::string MetricSet::unit_of(const std::string& name) const {
 
 void MetricSet::choose(std::vector<std::string> names) {
   names_ = std::move(names);
-  pointers_ = pointers_to(names_);
+  pointers_ = to_argv(names_);
   config_ = configure(host_, pointers_);
 }
 

@@ -33,7 +33,8 @@ struct SamplingApi {
 
 class CuptiPmSampler : public PmSampler {
  public:
-  CuptiPmSampler(const Cupti& cupti, CUdevice device, std::span<const Wish> wishes, Nanos period)
+  CuptiPmSampler(const Cupti& cupti, CUdevice device, std::span<const MetricChoice> wishes,
+                 Duration period)
       : cupti_(cupti),
         api_{start_profilers(cupti)},
         metrics_(cupti, CUPTI_PROFILER_TYPE_PM_SAMPLING, device, available(device)) {
@@ -64,7 +65,7 @@ class CuptiPmSampler : public PmSampler {
       call(api_.stop, WARPMETER_PARAMETERS(PmSampling_Stop, .pPmSamplingObject = session_.get()));
     std::uint64_t stamp = 0;
     cupti_.get_timestamp(&stamp);
-    const Nanos offset = monotonic_now() - Nanos{stamp};
+    const MonotonicTime cupti_epoch = monotonic_now() - Duration{stamp};
     bool whole = true;
     for (bool more = true; more;) {
       call(api_.clear_data,
@@ -84,7 +85,7 @@ class CuptiPmSampler : public PmSampler {
                                                     .pCounterDataImage = data_.data(),
                                                     .counterDataImageSize = data_.size()));
       for (std::size_t index = 0; index < about.numCompletedSamples; ++index)
-        pass_on(index, offset, take);
+        pass_on(index, cupti_epoch, take);
     }
     return whole;
   }
@@ -105,9 +106,9 @@ class CuptiPmSampler : public PmSampler {
     return image;
   }
 
-  void choose(std::span<const Wish> wishes) {
+  void choose(std::span<const MetricChoice> wishes) {
     std::vector<std::string> chosen;
-    for (const Wish wish : wishes) {
+    for (const MetricChoice wish : wishes) {
       std::vector<std::size_t>& terms = terms_.emplace_back();
       for (const std::string_view way : split(wish, ' ')) {
         std::vector<std::string> tried = chosen;
@@ -123,7 +124,7 @@ class CuptiPmSampler : public PmSampler {
   }
 
   // Turing and the A100 can only count cycles of a clock that runs at about 1 GHz.
-  void configure(Nanos period) {
+  void configure(Duration period) {
     auto wanted = WARPMETER_PARAMETERS(
         PmSampling_SetConfig, .pPmSamplingObject = session_.get(),
         .configSize = metrics_.config().size(), .pConfig = metrics_.config().data(),
@@ -135,7 +136,7 @@ class CuptiPmSampler : public PmSampler {
     call(api_.configure, wanted);
   }
 
-  void pass_on(std::size_t index, Nanos offset, const Take& take) {
+  void pass_on(std::size_t index, MonotonicTime cupti_epoch, const Take& take) {
     const auto sample = call(
         api_.sample_info,
         WARPMETER_PARAMETERS(PmSampling_CounterData_GetSampleInfo,
@@ -146,7 +147,7 @@ class CuptiPmSampler : public PmSampler {
       double sum = 0;
       for (const std::size_t term : terms_[wish]) sum += values[term];
       if (grants(wish) && std::isfinite(sum))
-        take(wish, Nanos{sample.startTimestamp} + offset, sum);
+        take(wish, cupti_epoch + Duration{sample.startTimestamp}, sum);
     }
   }
 
@@ -161,7 +162,7 @@ class CuptiPmSampler : public PmSampler {
 }  // namespace
 
 std::unique_ptr<PmSampler> PmSampler::open(const Cupti& cupti, CUdevice device,
-                                           std::span<const Wish> wishes, Nanos period) {
+                                           std::span<const MetricChoice> wishes, Duration period) {
   return std::make_unique<CuptiPmSampler>(cupti, device, wishes, period);
 }
 

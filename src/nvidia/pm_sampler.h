@@ -14,13 +14,13 @@ namespace warpmeter::nvidia {
 class PmSampler {
  public:
   // Ways to get one figure, between spaces and the best first. Each is metrics between plus signs.
-  using Wish = std::string_view;
+  using MetricChoice = std::string_view;
   // For one wish, from a time on monotonic_now until the next sample.
-  using Take = std::function<void(std::size_t wish, Nanos time, double value)>;
+  using Take = std::function<void(std::size_t wish, MonotonicTime time, double value)>;
 
   // Starts sampling those that fit into one pass, the earlier first.
   static std::unique_ptr<PmSampler> open(const Cupti& cupti, CUdevice device,
-                                         std::span<const Wish> wishes, Nanos period);
+                                         std::span<const MetricChoice> wishes, Duration period);
   virtual ~PmSampler() = default;
 
   [[nodiscard]] virtual bool grants(std::size_t wish) const = 0;

@@ -15,7 +15,8 @@ std::unique_ptr<RangeProfiler> RangeProfiler::open(const Cupti&, CUcontext, CUde
   throw Error("{} {}", counters_need, not_built);
 }
 
-std::unique_ptr<PmSampler> PmSampler::open(const Cupti&, CUdevice, std::span<const Wish>, Nanos) {
+std::unique_ptr<PmSampler> PmSampler::open(const Cupti&, CUdevice, std::span<const MetricChoice>,
+                                           Duration) {
   throw Error("{} {}", counters_need, not_built);
 }
 

@@ -84,7 +84,7 @@ ProcessId Builder::main_process() {
   return main_;
 }
 
-void Builder::add(const Call& call) {
+void Builder::add(const ApiCall& call) {
   const ProcessId owner = owners_.at(call.thread.value - 1);
   if (!main_) main_ = owner;
   has_cuda_ = true;
@@ -98,7 +98,7 @@ void Builder::add(const Call& call) {
 
 void Builder::leave_out(std::string_view what) { ++left_out_[std::string(what)]; }
 
-report::Source Builder::finish() {
+report::ReportSource Builder::finish() {
   for (Stream& stream : streams_) {
     if (!stream.process) stream.process = main_process();
     writer_.add(stream);
@@ -114,7 +114,7 @@ report::Source Builder::finish() {
                             sformat("{}: {} ({}).", name_, what, format_count(count)), count));
   }
   if (graphs_ > 0) {
-    const std::string launches = count_of(graphs_, "graph launch", "graph launches");
+    const std::string launches = pluralize(graphs_, "graph launch", "graph launches");
     writer_.add(
         make_notice(cause::graphs_not_expanded, sformat("{}: {}.", name_, launches), graphs_));
   }
@@ -126,7 +126,7 @@ std::optional<std::int64_t> parse_whole(std::string_view text) {
   return parse_integer(text.ends_with(".0") ? text.substr(0, text.size() - 2) : text);
 }
 
-Extent extent_in(std::string_view text) {
+Dim3 parse_dim3(std::string_view text) {
   std::array<std::uint32_t, 3> sides{};
   text = trim(text, "() ");
   for (std::uint32_t& side : sides) {
@@ -151,7 +151,7 @@ CopyKind copy_kind_in(std::string_view name) {
 MemoryKind memory_kind_named(std::string_view name) {
   for (int number = 0; number < static_cast<int>(MemoryKind::unknown); ++number) {
     const auto kind = static_cast<MemoryKind>(number);
-    if (same_but_for_case(name, label(kind))) return kind;
+    if (equals_ignoring_case(name, label(kind))) return kind;
   }
   return MemoryKind::unknown;
 }

@@ -34,7 +34,7 @@ class Builder {
   [[nodiscard]] std::vector<ProcessId> processes() const;
 
   // Also stores the wait, if that is the call's job.
-  void add(const Call& call);
+  void add(const ApiCall& call);
   template <class Row>
   void add(const Row& row) {
     if constexpr (IsGpuWork<Row> || std::is_same_v<Row, MeasuredLaunch>) has_cuda_ = true;
@@ -55,7 +55,7 @@ class Builder {
   // For what the reader itself keeps. Throws once that is more than any real file needs.
   void hold(std::size_t bytes);
 
-  report::Source finish();
+  report::ReportSource finish();
 
  private:
   std::string name_;
@@ -83,7 +83,7 @@ class Builder {
 std::optional<std::int64_t> parse_whole(std::string_view text);
 
 // "(256, 1, 1)" or "256,1,1". What is absent is zero.
-Extent extent_in(std::string_view text);
+Dim3 parse_dim3(std::string_view text);
 
 // The kind of copy or memory that nvprof and PyTorch abbreviate so: "HtoD", "Pageable".
 CopyKind copy_kind_in(std::string_view name);

@@ -15,15 +15,15 @@ namespace {
 using namespace std::chrono_literals;
 
 // A long double has the 61 bits that this needs, but from_chars is slow for those.
-std::optional<Nanos> from_microseconds(std::string_view text) {
+std::optional<Duration> from_microseconds(std::string_view text) {
   const bool scientific = text.find_first_of("eE") != std::string_view::npos;
   const std::size_t point = scientific ? 0 : std::min(text.find('.'), text.size());
   const auto whole = scientific ? 0 : parse_integer(text.substr(0, point));
   const auto rest = point < text.size() ? parse_real(text.substr(point)) : 0;
-  constexpr std::int64_t most = longest_time.count() / 1000 - 1;
+  constexpr std::int64_t most = max_time.count() / 1000 - 1;
   if (!whole || !rest || *whole < -most || *whole > most || std::abs(*rest) > 1.0 * most) return {};
   const bool subtracts = !scientific && text.starts_with('-');
-  return Nanos{*whole * 1000 + std::llround(*rest * (subtracts ? -1000 : 1000))};
+  return Duration{*whole * 1000 + std::llround(*rest * (subtracts ? -1000 : 1000))};
 }
 
 std::uint32_t word(std::string_view text) {
@@ -76,11 +76,11 @@ class ChromeReader {
  public:
   explicit ChromeReader(const Path& path) : input_(path), out_(path) {}
 
-  report::Source read() {
+  report::ReportSource read() {
     parse_trace(input_, {[&](const Fields& event, const Fields& args) { add(event, args); },
                          [&](std::string_view key, const Fields& object) { note(key, object); }});
     for (auto& [key, ranges] : open_) {
-      for (const Annotation& range : ranges) out_.add(range);
+      for (const NvtxEvent& range : ranges) out_.add(range);
     }
     describe();
     return out_.finish();
@@ -114,12 +114,12 @@ class ChromeReader {
   }
 
   // Times from a date or from boot are counted from the first event's instead.
-  std::optional<Nanos> time_of(const Fields& event) {
+  std::optional<Instant> time_of(const Fields& event) {
     const auto stamp = from_microseconds(event["ts"]);
     if (!stamp) return std::nullopt;
-    if (!origin_) origin_ = *stamp > 1h ? *stamp : Nanos{};
-    const Nanos time = *stamp - *origin_;
-    return std::chrono::abs(time) < longest_time / 2 ? std::optional(time) : std::nullopt;
+    if (!origin_) origin_ = *stamp > 1h ? *stamp : Duration{};
+    const Duration time = *stamp - *origin_;
+    return std::chrono::abs(time) < max_time / 2 ? std::optional(Instant{time}) : std::nullopt;
   }
 
   void add(const Fields& event, const Fields& args) {
@@ -136,7 +136,7 @@ class ChromeReader {
     if (parse_whole(event["pid"])) out_.add(annotation(event, *time, NvtxStyle::mark));
   }
 
-  Annotation annotation(const Fields& event, Nanos start, NvtxStyle style) {
+  NvtxEvent annotation(const Fields& event, Instant start, NvtxStyle style) {
     const std::string_view category = event["cat"];
     const bool plain = category.empty() || category == "user_annotation";
     return {.start = start,
@@ -147,11 +147,11 @@ class ChromeReader {
   }
 
   // B and E nest within a thread. b and e may be on different ones, and go by an id.
-  void add_edge(const Fields& event, char phase, Nanos time) {
+  void add_edge(const Fields& event, char phase, Instant time) {
     const bool nested = phase == 'B' || phase == 'E';
     const auto key = nested ? sformat("{}", thread(event).value)
                             : sformat("{}/{}/{}", event["pid"], event["cat"], event["id"]);
-    std::vector<Annotation>& open = open_[key];
+    std::vector<NvtxEvent>& open = open_[key];
     if (phase == 'B' || phase == 'b') {
       open.push_back(annotation(event, time, nested ? NvtxStyle::push_pop : NvtxStyle::start_end));
       if (++open_ranges_ > most_open_) out_.hold(key.size());
@@ -161,7 +161,7 @@ class ChromeReader {
     if (open.empty()) {
       out_.leave_out("ends of ranges that have no beginning");
     } else {
-      Annotation& range = open.back();
+      NvtxEvent& range = open.back();
       range.end = time;
       if (thread(event) != range.thread) range.end_thread = thread(event);
       out_.add(range);
@@ -171,29 +171,29 @@ class ChromeReader {
     if (open.empty()) open_.erase(key);
   }
 
-  void add_span(const Fields& event, const Fields& args, Nanos start) {
+  void add_span(const Fields& event, const Fields& args, Instant start) {
     auto duration = from_microseconds(event["dur"]);
-    if (duration < Nanos{} || duration >= longest_time / 2) duration.reset();
+    if (duration < Duration{} || duration >= max_time / 2) duration.reset();
     const Category category = category_of(event["cat"], args);
     if (category == Category::ignored) return;
     if (category == Category::range) {
-      Annotation range = annotation(event, start, NvtxStyle::push_pop);
+      NvtxEvent range = annotation(event, start, NvtxStyle::push_pop);
       if (duration) range.end = start + *duration;
       out_.add(range);
     } else if (category != Category::runtime && category != Category::driver) {
       add_work(category, event, args, work_of(event, args, start, duration));
     } else if (duration) {
-      out_.add(Call{start, *duration, thread(event), word(args["correlation"]),
-                    out_.string(event["name"]),
-                    category == Category::driver ? Api::driver : Api::runtime});
+      out_.add(ApiCall{start, *duration, thread(event), word(args["correlation"]),
+                       out_.string(event["name"]),
+                       category == Category::driver ? Api::driver : Api::runtime});
     } else {
       out_.leave_out("calls with impossible times");
     }
   }
 
   // A GPU has a pid of its own in these files. Only warpmeter's say whose work it is.
-  GpuWork work_of(const Fields& event, const Fields& args, Nanos start,
-                  std::optional<Nanos> duration) {
+  GpuWork work_of(const Fields& event, const Fields& args, Instant start,
+                  std::optional<Duration> duration) {
     const auto either = [&](std::string_view key, std::string_view otherwise) {
       return args[key].empty() ? otherwise : args[key];
     };
@@ -237,8 +237,8 @@ class ChromeReader {
       return details.empty() ? args[key] : detail(details, xla_key);
     };
     // PyTorch gives only the sum of the two kinds of shared memory.
-    Shape shape{.grid = extent_in(get("grid", "grid")),
-                .block = extent_in(get("block", "block")),
+    Shape shape{.grid = parse_dim3(get("grid", "grid")),
+                .block = parse_dim3(get("block", "block")),
                 .registers = word(get("registers per thread", "regs")),
                 .static_shared = word(get("shared memory", "static_shared")),
                 .dynamic_shared = word(detail(details, "dynamic_shared"))};
@@ -246,7 +246,7 @@ class ChromeReader {
     return shape;
   }
 
-  void add_samples(const Fields& event, const Fields& args, Nanos time) {
+  void add_samples(const Fields& event, const Fields& args, Instant time) {
     for (std::size_t index = 0; index < args.size(); ++index) {
       const auto [key, text] = args.at(index);
       const auto value = parse_real(text);
@@ -288,7 +288,7 @@ class ChromeReader {
       rank_ = word(object["rank"]);
     } else if (key.empty()) {
       const std::int64_t base = parse_whole(object["baseTimeNanoseconds"]).value_or(0);
-      base_ = std::clamp(Nanos{base}, Nanos{}, longest_time);
+      base_ = std::clamp(Duration{base}, Duration{}, max_time);
       out_.run().host = object["host_name"];
       if (!object["schemaVersion"].empty()) out_.run().tool = "PyTorch";
       if (!object["exporter"].empty()) out_.run().tool = object["exporter"];
@@ -297,7 +297,7 @@ class ChromeReader {
 
   void describe() {
     if (out_.run().tool.empty()) out_.run().tool = "a Chrome tracer";
-    out_.run().started_unix_ns = (base_ + origin_.value_or(Nanos{})).count();
+    out_.run().started_unix_ns = (base_ + origin_.value_or(Duration{})).count();
     for (Device& device : devices_) {
       if (!device.process) device.process = out_.main_process();
       out_.add(device);
@@ -318,9 +318,9 @@ class ChromeReader {
 
   Input input_;
   Builder out_;
-  std::optional<Nanos> origin_;
-  Nanos base_{};
-  std::map<std::string, std::vector<Annotation>> open_;
+  std::optional<Duration> origin_;
+  Duration base_{};
+  std::map<std::string, std::vector<NvtxEvent>> open_;
   std::size_t open_ranges_ = 0;
   std::size_t most_open_ = 0;
   std::map<std::pair<ProcessId, StringId>, Id<Series>> series_;
@@ -336,6 +336,6 @@ class ChromeReader {
 
 }  // namespace
 
-report::Source read_chrome_trace(const Path& path) { return ChromeReader(path).read(); }
+report::ReportSource read_chrome_trace(const Path& path) { return ChromeReader(path).read(); }
 
 }  // namespace warpmeter::readers

@@ -6,6 +6,6 @@
 
 namespace warpmeter::readers {
 
-report::Source read_chrome_trace(const Path& path);
+report::ReportSource read_chrome_trace(const Path& path);
 
 }  // namespace warpmeter::readers

@@ -32,7 +32,8 @@ bool split_cells(std::string_view text, char separator, Csv::Row& row) {
 }  // namespace
 
 bool has_cell(const Csv::Row& row, std::string_view name) {
-  return std::ranges::any_of(row, [&](const auto& cell) { return same_but_for_case(cell, name); });
+  return std::ranges::any_of(row,
+                             [&](const auto& cell) { return equals_ignoring_case(cell, name); });
 }
 
 Error Csv::error(std::string_view problem) const {
@@ -105,7 +106,7 @@ bool Csv::next() {
 std::optional<std::size_t> Csv::column(std::initializer_list<std::string_view> names) const {
   for (const std::string_view name : names) {
     for (std::size_t at = 0; at < heading_.size(); ++at) {
-      if (same_but_for_case(heading_[at], name)) return at;
+      if (equals_ignoring_case(heading_[at], name)) return at;
     }
   }
   return std::nullopt;

@@ -70,7 +70,7 @@ std::optional<double> CsvImport::number(std::string_view cell, const Unit& unit)
 std::uint64_t CsvImport::whole(std::string_view cell, const Unit& unit) {
   const auto value = number(cell, unit);
   if (learning_ || cell.empty() || cell == "-") return 0;
-  if (!value || *value < 0 || *value >= static_cast<double>(longest_time.count()) / 2) {
+  if (!value || *value < 0 || *value >= static_cast<double>(max_time.count()) / 2) {
     throw csv.error(sformat("'{}' stands where a number should", elide(printable(cell), 40)));
   }
   if (unit.name.empty() && *value != std::trunc(*value)) {
@@ -99,7 +99,7 @@ void CsvImport::describe(const Device& device) {
   if (described_.emplace(device.process, device.ordinal).second) out.add(device);
 }
 
-std::optional<report::Source> read_csv(const Path& path) {
+std::optional<report::ReportSource> read_csv(const Path& path) {
   NumberStyle style;
   if (!CsvImport(path, style, true).read_tables()) return std::nullopt;
   CsvImport import(path, style, false);

@@ -47,6 +47,6 @@ class CsvImport {
 };
 
 // None if the file has no table that we know.
-std::optional<report::Source> read_csv(const Path& path);
+std::optional<report::ReportSource> read_csv(const Path& path);
 
 }  // namespace warpmeter::readers

@@ -39,14 +39,14 @@ class NcuLaunches {
     import_.measure(current_->record.id, metric, unit_name, cell);
     if (cell.empty() || cell == "n/a") return;
     const auto is = [&](std::string_view label, std::string_view name) {
-      return same_but_for_case(metric, label) || same_but_for_case(metric, name);
+      return equals_ignoring_case(metric, label) || equals_ignoring_case(metric, name);
     };
     const auto word = [&] { return import_.word(cell, plain_unit(unit_name)); };
     Shape& shape = current_->shape;
     if (is("Duration", "gpu__time_duration.sum")) {
       const Unit unit = plain_unit(unit_name);
       if (unit.name != "ns") throw csv_.error(sformat("{} has no unit of time", metric));
-      current_->record.duration = Nanos{import_.whole(cell, unit)};
+      current_->record.duration = Duration{import_.whole(cell, unit)};
     }
     if (is("Registers Per Thread", "launch__registers_per_thread")) shape.registers = word();
     if (is("Static Shared Memory Per Block", "launch__shared_mem_per_block_static"))
@@ -59,7 +59,7 @@ class NcuLaunches {
 
   void finish() {
     Builder& out = import_.out;
-    Nanos clock{};
+    Instant clock{};
     for (auto& [id, launch] : launches_) {
       MeasuredLaunch& record = launch.record;
       record.shape = out.shape(launch.shape);
@@ -67,7 +67,7 @@ class NcuLaunches {
       out.add(Kernel{{clock, record.duration, record.duration ? Timing::unplaced : Timing::missing,
                       launch.stream},
                      record.shape});
-      clock = std::min(clock + record.duration.value_or(Nanos{}), longest_time / 2);
+      clock = std::min(clock + record.duration.value_or(Duration{}), Instant{max_time / 2});
       import_.describe(launch.device);
     }
   }
@@ -93,11 +93,11 @@ class NcuLaunches {
     current_->record = {out.new_id<MeasuredLaunch>(), process};
     Shape& shape = current_->shape;
     (csv_[name_].starts_with("_Z") ? shape.mangled_name : shape.name) = out.string(csv_[name_]);
-    shape.grid = extent_in(cell("Grid Size"));
-    shape.block = extent_in(cell("Block Size"));
+    shape.grid = parse_dim3(cell("Grid Size"));
+    shape.block = parse_dim3(cell("Block Size"));
     std::string capability(cell("CC"));
     std::ranges::replace(capability, '.', ',');
-    const Extent version = extent_in(capability);
+    const Dim3 version = parse_dim3(capability);
     current_->device = {process, id_in("Device"), {}, "GPU", version.x, version.y};
     current_->stream = out.stream(process, id_in("Device"), id_in("Context"), id_in("Stream"));
   }
@@ -116,7 +116,8 @@ bool describes_launch(std::string_view column) {
       "ID",      "Process ID", "Process Name", "Host Name", "Kernel Name", "Kernel Time",
       "Context", "Stream",     "Block Size",   "Grid Size", "Device",      "CC",
       ""};
-  return std::ranges::any_of(columns, [&](auto each) { return same_but_for_case(column, each); });
+  return std::ranges::any_of(columns,
+                             [&](auto each) { return equals_ignoring_case(column, each); });
 }
 
 }  // namespace
@@ -140,8 +141,9 @@ void read_ncu_details(CsvImport& import) {
     if (csv[rule_type] != "OPT" && csv[rule_type] != "WRN") continue;
     // A "local" estimate is of one unit's efficiency, and says nothing of the kernel's time.
     const auto saving = import.number(csv[speedup], {"", 0.01});
-    import.out.add(Remark{launch, import.out.string(csv[rule]), import.out.string(csv[description]),
-                          csv[speedup_type] == "global" ? saving : std::nullopt});
+    import.out.add(RuleResult{launch, import.out.string(csv[rule]),
+                              import.out.string(csv[description]),
+                              csv[speedup_type] == "global" ? saving : std::nullopt});
   }
   launches.finish();
 }

@@ -36,7 +36,7 @@ class NsysReader {
  public:
   explicit NsysReader(const report::Database& file) : file_(file), out_(file.name()) {}
 
-  report::Source read() {
+  report::ReportSource read() {
     read_versions();
     scan(file_, "StringIds", {"id", "value"}, [&](Value id, Value value) {
       out_.hold(value.text().size());
@@ -98,12 +98,12 @@ class NsysReader {
            // Other classes repeat a call, with its backtrace.
            const std::int64_t api = kind.number();
            if (api != 0 && api != 1) return;
-           const auto from = start.as<Nanos>();
-           const auto to = end.as<Nanos>();
-           if (!from || !to || *to < *from || *to - *from >= longest_time)
+           const auto from = start.as<Instant>();
+           const auto to = end.as<Instant>();
+           if (!from || !to || *to < *from || *to - *from >= max_time)
              return out_.leave_out("calls with impossible times");
-           out_.add(Call{*from, *to - *from, thread(tid), correlation.word(), string(name),
-                         static_cast<Api>(api), result.word()});
+           out_.add(ApiCall{*from, *to - *from, thread(tid), correlation.word(), string(name),
+                            static_cast<Api>(api), result.word()});
          });
   }
 
@@ -114,14 +114,14 @@ class NsysReader {
           "graphNodeId", own...},
          [&](Value start, Value end, Value pid, Value device, Value context, Value stream,
              Value correlation, Value node, auto... rest) {
-           const auto from = start.as<Nanos>();
+           const auto from = start.as<Instant>();
            if (!from) return out_.leave_out("GPU work with no start");
            GpuWork work{
                .start = *from,
                .timing = Timing::missing,
                .stream = out_.stream(process(pid), device.word(), context.word(), stream.word()),
                .correlation = correlation.word()};
-           if (const auto to = end.as<Nanos>(); to && *to >= *from && *to - *from < longest_time) {
+           if (const auto to = end.as<Instant>(); to && *to >= *from && *to - *from < max_time) {
              work.duration = *to - *from;
              work.timing = Timing::exact;
            }
@@ -181,14 +181,14 @@ class NsysReader {
              Value id, Value category, Value color) {
            const auto style = style_of(type.number());
            if (!style) return;
-           const auto from = start.as<Nanos>();
+           const auto from = start.as<Instant>();
            if (!from) return out_.leave_out("NVTX events with no start");
            const auto named = domains.find({pid_in(tid), domain.number()});
            const bool handed_over = end_tid.number() != 0 && end_tid.number() != tid.number();
-           out_.add(Annotation{*from, end.as<Nanos>(), *style, thread(tid),
-                               handed_over ? thread(end_tid) : ThreadId{},
-                               named != domains.end() ? named->second : StringId{},
-                               text_of(text, id), category.word(), color.as<std::uint32_t>()});
+           out_.add(NvtxEvent{*from, end.as<Instant>(), *style, thread(tid),
+                              handed_over ? thread(end_tid) : ThreadId{},
+                              named != domains.end() ? named->second : StringId{},
+                              text_of(text, id), category.word(), color.as<std::uint32_t>()});
          });
   }
 
@@ -257,7 +257,7 @@ class NsysReader {
     scan(file_, "GPU_METRICS", {"timestamp", "typeId", "metricId", "value"},
          [&](Value stamp, Value type, Value metric, Value value) {
            const auto series = known.find({type.number(), metric.number()});
-           const auto time = stamp.as<Nanos>();
+           const auto time = stamp.as<Instant>();
            if (series == known.end() || !time)
              return out_.leave_out("GPU metrics with no name or time");
            // A clock past 2^31 Hz comes out negative.
@@ -274,7 +274,7 @@ class NsysReader {
       if (name.text() == "Hostname") run.host = value.text();
     });
     std::vector<std::string> command;
-    Variables variables;
+    Environment variables;
     scan(file_, "META_DATA_CAPTURE", {"name", "value"}, [&](Value name, Value value) {
       const std::string_view text = value.text();
       out_.hold(text.size());
@@ -319,6 +319,8 @@ bool is_nsys_export(const report::Database& file) {
   return has_table(file, "StringIds") || has_table(file, "META_DATA_EXPORT");
 }
 
-report::Source read_nsys_export(const report::Database& file) { return NsysReader(file).read(); }
+report::ReportSource read_nsys_export(const report::Database& file) {
+  return NsysReader(file).read();
+}
 
 }  // namespace warpmeter::readers

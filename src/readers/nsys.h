@@ -6,6 +6,6 @@
 namespace warpmeter::readers {
 
 bool is_nsys_export(const report::Database& file);
-report::Source read_nsys_export(const report::Database& file);
+report::ReportSource read_nsys_export(const report::Database& file);
 
 }  // namespace warpmeter::readers

@@ -95,15 +95,16 @@ class TraceRows {
     // Older versions put the correlation id after the name.
     const auto [name, suffix] = split_number(cell("Name"), "[]");
     const auto correlation = static_cast<std::uint32_t>(suffix.value_or(word("Correlation_ID")));
-    const Nanos start{whole("Start")};
+    const Instant start{Duration{whole("Start")}};
     if (cell("Duration").empty() || cell("Duration") == "-")
       return out.leave_out("rows with no duration");
-    const Nanos duration{whole("Duration")};
+    const Duration duration{whole("Duration")};
     if (cell("Device").empty()) {
       if (name.starts_with('[')) return out.leave_out("page faults and NVTX ranges");
       const std::string_view call = name.substr(0, name.find(' '));  // "cudaLaunchKernel (KERNEL)"
-      return out.add(Call{start, duration, out.thread(process_, out[process_].pid), correlation,
-                          out.string(call), call.starts_with("cuda") ? Api::runtime : Api::driver});
+      return out.add(ApiCall{start, duration, out.thread(process_, out[process_].pid), correlation,
+                             out.string(call),
+                             call.starts_with("cuda") ? Api::runtime : Api::driver});
     }
     const StreamId stream = out.stream(process_, describe_device(import_, process_, cell("Device")),
                                        word("Context"), word("Stream"));

@@ -37,7 +37,7 @@ class NvprofReader {
  public:
   explicit NvprofReader(const report::Database& file) : file_(file), out_(file.name()) {}
 
-  report::Source read() {
+  report::ReportSource read() {
     out_.run().tool = "nvprof";
     scan(file_, "StringTable", {"_id_", "value"}, [&](Value id, Value value) {
       if (id.number() == 0) return;
@@ -68,18 +68,18 @@ class NvprofReader {
   }
 
   // Times count from 1970, and 0 stands for none.
-  [[nodiscard]] std::optional<Nanos> time(Value stamp) const {
-    const auto given = stamp.as<Nanos>();
-    return given > Nanos{} ? std::optional(*given - origin_) : std::nullopt;
+  [[nodiscard]] std::optional<Instant> time(Value stamp) const {
+    const auto given = stamp.as<Duration>();
+    return given > Duration{} ? std::optional(Instant{*given - origin_}) : std::nullopt;
   }
 
   void find_origin() {
-    Nanos first = longest_time;
+    Instant first = latest_instant;
     for (const char* kind : {"RUNTIME", "DRIVER", "CONCURRENT_KERNEL", "KERNEL", "MEMCPY"}) {
       scan(file_, activity(kind), {"start"},
            [&](Value start) { first = std::min(first, time(start).value_or(first)); });
     }
-    if (first < longest_time) origin_ = first;
+    if (first < latest_instant) origin_ = first.time_since_epoch();
     out_.run().started_unix_ns = origin_.count();
   }
 
@@ -99,8 +99,8 @@ class NvprofReader {
              name =
                  out_.string(row != known.end() ? row->second : sformat("call {}", cbid.number()));
            }
-           out_.add(Call{*from, *to - *from, out_.thread(out_.process(pid.word()), tid.word()),
-                         correlation.word(), name, api, result.word()});
+           out_.add(ApiCall{*from, *to - *from, out_.thread(out_.process(pid.word()), tid.word()),
+                            correlation.word(), name, api, result.word()});
          });
   }
 
@@ -114,15 +114,15 @@ class NvprofReader {
   }
 
   void read_markers() {
-    std::map<std::int64_t, Annotation> open;
+    std::map<std::int64_t, NvtxEvent> open;
     scan(file_, activity("MARKER"), {"flags", "timestamp", "id", "objectId", "name", "domain"},
          [&](Value flags, Value stamp, Value id, Value object, Value name, Value domain) {
            if ((flags.number() & marker_ends) != 0) return;
            if (!time(stamp)) return out_.leave_out("NVTX events with no start");
-           Annotation event{.start = *time(stamp),
-                            .thread = owner_of(object).second,
-                            .domain = string(domain),
-                            .text = string(name)};
+           NvtxEvent event{.start = *time(stamp),
+                           .thread = owner_of(object).second,
+                           .domain = string(domain),
+                           .text = string(name)};
            if ((flags.number() & marker_starts) == 0) return out_.add(event);
            // The file does not say which style of range it was.
            event.style = NvtxStyle::push_pop;
@@ -151,7 +151,7 @@ class NvprofReader {
 
   GpuWork work_at(Value start, Value end, StreamId stream) {
     GpuWork work{
-        .start = time(start).value_or(Nanos{}), .timing = Timing::missing, .stream = stream};
+        .start = time(start).value_or(Instant{}), .timing = Timing::missing, .stream = stream};
     if (time(start) && time(end) >= time(start)) {
       work.duration = *time(end) - work.start;
       work.timing = Timing::exact;
@@ -236,14 +236,14 @@ class NvprofReader {
   const report::Database& file_;
   Builder out_;
   std::unordered_map<std::int64_t, std::string> strings_;
-  Nanos origin_{};
+  Duration origin_{};
 };
 
 }  // namespace
 
 bool is_nvprof_database(const report::Database& file) { return has_table(file, "StringTable"); }
 
-report::Source read_nvprof_database(const report::Database& file) {
+report::ReportSource read_nvprof_database(const report::Database& file) {
   return NvprofReader(file).read();
 }
 

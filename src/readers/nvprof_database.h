@@ -6,6 +6,6 @@
 namespace warpmeter::readers {
 
 bool is_nvprof_database(const report::Database& file);
-report::Source read_nvprof_database(const report::Database& file);
+report::ReportSource read_nvprof_database(const report::Database& file);
 
 }  // namespace warpmeter::readers

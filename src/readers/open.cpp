@@ -13,15 +13,15 @@ namespace {
 
 using namespace std::string_view_literals;
 using report::Database;
-using report::Source;
+using report::ReportSource;
 
-Source import_captures(const Path& path) {
+ReportSource import_captures(const Path& path) {
   return {
       report::RunImport(path, Database::temporary(sformat("a temporary copy of {}", path.native())))
           .finish()};
 }
 
-Source open_sqlite(const File& file) {
+ReportSource open_sqlite(const File& file) {
   const std::string name = file.path();
   Database database = Database::open_to_read(file.path());
   // SQLite would read the missing end of the last page as zeros.
@@ -93,7 +93,7 @@ bool begins_as_json(std::string_view start) {
          first == "[";
 }
 
-Source open_text(const Path& path) {
+ReportSource open_text(const Path& path) {
   Input input(path);
   const std::string_view start = input.next();
   if (trim(start, " \t\r\n").empty() && start.size() < 1024)
@@ -119,7 +119,7 @@ Source open_text(const Path& path) {
 
 }  // namespace
 
-Source open_file(const Path& path) {
+ReportSource open_file(const Path& path) {
   std::error_code missing;
   if (std::filesystem::is_directory(path, missing)) {
     if (report::captures_in(path).empty())

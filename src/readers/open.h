@@ -7,6 +7,6 @@ namespace warpmeter::readers {
 
 // A report as it is; captures and other tools' files as a temporary one. Anything else gets an
 // Error that says what it is. The file is only read.
-report::Source open_file(const Path& path);
+report::ReportSource open_file(const Path& path);
 
 }  // namespace warpmeter::readers

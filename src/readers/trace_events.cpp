@@ -69,7 +69,7 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
     return true;
   }
   bool Key(const char* text, rapidjson::SizeType size, bool) {
-    if (place() != Place::ignored) key_.assign(text, size);
+    if (place() != SourceLocation::ignored) key_.assign(text, size);
     return Default();
   }
   bool RawNumber(const char* text, rapidjson::SizeType size, bool copy) {
@@ -77,7 +77,7 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
   }
   bool String(const char* text, rapidjson::SizeType size, bool) {
     if (Fields* fields = fields_of(place())) fields->add(key_, {text, size});
-    if (place() == Place::argument_list) args_.append({text, size});
+    if (place() == SourceLocation::argument_list) args_.append({text, size});
     return Default();
   }
   bool StartObject() { return enter(object_in(place())); }
@@ -87,10 +87,12 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
 
   [[nodiscard]] bool saw_events() const { return saw_events_; }
   // The format lets a bare array stop after any event, so that a writer need not close it.
-  [[nodiscard]] bool may_stop() const { return places_.size() == 2 && place() == Place::events; }
+  [[nodiscard]] bool may_stop() const {
+    return places_.size() == 2 && place() == SourceLocation::events;
+  }
 
  private:
-  enum class Place : std::uint8_t {
+  enum class SourceLocation : std::uint8_t {
     outside,
     top,
     events,
@@ -102,37 +104,40 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
     ignored
   };
 
-  [[nodiscard]] Place place() const { return places_.back(); }
+  [[nodiscard]] SourceLocation place() const { return places_.back(); }
 
-  Fields* fields_of(Place where) {
-    if (where == Place::args) return &args_;
-    if (where == Place::event || where == Place::other) return &object_;
-    return where == Place::top ? &top_ : nullptr;
+  Fields* fields_of(SourceLocation where) {
+    if (where == SourceLocation::args) return &args_;
+    if (where == SourceLocation::event || where == SourceLocation::other) return &object_;
+    return where == SourceLocation::top ? &top_ : nullptr;
   }
 
-  Place object_in(Place outer) {
-    if (outer == Place::outside) return Place::top;
-    if (outer == Place::events) return Place::event;
-    if (outer == Place::event && key_ == "args") return Place::args;
-    if (outer == Place::top) other_key_ = key_;
-    return outer == Place::top || outer == Place::others ? Place::other : Place::ignored;
+  SourceLocation object_in(SourceLocation outer) {
+    if (outer == SourceLocation::outside) return SourceLocation::top;
+    if (outer == SourceLocation::events) return SourceLocation::event;
+    if (outer == SourceLocation::event && key_ == "args") return SourceLocation::args;
+    if (outer == SourceLocation::top) other_key_ = key_;
+    return outer == SourceLocation::top || outer == SourceLocation::others
+               ? SourceLocation::other
+               : SourceLocation::ignored;
   }
 
-  Place array_in(Place outer) {
-    if (outer == Place::outside || (outer == Place::top && key_ == "traceEvents"))
-      return Place::events;
-    if (outer == Place::args) return Place::argument_list;
-    if (outer == Place::top) other_key_ = key_;
-    return outer == Place::top ? Place::others : Place::ignored;
+  SourceLocation array_in(SourceLocation outer) {
+    if (outer == SourceLocation::outside || (outer == SourceLocation::top && key_ == "traceEvents"))
+      return SourceLocation::events;
+    if (outer == SourceLocation::args) return SourceLocation::argument_list;
+    if (outer == SourceLocation::top) other_key_ = key_;
+    return outer == SourceLocation::top ? SourceLocation::others : SourceLocation::ignored;
   }
 
-  bool enter(Place inner) {
+  bool enter(SourceLocation inner) {
     if (places_.size() > limits::nesting) {
       throw Error("{} is nested more than {} deep, which is the limit", name_, limits::nesting);
     }
-    if (inner == Place::events) saw_events_ = saw_events_ || place() == Place::top;
-    if (inner == Place::argument_list) args_.add(key_, {});
-    if (inner == Place::event || inner == Place::other) {
+    if (inner == SourceLocation::events)
+      saw_events_ = saw_events_ || place() == SourceLocation::top;
+    if (inner == SourceLocation::argument_list) args_.add(key_, {});
+    if (inner == SourceLocation::event || inner == SourceLocation::other) {
       object_.clear();
       args_.clear();
     }
@@ -141,12 +146,12 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
   }
 
   bool leave() {
-    if (place() == Place::event && !object_["ph"].empty()) {
+    if (place() == SourceLocation::event && !object_["ph"].empty()) {
       saw_events_ = true;
       visitor_.event(object_, args_);
     }
-    if (place() == Place::other) visitor_.other(other_key_, object_);
-    if (place() == Place::top) visitor_.other({}, top_);
+    if (place() == SourceLocation::other) visitor_.other(other_key_, object_);
+    if (place() == SourceLocation::top) visitor_.other({}, top_);
     places_.pop_back();
     return Default();
   }
@@ -154,7 +159,7 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
   const std::string& name_;
   Characters& characters_;
   const TraceVisitor& visitor_;
-  std::vector<Place> places_{Place::outside};
+  std::vector<SourceLocation> places_{SourceLocation::outside};
   std::string key_;
   std::string other_key_;
   Fields top_;
@@ -189,7 +194,7 @@ void Fields::add(std::string_view key, std::string_view value) {
   constexpr std::size_t most_fields = 1000;
   if (size() >= most_fields || text_.size() > limits::token_bytes) return;
   const auto offset = [&] { return static_cast<std::uint32_t>(text_.size()); };
-  Place& place = fields_.emplace_back(Place{offset()});
+  SourceLocation& place = fields_.emplace_back(SourceLocation{offset()});
   text_ += key;
   place.value = offset();
   text_ += value;
@@ -217,7 +222,7 @@ void parse_trace(Input& input, const TraceVisitor& visitor) {
   }
   if (result.IsError() && !handler.may_stop()) {
     throw Error("{} is cut short (its JSON stops after {})", input.name(),
-                count_of(characters.Tell(), "byte"));
+                pluralize(characters.Tell(), "byte"));
   }
   if (!handler.saw_events()) {
     throw Error("{} is JSON, but not a Chrome trace: it has no traceEvents", input.name());

@@ -29,14 +29,14 @@ class Fields {
   void append(std::string_view item);
 
  private:
-  struct Place {
+  struct SourceLocation {
     std::uint32_t key = 0;
     std::uint32_t value = 0;
     std::uint32_t end = 0;
   };
 
   std::string text_;
-  std::vector<Place> fields_;
+  std::vector<SourceLocation> fields_;
 };
 
 struct TraceVisitor {

@@ -80,7 +80,7 @@ void CaptureImport::import(Row& row) {
     writer_.add(row);
   }
 
-  if constexpr (std::is_same_v<Row, Call>) work_.add_call(row);
+  if constexpr (std::is_same_v<Row, ApiCall>) work_.add_call(row);
   if constexpr (std::is_same_v<Row, ProcessEnd>) ended_in_order_ = true;
   if constexpr (std::is_same_v<Row, CudaUse>) facts_.cuda_used = true;
   if constexpr (std::is_same_v<Row, WindowEdge>) {
@@ -90,7 +90,7 @@ void CaptureImport::import(Row& row) {
   if constexpr (std::is_same_v<Row, Run>) facts_.window = row.window;
 }
 
-void CaptureImport::close_range(Annotation range, const RangeEnd& end) {
+void CaptureImport::close_range(NvtxEvent range, const RangeEnd& end) {
   range.end = end.time;
   if (end.thread != range.thread) range.end_thread = end.thread;
   writer_.add(range);
@@ -107,9 +107,9 @@ bool CaptureImport::read_chunk(capture::Reader::Mode mode) {
 bool CaptureImport::step() { return read_chunk(capture::Reader::Mode::growing); }
 
 std::vector<Notice> CaptureImport::losses() {
-  const Nanos last = chunk_.written;
+  const Instant last = chunk_.written;
   std::vector<Notice> notices =
-      work_.finish(ended_in_order_ ? longest_time : last - std::chrono::seconds(1));
+      work_.finish(ended_in_order_ ? latest_instant : last - std::chrono::seconds(1));
   const std::string name = file().path().filename();
   const std::uint64_t lost = reader_.lost_bytes();
   if (const int code = reader_.write_error()) {
@@ -121,7 +121,7 @@ std::vector<Notice> CaptureImport::losses() {
   } else if (lost > 0 || file().size() == 0) {
     notices.push_back(
         make_notice(cause::capture_damaged,
-                    lost > 0 ? sformat("{} of {} could not be read.", count_of(lost, "byte"), name)
+                    lost > 0 ? sformat("{} of {} could not be read.", pluralize(lost, "byte"), name)
                              : sformat("{} is empty.", name),
                     lost));
   } else if (process_ && !ended_in_order_) {

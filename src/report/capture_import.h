@@ -36,7 +36,7 @@ class CaptureImport {
   void resolve(Id<Row>& id);
   template <class Row>
   Id<Row> define(const Row& row);
-  void close_range(Annotation range, const capture::RangeEnd& end);
+  void close_range(NvtxEvent range, const capture::RangeEnd& end);
   std::vector<Notice> losses();
 
   capture::Reader reader_;
@@ -47,7 +47,7 @@ class CaptureImport {
   // From the capture's ids, with the record type above them, to the report's.
   std::unordered_map<std::uint64_t, std::uint32_t> ids_;
   // Another thread's queue may be written first, so a range's end can come before its beginning.
-  std::map<std::uint64_t, Annotation> open_ranges_;
+  std::map<std::uint64_t, NvtxEvent> open_ranges_;
   std::unordered_map<std::uint64_t, capture::RangeEnd> early_ends_;
   ProcessId process_;
   bool ended_in_order_ = false;

@@ -6,14 +6,14 @@ namespace warpmeter::report {
 namespace {
 
 // A healthy conversion is not exact either.
-constexpr Nanos tolerance = std::chrono::microseconds(200);
+constexpr Duration tolerance = std::chrono::microseconds(200);
 
 }  // namespace
 
-void ClockCheck::place(GpuWork& work, std::optional<Nanos> called, Nanos written) {
+void ClockCheck::place(GpuWork& work, std::optional<Instant> called, Instant written) {
   StreamClock& stream = streams_[work.stream];
-  const Nanos earliest = called.value_or(Nanos{});
-  const Nanos best_guess = std::max(earliest, stream.busy_until);
+  const Instant earliest = called.value_or(Instant{});
+  const Instant best_guess = std::max(earliest, stream.busy_until);
 
   if (work.duration > written - earliest + tolerance) {
     work.duration.reset();
@@ -24,16 +24,16 @@ void ClockCheck::place(GpuWork& work, std::optional<Nanos> called, Nanos written
     return;
   }
 
-  const Nanos latest = written - *work.duration;
-  const auto possible = [&](Nanos start) {
+  const Instant latest = written - *work.duration;
+  const auto possible = [&](Instant start) {
     return start >= earliest - tolerance && start <= latest + tolerance;
   };
   // A shift is kept while it works, so that the gaps between pieces of work stay true.
   if (!possible(work.start + stream.shift)) {
-    stream.shift = possible(work.start) ? Nanos{} : std::min(best_guess, latest) - work.start;
+    stream.shift = possible(work.start) ? Duration{} : std::min(best_guess, latest) - work.start;
   }
-  work.start = std::max(work.start + stream.shift, Nanos{1} - longest_time);
-  if (stream.shift != Nanos{}) work.timing = Timing::shifted;
+  work.start = std::max(work.start + stream.shift, earliest_instant + Duration{1});
+  if (stream.shift != Duration{}) work.timing = Timing::shifted;
   stream.busy_until = work.end();
 }
 

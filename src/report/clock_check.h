@@ -15,12 +15,12 @@ namespace warpmeter::report {
 class ClockCheck {
  public:
   // Give it each stream's work in order. `called` is the start of the call, if that is known.
-  void place(GpuWork& work, std::optional<Nanos> called, Nanos written);
+  void place(GpuWork& work, std::optional<Instant> called, Instant written);
 
  private:
   struct StreamClock {
-    Nanos shift{};  // what the latest work needed
-    Nanos busy_until{};
+    Duration shift{};  // what the latest work needed
+    Instant busy_until{};
   };
 
   std::unordered_map<StreamId, StreamClock> streams_;

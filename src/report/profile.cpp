@@ -10,13 +10,13 @@ namespace {
 // When an event was. None for a row that is no event.
 template <class Row>
 std::optional<Interval> interval_of(const Row& row) {
-  if constexpr (IsGpuWork<Row> || std::is_same_v<Row, Call>) {
+  if constexpr (IsGpuWork<Row> || std::is_same_v<Row, ApiCall>) {
     return Interval{row.start, row.end()};
   } else if constexpr (std::is_same_v<Row, Sync>) {
     return Interval{row.start, row.start + row.duration};
-  } else if constexpr (std::is_same_v<Row, Annotation>) {
+  } else if constexpr (std::is_same_v<Row, NvtxEvent>) {
     const bool mark = row.style == NvtxStyle::mark;
-    return Interval{row.start, row.end.value_or(mark ? row.start : longest_time)};
+    return Interval{row.start, row.end.value_or(mark ? row.start : latest_instant)};
   } else if constexpr (std::is_same_v<Row, Allocation> || std::is_same_v<Row, CountedLaunch> ||
                        std::is_same_v<Row, Sample>) {
     return Interval{row.time, row.time};
@@ -27,8 +27,8 @@ std::optional<Interval> interval_of(const Row& row) {
   }
 }
 
-std::vector<Source> alone(Source report) {
-  std::vector<Source> reports;
+std::vector<ReportSource> alone(ReportSource report) {
+  std::vector<ReportSource> reports;
   reports.push_back(std::move(report));
   return reports;
 }
@@ -46,11 +46,11 @@ struct RowReader {
     } else if constexpr (is_real<Field>) {
       if (const auto real = statement.real(column++)) field = double{*real};
     } else if (const auto number = statement.number(column++)) {
-      bool possible = *number >= 0 || !name.ends_with("duration");
+      bool possible = false;
       if constexpr (is_optional<Field>) {
-        possible &= from_number(*number, field.emplace());
+        possible = from_number(*number, field.emplace());
       } else {
-        possible &= from_number(*number, field);
+        possible = from_number(*number, field);
       }
       if (!possible) bad_field = name;
     }
@@ -60,7 +60,7 @@ struct RowReader {
 // Moves a row's ids and times to their place among those of all reports.
 struct Relocator {
   std::uint32_t id_base;
-  Nanos shift;
+  Duration shift;
   std::string_view bad_field;
 
   template <class Field>
@@ -69,9 +69,8 @@ struct Relocator {
       if (field) (*this)(name, *field);
     } else if constexpr (is_id<Field>) {
       if (field && !from_number(to_number(field) + id_base, field)) bad_field = name;
-    } else if constexpr (std::is_same_v<Field, Nanos>) {
-      if (!name.ends_with("duration") && !from_number((field + shift).count(), field))
-        bad_field = name;
+    } else if constexpr (std::is_same_v<Field, Instant>) {
+      if (!from_number(to_nanoseconds(field + shift), field)) bad_field = name;
     }
   }
 };
@@ -124,9 +123,9 @@ std::uint32_t Profile::load(const Part& part, ById<Row>& rows) {
   return highest;
 }
 
-Profile::Profile(std::vector<Source> reports) {
+Profile::Profile(std::vector<ReportSource> reports) {
   std::uint32_t highest = 0;
-  for (Source& source : reports) {
+  for (ReportSource& source : reports) {
     const Part& part = parts_.emplace_back(Part{std::move(source), highest});
     highest = std::apply([&](auto&... rows) { return std::max({load(part, rows)...}); }, rows_);
   }
@@ -134,7 +133,7 @@ Profile::Profile(std::vector<Source> reports) {
   each<Device>([&](const Device& device) { devices_[device.process].push_back(device); });
 }
 
-Profile::Profile(Source report) : Profile(alone(std::move(report))) {}
+Profile::Profile(ReportSource report) : Profile(alone(std::move(report))) {}
 
 std::size_t Profile::part_of(ProcessId process) const {
   const auto next = std::ranges::lower_bound(parts_, process.value, {}, &Part::id_base);
@@ -147,13 +146,13 @@ void Profile::swap_kernel_names(StringId Shape::* other) {
   }
 }
 
-void Profile::correct_clock(std::size_t part, Nanos by) {
-  parts_.at(part).shift = std::clamp(parts_[part].shift + by, -longest_time, longest_time);
+void Profile::correct_clock(std::size_t part, Duration by) {
+  parts_.at(part).shift = std::clamp(parts_[part].shift + by, -max_time, max_time);
   parts_[part].correction += by;
 }
 
 void Profile::align_starts() {
-  std::vector<std::pair<Part*, Nanos>> starts;
+  std::vector<std::pair<Part*, Duration>> starts;
   for (Part& part : parts_) {
     read<Run>(part, [&](const Run& run) {
       if (run.started_unix_ns > 0) starts.emplace_back(&part, run.started_unix_ns);
@@ -161,7 +160,7 @@ void Profile::align_starts() {
   }
   if (starts.empty()) return;
   started_ = std::ranges::min(starts, {}, &decltype(starts)::value_type::second).second;
-  for (const auto& [part, start] : starts) part->shift = std::min(start - started_, longest_time);
+  for (const auto& [part, start] : starts) part->shift = std::min(start - started_, max_time);
 }
 
 Device Profile::device_of(const Stream& stream) const {
@@ -182,12 +181,12 @@ WARPMETER_READABLE(ProcessEnd);
 WARPMETER_READABLE(GraphRun);
 WARPMETER_READABLE(MeasuredLaunch);
 WARPMETER_READABLE(Measurement);
-WARPMETER_READABLE(Remark);
+WARPMETER_READABLE(RuleResult);
 WARPMETER_READABLE(Series);
 WARPMETER_READABLE(Sample);
 WARPMETER_READABLE(Run);
 WARPMETER_READABLE(RunEnd);
-WARPMETER_READABLE(Variable);
+WARPMETER_READABLE(EnvironmentVariable);
 WARPMETER_READABLE(Process);
 WARPMETER_READABLE(CudaUse);
 WARPMETER_READABLE(Device);
@@ -195,15 +194,15 @@ WARPMETER_READABLE(ThreadName);
 WARPMETER_READABLE(Kernel);
 WARPMETER_READABLE(Copy);
 WARPMETER_READABLE(Memset);
-WARPMETER_READABLE(Call);
+WARPMETER_READABLE(ApiCall);
 WARPMETER_READABLE(Sync);
 WARPMETER_READABLE(Allocation);
-WARPMETER_READABLE(Annotation);
+WARPMETER_READABLE(NvtxEvent);
 WARPMETER_READABLE(WindowEdge);
 WARPMETER_READABLE(Notice);
 WARPMETER_READABLE(CountedLaunch);
 WARPMETER_READABLE(OpcodeCount);
-WARPMETER_READABLE(Place);
+WARPMETER_READABLE(SourceLocation);
 WARPMETER_READABLE(SourceLine);
 WARPMETER_READABLE(AccessCount);
 WARPMETER_READABLE(Rerun);

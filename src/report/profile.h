@@ -11,7 +11,7 @@
 namespace warpmeter::report {
 
 // A report. One that was made from another tool's file has its events in the spool.
-struct Source {
+struct ReportSource {
   Database database;
   Spool spool;
 };
@@ -21,16 +21,16 @@ struct Source {
 class Profile {
  public:
   // One of the reports.
-  struct Part : Source {
+  struct Part : ReportSource {
     std::uint32_t id_base = 0;
-    Nanos shift{};       // what is added to its times
-    Nanos correction{};  // how much of that `correct_clock` added
+    Duration shift{};       // what is added to its times
+    Duration correction{};  // how much of that `correct_clock` added
     std::optional<Interval> window;
     mutable std::map<std::string_view, std::optional<std::string>> selects;  // by table
   };
 
-  explicit Profile(std::vector<Source> reports);
-  explicit Profile(Source report);
+  explicit Profile(std::vector<ReportSource> reports);
+  explicit Profile(ReportSource report);
 
   // Calls `visit` with each row of a table.
   template <class Row>
@@ -44,7 +44,7 @@ class Profile {
   }
 
   // Calls `visit` with each kernel, copy, memset and graph that was traced as a whole.
-  void each_work(auto&& visit) const {
+  void for_each_work(auto&& visit) const {
     each<Kernel>(visit);
     each<Copy>(visit);
     each<Memset>(visit);
@@ -65,11 +65,11 @@ class Profile {
   [[nodiscard]] Device device_of(const Stream& stream) const;
 
   // When time 0 was, since 1970. Zero if no report says.
-  [[nodiscard]] Nanos started() const { return started_; }
+  [[nodiscard]] Duration started() const { return started_; }
 
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
   [[nodiscard]] std::size_t part_of(ProcessId process) const;
-  void correct_clock(std::size_t part, Nanos by);
+  void correct_clock(std::size_t part, Duration by);
   // Has kernels go by another of their names, where they have it. Doing it again undoes it.
   void swap_kernel_names(StringId Shape::* other);
   // From now on, only those of its events that overlap the window are read.
@@ -86,9 +86,9 @@ class Profile {
   void align_starts();
 
   std::vector<Part> parts_;
-  Nanos started_{};
+  Duration started_{};
   std::tuple<ById<String>, ById<Process>, ById<Thread>, ById<Stream>, ById<Shape>,
-             ById<CountedLaunch>, ById<MeasuredLaunch>, ById<Series>, ById<Place>>
+             ById<CountedLaunch>, ById<MeasuredLaunch>, ById<Series>, ById<SourceLocation>>
       rows_;
   std::unordered_map<ProcessId, std::vector<Device>> devices_;
 };

@@ -30,8 +30,8 @@ void RunImport::each_new_capture(const std::function<void(File)>& visit) {
   }
 }
 
-bool RunImport::poll(Nanos limit) {
-  const Nanos deadline = monotonic_now() + limit;
+bool RunImport::poll(Duration limit) {
+  const MonotonicTime deadline = monotonic_now() + limit;
   each_new_capture([&](File file) { open_.emplace_back(std::move(file), writer_, facts_); });
   live_captures_ = 0;
   bool caught_up = true;

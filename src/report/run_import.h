@@ -22,7 +22,7 @@ class RunImport {
   void add(File capture);
 
   // Imports what has been written so far, or as much as it can in `limit`. True if it caught up.
-  bool poll(Nanos limit);
+  bool poll(Duration limit);
 
   // How many captures a live process was still writing, as of the last poll.
   [[nodiscard]] std::size_t live_captures() const { return live_captures_; }

@@ -17,7 +17,7 @@ File nameless_file() {
     std::filesystem::remove(file.path());
     return file;
   };
-  if (const auto chosen = get_setting("TMPDIR")) return create_in(*chosen);
+  if (const auto chosen = get_nonempty_variable("TMPDIR")) return create_in(*chosen);
   try {
     return create_in("/var/tmp");
   } catch (const SystemError&) {

@@ -12,8 +12,8 @@
 namespace warpmeter::report {
 
 template <class Row>
-concept Spoolable = IsGpuWork<Row> || std::is_same_v<Row, Call> || std::is_same_v<Row, Sync> ||
-                    std::is_same_v<Row, Annotation> || std::is_same_v<Row, Sample>;
+concept Spoolable = IsGpuWork<Row> || std::is_same_v<Row, ApiCall> || std::is_same_v<Row, Sync> ||
+                    std::is_same_v<Row, NvtxEvent> || std::is_same_v<Row, Sample>;
 
 // Full blocks go to a temporary file that has no name, so a small spool never touches the disk.
 class Spool {

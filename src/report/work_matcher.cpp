@@ -31,7 +31,7 @@ WorkMatcher::Role WorkMatcher::role_of(StringId name) {
   return entry->second;
 }
 
-void WorkMatcher::add_call(const Call& call) {
+void WorkMatcher::add_call(const ApiCall& call) {
   if (calls_.size() >= calls_per_generation) {
     older_calls_.swap(calls_);
     calls_.clear();
@@ -48,14 +48,14 @@ void WorkMatcher::add_call(const Call& call) {
   }
 }
 
-std::optional<Nanos> WorkMatcher::call_start(std::uint32_t correlation) const {
+std::optional<Instant> WorkMatcher::call_start(std::uint32_t correlation) const {
   for (const auto* calls : {&calls_, &older_calls_}) {
     if (const auto found = calls->find(correlation); found != calls->end()) return found->second;
   }
   return std::nullopt;
 }
 
-void WorkMatcher::add_work(const Work& work, Nanos written) {
+void WorkMatcher::add_work(const Work& work, Instant written) {
   waiting_.emplace_back(work, written);
   settle(most_waiting);
 }
@@ -93,26 +93,26 @@ void WorkMatcher::write(const Work& work) {
   if (kernel != nullptr && !kernel->graph_node) pair_off(kernel->correlation, std::nullopt);
 }
 
-void WorkMatcher::pair_off(std::uint32_t correlation, std::optional<Nanos> launched) {
+void WorkMatcher::pair_off(std::uint32_t correlation, std::optional<Instant> launched) {
   const auto [entry, added] = unpaired_.try_emplace(correlation, launched);
   if (!added && entry->second.has_value() != launched.has_value()) unpaired_.erase(entry);
 }
 
 // A launch into a stream that is being captured only adds a node to a graph.
-std::uint64_t WorkMatcher::launches_without_kernels(Nanos complete_until) {
+std::uint64_t WorkMatcher::launches_without_kernels(Instant complete_until) {
   std::ranges::sort(capture_begins_);
   std::ranges::sort(capture_ends_);
-  const auto count_before = [](const std::vector<Nanos>& times, Nanos time) {
+  const auto count_before = [](const std::vector<Instant>& times, Instant time) {
     return std::ranges::upper_bound(times, time) - times.begin();
   };
   return std::ranges::count_if(unpaired_, [&](const auto& entry) {
-    const std::optional<Nanos>& launched = entry.second;
+    const std::optional<Instant>& launched = entry.second;
     return launched && *launched <= complete_until &&
            count_before(capture_begins_, *launched) <= count_before(capture_ends_, *launched);
   });
 }
 
-std::vector<Notice> WorkMatcher::finish(Nanos complete_until) {
+std::vector<Notice> WorkMatcher::finish(Instant complete_until) {
   settle(0);
   for (const auto& [key, work] : unfinished_) write(work);
 
@@ -122,14 +122,14 @@ std::vector<Notice> WorkMatcher::finish(Nanos complete_until) {
   };
   const auto note_work = [&](std::string_view cause, Timing timing, std::string_view fate) {
     note(cause, written_[timing],
-         sformat("{} {}.", count_of(written_[timing], "GPU operation"), fate));
+         sformat("{} {}.", pluralize(written_[timing], "GPU operation"), fate));
   };
   note_work(cause::gpu_timestamp_conversion, Timing::shifted, "had to be moved to a possible time");
   note_work(cause::gpu_timestamp_conversion, Timing::missing, "came with no usable time");
   note_work(cause::work_unfinished, Timing::unfinished, "did not finish in time to be measured");
   const std::uint64_t lost = launches_without_kernels(complete_until);
   note(cause::launches_without_kernels, lost,
-       sformat("{} left no record of a kernel.", count_of(lost, "launch", "launches")));
+       sformat("{} left no record of a kernel.", pluralize(lost, "launch", "launches")));
   return notices;
 }
 

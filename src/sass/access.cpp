@@ -52,7 +52,7 @@ constexpr unsigned shared_swap = 0x18d;
 constexpr unsigned last_form = 7;  // ATOMS.POPC.INC; LDGSTS whose uniform register is the source's
 constexpr Field memory_order{77, 4};
 
-const AccessLayout* layout_of(const Decoded& step) {
+const AccessLayout* layout_of(const DecodedInstruction& step) {
   const auto* found =
       std::ranges::find(access_layouts, step.opcode->operation, &AccessLayout::operation);
   return found == access_layouts.end() ? nullptr : found;
@@ -149,7 +149,7 @@ std::string_view name_of(Action action) {
   return std::array{"load", "store", "atomic", "reduction"}.at(static_cast<std::size_t>(action));
 }
 
-std::optional<Access> access_of(const Decoded& step, const Architecture& architecture) {
+std::optional<Access> access_of(const DecodedInstruction& step, const Architecture& architecture) {
   const AccessLayout* layout = layout_of(step);
   if (layout == nullptr) return std::nullopt;
   const AccessReader reader(step.bits, *layout, architecture.sm);
@@ -167,13 +167,13 @@ std::optional<Access> access_of(const Decoded& step, const Architecture& archite
   return access;
 }
 
-bool writes_unseen(const Decoded& step) {
+bool writes_unseen(const DecodedInstruction& step) {
   constexpr std::array<std::string_view, 9> writers{
       "SUATOM", "SURED", "SUST", "UBLKCP", "UBLKRED", "UREDGR", "USTGR", "UTMAREDG", "UTMASTG"};
   return std::ranges::count(writers, step.opcode->name) > 0;
 }
 
-bool is_strong_load(const Decoded& step, const Architecture& architecture) {
+bool is_strong_load(const DecodedInstruction& step, const Architecture& architecture) {
   if (step.opcode->name != "LD" && step.opcode->name != "LDG") return false;
   const unsigned order = step.bits.get(memory_order);
   constexpr unsigned read_only = 4;
@@ -181,7 +181,7 @@ bool is_strong_load(const Decoded& step, const Architecture& architecture) {
   return architecture.sm == 75 ? order >= first_strong_on_turing : order != 0 && order != read_only;
 }
 
-bool has_system_scope(const Decoded& step, const Architecture& architecture) {
+bool has_system_scope(const DecodedInstruction& step, const Architecture& architecture) {
   const AccessLayout* layout = layout_of(step);
   if (layout == nullptr || layout->space.value_or(global) != global) return false;
   const unsigned order = step.bits.get(memory_order);

@@ -41,15 +41,15 @@ struct Access {
 };
 
 // None for any other instruction. Of cp.async, it is the load. Throws Error if its size is unknown.
-std::optional<Access> access_of(const Decoded& step, const Architecture& architecture);
+std::optional<Access> access_of(const DecodedInstruction& step, const Architecture& architecture);
 
 // Whether it changes global memory in a way that `access_of` does not describe.
-bool writes_unseen(const Decoded& step);
+bool writes_unseen(const DecodedInstruction& step);
 
 // Whether it is a load that is volatile, or has a memory order.
-bool is_strong_load(const Decoded& step, const Architecture& architecture);
+bool is_strong_load(const DecodedInstruction& step, const Architecture& architecture);
 
 // Whether it is volatile or ordered for the whole system, as signals to a host or a peer must be.
-bool has_system_scope(const Decoded& step, const Architecture& architecture);
+bool has_system_scope(const DecodedInstruction& step, const Architecture& architecture);
 
 }  // namespace warpmeter::sass

@@ -16,8 +16,8 @@ using namespace assemble::operand;
 
 class AccessProbe : Emitter {
  public:
-  AccessProbe(const Probe& probe, const Plan& plan, const Scratch& scratch, std::uint64_t counters,
-              std::vector<Instruction>& code)
+  AccessProbe(const Probe& probe, const ProbePlan& plan, const ScratchRegisters& scratch,
+              std::uint64_t counters, std::vector<Instruction>& code)
       : Emitter(plan, scratch, counters, code),
         probe_(probe),
         access_(probe.access),
@@ -53,7 +53,7 @@ class AccessProbe : Emitter {
     emit_late(instruction);
     next_wait_ |= own_scoreboard_;
   }
-  void add(Counter counter, Register value) {
+  void add(CounterIndex counter, Register value) {
     emit_add(probe_.counter + counter, value);
     next_wait_ |= own_scoreboard_;
   }
@@ -89,11 +89,11 @@ class AccessProbe : Emitter {
   void find_leaders(Register set) {
     set_flag(lop3(zero_register, (a & b) | (~a & c), set, lower_lanes_, own_lane_, flag_));
   }
-  void count(Counter counter, Predicate condition) {
+  void count(CounterIndex counter, Predicate condition) {
     count_lanes(probe_.counter + counter, condition);
     next_wait_ |= own_scoreboard_;
   }
-  void count_sets(Counter counter, Register set) {
+  void count_sets(CounterIndex counter, Register set) {
     find_leaders(set);
     count(counter, !flag_);
   }
@@ -262,7 +262,7 @@ class AccessProbe : Emitter {
 
 }  // namespace
 
-void write_access_probe(const Probe& probe, const Plan& plan, const Scratch& scratch,
+void write_access_probe(const Probe& probe, const ProbePlan& plan, const ScratchRegisters& scratch,
                         std::uint64_t counters, std::vector<Instruction>& code) {
   AccessProbe(probe, plan, scratch, counters, code).write();
 }

@@ -16,7 +16,7 @@ constexpr unsigned pointer_size = sizeof(std::uint64_t);
 constexpr Field bank_number{54, 5};
 
 // The field of the offset in an operand such as c[0x0][0x50], if the instruction has one.
-std::optional<Field> constant_operand(const Decoded& instruction) {
+std::optional<Field> constant_operand(const DecodedInstruction& instruction) {
   constexpr unsigned last_arithmetic = 0x117;
   constexpr unsigned third_is_constant = 3;
   constexpr unsigned second_is_constant = 5;
@@ -55,7 +55,8 @@ std::optional<ConstantBank> constant_bank(const Cubin& cubin) {
   return bank;
 }
 
-bool bind_bank_address(const Cubin& cubin, const Architecture& architecture, Decoded& instruction) {
+bool bind_bank_address(const Cubin& cubin, const Architecture& architecture,
+                       DecodedInstruction& instruction) {
   Instruction& bits = instruction.bits;
   const auto offset = constant_operand(instruction);
   if (!offset || bits.get(bank_number) != parameter_bank) return false;
@@ -66,7 +67,7 @@ bool bind_bank_address(const Cubin& cubin, const Architecture& architecture, Dec
   return true;
 }
 
-void keep_bank_address(const Cubin& cubin, const Addresses& addresses, CubinEditor& editor) {
+void keep_bank_address(const Cubin& cubin, const SymbolAddresses& addresses, CubinEditor& editor) {
   const ConstantBank bank = constant_bank(cubin).value();
   const auto found = addresses.variables.find(bank.variable);
   if (found == addresses.variables.end()) {
@@ -89,7 +90,7 @@ std::set<std::uint32_t> symbols_named_by(const Cubin& cubin, const Program& prog
       symbols.insert(place.symbol);
   }
   std::set<std::uint64_t> slots;
-  program.each_step([&](const Step& step) {
+  program.for_each_instruction([&](const ProgramInstruction& step) {
     const auto offset = constant_operand(step);
     if (offset && step.bits.get(bank_number) == address_bank)
       slots.insert(step.bits.get(*offset) / pointer_size);

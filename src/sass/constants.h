@@ -24,8 +24,9 @@ std::optional<ConstantBank> constant_bank(const Cubin& cubin);
 
 // If the instruction reads the bank's address, has it read the original's and returns true. The
 // twin then needs `keep_bank_address`.
-bool bind_bank_address(const Cubin& cubin, const Architecture& architecture, Decoded& instruction);
-void keep_bank_address(const Cubin& cubin, const Addresses& addresses, CubinEditor& editor);
+bool bind_bank_address(const Cubin& cubin, const Architecture& architecture,
+                       DecodedInstruction& instruction);
+void keep_bank_address(const Cubin& cubin, const SymbolAddresses& addresses, CubinEditor& editor);
 
 // The symbols whose addresses the code itself asks for: by a relocation, or from the bank of
 // addresses.

@@ -19,55 +19,55 @@ constexpr int low_range = 256;
 constexpr Field mark_words{34, 30};
 constexpr Field address_bytes{24, 58};
 
-bool opens_collective(const Decoded& decoded, const Architecture& architecture) {
+bool opens_collective(const DecodedInstruction& decoded, const Architecture& architecture) {
   return decoded.flow() == Flow::join_masked && architecture.hopper_flow &&
          decoded.bits.get(collective) == 1;
 }
 
 }  // namespace
 
-bool Decoded::is_branch() const {
+bool DecodedInstruction::is_branch() const {
   return flow() == Flow::branch || flow() == Flow::table_branch || flow() == Flow::call ||
          flow() == Flow::absolute_call || flow() == Flow::leave_function;
 }
 
-bool Decoded::ends_block(const Architecture& architecture) const {
+bool DecodedInstruction::ends_block(const Architecture& architecture) const {
   if (flow() == Flow::barrier) return bits.get(keeps_threads) == 0;
   // A collective region is kept free of probes. All threads that enter it pass through it.
   if (flow() == Flow::join_masked) return !opens_collective(*this, architecture);
   return is_branch() || flow() == Flow::join || flow() == Flow::exit;
 }
 
-bool Decoded::is_direct() const {
+bool DecodedInstruction::is_direct() const {
   if (flow() == Flow::call || flow() == Flow::absolute_call) {
     return bits.get(field::form) == immediate_form && bits.get(field::has_uniform_operand) == 0;
   }
   return flow() == Flow::branch || flow() == Flow::mark || flow() == Flow::join_masked;
 }
 
-std::optional<Register> Decoded::target_register() const {
+std::optional<Register> DecodedInstruction::target_register() const {
   if (!is_branch() || is_direct() || bits.get(field::has_uniform_operand) == 1) return std::nullopt;
   const bool calls = flow() == Flow::call || flow() == Flow::absolute_call;
   if (calls && bits.get(field::form) != register_form) return std::nullopt;
   return bits.get(field::source_a);
 }
 
-bool Decoded::guard_decides() const {
+bool DecodedInstruction::guard_decides() const {
   const bool plain_branch = flow() == Flow::branch && bits.get(branch_mode) == 0 &&
                             bits.get(field::has_uniform_operand) == 0;
   return (plain_branch || flow() == Flow::exit) && bits.predicate_in() == always;
 }
 
-bool Decoded::may_split() const {
+bool DecodedInstruction::may_split() const {
   if (!is_branch() || (flow() == Flow::branch && bits.get(branch_mode) != 0)) return false;
   return !bits.guard().is_constant() || !bits.predicate_in().is_constant();
 }
 
-bool Decoded::is_pinned(const Architecture& architecture) const {
+bool DecodedInstruction::is_pinned(const Architecture& architecture) const {
   return flow() == Flow::read_address && !architecture.hopper_flow;
 }
 
-std::optional<std::int64_t> Decoded::offset(const Architecture& architecture) const {
+std::optional<std::int64_t> DecodedInstruction::offset(const Architecture& architecture) const {
   if (flow() == Flow::mark) return bits.get_signed(mark_words) * word_size;
   if (flow() == Flow::read_address && architecture.hopper_flow) {
     return bits.get_signed(address_bytes);
@@ -80,7 +80,7 @@ std::optional<std::int64_t> Decoded::offset(const Architecture& architecture) co
   return (words * low_range + bits.get(branch_low_words)) * word_size;
 }
 
-void Decoded::set_offset(const Architecture& architecture, std::int64_t bytes) {
+void DecodedInstruction::set_offset(const Architecture& architecture, std::int64_t bytes) {
   if (flow() == Flow::mark) {
     bits.set(mark_words, bytes / word_size);
   } else if (flow() == Flow::read_address) {

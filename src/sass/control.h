@@ -9,7 +9,7 @@
 namespace warpmeter::sass {
 
 // An instruction whose operation is known.
-struct Decoded {
+struct DecodedInstruction {
   Instruction bits;
   const Opcode* opcode = nullptr;
 

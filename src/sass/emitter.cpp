@@ -4,7 +4,7 @@
 
 namespace warpmeter::sass {
 
-Emitter::Emitter(const Plan& plan, const Scratch& scratch, std::uint64_t counters,
+Emitter::Emitter(const ProbePlan& plan, const ScratchRegisters& scratch, std::uint64_t counters,
                  std::vector<Instruction>& code)
     : plan_(plan),
       scratch_(scratch),
@@ -34,12 +34,12 @@ Instruction& Emitter::emit_reduction(Instruction reduction) {
       .stall(scoreboard_latency);
 }
 
-Instruction& Emitter::emit_add(Counter counter, Register value) {
+Instruction& Emitter::emit_add(CounterIndex counter, Register value) {
   return emit_reduction(
       assemble::red(*plan_.program.architecture, address_, counter * sizeof(std::uint64_t), value));
 }
 
-void Emitter::count_lanes(Counter counter, Predicate condition) {
+void Emitter::count_lanes(CounterIndex counter, Predicate condition) {
   using namespace assemble;
   emit(vote(Vote::any, value_, always, condition)).stall(register_latency);
   emit(lop3_and(zero_register, flag_, value_, lower_lanes_, !condition));

@@ -17,7 +17,7 @@ constexpr std::uint32_t high_half(std::uint64_t value) { return low_half(value >
 class Emitter {
  public:
   // Appends to `code`. `counters` is the GPU address of the twin's memory.
-  Emitter(const Plan& plan, const Scratch& scratch, std::uint64_t counters,
+  Emitter(const ProbePlan& plan, const ScratchRegisters& scratch, std::uint64_t counters,
           std::vector<Instruction>& code);
 
   // Where a borrowed pair is kept, from the stack pointer.
@@ -29,13 +29,13 @@ class Emitter {
   Instruction& emit_late(Instruction instruction);
   // These two are run by the lanes whose flag is clear.
   Instruction& emit_reduction(Instruction reduction);
-  Instruction& emit_add(Counter counter, Register value);
+  Instruction& emit_add(CounterIndex counter, Register value);
   // The lowest lane whose condition holds counts them all. It is left with the count in `value_`,
   // and is the only one whose flag is clear.
-  void count_lanes(Counter counter, Predicate condition);
+  void count_lanes(CounterIndex counter, Predicate condition);
 
-  const Plan& plan_;
-  const Scratch& scratch_;
+  const ProbePlan& plan_;
+  const ScratchRegisters& scratch_;
   const std::uint64_t counters_;
   std::vector<Instruction>& code_;
   unsigned next_wait_ = 0;  // the scoreboards that the next instruction is to wait for

@@ -12,34 +12,34 @@ constexpr Field cache_operation{87, 4};
 constexpr unsigned invalidate_all = 4;
 constexpr unsigned last_prefetch = 2;
 
-bool is_one_of(const Step& step, std::initializer_list<std::string_view> names) {
+bool is_one_of(const ProgramInstruction& step, std::initializer_list<std::string_view> names) {
   return std::ranges::count(names, step.opcode->name) > 0;
 }
 
-bool is_global_fence(const Step& step) {
+bool is_global_fence(const ProgramInstruction& step) {
   if (step.opcode->name == "CCTL") return step.bits.get(cache_operation) == invalidate_all;
   return step.opcode->name == "MEMBAR" && step.bits.get(fence_scope) >= gpu_scope;
 }
 
-bool is_system_fence(const Step& step) {
+bool is_system_fence(const ProgramInstruction& step) {
   return step.opcode->name == "MEMBAR" && step.bits.get(fence_scope) > gpu_scope;
 }
 
 // `discard` is among the others, and destroys what a second run would read.
-bool is_destructive_cache_operation(const Step& step) {
+bool is_destructive_cache_operation(const ProgramInstruction& step) {
   return step.opcode->name == "CCTL" && step.bits.get(cache_operation) > last_prefetch &&
          step.bits.get(field::source_a) != zero_register;
 }
 
 // Whether it can show a thread what was written after the kernel began. A plain load can do so only
 // after a fence; without one, it is a data race.
-bool sees_new_writes(const Step& step, const Architecture& architecture) {
+bool sees_new_writes(const ProgramInstruction& step, const Architecture& architecture) {
   return is_strong_load(step, architecture) || is_global_fence(step) ||
          is_one_of(step, {"ATOM", "ATOMG", "SUATOM", "SULD"});
 }
 
 // Thread and block indices, lane masks and the memory windows are the same in every run.
-bool reads_varying_register(const Step& step) {
+bool reads_varying_register(const ProgramInstruction& step) {
   if (!is_one_of(step, {"S2R", "S2UR", "CS2R", "CS2UR"})) return false;
   constexpr unsigned lane = 0x00;
   constexpr unsigned first_index = 0x20;
@@ -52,7 +52,8 @@ bool reads_varying_register(const Step& step) {
 }
 
 // A compare-and-swap is also how floating-point sums are made there, and they depend on the order.
-bool is_order_dependent_shared_atomic(const Step& step, const Architecture& architecture) {
+bool is_order_dependent_shared_atomic(const ProgramInstruction& step,
+                                      const Architecture& architecture) {
   return step.opcode->name == "ATOMS" && (step.bits.get(field::destination) != zero_register ||
                                           access_of(step, architecture).value().compares);
 }
@@ -60,7 +61,7 @@ bool is_order_dependent_shared_atomic(const Step& step, const Architecture& arch
 // Where a thread may go next. A call leads both to its target and to the step after it.
 std::vector<std::size_t> successors(const Function& function, std::size_t at,
                                     const Architecture& architecture) {
-  const Step& step = function.steps[at];
+  const ProgramInstruction& step = function.steps[at];
   std::vector<std::size_t> next;
   const bool leaves = step.bits.guard() == always && step.bits.predicate_in() == always &&
                       (step.guard_decides() || step.flow() == Flow::leave_function);
@@ -126,7 +127,7 @@ Hazards find_hazards(const Program& program) {
   };
   for (const Function& function : program.functions) {
     const bool is_called = &function != &program.kernel();
-    for (std::size_t at = 0; const Step& step : function.steps) {
+    for (std::size_t at = 0; const ProgramInstruction& step : function.steps) {
       const bool observes = sees_new_writes(step, architecture);
       const bool calls_unknown_code =
           step.may_escape && !step.is_direct() && program.has_separate_functions;

@@ -13,11 +13,11 @@ namespace {
 using Kind = Probe::Kind;
 
 constexpr std::size_t wanted_bytes = std::size_t{1} << 20U;
-constexpr Counter most_counters = 1U << 19U;  // an atomic's offset has 24 bits, with a sign
+constexpr CounterIndex most_counters = 1U << 19U;  // an atomic's offset has 24 bits, with a sign
 
 class FunctionPlanner {
  public:
-  FunctionPlanner(Plan& plan, const Function& function)
+  FunctionPlanner(ProbePlan& plan, const Function& function)
       : program_(plan.program),
         architecture_(*program_.architecture),
         options_(plan.options),
@@ -26,7 +26,7 @@ class FunctionPlanner {
         counters_(plan.layout.counters),
         plans_(steps_.size()) {}
 
-  std::vector<StepPlan> plan() && {
+  std::vector<InstructionPlan> plan() && {
     // First, because a block's guards may be counted by the next block.
     for (std::size_t at = 0; at < steps_.size(); ++at) {
       plans_[at].block = steps_[at].starts_block ? probe_block(at) : plans_[at - 1].block;
@@ -40,13 +40,13 @@ class FunctionPlanner {
   }
 
  private:
-  Counter add(std::vector<Probe>& place, Probe probe, Counter counters = 1) {
+  CounterIndex add(std::vector<Probe>& place, Probe probe, CounterIndex counters = 1) {
     probe.counter = std::exchange(counters_, counters_ + counters);
     place.push_back(probe);
     return probe.counter;
   }
 
-  Counter probe_block(std::size_t first) {
+  CounterIndex probe_block(std::size_t first) {
     const bool entry = is_kernel_ && first == 0;
     // A probe may need the stack. And a return to a pinned instruction passes by what is before it.
     const bool late = (entry && program_.has_stack()) || steps_[first].is_pinned(architecture_);
@@ -61,7 +61,7 @@ class FunctionPlanner {
   // Instructions of one block whose guard is the same predicate, with no write to it in between,
   // share one count. The group is closed by such a write, or by the end of the block.
   void note_guard(std::size_t at) {
-    const Step& step = steps_[at];
+    const ProgramInstruction& step = steps_[at];
     const Predicate guard = step.bits.guard();
     plans_[at].share.rest = guard != never;
     if (!guard.is_constant()) {
@@ -82,12 +82,12 @@ class FunctionPlanner {
                    std::size_t latest) {
     if (group.empty()) return;
     const std::size_t next = group.back() + 1;
-    const Step& last = steps_[group.back()];
-    Share share{Share::Source::lanes};
+    const ProgramInstruction& last = steps_[group.back()];
+    GuardCount share{GuardCount::Source::lanes};
     Predicate counted = !last.bits.guard();
     if (last.guard_decides() && next < steps_.size() && !steps_[next].jumped_to) {
       // The threads that it leaves are just those of the next block.
-      share = {Share::Source::block, plans_[next].block};
+      share = {GuardCount::Source::block, plans_[next].block};
     } else {
       // A probe that finds no thread touches no memory, so it looks for the rarer case. Loops
       // mostly go on and guarded work is mostly done; jumps ahead are mostly not taken.
@@ -108,7 +108,7 @@ class FunctionPlanner {
   }
 
   void probe_branch(std::size_t at) {
-    const Step& step = steps_[at];
+    const ProgramInstruction& step = steps_[at];
     std::vector<Probe>& place = plans_[at].before;
     const auto target = step.target_register();
     Probe probe{.condition = step.bits.guard(),
@@ -116,7 +116,7 @@ class FunctionPlanner {
                 .target = target.value_or(0),
                 .earliest = at,
                 .latest = at};
-    const auto add_one = [&](Kind kind, Counter counters) {
+    const auto add_one = [&](Kind kind, CounterIndex counters) {
       probe.kind = kind;
       add(place, probe, counters);
     };
@@ -151,17 +151,17 @@ class FunctionPlanner {
   const Program& program_;
   const Architecture& architecture_;
   const ProbeOptions options_;
-  const std::vector<Step>& steps_;
+  const std::vector<ProgramInstruction>& steps_;
   const bool is_kernel_;
-  Counter& counters_;
-  std::vector<StepPlan> plans_;
+  CounterIndex& counters_;
+  std::vector<InstructionPlan> plans_;
   std::array<std::size_t, Predicate::count> settled_since_{};
   std::array<std::array<std::vector<std::size_t>, 2>, Predicate::count> groups_;  // plain, uniform
 };
 
 // The most pressed probe goes to the latest place that it may, and all that can come along. Only
 // places that had a probe are used, since those are known to be safe.
-void gather(std::vector<StepPlan>& steps) {
+void gather(std::vector<InstructionPlan>& steps) {
   std::vector<std::size_t> places;
   std::vector<Probe> probes;
   for (std::size_t at = 0; at < steps.size(); ++at) {
@@ -191,8 +191,8 @@ unsigned CounterLayout::copy_bits() const {
   return static_cast<unsigned>(std::bit_width(copies)) - 1;
 }
 
-Plan plan_probes(Program program, ProbeOptions options) {
-  Plan plan{std::move(program), options};
+ProbePlan plan_probes(Program program, ProbeOptions options) {
+  ProbePlan plan{std::move(program), options};
   for (const Function& function : plan.program.functions) {
     plan.functions.push_back(FunctionPlanner(plan, function).plan());
   }
@@ -200,8 +200,8 @@ Plan plan_probes(Program program, ProbeOptions options) {
   return plan;
 }
 
-Plan gather_probes(Plan plan) {
-  for (std::vector<StepPlan>& steps : plan.functions) gather(steps);
+ProbePlan gather_probes(ProbePlan plan) {
+  for (std::vector<InstructionPlan>& steps : plan.functions) gather(steps);
   return plan;
 }
 

@@ -7,7 +7,7 @@
 namespace warpmeter::sass {
 
 // The index of a 64-bit counter.
-using Counter = std::uint32_t;
+using CounterIndex = std::uint32_t;
 
 struct Probe {
   enum class Kind : std::uint8_t {
@@ -21,7 +21,7 @@ struct Probe {
   };
 
   Kind kind = Kind::block;
-  Counter counter = 0;
+  CounterIndex counter = 0;
   Predicate condition;
   bool uniform = false;  // `condition` is a uniform predicate
   Predicate also;
@@ -35,11 +35,11 @@ struct Probe {
 
 // An access probe's counters, as steps from its first.
 namespace access_counter {
-inline constexpr Counter requests = 0;
-inline constexpr Counter addresses = 1;  // different ones, in each request
-inline constexpr Counter units = 2;      // sectors, or wavefronts of shared memory
-inline constexpr Counter fewest = 3;     // how many of those could have been enough
-inline constexpr Counter strays = 4;     // threads that wrote to a page that has no marks
+inline constexpr CounterIndex requests = 0;
+inline constexpr CounterIndex addresses = 1;  // different ones, in each request
+inline constexpr CounterIndex units = 2;      // sectors, or wavefronts of shared memory
+inline constexpr CounterIndex fewest = 3;     // how many of those could have been enough
+inline constexpr CounterIndex strays = 4;     // threads that wrote to a page that has no marks
 }  // namespace access_counter
 
 // What is counted besides instructions.
@@ -49,34 +49,34 @@ struct ProbeOptions {
 };
 
 // How many of a block's threads have an instruction's guard true.
-struct Share {
+struct GuardCount {
   enum class Source : std::uint8_t { nothing, lanes, block };
 
   Source source = Source::nothing;
-  Counter counter = 0;
+  CounterIndex counter = 0;
   bool rest = true;  // not those of the source, but the others
 };
 
-struct StepPlan {
+struct InstructionPlan {
   std::vector<Probe> before;
   std::vector<Probe> after;
-  Counter block = 0;
-  Share share;
+  CounterIndex block = 0;
+  GuardCount share;
 };
 
 // Warps add to one of many copies of the counters, so that they seldom queue for the same address.
 struct CounterLayout {
-  Counter counters = 0;
+  CounterIndex counters = 0;
 
   [[nodiscard]] std::size_t copy_bytes() const;
   [[nodiscard]] unsigned copy_bits() const;  // there are 2 to the power of this
   [[nodiscard]] std::size_t bytes() const { return copy_bytes() << copy_bits(); }
 };
 
-struct Plan {
+struct ProbePlan {
   Program program;
   ProbeOptions options;
-  std::vector<std::vector<StepPlan>> functions;  // in step with the program's
+  std::vector<std::vector<InstructionPlan>> functions;  // in step with the program's
   CounterLayout layout;
 
   // Of the memory that a twin needs: its counters, and then the write map's table if it has one.
@@ -85,10 +85,10 @@ struct Plan {
   }
 };
 
-Plan plan_probes(Program program, ProbeOptions options = {});
+ProbePlan plan_probes(Program program, ProbeOptions options = {});
 
 // Moves probes together, for when each group of them costs a saving and restoring of registers.
 // That also waits for every predicate, without which a probe could not leave its instruction.
-Plan gather_probes(Plan plan);
+ProbePlan gather_probes(ProbePlan plan);
 
 }  // namespace warpmeter::sass

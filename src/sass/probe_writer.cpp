@@ -18,11 +18,11 @@ constexpr std::uint32_t golden_ratio = 0x9E3779B1;
 
 }  // namespace
 
-ProbeWriter::ProbeWriter(const Plan& plan, const Scratch& scratch, std::uint64_t counters,
-                         std::vector<Instruction>& code)
+ProbeWriter::ProbeWriter(const ProbePlan& plan, const ScratchRegisters& scratch,
+                         std::uint64_t counters, std::vector<Instruction>& code)
     : Emitter(plan, scratch, counters, code), kept_predicate_(lower_lanes_ + 1) {}
 
-Instruction ProbeWriter::adapt(const Step& step) const {
+Instruction ProbeWriter::adapt(const ProgramInstruction& step) const {
   Instruction bits = step.bits;
   // Code that is not ours may overwrite the address of an atomic that has yet to read it.
   if (step.may_escape) bits.wait_for(own_scoreboard_);
@@ -120,7 +120,7 @@ void ProbeWriter::restore() {
 }
 
 // The lowest active lane counts the warp, and then its idle lanes if it has any.
-void ProbeWriter::count_block(Counter warps) {
+void ProbeWriter::count_block(CounterIndex warps) {
   emit(vote(Vote::any, value_, always, always)).stall(register_latency);
   emit(lop3_and(zero_register, flag_, value_, lower_lanes_, never)).stall(predicate_latency);
   emit_add(warps, one_);

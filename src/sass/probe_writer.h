@@ -15,14 +15,14 @@ class ProbeWriter : Emitter {
   };
 
   // Appends to `code`. `counters` is their address on the GPU.
-  ProbeWriter(const Plan& plan, const Scratch& scratch, std::uint64_t counters,
+  ProbeWriter(const ProbePlan& plan, const ScratchRegisters& scratch, std::uint64_t counters,
               std::vector<Instruction>& code);
 
   // `wait_mask` is that of the instruction that the probes look at, which may guard its operands.
   void write(std::span<const Probe> probes, unsigned wait_mask);
 
   // An instruction of the program, with what it needs in order to run between probes.
-  [[nodiscard]] Instruction adapt(const Step& step) const;
+  [[nodiscard]] Instruction adapt(const ProgramInstruction& step) const;
 
   [[nodiscard]] const std::vector<Call>& calls() const { return calls_; }
 
@@ -32,7 +32,7 @@ class ProbeWriter : Emitter {
   void set_up();
   void save();
   void restore();
-  void count_block(Counter warps);
+  void count_block(CounterIndex warps);
   void count_split(const Probe& probe);
   void count_targets(const Probe& probe);
   void dispatch(const Probe& probe, unsigned wait_mask);

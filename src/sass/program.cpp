@@ -11,7 +11,7 @@ namespace {
 // Each costs every indirect call three instructions.
 constexpr std::size_t most_virtual_functions = 64;
 
-Step& step_at(Function& function, std::uint64_t offset) {
+ProgramInstruction& step_at(Function& function, std::uint64_t offset) {
   if (offset % instruction_size != 0 || offset / instruction_size >= function.steps.size()) {
     throw Error("it refers to {:#x}, where it has no instruction", offset);
   }
@@ -19,7 +19,7 @@ Step& step_at(Function& function, std::uint64_t offset) {
 }
 
 void mark_target(Function& function, std::uint64_t offset) {
-  Step& target = step_at(function, offset);
+  ProgramInstruction& target = step_at(function, offset);
   target.starts_block = target.jumped_to = true;
 }
 
@@ -80,7 +80,7 @@ class Reader {
         mark_target(function, inner.st_value);
       }
     }
-    for (std::uint64_t next = 0; const Step& step : function.steps) {
+    for (std::uint64_t next = 0; const ProgramInstruction& step : function.steps) {
       next += instruction_size;
       if (step.ends_block(architecture)) step_or_end(function, next).starts_block = true;
       if (const auto offset = step.offset(architecture); offset && step.is_direct()) {
@@ -91,7 +91,7 @@ class Reader {
   }
 
   // Nothing follows the last step, so the first, which starts a block already, stands in.
-  static Step& step_or_end(Function& function, std::uint64_t offset) {
+  static ProgramInstruction& step_or_end(Function& function, std::uint64_t offset) {
     return step_at(function, offset % (function.steps.size() * instruction_size));
   }
 
@@ -112,25 +112,28 @@ class Reader {
     const std::vector<std::uint32_t>& listed = function.attributes.spills();
     for (const std::uint32_t offset : listed) step_at(function, offset).spills = true;
     if (!listed.empty() || cubin_.is_from_cuda_13()) return;
-    for (Step& step : function.steps) {
+    for (ProgramInstruction& step : function.steps) {
       step.spills = (step.opcode->name == "LDL" || step.opcode->name == "STL") &&
                     step.bits.get(field::source_a) == stack_pointer;
     }
   }
 
   void follow_calls(Function& function) {
-    for (Step& step : function.steps) step.may_escape = step.flow() == Flow::absolute_call;
+    for (ProgramInstruction& step : function.steps)
+      step.may_escape = step.flow() == Flow::absolute_call;
     for (const Relocation& relocation : cubin_.relocations_of(function.section)) {
       follow(function, relocation);
     }
-    const auto is_indirect = [](const Step& step) { return step.may_escape && !step.is_direct(); };
+    const auto is_indirect = [](const ProgramInstruction& step) {
+      return step.may_escape && !step.is_direct();
+    };
     if (std::ranges::none_of(function.steps, is_indirect)) return;
     program_.virtual_functions = virtual_functions_;
     for (const auto& [symbol, address] : virtual_functions_) reach(symbol);
   }
 
   void follow(Function& function, const Relocation& place) {
-    Step& step = step_at(function, place.offset);
+    ProgramInstruction& step = step_at(function, place.offset);
     const Symbol& symbol = cubin_.symbols()[place.symbol];
     const bool own_code = symbol.is_function() && symbol.is_defined();
     switch (place.type) {
@@ -167,7 +170,8 @@ class Reader {
 
 }  // namespace
 
-Program read_program(const Cubin& cubin, std::string_view kernel, const Addresses& addresses) {
+Program read_program(const Cubin& cubin, std::string_view kernel,
+                     const SymbolAddresses& addresses) {
   const auto symbol = cubin.find_kernel(kernel);
   if (!symbol) throw Error("its module has no code for it");
   Program alone = Reader(cubin, {}).read(*symbol);
@@ -193,7 +197,7 @@ unsigned Program::registers() const {
 
 std::optional<Predicate> Program::free_predicate() const {
   PredicateSet used;
-  each_step([&](const Step& step) {
+  for_each_instruction([&](const ProgramInstruction& step) {
     if (step.opcode->has(trait::uniform)) return;
     used |= written_predicates(step);
     used.set(step.bits.guard().index).set(step.bits.predicate_in().index);
@@ -205,13 +209,13 @@ std::optional<Predicate> Program::free_predicate() const {
 }
 
 bool Program::has_stack() const {
-  const Step& first = kernel().steps.front();
+  const ProgramInstruction& first = kernel().steps.front();
   const std::string_view name = first.opcode->name;
   return (name == "MOV" || name == "IMAD" || name == "LDC") && first.bits.guard() == always &&
          first.bits.get(field::destination) == stack_pointer;
 }
 
-PredicateSet written_predicates(const Decoded& step) {
+PredicateSet written_predicates(const DecodedInstruction& step) {
   PredicateSet written;
   if (step.opcode->has(trait::sets_predicate)) {
     written.set(step.bits.get(field::predicate_out));
@@ -223,7 +227,7 @@ PredicateSet written_predicates(const Decoded& step) {
 bool Program::may_wait_for_blocks() const {
   constexpr std::array<std::string_view, 7> means{"ATOM",      "ATOMG",  "CCTL", "MEMBAR",
                                                   "NANOSLEEP", "SUATOM", "SULD"};
-  return any_step([&](const Step& step) {
+  return any_instruction([&](const ProgramInstruction& step) {
     return is_strong_load(step, *architecture) ||
            std::ranges::count(means, step.opcode->name) > 0 || step.may_escape;
   });

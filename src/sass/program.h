@@ -10,7 +10,7 @@
 
 namespace warpmeter::sass {
 
-struct Step : Decoded {
+struct ProgramInstruction : DecodedInstruction {
   bool starts_block = false;
   bool jumped_to = false;   // it is not reached from the step before alone
   bool may_escape = false;  // it may call code that is not part of the program
@@ -23,7 +23,7 @@ struct Function {
   std::uint32_t symbol = 0;
   std::uint32_t section = 0;
   Attributes attributes;
-  std::vector<Step> steps;
+  std::vector<ProgramInstruction> steps;
 };
 
 struct Program {
@@ -47,25 +47,25 @@ struct Program {
   // Whether it has any means of seeing what other blocks write while it runs.
   [[nodiscard]] bool may_wait_for_blocks() const;
 
-  [[nodiscard]] bool any_step(auto&& holds) const {
+  [[nodiscard]] bool any_instruction(auto&& holds) const {
     return std::ranges::any_of(functions, [&](const Function& function) {
       return std::ranges::any_of(function.steps, holds);
     });
   }
 
-  void each_step(auto&& visit) const {
+  void for_each_instruction(auto&& visit) const {
     for (const Function& function : functions) {
-      for (const Step& step : function.steps) visit(step);
+      for (const ProgramInstruction& step : function.steps) visit(step);
     }
   }
 };
 
 // Throws Error, with the reason, unless all of the code is understood.
-Program read_program(const Cubin& cubin, std::string_view kernel, const Addresses& addresses);
+Program read_program(const Cubin& cubin, std::string_view kernel, const SymbolAddresses& addresses);
 
 using PredicateSet = std::bitset<Predicate::count + 1>;
 
 // Those that it may write, uniform or not.
-PredicateSet written_predicates(const Decoded& step);
+PredicateSet written_predicates(const DecodedInstruction& step);
 
 }  // namespace warpmeter::sass

@@ -27,7 +27,7 @@ bool has_variable_latency(const Opcode& opcode, int sm) {
 // Any other FP64 or tensor opcode counts as late if the compiler has given it a scoreboard.
 std::set<const Opcode*> late_writers(const Program& program) {
   std::set<const Opcode*> late;
-  program.each_step([&](const Step& step) {
+  program.for_each_instruction([&](const ProgramInstruction& step) {
     const bool shown = step.bits.get(field::write_scoreboard) != no_scoreboard &&
                        (step.opcode->name.starts_with('D') || step.opcode->name.ends_with("MMA")) &&
                        !step.opcode->has(trait::uniform | trait::in_background);
@@ -43,7 +43,7 @@ std::set<const Opcode*> late_writers(const Program& program) {
 unsigned quietest_scoreboard(const Program& program) {
   constexpr unsigned memory_cost = 20;
   std::array<std::uint64_t, no_scoreboard + 1> load{};
-  program.each_step([&](const Step& step) {
+  program.for_each_instruction([&](const ProgramInstruction& step) {
     const std::string_view name = step.opcode->name;
     const bool slow = name.starts_with("LDG") || name == "LD" || name.starts_with("ATOM");
     load.at(step.bits.get(field::write_scoreboard)) += slow ? memory_cost : 1;
@@ -56,7 +56,7 @@ unsigned quietest_scoreboard(const Program& program) {
 // That of cp.async stands for shared memory, and waiting for it would undo a kernel's pipeline.
 unsigned register_scoreboards(const Program& program, unsigned own) {
   unsigned mask = 1U << own;
-  program.each_step([&](const Step& step) {
+  program.for_each_instruction([&](const ProgramInstruction& step) {
     if (step.opcode->name == "LDGDEPBAR") return;
     mask |=
         1U << step.bits.get(field::write_scoreboard) | 1U << step.bits.get(field::read_scoreboard);
@@ -69,7 +69,7 @@ unsigned register_scoreboards(const Program& program, unsigned own) {
 std::optional<Predicate> prompt_predicate(const Program& program,
                                           const std::set<const Opcode*>& late) {
   PredicateSet unsettled;
-  program.each_step([&](const Step& step) {
+  program.for_each_instruction([&](const ProgramInstruction& step) {
     if (late.contains(step.opcode) || step.bits.get(field::write_scoreboard) != no_scoreboard) {
       unsettled |= written_predicates(step);
     }
@@ -81,11 +81,11 @@ std::optional<Predicate> prompt_predicate(const Program& program,
 }
 
 bool uses_setmaxnreg(const Program& program) {
-  return program.any_step(
-      [](const Step& step) { return step.opcode->has(trait::resizes_registers); });
+  return program.any_instruction(
+      [](const ProgramInstruction& step) { return step.opcode->has(trait::resizes_registers); });
 }
 
-Scratch without_registers(const Plan& plan) {
+ScratchRegisters without_registers(const ProbePlan& plan) {
   const Program& program = plan.program;
   const auto free = program.free_predicate();
   return {.pairs = std::vector<Register>(plan.options.accesses ? 7 : 4),
@@ -102,7 +102,7 @@ std::bitset<zero_register + 1> untouchable_registers(const Program& program) {
     for (Register at = first; at < first + count && at < kept.size(); ++at) kept.set(at);
   };
   keep(stack_pointer, 1);
-  program.each_step([&](const Step& step) {
+  program.for_each_instruction([&](const ProgramInstruction& step) {
     if (const auto target = step.target_register()) keep(*target, 1);
     if (!step.opcode->has(trait::in_background)) return;
     const unsigned count = background_registers(step.bits, *step.opcode);
@@ -129,10 +129,10 @@ void require_stack(const Program& program) {
 
 }  // namespace
 
-std::optional<Scratch> spare_scratch(const Plan& plan) {
+std::optional<ScratchRegisters> spare_scratch(const ProbePlan& plan) {
   const Program& program = plan.program;
   if (uses_setmaxnreg(program)) return std::nullopt;
-  Scratch scratch = without_registers(plan);
+  ScratchRegisters scratch = without_registers(plan);
   if (scratch.predicate_borrowed) {
     const auto prompt = prompt_predicate(program, scratch.late_writers);
     if (!prompt) return std::nullopt;
@@ -147,10 +147,10 @@ std::optional<Scratch> spare_scratch(const Plan& plan) {
   return scratch;
 }
 
-Scratch borrowed_scratch(const Plan& plan) {
+ScratchRegisters borrowed_scratch(const ProbePlan& plan) {
   const Program& program = plan.program;
   require_stack(program);
-  Scratch scratch = without_registers(plan);
+  ScratchRegisters scratch = without_registers(plan);
   scratch.borrowed = true;
   scratch.register_scoreboards = register_scoreboards(program, scratch.scoreboard);
   if (scratch.predicate_borrowed) scratch.predicate = {Predicate::count - 1};

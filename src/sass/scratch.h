@@ -7,7 +7,7 @@
 
 namespace warpmeter::sass {
 
-struct Scratch {
+struct ScratchRegisters {
   std::vector<Register> pairs;  // the even register of each
   // They are the program's, and each probe keeps them below the top of the stack meanwhile.
   bool borrowed = false;
@@ -23,10 +23,10 @@ struct Scratch {
 };
 
 // Registers above the program's own, if the kernel can have that many. This is much the faster way.
-std::optional<Scratch> spare_scratch(const Plan& plan);
+std::optional<ScratchRegisters> spare_scratch(const ProbePlan& plan);
 
 // Throws Error if there are none that are safe to borrow.
-Scratch borrowed_scratch(const Plan& plan);
+ScratchRegisters borrowed_scratch(const ProbePlan& plan);
 
 // The most registers that each thread can have, if this many blocks are to fit on an SM together.
 unsigned register_limit(std::uint64_t threads_per_block, std::uint64_t blocks);

@@ -13,23 +13,23 @@ class Counts {
       : sums_(layout.counters) {
     const std::size_t stride = layout.copy_bytes() / sizeof(std::uint64_t);
     for (; memory.size() >= stride; memory = memory.subspan(stride)) {
-      for (Counter counter = 0; counter < layout.counters; ++counter) {
+      for (CounterIndex counter = 0; counter < layout.counters; ++counter) {
         sums_[counter] += memory[counter];
       }
     }
   }
 
-  std::uint64_t operator[](Counter counter) const { return sums_[counter]; }
+  std::uint64_t operator[](CounterIndex counter) const { return sums_[counter]; }
 
-  [[nodiscard]] std::uint64_t threads(Counter block) const {
+  [[nodiscard]] std::uint64_t threads(CounterIndex block) const {
     return sums_[block] * warp_size - sums_[block + 1];
   }
 
-  [[nodiscard]] std::uint64_t enabled_threads(const StepPlan& step) const {
-    const Share& share = step.share;
+  [[nodiscard]] std::uint64_t enabled_threads(const InstructionPlan& step) const {
+    const GuardCount& share = step.share;
     std::uint64_t part = 0;
-    if (share.source == Share::Source::lanes) part = sums_[share.counter];
-    if (share.source == Share::Source::block) part = threads(share.counter);
+    if (share.source == GuardCount::Source::lanes) part = sums_[share.counter];
+    if (share.source == GuardCount::Source::block) part = threads(share.counter);
     return share.rest ? threads(step.block) - part : part;
   }
 
@@ -39,7 +39,7 @@ class Counts {
 
 Traffic traffic_of(const Counts& counts, const Probe& probe) {
   const Access& access = probe.access;
-  const auto read = [&](Counter which) { return counts[probe.counter + which]; };
+  const auto read = [&](CounterIndex which) { return counts[probe.counter + which]; };
   Traffic traffic{.space = access.space,
                   .action = access.action,
                   .requests = read(access_counter::requests),
@@ -59,15 +59,15 @@ Traffic traffic_of(const Counts& counts, const Probe& probe) {
   return traffic;
 }
 
-void add_access(Tally& tally, const Counts& counts, const Probe& probe) {
+void add_access(InstructionCounts& tally, const Counts& counts, const Probe& probe) {
   if (counts[probe.counter + access_counter::requests] == 0) return;
   tally.sites.back().traffic.push_back(traffic_of(counts, probe));
   if (probe.marks_writes) tally.stray_writes += counts[probe.counter + access_counter::strays];
 }
 
-void add_site(Tally& tally, const Counts& counts, const Function& function, std::size_t at,
-              const StepPlan& plan) {
-  const Step& step = function.steps[at];
+void add_site(InstructionCounts& tally, const Counts& counts, const Function& function,
+              std::size_t at, const InstructionPlan& plan) {
+  const ProgramInstruction& step = function.steps[at];
   const std::uint64_t enabled = counts.enabled_threads(plan);
   auto work = tensor_work(step.bits, *step.opcode).value_or(TensorWork{});
   if (step.opcode->name == "HFMA2" && step.bits.get(field::source_a) == zero_register)
@@ -92,11 +92,11 @@ void add_site(Tally& tally, const Counts& counts, const Function& function, std:
 
 }  // namespace
 
-Tally tally(const Plan& plan, std::span<const std::uint64_t> memory) {
+InstructionCounts tally(const ProbePlan& plan, std::span<const std::uint64_t> memory) {
   const Counts counts(plan.layout, memory);
-  Tally tally{.entered_threads = counts.threads(plan.functions.front().front().block)};
+  InstructionCounts tally{.entered_threads = counts.threads(plan.functions.front().front().block)};
   for (std::size_t function = 0; function < plan.functions.size(); ++function) {
-    for (std::size_t at = 0; const StepPlan& step : plan.functions[function]) {
+    for (std::size_t at = 0; const InstructionPlan& step : plan.functions[function]) {
       if (counts[step.block] > 0)
         add_site(tally, counts, plan.program.functions[function], at, step);
       ++at;

@@ -29,7 +29,7 @@ struct Traffic {
 };
 
 // An instruction that ran.
-struct Site {
+struct ExecutedInstruction {
   const Function* function = nullptr;
   std::size_t step = 0;
   std::string_view
@@ -38,14 +38,14 @@ struct Site {
   std::vector<Traffic> traffic;
 };
 
-struct Tally {
-  std::vector<Site> sites;  // they point into the plan
+struct InstructionCounts {
+  std::vector<ExecutedInstruction> sites;  // they point into the plan
   std::uint64_t entered_threads = 0;
   bool escaped = false;            // code without probes ran as well
   std::uint64_t stray_writes = 0;  // by threads, to pages that the write map has no marks for
 };
 
 // `memory` is all the copies of the counters, as the launch left them.
-Tally tally(const Plan& plan, std::span<const std::uint64_t> memory);
+InstructionCounts tally(const ProbePlan& plan, std::span<const std::uint64_t> memory);
 
 }  // namespace warpmeter::sass

@@ -27,7 +27,7 @@ bool is_literal(const Symbol& symbol) {
 }
 
 // None if the relocation is to be left to the driver.
-std::optional<std::uint64_t> original_address(const Cubin& cubin, const Addresses& addresses,
+std::optional<std::uint64_t> original_address(const Cubin& cubin, const SymbolAddresses& addresses,
                                               const Relocation& relocation) {
   const Symbol& symbol = cubin.symbols()[relocation.symbol];
   if (!lies_in_variables(cubin, symbol)) return std::nullopt;
@@ -39,7 +39,7 @@ std::optional<std::uint64_t> original_address(const Cubin& cubin, const Addresse
   return found->second + relocation.addend.value_or(0);
 }
 
-void bind_bank(const Cubin& cubin, const Addresses& addresses, std::uint32_t bank,
+void bind_bank(const Cubin& cubin, const SymbolAddresses& addresses, std::uint32_t bank,
                CubinEditor& editor) {
   const ByteView original = cubin.sections()[bank].bytes;
   Bytes bytes(original.begin(), original.end());
@@ -109,8 +109,8 @@ std::vector<VirtualSlot> virtual_slots(const Cubin& cubin) {
   return slots;
 }
 
-bool bind_variable(const Cubin& cubin, const Addresses& addresses, const Relocation& relocation,
-                   Instruction& instruction) {
+bool bind_variable(const Cubin& cubin, const SymbolAddresses& addresses,
+                   const Relocation& relocation, Instruction& instruction) {
   const auto address = original_address(cubin, addresses, relocation);
   if (!address) return false;
   const bool high = relocation.type == relocation::address_high;
@@ -122,7 +122,7 @@ bool bind_variable(const Cubin& cubin, const Addresses& addresses, const Relocat
   return true;
 }
 
-void bind_variables(const Cubin& cubin, const Addresses& addresses, CubinEditor& editor) {
+void bind_variables(const Cubin& cubin, const SymbolAddresses& addresses, CubinEditor& editor) {
   // A managed one of the twin's could share a page with the program's, and make it migrate.
   constexpr std::uint8_t managed = 0x04;
   for (const std::uint32_t variable : variables_of(cubin)) {

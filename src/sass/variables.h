@@ -27,7 +27,7 @@ inline constexpr std::uint32_t hopper_call_target = 75;
 inline constexpr std::string_view user_bank = ".nv.constant3";
 
 // Where the driver put the original module's variables and virtual functions, by symbol.
-struct Addresses {
+struct SymbolAddresses {
   std::map<std::uint32_t, std::uint64_t> variables;
   std::map<std::uint32_t, std::uint64_t> virtual_functions;
 };
@@ -44,11 +44,11 @@ struct VirtualSlot {
 std::vector<VirtualSlot> virtual_slots(const Cubin& cubin);
 
 // If the relocation asks for a variable's address, fills the original's in and returns true.
-bool bind_variable(const Cubin& cubin, const Addresses& addresses, const Relocation& relocation,
-                   Instruction& instruction);
+bool bind_variable(const Cubin& cubin, const SymbolAddresses& addresses,
+                   const Relocation& relocation, Instruction& instruction);
 
 // Does the same for the addresses that code loads from constant banks, and shrinks the twin's own
 // variables, which are then unused.
-void bind_variables(const Cubin& cubin, const Addresses& addresses, CubinEditor& editor);
+void bind_variables(const Cubin& cubin, const SymbolAddresses& addresses, CubinEditor& editor);
 
 }  // namespace warpmeter::sass

@@ -18,7 +18,7 @@ constexpr std::string_view active = "Not Active|Active";
 }  // namespace
 
 struct Reader {
-  const Node& node;
+  const NvmlNode& node;
   const Gpu& gpu;
   const Field& field;
 
@@ -95,7 +95,8 @@ Value memory_temperature(const Reader& in) {
 }
 
 Value timestamp(const Reader& /*in*/) {
-  const auto milliseconds = std::chrono::floor<std::chrono::milliseconds>(unix_now()).count();
+  const auto milliseconds =
+      std::chrono::floor<std::chrono::milliseconds>(since_unix_epoch()).count();
   return sformat("{}.{:03}", local_time("%Y/%m/%d %H:%M:%S", milliseconds / 1000),
                  milliseconds % 1000);
 }
@@ -355,7 +356,7 @@ constexpr auto fields = std::to_array<Field>({
 
 }  // namespace
 
-Value Field::read(const Node& node, const Gpu& gpu) const { return reader({node, gpu, *this}); }
+Value Field::read(const NvmlNode& node, const Gpu& gpu) const { return reader({node, gpu, *this}); }
 
 std::span<const Field> all_fields() { return fields; }
 

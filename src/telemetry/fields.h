@@ -20,7 +20,7 @@ struct Field {
   std::string_view words;  // what its numbers stand for, between bars, from 0
 
   [[nodiscard]] std::string_view name() const { return names.substr(0, names.find(' ')); }
-  [[nodiscard]] Value read(const Node& node, const Gpu& gpu) const;
+  [[nodiscard]] Value read(const NvmlNode& node, const Gpu& gpu) const;
 };
 
 std::span<const Field> all_fields();

@@ -23,19 +23,19 @@ std::string text_from(const nvidia::Nvml& nvml, const char* function, nvmlDevice
 
 }  // namespace
 
-Node::Node() {
+NvmlNode::NvmlNode() {
   if (const nvmlReturn_t result = nvml_.init(); result != NVML_SUCCESS) {
     throw Error("Failed to initialize NVML: {}", nvml_.error_text(result));
   }
 }
 
-Node::~Node() {
+NvmlNode::~NvmlNode() {
   activities_.clear();
   if (events_ != nullptr) nvml_.free_events(events_);
   nvml_.shut_down();
 }
 
-std::vector<Gpu> Node::gpus() const {
+std::vector<Gpu> NvmlNode::gpus() const {
   std::vector<Gpu> found;
   unsigned count = 0;
   nvml_.count(&count);
@@ -49,7 +49,7 @@ std::vector<Gpu> Node::gpus() const {
   return found;
 }
 
-std::vector<Gpu> Node::instances_of(const Gpu& gpu) const {
+std::vector<Gpu> NvmlNode::instances_of(const Gpu& gpu) const {
   std::vector<Gpu> found;
   unsigned most = 0;
   nvml_.call("nvmlDeviceGetMaxMigDeviceCount", gpu.handle, &most);
@@ -68,7 +68,7 @@ std::vector<Gpu> Node::instances_of(const Gpu& gpu) const {
   return found;
 }
 
-std::vector<GpuProcess> Node::processes_on(const Gpu& gpu) const {
+std::vector<GpuProcess> NvmlNode::processes_on(const Gpu& gpu) const {
   std::vector<GpuProcess> found;
   for (const bool graphics : {false, true}) {
     std::vector<nvmlProcessInfo_t> listed(1024);
@@ -87,13 +87,13 @@ std::vector<GpuProcess> Node::processes_on(const Gpu& gpu) const {
   return found;
 }
 
-Value Node::read(const Gpu& gpu, std::string_view field) const {
+Value NvmlNode::read(const Gpu& gpu, std::string_view field) const {
   const Field* found = find_field(field);
   if (found == nullptr) throw Error("there is no field {}", field);
   return found->read(*this, gpu);
 }
 
-Node::Sample Node::take_sample(const Gpu& gpu) const {
+NvmlNode::Sample NvmlNode::take_sample(const Gpu& gpu) const {
   nvmlGpmSample_t raw = nullptr;
   if (nvml_.compare_samples == nullptr || nvml_.allocate_sample(&raw) != NVML_SUCCESS) return {};
   const Sample sample(raw, nvml_.free_sample);
@@ -105,10 +105,10 @@ Node::Sample Node::take_sample(const Gpu& gpu) const {
 
 // Two samples from one refresh give zeros and a NaN, with a code of success. That is no data, so
 // the span is left open.
-bool Node::measure_activity(const Gpu& gpu) {
+bool NvmlNode::measure_activity(const Gpu& gpu) {
   Activity& activity = activities_[gpu.own_uuid()];
   activity.values.clear();
-  const Nanos now = monotonic_now();
+  const MonotonicTime now = monotonic_now();
   if (activity.start && now - activity.started < activity_period) return false;
   Sample end = take_sample(gpu);
   if (activity.start && end) {
@@ -136,18 +136,18 @@ bool Node::measure_activity(const Gpu& gpu) {
   return !activity.values.empty();
 }
 
-bool Node::has_activity(const Gpu& gpu) const {
+bool NvmlNode::has_activity(const Gpu& gpu) const {
   const auto found = activities_.find(gpu.own_uuid());
   return found != activities_.end() && found->second.start;
 }
 
-Value Node::activity(const Gpu& gpu, unsigned metric) const {
+Value NvmlNode::activity(const Gpu& gpu, unsigned metric) const {
   const auto found = activities_.find(gpu.own_uuid());
   if (found == activities_.end() || !found->second.values.contains(metric)) return {};
   return found->second.values.at(metric);
 }
 
-std::optional<std::uint64_t> Node::last_xid(const Gpu& gpu) {
+std::optional<std::uint64_t> NvmlNode::last_xid(const Gpu& gpu) {
   if (events_ == nullptr &&
       (nvml_.next_event == nullptr || nvml_.create_events(&events_) != NVML_SUCCESS))
     return std::nullopt;

@@ -45,16 +45,16 @@ inline std::optional<double> number_of(const Value& value) {
 }
 
 // Not thread-safe. Any call may hang if the driver does.
-class Node {
+class NvmlNode {
  public:
   // GPM's figures are refreshed this often.
-  static constexpr Nanos activity_period = std::chrono::milliseconds(100);
+  static constexpr Duration activity_period = std::chrono::milliseconds(100);
 
   // Throws Error if NVML does not start.
-  Node();
-  Node(const Node&) = delete;
-  Node& operator=(const Node&) = delete;
-  ~Node();
+  NvmlNode();
+  NvmlNode(const NvmlNode&) = delete;
+  NvmlNode& operator=(const NvmlNode&) = delete;
+  ~NvmlNode();
 
   // Those that answer now.
   [[nodiscard]] std::vector<Gpu> gpus() const;
@@ -79,7 +79,7 @@ class Node {
   using Sample = std::shared_ptr<std::remove_pointer_t<nvmlGpmSample_t>>;
   struct Activity {
     Sample start;
-    Nanos started{};
+    MonotonicTime started{};
     std::map<unsigned, double> values;
   };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/gauges.h"
+#include "model/gpu_metrics.h"
 #include "nvidia/cupti_search.h"
 #include "nvidia/launch_driver.h"
 
@@ -24,16 +24,16 @@ struct Gauge {
   Tap gpm;
   Tap dcgm;
   Tap nvml;
-  Nanos nvml_resolution = Node::activity_period;
+  Duration nvml_resolution = NvmlNode::activity_period;
   bool in_trace = false;
 };
 
 namespace {
 
 constexpr double mebi = 1 << 20;
-constexpr Nanos scrape_period = 1s;
+constexpr Duration scrape_period = 1s;
 // How old GPM's latest refresh is when it is read. On an H100 that varies from 20 to 120 ms.
-constexpr Nanos gpm_lag = 70ms;
+constexpr Duration gpm_lag = 70ms;
 
 #define WARPMETER_SHARE ".avg.pct_of_peak_sustained_elapsed"
 // clang-format off
@@ -50,17 +50,17 @@ constexpr auto gauges = std::to_array<Gauge>({
     {"SM Occupancy", "%",
      "sm__warps_active_realtime" WARPMETER_SHARE " tpc__warps_active_realtime" WARPMETER_SHARE,
      {"activity.occupancy"}, {"DCGM_FI_PROF_SM_OCCUPANCY", 100}},
-    {gauge::busy, "%", "gr__cycles_active" WARPMETER_SHARE,
+    {gpu_metric::busy, "%", "gr__cycles_active" WARPMETER_SHARE,
      {"activity.engine"}, {"DCGM_FI_PROF_GR_ENGINE_ACTIVE", 100}, {"utilization.gpu"}, 1s, true},
-    {gauge::pcie_in, "B/s", "pcie__read_bytes.sum.per_second",
+    {gpu_metric::pcie_in, "B/s", "pcie__read_bytes.sum.per_second",
      {"activity.pcie_rx", mebi}, {"DCGM_FI_PROF_PCIE_RX_BYTES"}, {"pcie.rx", 1024}, 100ms, true},
-    {gauge::pcie_out, "B/s", "pcie__write_bytes.sum.per_second",
+    {gpu_metric::pcie_out, "B/s", "pcie__write_bytes.sum.per_second",
      {"activity.pcie_tx", mebi}, {"DCGM_FI_PROF_PCIE_TX_BYTES"}, {"pcie.tx", 1024}, 100ms, true},
     {"NVLink RX", "B/s", "nvlrx__bytes.sum.per_second",
      {"activity.nvlink_rx", mebi}, {"DCGM_FI_PROF_NVLINK_RX_BYTES"}},
     {"NVLink TX", "B/s", "nvltx__bytes.sum.per_second",
      {"activity.nvlink_tx", mebi}, {"DCGM_FI_PROF_NVLINK_TX_BYTES"}},
-    {gauge::clock, "Hz", "gpc__cycles_elapsed.avg.per_second",
+    {gpu_metric::clock, "Hz", "gpc__cycles_elapsed.avg.per_second",
      {}, {"DCGM_FI_DEV_SM_CLOCK", 1e6}, {"clocks.sm", 1e6}},
     {"Memory Clock", "Hz", "", {}, {"DCGM_FI_DEV_MEM_CLOCK", 1e6}, {"clocks.mem", 1e6}},
     {"Power", "W", "", {}, {"DCGM_FI_DEV_POWER_USAGE"}, {"power.draw.instant power.draw"}},
@@ -80,7 +80,7 @@ double rounded(double value, std::string_view unit) {
   return std::round(value / step) * step;
 }
 
-std::optional<Gpu> find_gpu(const Node& node, std::string_view uuid) {
+std::optional<Gpu> find_gpu(const NvmlNode& node, std::string_view uuid) {
   for (const Gpu& gpu : node.gpus()) {
     if (gpu.uuid.ends_with(uuid)) return gpu;
     for (const Gpu& instance : node.instances_of(gpu)) {
@@ -132,7 +132,7 @@ bool Sampler::holds_counters() const {
 }
 
 void Sampler::start_counters(Target& target, const nvidia::Cupti& cupti) {
-  std::array<nvidia::PmSampler::Wish, gauges.size()> wishes;
+  std::array<nvidia::PmSampler::MetricChoice, gauges.size()> wishes;
   std::ranges::transform(gauges, wishes.begin(), &Gauge::pm);
   try {
     target.counters = nvidia::PmSampler::open(cupti, static_cast<CUdevice>(target.ordinal), wishes,
@@ -145,7 +145,7 @@ void Sampler::start_counters(Target& target, const nvidia::Cupti& cupti) {
 
 void Sampler::collect_counters(Target& target, bool last) {
   try {
-    const auto take = [&](std::size_t wish, Nanos time, double value) {
+    const auto take = [&](std::size_t wish, MonotonicTime time, double value) {
       add(target.tracks[wish], time, value);
     };
     if (!target.counters->collect(take, last))
@@ -173,14 +173,15 @@ void Sampler::scrape() {
 // What needs no counters, DCGM only repeats from NVML, and later.
 std::string_view Sampler::best_source(const Target& target, std::size_t gauge) const {
   const Gauge& wanted = gauges.at(gauge);
-  if (target.counters && target.counters->grants(gauge)) return sampled_by::pm;
+  if (target.counters && target.counters->grants(gauge)) return metric_source::pm;
   if (!wanted.gpm.name.empty() && target.gpu && node_ && node_->has_activity(*target.gpu))
-    return sampled_by::gpm;
-  const bool in_nvml = read(target, wanted, sampled_by::nvml).has_value();
-  if (read(target, wanted, sampled_by::dcgm) && (!in_nvml || contains(wanted.dcgm.name, "_PROF_")))
-    return sampled_by::dcgm;
-  if (in_nvml) return sampled_by::nvml;
-  return wanted.in_trace ? sampled_by::trace : sampled_by::nothing;
+    return metric_source::gpm;
+  const bool in_nvml = read(target, wanted, metric_source::nvml).has_value();
+  if (read(target, wanted, metric_source::dcgm) &&
+      (!in_nvml || contains(wanted.dcgm.name, "_PROF_")))
+    return metric_source::dcgm;
+  if (in_nvml) return metric_source::nvml;
+  return wanted.in_trace ? metric_source::trace : metric_source::nothing;
 }
 
 void Sampler::choose_sources(Target& target) {
@@ -197,16 +198,16 @@ void Sampler::choose_sources(Target& target) {
                   string(track.gauge->unit),
                   target.uuid,
                   std::string(source)};
-    if (source == sampled_by::pm) series.resolution = sampling_.period.count();
-    if (source == sampled_by::gpm) series.resolution = Node::activity_period.count();
-    if (source == sampled_by::nvml) series.resolution = track.gauge->nvml_resolution.count();
+    if (source == metric_source::pm) series.resolution = sampling_.period.count();
+    if (source == metric_source::gpm) series.resolution = NvmlNode::activity_period.count();
+    if (source == metric_source::nvml) series.resolution = track.gauge->nvml_resolution.count();
     write_(series);
   }
 }
 
 std::optional<double> Sampler::read(const Target& target, const Gauge& gauge,
                                     std::string_view source) const {
-  if (source == sampled_by::dcgm) {
+  if (source == metric_source::dcgm) {
     const auto metric = scraped_.find(gauge.dcgm.name);
     const bool is_instance = target.gpu && target.gpu->instance;
     const std::string key = is_instance
@@ -215,7 +216,7 @@ std::optional<double> Sampler::read(const Target& target, const Gauge& gauge,
     if (metric == scraped_.end() || !metric->second.contains(key)) return std::nullopt;
     return metric->second.at(key) * gauge.dcgm.scale;
   }
-  const Gauge::Tap& tap = source == sampled_by::gpm ? gauge.gpm : gauge.nvml;
+  const Gauge::Tap& tap = source == metric_source::gpm ? gauge.gpm : gauge.nvml;
   if (tap.name.empty() || !target.gpu || !node_) return std::nullopt;
   for (const std::string_view field : split(tap.name, ' ')) {
     if (const auto number = number_of(node_->read(*target.gpu, field))) return *number * tap.scale;
@@ -227,27 +228,30 @@ void Sampler::poll(bool last) {
   scrape();
   for (Target& target : targets_) {
     if (target.counters) collect_counters(target, last);
-    const Nanos now = monotonic_now();
-    const Nanos since = target.activity_since;
+    const MonotonicTime now = monotonic_now();
+    const MonotonicTime since = target.activity_since;
     if (target.gpu && node_ && node_->measure_activity(*target.gpu)) target.activity_since = now;
     for (Track& track : target.tracks) {
-      const bool polled = track.source == sampled_by::gpm || track.source == sampled_by::dcgm ||
-                          track.source == sampled_by::nvml;
+      const bool polled = track.source == metric_source::gpm ||
+                          track.source == metric_source::dcgm ||
+                          track.source == metric_source::nvml;
       if (const auto value = polled ? read(target, *track.gauge, track.source) : std::nullopt) {
         // GPM's is a mean over the time since its last.
-        add(track, track.source == sampled_by::gpm ? since - gpm_lag : now, *value);
-        if (last && track.source == sampled_by::gpm) add(track, now, *value);
+        add(track, track.source == metric_source::gpm ? since - gpm_lag : now, *value);
+        if (last && track.source == metric_source::gpm) add(track, now, *value);
       }
       if (last) close(track);
     }
   }
 }
 
-void Sampler::add(Track& track, Nanos time, double value) {
-  const Sample sample{time - sampling_.origin, track.series, rounded(value, track.gauge->unit)};
+void Sampler::add(Track& track, MonotonicTime time, double value) {
+  const Sample sample{to_instant(time, sampling_.origin), track.series,
+                      rounded(value, track.gauge->unit)};
   // Once a second even so, which is all that a killed run can lose.
-  track.latest_written = !track.latest || track.latest->value != sample.value ||
-                         sample.time / 1s != track.latest->time / 1s;
+  track.latest_written =
+      !track.latest || track.latest->value != sample.value ||
+      sample.time.time_since_epoch() / 1s != track.latest->time.time_since_epoch() / 1s;
   track.latest = sample;
   if (track.latest_written) write_(sample);
 }

@@ -11,8 +11,8 @@
 namespace warpmeter::telemetry {
 
 struct Sampling {
-  Nanos origin{};  // of the times that are written, on monotonic_now
-  Nanos period = std::chrono::microseconds(100);
+  MonotonicTime origin{};  // of the times that are written
+  Duration period = std::chrono::microseconds(100);
   bool may_take_counters = true;
   Path cupti;        // empty to search
   std::string dcgm;  // the address of a dcgm-exporter, or nothing
@@ -47,7 +47,7 @@ class Sampler {
     std::string uuid;
     std::optional<Gpu> gpu;  // to NVML
     std::unique_ptr<nvidia::PmSampler> counters;
-    Nanos activity_since{};
+    MonotonicTime activity_since{};
     std::vector<Track> tracks;
   };
 
@@ -58,16 +58,16 @@ class Sampler {
   [[nodiscard]] std::string_view best_source(const Target& target, std::size_t gauge) const;
   [[nodiscard]] std::optional<double> read(const Target& target, const Gauge& gauge,
                                            std::string_view source) const;
-  void add(Track& track, Nanos time, double value);
+  void add(Track& track, MonotonicTime time, double value);
   void close(Track& track);
   StringId string(std::string_view text);
 
   const Sampling sampling_;
   const Write write_;
-  std::optional<Node> node_;
+  std::optional<NvmlNode> node_;
   std::optional<Scraper> scraper_;
   Scraper::Figures scraped_;
-  Nanos next_scrape_{};
+  MonotonicTime next_scrape_{};
   bool scrape_failed_ = false;
   std::vector<Target> targets_;
   std::uint32_t last_id_ = 0;

@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "sass/constants.h"
 #include "sass/lines.h"
+#include "sass/rewriter.h"
 #include "sass/tally.h"
-#include "sass/twin.h"
 
 namespace warpmeter::test {
 
@@ -13,7 +13,7 @@ namespace warpmeter::test {
 inline bool try_to_count(sass::ByteView image, std::size_t which) {
   try {
     const sass::Cubin cubin(image);
-    sass::Addresses addresses;
+    sass::SymbolAddresses addresses;
     for (const std::uint32_t variable : sass::variables_of(cubin))
       addresses.variables[variable] = 8;
     for (const auto& slot : sass::virtual_slots(cubin))
@@ -27,8 +27,9 @@ inline bool try_to_count(sass::ByteView image, std::size_t which) {
     const auto plan = plan_probes(read_program(cubin, kernels[which % kernels.size()], addresses),
                                   {.accesses = which % 2 == 1, .writes = true});
     tally(plan, std::vector<std::uint64_t>(plan.layout.copy_bytes() / 8, 1));
-    if (const auto spare = spare_scratch(plan)) make_twin(cubin, addresses, plan, *spare, 0);
-    make_twin(cubin, addresses, gather_probes(plan), borrowed_scratch(plan), 0);
+    if (const auto spare = spare_scratch(plan))
+      instrument_module(cubin, addresses, plan, *spare, 0);
+    instrument_module(cubin, addresses, gather_probes(plan), borrowed_scratch(plan), 0);
     static_cast<void>(sass::LineTable(cubin).frames_at(plan.program.kernel().section, 64));
     return true;
   } catch (const Error&) {

@@ -1,10 +1,10 @@
 // The libFuzzer target for other tools' files: `make fuzz`. Whatever opens is also analysed.
 
-#include "advice/advise.h"
-#include "analysis/reports.h"
-#include "analysis/timeline.h"
+#include "analysis/advice/advise.h"
+#include "analysis/timeline/tracks.h"
 #include "base/error.h"
 #include "readers/open.h"
+#include "tables/reports.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -15,7 +15,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   file.write_at(0, std::as_bytes(std::span(data, size)));
   try {
     const report::Profile profile(readers::open_file(file.path()));
-    for (const analysis::Report& report : analysis::all_reports()) {
+    for (const tables::Report& report : tables::all_reports()) {
       const analysis::Table table = report.make(profile, analysis::requested_metrics(profile));
       for (std::size_t row = 0; row < table.rows; ++row) table.row(row);
     }

@@ -1,7 +1,7 @@
 // Access probes on a simulated warp, against the plain statement of what an H100's counters count.
 
 #include "sass/toy.h"
-#include "unit/property.h"
+#include "support/property.h"
 
 namespace warpmeter::test {
 namespace {
@@ -156,7 +156,7 @@ TEST(AccessProbes, CountWhatTheHardwareWould) {
     // The other page that global addresses fall in has no marks.
     constexpr std::uint32_t page = 0x7f00U << (32 - write_map::page_bits);
     std::set<std::uint64_t> marked;
-    const Tally tally = count_on_toy(
+    const InstructionCounts tally = count_on_toy(
         90, code, {active, any_in(0, 2) == 1, {true, true}, prepare, {page + 1, page}, &marked});
 
     std::map<Space, Lanes> spaces;

@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "sass/assemble.h"
+#include "sass/rewriter.h"
 #include "sass/toy.h"
-#include "sass/twin.h"
-#include "unit/property.h"
+#include "support/property.h"
 
 namespace warpmeter::test {
 namespace {
@@ -68,9 +68,9 @@ TEST(Twins, CountWhatTheOriginalDoesAndLeaveTheSameState) {
     const int sm = *rc::gen::element(75, 90);
     const std::vector<Instruction> code = any_kernel(architecture_of(sm));
     const auto lanes = *rc::gen::element<std::uint32_t>(0xFFFFFFFF, 0x1FFF, 1);
-    const Tally counted = count_on_toy(sm, code, {lanes, any_in(0, 2) == 1});
+    const InstructionCounts counted = count_on_toy(sm, code, {lanes, any_in(0, 2) == 1});
     std::map<std::size_t, Executions> by_step;
-    for (const Site& site : counted.sites) by_step[site.step] = site.executions;
+    for (const ExecutedInstruction& site : counted.sites) by_step[site.step] = site.executions;
     RC_ASSERT_FALSE(by_step != ToyWarp(sm, code, {}, 0).run(lanes));
     RC_ASSERT(counted.entered_threads == static_cast<unsigned>(std::popcount(lanes)));
   });
@@ -106,11 +106,12 @@ TEST(Twins, KeepAnLepcInItsPlaceBeforeHopper) {
   const Instruction lepc = nop().set({0, 12}, 0x34e).set(field::destination, 4);
   const Bytes image = toy_cubin(75, {mov(stack_pointer, 0), call(), lepc, exit_now()});
   const Cubin cubin(image);
-  const Plan plan = plan_probes(read_program(cubin, toy_name, {}));
-  const Bytes twin = make_twin(cubin, {}, plan, spare_scratch(plan).value(), 0);
+  const ProbePlan plan = plan_probes(read_program(cubin, toy_name, {}));
+  const Bytes twin = instrument_module(cubin, {}, plan, spare_scratch(plan).value(), 0);
   const std::vector<Instruction> code = toy_code(Cubin(twin));
   const auto target = [&](std::size_t at) {
-    return at + 1 + Decoded{code.at(at), opcode_of(code.at(at), 75)}.offset(turing).value() / 16;
+    return at + 1 +
+           DecodedInstruction{code.at(at), opcode_of(code.at(at), 75)}.offset(turing).value() / 16;
   };
   EXPECT_EQ(code[2], lepc);
   EXPECT_EQ(std::ranges::count(code, lepc), 1);

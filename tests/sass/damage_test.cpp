@@ -2,7 +2,7 @@
 
 #include "fuzz/any_cubin.h"
 #include "sass/zoo.h"
-#include "unit/property.h"
+#include "support/property.h"
 
 namespace warpmeter::test {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "sass/lines.h"
 
-#include "base/helper.h"
+#include "base/subprocess.h"
 #include "base/text.h"
 #include "sass/zoo.h"
 

@@ -21,7 +21,7 @@ bool is_predicate(const std::string& operand) {
          (operand.size() == 3 && operand.starts_with("UP") && std::isdigit(operand[2]) != 0);
 }
 
-std::string guard_text(const Decoded& step) {
+std::string guard_text(const DecodedInstruction& step) {
   const Predicate guard = step.bits.guard();
   if (guard == always) return "";
   return sformat("@{}{}P{}", guard.negated ? "!" : "", step.opcode->has(trait::uniform) ? "U" : "",
@@ -29,7 +29,7 @@ std::string guard_text(const Decoded& step) {
 }
 
 // Results are printed first: up to two predicates, perhaps after a register.
-void expect_writes_known(const Decoded& step, const Line& line) {
+void expect_writes_known(const DecodedInstruction& step, const Line& line) {
   if (step.flow() != Flow::none) return;
   const std::size_t results = contains(line.name, "PLOP3") ? 2 : 3;
   for (std::size_t at = 0; at < results && at + 1 < line.operands.size(); ++at) {
@@ -39,7 +39,7 @@ void expect_writes_known(const Decoded& step, const Line& line) {
 }
 
 // "HMMA.16816.F32" and "HGMMA.64x16x16.F32" give the shape.
-void expect_tensor_work(const Decoded& step, const Line& line) {
+void expect_tensor_work(const DecodedInstruction& step, const Line& line) {
   const auto work = tensor_work(step.bits, *step.opcode);
   if (!work) return;
   const auto parts = split(line.name, '.');
@@ -79,7 +79,8 @@ unsigned bytes_in(const Line& line) {
   return 4;
 }
 
-void expect_access(const Decoded& step, const Line& line, const Architecture& architecture) {
+void expect_access(const DecodedInstruction& step, const Line& line,
+                   const Architecture& architecture) {
   const auto access = access_of(step, architecture);
   if (!access) return;
   const std::string text = line.text();
@@ -99,8 +100,8 @@ void expect_access(const Decoded& step, const Line& line, const Architecture& ar
       << text;
 }
 
-void expect_decoded(const Decoded& step, const Line& line, const Architecture& architecture,
-                    std::size_t index) {
+void expect_decoded(const DecodedInstruction& step, const Line& line,
+                    const Architecture& architecture, std::size_t index) {
   ASSERT_EQ(step.opcode->name, line.opcode()) << line.text();
   EXPECT_EQ(guard_text(step), line.guard) << line.text();
   expect_writes_known(step, line);
@@ -137,7 +138,7 @@ std::string with_original_bank_address(std::string text, const Cubin& cubin) {
 // A function of a twin, and where it lies in the listing.
 struct Rewritten {
   Function original;
-  Scratch scratch;
+  ScratchRegisters scratch;
   std::size_t first = 0;
   std::size_t size = 0;
   std::size_t original_first = 0;
@@ -153,7 +154,7 @@ class Zoo : public WithNvdisasm, public testing::WithParamInterface<std::string>
     addresses = some_addresses(*cubin);
   }
 
-  std::optional<Plan> plan_of(const std::string& kernel, bool accesses = false) {
+  std::optional<ProbePlan> plan_of(const std::string& kernel, bool accesses = false) {
     try {
       return plan_probes(read_program(*cubin, kernel, addresses), {accesses, accesses});
     } catch (const Error& error) {
@@ -163,13 +164,14 @@ class Zoo : public WithNvdisasm, public testing::WithParamInterface<std::string>
   }
 
   // Adds its functions to `code`, unless they are there already.
-  void add_twin(const Plan& plan, const Scratch& scratch) {
-    const Bytes bytes = make_twin(*cubin, addresses, plan, scratch, somewhere);
+  void add_instrumented_launch(const ProbePlan& plan, const ScratchRegisters& scratch) {
+    const Bytes bytes = instrument_module(*cubin, addresses, plan, scratch, somewhere);
     const Cubin twin(bytes);
     for (const Function& function : plan.program.functions) {
       if (!added.insert({function.section, scratch.borrowed}).second) continue;
       const auto [place, is_new] = originals.try_emplace(function.section, code.size());
-      for (const Step& step : is_new ? function.steps : std::vector<Step>{}) {
+      for (const ProgramInstruction& step :
+           is_new ? function.steps : std::vector<ProgramInstruction>{}) {
         code.push_back(step.bits);
       }
       const auto own = items_in<Instruction>(twin.sections()[function.section].bytes);
@@ -184,7 +186,7 @@ class Zoo : public WithNvdisasm, public testing::WithParamInterface<std::string>
 
   Bytes image;
   std::optional<Cubin> cubin;
-  Addresses addresses;
+  SymbolAddresses addresses;
   std::vector<Instruction> code;
   std::vector<Rewritten> rewritten;
   std::map<std::uint32_t, std::size_t> originals;
@@ -192,7 +194,8 @@ class Zoo : public WithNvdisasm, public testing::WithParamInterface<std::string>
 };
 
 // A probe writes only its own registers and predicate, and reads little else.
-void expect_harmless(const Line& line, const Scratch& scratch, const Step& step) {
+void expect_harmless(const Line& line, const ScratchRegisters& scratch,
+                     const ProgramInstruction& step) {
   static const std::set<std::string> allowed{
       "NOP",  "MOV",   "S2R", "IMAD", "SHF", "LOP3", "POPC", "ISETP", "SEL", "PLOP3",
       "VOTE", "MATCH", "STL", "LDL",  "RED", "REDG", "CALL", "QSPC",  "LDG"};
@@ -218,7 +221,7 @@ void expect_harmless(const Line& line, const Scratch& scratch, const Step& step)
 
 void Zoo::check_copy(const Rewritten& function, std::size_t at, const Line& copy,
                      const std::vector<Line>& lines, const std::vector<std::size_t>& entries) {
-  const Step& step = function.original.steps[at];
+  const ProgramInstruction& step = function.original.steps[at];
   const Line& expected = lines[function.original_first + at];
   if (!step.offset(architecture_of(cubin->sm()))) {
     const auto binds = [&](const Relocation& place) { return place.offset == 16 * at; };
@@ -236,7 +239,7 @@ void Zoo::check_copy(const Rewritten& function, std::size_t at, const Line& copy
 
 // Each old place jumps to some probes and the copy of what was there.
 void Zoo::check_function(const Rewritten& function, const std::vector<Line>& lines) {
-  const std::vector<Step>& steps = function.original.steps;
+  const std::vector<ProgramInstruction>& steps = function.original.steps;
   std::vector<std::size_t> entries;
   for (std::size_t at = 0; at < steps.size(); ++at) {
     const Line& old_place = lines[function.first + at];
@@ -267,16 +270,17 @@ TEST_P(Zoo, EveryKernelIsDecodedAndRewrittenRightly) {
     const auto plan = plan_of(kernel, contains(kernel, "access_forms"));
     if (!plan) continue;
     const auto spare = spare_scratch(*plan);
-    if (spare) add_twin(*plan, *spare);
+    if (spare) add_instrumented_launch(*plan, *spare);
     // Borrowing makes long code, so only some kernels are tried with it.
     if (!spare || (++number % 4 == 0 && !contains(kernel, "recursion"))) {
-      add_twin(gather_probes(*plan), borrowed_scratch(*plan));
+      add_instrumented_launch(gather_probes(*plan), borrowed_scratch(*plan));
     }
   }
   const std::vector<Line> lines = disassemble(cubin->sm(), code);
   ASSERT_FALSE(HasFailure() || rewritten.empty());
   for (const Rewritten& function : rewritten) {
-    for (std::size_t at = function.original_first; const Step& step : function.original.steps) {
+    for (std::size_t at = function.original_first;
+         const ProgramInstruction& step : function.original.steps) {
       expect_decoded(step, lines[at], architecture_of(cubin->sm()), at);
       for (const unsigned used : lines[at].registers()) {
         EXPECT_TRUE(function.scratch.borrowed || used < function.scratch.pairs[0])
@@ -300,7 +304,7 @@ TEST_P(Zoo, PointersToConstantsAreTheOriginals) {
   const auto plan = plan_of("_Z13keep_constantPPKf");
   ASSERT_TRUE(plan);
   const auto twin_of = [&](const Cubin& module) {
-    return make_twin(module, addresses, *plan, spare_scratch(*plan).value(), somewhere);
+    return instrument_module(module, addresses, *plan, spare_scratch(*plan).value(), somewhere);
   };
   const ConstantBank bank = constant_bank(*cubin).value();
   const std::uint32_t section = cubin->symbols()[bank.variable].st_shndx;
@@ -326,8 +330,8 @@ TEST_P(Zoo, TwinsAreSoundFiles) {
     };
     if (!plan || !std::ranges::all_of(plan->program.functions, is_new)) continue;
     const auto spare = spare_scratch(*plan);
-    twins = make_twin(Cubin(twins), addresses, *plan, spare ? *spare : borrowed_scratch(*plan),
-                      somewhere);
+    twins = instrument_module(Cubin(twins), addresses, *plan,
+                              spare ? *spare : borrowed_scratch(*plan), somewhere);
   }
   EXPECT_GT(twins.size(), image.size());
   EXPECT_EQ(complaints_about(twins), "");

@@ -4,7 +4,7 @@
 #include <bit>
 #include <stdexcept>
 
-#include "sass/twin.h"
+#include "sass/rewriter.h"
 
 namespace warpmeter::test {
 namespace {
@@ -77,14 +77,15 @@ std::vector<Instruction> toy_code(const Cubin& cubin) {
   return items_in<Instruction>(cubin.sections()[code_section].bytes);
 }
 
-Tally count_on_toy(int sm, const std::vector<Instruction>& code, const ToyRun& run) {
+InstructionCounts count_on_toy(int sm, const std::vector<Instruction>& code, const ToyRun& run) {
   constexpr std::uint64_t counters = 0x7f00'ffff'ff00;  // its copies cross 4 GiB
   const Bytes image = toy_cubin(sm, code);
   const Cubin cubin(image);
-  const Plan plan = plan_probes(read_program(cubin, toy_name, {}), run.options);
-  const Scratch scratch = run.borrows ? borrowed_scratch(plan) : spare_scratch(plan).value();
+  const ProbePlan plan = plan_probes(read_program(cubin, toy_name, {}), run.options);
+  const ScratchRegisters scratch =
+      run.borrows ? borrowed_scratch(plan) : spare_scratch(plan).value();
   const Bytes twin_image =
-      make_twin(cubin, {}, run.borrows ? gather_probes(plan) : plan, scratch, counters);
+      instrument_module(cubin, {}, run.borrows ? gather_probes(plan) : plan, scratch, counters);
   const std::uint64_t first_marks = (counters + plan.memory_bytes()) / marks_alignment + 1;
   const std::size_t marks_offset = first_marks * marks_alignment - counters;
   std::vector<std::uint64_t> memory((marks_offset + run.mapped_pages.size() * page_marks_bytes) /
@@ -132,7 +133,7 @@ std::map<std::size_t, Executions> ToyWarp::run(std::uint32_t lanes) {
     const auto [at, active] = paths.back();
     paths.pop_back();
     if (active == 0) continue;
-    const Decoded step{code_.at(at), opcode_of(code_.at(at), sm_)};
+    const DecodedInstruction step{code_.at(at), opcode_of(code_.at(at), sm_)};
     const std::uint32_t enabled = where(step.bits.guard(), active);
     const std::uint32_t votes = where(step.bits.predicate_in(), enabled);
     Executions& count = tally[at];
@@ -164,7 +165,7 @@ Value& ToyWarp::word_at(std::uint64_t address) {
 }
 
 // NOLINTNEXTLINE(readability-function-cognitive-complexity): one line for each opcode
-void ToyWarp::execute(const Decoded& step, unsigned lane, std::uint32_t lanes,
+void ToyWarp::execute(const DecodedInstruction& step, unsigned lane, std::uint32_t lanes,
                       std::uint32_t votes) {
   Thread& thread = threads.at(lane);
   const Instruction bits = step.bits;

@@ -44,7 +44,8 @@ class ToyWarp {
   [[nodiscard]] std::uint32_t where(sass::Predicate predicate, std::uint32_t lanes) const;
   template <class Value>
   Value& word_at(std::uint64_t address);
-  void execute(const sass::Decoded& step, unsigned lane, std::uint32_t lanes, std::uint32_t votes);
+  void execute(const sass::DecodedInstruction& step, unsigned lane, std::uint32_t lanes,
+               std::uint32_t votes);
 
   std::array<std::uint32_t, sass::warp_size> sources_{};  // each lane's, before this instruction
   int sm_;
@@ -65,7 +66,8 @@ struct ToyRun {
 
 // Runs a kernel and its twin, and throws unless they leave the same state. The sites that it gives
 // have no function.
-sass::Tally count_on_toy(int sm, const std::vector<sass::Instruction>& code, const ToyRun& run);
+sass::InstructionCounts count_on_toy(int sm, const std::vector<sass::Instruction>& code,
+                                     const ToyRun& run);
 
 inline sass::Instruction exit_now() {
   return sass::assemble::nop()

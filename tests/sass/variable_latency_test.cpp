@@ -50,7 +50,7 @@ class Fp64 : public testing::TestWithParam<std::string> {
 
 TEST_P(Fp64, HasAScoreboardInABorrowingTwinIfItsLatencyIsVariable) {
   const Cubin cubin(image);
-  const Addresses addresses = some_addresses(cubin);
+  const SymbolAddresses addresses = some_addresses(cubin);
   const auto program_of = [&](const char* name) { return read_program(cubin, name, addresses); };
   constexpr const char* long_kernel = "_Z12double_maths6Arrays";
   constexpr const char* short_kernel = "_Z22double_sum_and_product6Arrays";
@@ -62,9 +62,9 @@ TEST_P(Fp64, HasAScoreboardInABorrowingTwinIfItsLatencyIsVariable) {
   EXPECT_EQ(fp64_use(cubin, program_of(short_kernel), "DADD").without_scoreboard, 1);
 
   for (const char* kernel : {long_kernel, short_kernel}) {
-    const Plan plan = gather_probes(plan_probes(program_of(kernel), {}));
-    const Scratch scratch = borrowed_scratch(plan);
-    const Bytes twin = make_twin(cubin, addresses, plan, scratch, 0x7f00'0000'0000);
+    const ProbePlan plan = gather_probes(plan_probes(program_of(kernel), {}));
+    const ScratchRegisters scratch = borrowed_scratch(plan);
+    const Bytes twin = instrument_module(cubin, addresses, plan, scratch, 0x7f00'0000'0000);
     const Fp64Use use = fp64_use(Cubin(twin), plan.program);
     EXPECT_EQ(use.instructions, fp64_use(cubin, plan.program).instructions) << kernel;
     EXPECT_EQ(use.without_scoreboard, variable ? 0 : use.instructions) << kernel;

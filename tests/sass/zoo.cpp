@@ -3,13 +3,13 @@
 #include <fstream>
 
 #include "base/format.h"
-#include "base/helper.h"
+#include "base/subprocess.h"
 #include "base/text.h"
 
 namespace warpmeter::test {
 namespace {
 
-constexpr Nanos time_limit = std::chrono::seconds(100);
+constexpr Duration time_limit = std::chrono::seconds(100);
 
 std::string_view trimmed(std::string_view text) {
   while (text.starts_with(' ')) text.remove_prefix(1);
@@ -42,7 +42,9 @@ std::string_view as_text(sass::ByteView bytes) {
 
 }  // namespace
 
-Path cubin_folder() { return get_setting("WARPMETER_TEST_CUBINS").value_or(zoo_folder()); }
+Path cubin_folder() {
+  return get_nonempty_variable("WARPMETER_TEST_CUBINS").value_or(zoo_folder());
+}
 
 std::string Line::text() const { return sformat("{} {} {}", guard, name, join(operands, ", ")); }
 
@@ -112,9 +114,9 @@ std::vector<std::string> kernels_of(const sass::Cubin& cubin) {
   return names;
 }
 
-sass::Addresses some_addresses(const sass::Cubin& cubin) {
+sass::SymbolAddresses some_addresses(const sass::Cubin& cubin) {
   constexpr std::uint64_t base = 0x7f12'0000'0000;
-  sass::Addresses addresses;
+  sass::SymbolAddresses addresses;
   for (const std::uint64_t variable : sass::variables_of(cubin)) {
     addresses.variables[static_cast<std::uint32_t>(variable)] = base + (variable << 12U);
   }

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "sass/twin.h"
+#include "sass/rewriter.h"
 #include "support/scratch.h"
 
 namespace warpmeter::test {
@@ -42,6 +42,6 @@ sass::Bytes read_zoo_cubin(const std::string& name);
 
 std::vector<std::string> kernels_of(const sass::Cubin& cubin);
 // Made-up places for all its variables and virtual functions.
-sass::Addresses some_addresses(const sass::Cubin& cubin);
+sass::SymbolAddresses some_addresses(const sass::Cubin& cubin);
 
 }  // namespace warpmeter::test

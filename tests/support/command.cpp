@@ -8,7 +8,7 @@
 #include <csignal>
 
 #include "base/format.h"
-#include "base/helper.h"
+#include "base/subprocess.h"
 #include "base/text.h"
 
 namespace warpmeter::test {
@@ -46,16 +46,16 @@ std::string path_with(const Path& actor_folder) {
 
 }  // namespace
 
-WithStandIns::WithStandIns()
-    : variables{{"PATH", path_with(built("tests/standin"))},
-                {"LD_LIBRARY_PATH", built("tests/standin")},
-                {"WARPMETER_CUPTI", built("tests/standin/libcupti.so.13")},
+WithFakes::WithFakes()
+    : variables{{"PATH", path_with(built("tests/fakes"))},
+                {"LD_LIBRARY_PATH", built("tests/fakes")},
+                {"WARPMETER_CUPTI", built("tests/fakes/libcupti.so.13")},
                 {"TERM", "xterm"},
                 {"NO_COLOR", ""},
                 {"ASAN_OPTIONS", "handle_segv=0:exitcode=88:detect_stack_use_after_return=0"},
                 {"UBSAN_OPTIONS", "exitcode=88"}} {}
 
-Outcome WithStandIns::execute(const std::string& script, int out, int err, int terminal) {
+Outcome WithFakes::execute(const std::string& script, int out, int err, int terminal) {
   const pid_t child = ::fork();
   if (child == 0) {
     ::setsid();
@@ -88,7 +88,7 @@ Outcome WithStandIns::execute(const std::string& script, int out, int err, int t
   return outcome;
 }
 
-Outcome WithStandIns::shell(const std::string& script) {
+Outcome WithFakes::shell(const std::string& script) {
   const int out = ::memfd_create("out", MFD_CLOEXEC);
   const int err = ::memfd_create("err", MFD_CLOEXEC);
   Outcome outcome = execute(script, out, err);
@@ -102,7 +102,7 @@ Outcome WithStandIns::shell(const std::string& script) {
   return outcome;
 }
 
-Outcome WithStandIns::on_terminal(const std::string& script, int width) {
+Outcome WithFakes::on_terminal(const std::string& script, int width) {
   int ours = -1;
   int theirs = -1;
   const winsize size{.ws_row = 24, .ws_col = static_cast<unsigned short>(width)};
@@ -110,19 +110,19 @@ Outcome WithStandIns::on_terminal(const std::string& script, int width) {
   return execute(script, theirs, theirs, ours);
 }
 
-Outcome WithStandIns::record(const std::string& steps, const std::string& options) {
+Outcome WithFakes::record(const std::string& steps, const std::string& options) {
   Outcome outcome = shell(sformat("warpmeter run {} actor {}", options, steps));
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   return outcome;
 }
 
-std::string WithStandIns::stats(const std::string& report, const std::vector<std::string>& columns,
-                                const std::string& file) {
+std::string WithFakes::stats(const std::string& report, const std::vector<std::string>& columns,
+                             const std::string& file) {
   return columns_of(sformat("stats {} -r {}", file, report), columns);
 }
 
-std::string WithStandIns::columns_of(const std::string& arguments,
-                                     const std::vector<std::string>& columns) {
+std::string WithFakes::columns_of(const std::string& arguments,
+                                  const std::vector<std::string>& columns) {
   const Outcome outcome = shell(sformat("warpmeter {} --format csv", arguments));
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   const auto lines = split(outcome.out, '\n');
@@ -141,7 +141,7 @@ std::string WithStandIns::columns_of(const std::string& arguments,
   return join(rows, "\n");
 }
 
-std::string WithStandIns::causes() const {
+std::string WithFakes::causes() const {
   return query("SELECT DISTINCT cause FROM notices ORDER BY 1");
 }
 

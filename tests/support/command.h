@@ -20,9 +20,9 @@ struct Outcome {
 inline constexpr const char* without_glibcs_signal = R"( | sed -E 's/^(SigIgn:.{8})1/\10/')";
 
 // Commands find `warpmeter` and `actor` (see actor/actor.cpp) on their path, and get the stand-ins.
-class WithStandIns : public InScratch {
+class WithFakes : public InScratch {
  protected:
-  WithStandIns();
+  WithFakes();
 
   // In the test's folder, with no terminal.
   Outcome shell(const std::string& script);
@@ -40,17 +40,17 @@ class WithStandIns : public InScratch {
   // The causes of its notices.
   [[nodiscard]] std::string causes() const;
 
-  Variables variables;
+  Environment variables;
 
  private:
   Outcome execute(const std::string& script, int out, int err, int terminal = -1);
 };
 
 // The same, but on the real GPU if WARPMETER_TEST_GPU is set. Skips if there is none.
-class OnAnyGpu : public WithStandIns {
+class OnAnyGpu : public WithFakes {
  protected:
   void SetUp() override;
-  static bool real() { return get_setting("WARPMETER_TEST_GPU").has_value(); }
+  static bool real() { return get_nonempty_variable("WARPMETER_TEST_GPU").has_value(); }
 };
 
 }  // namespace warpmeter::test

@@ -6,7 +6,7 @@
 
 namespace warpmeter::test {
 
-class Counting : public WithStandIns {
+class Counting : public WithFakes {
  protected:
   void SetUp() override {
     variables["CUBIN"] = zoo_folder() / "sm_90a.cubin";

@@ -1,0 +1,172 @@
+#include "analysis/advice/activity.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "base/sort.h"
+#include "base/text.h"
+#include "model/names.h"
+
+namespace warpmeter::advice {
+namespace {
+
+HostCall::Kind kind_of(std::string_view call) {
+  if (const auto wait = sync_kind_of(call)) {
+    return wait == SyncKind::stream_wait ? HostCall::Kind::other : HostCall::Kind::wait;
+  }
+  if (contains(call, "Memcpy")) return HostCall::Kind::copy;
+  // The stream-ordered allocator is the cure.
+  constexpr std::array words{"Malloc",  "MemAlloc",     "HostAlloc",     "cudaFree",
+                             "MemFree", "HostRegister", "HostUnregister"};
+  const bool allocates =
+      std::ranges::any_of(words, [&](auto word) { return contains(call, word); });
+  return allocates && !contains(call, "Async") ? HostCall::Kind::allocation : HostCall::Kind::other;
+}
+
+std::uint32_t capped(std::uint64_t bytes) {
+  return static_cast<std::uint32_t>(std::min<std::uint64_t>(bytes, UINT32_MAX));
+}
+
+class Reader {
+ public:
+  explicit Reader(const Profile& profile) : profile_(profile) {}
+
+  std::map<ProcessId, Activity> read() && {
+    profile_.for_each_work([&](const auto& work) { add(work); });
+    std::unordered_map<StringId, HostCall::Kind> kinds;
+    profile_.each<ApiCall>([&](const ApiCall& call) {
+      Activity* activity = find(profile_[call.thread].process);
+      if (activity == nullptr) return;
+      const auto [kind, added] = kinds.try_emplace(call.name);
+      if (added) kind->second = kind_of(profile_.text(call.name));
+      activity->calls.push_back(
+          {call.start, call.end(), call.thread, call.correlation, call.name, kind->second});
+    });
+    profile_.each<NvtxEvent>([&](const NvtxEvent& range) {
+      if (!range.end || range.end_thread || *range.end - range.start < long_gap / 2) return;
+      if (Activity* activity = find(profile_[range.thread].process)) {
+        activity->ranges[range.thread].push_back({range.start, *range.end, range.text});
+      }
+    });
+    profile_.each<WindowEdge>([&](const WindowEdge& edge) {
+      Activity* activity = find(edge.process);
+      if (activity != nullptr && !edge.opened) activity->pauses.push_back(edge.time);
+    });
+    return std::move(activities_);
+  }
+
+ private:
+  Activity* find(ProcessId process) {
+    const auto found = activities_.find(process);
+    return found != activities_.end() ? &found->second : nullptr;
+  }
+
+  Work& place(const GpuWork& work, Work::Kind kind, std::uint32_t detail) {
+    Activity*& activity = by_stream_[work.stream];
+    if (activity == nullptr) activity = &activities_[profile_[work.stream].process];
+    return activity->work.emplace_back(Work{work.start, work.end(), work.stream, work.correlation,
+                                            detail, kind, CopyKind::unknown,
+                                            work.graph_node || kind == Work::Kind::graph});
+  }
+
+  void add(const Kernel& kernel) {
+    if (!kernel.placed() && kernel.timing != Timing::probed) return;
+    const auto [kind, added] = kernel_kinds_.try_emplace(kernel.shape, Work::Kind::kernel);
+    if (added && is_communication(profile_.text(profile_[kernel.shape].name)))
+      kind->second = Work::Kind::communication;
+    Work& work = place(kernel, kind->second, kernel.shape.value);
+    work.probed = kernel.timing == Timing::probed;
+    if (kernel.probed_duration) work.end = work.start + *kernel.probed_duration;
+  }
+
+  void add(const Copy& copy) {
+    if (!copy.placed()) return;
+    Work& work = place(copy, Work::Kind::copy, capped(copy.bytes));
+    work.direction = copy.kind;
+    work.pageable = copy.source == MemoryKind::pageable || copy.destination == MemoryKind::pageable;
+    if (copy.address && copy.kind >= CopyKind::unified_host_to_device &&
+        copy.migration_cause != MigrationCause::user_prefetch) {
+      work.returns =
+          !migrated_.emplace(profile_[copy.stream].process, copy.kind, *copy.address).second;
+    }
+  }
+
+  void add(const Memset& set) {
+    if (set.placed()) place(set, Work::Kind::memset, capped(set.bytes));
+  }
+
+  void add(const GraphRun& run) {
+    if (run.placed()) place(run, Work::Kind::graph, 0);
+  }
+
+  const Profile& profile_;
+  std::map<ProcessId, Activity> activities_;
+  std::unordered_map<StreamId, Activity*> by_stream_;
+  std::unordered_map<ShapeId, Work::Kind> kernel_kinds_;
+  std::set<std::tuple<ProcessId, CopyKind, std::uint64_t>> migrated_;
+};
+
+// A kernel that first appears in the second half belongs to a later phase, not to the warm-up.
+void find_steady_state(Activity& activity, const Profile& profile) {
+  struct Uses {
+    std::size_t count = 0;
+    std::size_t first_place = 0;
+    Interval ends;  // of its first launch and its last
+  };
+  std::unordered_map<StringId, Uses> kernels;
+  std::size_t launches = 0;
+  activity.whole = {activity.work.front().start, activity.work.front().end};
+  for (const Work& work : activity.work) {
+    activity.whole.end = std::max(activity.whole.end, work.end);
+    if (!work.is_kernel() && work.kind != Work::Kind::graph) continue;
+    Uses& uses = kernels[profile[work.shape()].name];
+    if (uses.count++ == 0) uses = {1, launches, {work.end}};
+    uses.ends.end = work.end;
+    ++launches;
+  }
+  Interval steady{activity.whole.start, activity.whole.start};
+  for (const auto& [name, uses] : kernels) {
+    if (uses.count < 3) continue;
+    if (uses.first_place < launches / 2) steady.start = std::max(steady.start, uses.ends.start);
+    steady.end = std::max(steady.end, uses.ends.end);
+  }
+  activity.repeats = steady.end > steady.start;
+  activity.steady = activity.repeats ? steady : activity.whole;
+}
+
+}  // namespace
+
+bool Work::is_tiny_copy() const {
+  constexpr std::uint32_t tiny_bytes = 65'536;
+  return (direction == CopyKind::host_to_device || direction == CopyKind::device_to_host) &&
+         detail < tiny_bytes && !in_graph;
+}
+
+void Activity::charge(Finding& finding, Instant when, double time) const {
+  finding.saving += time;
+  if (!repeats || when < steady.start || when > steady.end) finding.once += time;
+}
+
+std::vector<Activity> read_activities(const Profile& profile) {
+  std::vector<Activity> activities;
+  auto by_process = Reader(profile).read();
+  activities.reserve(by_process.size());  // growing would copy the deques
+  for (auto& [process, activity] : by_process) {
+    activity.process = process;
+    sort_by(activity.work, &Work::start);
+    sort_by(activity.calls,
+            [](const HostCall& call) { return std::pair(call.thread, call.start); });
+    for (auto& [thread, ranges] : activity.ranges) {
+      sort_by(ranges, [](const LongRange& range) {
+        return std::pair(range.start, -to_nanoseconds(range.end));
+      });
+    }
+    std::ranges::sort(activity.pauses);
+    find_steady_state(activity, profile);
+    activities.push_back(std::move(activity));
+  }
+  return activities;
+}
+
+}  // namespace warpmeter::advice

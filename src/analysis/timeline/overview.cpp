@@ -1,0 +1,20 @@
+#include "analysis/timeline/overview.h"
+
+namespace warpmeter::analysis {
+
+Overview overview_of(const Profile& profile) {
+  Overview overview{.runs = profile.all<Run>(),
+                    .ends = profile.all<RunEnd>(),
+                    .cuda_processes = profile.all<CudaUse>().size(),
+                    .gpus = gpu_utilization(profile),
+                    .kernels = kernel_totals(profile),
+                    .transfers = transfer_totals(profile),
+                    .calls = call_totals(profile)};
+  overview.job = ranked_job(profile);
+  Ranges ranges(profile);
+  overview.ranges = ranges.totals();
+  overview.projections = work_by_range(profile, std::move(ranges));
+  return overview;
+}
+
+}  // namespace warpmeter::analysis

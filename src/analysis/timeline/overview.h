@@ -1,0 +1,26 @@
+// Everything that the summary of a run shows.
+#pragma once
+
+#include "analysis/timeline/gpu_utilization.h"
+#include "analysis/timeline/ranges.h"
+#include "analysis/timeline/ranks.h"
+
+namespace warpmeter::analysis {
+
+// Its range names point into the profile.
+struct Overview {
+  std::vector<Run> runs;
+  std::vector<RunEnd> ends;  // fewer than runs if a warpmeter was killed
+  std::size_t cuda_processes = 0;
+  std::vector<GpuUtilization> gpus;
+  Job job;  // empty unless there are ranks
+  std::vector<Total> kernels;
+  std::vector<TransferTotal> transfers;
+  std::vector<Total> calls;
+  std::vector<RangeTotal> ranges;
+  std::vector<Projection> projections;
+};
+
+Overview overview_of(const Profile& profile);
+
+}  // namespace warpmeter::analysis

@@ -1,0 +1,251 @@
+#include "analysis/timeline/ranges.h"
+
+#include <map>
+#include <set>
+#include <unordered_set>
+
+#include "base/format.h"
+#include "base/text.h"
+
+namespace warpmeter::analysis {
+namespace {
+
+// The launches on a span's thread during it, as a half-open range of indices.
+std::pair<std::size_t, std::size_t> launches_in(const Launches& launches, const auto& span) {
+  const auto key = [](const Launch& launch) { return std::pair(launch.owner, launch.called); };
+  const auto first =
+      std::ranges::lower_bound(launches, std::pair(span.thread, span.start), {}, key);
+  const auto last = std::ranges::lower_bound(launches, std::pair(span.thread, span.end), {}, key);
+  return {first - launches.begin(), last - launches.begin()};
+}
+
+// The best value of a field from any launch up to the latest one added. It keeps only the launches
+// that no later one beats, so ranges may overlap in any way and still cost one search each.
+template <Instant Launch::* Field, class Better>
+class BestSince {
+ public:
+  explicit BestSince(const Launches& launches) : launches_(launches) {}
+
+  Instant over(std::size_t first, std::size_t last) {
+    for (; added_ < last; ++added_) {
+      while (!unbeaten_.empty() && !Better{}(value(unbeaten_.back()), value(added_))) {
+        unbeaten_.pop_back();
+      }
+      unbeaten_.push_back(static_cast<std::uint32_t>(added_));
+    }
+    return value(*std::ranges::lower_bound(unbeaten_, first));
+  }
+
+ private:
+  [[nodiscard]] Instant value(std::size_t index) const { return launches_[index].*Field; }
+
+  const Launches& launches_;
+  std::deque<std::uint32_t> unbeaten_;
+  std::size_t added_ = 0;
+};
+
+template <class Group>
+void name_and_sort(std::vector<Group>& groups, std::vector<Samples>& samples,
+                   const std::vector<RangeName>& names) {
+  for (std::size_t at = 0; at < groups.size(); ++at) {
+    groups[at].range = names[at];
+    groups[at].name = names[at].qualified();
+    groups[at].time = std::move(samples[at]).summarize();
+  }
+  std::erase_if(groups, [](const Total& group) { return group.time.count == 0; });
+  sort_by_cost(groups);
+}
+
+}  // namespace
+
+std::string RangeName::qualified() const { return sformat("{}:{}", domain, text); }
+
+Ranges::Ranges(const Profile& profile) {
+  std::map<RangeName, std::uint32_t> numbers;
+  std::unordered_map<ProcessId, Instant> last_event;
+  std::vector<std::size_t> unclosed;
+  profile.each<NvtxEvent>([&](const NvtxEvent& event) {
+    const Instant end = std::max(event.start, event.end.value_or(event.start));
+    Instant& last = last_event.try_emplace(profile[event.thread].process, end).first->second;
+    last = std::max(last, end);
+    if (event.style == NvtxStyle::mark) return;
+    const RangeName name{profile.text(event.domain), profile.text(event.text), event.style};
+    const auto [entry, added] = numbers.try_emplace(name, names_.size());
+    if (added) names_.push_back(name);
+    if (!event.end) unclosed.push_back(spans_.size());
+    const bool handed_over = event.end && event.end_thread;
+    spans_.push_back({event.start, end, handed_over ? ThreadId{} : event.thread, entry->second});
+  });
+  // What a process launched after its last NVTX event is still inside the ranges it left open.
+  if (!unclosed.empty()) {
+    profile.each<ApiCall>([&](const ApiCall& call) {
+      Instant& last = last_event[profile[call.thread].process];
+      last = std::max(last, call.end());
+    });
+  }
+  for (const std::size_t at : unclosed) {
+    spans_[at].end = last_event[profile[spans_[at].thread].process];
+  }
+}
+
+std::vector<RangeTotal> Ranges::totals() const {
+  std::vector<Samples> samples(names_.size());
+  for (const Span& span : spans_) samples[span.name].add(span.end - span.start);
+  std::vector<RangeTotal> totals(names_.size());
+  name_and_sort(totals, samples, names_);
+  return totals;
+}
+
+void Ranges::follow_autograd(const Profile& profile, Launches& launches) const {
+  std::unordered_set<ThreadId> helpers;
+  profile.each<ThreadName>([&](const ThreadName& named) {
+    if (contains(profile.text(named.name), "pt_autograd")) helpers.insert(named.thread);
+  });
+  std::set<ThreadId> annotated;
+  for (const Span& span : spans_) {
+    if (!span.thread) continue;
+    annotated.insert(span.thread);
+    // PyTorch's own traces show what such a thread does, but may not name it.
+    if (names_[span.name].text.starts_with("autograd::engine")) helpers.insert(span.thread);
+  }
+  // The caller is taken to be the main thread, or else the first that has ranges.
+  std::unordered_map<ProcessId, ThreadId> callers;
+  for (const ThreadId id : annotated) {
+    const Thread& thread = profile[id];
+    if (thread.tid == profile[thread.process].pid) {
+      helpers.erase(id);
+      callers[thread.process] = id;
+    } else if (!helpers.contains(id)) {
+      callers.try_emplace(thread.process, id);
+    }
+  }
+  for (std::size_t at = launches.size(); at-- > 0;) {
+    Launch& launch = launches[at];
+    if (!helpers.contains(launch.thread) || !callers.contains(launch.process)) continue;
+    if (annotated.contains(launch.thread)) launches.push_back(launch);
+    launch.owner = callers[launch.process];
+  }
+}
+
+void Ranges::sort_outermost_first() {
+  std::ranges::sort(spans_, {}, [](const Span& span) {
+    return std::tuple(span.thread, span.start, -to_nanoseconds(span.end));
+  });
+}
+
+// Also drops the spans that launched nothing.
+void Ranges::count_nesting(const Launches& launches, std::vector<Projection>& projections) {
+  std::erase_if(spans_, [&](const Span& span) {
+    const auto [first, last] = launches_in(launches, span);
+    return first == last;
+  });
+  sort_outermost_first();
+  std::vector<Span> open;
+  for (const Span& span : spans_) {
+    while (!open.empty() && (open.back().thread != span.thread || open.back().end < span.end)) {
+      open.pop_back();
+    }
+    if (!open.empty()) ++projections[open.back().name].children;
+    projections[span.name].levels += std::ssize(open);
+    open.push_back(span);
+  }
+}
+
+std::vector<Projection> Ranges::project(Launches launches) && {
+  sort_by_owner_and_time(launches);
+  std::vector<Projection> projections(names_.size());
+  count_nesting(launches, projections);
+
+  std::ranges::sort(spans_, {}, [](const Span& span) { return std::pair(span.thread, span.end); });
+  BestSince<&Launch::gpu_start, std::less<>> earliest(launches);
+  BestSince<&Launch::gpu_end, std::greater<>> latest(launches);
+  std::vector<Samples> samples(names_.size());
+  std::vector<Samples> work(names_.size());
+  // Memory peaks here, so these must not grow by doubling.
+  std::vector<std::size_t> counts(names_.size());
+  for (const Span& span : spans_) ++counts[span.name];
+  for (std::size_t at = 0; at < counts.size(); ++at) {
+    samples[at].reserve(counts[at]);
+    work[at].reserve(counts[at]);
+  }
+  // From here on, a launch's time includes that of all before it.
+  for (std::int64_t sum = 0; Launch& launch : launches) {
+    launch.gpu_time = Duration{sum = saturating_add(sum, launch.gpu_time.count())};
+  }
+  const auto time_before = [&](std::size_t at) {
+    return at > 0 ? launches[at - 1].gpu_time : Duration{};
+  };
+  for (; !spans_.empty(); spans_.pop_front()) {
+    const Span& span = spans_.front();
+    const auto [first, last] = launches_in(launches, span);
+    const Instant start = earliest.over(first, last);
+    const Instant end = latest.over(first, last);
+    samples[span.name].add(start <= end ? std::optional(end - start) : std::nullopt);
+    work[span.name].add(start <= end ? std::optional(time_before(last) - time_before(first))
+                                     : std::nullopt);
+    Projection& projection = projections[span.name];
+    projection.host_time = saturating_add(projection.host_time, (span.end - span.start).count());
+    projection.launches += static_cast<std::int64_t>(last - first);
+  }
+  for (std::size_t at = 0; at < work.size(); ++at)
+    projections[at].work = std::move(work[at]).summarize();
+  name_and_sort(projections, samples, names_);
+  return projections;
+}
+
+std::map<RangeName, std::vector<Interval>> Ranges::times_on_gpu(Launches launches) && {
+  sort_by_owner_and_time(launches);
+  std::ranges::sort(spans_, {}, [](const Span& span) { return std::pair(span.thread, span.end); });
+  BestSince<&Launch::gpu_start, std::less<>> earliest(launches);
+  BestSince<&Launch::gpu_end, std::greater<>> latest(launches);
+  std::map<RangeName, std::vector<Interval>> times;
+  for (const Span& span : spans_) {
+    const auto [first, last] = launches_in(launches, span);
+    const Interval time = first == last
+                              ? Interval{span.start, span.end}
+                              : Interval{earliest.over(first, last), latest.over(first, last)};
+    if (time.start < time.end) times[names_[span.name]].push_back(time);
+  }
+  return times;
+}
+
+std::vector<RangeName> Ranges::assign_innermost_ranges(Launches& launches) && {
+  sort_by_owner_and_time(launches);
+  sort_outermost_first();
+  std::vector<Span> open;
+  for (Launch& launch : launches) {
+    const auto is_over = [&](const Span& span) {
+      return span.thread != launch.owner || span.end <= launch.called;
+    };
+    while (!open.empty() && is_over(open.back())) open.pop_back();
+    for (; !spans_.empty(); spans_.pop_front()) {
+      const Span& next = spans_.front();
+      if (std::pair(next.thread, next.start) > std::pair(launch.owner, launch.called)) break;
+      if (!is_over(next)) open.push_back(next);
+    }
+    launch.range = open.empty() ? 0 : open.back().name;
+  }
+  spans_.clear();
+  sort_by_id(launches);
+  // Of a launch that has two owners, the first copy gets its own thread's range, if there is one.
+  for (std::size_t at = 1; at < launches.size(); ++at) {
+    Launch& first = launches[at - 1];
+    const Launch& second = launches[at];
+    if (first.process != second.process || first.correlation != second.correlation) continue;
+    if (first.range == 0 || (second.range != 0 && second.owner == second.thread))
+      first.range = second.range;
+  }
+  return std::move(names_);
+}
+
+std::vector<Projection> work_by_range(const Profile& profile, Ranges ranges) {
+  if (ranges.empty()) return {};
+  Launches launches = read_launches(profile);
+  ranges.follow_autograd(profile, launches);
+  auto groups = std::move(ranges).project(std::move(launches));
+  std::ranges::stable_sort(groups, std::greater{},
+                           [](const auto& group) { return group.work.total; });
+  return groups;
+}
+
+}  // namespace warpmeter::analysis

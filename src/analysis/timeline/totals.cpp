@@ -1,0 +1,100 @@
+#include "analysis/timeline/totals.h"
+
+#include <limits>
+#include <map>
+
+#include "base/format.h"
+#include "model/names.h"
+
+namespace warpmeter::analysis {
+namespace {
+
+// Groups by the text that an id stands for, which is looked up only once for each id.
+template <class Key>
+class GroupsByName {
+ public:
+  explicit GroupsByName(std::function<std::string_view(Key)> name_of)
+      : name_of_(std::move(name_of)) {}
+
+  Samples& operator[](Key key) {
+    Samples*& samples = by_key_[key];
+    if (samples == nullptr) samples = &by_name_[name_of_(key)];
+    return *samples;
+  }
+
+  std::vector<Total> totals() && {
+    std::vector<Total> totals;
+    totals.reserve(by_name_.size());
+    for (auto& [name, samples] : by_name_) {
+      totals.push_back({std::string(name), std::move(samples).summarize()});
+    }
+    sort_by_cost(totals);
+    return totals;
+  }
+
+ private:
+  std::function<std::string_view(Key)> name_of_;
+  std::unordered_map<Key, Samples*> by_key_;
+  std::map<std::string_view, Samples> by_name_;
+};
+
+struct Transfers {
+  Samples times;
+  Samples sizes;
+  double timed_bytes = 0;
+
+  void add(std::optional<Duration> duration, std::uint64_t bytes) {
+    times.add(duration);
+    sizes.add(static_cast<std::int64_t>(
+        std::min<std::uint64_t>(bytes, std::numeric_limits<std::int64_t>::max())));
+    if (duration) timed_bytes += static_cast<double>(bytes);
+  }
+
+  TransferTotal total(std::string name, std::string_view plain_name) && {
+    TransferTotal total{{std::move(name), std::move(times).summarize()},
+                        std::string(plain_name),
+                        std::move(sizes).summarize()};
+    if (total.time.total > 0) {
+      total.bytes_per_second = timed_bytes / to_seconds(Duration{total.time.total});
+    }
+    return total;
+  }
+};
+
+}  // namespace
+
+std::vector<Total> kernel_totals(const Profile& profile) {
+  GroupsByName<ShapeId> groups([&](ShapeId shape) { return profile.text(profile[shape].name); });
+  profile.each<Kernel>([&](const Kernel& kernel) { groups[kernel.shape].add(kernel.duration); });
+  return std::move(groups).totals();
+}
+
+std::vector<Total> call_totals(const Profile& profile) {
+  GroupsByName<StringId> groups([&](StringId name) { return call_name(profile.text(name)); });
+  profile.each<ApiCall>([&](const ApiCall& call) { groups[call.name].add(call.duration); });
+  return std::move(groups).totals();
+}
+
+std::string operation_name(CopyKind kind) { return sformat("[CUDA memcpy {}]", label(kind)); }
+
+std::vector<TransferTotal> transfer_totals(const Profile& profile) {
+  std::map<CopyKind, Transfers> copies;
+  Transfers memsets;
+  profile.each<Copy>([&](const Copy& copy) { copies[copy.kind].add(copy.duration, copy.bytes); });
+  profile.each<Memset>([&](const Memset& set) { memsets.add(set.duration, set.bytes); });
+
+  std::vector<TransferTotal> totals{std::move(memsets).total(std::string(memset_name), "memset")};
+  if (totals.front().time.count == 0) totals.clear();
+  for (auto& [kind, group] : copies) {
+    totals.push_back(std::move(group).total(operation_name(kind), label(kind)));
+  }
+  sort_by_cost(totals);
+  return totals;
+}
+
+std::optional<double> percent_of(const Statistics& part, const Statistics& whole) {
+  if (part.measured == 0 || whole.total == 0) return std::nullopt;
+  return 100 * static_cast<double>(part.total) / static_cast<double>(whole.total);
+}
+
+}  // namespace warpmeter::analysis

@@ -1,0 +1,198 @@
+#include "analysis/timeline/tracks.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/format.h"
+#include "model/names.h"
+
+namespace warpmeter::analysis {
+namespace {
+
+using Kind = Label::Kind;
+
+// Past this, slices share the last lane. No real stream runs so many kernels at once.
+constexpr std::size_t most_lanes = 256;
+
+Label label_of(const report::Profile& profile, const Kernel& kernel) {
+  return {.kind = Kind::kernel,
+          .name = profile.text(profile[kernel.shape].name),
+          .shape = kernel.shape};
+}
+Label label_of(const report::Profile&, const Copy& copy) {
+  return {.kind = Kind::copy,
+          .bytes = copy.bytes,
+          .direction = copy.kind,
+          .source = copy.source,
+          .destination = copy.destination};
+}
+Label label_of(const report::Profile&, const Memset& set) {
+  return {.kind = Kind::memset, .bytes = set.bytes, .source = set.memory};
+}
+Label label_of(const report::Profile&, const GraphRun&) { return {.kind = Kind::graph}; }
+
+void assign_lanes(Track& track) {
+  const auto order = [](const Slice& slice) {
+    return std::pair(slice.start, -to_nanoseconds(slice.end));
+  };
+  if (!std::ranges::is_sorted(track.slices, {}, order))
+    std::ranges::stable_sort(track.slices, {}, order);
+  std::vector<std::vector<Instant>> lanes(1);  // the ends of what is open
+  for (Slice& slice : track.slices) {
+    for (;; ++slice.lane) {
+      if (slice.lane == lanes.size()) lanes.emplace_back();
+      std::vector<Instant>& open = lanes[slice.lane];
+      while (!open.empty() && open.back() <= slice.start) open.pop_back();
+      const bool fits = open.empty() || (track.thread && slice.end <= open.back());
+      if (!fits && slice.lane + 1U < most_lanes) continue;
+      slice.depth = static_cast<std::uint16_t>(std::min<std::size_t>(open.size(), UINT16_MAX));
+      open.push_back(slice.end);
+      break;
+    }
+  }
+  track.lanes = static_cast<std::uint16_t>(lanes.size());
+}
+
+class Layout {
+ public:
+  Layout(const report::Profile& profile, Timeline& timeline)
+      : profile_(profile), timeline_(timeline) {}
+
+  void lay_out() {
+    add_host_events();
+    profile_.for_each_work([&](const auto& work) {
+      add(streams_[work.stream], label_of(profile_, work),
+          {.start = work.start,
+           .end = work.end(),
+           .correlation = work.correlation,
+           .timed = work.duration.has_value(),
+           .in_graph = work.graph_node.has_value()});
+    });
+    for (auto& [id, track] : threads_) {
+      const Thread& thread = profile_[id];
+      timeline_.tracks.push_back({thread.process, id, {}, name_of(id), 1, std::move(track)});
+    }
+    for (auto& [id, track] : streams_) {
+      const Stream& stream = profile_[id];
+      const std::string name = stream.context == 0 && stream.number == 0
+                                   ? "migrations"
+                                   : sformat("stream {}", stream.number);
+      timeline_.tracks.push_back(
+          {stream.process, {}, id, sformat("GPU {} {}", stream.device, name), 1, std::move(track)});
+    }
+    std::ranges::stable_sort(timeline_.tracks, {}, [&](const Track& track) {
+      const Stream& stream = profile_[track.stream];
+      return std::tuple(profile_[track.process].rank, track.process, !track.thread,
+                        profile_[track.thread].tid, stream.device, stream.number);
+    });
+    for (Track& track : timeline_.tracks) {
+      for (Slice& slice : track.slices) slice.end = std::min(slice.end, extent_.end);
+      assign_lanes(track);
+    }
+    link();
+    add_counters();
+    if (extent_.start <= extent_.end) timeline_.extent = extent_;
+  }
+
+ private:
+  void add(std::deque<Slice>& track, const Label& label, Slice slice) {
+    const auto [entry, added] = numbers_.try_emplace(label, timeline_.labels.size());
+    if (added) timeline_.labels.push_back(label);
+    slice.label = entry->second;
+    track.push_back(slice);
+    cover(slice.start);
+    if (slice.end != Instant::max()) cover(slice.end);
+  }
+
+  void cover(Instant time) {
+    extent_ = {std::min(extent_.start, time), std::max(extent_.end, time)};
+  }
+
+  // A range that was never closed lasts to the end.
+  void add_host_events() {
+    profile_.each<NvtxEvent>([&](const NvtxEvent& range) {
+      const bool mark = range.style == NvtxStyle::mark;
+      const Kind kind = range.style == NvtxStyle::push_pop ? Kind::range : Kind::loose_range;
+      const Instant end =
+          mark ? range.start : std::max(range.start, range.end.value_or(Instant::max()));
+      add(threads_[range.thread],
+          {mark ? Kind::mark : kind, profile_.text(range.text), profile_.text(range.domain)},
+          {.start = range.start, .end = end, .timed = !mark});
+    });
+    profile_.each<ApiCall>([&](const ApiCall& call) {
+      add(threads_[call.thread],
+          {call.api == Api::driver ? Kind::driver_call : Kind::runtime_call,
+           call_name(profile_.text(call.name))},
+          {call.start, call.end(), 0, call.correlation});
+    });
+    profile_.each<ThreadName>(
+        [&](const ThreadName& named) { names_[named.thread] = profile_.text(named.name); });
+  }
+
+  std::string name_of(ThreadId id) {
+    return names_[id].empty() ? sformat("thread {}", profile_[id].tid) : std::string(names_[id]);
+  }
+
+  void link() {
+    std::array<std::vector<std::uint64_t>, 2> ids;  // on threads, and on streams
+    const auto each_slice = [&](auto&& visit) {
+      for (Track& track : timeline_.tracks) {
+        for (Slice& slice : track.slices) {
+          if (slice.correlation != 0)
+            visit(slice, launch_id(track.process, slice.correlation), !track.thread);
+        }
+      }
+    };
+    each_slice(
+        [&](Slice&, std::uint64_t id, bool is_work) { ids.at(is_work ? 1 : 0).push_back(id); });
+    for (auto& side : ids) std::ranges::sort(side);
+    each_slice([&](Slice& slice, std::uint64_t id, bool is_work) {
+      slice.linked = std::ranges::binary_search(ids.at(is_work ? 0 : 1), id);
+    });
+  }
+
+  void add_counters() {
+    for (TimeSeries& counter : read_time_series(profile_)) {
+      if (counter.samples.empty()) continue;
+      cover(counter.samples.front().first);
+      cover(counter.samples.back().first);
+      timeline_.counters.push_back(std::move(counter));
+    }
+  }
+
+  const report::Profile& profile_;
+  Timeline& timeline_;
+  std::map<Label, std::uint32_t> numbers_;
+  std::map<ThreadId, std::deque<Slice>> threads_;
+  std::map<StreamId, std::deque<Slice>> streams_;
+  std::unordered_map<ThreadId, std::string_view> names_;
+  Interval extent_{Instant::max(), Instant::min()};
+};
+
+}  // namespace
+
+std::string Label::title() const {
+  if (kind == Kind::graph) return "Graph";
+  if (kind == Kind::memset) return sformat("Memset ({})", label(source));
+  if (kind != Kind::copy) return std::string(name);
+  const bool unified = direction >= CopyKind::unified_host_to_device;
+  return sformat("{}Memcpy {} ({} -> {})", unified ? "Unified " : "", abbreviation(direction),
+                 label(source), label(destination));
+}
+
+std::string title_of(const Process& process) {
+  std::string name = process.name.empty() ? "process" : process.name;
+  if (!process.rank) return name;
+  return sformat("{} (rank {}{}{})", name, *process.rank, process.host.empty() ? "" : " on ",
+                 process.host);
+}
+
+std::string title_of(const report::Profile& profile, const Series& series) {
+  const std::string_view name = profile.text(series.name);
+  return series.device ? sformat("GPU {} {}", *series.device, name) : std::string(name);
+}
+
+Timeline::Timeline(const report::Profile& profile) { Layout(profile, *this).lay_out(); }
+
+}  // namespace warpmeter::analysis

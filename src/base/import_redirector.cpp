@@ -1,0 +1,147 @@
+#include "base/import_redirector.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "base/error.h"
+
+namespace warpmeter {
+namespace {
+
+#ifdef __aarch64__
+constexpr unsigned jump_slot = R_AARCH64_JUMP_SLOT;
+constexpr unsigned global_data = R_AARCH64_GLOB_DAT;
+#else
+constexpr unsigned jump_slot = R_X86_64_JUMP_SLOT;
+constexpr unsigned global_data = R_X86_64_GLOB_DAT;
+#endif
+
+template <class Value>
+Value* at_address(std::uintptr_t address) {
+  return reinterpret_cast<Value*>(address);  // NOLINT(performance-no-int-to-ptr): as ELF gives it
+}
+
+class LoadedObject {
+ public:
+  explicit LoadedObject(const dl_phdr_info& info) : path(info.dlpi_name), base_(info.dlpi_addr) {
+    for (const Elf64_Phdr& segment : std::span(info.dlpi_phdr, info.dlpi_phnum)) {
+      if (segment.p_type == PT_DYNAMIC) dynamic = base_ + segment.p_vaddr;
+      if (segment.p_type != PT_GNU_RELRO) continue;
+      read_only_from_ = page_of(base_ + segment.p_vaddr);
+      read_only_until_ = page_of(base_ + segment.p_vaddr + segment.p_memsz);
+    }
+  }
+
+  // The names in its entries of this kind: DT_NEEDED or DT_SONAME.
+  [[nodiscard]] std::set<std::string> names(Elf64_Sxword tag) const {
+    std::set<std::string> found;
+    for (const Elf64_Xword offset : values(tag)) found.insert(table<char>(DT_STRTAB) + offset);
+    return found;
+  }
+
+  void redirect(const std::map<std::string, void*, std::less<>>& replacements) const {
+    const auto* symbols = table<Elf64_Sym>(DT_SYMTAB);
+    const auto* strings = table<char>(DT_STRTAB);
+    for (const auto& [start, size] : {std::pair{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}}) {
+      for (const Elf64_Rela& entry :
+           std::span(table<Elf64_Rela>(start), value(size) / sizeof(Elf64_Rela))) {
+        const auto type = ELF64_R_TYPE(entry.r_info);
+        if (type != jump_slot && type != global_data) continue;
+        const auto found = replacements.find(
+            std::string_view(strings + symbols[ELF64_R_SYM(entry.r_info)].st_name));
+        if (found != replacements.end()) store(base_ + entry.r_offset, found->second);
+      }
+    }
+  }
+
+  std::string path;  // empty for the program itself
+  std::uintptr_t dynamic = 0;
+
+ private:
+  static std::uintptr_t page_of(std::uintptr_t address) {
+    return address - address % ::getpagesize();
+  }
+
+  [[nodiscard]] std::vector<Elf64_Xword> values(Elf64_Sxword tag) const {
+    std::vector<Elf64_Xword> found;
+    for (const auto* entry = at_address<Elf64_Dyn>(dynamic);
+         dynamic != 0 && entry->d_tag != DT_NULL; ++entry) {
+      if (entry->d_tag == tag) found.push_back(entry->d_un.d_val);
+    }
+    return found;
+  }
+
+  [[nodiscard]] Elf64_Xword value(Elf64_Sxword tag) const {
+    const auto found = values(tag);
+    return found.empty() ? 0 : found.front();
+  }
+
+  // The loader makes these addresses absolute, except in a dynamic section that is read-only.
+  template <class Entry>
+  [[nodiscard]] const Entry* table(Elf64_Sxword tag) const {
+    const std::uintptr_t address = value(tag);
+    return at_address<Entry>(address < base_ ? base_ + address : address);
+  }
+
+  void store(std::uintptr_t slot, void* function) const {
+    const bool read_only = slot >= read_only_from_ && slot < read_only_until_;
+    auto* page = at_address<void>(page_of(slot));
+    if (read_only && ::mprotect(page, 1, PROT_READ | PROT_WRITE) != 0)
+      throw SystemError("cannot redirect the calls of", path);
+    std::atomic_ref(*at_address<void*>(slot)) = function;
+    if (read_only) ::mprotect(page, 1, PROT_READ);
+  }
+
+  std::uintptr_t base_;
+  std::uintptr_t read_only_from_ = 0;
+  std::uintptr_t read_only_until_ = 0;
+};
+
+struct Survey {
+  std::uint64_t loads = 0;
+  // Their names are read during the walk, while they cannot be unloaded.
+  std::vector<std::pair<LoadedObject, std::set<std::string>>> needs;
+  std::string_view provider;
+  std::string provider_name;
+};
+
+int survey_object(dl_phdr_info* info, std::size_t /*size*/, void* state) {
+  auto& survey = *static_cast<Survey*>(state);
+  if (std::exchange(survey.loads, info->dlpi_adds) == info->dlpi_adds && survey.needs.empty())
+    return 1;
+  const LoadedObject object(*info);
+  survey.needs.emplace_back(object, object.names(DT_NEEDED));
+  if (object.path != survey.provider) return 0;
+  for (const std::string& name : object.names(DT_SONAME)) survey.provider_name = name;
+  return 0;
+}
+
+}  // namespace
+
+void ImportRedirector::redirect_new_libraries() {
+  Survey survey{.loads = loads_seen_, .provider = provider_};
+  ::dl_iterate_phdr(survey_object, &survey);
+  loads_seen_ = survey.loads;
+  for (const auto& [object, needed] : survey.needs) {
+    if (!needed.contains(survey.provider_name) || done_.contains(object.dynamic)) continue;
+    // A library is listed before it is relocated. Opening it waits for that, and keeps it loaded.
+    void* handle =
+        ::dlopen(object.path.empty() ? nullptr : object.path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    link_map* loaded = nullptr;
+    if (handle == nullptr || ::dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) != 0 ||
+        loaded->l_ld != at_address<Elf64_Dyn>(object.dynamic)) {
+      continue;
+    }
+    done_.insert(object.dynamic);
+    object.redirect(replacements_);
+  }
+}
+
+}  // namespace warpmeter

@@ -1,0 +1,60 @@
+#include "cmdline/inputs.h"
+
+#include <sys/resource.h>
+
+#include "analysis/timeline/ranks.h"
+#include "base/error.h"
+#include "readers/open.h"
+#include "terminal/progress.h"
+
+namespace warpmeter::cmdline {
+namespace {
+
+// Each report stays open, and a job may have more ranks than the usual 1,024 descriptors.
+void allow_many_open_files() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+Inputs::Inputs(Options& options) {
+  options.value(
+      "--filter-time", "[START]/[END]",
+      [this](const std::string& text) { time_ = analysis::parse_time_filter(text); },
+      "Use only the events that overlap this time, as in 2s/2.5s. A bare number is nanoseconds.");
+  options.value(
+      "--filter-nvtx", "NAME[@DOMAIN][/INDEX]",
+      [this](const std::string& text) { range_ = analysis::RangeFilter::parse(text); },
+      "Use only the events that overlap this range: the first of its name, or number INDEX from "
+      "0.");
+}
+
+report::Profile Inputs::open(const Words& files) const {
+  if (time_ && range_) throw UsageError("give --filter-time or --filter-nvtx, not both");
+  allow_many_open_files();
+  const terminal::Progress progress(
+      "reading " + (files.size() == 1 ? files.front() : sformat("{} files", files.size())));
+  std::vector<report::ReportSource> reports;
+  for (const std::string& file : files) {
+    reports.push_back(readers::open_file(file));
+    if (files.size() > 1) reports.back().database.shrink();
+  }
+  report::Profile profile(std::move(reports));
+  analysis::align_clocks(profile);
+  if (range_) analysis::limit_to_range(profile, *range_);
+  for (std::size_t part = 0; time_ && part < files.size(); ++part) profile.limit(part, *time_);
+  return profile;
+}
+
+void refuse_to_replace(const Words& files, const Path& output) {
+  for (const std::string& file : files) {
+    std::error_code absent;
+    if (std::filesystem::equivalent(file, output, absent))
+      throw UsageError("{} is an input, so it cannot be the output", output.native());
+  }
+}
+
+}  // namespace warpmeter::cmdline

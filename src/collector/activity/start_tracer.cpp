@@ -1,0 +1,113 @@
+#include "collector/activity/start_tracer.h"
+
+#include <forward_list>
+
+#include "base/private_descriptors.h"
+#include "nvidia/cupti_search.h"
+#include "nvidia/driver.h"
+#include "nvidia/version.h"
+
+namespace warpmeter::collector {
+namespace {
+
+using nvidia::major_of;
+using nvidia::version_text;
+
+std::string_view cause_of(CUptiResult result, int cupti_version, int driver_version) {
+  switch (result) {
+    case CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED:
+      return cause::multiple_cupti_subscribers;
+    case CUPTI_ERROR_CONFIDENTIAL_COMPUTING_NOT_SUPPORTED:
+      return cause::confidential_computing;
+    case CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED:
+    case CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES:
+      return cause::vgpu_profiling_unavailable;
+    case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
+      return cause::counter_permission;
+    case CUPTI_ERROR_NOT_INITIALIZED:
+    case CUPTI_ERROR_INVALID_DEVICE:
+      if (cupti_version > driver_version) return cause::tool_newer_than_driver;
+      if (cupti_version < driver_version) return cause::tool_older_than_driver;
+      [[fallthrough]];
+    default:
+      return cause::collector_failed;
+  }
+}
+
+class Search {
+ public:
+  Search(Recorder& recorder, const capture::Settings& settings)
+      : recorder_(recorder), settings_(settings) {}
+
+  Tracer* run() {
+    std::vector<Path> candidates;
+    const auto surroundings = nvidia::CuptiSearchContext::of_this_process();
+    PrivateDescriptorThread().run([&] {
+      candidates = settings_.cupti.empty() ? nvidia::find_cupti(surroundings, driver_version_)
+                                           : nvidia::cupti_at(settings_.cupti);
+    });
+    Tracer* tracer = nullptr;
+    for (const Path& path : candidates) {
+      tracer = attempt(path);
+      if (tracer != nullptr) break;
+    }
+    CudaUse use{.process = Recorder::process, .driver_version = driver_version_};
+    if (tracer != nullptr) {
+      use.cupti_version = tracer->cupti().version();
+      use.cupti_path = tracer->cupti().library.path();
+    } else {
+      recorder_.report(make_notice(
+          cause_, sformat("The driver is for CUDA {}. {}", version_text(driver_version_),
+                          refusals_.empty() ? "No CUPTI was found." : join(refusals_, " "))));
+    }
+    const std::scoped_lock lock(recorder_);
+    recorder_.add(use);
+    return tracer;
+  }
+
+ private:
+  Tracer* attempt(const Path& path) {
+    // A CUPTI that refused may still call back, so no tracer is ever freed.
+    static auto& tracers = *new std::forward_list<Tracer>;
+    int version = 0;
+    try {
+      const nvidia::Cupti cupti{nvidia::SharedLibrary(path)};
+      version = cupti.version();
+      if (major_of(version) > major_of(driver_version_)) {
+        refuse(cause::tool_newer_than_driver, path, version, "it needs a newer driver");
+      } else if (version < nvidia::oldest_cupti || major_of(version) > nvidia::newest_cupti_major) {
+        refuse(cause::cupti_not_found, path, version, "warpmeter reads 11.8 to 13.x");
+      } else {
+        Tracer& tracer = tracers.emplace_front(cupti, recorder_, settings_);
+        tracer.attach();
+        return &tracer;
+      }
+    } catch (const nvidia::CuptiError& error) {
+      refuse(cause_of(error.result(), version, driver_version_), path, version, error.what());
+    } catch (const Error& error) {
+      if (path.has_parent_path()) refusals_.push_back(sformat("{}.", error.what()));
+    }
+    return nullptr;
+  }
+
+  // The first copy to give a reason was the best one, so its reason stands.
+  void refuse(std::string_view cause, const Path& path, int version, std::string_view reason) {
+    if (cause_ == cause::cupti_not_found) cause_ = cause;
+    refusals_.push_back(
+        sformat("{} is CUPTI {}: {}.", path.native(), version_text(version), reason));
+  }
+
+  Recorder& recorder_;
+  const capture::Settings& settings_;
+  int driver_version_ = nvidia::Driver().version();
+  std::string_view cause_ = cause::cupti_not_found;
+  std::vector<std::string> refusals_;
+};
+
+}  // namespace
+
+Tracer* start_tracer(Recorder& recorder, const capture::Settings& settings) {
+  return Search(recorder, settings).run();
+}
+
+}  // namespace warpmeter::collector

@@ -1,0 +1,166 @@
+#include "collector/instrument/kernels.h"
+
+#include <algorithm>
+
+#include "collector/instrument/vendor.h"
+#include "model/names.h"
+#include "sass/constants.h"
+
+namespace warpmeter::instrument {
+
+std::shared_ptr<Kernel> Kernels::known(CUcontext context, CUfunction handle) const {
+  const auto found = kernels_.find({context, handle});
+  return found != kernels_.end() ? found->second : nullptr;
+}
+
+// A graph may name by its function what was launched by its CUkernel.
+std::shared_ptr<Kernel> Kernels::add(CUcontext context, CUfunction handle, Kernel identified) {
+  std::shared_ptr<Kernel> kernel = known(context, identified.function);
+  if (!kernel) {
+    if (identified.from_vendor) vendors_.insert(identified.name);
+    identified.from_vendor = vendors_.contains(identified.name);
+    find_hazards(context, identified);
+    kernel = std::make_shared<Kernel>(std::move(identified));
+  }
+  return kernels_[{context, handle}] = kernels_[{context, kernel->function}] = kernel;
+}
+
+// The kernels of NVIDIA's maths libraries wait for nothing but their own blocks.
+void Kernels::find_hazards(CUcontext context, Kernel& kernel) const {
+  const bool communicates =
+      is_communication(demangle(kernel.name)) || contains(kernel.name, "nvshmem");
+  if (communicates) kernel.why_it_may_wait = "it waits for its peers";
+  if (communicates || (kernel.from_vendor && !settings_.vendor_kernels)) return;
+  try {
+    kernel.hazards =
+        sass::find_hazards(sass::read_program(cubin_of(context, kernel), kernel.name, {}));
+    if (kernel.hazards->may_wait)
+      kernel.why_it_may_wait = "it can poll memory, so it may be waiting for other work";
+  } catch (const Error& error) {
+    if (!kernel.from_vendor)
+      kernel.why_it_may_wait = sformat("it may wait for other work, as {}", error.what());
+  }
+}
+
+Kernel Kernels::identify(CUfunction handle, const char* name) const {
+  Kernel kernel{.function = handle};
+  Modules::take_latest();
+  if (driver_.function_module(&kernel.module, handle) != CUDA_SUCCESS &&
+      (driver_.kernel_function == nullptr ||
+       driver_.kernel_function(&kernel.function, handle) != CUDA_SUCCESS ||
+       driver_.function_module(&kernel.module, kernel.function) != CUDA_SUCCESS)) {
+    kernel.problem = "the driver does not say which module it is in";
+  }
+  kernel.image = Modules::take_latest();
+  if (kernel.image) kernel.image->module = kernel.module;
+
+  if (name == nullptr && driver_.function_name != nullptr) {
+    driver_.function_name(&name, kernel.function);
+  }
+  if (name == nullptr) kernel.problem = "this driver does not tell the names of a graph's kernels";
+  kernel.name = name != nullptr ? name : "(unnamed kernel)";
+  kernel.wanted = selection_.wants_kernel(kernel.name);
+  kernel.from_vendor = has_vendor_name(kernel.name) || called_by_vendor();
+  return kernel;
+}
+
+bool Kernels::could_be(ModuleImage& image, const Kernel& kernel) const {
+  const sass::Cubin& cubin = image.cubin();
+  unsigned count = 0;
+  if (driver_.function_count != nullptr &&
+      driver_.function_count(&count, kernel.module) == CUDA_SUCCESS &&
+      count != cubin.kernel_count()) {
+    return false;
+  }
+  return std::ranges::all_of(sass::variables_of(cubin), [&](std::uint32_t variable) {
+    CUdeviceptr address = 0;
+    const std::string name(cubin.symbols()[variable].name);
+    return driver_.module_variable(&address, nullptr, kernel.module, name.c_str()) == CUDA_SUCCESS;
+  });
+}
+
+// Where the loading of a module was not seen to give its handle, it is known by its contents.
+std::vector<std::shared_ptr<ModuleImage>> Kernels::candidates(CUcontext context,
+                                                              const Kernel& kernel) const {
+  std::vector<std::shared_ptr<ModuleImage>> found;
+  for (const std::shared_ptr<ModuleImage>& image : modules_.in(context)) {
+    if (image->module == kernel.module) return {image};
+    try {
+      if (image->module == nullptr && image->cubin().find_kernel(kernel.name)) {
+        found.push_back(image);
+      }
+    } catch (const Error&) {
+      found.push_back(image);  // it cannot be ruled out
+    }
+  }
+  const auto is_like_first = [&](const auto& image) {
+    return std::ranges::equal(image->cubin().image(), found.front()->cubin().image());
+  };
+  if (found.size() > 1) {
+    std::erase_if(found, [&](const auto& image) { return !could_be(*image, kernel); });
+  }
+  if (found.size() == 1) found.front()->module = kernel.module;
+  if (!found.empty() && std::ranges::all_of(found, is_like_first)) found.resize(1);
+  return found;
+}
+
+sass::SymbolAddresses Kernels::addresses_in(const sass::Cubin& cubin, CUmodule module) const {
+  sass::SymbolAddresses addresses;
+  for (const std::uint32_t variable : sass::variables_of(cubin)) {
+    CUdeviceptr address = 0;
+    const std::string name(cubin.symbols()[variable].name);
+    // Two files may each have a private variable of one name, and the driver would tell only one.
+    if (std::ranges::count(cubin.symbols(), name, &sass::Symbol::name) == 1 &&
+        driver_.module_variable(&address, nullptr, module, name.c_str()) == CUDA_SUCCESS) {
+      addresses.variables[variable] = address;
+    }
+  }
+  return addresses;
+}
+
+const sass::Cubin& Kernels::cubin_of(CUcontext context, Kernel& kernel) const {
+  if (!kernel.problem.empty()) throw Error("{}", kernel.problem);
+  if (!kernel.image) {
+    const auto images = candidates(context, kernel);
+    if (images.empty()) throw Error("CUPTI did not hand over its module");
+    if (images.size() > 1) throw Error("several modules have a kernel of its name");
+    kernel.image = images.front();
+  }
+  return kernel.image->cubin();
+}
+
+void Kernels::prepare(CUcontext context, Kernel& kernel) {
+  if (!kernel.problem.empty()) throw Error("{}", kernel.problem);
+  if (kernel.plan) return;
+  try {
+    const sass::Cubin& cubin = cubin_of(context, kernel);
+    kernel.addresses = addresses_in(cubin, kernel.module);
+    for (const sass::VirtualSlot& slot : sass::virtual_slots(cubin)) {
+      const auto table = kernel.addresses.variables.find(slot.table);
+      if (table == kernel.addresses.variables.end()) continue;
+      std::uint64_t& address = kernel.addresses.virtual_functions[slot.function];
+      driver_.check(driver_.download(&address, table->second + slot.offset, sizeof address),
+                    "read a table of virtual functions");
+    }
+    const bool undone = settings_.timed && settings_.replay == capture::Replay::automatic;
+    kernel.plan = sass::plan_probes(sass::read_program(cubin, kernel.name, kernel.addresses),
+                                    {.accesses = settings_.accesses, .writes = undone});
+    kernel.named_symbols = sass::symbols_named_by(cubin, kernel.plan->program);
+    kernel.image->read_lines();
+  } catch (const Error& error) {
+    kernel.problem = error.what();
+    throw;
+  }
+}
+
+// One whose module is not known may have been in any, so it must be looked up again. That does not
+// make it a new kernel, to be counted again.
+void Kernels::forget_unloaded() {
+  std::erase_if(kernels_, [&](const auto& entry) {
+    const auto& [key, kernel] = entry;
+    if (kernel->image && kernel->image->unloaded) selection_.forget(key.first, key.second);
+    return !kernel->image || kernel->image->unloaded;
+  });
+}
+
+}  // namespace warpmeter::instrument

@@ -1,0 +1,89 @@
+#include "compat/ncu/results.h"
+
+#include <set>
+
+#include "analysis/metrics/kernel_metrics.h"
+#include "base/text.h"
+
+namespace warpmeter::compat::ncu {
+namespace {
+
+// A run asked for a section if it asked for all its metrics. Of ncu's own CSV, most will do.
+Contents recorded_contents(const report::Profile& profile) {
+  const bool foreign = std::ranges::none_of(profile.all<Run>(), &std::string::empty, &Run::tool);
+  Words asked;
+  profile.each<Run>([&](const Run& run) {
+    for (const std::string_view name : split(run.metrics, ',')) asked.emplace_back(name);
+  });
+  if (asked.empty()) asked = analysis::measured_names(profile);
+  Contents contents;
+  std::set<std::string_view> shown;
+  for (const Section& section : all_sections()) {
+    const auto missing = std::ranges::count_if(section.entries, [&](const Entry& entry) {
+      return std::ranges::count(asked, entry.metric) == 0;
+    });
+    if (missing > (foreign ? std::ssize(section.entries) / 2 : 0)) continue;
+    contents.sections.push_back(&section);
+    for (const Entry& entry : section.entries) shown.insert(entry.metric);
+  }
+  std::ranges::copy_if(asked, std::back_inserter(contents.metrics),
+                       [&](const std::string& name) { return !shown.contains(name); });
+  return contents;
+}
+
+void add_section(Result& result, const Section& section,
+                 const std::vector<analysis::MetricValue>& readings) {
+  for (const Entry& entry : section.entries) {
+    const auto reading = std::ranges::find(readings, entry.metric, &analysis::MetricValue::metric);
+    if (reading == readings.end()) continue;
+    const std::string_view unit = entry.unit.empty() ? reading->unit : entry.unit;
+    result.figures.push_back({section.title, std::string(entry.label), reading->metric,
+                              std::string(unit == unitless ? "" : unit),
+                              analysis::numeric_value(reading->value)});
+  }
+}
+
+void add_named(Result& result, const Words& metrics, std::vector<analysis::MetricValue> readings) {
+  std::ranges::stable_sort(readings, {}, &analysis::MetricValue::metric);
+  for (const auto& [metric, unit, value, source] : readings) {
+    if (!std::ranges::binary_search(metrics, metric.substr(0, metric.find('[')))) continue;
+    result.figures.push_back(
+        {named_section, metric, metric, std::string(unit), analysis::numeric_value(value)});
+  }
+}
+
+}  // namespace
+
+std::vector<Result> results_of(const report::Profile& profile, Contents contents) {
+  if (contents.empty()) {
+    contents = recorded_contents(profile);
+  } else if (!contents.metrics.empty()) {  // sets are written out
+    const auto requests = analysis::parse_metrics(join(std::exchange(contents.metrics, {}), ","));
+    for (const analysis::MetricRequest& request : requests)
+      contents.metrics.push_back(request.spelling);
+  }
+  std::ranges::sort(contents.metrics);
+  Contents all = contents;
+  all.sections.push_back(&counted_section());
+  analysis::MetricRequests requests;
+  const std::string list = all.metric_list();
+  for (const std::string_view name : split(list, ',')) {
+    if (std::ranges::count(requests, name, &analysis::MetricRequest::spelling) == 0)
+      requests.push_back({std::string(name), analysis::find_metric(name)});
+  }
+
+  std::vector<Result> results;
+  const auto studies = analysis::read_kernel_analyses(profile);
+  for (const auto& launch : analysis::launch_metrics(profile, studies, requests)) {
+    Result& result = results.emplace_back(Result{launch.kernel, launch.stream});
+    add_named(result, contents.metrics, launch.readings);
+    for (const Section* section : contents.sections) add_section(result, *section, launch.readings);
+    if (launch.study == nullptr || contents.sections.empty()) continue;
+    if (!launch.study->hardware_problem.empty() && launch.study->has_accesses())
+      add_section(result, counted_section(), launch.readings);
+    result.verdict = analysis::verdict_on(profile, *launch.study);
+  }
+  return results;
+}
+
+}  // namespace warpmeter::compat::ncu

@@ -1,0 +1,205 @@
+#include "compat/nsys/reports.h"
+
+#include <array>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "report/merge.h"
+#include "tables/query.h"
+#include "tables/reports.h"
+
+namespace warpmeter::compat::nsys {
+namespace {
+
+// clang-format off
+constexpr auto reports = std::to_array<Topic>({
+    {"nvtx_sum", "nvtxsum", "NVTX Range Summary", "NV Tools Extension (NVTX) data", {}, true},
+    {"cuda_api_sum", "cudaapisum", "CUDA API Summary", "CUDA trace data", {}, true},
+    {"cuda_gpu_kern_sum", "gpukernsum", "CUDA GPU Kernel Summary", "CUDA kernel data", {}, true},
+    {"cuda_gpu_mem_time_sum", "gpumemtimesum", "CUDA GPU MemOps Summary (by Time)",
+     "GPU memory data", {}, true},
+    {"cuda_gpu_mem_size_sum", "gpumemsizesum", "CUDA GPU MemOps Summary (by Size)",
+     "GPU memory data", {}, true},
+    {"cuda_gpu_sum", "gpusum", "CUDA GPU Summary (Kernels/MemOps)", "CUDA trace data"},
+    {"cuda_api_gpu_sum", "apigpusum", "CUDA Summary (API/Kernels/MemOps)", "CUDA trace data"},
+    {"cuda_gpu_trace", "gputrace", "CUDA GPU Trace", "GPU trace data"},
+    {"cuda_api_trace", "cudaapitrace", "CUDA API Trace", "CUDA trace data"},
+    {"cuda_kern_exec_trace", "kernexectrace", "CUDA Kernel Launch & Exec Time Trace",
+     "CUDA kernel data"},
+    {"nvtx_gpu_proj_sum", "", "NVTX GPU Projection Summary", "NV Tools Extension (NVTX) data"},
+    {"nvtx_pushpop_sum", "nvtxppsum", "NVTX Push/Pop Range Summary",
+     "NV Tools Extension (NVTX) data"},
+    {"nvtx_startend_sum", "nvtxsesum", "NVTX Start/End Range Summary",
+     "NV Tools Extension (NVTX) data"},
+    {"nvtx_pushpop_trace", "nvtxpptrace", "NVTX Push/Pop Range Trace",
+     "NV Tools Extension (NVTX) data"},
+});
+
+// How the names of nsys's other reports and rules begin.
+constexpr std::string_view unmade =
+    "cuda_gpu_kern_gb_sum gpukerngbsum cuda_kern_exec_sum kernexecsum nvtx_gpu_proj_trace "
+    "nvtxgpuproj nvtx_kern_sum nvtxkernsum osrt syscall um_ unifiedmemory mpi network nvvideo "
+    "openacc openmp opengl khr vulkan dx11 dx12 wddm";
+
+// What the rules' queries are made from. `busy` has each stretch of a GPU's work less what earlier
+// work covers, and when that earlier work ended.
+constexpr std::string_view rule_tables = R"sql(
+  called AS (
+    SELECT c.start, c.duration, c.correlation, t.process, t.tid, p.pid, n.value AS name
+    FROM calls c JOIN threads t ON t.id = c.thread JOIN processes p ON p.id = t.process
+      JOIN strings n ON n.id = c.name),
+  transfers AS (
+    SELECT w.*, c.pid, c.name, s.device, s.context, s.number, f.label AS src, t.label AS dst
+    FROM (SELECT start, duration, stream, correlation, bytes, kind, source, destination FROM copies
+          UNION ALL
+          SELECT start, duration, stream, correlation, bytes, NULL, memory, NULL FROM memsets) w
+      JOIN streams s ON s.id = w.stream
+      JOIN called c ON c.process = s.process AND c.correlation = w.correlation
+      LEFT JOIN ENUM_CUDA_MEM_KIND f ON f.id = w.source
+      LEFT JOIN ENUM_CUDA_MEM_KIND t ON t.id = w.destination),
+  copied AS (
+    SELECT duration AS "Duration (ns)", start AS "Start (ns)", src AS "Src Kind",
+      dst AS "Dst Kind", bytes / 1e6 AS "Bytes (MB)", pid AS PID, device AS "Device ID",
+      context AS "Context ID", NULL AS "Green Context ID", number AS "Stream ID", name AS "API Name"
+    FROM transfers WHERE kind NOT NULL),
+  busy AS (
+    SELECT pid, device, context, max(start, coalesce(before, start)) AS start, finish, before
+    FROM (SELECT p.pid, s.device, s.context, w.start, w.start + w.duration AS finish,
+            max(w.start + w.duration) OVER (PARTITION BY p.pid, s.device ORDER BY w.start
+                                            ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS before
+          FROM (SELECT start, duration, stream FROM kernels
+                UNION ALL SELECT start, duration, stream FROM copies
+                UNION ALL SELECT start, duration, stream FROM memsets
+                UNION ALL SELECT start, duration, stream FROM graph_runs) w
+            JOIN streams s ON s.id = w.stream JOIN processes p ON p.id = s.process)
+    WHERE finish > coalesce(before, start)))sql";
+
+constexpr auto rules = std::to_array<Topic>({
+    {"cuda_memcpy_async", "cuda-async-memcpy", "CUDA Async Memcpy with Pageable Memory",
+     "These copies were meant to be asynchronous, but pageable memory made the host wait. Pin it.",
+     R"(SELECT * FROM copied WHERE "API Name" LIKE 'cudaMemcpy%Async%'
+          AND 'Pageable' IN ("Src Kind", "Dst Kind") ORDER BY 1 DESC, 2)", true},
+    {"cuda_memcpy_sync", "cuda-sync-memcpy", "CUDA Synchronous Memcpy",
+     "The host waited for these copies. Use cudaMemcpyAsync and pinned memory.",
+     R"sql(SELECT * FROM copied WHERE "API Name" LIKE 'cudaMemcpy%' AND "API Name" NOT LIKE '%Async%'
+          AND NOT ("Dst Kind" LIKE 'Device%' AND ("Src Kind" LIKE 'Device%' OR "Bytes (MB)" <= 0.065536))
+        ORDER BY 1 DESC, 2)sql", true},
+    {"cuda_memset_sync", "cuda-sync-memset", "CUDA Synchronous Memset",
+     "The host waited while this pinned or managed memory was set. Use cudaMemsetAsync.",
+     R"sql(SELECT duration AS "Duration (ns)", start AS "Start (ns)", src AS "Memory Kind",
+          bytes / 1e6 AS "Bytes (MB)", pid AS PID, device AS "Device ID", context AS "Context ID",
+          NULL AS "Green Context ID", number AS "Stream ID", name AS "API Name"
+        FROM transfers WHERE name LIKE 'cudaMemset%' AND name NOT LIKE '%Async%'
+          AND src IN ('Pinned', 'Managed') ORDER BY 1 DESC, 2)sql", true},
+    {"cuda_api_sync", "cuda-sync-api", "CUDA Synchronization APIs",
+     "In these calls the host waited for the GPU. Events can order streams without it.",
+     R"sql(SELECT duration AS "Duration (ns)", start AS "Start (ns)", pid AS PID, tid AS TID,
+          name AS "API Name"
+        FROM called WHERE name LIKE 'cudaDeviceSynchronize%' OR name LIKE 'cudaStreamSynchronize%'
+        ORDER BY 1 DESC, 2)sql", true},
+    {"gpu_gaps", "gpu-starv", "GPU Gaps",
+     "The GPU had nothing to do for this long. `warpmeter advise` says what the host did.",
+     R"sql(SELECT row_number() OVER (ORDER BY start - before DESC) AS "Row#",
+          start - before AS "Duration (ns)", before AS "Start (ns)", pid AS PID,
+          device AS "Device ID", context AS "Context ID"
+        FROM busy, given WHERE start - before >= gap * 1000000 ORDER BY 1)sql", true},
+    {"gpu_time_util", "gpu-low-util", "GPU Time Utilization",
+     "The GPU was little used in these stretches. `warpmeter advise` says what the host did.",
+     R"sql(, parts(at) AS (SELECT 0 UNION ALL SELECT at + 1 FROM parts, given WHERE at + 1 < chunks),
+        spans AS (SELECT pid, device, max(context) AS context, min(start) AS first,
+                    max(finish) - min(start) AS length FROM busy GROUP BY 1, 2),
+        pieces AS (SELECT spans.*, at, first + length * at / chunks AS low,
+                     first + length * (at + 1) / chunks AS high FROM spans, parts, given),
+        used AS (SELECT *, (SELECT total(min(finish, high) - max(start, low)) FROM busy b
+                            WHERE (b.pid, b.device) = (p.pid, p.device)
+                              AND start < high AND finish > low) AS time FROM pieces p),
+        slack AS (SELECT *, at - row_number() OVER (PARTITION BY pid, device ORDER BY at) AS stretch
+                  FROM used, given WHERE 100 * time < threshold * (high - low))
+        SELECT row_number() OVER (ORDER BY sum(time) / sum(high - low)) AS "Row#",
+          100 * sum(time) / sum(high - low) AS "In-Use (%)", sum(high - low) AS "Duration (ns)",
+          min(low) AS "Start (ns)", pid AS PID, device AS "Device ID", context AS "Context ID"
+        FROM slack GROUP BY pid, device, stretch ORDER BY 1)sql", true},
+});
+// clang-format on
+
+// A rule's options, as a table of one row.
+std::string given_options(const Asked& asked) {
+  std::map<std::string_view, std::int64_t> options{
+      {"rows", 50}, {"gap", 500}, {"threshold", 50}, {"chunks", 30}};
+  for (const std::string_view argument : asked.arguments) {
+    const auto option = options.find(argument.substr(0, argument.find('=')));
+    const auto number = parse_integer(argument.substr(argument.find('=') + 1));
+    if (option == options.end() || !number) {
+      throw UsageError("{} takes rows=N, gap=N, threshold=N and chunks=N, not '{}'", asked.name,
+                       argument);
+    }
+    option->second = *number;
+  }
+  return sformat("given(most, gap, threshold, chunks) AS (VALUES ({}, {}, {}, {}))",
+                 options["rows"], options["gap"], options["threshold"],
+                 std::clamp<std::int64_t>(options["chunks"], 1, 1000));
+}
+
+StringId Shape::* names_for(const Asked& asked) {
+  if (asked.arguments.empty()) return &Shape::name;
+  if (asked.arguments == Words{"base"}) return &Shape::base_name;
+  if (asked.arguments == Words{"mangled"}) return &Shape::mangled_name;
+  throw UsageError("{} takes :base or :mangled, not :{}", asked.name, join(asked.arguments, ":"));
+}
+
+// SQL gives every digit.
+analysis::Table with_places(analysis::Table table) {
+  table.row = [columns = table.columns, make = std::move(table.row)](std::size_t index) {
+    analysis::Row row = make(index);
+    for (std::size_t at = 0; at < row.size(); ++at) {
+      if (auto* decimal = std::get_if<analysis::Decimal>(&row[at]))
+        decimal->places = columns[at].ends_with("(MB)") ? 3 : 1;
+    }
+    return row;
+  };
+  return table;
+}
+
+}  // namespace
+
+std::span<const Topic> all_reports() { return reports; }
+std::span<const Topic> all_rules() { return rules; }
+
+std::vector<Asked> find_topics(std::span<const Topic> topics, const Words& words) {
+  std::vector<Asked> all;
+  for (const Topic& topic : topics) {
+    if (words.empty() && topic.by_default) all.push_back({std::string(topic.name), {}, &topic});
+  }
+  for (const std::string& word : words) {
+    const auto parts = split(word, ':');
+    if (parts.empty() && all.empty()) throw UsageError("a list cannot begin with a comma");
+    if (parts.empty()) {
+      all.push_back(all.back());
+      continue;
+    }
+    const std::string_view name = parts.front();
+    const auto topic = std::ranges::find_if(
+        topics, [&](const Topic& each) { return each.name == name || each.old_name == name; });
+    if (topic == topics.end() && !begins_as(name, unmade))
+      throw UsageError("there is no report or rule '{}'", name);
+    all.push_back({std::string(name),
+                   {parts.begin() + 1, parts.end()},
+                   topic != topics.end() ? &*topic : nullptr});
+  }
+  return all;
+}
+
+analysis::Table Tables::make(const Asked& asked) {
+  if (asked.topic->query.empty()) {
+    profile_.swap_kernel_names(names_);
+    profile_.swap_kernel_names(names_ = names_for(asked));
+    return tables::find_report(asked.topic->name)->make(profile_, {});
+  }
+  if (!merged_) merged_.emplace(report::merge(profile_, "the rules' tables"));
+  return with_places(
+      tables::query(*merged_, sformat("WITH RECURSIVE {}, {} {} LIMIT (SELECT most FROM given)",
+                                      given_options(asked), rule_tables, asked.topic->query)));
+}
+
+}  // namespace warpmeter::compat::nsys

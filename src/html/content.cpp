@@ -1,0 +1,20 @@
+#include "html/content.h"
+
+#include "model/names.h"
+
+namespace warpmeter::html {
+
+Json time_json(const analysis::Statistics& time) {
+  const auto known = [&](auto value) { return time.measured > 0 ? Json(value) : Json(); };
+  return {{"count", time.count},
+          {"total", known(time.total)},
+          {"median", known(time.median)},
+          {"min", known(time.min)},
+          {"max", known(time.max)}};
+}
+
+Json dim3_json(Dim3 extent) { return extent.x == 0 ? Json() : Json{extent.x, extent.y, extent.z}; }
+
+std::string kernel_label(std::string_view name) { return short_name(name, 72); }
+
+}  // namespace warpmeter::html

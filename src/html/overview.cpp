@@ -1,0 +1,97 @@
+#include "html/content.h"
+#include "terminal/advice.h"
+#include "terminal/notices.h"
+#include "terminal/summary.h"
+
+namespace warpmeter::html {
+namespace {
+
+// A trace may have a name for every range. The costliest come first.
+constexpr std::size_t most_groups = 2000;
+
+template <class Items>
+Json list_of(const Items& items, auto&& to_json) {
+  Json list = Json::array();
+  for (const auto& item : items) {
+    if (list.size() == most_groups) break;
+    list.push_back(to_json(item));
+  }
+  return list;
+}
+
+Json total_json(std::string_view name, const analysis::Statistics& time) {
+  Json total = time_json(time);
+  total["name"] = name;
+  return total;
+}
+
+Json ranges_json(const analysis::Overview& overview) {
+  std::map<analysis::RangeName, std::int64_t> work;
+  for (const analysis::Projection& range : overview.projections) {
+    if (range.work.measured > 0) work[range.range] = range.work.total;
+  }
+  return list_of(overview.ranges, [&](const analysis::RangeTotal& group) {
+    Json range = total_json(group.range.domain.empty() ? group.range.text : group.name, group.time);
+    range["work"] = work.contains(group.range) ? Json(work[group.range]) : Json();
+    return range;
+  });
+}
+
+Json ranks_json(const analysis::Job& job) {
+  return list_of(job.ranks, [&](const analysis::Rank& rank) {
+    return Json{{"name", rank.title()},
+                {"compute", rank.compute},
+                {"communication", rank.communication},
+                {"transfers", rank.transfers},
+                {"straggler", &rank == job.straggler()}};
+  });
+}
+
+}  // namespace
+
+Json overview_json(const report::Profile& profile, const analysis::Overview& overview,
+                   const advice::Advice& advice) {
+  const auto heading = terminal::heading_of(overview);
+  return {
+      {"command", heading.command},
+      {"fate", heading.fate},
+      {"phases", terminal::describe_phases(advice)},
+      {"gpus", list_of(overview.gpus,
+                       [](const analysis::GpuUtilization& gpu) {
+                         return Json{{"ordinal", gpu.device.ordinal},
+                                     {"name", gpu.device.name},
+                                     {"busy", gpu.busy.count()},
+                                     {"idle", gpu.idle.count()},
+                                     {"estimated", gpu.estimated}};
+                       })},
+      {"warnings", list_of(terminal::warnings_of(profile),
+                           [](const terminal::Warning& warning) {
+                             return Json{{"cause", warning.cause}, {"lines", warning.lines}};
+                           })},
+      {"findings", list_of(advice.findings,
+                           [&](const advice::Finding& finding) {
+                             return Json{{"rule", finding.rule},
+                                         {"subject", finding.subject},
+                                         {"summary", finding.summary},
+                                         {"saving", finding.saving},
+                                         {"worth", terminal::worth(finding, advice)},
+                                         {"evidence", finding.evidence},
+                                         {"nextStep", finding.next_step}};
+                           })},
+      {"ranks", ranks_json(overview.job)},
+      {"transfers", list_of(overview.transfers,
+                            [](const analysis::TransferTotal& group) {
+                              Json transfer = total_json(group.plain_name, group.time);
+                              transfer["bytes"] = group.bytes.total;
+                              transfer["rate"] = or_null(group.bytes_per_second);
+                              return transfer;
+                            })},
+      {"calls",
+       list_of(overview.calls,
+               [](const analysis::Total& group) { return total_json(group.name, group.time); })},
+      {"ranges", ranges_json(overview)},
+      {"rangeNames", overview.ranges.size()},
+  };
+}
+
+}  // namespace warpmeter::html

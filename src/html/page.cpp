@@ -1,0 +1,94 @@
+#include "html/page.h"
+
+#include <zlib.h>
+
+#include <array>
+
+#include "base/error.h"
+#include "html/assets.h"
+#include "html/content.h"
+
+namespace warpmeter::html {
+namespace {
+
+constexpr std::string_view signature = "<!doctype html>\n<!-- warpmeter view -->";
+
+std::string deflated(std::string_view bytes) {
+  uLongf size = compressBound(bytes.size());
+  std::string packed(size, '\0');
+  if (compress2(reinterpret_cast<Bytef*>(packed.data()), &size,
+                reinterpret_cast<const Bytef*>(bytes.data()), bytes.size(), 4) != Z_OK) {
+    throw Error("there is not enough memory to pack the page");
+  }
+  packed.resize(size);
+  return packed;
+}
+
+std::string base64(std::string_view bytes) {
+  constexpr std::string_view digits =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (std::size_t at = 0; at < bytes.size(); at += 3) {
+    const std::string_view group = bytes.substr(at, 3);
+    std::uint32_t bits = 0;
+    for (std::size_t byte = 0; byte < 3; ++byte)
+      bits = (bits << 8U) | (byte < group.size() ? static_cast<std::uint8_t>(group[byte]) : 0U);
+    for (std::size_t digit = 0; digit < 4; ++digit)
+      text += digit <= group.size() ? digits[(bits >> (18 - 6 * digit)) & 63U] : '=';
+  }
+  return text;
+}
+
+// In base64, no text of a report's can end the element or be taken for markup.
+void embed(NewFile& out, std::string_view id, std::string_view bytes) {
+  out.write(sformat(R"(<script type="application/octet-stream" id="{}">)", id));
+  out.write(base64(deflated(bytes)));
+  out.write("</script>\n");
+}
+
+Json comparison_json(const Comparison& comparison) {
+  Json changes = Json::array();
+  for (const analysis::Change& change : comparison.changes) {
+    changes.push_back({{"topic", label(change.topic)},
+                       {"name", change.name},
+                       {"label", change.names_kernel() ? kernel_label(change.name) : change.name},
+                       {"measure", change.measure},
+                       {"unit", change.unit},
+                       {"before", or_null(change.before)},
+                       {"after", or_null(change.after)},
+                       {"percent", or_null(change.percent())},
+                       {"noise", change.noise},
+                       {"verdict", label(change.verdict)}});
+  }
+  return {
+      {"before", comparison.before}, {"after", comparison.after}, {"changes", std::move(changes)}};
+}
+
+}  // namespace
+
+void write_page(const report::Profile& profile, const std::optional<Comparison>& comparison,
+                NewFile& out) {
+  if (viewer_html().empty()) {
+    throw Error(
+        "this warpmeter was built without its viewer: install Node.js and npm, and run make again");
+  }
+  const analysis::Overview overview = analysis::overview_of(profile);
+  Json data{{"overview", overview_json(profile, overview, advice::advise(profile, overview.job))},
+            {"kernels", kernels_json(profile, overview)},
+            {"comparison", comparison ? comparison_json(*comparison) : Json()}};
+  std::string events;
+  data["timeline"] = timeline_json(profile, events);
+  out.write(signature);
+  out.write(viewer_html());
+  embed(out, "data", data.dump(-1, ' ', false, Json::error_handler_t::replace));
+  embed(out, "events", events);
+}
+
+bool is_page(const Path& path) {
+  if (std::error_code absent; !std::filesystem::is_regular_file(path, absent)) return false;
+  std::array<std::byte, signature.size()> start{};
+  return std::ranges::equal(File::open_to_read(path).read_at(0, start),
+                            std::as_bytes(std::span(signature)));
+}
+
+}  // namespace warpmeter::html

@@ -1,0 +1,55 @@
+// Runs a program as if the user's shell had, and stays out of the way of its signals.
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/environment.h"
+#include "run/signal_relay.h"
+
+namespace warpmeter::run {
+
+struct ExitStatus {
+  std::optional<int> code;
+  std::optional<int> signal;
+
+  // What a shell would put in $?.
+  [[nodiscard]] int shell_status() const { return signal ? 128 + *signal : code.value_or(0); }
+};
+
+// Any thread that exists when this is created must have its signals blocked. From then on this
+// process blocks all signals for good: Ctrl-C ends the program, and its supervisor lives to finish
+// the report. Several programs may be run, one after another.
+class ProfiledProcess {
+ public:
+  // `witness` is the path of signal-witness. Throws SystemError if the program cannot be started.
+  ProfiledProcess(const std::vector<std::string>& command, const Environment& added,
+                  const Path& witness);
+
+  // Waits at most `limit` for a signal or for a process to end.
+  void wait(Duration limit);
+
+  // To the program and all that descend from it.
+  void send(int signal) const;
+
+  [[nodiscard]] const std::optional<ExitStatus>& status() const { return status_; }
+  // Whether processes that the program left behind are still running.
+  [[nodiscard]] bool has_orphans() const { return has_orphans_; }
+  // Whether the user has asked, by a signal, for the run to end.
+  [[nodiscard]] bool interrupted() const { return relay_->interrupted(); }
+
+ private:
+  void reap();
+
+  pid_t pid_ = 0;
+  std::optional<SignalRelay> relay_;
+  std::optional<ExitStatus> status_;
+  bool has_orphans_ = false;
+};
+
+}  // namespace warpmeter::run

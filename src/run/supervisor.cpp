@@ -1,0 +1,190 @@
+#include "run/supervisor.h"
+
+#include <array>
+
+#include "base/error.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "doctor/trials.h"
+#include "readers/open.h"
+#include "run/application_replay.h"
+#include "run/injection.h"
+#include "run/profiled_process.h"
+#include "run/recording.h"
+#include "run/sampler_process.h"
+#include "run/self_test.h"
+#include "terminal/progress.h"
+
+namespace warpmeter::run {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration poll_period = 50ms;
+// How long processes that outlive the program get to show that they use CUDA, or to obey a signal.
+constexpr Duration straggler_patience = 2s;
+// How long the collector gets to write the last of a window before --kill.
+constexpr Duration kill_grace = 1s;
+
+// The only variables that a report holds. docs/report-format.md lists them too.
+constexpr std::array kept_variables{"CUDA_VISIBLE_DEVICES", "CUDA_LAUNCH_BLOCKING",
+                                    "CUDA_MODULE_LOADING",  "RANK",
+                                    "LOCAL_RANK",           "WORLD_SIZE",
+                                    "SLURM_JOB_ID",         "SLURM_PROCID",
+                                    "OMPI_COMM_WORLD_RANK", "PMI_RANK"};
+
+std::vector<capture::Record> describe_run(const RunOptions& options) {
+  std::vector<capture::Record> records{Run{.started_unix_ns = since_unix_epoch().count(),
+                                           .command = shell_join(options.command),
+                                           .host = host_name(),
+                                           .version = WARPMETER_VERSION,
+                                           .window = options.describe_window(),
+                                           .metrics = options.metrics.spellings()}};
+  for (const char* name : kept_variables) {
+    if (const auto value = get_variable(name))
+      records.emplace_back(EnvironmentVariable{name, *value});
+  }
+  return records;
+}
+
+// True if there is no more to do for now.
+bool attend(Recording& recording) {
+  answer_self_test_requests(recording.directory());
+  if (const auto spare = capture::existing_spare_folder(recording.directory()))
+    answer_self_test_requests(*spare);
+  return recording.follow(poll_period);
+}
+
+void wait_for_program(ProfiledProcess& child, Recording& recording, const RunOptions& options) {
+  const capture::Settings& settings = options.settings;
+  std::optional<int> signal = options.kill_signal;
+  MonotonicTime over = settings.duration ? settings.origin + settings.delay + *settings.duration
+                                         : MonotonicTime::max();
+  while (!child.status()) {
+    child.wait(attend(recording) ? poll_period : Duration{});
+    if (options.ends_with_range() && recording.windows_closed())
+      over = std::min(over, monotonic_now());
+    if (signal && monotonic_now() - kill_grace >= over) child.send(*std::exchange(signal, {}));
+  }
+}
+
+// A launcher may exit and leave the real work running.
+void wait_for_stragglers(ProfiledProcess& child, Recording& recording, bool quiet) {
+  const terminal::Progress progress(
+      "waiting for processes that the program left running (Ctrl-C stops)", !quiet);
+  MonotonicTime deadline = monotonic_now() + straggler_patience;
+  while (true) {
+    const bool caught_up = attend(recording);
+    const bool recording_on = recording.others_recording();
+    if (!child.has_orphans() && !recording_on) return;
+    if (recording_on && !child.interrupted()) deadline = monotonic_now() + straggler_patience;
+    if (monotonic_now() >= deadline) return;
+    child.wait(caught_up ? poll_period : Duration{});
+  }
+}
+
+void add_no_cuda_notice(const ProfiledProcess& child, Recording& recording) {
+  const doctor::TrialResult cuda = doctor::try_cuda();
+  Notice notice = make_notice(cuda.works ? cause::no_cuda_use : cuda.cause, cuda.detail);
+  if (child.has_orphans() && notice.cause == cause::no_cuda_use) {
+    notice = make_notice(cause::still_running, "It had not begun to use CUDA.");
+  }
+  recording.add(notice);
+}
+
+// Says truly how much of the recording is left, now that there can be no report.
+void tell_of_remains(const Error& error, const CaptureFolder::Remains& remains) {
+  std::string text = sformat("{}. ", error.what());
+  if (remains.folders.empty()) {
+    text += "Nothing is kept, because the captures were removed during the run.";
+  } else {
+    text += remains.whole ? "What was recorded is kept"
+                          : "Some captures were removed during the run, and the rest is kept";
+    text += sformat(": `warpmeter stats {}` reads it.",
+                    shell_join(Words(remains.folders.begin(), remains.folders.end())));
+  }
+  terminal::print_message(text, terminal::Style::error);
+}
+
+// Returns the report's name, or nothing if there can be no report.
+std::optional<Path> conclude(const ProfiledProcess& child, Recording& recording, const RunEnd& end,
+                             const RunOptions& options) {
+  try {
+    std::optional<terminal::Progress> progress(std::in_place, "writing the report", !options.quiet);
+    while (!recording.follow(poll_period)) {
+    }
+    if (!recording.cuda_used()) add_no_cuda_notice(child, recording);
+    recording.add(end);
+    const PlacedReport report = recording.finish();
+    progress.reset();
+    if (!report.warning.empty() && !options.output.temporary)
+      terminal::print_message(report.warning, terminal::Style::warning);
+    return report.path;
+  } catch (const Error& error) {
+    tell_of_remains(error, recording.remains());
+    return std::nullopt;
+  }
+}
+
+// Returns the exit status, or nothing if the program is to be run again.
+std::optional<int> run_once(RunOptions& options, const OutputName& output, const Presenter& present,
+                            std::optional<ApplicationReplay>& replay) {
+  const Path collector = find_collector();
+  const Path witness = find_signal_witness();
+  const MonotonicTime origin = options.settings.origin = monotonic_now();
+  Recording recording(output, origin, describe_run(options));
+  options.settings.directory = recording.directory();
+
+  warn_of_other_injections(collector);
+  SamplerProcess sampler(options);
+  std::optional<ProfiledProcess> child;
+  try {
+    child.emplace(options.command, injection(options.settings, collector), witness);
+  } catch (const SystemError& error) {
+    terminal::print_message(error.what(), terminal::Style::error);
+    return error.code() == ENOENT ? 127 : 126;
+  }
+  recording.keep_captures();
+  wait_for_program(*child, recording, options);
+  const ExitStatus status = *child->status();
+  const RunEnd end{instant_now(origin), status.code, status.signal};
+
+  // From here on, no failure of ours may change the exit status, unless that was asked for.
+  try {
+    if (const auto notice = sampler.finish()) recording.add(*notice);
+    wait_for_stragglers(*child, recording, options.quiet);
+    if (replay && replay->prepare_another_run(*child)) {
+      recording.discard();
+      return std::nullopt;
+    }
+    const std::optional<Path> report = conclude(*child, recording, end, options);
+    const std::vector<Path> sources = report ? std::vector{*report} : recording.remains().folders;
+    // A summary of one folder would pass for that of the whole run.
+    if (sources.size() != 1 || (!report && !recording.remains().whole))
+      return status.shell_status();
+    report::Profile profile(readers::open_file(sources.front()));
+    present(profile, report.value_or(Path{}));
+    // The counters were insisted on, and gave nothing.
+    if (!options.settings.fall_back && status.shell_status() == 0 &&
+        !profile.all<MeasuredLaunch>().empty() && profile.all<Measurement>().empty())
+      return 1;
+  } catch (const std::exception& error) {
+    terminal::print_message(error.what(), terminal::Style::error);
+  }
+  return status.shell_status();
+}
+
+}  // namespace
+
+int supervise(RunOptions options, const Presenter& present) {
+  const OutputName output(options.output);
+  options.metrics.try_hardware(options.settings);
+  std::optional<ApplicationReplay> replay;
+  if (options.settings.replay == capture::Replay::application) replay.emplace(options);
+  for (;;) {
+    if (const std::optional<int> status = run_once(options, output, present, replay))
+      return *status;
+  }
+}
+
+}  // namespace warpmeter::run

@@ -1,0 +1,167 @@
+#include "tables/host_trace.h"
+
+#include <memory>
+
+#include "analysis/timeline/ranges.h"
+#include "base/format.h"
+#include "model/names.h"
+
+namespace warpmeter::tables {
+namespace {
+
+using report::Profile;
+
+template <class Item, class MakeRow>
+analysis::Table rows_for(std::vector<std::string> columns, std::vector<Item> items,
+                         MakeRow make_row) {
+  const auto shared = std::make_shared<const std::vector<Item>>(std::move(items));
+  return {std::move(columns), shared->size(),
+          [shared, make_row](std::size_t index) -> analysis::Row {
+            return make_row((*shared)[index]);
+          }};
+}
+
+analysis::Cell pid_of(const Profile& profile, ThreadId thread) {
+  return std::int64_t{profile[profile[thread].process].pid};
+}
+
+analysis::Cell tid_of(const Profile& profile, ThreadId thread) {
+  return std::int64_t{profile[thread].tid};
+}
+
+analysis::Cell nanos_if(bool known, Duration time) {
+  return known ? analysis::Cell{time.count()} : analysis::Cell{};
+}
+
+struct Nested {
+  NvtxEvent range;
+  std::int64_t id = 0;
+  std::int64_t parent = 0;
+  std::int64_t level = 0;
+  std::int64_t children = 0;
+  Duration in_children{};
+
+  [[nodiscard]] Instant end() const { return range.end.value_or(range.start); }
+};
+
+// Those that were closed.
+std::vector<Nested> nest_ranges(const Profile& profile) {
+  std::vector<Nested> all;
+  profile.each<NvtxEvent>([&](const NvtxEvent& range) {
+    if (range.style == NvtxStyle::push_pop && range.end) all.push_back({range});
+  });
+  std::ranges::stable_sort(all, {}, [](const Nested& each) {
+    return std::pair(each.range.start, -to_nanoseconds(each.end()));
+  });
+  std::map<ThreadId, std::vector<Nested*>> stacks;
+  for (std::int64_t id = 0; Nested& each : all) {
+    std::vector<Nested*>& open = stacks[each.range.thread];
+    while (!open.empty() && open.back()->end() < each.end()) open.pop_back();
+    each.id = ++id;
+    each.level = std::ssize(open);
+    if (!open.empty()) {
+      each.parent = open.back()->id;
+      ++open.back()->children;
+      open.back()->in_children += each.end() - each.range.start;
+    }
+    open.push_back(&each);
+  }
+  return all;
+}
+
+}  // namespace
+
+analysis::Table cuda_api_trace(const Profile& profile) {
+  std::vector<ApiCall> calls = profile.all<ApiCall>();
+  std::ranges::stable_sort(calls, {}, &ApiCall::start);
+  std::map<ThreadId, StringId> names;
+  profile.each<ThreadName>([&](const ThreadName& named) { names[named.thread] = named.name; });
+  return rows_for({"Start (ns)", "Duration (ns)", "Name", "Result", "CorrID", "Pid", "Tid", "T-Pri",
+                   "Thread Name"},
+                  std::move(calls), [&profile, names](const ApiCall& call) {
+                    const auto name = names.find(call.thread);
+                    return analysis::Row{to_nanoseconds(call.start),
+                                         call.duration.count(),
+                                         std::string(call_name(profile.text(call.name))),
+                                         std::int64_t{call.result},
+                                         std::int64_t{call.correlation},
+                                         pid_of(profile, call.thread),
+                                         tid_of(profile, call.thread),
+                                         analysis::Missing{},
+                                         name == names.end()
+                                             ? analysis::Cell{}
+                                             : std::string(profile.text(name->second))};
+                  });
+}
+
+analysis::Table cuda_kern_exec_trace(const Profile& profile) {
+  std::unordered_map<std::uint64_t, ApiCall> calls;
+  profile.each<ApiCall>([&](const ApiCall& call) {
+    ApiCall& known = calls[launch_id(profile[call.thread].process, call.correlation)];
+    if (!known.thread || call.api == Api::runtime) known = call;
+  });
+  std::vector<std::pair<ApiCall, Kernel>> launches;
+  profile.each<Kernel>([&](const Kernel& kernel) {
+    const auto call = calls.find(launch_id(profile[kernel.stream].process, kernel.correlation));
+    if (kernel.correlation != 0 && call != calls.end()) launches.emplace_back(call->second, kernel);
+  });
+  std::ranges::stable_sort(launches, {}, [](const auto& each) { return each.first.start; });
+  const auto make_row = [&profile](const std::pair<ApiCall, Kernel>& launch) {
+    const auto& [call, kernel] = launch;
+    const Shape& shape = profile[kernel.shape];
+    const auto text = [](Dim3 size) { return sformat("{:4} {:4} {:4}", size.x, size.y, size.z); };
+    const bool queued = kernel.placed() && kernel.start > call.end();
+    return analysis::Row{to_nanoseconds(call.start),
+                         call.duration.count(),
+                         nanos_if(queued, call.end().time_since_epoch()),
+                         nanos_if(queued, kernel.start - call.end()),
+                         nanos_if(kernel.placed(), kernel.start.time_since_epoch()),
+                         nanos_if(kernel.duration.has_value(), kernel.end() - kernel.start),
+                         nanos_if(kernel.placed(), std::max(kernel.end(), call.end()) - call.start),
+                         pid_of(profile, call.thread),
+                         tid_of(profile, call.thread),
+                         std::int64_t{profile[kernel.stream].device},
+                         std::string(call_name(profile.text(call.name))),
+                         text(shape.grid),
+                         text(shape.block),
+                         std::string(profile.text(shape.name))};
+  };
+  return rows_for({"API Start (ns)", "API Dur (ns)", "Queue Start (ns)", "Queue Dur (ns)",
+                   "Kernel Start (ns)", "Kernel Dur (ns)", "Total Dur (ns)", "PID", "TID", "DevId",
+                   "API Function", "GridXYZ", "BlockXYZ", "Kernel Name"},
+                  std::move(launches), make_row);
+}
+
+analysis::Table nvtx_pushpop_trace(const Profile& profile) {
+  std::vector<Nested> all = nest_ranges(profile);
+  std::vector<std::int64_t> parents{0};  // by id
+  for (const Nested& each : all) parents.push_back(each.parent);
+  const auto make_row = [&profile, parents](const Nested& each) {
+    std::string path;
+    for (std::int64_t id = each.id; id > 0; id = parents[id]) path.insert(0, sformat(":{}", id));
+    const NvtxEvent& range = each.range;
+    const Duration length = each.end() - range.start;
+    const std::string name =
+        analysis::RangeName{profile.text(range.domain), profile.text(range.text)}.qualified();
+    return analysis::Row{to_nanoseconds(range.start),
+                         to_nanoseconds(each.end()),
+                         length.count(),
+                         each.in_children.count(),
+                         (length - each.in_children).count(),
+                         name,
+                         pid_of(profile, range.thread),
+                         tid_of(profile, range.thread),
+                         each.level,
+                         each.children,
+                         each.id,
+                         each.parent > 0 ? analysis::Cell{each.parent} : analysis::Cell{},
+                         path,
+                         std::string(2 * each.level, '-') + name};
+  };
+  return rows_for(
+      {"Start (ns)", "End (ns)", "Duration (ns)", "DurChild (ns)", "DurNonChild (ns)", "Name",
+       "PID", "TID", "Lvl", "NumChild", "RangeId", "ParentId", "RangeStack", "NameTree"},
+      std::move(all), make_row);
+}
+
+}  // namespace warpmeter::tables

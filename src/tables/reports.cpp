@@ -1,0 +1,221 @@
+#include "tables/reports.h"
+
+#include <array>
+
+#include "analysis/metrics/occupancy.h"
+#include "analysis/metrics/roofline.h"
+#include "analysis/metrics/source_lines.h"
+#include "analysis/metrics/verdict.h"
+#include "analysis/timeline/gpu_metrics.h"
+#include "analysis/timeline/ranges.h"
+#include "analysis/timeline/ranks.h"
+#include "tables/gpu_trace.h"
+#include "tables/host_trace.h"
+
+namespace warpmeter::tables {
+namespace {
+
+using report::Profile;
+
+using Columns = std::vector<std::string>;
+
+analysis::Cell total_of(const analysis::Statistics& time) {
+  return time.measured > 0 ? analysis::Cell{time.total} : analysis::Cell{};
+}
+
+void add_spread(analysis::Row& row, const analysis::Statistics& time) {
+  if (time.measured == 0) return row.resize(row.size() + 5);
+  // nsys rounds a tie up, not to even. Only quarters can be one.
+  const double mean = time.mean + (std::fmod(time.mean, 1) == 0.25 ? 0.01 : 0);
+  row.insert(row.end(), {analysis::Decimal{mean}, analysis::Decimal{time.median}, time.min,
+                         time.max, analysis::Decimal{time.deviation}});
+}
+
+struct Categorised : analysis::Total {
+  std::string category;
+};
+
+template <class Group>
+analysis::Table time_table(const std::vector<Group>& groups, const std::string& count,
+                           const Columns& labels) {
+  Columns columns{"Time (%)", "Total Time (ns)", count,      "Avg (ns)",
+                  "Med (ns)", "Min (ns)",        "Max (ns)", "StdDev (ns)"};
+  columns.insert(columns.end(), labels.begin(), labels.end());
+  const analysis::Statistics whole = overall(groups);
+  std::vector<analysis::Row> rows;
+  for (const Group& group : groups) {
+    const auto percent = percent_of(group.time, whole);
+    analysis::Row row{percent ? analysis::Decimal{*percent} : analysis::Cell{},
+                      total_of(group.time), group.time.count};
+    add_spread(row, group.time);
+    if constexpr (std::is_same_v<Group, analysis::RangeTotal>) {
+      row.emplace_back(std::string(label(group.range.style)));
+    }
+    if constexpr (std::is_same_v<Group, Categorised>) row.emplace_back(group.category);
+    row.emplace_back(group.name);
+    rows.push_back(std::move(row));
+  }
+  return analysis::table_of(std::move(columns), std::move(rows));
+}
+
+analysis::Table cuda_gpu_kern_sum(const Profile& profile) {
+  return time_table(analysis::kernel_totals(profile), "Instances", {"Name"});
+}
+
+analysis::Table cuda_api_sum(const Profile& profile) {
+  return time_table(analysis::call_totals(profile), "Num Calls", {"Name"});
+}
+
+analysis::Table cuda_gpu_mem_time_sum(const Profile& profile) {
+  return time_table(analysis::transfer_totals(profile), "Count", {"Operation"});
+}
+
+analysis::Table nvtx_sum(const Profile& profile) {
+  return time_table(analysis::Ranges(profile).totals(), "Instances", {"Style", "Range"});
+}
+
+template <NvtxStyle Style>
+analysis::Table nvtx_style_sum(const Profile& profile) {
+  std::vector<analysis::Total> groups;
+  for (const analysis::RangeTotal& group : analysis::Ranges(profile).totals()) {
+    if (group.range.style == Style) groups.push_back({group.name, group.time});
+  }
+  return time_table(groups, "Instances", {"Range"});
+}
+
+template <bool WithCalls>
+analysis::Table cuda_mixed_sum(const Profile& profile) {
+  std::vector<Categorised> groups;
+  const auto add = [&](const auto& totals, const char* category) {
+    for (const analysis::Total& total : totals) groups.push_back({total, category});
+  };
+  if (WithCalls) add(analysis::call_totals(profile), "CUDA_API");
+  add(analysis::kernel_totals(profile), "CUDA_KERNEL");
+  add(analysis::transfer_totals(profile), "MEMORY_OPER");
+  sort_by_cost(groups);
+  return time_table(groups, "Instances", {"Category", "Operation"});
+}
+
+analysis::Table cuda_gpu_mem_size_sum(const Profile& profile) {
+  auto groups = analysis::transfer_totals(profile);
+  std::ranges::stable_sort(groups, std::greater{},
+                           [](const analysis::TransferTotal& group) { return group.bytes.total; });
+  const auto size = [](auto bytes) { return analysis::megabytes(static_cast<double>(bytes)); };
+  std::vector<analysis::Row> rows;
+  for (const analysis::TransferTotal& group : groups) {
+    const analysis::Statistics& bytes = group.bytes;
+    rows.push_back({size(bytes.total), bytes.count, size(bytes.mean), size(bytes.median),
+                    size(bytes.min), size(bytes.max), size(bytes.deviation), group.name});
+  }
+  return analysis::table_of({"Total (MB)", "Count", "Avg (MB)", "Med (MB)", "Min (MB)", "Max (MB)",
+                             "StdDev (MB)", "Operation"},
+                            std::move(rows));
+}
+
+analysis::Table nvtx_gpu_proj_sum(const Profile& profile) {
+  analysis::Ranges ranges(profile);
+  analysis::Launches launches =
+      ranges.empty() ? analysis::Launches{} : analysis::read_launches(profile);
+  std::vector<analysis::Row> rows;
+  for (const analysis::Projection& group : std::move(ranges).project(std::move(launches))) {
+    const auto average = [&](std::int64_t sum) {
+      return analysis::Decimal{static_cast<double>(sum) / static_cast<double>(group.time.count)};
+    };
+    analysis::Row row{group.name, std::string(label(group.range.style)), total_of(group.time),
+                      group.host_time, group.time.count};
+    add_spread(row, group.time);
+    row.insert(row.end(), {group.launches, average(group.launches), average(group.levels),
+                           average(group.children)});
+    rows.push_back(std::move(row));
+  }
+  return analysis::table_of(
+      {"Range", "Style", "Total Proj Time (ns)", "Total Range Time (ns)", "Range Instances",
+       "Proj Avg (ns)", "Proj Med (ns)", "Proj Min (ns)", "Proj Max (ns)", "Proj StdDev (ns)",
+       "Total GPU Ops", "Avg GPU Ops", "Avg Range Lvl", "Avg Num Child"},
+      std::move(rows));
+}
+
+analysis::Table nvtx_gpu_work_sum(const Profile& profile) {
+  std::vector<analysis::Row> rows;
+  for (const analysis::Projection& group :
+       analysis::work_by_range(profile, analysis::Ranges(profile))) {
+    analysis::Row row{total_of(group.work), group.work.count};
+    add_spread(row, group.work);
+    row.insert(row.end(), {total_of(group.time), group.launches,
+                           std::string(label(group.range.style)), group.name});
+    rows.push_back(std::move(row));
+  }
+  return analysis::table_of(
+      {"Total Work (ns)", "Instances", "Avg (ns)", "Med (ns)", "Min (ns)", "Max (ns)",
+       "StdDev (ns)", "Total Proj Time (ns)", "Total GPU Ops", "Style", "Range"},
+      std::move(rows));
+}
+
+analysis::Table rank_sum(const Profile& profile) {
+  const analysis::Job job = analysis::job_of(profile);
+  std::vector<analysis::Row> rows;
+  for (const analysis::Rank& rank : job.ranks) {
+    const Process& process = rank.process;
+    rows.push_back({process.rank ? analysis::Cell{*process.rank} : analysis::Cell{},
+                    std::int64_t{process.pid}, rank.kernels, rank.compute, rank.communication,
+                    rank.transfers,
+                    rank.span ? analysis::Cell{to_nanoseconds(rank.span->start)} : analysis::Cell{},
+                    rank.span ? analysis::Cell{to_nanoseconds(rank.span->end)} : analysis::Cell{},
+                    rank.correction.count(), std::string(&rank == job.straggler() ? "yes" : "no"),
+                    process.host});
+  }
+  return analysis::table_of(
+      {"Rank", "PID", "Kernels", "Compute (ns)", "Communication (ns)", "Copies (ns)",
+       "First Work (ns)", "Last Work (ns)", "Clock Shift (ns)", "Straggler", "Host"},
+      std::move(rows));
+}
+
+template <analysis::Table (*Make)(const Profile&)>
+analysis::Table plain(const Profile& profile, const analysis::MetricRequests& /*requests*/) {
+  return Make(profile);
+}
+
+constexpr auto reports = std::to_array<Report>({
+    {"cuda_gpu_kern_sum", "Kernels", true, plain<cuda_gpu_kern_sum>},
+    {"cuda_gpu_mem_time_sum", "Copies and memsets, by time", true, plain<cuda_gpu_mem_time_sum>},
+    {"cuda_gpu_mem_size_sum", "Copies and memsets, by size", true, plain<cuda_gpu_mem_size_sum>},
+    {"cuda_api_sum", "CUDA calls", true, plain<cuda_api_sum>},
+    {"nvtx_sum", "NVTX ranges on the host", true, plain<nvtx_sum>},
+    {"nvtx_gpu_proj_sum", "NVTX ranges on the GPU", true, plain<nvtx_gpu_proj_sum>},
+    {"cuda_gpu_sum", "Kernels, copies and memsets together", false, plain<cuda_mixed_sum<false>>},
+    {"cuda_api_gpu_sum", "The same, with CUDA calls", false, plain<cuda_mixed_sum<true>>},
+    {"nvtx_pushpop_sum", "Pushed NVTX ranges", false, plain<nvtx_style_sum<NvtxStyle::push_pop>>},
+    {"nvtx_startend_sum", "Started NVTX ranges", false,
+     plain<nvtx_style_sum<NvtxStyle::start_end>>},
+    {"nvtx_gpu_work_sum", "NVTX ranges by their GPU work, backward passes included", false,
+     plain<nvtx_gpu_work_sum>},
+    {"kernel_occupancy", "Kernels by shape, with their theoretical occupancy", false,
+     plain<analysis::kernel_occupancy>},
+    {ranks_report, "Ranks", false, plain<rank_sum>},
+    {"cuda_gpu_trace", "Each kernel, copy and memset", false, plain<cuda_gpu_trace>},
+    {"cuda_api_trace", "Each CUDA call", false, plain<cuda_api_trace>},
+    {"cuda_kern_exec_trace", "Each kernel, from its call through the queue to its end", false,
+     plain<cuda_kern_exec_trace>},
+    {"nvtx_pushpop_trace", "Each pushed NVTX range, and how they nest", false,
+     plain<nvtx_pushpop_trace>},
+    {"gpu_work_trace", "Each kernel, copy and memset, with its call and range", false,
+     plain<gpu_work_trace>},
+    {gpu_metrics_report, "GPU metrics over time", false, plain<analysis::gpu_metrics>},
+    {metrics_report, "Kernel metrics", false, analysis::kernel_metrics},
+    {"kernel_roofline", "Counted launches on the roofline", false,
+     plain<analysis::kernel_roofline>},
+    {"kernel_verdicts", "Why each counted launch takes as long as it does", false,
+     plain<analysis::kernel_verdicts>},
+    {source_report, "Counts by line of source", false, analysis::source_table},
+});
+
+}  // namespace
+
+std::span<const Report> all_reports() { return reports; }
+
+const Report* find_report(std::string_view name) {
+  const auto* found = std::ranges::find(reports, name, &Report::name);
+  return found == reports.end() ? nullptr : found;
+}
+
+}  // namespace warpmeter::tables

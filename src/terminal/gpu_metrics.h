@@ -1,0 +1,12 @@
+// The summary's section on GPU metrics.
+#pragma once
+
+#include "report/profile.h"
+#include "terminal/terminal.h"
+
+namespace warpmeter::terminal {
+
+// Nothing unless `run --gpu-metrics` sampled some.
+void write_gpu_metrics(const Terminal& out, const report::Profile& profile);
+
+}  // namespace warpmeter::terminal

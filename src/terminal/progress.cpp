@@ -1,0 +1,35 @@
+#include "terminal/progress.h"
+
+#include <condition_variable>
+#include <mutex>
+
+#include "base/format.h"
+#include "base/text.h"
+#include "terminal/terminal.h"
+
+namespace warpmeter::terminal {
+namespace {
+
+void show_until_stopped(const std::stop_token& stop, const std::string& activity) {
+  constexpr std::string_view wipe = "\r\x1b[K";
+  const Terminal terminal = Terminal::of(stderr);
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any never;
+  int seconds = 0;
+  while (
+      !never.wait_for(lock, stop, std::chrono::seconds(1), [&] { return stop.stop_requested(); })) {
+    if (!terminal.interactive) return print_message(activity + "...");
+    const std::string text = sformat("warpmeter: {}... {} s", printable(activity), ++seconds);
+    terminal.write(sformat("{}{}", wipe, elide(text, terminal.width - 1)));
+  }
+  if (seconds > 0) terminal.write(wipe);
+}
+
+}  // namespace
+
+Progress::Progress(const std::string& activity, bool shown) {
+  if (shown) thread_ = std::jthread(show_until_stopped, activity);
+}
+
+}  // namespace warpmeter::terminal

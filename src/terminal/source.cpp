@@ -1,0 +1,106 @@
+#include "terminal/source.h"
+
+#include <algorithm>
+
+#include "analysis/metrics/source_lines.h"
+#include "analysis/metrics/verdict.h"
+#include "base/format.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "terminal/metrics.h"
+#include "terminal/tables.h"
+
+namespace warpmeter::terminal {
+namespace {
+
+using analysis::LocationCost;
+
+constexpr std::size_t most_spots = 24;
+constexpr std::size_t most_listed = 8;  // a longer list of metrics is for CSV
+constexpr std::size_t note_margin = 11;
+
+class SourceWriter {
+ public:
+  SourceWriter(const Terminal& out, const report::Profile& profile,
+               analysis::MetricRequests requests)
+      : out_(out), profile_(profile), sources_(profile), requests_(std::move(requests)) {}
+
+  void write(const analysis::KernelAnalysis& launch, std::size_t number) const {
+    write_launch_title(out_, profile_, launch.kernel, number, launch.lower_bound);
+    const std::vector<LocationCost> spots = costs_by_location(profile_, launch);
+    if (spots.empty()) {
+      return out_.line(sformat("    No source: {}.", launch.problem.empty()
+                                                         ? "it is in one of NVIDIA's libraries"
+                                                         : printable(launch.problem)));
+    }
+    for (const LocationCost& spot : std::span(spots).first(std::min(spots.size(), most_spots)))
+      write_spot(spot);
+    if (spots.size() > most_spots)
+      note(sformat("and {} cheaper, which --format csv has", spots.size() - most_spots));
+    if (std::ranges::none_of(
+            spots, [](const LocationCost& spot) { return static_cast<bool>(spot.place.file); })) {
+      out_.line("    These are offsets in its code. For lines, give nvcc or NVRTC -lineinfo.");
+    }
+  }
+
+ private:
+  void note(const std::string& text, Style style = Style::faint) const {
+    for (const std::string& line :
+         wrap(printable(text), std::max(out_.width, 3 * note_margin) - note_margin)) {
+      out_.line(std::string(note_margin, ' ') + out_.styled(style, line));
+    }
+  }
+
+  void write_spot(const LocationCost& spot) const {
+    const std::string start = sformat("{:8.1f}%  {}  ", 100 * spot.share,
+                                      printable(analysis::short_location(profile_, spot.place)));
+    const std::string* text = sources_.text(spot.place);
+    const std::size_t room =
+        out_.interactive ? std::max(out_.width, start.size() + 20) - start.size() : SIZE_MAX;
+    out_.line(text != nullptr
+                  ? start + out_.styled(Style::strong, elide(printable(trim(*text)), room))
+                  : start.substr(0, start.size() - 2));
+
+    std::vector<std::string> callers;
+    for (const SourceLocation& caller : analysis::callers_of(profile_, spot.place))
+      callers.push_back(analysis::short_location(profile_, caller));
+    if (!callers.empty()) note("inlined at " + join(callers, ", at "));
+    note(figures_of(spot));
+    for (const analysis::LaunchCounts::Access& access : spot.counts.accesses) {
+      note(describe_access(access) + (access.spill ? ", for spills" : ""),
+           access.units > access.fewest ? Style::warning : Style::faint);
+    }
+  }
+
+  [[nodiscard]] std::string figures_of(const LocationCost& spot) const {
+    const std::uint64_t warps = spot.counts.sum(&OpcodeCount::warps);
+    const std::uint64_t lanes =
+        spot.counts.sum(&OpcodeCount::threads) / std::max<std::uint64_t>(warps, 1);
+    std::vector<std::string> parts{pluralize(warps, "warp instruction")};
+    if (lanes < 31) parts.front() += sformat(" with {} of 32 threads", lanes);
+    if (requests_.size() > most_listed) return parts.front();
+    for (const auto& [metric, unit, value, source] :
+         metric_values_of(spot.counts, requests_, most_listed)) {
+      if (analysis::numeric_value(value).value_or(0) != 0)
+        parts.push_back(sformat("{} {}", metric, group_digits(format_number(value))));
+    }
+    return join(parts, "; ");
+  }
+
+  const Terminal& out_;
+  const report::Profile& profile_;
+  const analysis::SourceFiles sources_;
+  const analysis::MetricRequests requests_;
+};
+
+}  // namespace
+
+void write_source(const Terminal& out, const report::Profile& profile,
+                  const analysis::MetricRequests& requests) {
+  const SourceWriter writer(out, profile, counted_requests(requests));
+  for (std::size_t number = 0;
+       const analysis::KernelAnalysis& launch : analysis::read_kernel_analyses(profile))
+    writer.write(launch, number++);
+}
+
+}  // namespace warpmeter::terminal

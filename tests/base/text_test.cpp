@@ -1,0 +1,88 @@
+#include "base/text.h"
+#include "base/units.h"
+#include "model/names.h"
+#include "support/property.h"
+
+namespace warpmeter::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST(Text, PrintableKeepsLettersAndSpellsOutTheRest) {
+  EXPECT_EQ(printable("gr\u00fc\u00df \u6838"), "gr\u00fc\u00df \u6838");
+  EXPECT_EQ(printable("a\tb\xc2\x9b\xc0\xaf"), R"(a\x09b\xc2\x9b\xc0\xaf)");
+  EXPECT_EQ(display_width("a\u6838"), 3);
+}
+
+TEST(Text, AnyBytesBecomeSafeAndFit) {
+  expect_always([](const std::string& bytes) {
+    const std::string safe = printable(bytes);
+    RC_ASSERT(
+        std::ranges::none_of(safe, [](unsigned char byte) { return byte < 0x20 || byte == 0x7F; }));
+    RC_ASSERT(printable(safe) == safe);
+    const std::size_t width = any_in(4, 30);
+    RC_ASSERT(display_width(elide(safe, width)) <= width);
+  });
+}
+
+TEST(Text, ShellWordsAreQuotedOnlyWhereNeeded) {
+  EXPECT_EQ(shell_join(std::vector<std::string>{"./a.out", "-n=1", "it's", "", "$x"}),
+            R"(./a.out -n=1 'it'\''s' '' '$x')");
+}
+
+TEST(Units, ThreeDigitsAreShown) {
+  EXPECT_EQ(format_time(999ns), "999 ns");
+  EXPECT_EQ(format_time(999'600ns), "1.00 ms");
+  EXPECT_EQ(format_time(12'340ms), "12.3 s");
+  EXPECT_EQ(format_bytes(16'777'216), "16.8 MB");
+  EXPECT_EQ(group_digits("-123456.789"), "-123,456.789");
+}
+
+TEST(Units, TimesAreParsedStrictly) {
+  EXPECT_EQ(parse_time("2"), 2s);
+  EXPECT_EQ(parse_time("1.5m"), 90s);
+  EXPECT_EQ(parse_time("300ms"), 300ms);
+  for (const char* wrong : {"", "s", "-1", "1,5", "nan", "inf", "1e30", "2 s", "2sec"}) {
+    EXPECT_EQ(parse_time(wrong), std::nullopt) << wrong;
+  }
+}
+
+TEST(Names, OnlyMangledNamesAreDemangled) {
+  EXPECT_EQ(demangle("_Z3addPfi"), "add(float*, int)");
+  EXPECT_EQ(demangle("f"), "f");
+  EXPECT_EQ(demangle("_Zbroken"), "_Zbroken");
+}
+
+TEST(Names, ShortNamesKeepWhatTellsKernelsApart) {
+  EXPECT_EQ(short_name("void ns::(anonymous namespace)::scan<256, float>(float*)", 60),
+            "scan<256, float>");
+  EXPECT_EQ(short_name("triton_poi_fused_add_0", 60), "triton_poi_fused_add_0");
+  EXPECT_EQ(
+      short_name(
+          "void at::native::vectorized_elementwise_kernel<4, at::native::FillFunctor<float>, "
+          "std::array<char*, 1ul> >(int, at::native::FillFunctor<float>, std::array<char*, 1ul>)",
+          60),
+      "vectorized_elementwise_kernel<FillFunctor<float>>");
+}
+
+TEST(Names, AnyTextHasAShortName) {
+  expect_always([] {
+    const auto name = *rc::gen::nonEmpty(
+        rc::gen::container<std::string>(rc::gen::elementOf(std::string("<>(){}[]:, a#"))));
+    RC_ASSERT(!short_name(name, 40).empty());
+  });
+}
+
+TEST(Names, CallsAreClassified) {
+  EXPECT_EQ(call_name("cudaMemcpy_v3020"), "cudaMemcpy");
+  EXPECT_EQ(call_name("cuMemAlloc_v2"), "cuMemAlloc_v2");
+  EXPECT_TRUE(is_trivial_call("cudaGetLastError_v3020"));
+  EXPECT_FALSE(is_trivial_call("cudaGetDeviceProperties_v12000"));
+  EXPECT_TRUE(launches_kernel("cudaLaunchKernelExC_v11060"));
+  EXPECT_FALSE(launches_kernel("cudaLaunchHostFunc_v10000"));
+  EXPECT_EQ(sync_kind_of("cudaStreamSynchronize_ptsz_v7000"), SyncKind::stream);
+  EXPECT_EQ(sync_kind_of("cudaMemcpy_v3020"), std::nullopt);
+}
+
+}  // namespace
+}  // namespace warpmeter::test

@@ -1,0 +1,141 @@
+#include "capture/codec.h"
+#include "capture/reader.h"
+#include "capture/writer.h"
+#include "readers/open.h"
+#include "support/property.h"
+#include "support/scratch.h"
+#include "tables/reports.h"
+
+namespace warpmeter::test {
+namespace {
+
+using capture::Reader;
+
+class Captures : public InScratch {
+ protected:
+  static constexpr int chunks = 8;
+
+  // Each chunk holds one string, numbered from 1.
+  std::string numbered_chunks() {
+    capture::Writer writer(at("."), "test", monotonic_now());
+    for (std::uint32_t number = 1; number <= chunks; ++number) {
+      writer.add(String{StringId{number}, "the same length"});
+      writer.flush();
+    }
+    return read(writer.path());
+  }
+
+  static int count_chunks(Reader& reader, Reader::Mode mode) {
+    int count = 0;
+    for (capture::Chunk chunk; reader.next(chunk, mode);) ++count;
+    return count;
+  }
+};
+
+TEST_F(Captures, RecordsComeBackAsWritten) {
+  expect_always([](std::uint64_t bytes, std::uint32_t correlation, std::int32_t start,
+                   const std::string& text) {
+    Copy copy{{.start = instant_at(start), .correlation = correlation}, bytes};
+    if (start % 2 == 0) copy.address = ~bytes;
+    std::string encoded;
+    capture::encode(copy, encoded);
+    capture::encode(String{{}, text}, encoded);
+    std::vector<capture::Record> records;
+    RC_ASSERT(capture::decode(std::as_bytes(std::span(encoded)), records));
+    const Copy& back = std::get<Copy>(records.at(0));
+    RC_ASSERT(back.start == copy.start && back.correlation == correlation && back.bytes == bytes);
+    RC_ASSERT(back.address == copy.address && !back.duration);
+    RC_ASSERT(std::get<String>(records.at(1)).value == text);
+  });
+}
+
+TEST_F(Captures, ANegativeDurationIsDamage) {
+  std::string encoded;
+  capture::encode(ApiCall{.duration = Duration{-1}}, encoded);
+  std::vector<capture::Record> records;
+  EXPECT_FALSE(capture::decode(std::as_bytes(std::span(encoded)), records));
+}
+
+TEST_F(Captures, ACutLosesOnlyTheChunksAfterIt) {
+  const std::string whole = numbered_chunks();
+  const std::size_t chunk_size = (whole.size() - sizeof(capture::FileHeader)) / chunks;
+  for (std::size_t size = 0; size <= chunks * chunk_size; ++size) {
+    Reader reader(
+        File::open_to_read(write("cut", whole.substr(0, sizeof(capture::FileHeader) + size))));
+    EXPECT_EQ(count_chunks(reader, Reader::Mode::final), size / chunk_size);
+    EXPECT_EQ(reader.lost_bytes(), size % chunk_size);
+  }
+}
+
+TEST_F(Captures, ADamagedByteLosesOnlyItsChunk) {
+  const std::string whole = numbered_chunks();
+  for (std::size_t at = sizeof(capture::FileHeader); at < whole.size(); ++at) {
+    std::string damaged = whole;
+    damaged[at] ^= 0x10;
+    Reader reader(File::open_to_read(write("damaged", damaged)));
+    EXPECT_EQ(count_chunks(reader, Reader::Mode::final), chunks - 1) << at;
+    EXPECT_GT(reader.lost_bytes(), 0);
+  }
+}
+
+TEST_F(Captures, AHalfWrittenChunkIsReadOnceItIsWhole) {
+  const std::string whole = numbered_chunks();
+  Reader reader(File::open_to_read(write("growing", whole.substr(0, whole.size() - 3))));
+  EXPECT_EQ(count_chunks(reader, Reader::Mode::growing), chunks - 1);
+  write("growing", whole);
+  EXPECT_EQ(count_chunks(reader, Reader::Mode::growing), 1);
+  EXPECT_EQ(reader.lost_bytes(), 0);
+}
+
+// With any ids, times and kinds at all.
+template <class Row>
+Row nonsense() {
+  Row row;
+  const auto fill = [](auto& field) {
+    constexpr std::int64_t far = max_time.count() - 1;
+    const auto number =
+        *rc::gen::element<std::int64_t>(0, 1, 1, 2, 3, 200, 1'000'000, -1, far, -far);
+    if (!from_number(number, field)) field = {};
+  };
+  Row::fields(row, [&]<class Field>(std::string_view, Field& field) {
+    if constexpr (is_optional<Field>) {
+      if (any_in(0, 3) > 0) fill(field.emplace());
+    } else if constexpr (!std::is_same_v<Field, std::string>) {
+      fill(field);
+    }
+  });
+  if constexpr (requires { row.duration = Duration{}; }) {
+    if (row.duration < Duration{}) row.duration = Duration{};
+  }
+  if constexpr (requires { row.probed_duration; }) {
+    if (row.probed_duration < Duration{}) row.probed_duration.reset();
+  }
+  return row;
+}
+
+template <class... Rows>
+void add_nonsense(capture::Writer& writer) {
+  (writer.add(nonsense<Rows>()), ...);
+  writer.flush();
+}
+
+TEST_F(Captures, NonsenseWithAValidChecksumStillMakesEveryReport) {
+  expect_always([&] {
+    capture::Writer writer(at("."), "test", monotonic_now() - std::chrono::seconds(1));
+    for (int round = 0; round < 3; ++round) {
+      add_nonsense<Process, Thread, Stream, Shape, ApiCall, Kernel, Copy, Memset, NvtxEvent,
+                   capture::RangeBegin, capture::RangeEnd, WindowEdge, CountedLaunch, OpcodeCount>(
+          writer);
+    }
+    const report::Profile profile(readers::open_file(writer.path()));
+    RC_ASSERT(profile.all<Kernel>().size() + profile.all<ApiCall>().size() > 3U);
+    for (const tables::Report& report : tables::all_reports()) {
+      const analysis::Table table = report.make(profile, analysis::requested_metrics(profile));
+      for (std::size_t row = 0; row < table.rows; ++row)
+        RC_ASSERT(table.row(row).size() == table.columns.size());
+    }
+  });
+}
+
+}  // namespace
+}  // namespace warpmeter::test

@@ -1,0 +1,240 @@
+// --metrics against the stand-ins, which load real cubins but count only a kernel's first block.
+
+#include "support/counting.h"
+
+namespace warpmeter::test {
+namespace {
+
+using testing::HasSubstr;
+
+TEST_F(Counting, TheFirstLaunchOfEachKernelAndShapeIsCounted) {
+  const Outcome run = count("--metrics inst_fp_32", "$A $A $B blocks=3 $A $A");
+  EXPECT_EQ(chosen(), "triad|1|\nstencil|1|\ntriad|3|");
+  EXPECT_EQ(stats("kernel_metrics", {"Launch", "Kernel", "Metric", "Unit", "Value", "Source"}),
+            "0|triad(Arrays)|inst_fp_32|inst|100|counted\n"
+            "1|stencil(Arrays)|inst_fp_32|inst|500|counted\n"
+            "2|triad(Arrays)|inst_fp_32|inst|300|counted");
+  EXPECT_THAT(run.err, HasSubstr("Kernel metrics  3 launches counted"));
+  EXPECT_THAT(run.err, HasSubstr("triad <<<3, 100>>>  launch 2\n    300  inst_fp_32\n"));
+}
+
+TEST_F(Counting, AProbedLaunchHasNoDurationAndOurOwnWorkIsNotShown) {
+  count("--metrics basic", "$A $A");
+  EXPECT_EQ(stats("gpu_work_trace", {"Duration (ns)", "Timing", "Name"}),
+            "|probed|triad(Arrays)\n100|exact|triad(Arrays)");
+  EXPECT_EQ(stats("cuda_gpu_trace", {"Reg/Trd"}), "16\n16");
+  EXPECT_EQ(query("SELECT sum(probed_duration) FROM kernels"), "900");
+  EXPECT_EQ(query("SELECT value, count(*) FROM calls JOIN strings ON strings.id = name GROUP BY 1"),
+            "cuLaunchKernel|2\ncuModuleLoadData|1");
+}
+
+TEST_F(Counting, ADiffOfCountsHasNoNoise) {
+  count("--metrics inst_fp_32", "blocks=200 $A $B");
+  count("--metrics inst_fp_32", "blocks=200 $A blocks=201 $B");
+  EXPECT_EQ(columns_of("diff report[12].wmrep --by metric",
+                       {"Verdict", "Change (%)", "Noise (%)", "Name"}),
+            "worse|0.50|0.00|stencil(Arrays)\nsame|0.00|0.00|triad(Arrays)");
+  EXPECT_EQ(shell("warpmeter diff report[12].wmrep --by metric --fail-above 0").status, 1);
+}
+
+TEST_F(Counting, NameSkipAndCountChooseLaunches) {
+  count("--metrics basic -k '^tri' -s 1 -c 2", "$A $B blocks=2 $A $A $A");
+  EXPECT_EQ(chosen(), "triad|2|\ntriad|2|");
+  EXPECT_THAT(count("--metrics basic -k nothing", "$A").err, HasSubstr("no-launch-chosen"));
+}
+
+TEST_F(Counting, EachGpuCountsForItself) {
+  count("--metrics basic", "$A device=1 $A $A");
+  EXPECT_EQ(chosen(), "triad|1|\ntriad|1|");
+}
+
+TEST_F(Counting, LaunchesFromManyThreadsGetTheirOwnCounts) {
+  count("--metrics inst_fp_32 -c all", "threads=$A");
+  EXPECT_EQ(shell("warpmeter stats report1.wmrep -r kernel_metrics --format csv | "
+                  "grep -o '[0-9]*,counted' | sort | uniq -c | xargs")
+                .out,
+            "50 100,counted 50 200,counted 50 300,counted 50 400,counted\n");
+}
+
+TEST_F(Counting, AHandleThatIsUsedAgainIsAnotherKernel) {
+  count("--metrics basic", "$A reload $B");
+  EXPECT_EQ(chosen(), "triad|1|\nstencil|1|");
+}
+
+TEST_F(Counting, VendorKernelsAreCountedOnlyOnRequest) {
+  const Outcome run = count("--metrics inst_fp_32", "cublas=$A");
+  EXPECT_THAT(run.err, HasSubstr("1 launch (triad): it is in one of NVIDIA's libraries"));
+  EXPECT_EQ(stats("kernel_metrics", {"Value", "Source"}), "|missing");
+  count("-f -o report1 --metrics inst_fp_32 --vendor-kernels", "cublas=$A");
+  EXPECT_EQ(stats("kernel_metrics", {"Value", "Source"}), "100|counted");
+}
+
+TEST_F(Counting, ATwinThatDidNotRunIsFoundOut) {
+  variables["FAKE_STUBBORN"] = "1";
+  count("--metrics basic", "$A");
+  EXPECT_EQ(chosen(), "triad|1|its twin saw 0 of its 100 threads");
+}
+
+TEST_F(Counting, AFailedSelfTestTurnsItOffAndIsRemembered) {
+  shell("rm -r cache");
+  const Outcome run = count("--metrics basic", "$A");
+  EXPECT_THAT(run.err,
+              HasSubstr("nothing will be counted: counting failed its self-test on sm_90"));
+  EXPECT_EQ(query("SELECT count(duration) FROM kernels"), "1");
+  EXPECT_THAT(shell("warpmeter metrics").out, HasSubstr("inst_fp_32  inst; missing; in basic"));
+}
+
+TEST_F(Counting, AnOlderGpuGetsAReasonAndItsTimeline) {
+  variables["FAKE_SM"] = "61";
+  count("--metrics basic", "$A");
+  EXPECT_THAT(chosen(), HasSubstr("and this is sm_61"));
+  EXPECT_EQ(query("SELECT count(duration) FROM kernels"), "1");
+}
+
+TEST_F(Counting, ACuptiThatWouldCrashTheProgramOnlyTraces) {
+  variables["WARPMETER_CUPTI"] = built("tests/fakes/libcupti.so.11");
+  count("--metrics basic", "$A");
+  EXPECT_EQ(causes(), "counting-unavailable");
+  EXPECT_EQ(query("SELECT count(duration) FROM kernels"), "1");
+}
+
+TEST_F(Counting, AnyMetricCanBeHadAfterwardsUnderAnyOfItsNames) {
+  count("--metrics inst_fp_64", "$A");
+  EXPECT_THAT(
+      shell("warpmeter stats report1.wmrep --format csv --metrics "
+            "sm__sass_thread_inst_executed_op_ffma_pred_on,flop_count_sp,opcode_mix")
+          .out,
+      testing::AllOf(HasSubstr(",sm__sass_thread_inst_executed_op_ffma_pred_on,inst,100,"),
+                     HasSubstr(",flop_count_sp,flop,200,"), HasSubstr(",opcode_mix[LDG],inst,8,")));
+}
+
+TEST_F(Counting, ALaunchThatRanOnceIsTimedByRunningItAgain) {
+  count("--metrics duration,flops_per_second,theoretical_occupancy", "$A");
+  EXPECT_EQ(stats("kernel_metrics", {"Value", "Source"}),
+            "100|derived\n2000000000|derived\n100|derived");
+  EXPECT_EQ(stats("kernel_roofline", {"Timed By"}), "rerun");
+  EXPECT_EQ(query("SELECT count(*), count(duration) FROM kernels"), "1|0");
+  EXPECT_EQ(query("SELECT count(*) FROM calls JOIN strings ON strings.id = name AND value = "
+                  "'cuLaunchKernel'"),
+            "1");
+}
+
+TEST_F(Counting, EachLineHasItsCountsAndItsText) {
+  const std::string line = "x.out[thread_index()] = x.a[thread_index()] + 3 * x.b[thread_index()];";
+  count("--metrics inst_fp_32,inst_executed", "$A");
+  EXPECT_THAT(stats("source", {"Line", "Metric", "Value", "Text"}),
+              HasSubstr("9|inst_fp_32|100|" + line));
+  EXPECT_THAT(
+      shell("warpmeter stats report1.wmrep -r source").out,
+      testing::AllOf(HasSubstr("memory.cuh:9  " + line), HasSubstr("inlined at memory.cuh:9")));
+  count("-f -o report1 --metrics basic --no-source", "$A");
+  EXPECT_EQ(query("SELECT count(*) FROM source_lines"), "0");
+  EXPECT_THAT(stats("source", {"Line", "Text"}), HasSubstr("9|\n"));
+}
+
+TEST_F(Counting, WithoutLineInfoThereAreOffsetsAndTheFlagToAdd) {
+  variables["CUBIN"] = zoo_folder() / "sm_90a-rdc.cubin";
+  count("--metrics inst_fp_32", "$A cublas=$B");
+  EXPECT_EQ(stats("source", {"Offset", "Value"}), "0x0|100");
+  EXPECT_THAT(shell("warpmeter stats report1.wmrep -r source").out, HasSubstr("-lineinfo"));
+}
+
+TEST_F(Counting, HardwareGivesWhatProbesCannot) {
+  SKIP_WITHOUT_COUNTERS();
+  count("--metrics ipc,sm__cycles_active,inst_executed", "$A");
+  EXPECT_EQ(stats("kernel_metrics", {"Launch", "Metric", "Value", "Source"}),
+            "0|ipc|1.50|hardware\n0|sm__cycles_active|4242|hardware\n0|inst_executed|68|counted");
+  count("-f -o report1 --counters hardware --metrics inst_executed", "$A $A");
+  EXPECT_EQ(stats("kernel_metrics", {"Value", "Source"}), "777|hardware");
+  EXPECT_EQ(stats("gpu_work_trace", {"Timing"}), "probed\nexact");
+  EXPECT_EQ(causes(), "");
+}
+
+TEST_F(Counting, TheRooflineSaysWhereItsBytesWereTaken) {
+  SKIP_WITHOUT_COUNTERS();
+  count("--metrics roofline", "$A");
+  EXPECT_EQ(stats("kernel_roofline", {"Timed By", "GB/s", "Of DRAM Peak (%)", "Bytes At"}),
+            "hardware|1500.0|50.0|DRAM");
+  count("-f -o report1 --metrics roofline --counters software", "$A");
+  EXPECT_THAT(stats("kernel_metrics", {"Metric", "Unit"}), HasSubstr("bytes_per_second|L1 byte/s"));
+}
+
+TEST_F(Counting, WithoutTheCountersItSaysWhyInALineAndCountsInstead) {
+  SKIP_WITHOUT_COUNTERS();
+  for (const auto& [code, reason] : {std::pair{"26", "another process holds"},
+                                     {"35", "for administrators only"},
+                                     {"27", "not supported"}}) {
+    variables["FAKE_COUNTERS"] = code;
+    const Outcome run = count("-f -o report1 --metrics ipc", "$A $B");
+    EXPECT_THAT(run.err, testing::ContainsRegex(
+                             sformat("\nNo hardware counters for 2 launches [^\n]*{}", reason)));
+    EXPECT_THAT(stats("kernel_metrics", {"Metric", "Value", "Source"}),
+                testing::AllOf(HasSubstr("ipc||missing"), HasSubstr("inst_fp_32|100|counted"),
+                               HasSubstr("duration|100|derived")));
+    const Outcome insisting = shell("warpmeter run --counters hardware touch started");
+    EXPECT_EQ(insisting.status, 1);
+    EXPECT_THAT(insisting.err, HasSubstr(reason));
+    EXPECT_FALSE(listing().contains("started"));
+  }
+}
+
+TEST_F(Counting, HeldCountersAreAskedForAgainButNotAtEveryLaunch) {
+  SKIP_WITHOUT_COUNTERS();
+  const std::string measured = "SELECT count(duration) FROM measured_launches";
+  variables["FAKE_HELD"] = "100";
+  count("--metrics ipc -c all", "threads=$A");
+  EXPECT_EQ(query(measured), "0") << "of 200 launches";
+  variables["FAKE_HELD"] = "1";
+  count("-f -o report1 --metrics ipc", "$A sleep=1000 $B");
+  EXPECT_EQ(query(measured), "1");
+}
+
+TEST_F(Counting, AKernelThatMayWaitForAPeerIsNeverReplayed) {
+  SKIP_WITHOUT_COUNTERS();
+  const Outcome run = shell(
+      "warpmeter run --counters hardware --metrics ipc launcher $CUBIN ncclDevKernel "
+      "_Z13spin_for_flagPVf");
+  EXPECT_EQ(run.status, 1) << "nothing was measured";
+  EXPECT_EQ(query("SELECT problem FROM measured_launches"),
+            "it waits for its peers\nit can poll memory, so it may be waiting for other work");
+}
+
+using CountingOptions = WithFakes;
+
+TEST_F(CountingOptions, MistakesAreFoundBeforeTheProgramStarts) {
+  for (const auto& [options, message] : std::map<std::string, std::string>{
+           {"--metrics inst_fp32", "the nearest is inst_fp_32"},
+           {"--metrics flop", "the nearest is flops"},
+           {"--metrics ipc --counters software", "only hardware counters give ipc"},
+           {"--metrics smsp__inst_executd.sum", "the nearest is smsp__inst_executed.sum"},
+           {"--metrics ,", "needs a name"},
+           {"--metrics basic -k '('", "not a regular expression"},
+           {"--metrics basic -c 0", "would count nothing"},
+           {"--metrics basic -s x", "takes a whole number"},
+           {"--replay application", "add --metrics"},
+           {"-k triad", "add --metrics"}}) {
+    const Outcome run = shell("warpmeter run " + options + " touch started");
+    EXPECT_EQ(run.status, 2) << options;
+    EXPECT_THAT(run.err, HasSubstr(message));
+  }
+  EXPECT_THAT(listing(), testing::IsEmpty());
+}
+
+TEST_F(CountingOptions, SoIsAMistakeInACountersName) {
+  SKIP_WITHOUT_COUNTERS();
+  const Outcome run = shell("warpmeter run --metrics sm__cycles_activ.sum touch started");
+  EXPECT_EQ(run.status, 2);
+  EXPECT_THAT(run.err, HasSubstr("the nearest is sm__cycles_active.sum"));
+  EXPECT_THAT(listing(), testing::IsEmpty());
+}
+
+TEST_F(CountingOptions, TheListOfMetricsSaysWhatCanBeHadHere) {
+  variables["XDG_CACHE_HOME"] = at("cache");
+  const std::string row = "warpmeter metrics --format csv | grep ^inst_fp_64,";
+  EXPECT_THAT(shell(row).out,
+              HasSubstr("op_fp64_pred_on.sum,inst,basic instructions classes,counted"));
+  EXPECT_THAT(shell("FAKE_INIT=100 " + row).out, HasSubstr(",missing,"));
+}
+
+}  // namespace
+}  // namespace warpmeter::test

@@ -1,0 +1,169 @@
+// warpmeter ncu and warpmeter nvprof, and public projects' command lines for them and for nsys.
+
+#include "base/text.h"
+#include "support/counting.h"
+
+namespace warpmeter::test {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+
+class OtherTools : public Counting {
+ protected:
+  Outcome launch(const std::string& tool, const std::string& steps) {
+    Outcome run = shell(sformat("TMPDIR=$PWD warpmeter {} launcher \"$CUBIN\" {}", tool, steps));
+    EXPECT_EQ(run.status, 0) << run.err;
+    return run;
+  }
+
+  // The kernel and the blocks of each launch that ncu takes with these flags.
+  std::string taken(const std::string& flags, const std::string& steps) {
+    write("out", launch("ncu --csv --metrics launch__grid_size " + flags, steps).out);
+    return shell(R"(grep '^"[0-9]' out | cut -d'"' -f10,30 | tr '"\n' ': ')").out;
+  }
+
+  std::string public_lines_of(const std::string& tool) {
+    variables["APP"] = "actor upload=64 profiler=on push=step launch sync pop profiler=off";
+    variables["KERNEL"] = "triad";
+    variables["KERNELS"] = sformat("launcher {} profiler=on push=step {} pop profiler=off",
+                                   variables["CUBIN"], variables["A"]);
+    return shell(shell_join(
+                     std::vector<std::string>{in_repository("tests/compat/command_lines"), tool}))
+        .out;
+  }
+};
+
+using Ncu = OtherTools;
+using Nvprof = OtherTools;
+
+TEST_F(OtherTools, PublicLinesForNsys) { EXPECT_EQ(public_lines_of("nsys"), "19 work\n"); }
+TEST_F(OtherTools, PublicLinesForNcu) { EXPECT_EQ(public_lines_of("ncu"), "13 work\n"); }
+TEST_F(OtherTools, PublicLinesForNvprof) { EXPECT_EQ(public_lines_of("nvprof"), "13 work\n"); }
+
+TEST_F(Ncu, NamedMetricsAreSetAsNcuSetsThemAndNoFileIsLeft) {
+  SKIP_WITHOUT_COUNTERS();
+  const Outcome run = launch("ncu --metrics smsp__inst_executed,dram__bytes_read.sum", "$A");
+  EXPECT_THAT(run.out, testing::EndsWith(R"(] launcher@127.0.0.1
+  triad(Arrays) (1, 1, 1)x(100, 1, 1), Context 0, Stream 0, Device 0, CC 9.0
+    Section: Command line profiler metrics
+    ----------------------- ----------- ------------
+    Metric Name             Metric Unit Metric Value
+    ----------------------- ----------- ------------
+    dram__bytes_read.sum          Mbyte            3
+    smsp__inst_executed.sum        inst           68
+    ----------------------- ----------- ------------
+
+)"));
+  EXPECT_THAT(listing(), testing::ElementsAre("cache"));
+}
+
+TEST_F(Ncu, WithTheCountersHeldItCountsAndSaysWhatIsMissing) {
+  SKIP_WITHOUT_COUNTERS();
+  EXPECT_THAT(launch("ncu", "$A").out, ContainsRegex("Duration +us +2.50\n"));
+  variables["FAKE_COUNTERS"] = "26";
+  const Outcome run = launch("ncu", "$A");
+  EXPECT_THAT(run.err, HasSubstr("another process holds"));
+  for (const char* row :
+       {"Duration +ns +100\n", "Achieved Occupancy +% +n/a\n", "Theoretical Occupancy +% +100\n",
+        "Warp Instructions +inst +68\n", "\n    INF   Its grid has 1 block"})
+    EXPECT_THAT(run.out, ContainsRegex(row));
+}
+
+TEST_F(Ncu, BothKindsOfCsvReadBack) {
+  SKIP_WITHOUT_COUNTERS();
+  for (const char* page : {"details", "raw"}) {
+    write("out.csv",
+          launch(sformat("ncu --csv --page {} --metrics inst_fp_32,dram__bytes_read.sum", page),
+                 "$A $B")
+              .out);
+    EXPECT_EQ(
+        stats("kernel_metrics", {"Kernel", "Value"}, "out.csv"),
+        "triad(Arrays)|3000000\ntriad(Arrays)|100\nstencil(Arrays)|3000000\nstencil(Arrays)|500");
+  }
+}
+
+TEST_F(Ncu, LaunchesAreChosenByItsRules) {
+  const std::string steps =
+      "$A blocks=2 push=a $A pop blocks=3 profiler=on $B profiler=off push=b $A pop";
+  EXPECT_EQ(taken("", "$A $A"), "triad(Arrays):1 triad(Arrays):1 ");
+  EXPECT_EQ(taken("-k tri", steps), "");
+  EXPECT_EQ(taken("-k regex:Arrays", steps), "");
+  EXPECT_EQ(taken("-k 'regex:\\d(?:Arrays)' --kernel-name-base mangled -s2 -c 1", steps),
+            "stencil(Arrays):3 ");
+  EXPECT_EQ(taken("--kernel-id ::triad:2 --print-kernel-base function", steps), "triad:2 ");
+  EXPECT_EQ(taken("--nvtx --nvtx-include a/ --nvtx-include '[b]'", steps),
+            "triad(Arrays):2 triad(Arrays):3 ");
+  EXPECT_EQ(taken("--profile-from-start no", steps), "stencil(Arrays):3 ");
+}
+
+TEST_F(Ncu, AReportPrintsAsItsRunWould) {
+  const std::string direct = launch("ncu --section Occupancy -o a --page details", "$A").out;
+  const std::string imported = shell("warpmeter ncu -i a.ncu-rep").out;
+  EXPECT_THAT(imported, HasSubstr("Section: Occupancy"));
+  EXPECT_THAT(direct, HasSubstr(imported + "==PROF== Report: "));
+  EXPECT_EQ(shell("warpmeter ncu -i a.ncu-rep --log-file a.ncu-rep").status, 2);
+  EXPECT_EQ(shell("warpmeter ncu --section Nonsense true").status, 2);
+}
+
+TEST_F(Ncu, ASummaryGivesTheSpread) {
+  variables["FAKE_COUNTERS"] = "26";
+  EXPECT_THAT(
+      launch("ncu --metrics inst_fp_32 --print-summary per-kernel", "$A $B $A").out,
+      ContainsRegex("triad[^\n]*Invocations 2\n.*inst_fp_32 +inst +100.00 +100.00 +100.00\n"));
+}
+
+TEST_F(Nvprof, MetricsAreGivenForEveryLaunchOfEachKernel) {
+  const Outcome run =
+      launch("nvprof --metrics inst_fp_32,branch_efficiency,ldst_issued", "$A blocks=4 $A");
+  EXPECT_THAT(run.err, HasSubstr("going on without ldst_issued"));
+  EXPECT_THAT(run.err, testing::EndsWith(R"text(== Metric result:
+Invocations                               Metric Name                        Metric Description         Min         Max         Avg
+Device "Stand-in GPU (0)"
+    Kernel: triad(Arrays)
+          2                                inst_fp_32                   FP Instructions(Single)         100         400         250
+          2                         branch_efficiency                         Branch Efficiency   <INVALID>   <INVALID>   <INVALID>
+)text"));
+  EXPECT_THAT(
+      launch("nvprof -m inst_fp_32 --kernels ::sten:2 --csv --print-gpu-trace --log-file %1",
+             "$B blocks=2 $B $A")
+          .out,
+      ContainsRegex(",\"inst_fp_32\"\n,*\n[^\n]*\"stencil.Arrays.\",[0-9]+,1000\n$"));
+  const Outcome typo = shell("warpmeter nvprof -m inst_fp32 true");
+  EXPECT_EQ(typo.status, 2);
+  EXPECT_THAT(typo.err, HasSubstr("the nearest is inst_fp_32"));
+}
+
+TEST_F(Nvprof, TheSummaryAndTheTraceAreSetAsNvprofSetsThem) {
+  const std::string file = in_repository("tests/fixtures/foreign/nvprof_trace.csv");
+  const auto print = [&](const std::string& flags) {
+    return shell(sformat("warpmeter nvprof -i {} {}", shell_quote(file), flags)).err;
+  };
+  EXPECT_EQ(print(""), R"(======== Profiling result:
+            Type  Time(%)      Time     Calls       Avg       Min       Max  Name
+ GPU activities:   64.01%  1.2505ms         1  1.2505ms  1.2505ms  1.2505ms  scale(float *, int)
+                   35.83%  700.00us         1  700.00us  700.00us  700.00us  [CUDA memcpy HtoD]
+                    0.17%  3.2500us         1  3.2500us  3.2500us  3.2500us  sum(float *)
+)");
+  EXPECT_THAT(print("-u s"), HasSubstr("    64.01  1.25e-03         1  1.25e-03"));
+  EXPECT_THAT(print("--print-gpu-trace"), HasSubstr("\n101.00ms  1.2505ms           (4096 1 1)     "
+                                                    "  (256 1 1)        16  1.0000KB        0B"));
+  write("again.csv", print("--print-gpu-trace --csv"));
+  const std::vector<std::string> columns{"Start (ns)", "Duration (ns)", "GrdX", "Bytes (MB)",
+                                         "Name"};
+  EXPECT_EQ(stats("cuda_gpu_trace", columns, "again.csv"), stats("cuda_gpu_trace", columns, file));
+}
+
+TEST_F(Nvprof, TheProgramKeepsItsOutputAndStatusAndItsReportOpens) {
+  const Outcome run =
+      shell("warpmeter nvprof -o a.nvvp --log-file log actor launch sync print=hi exit=4");
+  EXPECT_EQ(run.status, 4);
+  EXPECT_EQ(run.out, "hi\n");
+  EXPECT_THAT(read("log"),
+              ContainsRegex("^==[0-9]+== NVPROF is profiling process.*result file: .*a.nvvp\n$"));
+  EXPECT_THAT(shell("warpmeter nvprof -i a.nvvp --demangling off").err,
+              HasSubstr("  _ZN5actor4tinyILi7EEEvPi\n"));
+}
+
+}  // namespace
+}  // namespace warpmeter::test

@@ -1,0 +1,96 @@
+// The stand-in libcuda's GPUs, contexts and events. All work is done as it is queued, but for a
+// kernel that spins: that ends when a later one raises its flag.
+
+#include <cstdio>
+#include <vector>
+
+#include "fakes/gpu.h"
+
+// NOLINTBEGIN(readability-identifier-naming,readability-named-parameter)
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)
+struct CUevent_st {
+  CUcontext behind_spinner_in = nullptr;
+};
+
+namespace {
+
+using fakes::current;
+using fakes::give;
+
+std::array<CUctx_st, 2> contexts{{{0}, {1}}};
+thread_local std::array<CUcontext, 4> pushed_over{};
+thread_local std::size_t pushed = 0;
+std::atomic<CUstream> destroyed_stream = nullptr;
+
+}  // namespace
+
+CUresult cuDeviceGetCount(int* count) { return give(count, 2); }
+CUresult cuDeviceGetName(char* name, int size, CUdevice) {
+  std::snprintf(name, size, "Stand-in GPU");
+  return CUDA_SUCCESS;
+}
+CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
+  return give(uuid, CUuuid{{static_cast<char>(0xA0 + device)}});
+}
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice) {
+  const int sm = fakes::setting("FAKE_SM", 90);
+  if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return give(value, sm / 10);
+  return give(value, which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? sm % 10 : 132);
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  return give(context, &contexts.at(device));
+}
+CUresult cuCtxSetCurrent(CUcontext context) { return give(&current, context); }
+CUresult cuCtxPushCurrent(CUcontext context) {
+  pushed_over.at(pushed++) = std::exchange(current, context);
+  return CUDA_SUCCESS;
+}
+CUresult cuCtxPopCurrent(CUcontext* context) {
+  return give(context, std::exchange(current, pushed_over.at(--pushed)));
+}
+CUresult cuCtxGetDevice(CUdevice* device) { return give(device, current->device); }
+CUresult cuCtxSynchronize() {
+  if (current->spinning) fakes::report_harm("a wait for a kernel that waits for the program");
+  return CUDA_SUCCESS;
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode*) { return CUDA_SUCCESS; }
+CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus*) { return CUDA_SUCCESS; }
+CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {
+  if (stream == destroyed_stream) fakes::report_harm("the use of a destroyed stream");
+  return give(context, current);
+}
+CUresult cuStreamDestroy(CUstream stream) {
+  return fakes::call("cuStreamDestroy_v2", static_cast<void*>(&stream), nullptr,
+                     [&](std::uint32_t) {
+                       destroyed_stream = stream;
+                       return CUDA_SUCCESS;
+                     });
+}
+CUresult cuStreamWaitEvent(CUstream, CUevent, unsigned) { return CUDA_SUCCESS; }
+
+// A function runs before the call returns. A null one holds its stream up, as a spinning kernel
+// does.
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
+  return fakes::call("cuLaunchHostFunc", static_cast<void*>(&stream), nullptr, [&](std::uint32_t) {
+    if (function != nullptr) function(data);
+    if (function == nullptr) current->spinning = true;
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned) { return give(event, new CUevent_st); }
+CUresult cuEventDestroy(CUevent event) {
+  delete event;
+  return CUDA_SUCCESS;
+}
+CUresult cuEventRecord(CUevent event, CUstream) {
+  return give(&event->behind_spinner_in, current->spinning ? current : nullptr);
+}
+CUresult cuEventQuery(CUevent event) {
+  const bool held_up = event->behind_spinner_in != nullptr && event->behind_spinner_in->spinning;
+  return held_up ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)
+// NOLINTEND(readability-identifier-naming,readability-named-parameter)

@@ -1,0 +1,198 @@
+// The stand-in libcupti's range profiler and sampler. It knows a few metrics, and each always has
+// one value, provided that each pass measured one kernel, which tracing had not instrumented.
+
+#if WARPMETER_COUNTERS
+
+#include <cupti_pmsampling.h>
+#include <cupti_profiler_host.h>
+#include <cupti_profiler_target.h>
+#include <cupti_range_profiler.h>
+#include <cupti_target.h>
+
+#include <map>
+#include <span>
+#include <string>
+
+#include "fakes/driver.h"
+
+namespace {
+
+using fakes::tool;
+
+const std::map<std::string, double>& values() {
+  static const std::map<std::string, double> known{
+      {"gpu__time_duration.sum", 2500},
+      {"dram__bytes_read.sum", 3'000'000},
+      {"dram__bytes_write.sum", 750'000},
+      {"sm__inst_executed.avg.per_cycle_active", 1.5},
+      {"smsp__inst_executed.sum", 777},
+      {"smsp__warp_issue_stalled_barrier_per_warp_active.pct", 60},
+      {"sm__cycles_active.avg.pct_of_peak_sustained_elapsed", 81},
+      {"dram__read_throughput.avg.pct_of_peak_sustained_elapsed", 30},
+      {"dram__write_throughput.avg.pct_of_peak_sustained_elapsed", 12},
+      {"sm__cycles_elapsed.avg", 5000},
+      {"sm__cycles_elapsed.avg.per_second", 2e9},
+      {"dram__bytes.sum", 3'750'000},
+      {"lts__t_bytes.sum", 4'000'000},
+      {"l1tex__t_bytes.sum", 5'000'000},
+      {"sm__cycles_active.sum", 4242}};
+  return known;
+}
+
+// Samples are 100 us long, and those from the one to the other were decoded last.
+constexpr std::uint64_t sample_time = 100'000;
+std::uint64_t decoded_from = 0;
+std::uint64_t decoded_until = 0;
+
+// The counter data is one byte: how many sound passes there have been.
+std::uint8_t* sound_passes = nullptr;
+std::size_t next_pass = 0;
+
+std::size_t pass_count() { return fakes::setting("FAKE_PASSES", 1); }
+
+CUptiResult refusal() {
+  static int held = fakes::setting("FAKE_HELD");
+  if (held == 0) return static_cast<CUptiResult>(fakes::setting("FAKE_COUNTERS"));
+  --held;
+  return CUPTI_ERROR_HARDWARE_BUSY;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-identifier-naming,readability-named-parameter,bugprone-macro-parentheses)
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+struct CUpti_Profiler_Host_Object {
+  bool spoiled = false;  // by a name that it does not know
+};
+
+#define FAKE_CALL(function, Parameters) \
+  CUptiResult cupti##function([[maybe_unused]] CUpti_##Parameters##_Params* p)
+#define FAKE_ACCEPT(function, Parameters) \
+  FAKE_CALL(function, Parameters) { return CUPTI_SUCCESS; }
+
+FAKE_ACCEPT(ProfilerInitialize, Profiler_Initialize)
+FAKE_ACCEPT(DeviceGetChipName, Device_GetChipName)
+FAKE_ACCEPT(ProfilerHostGetMetricProperties, Profiler_Host_GetMetricProperties)
+FAKE_ACCEPT(ProfilerHostGetConfigImageSize, Profiler_Host_GetConfigImageSize)
+FAKE_ACCEPT(ProfilerHostGetConfigImage, Profiler_Host_GetConfigImage)
+FAKE_ACCEPT(RangeProfilerDisable, RangeProfiler_Disable)
+FAKE_ACCEPT(RangeProfilerCounterDataImageInitialize, RangeProfiler_CounterDataImage_Initialize)
+FAKE_ACCEPT(RangeProfilerDecodeData, RangeProfiler_DecodeData)
+
+FAKE_CALL(ProfilerDeviceSupported, Profiler_DeviceSupported) {
+  p->isSupported = CUPTI_PROFILER_CONFIGURATION_SUPPORTED;
+  return CUPTI_SUCCESS;
+}
+
+// Asking for the size always works.
+FAKE_CALL(ProfilerGetCounterAvailability, Profiler_GetCounterAvailability) {
+  p->counterAvailabilityImageSize = 1;
+  return p->pCounterAvailabilityImage == nullptr ? CUPTI_SUCCESS : refusal();
+}
+
+FAKE_CALL(ProfilerHostGetBaseMetrics, Profiler_Host_GetBaseMetrics) {
+  static std::array names{"sm__cycles_active", "dram__bytes_read"};
+  p->ppMetricNames = names.data();
+  p->numMetrics = names.size();
+  return CUPTI_SUCCESS;
+}
+
+FAKE_CALL(ProfilerHostInitialize, Profiler_Host_Initialize) {
+  p->pHostObject = new CUpti_Profiler_Host_Object;
+  return CUPTI_SUCCESS;
+}
+
+FAKE_CALL(ProfilerHostDeinitialize, Profiler_Host_Deinitialize) {
+  delete p->pHostObject;
+  return CUPTI_SUCCESS;
+}
+
+FAKE_CALL(ProfilerHostConfigAddMetrics, Profiler_Host_ConfigAddMetrics) {
+  for (const char* name : std::span(p->ppMetricNames, p->numMetrics))
+    p->pHostObject->spoiled |= !values().contains(name);
+  return p->pHostObject->spoiled ? CUPTI_ERROR_UNKNOWN : CUPTI_SUCCESS;
+}
+
+FAKE_CALL(ProfilerHostEvaluateToGpuValues, Profiler_Host_EvaluateToGpuValues) {
+  for (std::size_t at = 0; at < p->numMetrics; ++at)
+    p->pMetricValues[at] = values().at(p->ppMetricNames[at]);
+  return CUPTI_SUCCESS;
+}
+
+FAKE_CALL(RangeProfilerEnable, RangeProfiler_Enable) {
+  p->pRangeProfilerObject = reinterpret_cast<CUpti_RangeProfiler_Object*>(&tool());
+  return CUPTI_SUCCESS;
+}
+
+FAKE_CALL(ProfilerHostGetNumOfPasses, Profiler_Host_GetNumOfPasses) {
+  p->numOfPasses = pass_count();
+  return CUPTI_SUCCESS;
+}
+
+FAKE_CALL(RangeProfilerGetCounterDataSize, RangeProfiler_GetCounterDataSize) {
+  p->counterDataSize = 1;
+  return CUPTI_SUCCESS;
+}
+
+FAKE_CALL(RangeProfilerSetConfig, RangeProfiler_SetConfig) {
+  if (p->replayMode == CUPTI_KernelReplay)
+    fakes::report_harm("CUPTI's replay, which puts back what others wrote");
+  sound_passes = p->pCounterDataImage;
+  next_pass = p->passIndex;
+  return CUPTI_SUCCESS;
+}
+
+FAKE_CALL(RangeProfilerStart, RangeProfiler_Start) {
+  const CUptiResult result = refusal();
+  tool().measuring = result == CUPTI_SUCCESS;
+  tool().measured = 0;
+  return result;
+}
+
+FAKE_CALL(RangeProfilerStop, RangeProfiler_Stop) {
+  cuCtxSynchronize();
+  tool().measuring = false;
+  if (tool().measured == 1 && !tool().instruments && *sound_passes == next_pass) ++*sound_passes;
+  p->passIndex = next_pass = (next_pass + 1) % pass_count();
+  p->targetNestingLevel = 1;
+  p->isAllPassSubmitted = next_pass == 0 ? 1 : 0;
+  return CUPTI_SUCCESS;
+}
+
+FAKE_CALL(RangeProfilerGetCounterDataInfo, RangeProfiler_GetCounterDataInfo) {
+  p->numTotalRanges = *p->pCounterDataImage == pass_count() ? 1 : 0;
+  return CUPTI_SUCCESS;
+}
+
+FAKE_ACCEPT(PmSamplingGetCounterAvailability, PmSampling_GetCounterAvailability)
+FAKE_ACCEPT(PmSamplingEnable, PmSampling_Enable)
+FAKE_ACCEPT(PmSamplingDisable, PmSampling_Disable)
+FAKE_ACCEPT(PmSamplingSetConfig, PmSampling_SetConfig)
+FAKE_ACCEPT(PmSamplingGetCounterDataSize, PmSampling_GetCounterDataSize)
+FAKE_ACCEPT(PmSamplingCounterDataImageInitialize, PmSampling_CounterDataImage_Initialize)
+FAKE_ACCEPT(PmSamplingStop, PmSampling_Stop)
+
+FAKE_CALL(PmSamplingStart, PmSampling_Start) {
+  decoded_until = fakes::now();
+  return refusal();
+}
+
+FAKE_CALL(PmSamplingDecodeData, PmSampling_DecodeData) {
+  decoded_from = decoded_until;
+  decoded_until += (fakes::now() - decoded_from) / sample_time * sample_time;
+  return CUPTI_SUCCESS;
+}
+
+FAKE_CALL(PmSamplingGetCounterDataInfo, PmSampling_GetCounterDataInfo) {
+  p->numCompletedSamples = (decoded_until - decoded_from) / sample_time;
+  return CUPTI_SUCCESS;
+}
+
+FAKE_CALL(PmSamplingCounterDataGetSampleInfo, PmSampling_CounterData_GetSampleInfo) {
+  p->startTimestamp = decoded_from + p->sampleIndex * sample_time;
+  return CUPTI_SUCCESS;
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+// NOLINTEND(readability-identifier-naming,readability-named-parameter,bugprone-macro-parentheses)
+
+#endif

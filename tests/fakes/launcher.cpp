@@ -1,0 +1,152 @@
+// Loads a cubin on the stand-in GPU and launches its kernels, as its arguments say:
+//
+//   launcher CUBIN device=1 blocks=4 stream=2 _Z5triad6Arrays cublas=_Z7stencil6Arrays reload
+
+#include <cuda.h>
+#include <nvtx3/nvToolsExt.h>
+
+#include <cstdint>
+#include <cstdio>
+#include <fstream>
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "fakes/cublas.h"
+#include "fakes/gpu.h"
+
+namespace {
+
+using Text = const std::string&;
+
+std::vector<char> cubin;
+CUmodule module = nullptr;
+unsigned blocks = 1;
+CUstream stream = nullptr;
+
+// Two small allocations, side by side. Kernels add to every fourth byte of the first, or of both,
+// and the host adds to the byte after the first of those while each kernel runs.
+constexpr unsigned array_size = 512;
+CUdeviceptr array = 0;
+fakes::Stores stores;
+int host_additions = 0;
+
+void use(int device) {
+  CUcontext context = nullptr;
+  cuDevicePrimaryCtxRetain(&context, device);
+  cuCtxSetCurrent(context);
+  cuModuleLoadData(&module, cubin.data());
+}
+
+CUfunction kernel(Text name) {
+  CUfunction function = nullptr;
+  cuModuleGetFunction(&function, module, name.c_str());
+  return function;
+}
+
+void launch(Text name) {
+  std::array<void*, 1> arguments{&stores};
+  const CUresult result = cuLaunchKernel(kernel(name), blocks, 1, 1, 100, 1, 1, 0, stream,
+                                         array != 0 ? arguments.data() : nullptr, nullptr);
+  if (result != CUDA_SUCCESS) std::printf("launch failed with %d\n", result);
+}
+
+// Four threads launch it 50 times, each with its own number of blocks.
+void launch_from_threads(Text name) {
+  std::vector<std::jthread> threads;
+  for (const unsigned own_blocks : {1, 2, 3, 4}) {
+    threads.emplace_back([own_blocks, function = kernel(name)] {
+      CUcontext context = nullptr;
+      cuDevicePrimaryCtxRetain(&context, 0);
+      cuCtxSetCurrent(context);
+      for (int launch = 0; launch < 50; ++launch)
+        cuLaunchKernel(function, own_blocks, 1, 1, 100, 1, 1, 0, nullptr, nullptr, nullptr);
+    });
+  }
+}
+
+void prepare_stores(Text arrays) {
+  CUdeviceptr neighbour = 0;
+  cuMemAlloc(&array, array_size);
+  cuMemAlloc(&neighbour, array_size);
+  const auto add_on_host = [] {
+    ++fakes::at<std::uint8_t>(array)[1];
+    ++host_additions;
+  };
+  stores = {array, static_cast<unsigned>(std::stoi(arrays)) * array_size / 4, 4, add_on_host};
+}
+
+void print_sums(Text /*value*/) {
+  const auto* bytes = fakes::at<std::uint8_t>(array);
+  std::printf("first %d, last %d, %d of the host's lost\n", bytes[0], bytes[4 * stores.count - 4],
+              host_additions - bytes[1]);
+}
+
+std::size_t free_bytes() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  cuMemGetInfo(&free, &total);
+  return free;
+}
+
+void allocate(std::size_t bytes) {
+  CUdeviceptr address = 0;
+  if (cuMemAlloc(&address, bytes) != CUDA_SUCCESS) std::printf("allocation failed\n");
+}
+
+// The host function starts a thread that destroys the stream, and gives it time to.
+void destroy_stream_from_host_function(Text /*value*/) {
+  std::jthread destroyer;
+  const auto start_destroyer = [](void* thread) {
+    *static_cast<std::jthread*>(thread) = std::jthread([] { cuStreamDestroy(stream); });
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  };
+  cuLaunchHostFunc(stream, start_destroyer, &destroyer);
+}
+
+std::size_t noted_free = 0;
+
+const std::map<std::string, std::function<void(Text)>> steps{
+    {"device", [](Text ordinal) { use(std::stoi(ordinal)); }},
+    {"blocks", [](Text count) { blocks = std::stoi(count); }},
+    {"stream", [](Text number) { stream = fakes::at<CUstream_st>(std::stoul(number) << 8U); }},
+    {"cublas", [](Text name) { launch_from_cublas(kernel(name)); }},
+    {"threads", launch_from_threads},
+    {"host-function", [](Text) { cuLaunchHostFunc(stream, nullptr, nullptr); }},
+    {"destroy-stream-when-done", destroy_stream_from_host_function},
+    {"stores", prepare_stores},
+    {"sums", print_sums},
+    {"leave-free", [](Text megabytes) { allocate(free_bytes() - (std::stoul(megabytes) << 20U)); }},
+    {"note-free", [](Text) { noted_free = free_bytes(); }},
+    {"allocate-noted", [](Text) { allocate(noted_free); }},
+    // NOLINTNEXTLINE(bugprone-command-processor): running a command is the step
+    {"shell", [](Text command) { std::ignore = std::system(command.c_str()); }},
+    {"push", [](Text text) { nvtxRangePushA(text.c_str()); }},
+    {"pop", [](Text) { nvtxRangePop(); }},
+    {"profiler", [](Text state) { fakes::set_profiler(state == "on"); }},
+    {"sleep",
+     [](Text time) { std::this_thread::sleep_for(std::chrono::milliseconds(std::stoi(time))); }},
+    {"reload",
+     [](Text) {
+       cuModuleUnload(module);
+       use(0);
+     }},
+};
+
+}  // namespace
+
+int main(int count, char** words) {
+  std::ifstream file(words[1], std::ios::binary);
+  cubin.assign(std::istreambuf_iterator<char>(file), {});
+  cuInit(0);
+  use(0);
+  for (const std::string word : std::span(words + 2, count - 2)) {
+    const std::size_t equals = word.find('=');
+    const auto step = steps.find(word.substr(0, equals));
+    if (step == steps.end()) launch(word);
+    if (step != steps.end()) step->second(word.substr(equals + 1));
+  }
+}

@@ -1,0 +1,220 @@
+// The stand-in libcuda's modules and launches. As on an H100, a module takes memory, loading one
+// waits for the GPU to be idle, and CUPTI does not say which handle it has.
+//
+// It runs no code, but plays these parts. A twin counts as if each thread ran its first block
+// alone. A kernel that is given a `Stores` makes them, and its twin marks them. And the kernel that
+// undoes a launch copies the marked bytes back.
+
+#include <elf.h>
+
+#include <cstring>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "collector/instrument/restore_kernel.h"
+#include "fakes/gpu.h"
+#include "sass/write_map.h"
+
+// NOLINTBEGIN(readability-identifier-naming,readability-named-parameter)
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)
+struct CUmod_st {
+  std::uint32_t id = 0;
+  std::span<std::uint8_t> twin_memory;  // empty unless it is a twin
+  CUdeviceptr code = 0;
+  std::map<std::string, std::vector<char>> variables;
+};
+
+struct CUfunc_st {
+  CUmodule module = nullptr;
+  std::string name;
+};
+
+namespace {
+
+namespace write_map = warpmeter::sass::write_map;
+using fakes::at;
+using fakes::call;
+using fakes::current;
+using fakes::give;
+using fakes::tool;
+using warpmeter::instrument::RestoreKernel;
+
+constexpr std::size_t module_bytes = std::size_t{2} << 20U;
+
+std::mutex tables;
+std::deque<CUfunc_st>& functions = *new std::deque<CUfunc_st>;
+std::atomic<std::int64_t> last_grid = 0;
+
+// For as long as the process lives.
+template <class Thing>
+Thing& keep(Thing thing) {
+  static auto& kept = *new std::deque<Thing>;
+  const std::scoped_lock lock(tables);
+  return kept.emplace_back(std::move(thing));
+}
+
+void announce(CUpti_CallbackId event, CUpti_ModuleResourceData module) {
+  const CUpti_ResourceData data{.context = current, .resourceDescriptor = &module};
+  if (tool().call_back != nullptr) tool().call_back(CUPTI_CB_DOMAIN_RESOURCE, event, &data);
+}
+
+void count_threads(std::span<std::uint8_t> twin_memory, unsigned blocks, unsigned threads) {
+  const std::uint64_t warps = std::uint64_t{blocks} * ((threads + 31) / 32);
+  const std::array counters{warps, 32 * warps - std::uint64_t{blocks} * threads};
+  std::memcpy(twin_memory.data(), counters.data(), sizeof counters);
+}
+
+// A twin's memory ends in the write map's table and one word. One without a table is too small, or
+// has counters there, which name no page.
+void mark(std::span<std::uint8_t> twin_memory, CUdeviceptr address) {
+  if (twin_memory.size() <= write_map::table_bytes) return;
+  const auto* table = reinterpret_cast<const write_map::Entry*>(
+      twin_memory.last(write_map::table_bytes + sizeof(std::uint64_t)).data());
+  const std::uint64_t page = address / write_map::page_bytes;
+  const write_map::Entry entry = table[page % write_map::slots];
+  if (entry.page != page) return;
+  auto* words = at<write_map::Word>(entry.marks * write_map::marks_alignment);
+  words[address % write_map::page_bytes / write_map::bytes_per_word] |= write_map::mark_of(address);
+}
+
+void store(const fakes::Stores& stores, std::span<std::uint8_t> twin_memory) {
+  for (unsigned index = 0; index < stores.count; ++index) {
+    const CUdeviceptr address = stores.first + CUdeviceptr{index} * stores.stride;
+    ++*at<std::uint8_t>(address);
+    mark(twin_memory, address);
+  }
+  if (stores.meanwhile != nullptr) stores.meanwhile();
+}
+
+void restore(std::span<const RestoreKernel::Region> regions) {
+  for (const auto& [begin, size, saved, marks] : regions) {
+    for (std::uint64_t offset = 0; offset < size; ++offset) {
+      const auto word = (begin % write_map::bytes_per_word + offset) / write_map::bytes_per_word;
+      if ((at<write_map::Word>(marks)[word] & write_map::mark_of(begin + offset)) != 0)
+        at<std::uint8_t>(begin)[offset] = at<std::uint8_t>(saved)[offset];
+    }
+  }
+}
+
+void record_kernel(const CUfunc_st& kernel, unsigned blocks, unsigned threads, std::uint32_t id) {
+  const bool is_twin = !kernel.module->twin_memory.empty();
+  fakes::nvidia::KernelRecord record{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL};
+  record.name = keep(kernel.name).c_str();
+  record.gridX = static_cast<int>(blocks);
+  record.blockX = static_cast<int>(threads);
+  record.gridY = record.gridZ = record.blockY = record.blockZ = 1;
+  record.registersPerThread = is_twin ? 40 : 16;
+  record.gridId = ++last_grid;
+  const std::uint64_t added = fakes::setting("FAKE_KERNEL_MS") * std::uint64_t{1'000'000};
+  fakes::record_work(record, id, (is_twin ? 900 : 100) + added);
+  if (!tool().measuring) return;
+  ++tool().measured;
+  record.name = "a_kernel_of_cuptis_own";
+  fakes::record_work(record, id, 100);
+}
+
+// FAKE_FAILING names the launches that fail.
+bool fails(const CUfunc_st& kernel, bool is_nested) {
+  const char* failing = std::getenv("FAKE_FAILING");
+  std::string_view kind = is_nested ? "rerun" : "original";
+  if (!kernel.module->twin_memory.empty()) kind = "twin";
+  if (kernel.name == RestoreKernel::name) kind = "undo";
+  return failing != nullptr && kind == failing;
+}
+
+}  // namespace
+
+CUresult cuFuncGetModule(CUmodule* module, CUfunction kernel) {
+  return give(module, kernel->module);
+}
+CUresult cuFuncSetAttribute(CUfunction, CUfunction_attribute, int) { return CUDA_SUCCESS; }
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute which, CUfunction) {
+  return give(value, which == CU_FUNC_ATTRIBUTE_NUM_REGS ? 16 : 0);
+}
+CUresult cuFuncGetParamInfo(CUfunction, size_t index, size_t*, size_t* size) {
+  return index == 0 ? give(size, sizeof(fakes::Stores)) : CUDA_ERROR_INVALID_VALUE;
+}
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction, int size, size_t) {
+  return give(blocks, 2048 / size);
+}
+CUresult cuLaunchKernelEx(const CUlaunchConfig*, CUfunction, void**, void**) {
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+CUresult cuLaunchCooperativeKernel(CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned,
+                                   unsigned, unsigned, CUstream, void**) {
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+// A twin's memory is allocated just before it is loaded.
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  cuModuleLoadData_params parameters{module, image};
+  return call("cuModuleLoadData", &parameters, nullptr, [&](std::uint32_t id) {
+    cuCtxSynchronize();
+    Elf64_Ehdr header{};
+    std::memcpy(&header, image, sizeof header);
+    const bool is_cubin = header.e_machine == EM_CUDA;
+    *module = &keep(CUmod_st{id});
+    if (is_cubin && header.e_phnum == 0) (*module)->twin_memory = fakes::latest_memory();
+    (*module)->code = fakes::take_memory(module_bytes);
+    if (!is_cubin) return CUDA_SUCCESS;
+    const std::size_t size = std::max(header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr),
+                                      header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr));
+    announce(CUPTI_CBID_RESOURCE_MODULE_LOADED, {id, size, static_cast<const char*>(image)});
+    return CUDA_SUCCESS;
+  });
+}
+
+// Its functions' handles go to the next ones that are asked for.
+CUresult cuModuleUnload(CUmodule module) {
+  if (module->twin_memory.empty())
+    announce(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, {module->id});
+  fakes::return_memory(module->code);
+  const std::scoped_lock lock(tables);
+  for (CUfunc_st& function : functions) {
+    if (function.module == module) function.module = nullptr;
+  }
+  return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetFunction(CUfunction* kernel, CUmodule module, const char* name) {
+  const std::scoped_lock lock(tables);
+  auto found = std::ranges::find_if(functions, [&](const CUfunc_st& function) {
+    return function.module == module && function.name == name;
+  });
+  if (found == functions.end()) found = std::ranges::find(functions, nullptr, &CUfunc_st::module);
+  *kernel = found != functions.end() ? &*found : &functions.emplace_back();
+  if ((*kernel)->module == nullptr) **kernel = {module, name};
+  return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t*, CUmodule module, const char* name) {
+  std::vector<char>& variable = module->variables.try_emplace(name, 8192).first->second;
+  return give(address, reinterpret_cast<CUdeviceptr>(variable.data()));
+}
+
+CUresult cuLaunchKernel(CUfunction asked, unsigned blocks, unsigned rows, unsigned,
+                        unsigned threads, unsigned, unsigned, unsigned, CUstream stream,
+                        void** arguments, void**) {
+  cuLaunchKernel_params parameters{asked, blocks, rows, 1, threads, 1, 1, 0, stream, arguments};
+  const bool is_nested = fakes::outer_call != 0;
+  return call("cuLaunchKernel", &parameters, asked->name.c_str(), [&](std::uint32_t id) {
+    const CUfunc_st& kernel = fakes::setting("FAKE_STUBBORN") != 0 ? *asked : *parameters.f;
+    if (fails(kernel, is_nested)) return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+    const std::span<std::uint8_t> twin_memory = kernel.module->twin_memory;
+    if (!twin_memory.empty()) count_threads(twin_memory, blocks, threads);
+    if (kernel.name == RestoreKernel::name) {
+      restore({at<RestoreKernel::Region>(*static_cast<CUdeviceptr*>(arguments[0])), rows});
+    } else if (arguments != nullptr) {
+      store(*static_cast<const fakes::Stores*>(arguments[0]), twin_memory);
+    }
+    if (kernel.name.find("_flag") != std::string::npos)
+      current->spinning = kernel.name.find("spin") != std::string::npos;
+    record_kernel(kernel, blocks, threads, id);
+    return CUDA_SUCCESS;
+  });
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)
+// NOLINTEND(readability-identifier-naming,readability-named-parameter)

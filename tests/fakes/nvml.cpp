@@ -1,0 +1,192 @@
+// The stand-in libnvidia-ml: the stand-in driver's two GPUs, with figures that never change. What
+// it lacks, it lacks as an old driver would. Files in the folder FAKE_NVML make it misbehave,
+// also while it runs:
+//   absent       it does not start                 wsl        no utilisation, processes or PCIe
+//   no-gpm       as before Hopper                  mig        GPU 1 has two instances
+//   hang         reading a temperature hangs       lost       GPU 1 has fallen off the bus
+//   xid          GPU 0 gets XID 79, once           vgpu       they are virtual
+
+#include <nvml.h>
+#include <unistd.h>
+
+#include <array>
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <span>
+#include <string>
+#include <thread>
+
+// NOLINTBEGIN(readability-identifier-naming,readability-named-parameter)
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)
+struct nvmlDevice_st {
+  unsigned number = 0;
+  bool is_instance = false;
+};
+
+struct nvmlGpmSample_st {
+  std::int64_t refresh = 0;
+};
+
+namespace {
+
+std::array<nvmlDevice_st, 4> devices{{{0}, {1}, {0, true}, {1, true}}};
+
+std::string switch_path(const char* name) {
+  const char* folder = std::getenv("FAKE_NVML");
+  return std::string(folder != nullptr ? folder : "/nowhere") + "/" + name;
+}
+
+bool is_on(const char* name) { return ::access(switch_path(name).c_str(), F_OK) == 0; }
+
+template <class Value>
+nvmlReturn_t give(nvmlDevice_t device, Value* place, Value value, bool supported = true) {
+  if (device == &devices[1] && is_on("lost")) return NVML_ERROR_GPU_IS_LOST;
+  if (!supported) return NVML_ERROR_NOT_SUPPORTED;
+  *place = value;
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t give_text(nvmlDevice_t device, char* place, unsigned size, const std::string& text) {
+  std::snprintf(place, size, "%s", text.c_str());
+  return give(device, place, *place);
+}
+
+}  // namespace
+
+nvmlReturn_t nvmlInit() { return is_on("absent") ? NVML_ERROR_DRIVER_NOT_LOADED : NVML_SUCCESS; }
+nvmlReturn_t nvmlShutdown() { return NVML_SUCCESS; }
+const char* nvmlErrorString(nvmlReturn_t) { return "Driver Not Loaded"; }
+nvmlReturn_t nvmlSystemGetDriverVersion(char* text, unsigned size) {
+  return give_text(nullptr, text, size, "580.1");
+}
+nvmlReturn_t nvmlDeviceGetCount(unsigned* count) { return give(nullptr, count, 2U); }
+nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned index, nvmlDevice_t* device) {
+  return give(nullptr, device, &devices.at(index));
+}
+
+nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char* text, unsigned size) {
+  return give_text(device, text, size,
+                   device->is_instance ? "Stand-in GPU MIG 3g.40gb" : "Stand-in GPU");
+}
+
+nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* text, unsigned size) {
+  if (device == &devices[1] && is_on("lost")) return NVML_ERROR_GPU_IS_LOST;
+  return give_text(device, text, size,
+                   (device->is_instance ? "MIG-b" : "GPU-a") + std::to_string(device->number) +
+                       "000000-0000-0000-0000-000000000000");
+}
+
+nvmlReturn_t nvmlDeviceGetPciInfo(nvmlDevice_t device, nvmlPciInfo_t* bus) {
+  *bus = {.bus = device->number};
+  return give_text(device, bus->busId, sizeof bus->busId,
+                   "00000000:0" + std::to_string(device->number) + ":00.0");
+}
+
+nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t,
+                                      unsigned* degrees) {
+  while (is_on("hang")) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  return give(device, degrees, 40 + device->number);
+}
+
+nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned* milliwatts) {
+  return give(device, milliwatts, 123'456U);
+}
+nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned* clock) {
+  return give(device, clock, type == NVML_CLOCK_MEM ? 2619U : 1980U);
+}
+nvmlReturn_t nvmlDeviceGetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t* mode) {
+  return give(device, mode, NVML_FEATURE_ENABLED);
+}
+nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device,
+                                                       unsigned long long* mask) {
+  return give(device, mask, 4ULL);
+}
+
+nvmlReturn_t nvmlDeviceGetVirtualizationMode(nvmlDevice_t device,
+                                             nvmlGpuVirtualizationMode_t* mode) {
+  return give(
+      device, mode,
+      is_on("vgpu") ? NVML_GPU_VIRTUALIZATION_MODE_VGPU : NVML_GPU_VIRTUALIZATION_MODE_PASSTHROUGH);
+}
+
+nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t* rates) {
+  return give(device, rates, {100, 9}, !is_on("wsl") && (!is_on("mig") || device->number != 1));
+}
+
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* memory) {
+  const unsigned long long total = device->is_instance ? 40'000 : 80'000;
+  return give(
+      device, memory,
+      {memory->version, total << 20U, 500ULL << 20U, (total - 1524) << 20U, 1024ULL << 20U});
+}
+
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int, nvmlFieldValue_t* field) {
+  field->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
+  field->nvmlReturn = give(device, &field->value.ullVal, 5'000'000'000ULL,
+                           field->fieldId == NVML_FI_DEV_TOTAL_ENERGY_CONSUMPTION);
+  return NVML_SUCCESS;
+}
+
+// GPU 0 is used by whoever asks.
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned* count,
+                                                  nvmlProcessInfo_t* processes) {
+  *processes = {static_cast<unsigned>(::getpid()), 1000ULL << 20U};
+  return give(device, count, device == devices.data() ? 1U : 0U, !is_on("wsl"));
+}
+
+nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned* count) {
+  return give(device, count, is_on("mig") && device->number == 1 ? 7U : 0U);
+}
+nvmlReturn_t nvmlDeviceGetGpuInstanceId(nvmlDevice_t device, unsigned* id) {
+  return give(device, id, 1 + device->number);
+}
+nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned index,
+                                                 nvmlDevice_t* instance) {
+  return index < 2 ? give(device, instance, &devices.at(2 + index)) : NVML_ERROR_NOT_FOUND;
+}
+
+nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t* events) {
+  return give(nullptr, events, reinterpret_cast<nvmlEventSet_t>(&devices));
+}
+nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t) { return NVML_SUCCESS; }
+nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t, unsigned long long, nvmlEventSet_t) {
+  return NVML_SUCCESS;
+}
+nvmlReturn_t nvmlEventSetWait(nvmlEventSet_t, nvmlEventData_t* event, unsigned) {
+  if (::unlink(switch_path("xid").c_str()) != 0) return NVML_ERROR_TIMEOUT;
+  return give(nullptr, event, {devices.data(), nvmlEventTypeXidCriticalError, 79});
+}
+
+nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t* sample) {
+  return give(nullptr, sample, new nvmlGpmSample_st);
+}
+nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t sample) {
+  delete sample;
+  return NVML_SUCCESS;
+}
+
+// Its refreshes are a little over 100 ms apart, so that some pairs of samples fall into one.
+nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t sample) {
+  return give<std::int64_t>(
+      device, &sample->refresh,
+      std::chrono::steady_clock::now().time_since_epoch() / std::chrono::milliseconds(140),
+      !is_on("no-gpm") && !is_on("wsl"));
+}
+nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t device, unsigned, nvmlGpmSample_t sample) {
+  return nvmlGpmSampleGet(device, sample);
+}
+
+// Each metric is ten more than its number. Within one refresh, an H100 gives 0, and NaN for DRAM.
+nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t* query) {
+  for (nvmlGpmMetric_t& metric : std::span(query->metrics, query->numMetrics)) {
+    metric.nvmlReturn = NVML_SUCCESS;
+    metric.value = 10 + metric.metricId;
+    if (query->sample1->refresh == query->sample2->refresh)
+      metric.value = metric.metricId == NVML_GPM_METRIC_DRAM_BW_UTIL ? NAN : 0;
+  }
+  return NVML_SUCCESS;
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)
+// NOLINTEND(readability-identifier-naming,readability-named-parameter)

@@ -1,0 +1,166 @@
+// A CUDA program that does what its arguments say, one step after another:
+//
+//   actor push=step repeat=3 [ launch ] pop thread [ upload=4096 ] sync signal=9
+
+#include <dlfcn.h>
+#include <nvtx3/nvToolsExt.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <functional>
+#include <map>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "gpu.h"
+
+namespace {
+
+using Text = const std::string&;
+using Word = char**;
+
+bool forked = false;
+nvtxDomainHandle_t domain = nullptr;
+std::atomic<nvtxRangeId_t> started_range{0};
+
+nvtxEventAttributes_t attributes(Text text, bool registered = false) {
+  nvtxEventAttributes_t event{NVTX_VERSION, NVTX_EVENT_ATTRIB_STRUCT_SIZE};
+  event.category = 3;
+  event.colorType = NVTX_COLOR_ARGB;
+  event.color = 0xFF00FF00;
+  event.messageType = registered ? NVTX_MESSAGE_TYPE_REGISTERED : NVTX_MESSAGE_TYPE_ASCII;
+  event.message.ascii = text.c_str();
+  if (registered) event.message.registered = nvtxDomainRegisterStringA(domain, text.c_str());
+  return event;
+}
+
+void push(const nvtxEventAttributes_t& event) { nvtxDomainRangePushEx(domain, &event); }
+
+// Takes CUPTI's buffers and clock over by way of dlsym, which cannot be redirected.
+void become_rival(Text cupti_path) {
+  using Lend = void (*)(void**, std::size_t*, std::size_t*);
+  using TakeBack = void (*)(void*, unsigned, void*, std::size_t, std::size_t);
+  using Clock = std::uint64_t (*)();
+  void* cupti = dlopen(cupti_path.c_str(), RTLD_NOW);
+  reinterpret_cast<int (*)(Clock)>(dlsym(cupti, "cuptiActivityRegisterTimestampCallback"))(
+      [] { return std::uint64_t{12345}; });
+  reinterpret_cast<int (*)(Lend, TakeBack)>(dlsym(cupti, "cuptiActivityRegisterCallbacks"))(
+      [](void** buffer, std::size_t* size, std::size_t* limit) {
+        *buffer = std::calloc(*size = 1 << 20, 1);
+        *limit = 0;
+      },
+      [](void*, unsigned, void* buffer, std::size_t, std::size_t) { std::free(buffer); });
+}
+
+// "load", "start" or "stop", for the profiler of fakes/profiler.cpp.
+void use_own_profiler(Text action) {
+  static void* library = dlopen("libfake_profiler.so", RTLD_NOW);
+  if (action != "load")
+    reinterpret_cast<void (*)()>(dlsym(library, (action + "_profiler").c_str()))();
+}
+
+// Its resident size, in bytes.
+void print_memory(Text /*value*/) {
+  long pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> pages;
+  dprintf(STDOUT_FILENO, "%ld\n", pages * sysconf(_SC_PAGESIZE));
+}
+
+const std::map<std::string, std::function<void(Text)>> steps{
+    {"init", [](Text) { gpu::initialise(); }},
+    {"launch", [](Text) { gpu::launch(); }},
+    {"driver-launch", [](Text) { gpu::launch_through_driver(); }},
+    {"spin", [](Text time) { gpu::spin(std::stoi(time)); }},
+    {"graph-of-3", [](Text replays) { gpu::replay_graph(3, std::stoi(replays)); }},
+    {"graph-of-100", [](Text replays) { gpu::replay_graph(100, std::stoi(replays)); }},
+    {"slow-graph", [](Text replays) { gpu::replay_graph(100, std::stoi(replays), 5); }},
+    {"upload", [](Text bytes) { gpu::upload(std::stoul(bytes)); }},
+    {"download", [](Text bytes) { gpu::download(std::stoul(bytes)); }},
+    {"memset", [](Text bytes) { gpu::set_memory(std::stoul(bytes)); }},
+    {"allocate", [](Text bytes) { gpu::allocate_and_free(std::stoul(bytes)); }},
+    {"migrate", [](Text bytes) { gpu::migrate(std::stoul(bytes)); }},
+    {"sync", [](Text) { gpu::synchronize(); }},
+    {"get-device", [](Text) { gpu::ask_for_device(); }},
+    {"device", [](Text ordinal) { gpu::use_device(std::stoi(ordinal)); }},
+    {"stream", [](Text) { gpu::use_new_stream(); }},
+    {"profiler", [](Text state) { gpu::set_profiler(state == "on"); }},
+    {"rival", become_rival},
+    {"own-profiler", use_own_profiler},
+
+    {"domain",
+     [](Text name) { domain = name.empty() ? nullptr : nvtxDomainCreateA(name.c_str()); }},
+    {"push", [](Text text) { push(attributes(text)); }},
+    {"push-registered", [](Text text) { push(attributes(text, true)); }},
+    {"pop", [](Text) { nvtxDomainRangePop(domain); }},
+    {"start", [](Text text) { started_range = nvtxRangeStartA(text.c_str()); }},
+    {"end", [](Text) { nvtxRangeEnd(started_range); }},
+    {"mark", [](Text text) { nvtxMarkA(text.c_str()); }},
+    {"wide-mark", [](Text) { nvtxMarkW(L"gr\u00fc\u00df \U0001F600"); }},
+    {"nvtx-name",
+     [](Text name) {
+       nvtxNameOsThreadA(static_cast<unsigned>(syscall(SYS_gettid)), name.c_str());
+     }},
+    {"os-name", [](Text name) { pthread_setname_np(pthread_self(), name.c_str()); }},
+
+    {"sleep",
+     [](Text time) { std::this_thread::sleep_for(std::chrono::milliseconds(std::stoi(time))); }},
+    {"print", [](Text text) { dprintf(STDOUT_FILENO, "%s\n", text.c_str()); }},
+    {"memory", print_memory},
+    {"signal", [](Text number) { std::raise(std::stoi(number)); }},
+    {"exit", [](Text status) { std::exit(std::stoi(status)); }},
+    {"_exit", [](Text status) { _exit(std::stoi(status)); }},
+};
+
+Word closing_bracket(Word opening) {
+  for (int depth = 0;; ++opening) {
+    depth += static_cast<int>(**opening == '[') - static_cast<int>(**opening == ']');
+    if (depth == 0) return opening;
+  }
+}
+
+void perform(Word first, Word last) {
+  std::vector<std::thread> threads;
+  for (Word word = first; word != last; ++word) {
+    const std::string step = *word;
+    const std::string name = step.substr(0, step.find('='));
+    const std::string value = step.substr(std::min(step.size(), name.size() + 1));
+    if (const auto simple = steps.find(name); simple != steps.end()) {
+      simple->second(value);
+      continue;
+    }
+    Word body = word + 2;
+    word = closing_bracket(word + 1);
+    if (name == "repeat") {
+      for (int left = std::stoi(value); left > 0; --left) perform(body, word);
+    } else if (name == "thread") {
+      threads.emplace_back(perform, body, word);
+      if (value != "beside") threads.back().join();
+    } else if (name != "fork") {
+      std::abort();
+    } else if (const pid_t child = fork(); child == 0) {
+      forked = true;
+      perform(body, word);
+      std::exit(0);
+    } else {
+      waitpid(child, nullptr, 0);
+    }
+  }
+  for (std::thread& thread : threads) {
+    if (thread.joinable()) thread.join();
+  }
+}
+
+}  // namespace
+
+// What the parent's other threads held would look like leaks in a child.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int __lsan_is_turned_off() { return forked ? 1 : 0; }
+
+int main(int count, char** words) { perform(words + 1, words + count); }

@@ -1,5 +1,0 @@
-#include "standin/cublas.h"
-
-CUresult launch_from_cublas(CUfunction kernel) {
-  return cuLaunchKernel(kernel, 1, 1, 1, 100, 1, 1, 0, nullptr, nullptr, nullptr);
-}

@@ -1,0 +1,73 @@
+// Reports that a test writes event by event.
+#pragma once
+
+#include <map>
+
+#include "report/profile.h"
+#include "report/writer.h"
+
+namespace warpmeter::test {
+
+inline constexpr ProcessId process{1};
+inline constexpr ThreadId main_thread{1};
+inline constexpr ThreadId helper{2};
+
+// One process, with two threads, and two streams on a GPU of 100 SMs. Times are nanoseconds.
+class Recording {
+ public:
+  explicit Recording(std::optional<std::uint32_t> rank = {}, const std::string& host = {}) {
+    writer.add(Process{process, 100, 1, "app", host, rank});
+    writer.add(Thread{main_thread, process, 100});
+    writer.add(Thread{helper, process, 101});
+    writer.add(Stream{StreamId{1}, process});
+    writer.add(Stream{StreamId{2}, process, 0, 1, 2});
+    writer.add(Device{.process = process, .compute_major = 8, .compute_minor = 6, .sm_count = 100});
+  }
+
+  // Of the kernels that follow.
+  ShapeId use(const std::string& name, std::uint32_t blocks = 1000) {
+    ShapeId& known = shapes_[{name, blocks}];
+    if (!known) known = writer.shape({.mangled_name = writer.string(name), .grid = {blocks, 1, 1}});
+    return shape_ = known;
+  }
+
+  void call(const std::string& name, std::int64_t start, std::int64_t duration,
+            ThreadId thread = main_thread) {
+    writer.add(ApiCall{instant_at(start), Duration{duration}, thread, ++correlation_,
+                       writer.string(name)});
+  }
+
+  // That of the last call.
+  [[nodiscard]] GpuWork work(std::int64_t start, std::int64_t duration) const {
+    return {instant_at(start), Duration{duration}, Timing::exact, stream, correlation_};
+  }
+
+  void launch(std::int64_t called, std::int64_t start, std::int64_t duration,
+              ThreadId thread = main_thread) {
+    call("cudaLaunchKernel", called, 0, thread);
+    writer.add(Kernel{work(start, duration), shape_});
+  }
+
+  void range(const std::string& name, std::int64_t start, std::int64_t end,
+             ThreadId thread = main_thread) {
+    writer.add(NvtxEvent{instant_at(start),
+                         instant_at(end),
+                         NvtxStyle::start_end,
+                         thread,
+                         {},
+                         {},
+                         writer.string(name)});
+  }
+
+  report::Profile profile() { return report::Profile(report::ReportSource{writer.finish()}); }
+
+  report::Writer writer{report::Database::temporary("test")};
+  StreamId stream{1};
+
+ private:
+  std::uint32_t correlation_ = 0;
+  ShapeId shape_;
+  std::map<std::pair<std::string, std::uint32_t>, ShapeId> shapes_;
+};
+
+}  // namespace warpmeter::test
