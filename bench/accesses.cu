@@ -1,4 +1,5 @@
-// Every kind and width of access, in each pattern of addresses. Prints a line for each launch.
+// Runs every kind and width of memory access with each address pattern. Prints a line for each
+// launch.
 
 #include <cstdio>
 
@@ -83,7 +84,8 @@ __device__ Type& at(void* base, unsigned offset) {
   return *reinterpret_cast<Type*>(static_cast<char*>(base) + offset);
 }
 
-// Runs `body(offset, far, near)` in each round, and keeps the compiler from dropping what it gives.
+// Runs `body(offset, far, near)` in each round, and keeps the compiler from optimising its result
+// away.
 template <class Body>
 __device__ void each_round(char* memory, Pattern pattern, unsigned width, Body body) {
   __shared__ __align__(128) char near[span];

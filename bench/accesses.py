@@ -1,4 +1,4 @@
-"""Holds warpmeter's counts of accesses, and its hardware metrics, against ncu's.
+"""Compares warpmeter's access counts and hardware metrics with ncu's.
 
 Build the zoo first: see docs/performance.md.
 """
@@ -39,16 +39,16 @@ LONG_EXHIBITS = (
     "bitonic_sort"
 ).split()
 
-Launches = list[tuple[str, dict[str, float]]]  # each one's kernel, and its metrics
+Launches = list[tuple[str, dict[str, float]]]  # each launch's kernel and metrics
 
 
 def by_instruction(wavefronts: str) -> str:
-    """ncu's count that leaves out the turns lost to other traffic."""
+    """Returns ncu's count without the wavefronts lost to arbitration with other traffic."""
     return wavefronts.replace("l1tex__", "smsp__sass_l1tex_")
 
 
 class Bench:
-    """The cases."""
+    """Each public method is one benchmark case."""
 
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
         self.options = options

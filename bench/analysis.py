@@ -26,7 +26,7 @@ EVENT_TABLES = [
 
 
 def repeat_export(source: Path, target: Path, events: int) -> None:
-    """Each repeat comes after the last, with ids of its own, and jitter so that none packs away."""
+    """Appends repeats with new ids, and with jitter so that they do not compress away."""
     shutil.copyfile(source, target)
     with closing(sqlite3.connect(target)) as database:
         def number(query: str) -> int:
@@ -52,7 +52,7 @@ def repeat_export(source: Path, target: Path, events: int) -> None:
 
 
 def repeat_trace(source: Path, target: Path, size: int) -> None:
-    """Laid out as PyTorch does it, with a line for each few fields."""
+    """Formats the events as PyTorch does, with a few fields on each line."""
     trace = json.loads(gzip.decompress(source.read_bytes()))
     events = trace.pop("traceEvents")
     spans = [event for event in events if event["ph"] == "X"]

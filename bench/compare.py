@@ -148,7 +148,7 @@ class Bench:
         return [*self.prefixes["warpmeter"], "-q", *flags]
 
     def shared(self) -> None:
-        """Two soaks take turns on the GPU, so their graph launches are long in the queue."""
+        """Two soak tests share the GPU, so their graph launches stay queued for a long time."""
         for cupti in (None, *self.other_cuptis):
             command = [*self.quietly_with(cupti), self.soaker, "3", "80"]
             with ThreadPoolExecutor(2) as pool:

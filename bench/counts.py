@@ -1,4 +1,4 @@
-"""Holds warpmeter's counts against ncu's, and measures what each tool costs.
+"""Compares warpmeter's counts with ncu's, and measures what each tool costs.
 
 Both count the first launch of each kernel. Build the zoo first: see docs/metrics.md.
 """
@@ -44,7 +44,7 @@ Counts = dict[str, dict[str, int]]  # by mangled name, and then by metric
 
 @dataclass
 class Totals:
-    """What the programs have shown so far."""
+    """The results accumulated over the programs so far."""
 
     compared: int = 0
     equal_per_thread: int = 0
@@ -53,7 +53,7 @@ class Totals:
 
 
 def run(command: list[str]) -> tuple[str, float]:
-    """Its standard output, and the seconds that it took."""
+    """Returns the standard output, and the time taken in seconds."""
     start = time.perf_counter()
     result = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
     if result.returncode != 0:
@@ -84,7 +84,7 @@ def read_ours(warpmeter: str, report: Path) -> Counts:
 
 
 def first_durations(report: Path, column: str) -> dict[tuple[object, ...], int | None]:
-    """Of the first launch of each kernel and shape."""
+    """Returns the values for the first launch of each kernel and shape."""
     with closing(sqlite3.connect(report)) as database:
         rows = database.execute(
             f"SELECT {column}, min(start), strings.value, mangled_name, grid_x, grid_y, block_x "

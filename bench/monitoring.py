@@ -1,4 +1,4 @@
-"""Holds GPU metrics against nsys's and `smi` against nvidia-smi, and weighs `serve` and doctor."""
+"""Compares GPU metrics with nsys's and `smi` with nvidia-smi, and times `serve` and doctor."""
 
 import argparse
 import csv
@@ -18,7 +18,7 @@ from pathlib import Path
 
 from counts import HERE, run
 
-# Ours, and those of nsys's that add up to it.
+# Each of warpmeter's metrics, and the nsys metrics whose sum it should equal.
 GAUGES = {
     "SM Active": ["SMs Active"],
     "Tensor Active": ["Tensor Active"],

@@ -27,7 +27,7 @@ LAUNCHES = """
 
 
 def result_of(command: list[str], folder: Path) -> tuple[int, list[str]]:
-    """Its exit status, and the lines of its output that give no timing."""
+    """Returns the exit status, and the output without the lines that hold timings."""
     folder.mkdir()
     done = subprocess.run(
         command, cwd=folder, capture_output=True, text=True, timeout=600, check=False

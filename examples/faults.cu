@@ -1,9 +1,9 @@
 // A small program for each of `warpmeter advise`'s rules, with the fault and without:
 //
 //   warpmeter run faults needless-sync
-//   warpmeter run faults needless-sync mended
+//   warpmeter run faults needless-sync fixed
 //
-// The last five are faults inside a kernel, which show only with --metrics access.
+// The last five problems are inside a kernel, and show only with --metrics access.
 
 #include <chrono>
 #include <cstdio>
@@ -72,7 +72,8 @@ __global__ void window(float* data, int start) {
   mine(data) = recent[0];
 }
 
-// Stands in for a collective, which would need a second GPU. NCCL's kernels go by their names.
+// Imitates a collective, which would need a second GPU. warpmeter recognises NCCL's kernels by
+// name.
 __global__ void ncclImitation() {
   for (const long long start = clock64(); clock64() - start < 200000;) {
   }
@@ -83,28 +84,28 @@ cudaStream_t streams[2];
 
 void work(int rounds, float* on = data) { compute<<<blocks, threads, 0, streams[0]>>>(on, rounds); }
 
-void gpu_idle(bool mended) {
+void gpu_idle(bool fixed) {
   for (int step = 0; step < steps; ++step) {
     work(200000);
-    if (!mended) cudaDeviceSynchronize();
-    std::this_thread::sleep_for(std::chrono::milliseconds(mended ? 1 : 10));
+    if (!fixed) cudaDeviceSynchronize();
+    std::this_thread::sleep_for(std::chrono::milliseconds(fixed ? 1 : 10));
   }
 }
 
-void launch_bound(bool mended) {
+void launch_bound(bool fixed) {
   const auto body = [] {
     for (int launch = 0; launch < 100; ++launch) compute<<<1, 32, 0, streams[0]>>>(data, 1);
   };
   cudaGraph_t graph = nullptr;
   cudaGraphExec_t replay = nullptr;
-  if (mended) {
+  if (fixed) {
     cudaStreamBeginCapture(streams[0], cudaStreamCaptureModeGlobal);
     body();
     cudaStreamEndCapture(streams[0], &graph);
     cudaGraphInstantiateWithFlags(&replay, graph, 0);
   }
   for (int step = 0; step < steps; ++step) {
-    if (mended) {
+    if (fixed) {
       cudaGraphLaunch(replay, streams[0]);
     } else {
       body();
@@ -112,43 +113,43 @@ void launch_bound(bool mended) {
   }
 }
 
-void needless_sync(bool mended) {
+void needless_sync(bool fixed) {
   for (int step = 0; step < steps; ++step) {
     work(2000);
-    if (!mended) cudaDeviceSynchronize();
+    if (!fixed) cudaDeviceSynchronize();
   }
 }
 
-void read_back(bool mended) {
+void read_back(bool fixed) {
   float result = 0;
   for (int step = 1; step <= steps; ++step) {
     work(2000);
-    if (!mended || step == steps) cudaMemcpy(&result, data, sizeof(result), cudaMemcpyDeviceToHost);
+    if (!fixed || step == steps) cudaMemcpy(&result, data, sizeof(result), cudaMemcpyDeviceToHost);
   }
 }
 
-void allocation_in_loop(bool mended) {
+void allocation_in_loop(bool fixed) {
   float* scratch = nullptr;
   for (int step = 0; step < steps; ++step) {
-    if (!mended || step == 0) cudaMalloc(&scratch, 16 * bytes);
+    if (!fixed || step == 0) cudaMalloc(&scratch, 16 * bytes);
     work(2000, scratch);
-    if (!mended || step == steps - 1) cudaFree(scratch);
+    if (!fixed || step == steps - 1) cudaFree(scratch);
   }
 }
 
-void pageable_copies(bool mended) {
+void pageable_copies(bool fixed) {
   std::vector<char> pageable(bytes);
   void* source = pageable.data();
-  if (mended) cudaMallocHost(&source, bytes);
+  if (fixed) cudaMallocHost(&source, bytes);
   for (int step = 0; step < steps; ++step) {
     cudaMemcpyAsync(data, source, bytes, cudaMemcpyHostToDevice, streams[0]);
     work(2000);
   }
 }
 
-void tiny_copies(bool mended) {
+void tiny_copies(bool fixed) {
   constexpr int count = 6400;
-  const int piece = mended ? count : 64;
+  const int piece = fixed ? count : 64;
   float* source = nullptr;
   cudaMallocHost(&source, count * sizeof(float));
   for (int step = 0; step < steps; ++step) {
@@ -160,11 +161,11 @@ void tiny_copies(bool mended) {
   }
 }
 
-void unified_memory_thrash(bool mended) {
+void unified_memory_thrash(bool fixed) {
   float* managed = nullptr;
   cudaMallocManaged(&managed, bytes);
   for (int step = 0; step < steps; ++step) {
-    if (!mended || step == 0) {
+    if (!fixed || step == 0) {
       cudaDeviceSynchronize();
       for (int at = 0; at < blocks * threads; at += 1024) managed[at] += 1;
     }
@@ -172,36 +173,36 @@ void unified_memory_thrash(bool mended) {
   }
 }
 
-void small_grid(bool mended) {
-  for (int step = 0; step < 5; ++step) strided<<<mended ? blocks : 8, threads>>>(data);
+void small_grid(bool fixed) {
+  for (int step = 0; step < 5; ++step) strided<<<fixed ? blocks : 8, threads>>>(data);
 }
 
-void exposed_communication(bool mended) {
+void exposed_communication(bool fixed) {
   for (int step = 0; step < steps; ++step) {
-    ncclImitation<<<1, 32, 0, streams[mended ? 1 : 0]>>>();
+    ncclImitation<<<1, 32, 0, streams[fixed ? 1 : 0]>>>();
     work(20000);
   }
 }
 
-void divergence(bool mended) {
-  for (int step = 0; step < steps; ++step) every_eighth<<<blocks, threads>>>(data, mended);
+void divergence(bool fixed) {
+  for (int step = 0; step < steps; ++step) every_eighth<<<blocks, threads>>>(data, fixed);
 }
 
-void double_precision(bool mended) {
-  const auto kernel = mended ? compute<float> : compute<double>;
+void double_precision(bool fixed) {
+  const auto kernel = fixed ? compute<float> : compute<double>;
   for (int step = 0; step < steps; ++step) kernel<<<blocks, threads>>>(data, 20000);
 }
 
-void uncoalesced_access(bool mended) {
-  for (int step = 0; step < steps; ++step) gather<<<blocks, threads>>>(data, mended ? 1 : 32);
+void uncoalesced_access(bool fixed) {
+  for (int step = 0; step < steps; ++step) gather<<<blocks, threads>>>(data, fixed ? 1 : 32);
 }
 
-void bank_conflicts(bool mended) {
-  for (int step = 0; step < steps; ++step) columns<<<blocks, threads>>>(data, mended ? 33 : 32);
+void bank_conflicts(bool fixed) {
+  for (int step = 0; step < steps; ++step) columns<<<blocks, threads>>>(data, fixed ? 33 : 32);
 }
 
-void local_memory(bool mended) {
-  const auto kernel = mended ? window<true> : window<false>;
+void local_memory(bool fixed) {
+  const auto kernel = fixed ? window<true> : window<false>;
   for (int step = 0; step < steps; ++step) kernel<<<blocks, threads>>>(data, 0);
 }
 

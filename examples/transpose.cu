@@ -1,5 +1,5 @@
-// A matrix transposed in three ways, each of which mends what warpmeter says of the one before.
-// docs/slow-kernels.md walks through them.
+// Transposes a matrix in three ways, each of which fixes what warpmeter reports about the previous
+// one. docs/slow-kernels.md walks through them.
 //
 //   warpmeter run --metrics access,roofline transpose naive|tiled|padded
 

@@ -1,4 +1,4 @@
-// Bundles src/ into the start of a page, which warpmeter embeds: node bundle.js OUT
+// node bundle.js OUT bundles src/ into the first part of an HTML page, which warpmeter embeds.
 
 import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
@@ -17,7 +17,7 @@ const { outputFiles, metafile } = await build({
 const output = (ending) => outputFiles.find((file) => file.path.endsWith(ending)).text;
 const script = output(".js");
 
-// Every page is a copy of these libraries, so it carries their licences.
+// Every page contains a copy of these libraries, so it carries their licences.
 const bundled = Object.values(metafile.outputs).flatMap(({ inputs }) =>
   Object.keys(inputs).filter((path) => inputs[path].bytesInOutput > 0),
 );

@@ -1,4 +1,4 @@
-// This process's surroundings: its variables, its host and its own file.
+// The environment variables, host name and executable of this process.
 #pragma once
 
 #include <map>
@@ -12,7 +12,7 @@ namespace warpmeter {
 using Environment = std::map<std::string, std::string>;
 
 std::optional<std::string> get_variable(const char* name);
-// As get_variable, but an empty value counts as unset.
+// Like get_variable, but treats an empty value as unset.
 std::optional<std::string> get_nonempty_variable(const char* name);
 
 std::string host_name();

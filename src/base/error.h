@@ -17,7 +17,7 @@ class Error : public std::runtime_error {
       : std::runtime_error(sformat(pattern, std::forward<Args>(args)...)) {}
 };
 
-// The command line is wrong.
+// Thrown when the command line is invalid.
 class UsageError : public Error {
  public:
   using Error::Error;
@@ -25,7 +25,7 @@ class UsageError : public Error {
 
 inline std::string error_text(int code) { return std::generic_category().message(code); }
 
-// A system call failed: "ACTION SUBJECT: REASON".
+// Thrown when a system call fails. The message is "ACTION SUBJECT: REASON".
 class SystemError : public Error {
  public:
   SystemError(std::string_view action, std::string_view subject, int code = errno)

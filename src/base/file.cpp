@@ -84,7 +84,7 @@ void File::write_at(std::uint64_t offset, std::span<const std::byte> bytes) cons
   }
 }
 
-// On a file system without locks both calls fail, and every writer is taken for dead.
+// On a file system without locks both calls fail, so every writer appears to be dead.
 void File::hold_lock() const { ::flock(descriptor_.get(), LOCK_EX); }
 
 bool File::locked_by_another() const {
@@ -104,7 +104,8 @@ Path create_private_directory(const Path& prefix) {
 
 bool rename_if_absent(const Path& from, const Path& to) {
   if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
-  // NFS and WSL's Windows drives refuse the flag. Claim the name first, then replace the claim.
+  // NFS and WSL's Windows drives reject RENAME_NOREPLACE. Reserve the name with an empty file, and
+  // then rename over that.
   const int claim = ::open(to.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   if (claim < 0 && errno == EEXIST) return false;
   if (claim >= 0) ::close(claim);
@@ -136,16 +137,16 @@ std::vector<Path> find_paths(const Path& directory, const std::string& pattern) 
   return paths;
 }
 
-std::string read_start(const Path& path, std::size_t most) {
+std::string read_start(const Path& path, std::size_t max_bytes) {
   if (std::error_code absent; !std::filesystem::is_regular_file(path, absent)) return {};
-  std::string text(most, '\0');
+  std::string text(max_bytes, '\0');
   std::ifstream file(path, std::ios::binary);
-  text.resize(file.read(text.data(), static_cast<std::streamsize>(most)).gcount());
+  text.resize(file.read(text.data(), static_cast<std::streamsize>(max_bytes)).gcount());
   return text;
 }
 
 void write_line(const Path& path, std::string_view line) {
-  const BlockedSignals no_draft_is_left;
+  const BlockedSignals until_renamed_or_removed;
   const File draft = File::create_unique(path, ".draft");
   const std::string text = std::string(line) + '\n';
   try {

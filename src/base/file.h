@@ -1,4 +1,4 @@
-// Files by descriptor. Every failure is a SystemError that names the file.
+// File access through descriptors. Every failure throws a SystemError that names the file.
 #pragma once
 
 #include <cstddef>
@@ -26,7 +26,7 @@ class FileDescriptor {
   [[nodiscard]] int get() const { return number_; }
   explicit operator bool() const { return number_ >= 0; }
 
-  // A path that leads to the open file wherever it has gone, even if it has no name.
+  // Returns /proc/self/fd/N, which reaches the file even after it is renamed or unlinked.
   [[nodiscard]] Path proc_path() const;
 
  private:
@@ -36,9 +36,9 @@ class FileDescriptor {
 // An open file, closed on exec.
 class File {
  public:
-  // Refuses anything but a regular file, so that a pipe cannot hang the reader.
+  // Throws unless the path is a regular file, so that a pipe cannot hang the reader.
   static File open_to_read(const Path& path);
-  // A new file for its owner alone, named `prefix`, six random characters, and `suffix`.
+  // Creates a file with mode 0600, named `prefix`, six random characters, and `suffix`.
   static File create_unique(const Path& prefix, const std::string& suffix);
 
   File(FileDescriptor descriptor, Path path)
@@ -50,11 +50,11 @@ class File {
 
   // Fills `into`, or as much of it as the file has, and returns the part that was filled.
   [[nodiscard]] std::span<std::byte> read_at(std::uint64_t offset, std::span<std::byte> into) const;
-  // Fails with EFBIG rather than raise SIGXFSZ, which would end the process.
+  // At the file size limit, throws EFBIG instead of raising SIGXFSZ, which would kill the process.
   void write_at(std::uint64_t offset, std::span<const std::byte> bytes) const;
 
-  // A lock that the kernel drops however its holder ends, which tells a live writer from a dead
-  // one.
+  // Takes an exclusive flock. The kernel releases it however the process ends, so a reader can tell
+  // a live writer from a dead one.
   void hold_lock() const;
   [[nodiscard]] bool locked_by_another() const;
 
@@ -63,22 +63,23 @@ class File {
   Path path_;
 };
 
-// A new directory for its owner alone, named `prefix` and six random characters.
+// Creates a directory with mode 0700, named `prefix` and six random characters.
 Path create_private_directory(const Path& prefix);
 
-// Renames without replacing. False if `to` exists.
+// Renames a file without overwriting. Returns false if `to` exists.
 bool rename_if_absent(const Path& from, const Path& to);
 
-// The first line of a file such as those under /proc, if it can be read.
+// Returns the first line of a file, such as one under /proc, or nullopt if it cannot be read.
 std::optional<std::string> read_line(const Path& path);
 
-// The start of a regular file, or nothing.
-std::string read_start(const Path& path, std::size_t most = 65536);
+// Returns up to `max_bytes` from the start of a regular file, or an empty string for anything else.
+std::string read_start(const Path& path, std::size_t max_bytes = 65536);
 
-// Puts a private file of one line in place, all at once.
+// Atomically creates or replaces a file of one line, with mode 0600.
 void write_line(const Path& path, std::string_view line);
 
-// The paths that match the shell pattern `pattern` under `directory`, which is taken literally.
+// Returns the paths under `directory` that match the glob `pattern`. Wildcards in `directory` are
+// taken literally.
 std::vector<Path> find_paths(const Path& directory, const std::string& pattern);
 
 }  // namespace warpmeter

@@ -1,4 +1,4 @@
-// fmt's format strings, with fmt's implementation compiled once instead of into every file.
+// String formatting with fmt, whose implementation is compiled once instead of into every file.
 #pragma once
 
 #include <fmt/core.h>

@@ -1,4 +1,4 @@
-// Strongly typed row numbers, so that a thread cannot be passed where a stream is meant.
+// Strongly typed row ids, so that a thread's id cannot be passed where a stream's is expected.
 #pragma once
 
 #include <compare>
@@ -8,7 +8,7 @@
 
 namespace warpmeter {
 
-// Numbers start at 1; the default value refers to nothing.
+// Ids start at 1. The default value, 0, is the null id.
 template <class Row>
 struct Id {
   using Target = Row;

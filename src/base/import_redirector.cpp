@@ -39,7 +39,7 @@ class LoadedObject {
     }
   }
 
-  // The names in its entries of this kind: DT_NEEDED or DT_SONAME.
+  // Returns the library names in the dynamic entries with this tag: DT_NEEDED or DT_SONAME.
   [[nodiscard]] std::set<std::string> names(Elf64_Sxword tag) const {
     std::set<std::string> found;
     for (const Elf64_Xword offset : values(tag)) found.insert(table<char>(DT_STRTAB) + offset);
@@ -104,34 +104,35 @@ class LoadedObject {
   std::uintptr_t read_only_until_ = 0;
 };
 
-struct Survey {
+struct LibraryScan {
   std::uint64_t loads = 0;
-  // Their names are read during the walk, while they cannot be unloaded.
-  std::vector<std::pair<LoadedObject, std::set<std::string>>> needs;
+  // The DT_NEEDED names are read inside dl_iterate_phdr, while no library can be unloaded.
+  std::vector<std::pair<LoadedObject, std::set<std::string>>> dependencies;
   std::string_view provider;
   std::string provider_name;
 };
 
-int survey_object(dl_phdr_info* info, std::size_t /*size*/, void* state) {
-  auto& survey = *static_cast<Survey*>(state);
-  if (std::exchange(survey.loads, info->dlpi_adds) == info->dlpi_adds && survey.needs.empty())
+int scan_object(dl_phdr_info* info, std::size_t /*size*/, void* state) {
+  auto& scan = *static_cast<LibraryScan*>(state);
+  if (std::exchange(scan.loads, info->dlpi_adds) == info->dlpi_adds && scan.dependencies.empty())
     return 1;
   const LoadedObject object(*info);
-  survey.needs.emplace_back(object, object.names(DT_NEEDED));
-  if (object.path != survey.provider) return 0;
-  for (const std::string& name : object.names(DT_SONAME)) survey.provider_name = name;
+  scan.dependencies.emplace_back(object, object.names(DT_NEEDED));
+  if (object.path != scan.provider) return 0;
+  for (const std::string& name : object.names(DT_SONAME)) scan.provider_name = name;
   return 0;
 }
 
 }  // namespace
 
 void ImportRedirector::redirect_new_libraries() {
-  Survey survey{.loads = loads_seen_, .provider = provider_};
-  ::dl_iterate_phdr(survey_object, &survey);
-  loads_seen_ = survey.loads;
-  for (const auto& [object, needed] : survey.needs) {
-    if (!needed.contains(survey.provider_name) || done_.contains(object.dynamic)) continue;
-    // A library is listed before it is relocated. Opening it waits for that, and keeps it loaded.
+  LibraryScan scan{.loads = loads_seen_, .provider = provider_};
+  ::dl_iterate_phdr(scan_object, &scan);
+  loads_seen_ = scan.loads;
+  for (const auto& [object, needed] : scan.dependencies) {
+    if (!needed.contains(scan.provider_name) || redirected_.contains(object.dynamic)) continue;
+    // dl_iterate_phdr lists a library before it is relocated. dlopen waits for relocation to
+    // finish, and keeps the library loaded.
     void* handle =
         ::dlopen(object.path.empty() ? nullptr : object.path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
     link_map* loaded = nullptr;
@@ -139,7 +140,7 @@ void ImportRedirector::redirect_new_libraries() {
         loaded->l_ld != at_address<Elf64_Dyn>(object.dynamic)) {
       continue;
     }
-    done_.insert(object.dynamic);
+    redirected_.insert(object.dynamic);
     object.redirect(replacements_);
   }
 }

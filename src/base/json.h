@@ -1,4 +1,4 @@
-// For JSON that is too long to be built as a tree.
+// A helper for streaming JSON that is too large to build as a tree.
 #pragma once
 
 #include <string>
@@ -6,7 +6,7 @@
 
 namespace warpmeter {
 
-// In quotes, and in ASCII. Bytes that are not UTF-8 become U+FFFD.
+// Returns a quoted, ASCII-only JSON string. Bytes that are not valid UTF-8 become U+FFFD.
 std::string json_string(std::string_view text);
 
 }  // namespace warpmeter

@@ -23,9 +23,9 @@ void check_free(const Path& path, bool replace) {
 NewFile::NewFile(Path path, bool replace) : path_(std::move(path)), replace_(replace) {
   check_free(path_, replace);
   folder_ = std::filesystem::absolute(path_).parent_path();
-  FileDescriptor nameless(::open(folder_.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
-  if (nameless && ::access(nameless.proc_path().c_str(), F_OK) == 0) {
-    file_.emplace(std::move(nameless), path_);
+  FileDescriptor unnamed(::open(folder_.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+  if (unnamed && ::access(unnamed.proc_path().c_str(), F_OK) == 0) {
+    file_.emplace(std::move(unnamed), path_);
     return;
   }
   try {
@@ -73,7 +73,8 @@ void NewFile::publish() {
     if (::rename(draft().c_str(), path_.c_str()) != 0)
       throw SystemError("cannot write", path_.native());
   } else if (!rename_if_absent(draft(), path_)) {
-    throw Error("{} appeared in the meantime, and was left as it is", path_.native());
+    throw Error("{} was created by another process meanwhile, and was not overwritten",
+                path_.native());
   }
 }
 

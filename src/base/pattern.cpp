@@ -7,10 +7,10 @@
 namespace warpmeter {
 
 Regex::Regex(const std::string& expression) {
-  const int fault = ::regcomp(&compiled_, expression.c_str(), REG_EXTENDED | REG_NOSUB);
-  if (fault == 0) return;
+  const int error = ::regcomp(&compiled_, expression.c_str(), REG_EXTENDED | REG_NOSUB);
+  if (error == 0) return;
   std::array<char, 128> reason{};
-  ::regerror(fault, &compiled_, reason.data(), reason.size());
+  ::regerror(error, &compiled_, reason.data(), reason.size());
   throw UsageError("'{}' is not a regular expression: {}", expression, reason.data());
 }
 

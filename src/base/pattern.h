@@ -9,7 +9,7 @@ namespace warpmeter {
 
 class Regex {
  public:
-  // Throws UsageError with the reason.
+  // Throws UsageError, with the reason, if the expression is invalid.
   explicit Regex(const std::string& expression);
   Regex(const Regex&) = delete;
   Regex& operator=(const Regex&) = delete;

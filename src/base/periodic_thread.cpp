@@ -6,17 +6,17 @@
 
 namespace warpmeter {
 
-PeriodicThread::PeriodicThread(std::function<Duration()> turn)
-    : turn_(std::move(turn)),
-      thread_(start_thread_with_signals_blocked([this] { take_turns(); })) {}
+PeriodicThread::PeriodicThread(std::function<Duration()> task)
+    : task_(std::move(task)),
+      thread_(start_thread_with_signals_blocked([this] { run_until_stopped(); })) {}
 
-void PeriodicThread::take_turns() {
+void PeriodicThread::run_until_stopped() {
   for (;;) {
-    const Duration rest = turn_();
+    const Duration pause = task_();
     std::unique_lock lock(mutex_);
     working_ = false;
     changed_.notify_all();
-    changed_.wait_for(lock, rest, [this] { return woken_ || stopping_; });
+    changed_.wait_for(lock, pause, [this] { return woken_ || stopping_; });
     changed_.wait(lock, [this] { return !held_ || stopping_; });
     if (stopping_) return;
     woken_ = false;
@@ -30,10 +30,10 @@ void PeriodicThread::wake() {
   changed_.notify_all();
 }
 
-bool PeriodicThread::hold(Duration patience) {
+bool PeriodicThread::hold(Duration timeout) {
   std::unique_lock lock(mutex_);
   held_ = true;
-  return changed_.wait_for(lock, patience, [this] { return !working_; });
+  return changed_.wait_for(lock, timeout, [this] { return !working_; });
 }
 
 void PeriodicThread::release() {

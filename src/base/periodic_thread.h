@@ -1,4 +1,4 @@
-// A thread of ours that works and rests by turns, and can be kept at rest.
+// A background thread that runs a task repeatedly, and can be woken early or paused.
 #pragma once
 
 #include <condition_variable>
@@ -12,29 +12,30 @@ namespace warpmeter {
 
 class PeriodicThread {
  public:
-  // Each turn says how long to rest after it. The first starts at once.
-  explicit PeriodicThread(std::function<Duration()> turn);
+  // `task` returns how long to sleep before it runs again. Its first run starts at once.
+  explicit PeriodicThread(std::function<Duration()> task);
   PeriodicThread(const PeriodicThread&) = delete;
   PeriodicThread& operator=(const PeriodicThread&) = delete;
   ~PeriodicThread() { stop(); }
 
-  // Cuts the rest short: this one, or the one after the turn under way.
+  // Ends the current sleep early. If the task is running, skips the sleep that follows it.
   void wake();
 
-  // No turn starts from here until `release`. False if the one under way outlasts `patience`.
-  bool hold(Duration patience);
+  // Prevents the task from starting again until `release`, and waits for a run in progress. Returns
+  // false if that run outlasts `timeout`.
+  bool hold(Duration timeout);
   void release();
 
-  // Waits for the turn under way. False if it was stopped before.
+  // Waits for a run in progress, and joins the thread. Returns false if it was already stopped.
   bool stop();
 
  private:
-  void take_turns();
+  void run_until_stopped();
 
-  const std::function<Duration()> turn_;
-  std::mutex mutex_;  // guards the flags, and is never held during a turn
+  const std::function<Duration()> task_;
+  std::mutex mutex_;  // guards the flags, and is never held while the task runs
   std::condition_variable changed_;
-  bool working_ = true;  // a thread's own start takes locks too
+  bool working_ = true;  // true from the start, since starting a thread takes locks too
   bool woken_ = false;
   bool held_ = false;
   bool stopping_ = false;

@@ -16,11 +16,12 @@
 namespace warpmeter {
 namespace {
 
-// Older headers have neither. The number is the same on x86 and Arm.
+// Older headers lack both constants. The system call's number is the same on x86 and Arm.
 constexpr long close_range_call = 436;
 constexpr unsigned close_range_unshare = 1U << 1U;
 
-// Gives the calling thread an empty table. A copy would keep the program's pipes from ending.
+// Gives the calling thread an empty descriptor table. A copy of the table would keep the program's
+// pipes open, so their readers would never see the end of file.
 bool take_empty_table() {
   if (::syscall(close_range_call, 0U, ~0U, close_range_unshare) == 0) return true;
   constexpr const char* listing = "/proc/thread-self/fd";
@@ -91,7 +92,8 @@ PrivateDescriptorThread::PrivateDescriptorThread()
 
 PrivateDescriptorThread::~PrivateDescriptorThread() {
   if (::getpid() != process_) {
-    // Neither the thread nor the condition that it waits on can be ended in the child of a fork.
+    // In the child of a fork, the thread cannot be joined and its condition variable cannot be
+    // destroyed.
     [[maybe_unused]] const State* leaked = state_.release();
     return;
   }

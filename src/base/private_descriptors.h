@@ -1,8 +1,8 @@
 // A thread with a descriptor table of its own, for using files inside another program's process.
 //
-// The program may close any descriptor at any moment, and open a file of its own under the same
-// number. It cannot reach a descriptor in this table, we cannot reach one of its, and ours take no
-// number from it. A child of its fork inherits none of them.
+// The program may close any descriptor at any moment, and then open a file that gets the same
+// number. With a separate table, neither side can reach the other's descriptors, we use up none of
+// the program's numbers, and a forked child inherits none of ours.
 #pragma once
 
 #include <sys/types.h>
@@ -19,12 +19,12 @@ class PrivateDescriptorThread {
   PrivateDescriptorThread& operator=(const PrivateDescriptorThread&) = delete;
   ~PrivateDescriptorThread();
 
-  // Runs the task there, waits for it, and throws what it threw. One thread may call at a time. In
-  // the child of a fork the thread does not exist, and the task is not run.
+  // Runs the task on the thread, waits for it, and rethrows its exception. Only one thread may call
+  // this at a time. In the child of a fork the thread does not exist, and the task is not run.
   void run(const std::function<void()>& task);
 
-  // Whether a descriptor stays open from one task to the next. It does not before Linux 5.9 where
-  // `unshare` is forbidden, as it is in Docker: there each task gets a new table.
+  // Whether a descriptor stays open from one task to the next. It does not on Linux before 5.9 when
+  // `unshare` is forbidden, as in Docker: each task then gets a new table.
   [[nodiscard]] bool keeps_descriptors() const;
 
  private:

@@ -16,7 +16,7 @@ struct ProcessStat {
   pid_t parent = 0;
 };
 
-// The file holds "PID (NAME) STATE PARENT ...", where NAME may hold anything.
+// The file's format is "PID (NAME) STATE PARENT ...", where NAME may contain any character.
 ProcessStat read_stat(const Path& folder) {
   const std::string stat = read_start(folder / "stat", 256);
   const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');

@@ -1,4 +1,4 @@
-// What /proc says of other processes.
+// The state of other processes, read from /proc.
 #pragma once
 
 #include <sys/types.h>
@@ -7,13 +7,13 @@
 
 namespace warpmeter {
 
-// Whether it is stopped by a signal.
+// Whether the process is stopped by a signal.
 bool is_stopped(pid_t pid);
 
-// Whether any of its threads is running, or waiting for a CPU or a disk.
+// Whether any thread of the process is running, or is waiting for a CPU or a disk.
 bool is_busy(pid_t pid);
 
-// The process and all that descend from it, each before its children.
+// Returns the process and all its descendants, with each parent before its children.
 std::vector<pid_t> process_tree(pid_t root);
 
 }  // namespace warpmeter

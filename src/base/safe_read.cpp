@@ -18,12 +18,12 @@ bool safe_read(const void* from, void* to, std::size_t size) {
 
 std::optional<std::string> safe_read_string(const char* from) {
   std::string text;
-  // A piece never crosses a page, since the text may end just before one that is missing.
-  for (std::array<char, 1024> piece{};;) {
-    const std::size_t size = piece.size() - reinterpret_cast<std::uintptr_t>(from) % piece.size();
-    if (!safe_read(from, piece.data(), size)) return std::nullopt;
-    const std::size_t length = ::strnlen(piece.data(), size);
-    text.append(piece.data(), length);
+  // A chunk never crosses a page boundary, since the string may end just before an unmapped page.
+  for (std::array<char, 1024> chunk{};;) {
+    const std::size_t size = chunk.size() - reinterpret_cast<std::uintptr_t>(from) % chunk.size();
+    if (!safe_read(from, chunk.data(), size)) return std::nullopt;
+    const std::size_t length = ::strnlen(chunk.data(), size);
+    text.append(chunk.data(), length);
     if (length < size) return text;
     from += size;
   }

@@ -1,5 +1,5 @@
-// Reads memory of this process that may not be there. Going through the kernel turns what would be
-// the program's crash into a failure.
+// Reads memory of this process that may be unmapped. The read goes through process_vm_readv, so a
+// bad address fails the call instead of crashing the program.
 #pragma once
 
 #include <cstddef>
@@ -9,7 +9,7 @@
 namespace warpmeter {
 
 [[nodiscard]] bool safe_read(const void* from, void* to, std::size_t size);
-// The text up to its terminator, if all of that can be read.
+// Returns the null-terminated string at `from`, or nullopt if any of it is unreadable.
 [[nodiscard]] std::optional<std::string> safe_read_string(const char* from);
 
 }  // namespace warpmeter

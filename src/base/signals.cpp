@@ -36,7 +36,8 @@ bool has_default_action(int signal) {
 }
 
 std::string signal_name(int signal) {
-  // Linux's numbers on x86 and Arm. glibc lists them only from 2.32.
+  // These are in the order of Linux's signal numbers on x86 and Arm. glibc provides the names only
+  // from 2.32.
   constexpr std::array names{"HUP",  "INT",    "QUIT", "ILL",   "TRAP", "ABRT", "BUS",  "FPE",
                              "KILL", "USR1",   "SEGV", "USR2",  "PIPE", "ALRM", "TERM", "STKFLT",
                              "CHLD", "CONT",   "STOP", "TSTP",  "TTIN", "TTOU", "URG",  "XCPU",

@@ -1,4 +1,4 @@
-// Blocking signals, and what each does by default.
+// Signal masks, default actions and names.
 #pragma once
 
 #include <csignal>
@@ -10,7 +10,7 @@ namespace warpmeter {
 
 sigset_t all_signals();
 
-// Blocks them in the calling thread, and returns the mask that it had.
+// Blocks all signals in the calling thread, and returns the previous mask.
 sigset_t block_all_signals();
 
 // Blocks all signals in the calling thread for as long as it lives.
@@ -31,10 +31,10 @@ bool terminates_by_default(int signal);
 // Whether this process neither ignores the signal nor has a handler for it.
 bool has_default_action(int signal);
 
-// "SIGKILL", or "signal 99".
+// Returns a name such as "SIGKILL", or "signal 99" for a signal without one.
 std::string signal_name(int signal);
 
-// "TERM", "sigterm" or "15".
+// Parses a signal's name or number: "TERM", "sigterm" or "15".
 std::optional<int> signal_named(std::string_view word);
 
 }  // namespace warpmeter

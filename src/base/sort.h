@@ -1,4 +1,4 @@
-// Sorting for events, which mostly come in order already.
+// A sort for events, which are usually in order already.
 #pragma once
 
 #include <algorithm>

@@ -28,9 +28,9 @@ std::vector<std::string> environment_with(const Environment& added) {
   return entries;
 }
 
-// Gives an errno, or 0.
-int spawn_apart(pid_t& pid, std::vector<std::string>& command, const Environment& added,
-                posix_spawn_file_actions_t& actions) {
+// Starts the command in a new session. Returns 0, or an errno value.
+int spawn_in_new_session(pid_t& pid, std::vector<std::string>& command, const Environment& added,
+                         posix_spawn_file_actions_t& actions) {
   std::vector<std::string> environment = environment_with(added);
   posix_spawnattr_t attributes{};
   ::posix_spawnattr_init(&attributes);
@@ -63,7 +63,7 @@ Subprocess::Subprocess(std::vector<std::string> command, const Environment& adde
     ::posix_spawn_file_actions_adddup2(&actions, in[0], STDIN_FILENO);
     ::posix_spawn_file_actions_adddup2(&actions, out[1], STDOUT_FILENO);
     ::posix_spawn_file_actions_adddup2(&actions, out[1], STDERR_FILENO);
-    failure = spawn_apart(pid_, command, added, actions);
+    failure = spawn_in_new_session(pid_, command, added, actions);
   }
   for (const int end : {in[0], out[1]}) ::close(end);
   input_ = in[1];
@@ -73,7 +73,7 @@ Subprocess::Subprocess(std::vector<std::string> command, const Environment& adde
   throw SystemError("cannot run", command.front(), failure);
 }
 
-// One that is stuck in the driver cannot be killed, so the wait has an end.
+// A process that is stuck in the driver cannot be killed, so the wait is bounded.
 Subprocess::~Subprocess() {
   close_input();
   ::close(output_);
@@ -83,11 +83,11 @@ Subprocess::~Subprocess() {
   }
 }
 
-std::string Subprocess::read(Duration limit, std::string_view enough) const {
-  const MonotonicTime deadline = monotonic_now() + limit;
+std::string Subprocess::read(Duration timeout, std::string_view stop_at) const {
+  const MonotonicTime deadline = monotonic_now() + timeout;
   std::string text;
   std::array<char, 4096> block{};
-  while (enough.empty() || text.find(enough) == std::string::npos) {
+  while (stop_at.empty() || text.find(stop_at) == std::string::npos) {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - monotonic_now());
     pollfd wanted{output_, POLLIN, 0};
     if (left.count() <= 0 || ::poll(&wanted, 1, static_cast<int>(left.count())) == 0) break;
@@ -103,10 +103,10 @@ void Subprocess::close_input() {
 }
 
 std::string output_of(const std::vector<std::string>& command, const Environment& added,
-                      Duration limit) {
-  Subprocess helper(command, added);
-  helper.close_input();
-  return helper.read(limit);
+                      Duration timeout) {
+  Subprocess process(command, added);
+  process.close_input();
+  return process.read(timeout);
 }
 
 bool start_detached(std::vector<std::string> command) {
@@ -116,7 +116,7 @@ bool start_detached(std::vector<std::string> command) {
     ::posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
   }
   pid_t pid = 0;
-  return spawn_apart(pid, command, {}, actions) == 0;
+  return spawn_in_new_session(pid, command, {}, actions) == 0;
 }
 
 }  // namespace warpmeter

@@ -1,4 +1,4 @@
-// Runs other programs that we need, without a shell. They are looked for on the path.
+// Runs helper programs, without a shell. They are searched for on PATH.
 #pragma once
 
 #include <sys/types.h>
@@ -11,22 +11,23 @@
 
 namespace warpmeter {
 
-// An argv or envp, as exec and posix_spawn take them. It points into `words`.
+// Returns a null-terminated argv or envp for exec and posix_spawn, which points into `words`.
 std::vector<char*> to_argv(std::vector<std::string>& words);
 
-// A program whose input and output are pipes of ours. It is in a session of its own, so the
-// terminal's signals pass it by, and it is killed with this object.
+// A child process whose standard streams are pipes to this process. It runs in its own session, so
+// it gets no signals from the terminal, and it is killed when this object is destroyed.
 class Subprocess {
  public:
-  // Throws SystemError if it cannot be started.
-  // An empty variable is taken out of its environment.
+  // `added` is merged into the environment, and an empty value unsets a variable. Throws
+  // SystemError if the program cannot be started.
   Subprocess(std::vector<std::string> command, const Environment& added);
   Subprocess(const Subprocess&) = delete;
   Subprocess& operator=(const Subprocess&) = delete;
   ~Subprocess();
 
-  // From both of its streams, until they end, `limit` has passed, or it has printed `enough`.
-  [[nodiscard]] std::string read(Duration limit, std::string_view enough = {}) const;
+  // Reads standard output and error together, until they end, `timeout` passes, or the output
+  // contains `stop_at`.
+  [[nodiscard]] std::string read(Duration timeout, std::string_view stop_at = {}) const;
   void close_input();
 
  private:
@@ -35,11 +36,13 @@ class Subprocess {
   int output_ = -1;
 };
 
-// Both of its streams. It is killed after `limit`. Throws SystemError if it cannot be started.
+// Runs a program and returns its standard output and error together. It is killed after `timeout`.
+// Throws SystemError if it cannot be started.
 std::string output_of(const std::vector<std::string>& command, const Environment& added,
-                      Duration limit);
+                      Duration timeout);
 
-// Starts a program that may outlive us, with none of our streams. False if it cannot be started.
+// Starts a program that may outlive this process, with its streams on /dev/null. Returns false if
+// it cannot be started.
 bool start_detached(std::vector<std::string> command);
 
 }  // namespace warpmeter

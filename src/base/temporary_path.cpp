@@ -16,9 +16,9 @@ namespace warpmeter {
 namespace {
 
 std::array<std::atomic<const char*>, 16> temporary_paths;
-std::atomic<pid_t> owner_of_paths;  // the child of a fork must leave them alone
+std::atomic<pid_t> owner_of_paths;  // the child of a fork must not remove them
 
-// This runs in a signal handler, where readdir and std::filesystem may not, since they allocate.
+// This runs in a signal handler, so it cannot use readdir or std::filesystem, which allocate.
 void remove_with_files(const char* path) {
   if (::unlink(path) == 0) return;
   const FileDescriptor folder(::open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
@@ -31,7 +31,8 @@ void remove_with_files(const char* path) {
   ::rmdir(path);
 }
 
-// A folder has an earlier slot than the temporary paths inside it.
+// Goes through the slots backwards, because a folder has an earlier slot than the temporary paths
+// inside it.
 void remove_paths_and_terminate(int signal) {
   for (const auto& slot : std::views::reverse(temporary_paths)) {
     const char* path = slot;

@@ -8,8 +8,8 @@
 
 namespace warpmeter {
 
-// It installs signal handlers, so it is not for the collector. A folder is removed with the files
-// in it, but stays if it holds another folder.
+// This installs signal handlers, so the collector must not use it. A folder is removed with the
+// files in it, but is kept if it has a subfolder.
 class TemporaryPath {
  public:
   // `create` makes the file or folder and returns its path. Signals are blocked meanwhile.
@@ -20,7 +20,7 @@ class TemporaryPath {
 
   [[nodiscard]] const Path& path() const { return path_; }
 
-  // From now on it is not removed.
+  // Cancels the removal.
   void keep();
 
  private:

@@ -37,7 +37,7 @@ Character first_character(std::string_view text) {
   return {code, bytes, true};
 }
 
-bool steers_terminal(char32_t code) {
+bool is_terminal_control(char32_t code) {
   return code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x202A && code <= 0x202E) ||
          (code >= 0x2066 && code <= 0x2069);
 }
@@ -60,7 +60,7 @@ std::string printable(std::string_view text, std::string_view keep) {
   while (!text.empty()) {
     const Character next = first_character(text);
     const std::string_view bytes = text.substr(0, next.bytes);
-    if (next.valid && (!steers_terminal(next.code) || contains(keep, bytes))) {
+    if (next.valid && (!is_terminal_control(next.code) || contains(keep, bytes))) {
       result += bytes;
     } else {
       for (const char byte : bytes) result += sformat("\\x{:02x}", byte & 0xFF);

@@ -1,4 +1,4 @@
-// Text from programs and files, made safe to show, and small string helpers.
+// String helpers, and the escaping that makes text from programs and files safe to print.
 #pragma once
 
 #include <cstddef>
@@ -14,20 +14,20 @@ namespace warpmeter {
 // The words of a command line, as a shell splits them.
 using Words = std::vector<std::string>;
 
-// Spells control characters, direction overrides and bytes that are not UTF-8 as \xNN, apart from
-// the ASCII characters in `keep`.
+// Escapes control characters, bidirectional overrides and invalid UTF-8 as \xNN, except for the
+// ASCII characters in `keep`.
 std::string printable(std::string_view text, std::string_view keep = {});
 
-// Terminal columns taken by printable text.
+// Returns the number of terminal columns that printable text occupies.
 std::size_t display_width(std::string_view text);
 
-// Cuts printable text to `width` columns, marking the cut.
+// Truncates printable text to `width` columns, ending it with "..." if anything was cut.
 std::string elide(std::string_view text, std::size_t width);
 
-// Breaks text at spaces into lines of at most `width` columns. A longer word stays whole.
+// Breaks text at spaces into lines of at most `width` columns. A longer word is not split.
 std::vector<std::string> wrap(std::string_view text, std::size_t width);
 
-// The words as a POSIX shell would read them back.
+// Joins the words, quoted so that a POSIX shell reads them back unchanged.
 std::string shell_join(std::span<const std::string> words);
 std::string shell_quote(std::string_view word);
 
@@ -38,22 +38,22 @@ inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-// Whether `word` is in a list with spaces between.
+// Whether `word` is in a space-separated list.
 bool is_listed(std::string_view word, std::string_view list);
 
-// Without any of these characters at either end.
+// Removes these characters from both ends.
 std::string_view trim(std::string_view text, std::string_view characters = " \t");
 
-// For ASCII letters.
+// Only ASCII letters are folded.
 bool equals_ignoring_case(std::string_view first, std::string_view second);
 
-// Sixteen bytes as nvidia-smi spells them after "GPU-": "0d4dc3e6-7d3f-9488-45d5-c21732201293".
+// Formats 16 bytes as nvidia-smi does after "GPU-": "0d4dc3e6-7d3f-9488-45d5-c21732201293".
 std::string uuid_text(std::string_view bytes);
 
-// How many letters must be added, dropped or changed to make one of the other.
+// Returns the Levenshtein distance.
 std::size_t edit_distance(std::string_view from, std::string_view to);
 
-// Code points of a wide string, as UTF-8.
+// Converts UTF-32 to UTF-8. An invalid code point becomes U+FFFD.
 std::string to_utf8(std::wstring_view text);
 
 struct StringHash {
@@ -63,7 +63,7 @@ struct StringHash {
   }
 };
 
-// Can be searched with a string_view, without a copy.
+// A map that can be searched with a string_view, without copying it.
 template <class Value>
 using StringMap = std::unordered_map<std::string, Value, StringHash, std::equal_to<>>;
 

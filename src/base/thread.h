@@ -1,4 +1,4 @@
-// Threads of ours inside another's process.
+// Starts warpmeter's threads inside the profiled process.
 #pragma once
 
 #include <functional>
@@ -6,7 +6,7 @@
 
 namespace warpmeter {
 
-// It takes no signals: those must go to the program's own threads.
+// Signals are blocked in the new thread, because they must go to the program's own threads.
 std::thread start_thread_with_signals_blocked(std::function<void()> work);
 
 }  // namespace warpmeter

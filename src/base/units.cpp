@@ -12,7 +12,8 @@
 namespace warpmeter {
 namespace {
 
-// Three significant digits, in the first of `units` (each 1000 times the last) that allows it.
+// Formats three significant digits, in the smallest unit that fits. Each unit is 1,000 times the
+// previous one.
 std::string scaled(double value, std::span<const std::string_view> units) {
   std::size_t unit = 0;
   for (; value >= 999.5 && unit + 1 < units.size(); ++unit) value /= 1000;

@@ -1,4 +1,4 @@
-// Whole numbers of any size, seven bits to a byte and the lowest first, as protobuf has them.
+// Variable-length integers (ULEB128), as in protobuf: seven bits a byte, the lowest first.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@ inline void put_varint(std::string& out, std::uint64_t bits) {
   out += static_cast<char>(bits);
 }
 
-// Keeps numbers near zero short, whichever their sign: 0, -1, 1, -2 become 0, 1, 2, 3.
+// ZigZag encoding keeps small negative numbers short: 0, -1, 1, -2 become 0, 1, 2, 3.
 inline std::uint64_t zigzag(std::int64_t number) {
   return (static_cast<std::uint64_t>(number) << 1U) ^ (number < 0 ? ~std::uint64_t{0} : 0);
 }

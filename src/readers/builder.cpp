@@ -12,93 +12,93 @@
 namespace warpmeter::readers {
 namespace {
 
-// Roughly what an entry costs, here and again in the profile that reads it.
+// The approximate overhead of one entry, here and again in the profile that reads it.
 constexpr std::size_t entry_bytes = 200;
 
 }  // namespace
 
-Builder::Builder(std::string name)
+ReportBuilder::ReportBuilder(std::string name)
     : name_(std::move(name)), writer_(report::Database::temporary(name_)) {}
 
-void Builder::hold(std::size_t bytes) {
-  held_ += bytes + entry_bytes;
-  if (held_ > limits::held_bytes) {
+void ReportBuilder::reserve_memory(std::size_t bytes) {
+  resident_ += bytes + entry_bytes;
+  if (resident_ > limits::resident_bytes) {
     throw Error("{} has more than {} of distinct names, threads and shapes, which is the limit",
-                name_, format_bytes(limits::held_bytes));
+                name_, format_bytes(limits::resident_bytes));
   }
 }
 
-StringId Builder::string(std::string_view text) {
+StringId ReportBuilder::string(std::string_view text) {
   const StringId id = writer_.string(text);
-  if (id > last_string_) hold(text.size());
+  if (id > last_string_) reserve_memory(text.size());
   last_string_ = std::max(id, last_string_);
   return id;
 }
 
-ProcessId Builder::process(std::uint32_t pid) {
+ProcessId ReportBuilder::process(std::uint32_t pid) {
   ProcessId& id = process_ids_[pid];
   if (!id) {
-    hold(sizeof(Process));
+    reserve_memory(sizeof(Process));
     processes_.push_back({id = new_id<Process>(), pid});
   }
   return id;
 }
 
-std::vector<ProcessId> Builder::processes() const {
+std::vector<ProcessId> ReportBuilder::processes() const {
   std::vector<ProcessId> ids(processes_.size());
   std::ranges::transform(processes_, ids.begin(), &Process::id);
   return ids;
 }
 
-ThreadId Builder::thread(ProcessId process, std::uint32_t tid) {
+ThreadId ReportBuilder::thread(ProcessId process, std::uint32_t tid) {
   ThreadId& id = thread_ids_[{process, tid}];
   if (!id) {
-    hold(sizeof(Thread));
+    reserve_memory(sizeof(Thread));
     writer_.add(Thread{id = new_id<Thread>(), process, tid});
-    owners_.push_back(process);
+    thread_processes_.push_back(process);
   }
   return id;
 }
 
-StreamId Builder::stream(ProcessId process, std::uint32_t device, std::uint32_t context,
-                         std::uint32_t number) {
+StreamId ReportBuilder::stream(ProcessId process, std::uint32_t device, std::uint32_t context,
+                               std::uint32_t number) {
   StreamId& id = stream_ids_[{process, device, context, number}];
   if (!id) {
-    hold(sizeof(Stream));
+    reserve_memory(sizeof(Stream));
     streams_.push_back({id = new_id<Stream>(), process, device, context, number});
   }
   return id;
 }
 
-ShapeId Builder::shape(const Shape& shape) {
+ShapeId ReportBuilder::shape(const Shape& shape) {
   ShapeId& id = shape_ids_[shape];
   if (!id) {
-    hold(sizeof(Shape));
+    reserve_memory(sizeof(Shape));
     id = writer_.shape(shape);
   }
   return id;
 }
 
-ProcessId Builder::main_process() {
+ProcessId ReportBuilder::main_process() {
   if (!main_) main_ = processes_.empty() ? process(0) : processes_.front().id;
   return main_;
 }
 
-void Builder::add(const ApiCall& call) {
-  const ProcessId owner = owners_.at(call.thread.value - 1);
+void ReportBuilder::add(const ApiCall& call) {
+  const ProcessId owner = thread_processes_.at(call.thread.value - 1);
   if (!main_) main_ = owner;
   has_cuda_ = true;
   spool_.add(call);
-  const auto [wait, added] = waits_.try_emplace(call.name);
+  const auto [wait, added] = sync_kinds_.try_emplace(call.name);
   if (added && call.name) wait->second = sync_kind_of(writer_.text(call.name));
   if (wait->second) {
     spool_.add(Sync{call.start, call.duration, owner, call.correlation, *wait->second});
   }
 }
 
-void Builder::leave_out(std::string_view what) { ++left_out_[std::string(what)]; }
+void ReportBuilder::count_skipped(std::string_view what) { ++skipped_[std::string(what)]; }
 
-report::ReportSource Builder::finish() {
+report::ReportSource ReportBuilder::finish() {
   for (Stream& stream : streams_) {
     if (!stream.process) stream.process = main_process();
     writer_.add(stream);
@@ -109,7 +109,7 @@ report::ReportSource Builder::finish() {
   }
   if (run_.command.empty()) run_.command = Path(name_).filename();
   writer_.add(run_);
-  for (const auto& [what, count] : left_out_) {
+  for (const auto& [what, count] : skipped_) {
     writer_.add(make_notice(cause::not_read,
                             sformat("{}: {} ({}).", name_, what, format_count(count)), count));
   }
@@ -122,22 +122,22 @@ report::ReportSource Builder::finish() {
   return {writer_.finish(), std::move(spool_)};
 }
 
-std::optional<std::int64_t> parse_whole(std::string_view text) {
+std::optional<std::int64_t> parse_integer_cell(std::string_view text) {
   return parse_integer(text.ends_with(".0") ? text.substr(0, text.size() - 2) : text);
 }
 
 Dim3 parse_dim3(std::string_view text) {
-  std::array<std::uint32_t, 3> sides{};
+  std::array<std::uint32_t, 3> sizes{};
   text = trim(text, "() ");
-  for (std::uint32_t& side : sides) {
+  for (std::uint32_t& size : sizes) {
     const std::size_t end = std::min(text.find(','), text.size());
-    side = static_cast<std::uint32_t>(parse_whole(trim(text.substr(0, end))).value_or(0));
+    size = static_cast<std::uint32_t>(parse_integer_cell(trim(text.substr(0, end))).value_or(0));
     text.remove_prefix(std::min(end + 1, text.size()));
   }
-  return {sides[0], sides[1], sides[2]};
+  return {sizes[0], sizes[1], sizes[2]};
 }
 
-CopyKind copy_kind_in(std::string_view name) {
+CopyKind parse_copy_kind(std::string_view name) {
   const bool unified = contains(name, "Unified");
   const CopyKind first = unified ? CopyKind::unified_host_to_device : CopyKind::host_to_device;
   for (auto number = static_cast<int>(first);
@@ -148,7 +148,7 @@ CopyKind copy_kind_in(std::string_view name) {
   return CopyKind::unknown;
 }
 
-MemoryKind memory_kind_named(std::string_view name) {
+MemoryKind parse_memory_kind(std::string_view name) {
   for (int number = 0; number < static_cast<int>(MemoryKind::unknown); ++number) {
     const auto kind = static_cast<MemoryKind>(number);
     if (equals_ignoring_case(name, label(kind))) return kind;

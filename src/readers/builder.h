@@ -1,5 +1,5 @@
-// Makes a report out of another tool's events. Those repeat the process, thread, stream and shape
-// that a report states once.
+// Builds a temporary report from another tool's events. Each of those repeats its process, thread,
+// stream and shape, which a report stores once.
 #pragma once
 
 #include <map>
@@ -9,31 +9,32 @@
 
 namespace warpmeter::readers {
 
-class Builder {
+class ReportBuilder {
  public:
-  // `name` is the file's, for messages.
-  explicit Builder(std::string name);
+  // `name` is the input file's name, for error messages.
+  explicit ReportBuilder(std::string name);
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  // Stored at the end, so they can be filled in as they turn up.
+  // The run and the processes are written by `finish`, so readers can fill them in at any time.
   Run& run() { return run_; }
   Process& operator[](ProcessId id) { return processes_.at(id.value - 1); }
 
-  // Each gives the same id for the same arguments.
+  // These functions intern their arguments: the same arguments always give the same id.
   StringId string(std::string_view text);
   ProcessId process(std::uint32_t pid);
   ThreadId thread(ProcessId process, std::uint32_t tid);
-  // A stream with no process goes to the file's main one: the first that made a call.
+  // A stream with a null process is assigned to the main process.
   StreamId stream(ProcessId process, std::uint32_t device, std::uint32_t context,
                   std::uint32_t number);
   ShapeId shape(const Shape& shape);
 
-  // Settles which process that is, so ask late.
+  // Returns the first process that made a CUDA call. The first call to this function fixes the
+  // answer, so call it after reading the events.
   ProcessId main_process();
   [[nodiscard]] const std::vector<Stream>& streams() const { return streams_; }
   [[nodiscard]] std::vector<ProcessId> processes() const;
 
-  // Also stores the wait, if that is the call's job.
+  // Also adds a Sync record if the call is a synchronisation.
   void add(const ApiCall& call);
   template <class Row>
   void add(const Row& row) {
@@ -50,10 +51,10 @@ class Builder {
     return writer_.new_id<Row>();
   }
 
-  // Counts something that had to be left out, for a warning: "events with no time".
-  void leave_out(std::string_view what);
-  // For what the reader itself keeps. Throws once that is more than any real file needs.
-  void hold(std::size_t bytes);
+  // Counts a skipped item, for a warning. `what` is a plural, such as "events with no time".
+  void count_skipped(std::string_view what);
+  // Accounts for memory that the reader keeps. Throws once the total exceeds the limit.
+  void reserve_memory(std::size_t bytes);
 
   report::ReportSource finish();
 
@@ -63,30 +64,30 @@ class Builder {
   report::Spool spool_;
   Run run_;
   std::vector<Process> processes_;
-  std::vector<ProcessId> owners_;  // of the threads
+  std::vector<ProcessId> thread_processes_;  // indexed by thread id
   std::vector<Stream> streams_;
   std::unordered_map<std::uint32_t, ProcessId> process_ids_;
   std::map<std::pair<ProcessId, std::uint32_t>, ThreadId> thread_ids_;
   std::map<std::tuple<ProcessId, std::uint32_t, std::uint32_t, std::uint32_t>, StreamId>
       stream_ids_;
   std::map<Shape, ShapeId> shape_ids_;
-  std::unordered_map<StringId, std::optional<SyncKind>> waits_;
-  std::map<std::string, std::uint64_t, std::less<>> left_out_;
+  std::unordered_map<StringId, std::optional<SyncKind>> sync_kinds_;
+  std::map<std::string, std::uint64_t, std::less<>> skipped_;
   ProcessId main_;
   StringId last_string_;
-  std::uint64_t held_ = 0;
+  std::uint64_t resident_ = 0;
   std::uint64_t graphs_ = 0;
   bool has_cuda_ = false;
 };
 
-// "7", or "7.0" as it is after a trip through pandas.
-std::optional<std::int64_t> parse_whole(std::string_view text);
+// Parses "7", or "7.0", which is how pandas saves it again.
+std::optional<std::int64_t> parse_integer_cell(std::string_view text);
 
-// "(256, 1, 1)" or "256,1,1". What is absent is zero.
+// Parses "(256, 1, 1)" or "256,1,1". A missing dimension is zero.
 Dim3 parse_dim3(std::string_view text);
 
-// The kind of copy or memory that nvprof and PyTorch abbreviate so: "HtoD", "Pageable".
-CopyKind copy_kind_in(std::string_view name);
-MemoryKind memory_kind_named(std::string_view name);
+// These parse the abbreviations of nvprof and PyTorch, such as "HtoD" and "Pageable".
+CopyKind parse_copy_kind(std::string_view name);
+MemoryKind parse_memory_kind(std::string_view name);
 
 }  // namespace warpmeter::readers

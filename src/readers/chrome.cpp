@@ -14,27 +14,30 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A long double has the 61 bits that this needs, but from_chars is slow for those.
+// Parses the integer and the fraction separately. A long double would hold the 61 bits needed, but
+// from_chars is slow for that type.
 std::optional<Duration> from_microseconds(std::string_view text) {
   const bool scientific = text.find_first_of("eE") != std::string_view::npos;
   const std::size_t point = scientific ? 0 : std::min(text.find('.'), text.size());
   const auto whole = scientific ? 0 : parse_integer(text.substr(0, point));
   const auto rest = point < text.size() ? parse_real(text.substr(point)) : 0;
-  constexpr std::int64_t most = max_time.count() / 1000 - 1;
-  if (!whole || !rest || *whole < -most || *whole > most || std::abs(*rest) > 1.0 * most) return {};
+  constexpr std::int64_t max_microseconds = max_time.count() / 1000 - 1;
+  if (!whole || !rest || *whole < -max_microseconds || *whole > max_microseconds ||
+      std::abs(*rest) > 1.0 * max_microseconds)
+    return {};
   const bool subtracts = !scientific && text.starts_with('-');
   return Duration{*whole * 1000 + std::llround(*rest * (subtracts ? -1000 : 1000))};
 }
 
-std::uint32_t word(std::string_view text) {
-  return static_cast<std::uint32_t>(parse_whole(text).value_or(0));
+std::uint32_t to_uint32(std::string_view text) {
+  return static_cast<std::uint32_t>(parse_integer_cell(text).value_or(0));
 }
 
-std::uint64_t amount(std::string_view text) {
-  return std::max<std::int64_t>(parse_whole(text).value_or(0), 0);
+std::uint64_t to_uint64(std::string_view text) {
+  return std::max<std::int64_t>(parse_integer_cell(text).value_or(0), 0);
 }
 
-// The value of "key:value" among others, between spaces.
+// Returns the value of `key` in a space-separated list of "key:value" items.
 std::string_view detail(std::string_view details, std::string_view key) {
   for (const std::string_view item : split(details, ' ')) {
     if (item.starts_with(key) && item.substr(key.size()).starts_with(':')) {
@@ -44,24 +47,25 @@ std::string_view detail(std::string_view details, std::string_view key) {
   return {};
 }
 
-// The two kinds in "Memcpy HtoD (Pageable -> Device)", or the one in "Memset (Device)".
-std::pair<MemoryKind, MemoryKind> memories_in(std::string_view name) {
+// Parses the two memory kinds in "Memcpy HtoD (Pageable -> Device)", or the one in "Memset
+// (Device)".
+std::pair<MemoryKind, MemoryKind> parse_memory_kinds(std::string_view name) {
   const auto ends = split(name.substr(std::min(name.find('('), name.size())), '>');
-  return {memory_kind_named(trim(ends.front(), "( -)")),
-          memory_kind_named(trim(ends.back(), "( )"))};
+  return {parse_memory_kind(trim(ends.front(), "( -)")),
+          parse_memory_kind(trim(ends.back(), "( )"))};
 }
 
 enum class Category : std::uint8_t { kernel, copy, memset, graph, runtime, driver, ignored, range };
 
 Category category_of(std::string_view name, const Fields& args) {
-  // The capitalised names are those of 2021.
+  // PyTorch wrote the capitalised categories in 2021.
   if (name == "kernel" || name == "Kernel") return Category::kernel;
   if (name == "cuda_runtime" || name == "Runtime") return Category::runtime;
   if (name == "cuda_driver") return Category::driver;
   if (name == "gpu_memcpy" || name == "Memcpy") return Category::copy;
   if (name == "gpu_memset" || name == "Memset") return Category::memset;
   if (name == "gpu_graph") return Category::graph;
-  // These repeat what the calls and ranges say, or describe the profiler.
+  // These categories duplicate the calls and ranges, or describe the profiler itself.
   if (name == "cuda_sync" || name == "gpu_user_annotation" || name == "Trace" ||
       name == "overhead") {
     return Category::ignored;
@@ -77,19 +81,21 @@ class ChromeReader {
   explicit ChromeReader(const Path& path) : input_(path), out_(path) {}
 
   report::ReportSource read() {
-    parse_trace(input_, {[&](const Fields& event, const Fields& args) { add(event, args); },
-                         [&](std::string_view key, const Fields& object) { note(key, object); }});
+    parse_trace(input_,
+                {[&](const Fields& event, const Fields& args) { add(event, args); },
+                 [&](std::string_view key, const Fields& object) { add_metadata(key, object); }});
     for (auto& [key, ranges] : open_) {
       for (const NvtxEvent& range : ranges) out_.add(range);
     }
-    describe();
+    add_descriptions();
     return out_.finish();
   }
 
  private:
-  // Ids may be any text. Such ones get numbers that no real id has, and the text as their name.
+  // A pid or tid may be any string. One that is not a number gets a number above every real id, and
+  // keeps the string as its name.
   std::uint32_t number_for(std::string_view id) {
-    if (const auto number = parse_whole(id.starts_with("stream ") ? id.substr(7) : id)) {
+    if (const auto number = parse_integer_cell(id.starts_with("stream ") ? id.substr(7) : id)) {
       return static_cast<std::uint32_t>(*number);
     }
     constexpr std::uint32_t above_linux_pids = 1U << 22U;
@@ -98,7 +104,7 @@ class ChromeReader {
 
   ProcessId process(const Fields& event) {
     const ProcessId id = out_.process(number_for(event["pid"]));
-    if (out_[id].name.empty() && !parse_whole(event["pid"])) out_[id].name = event["pid"];
+    if (out_[id].name.empty() && !parse_integer_cell(event["pid"])) out_[id].name = event["pid"];
     return id;
   }
 
@@ -108,12 +114,12 @@ class ChromeReader {
     if (id > last_thread_) {
       last_thread_ = id;
       threads_.emplace(std::pair(number_for(event["pid"]), number_for(tid)), id);
-      if (!tid.empty() && !parse_whole(tid)) out_.add(ThreadName{id, out_.string(tid)});
+      if (!tid.empty() && !parse_integer_cell(tid)) out_.add(ThreadName{id, out_.string(tid)});
     }
     return id;
   }
 
-  // Times from a date or from boot are counted from the first event's instead.
+  // Timestamps that count from 1970 or from boot are rebased to the first event.
   std::optional<Instant> time_of(const Fields& event) {
     const auto stamp = from_microseconds(event["ts"]);
     if (!stamp) return std::nullopt;
@@ -127,16 +133,16 @@ class ChromeReader {
     if (phase == 'M') return add_name(event, args);
     if (!contains("XBEbeiInC", {&phase, 1})) return;
     const auto time = time_of(event);
-    if (!time) return out_.leave_out("events with no usable time");
+    if (!time) return out_.count_skipped("events with no usable time");
     const bool is_work = category_of(event["cat"], args) <= Category::graph;
     if (phase == 'X' || (phase == 'i' && is_work)) return add_span(event, args, *time);
     if (phase == 'C') return add_samples(event, args, *time);
-    if (contains("BEbe", {&phase, 1})) return add_edge(event, phase, *time);
+    if (contains("BEbe", {&phase, 1})) return add_begin_or_end(event, phase, *time);
     // PyTorch marks its own window with instants that belong to no process.
-    if (parse_whole(event["pid"])) out_.add(annotation(event, *time, NvtxStyle::mark));
+    if (parse_integer_cell(event["pid"])) out_.add(nvtx_event(event, *time, NvtxStyle::mark));
   }
 
-  NvtxEvent annotation(const Fields& event, Instant start, NvtxStyle style) {
+  NvtxEvent nvtx_event(const Fields& event, Instant start, NvtxStyle style) {
     const std::string_view category = event["cat"];
     const bool plain = category.empty() || category == "user_annotation";
     return {.start = start,
@@ -146,20 +152,21 @@ class ChromeReader {
             .text = out_.string(event["name"])};
   }
 
-  // B and E nest within a thread. b and e may be on different ones, and go by an id.
-  void add_edge(const Fields& event, char phase, Instant time) {
+  // B and E events nest within a thread. b and e events may be on different threads, and are
+  // matched by id.
+  void add_begin_or_end(const Fields& event, char phase, Instant time) {
     const bool nested = phase == 'B' || phase == 'E';
     const auto key = nested ? sformat("{}", thread(event).value)
                             : sformat("{}/{}/{}", event["pid"], event["cat"], event["id"]);
     std::vector<NvtxEvent>& open = open_[key];
     if (phase == 'B' || phase == 'b') {
-      open.push_back(annotation(event, time, nested ? NvtxStyle::push_pop : NvtxStyle::start_end));
-      if (++open_ranges_ > most_open_) out_.hold(key.size());
-      most_open_ = std::max(most_open_, open_ranges_);
+      open.push_back(nvtx_event(event, time, nested ? NvtxStyle::push_pop : NvtxStyle::start_end));
+      if (++open_ranges_ > max_open_) out_.reserve_memory(key.size());
+      max_open_ = std::max(max_open_, open_ranges_);
       return;
     }
     if (open.empty()) {
-      out_.leave_out("ends of ranges that have no beginning");
+      out_.count_skipped("ends of ranges that have no beginning");
     } else {
       NvtxEvent& range = open.back();
       range.end = time;
@@ -177,21 +184,22 @@ class ChromeReader {
     const Category category = category_of(event["cat"], args);
     if (category == Category::ignored) return;
     if (category == Category::range) {
-      NvtxEvent range = annotation(event, start, NvtxStyle::push_pop);
+      NvtxEvent range = nvtx_event(event, start, NvtxStyle::push_pop);
       if (duration) range.end = start + *duration;
       out_.add(range);
     } else if (category != Category::runtime && category != Category::driver) {
       add_work(category, event, args, work_of(event, args, start, duration));
     } else if (duration) {
-      out_.add(ApiCall{start, *duration, thread(event), word(args["correlation"]),
+      out_.add(ApiCall{start, *duration, thread(event), to_uint32(args["correlation"]),
                        out_.string(event["name"]),
                        category == Category::driver ? Api::driver : Api::runtime});
     } else {
-      out_.leave_out("calls with impossible times");
+      out_.count_skipped("calls with impossible times");
     }
   }
 
-  // A GPU has a pid of its own in these files. Only warpmeter's say whose work it is.
+  // In these files a GPU has its own pid. Only warpmeter's exports say which process the work
+  // belongs to.
   GpuWork work_of(const Fields& event, const Fields& args, Instant start,
                   std::optional<Duration> duration) {
     const auto either = [&](std::string_view key, std::string_view otherwise) {
@@ -200,12 +208,13 @@ class ChromeReader {
     const std::string_view owner = args["process"];
     std::string_view device = args["device"];
     if (device.empty()) device = detail(process_names_[number_for(event["pid"])], "/device:GPU");
-    const StreamId stream = out_.stream(owner.empty() ? ProcessId{} : out_.process(word(owner)),
-                                        word(device), word(either("context", args["context_id"])),
-                                        number_for(either("stream", event["tid"])));
+    const StreamId stream =
+        out_.stream(owner.empty() ? ProcessId{} : out_.process(to_uint32(owner)), to_uint32(device),
+                    to_uint32(either("context", args["context_id"])),
+                    number_for(either("stream", event["tid"])));
     GpuWork work{start, duration, duration ? Timing::exact : Timing::missing, stream,
-                 word(either("correlation", args["correlation_id"]))};
-    if (const std::uint64_t node = amount(args["graph node id"])) work.graph_node = node;
+                 to_uint32(either("correlation", args["correlation_id"]))};
+    if (const std::uint64_t node = to_uint64(args["graph node id"])) work.graph_node = node;
     if (!args["in graph"].empty()) work.graph_node = 0;
     return work;
   }
@@ -215,20 +224,20 @@ class ChromeReader {
     if (category == Category::kernel)
       return out_.add(Kernel{work, out_.shape(shape_of(name, args))});
     if (category == Category::graph) return out_.add(GraphRun{work});
-    auto [source, destination] = memories_in(name);
-    std::uint64_t bytes = amount(args["bytes"]);
+    auto [source, destination] = parse_memory_kinds(name);
+    std::uint64_t bytes = to_uint64(args["bytes"]);
     if (category == Category::memset) {
-      if (bytes == 0) bytes = amount(detail(args["memset_details"], "num_bytes"));
+      if (bytes == 0) bytes = to_uint64(detail(args["memset_details"], "num_bytes"));
       return out_.add(Memset{work, bytes, 0, source});
     }
     std::string direction(name);
     if (const std::string_view details = args["memcpy_details"]; !details.empty()) {
-      source = memory_kind_named(detail(details, "kind_src"));
-      destination = memory_kind_named(detail(details, "kind_dst"));
-      bytes = amount(detail(details, "size"));
+      source = parse_memory_kind(detail(details, "kind_src"));
+      destination = parse_memory_kind(detail(details, "kind_dst"));
+      bytes = to_uint64(detail(details, "size"));
       if (contains(name, "2")) direction.replace(name.find('2'), 1, "to");  // "MemcpyH2D"
     }
-    out_.add(Copy{work, bytes, copy_kind_in(direction), source, destination});
+    out_.add(Copy{work, bytes, parse_copy_kind(direction), source, destination});
   }
 
   Shape shape_of(std::string_view name, const Fields& args) {
@@ -239,9 +248,9 @@ class ChromeReader {
     // PyTorch gives only the sum of the two kinds of shared memory.
     Shape shape{.grid = parse_dim3(get("grid", "grid")),
                 .block = parse_dim3(get("block", "block")),
-                .registers = word(get("registers per thread", "regs")),
-                .static_shared = word(get("shared memory", "static_shared")),
-                .dynamic_shared = word(detail(details, "dynamic_shared"))};
+                .registers = to_uint32(get("registers per thread", "regs")),
+                .static_shared = to_uint32(get("shared memory", "static_shared")),
+                .dynamic_shared = to_uint32(detail(details, "dynamic_shared"))};
     (name.starts_with("_Z") ? shape.mangled_name : shape.name) = out_.string(name);
     return shape;
   }
@@ -255,39 +264,39 @@ class ChromeReader {
                                                        : sformat("{} {}", event["name"], key));
       Id<Series>& series = series_[{process(event), name}];
       if (!series) {
-        out_.hold(sizeof(Series));
+        out_.reserve_memory(sizeof(Series));
         out_.add(Series{series = out_.new_id<Series>(), process(event), {}, name});
       }
       out_.add(Sample{time, series, *value});
     }
   }
 
-  // Names come before the events or after them, and also for GPUs and streams.
+  // Name events may come before or after the events that they name. GPUs and streams have them too.
   void add_name(const Fields& event, const Fields& args) {
     const std::uint32_t pid = number_for(event["pid"]);
     const std::string_view name = args["name"];
-    out_.hold(name.size());
+    out_.reserve_memory(name.size());
     if (event["name"] == "process_name") {
       process_names_[pid] = name;
       if (!args["host"].empty()) hosts_[pid] = args["host"];
-      if (!args["rank"].empty()) ranks_[pid] = word(args["rank"]);
+      if (!args["rank"].empty()) ranks_[pid] = to_uint32(args["rank"]);
     } else if (event["name"] == "thread_name") {
       thread_names_.push_back({{pid, number_for(event["tid"])}, out_.string(name)});
     }
   }
 
-  void note(std::string_view key, const Fields& object) {
+  void add_metadata(std::string_view key, const Fields& object) {
     if (key == "deviceProperties") {
-      out_.hold(object["name"].size() + object["uuid"].size());
+      out_.reserve_memory(object["name"].size() + object["uuid"].size());
       devices_.emplace_back(
-          object["process"].empty() ? ProcessId{} : out_.process(word(object["process"])),
-          word(object["id"]), std::string(object["uuid"]), std::string(object["name"]),
-          word(object["computeMajor"]), word(object["computeMinor"]), word(object["numSms"]),
-          amount(object["totalGlobalMem"]));
-    } else if (key == "distributedInfo" && parse_whole(object["rank"]) >= 0) {
-      rank_ = word(object["rank"]);
+          object["process"].empty() ? ProcessId{} : out_.process(to_uint32(object["process"])),
+          to_uint32(object["id"]), std::string(object["uuid"]), std::string(object["name"]),
+          to_uint32(object["computeMajor"]), to_uint32(object["computeMinor"]),
+          to_uint32(object["numSms"]), to_uint64(object["totalGlobalMem"]));
+    } else if (key == "distributedInfo" && parse_integer_cell(object["rank"]) >= 0) {
+      rank_ = to_uint32(object["rank"]);
     } else if (key.empty()) {
-      const std::int64_t base = parse_whole(object["baseTimeNanoseconds"]).value_or(0);
+      const std::int64_t base = parse_integer_cell(object["baseTimeNanoseconds"]).value_or(0);
       base_ = std::clamp(Duration{base}, Duration{}, max_time);
       out_.run().host = object["host_name"];
       if (!object["schemaVersion"].empty()) out_.run().tool = "PyTorch";
@@ -295,7 +304,7 @@ class ChromeReader {
     }
   }
 
-  void describe() {
+  void add_descriptions() {
     if (out_.run().tool.empty()) out_.run().tool = "a Chrome tracer";
     out_.run().started_unix_ns = (base_ + origin_.value_or(Duration{})).count();
     for (Device& device : devices_) {
@@ -317,12 +326,12 @@ class ChromeReader {
   using PidAndTid = std::pair<std::uint32_t, std::uint32_t>;
 
   Input input_;
-  Builder out_;
+  ReportBuilder out_;
   std::optional<Duration> origin_;
   Duration base_{};
   std::map<std::string, std::vector<NvtxEvent>> open_;
   std::size_t open_ranges_ = 0;
-  std::size_t most_open_ = 0;
+  std::size_t max_open_ = 0;
   std::map<std::pair<ProcessId, StringId>, Id<Series>> series_;
   ThreadId last_thread_;
   std::map<PidAndTid, ThreadId> threads_;

@@ -1,5 +1,5 @@
-// Reads a Chrome trace. It finds the CUDA work in those of PyTorch, JAX, TensorFlow and warpmeter;
-// all other spans become ranges, in a domain named after their category.
+// Reads a Chrome trace. It recognises the CUDA work in traces from PyTorch, JAX, TensorFlow and
+// warpmeter. Every other span becomes a range, in a domain named after its category.
 #pragma once
 
 #include "report/profile.h"

@@ -9,7 +9,8 @@
 namespace warpmeter::readers {
 namespace {
 
-// False if the text ends inside quotes. A quote counts only where it begins a cell.
+// Returns false if the text ends inside quotes. A quote opens a quoted cell only at the start of
+// the cell.
 bool split_cells(std::string_view text, char separator, Csv::Row& row) {
   row.assign(1, {});
   bool quoted = false;
@@ -40,7 +41,7 @@ Error Csv::error(std::string_view problem) const {
   return Error("{}, line {}: {}", name(), line_, problem);
 }
 
-// Adds the next line to `text`. It may end in LF, CRLF or CR.
+// Appends the next line to `text`. A line may end in LF, CRLF or CR.
 bool Csv::read_line(std::string& text) {
   const std::size_t before = text.size();
   for (; !block_.empty() || !(block_ = input_.next()).empty(); block_ = {}) {
@@ -66,19 +67,19 @@ bool Csv::read_line(std::string& text) {
 bool Csv::read_text_line() {
   for (text_.clear(); read_line(text_); text_.clear()) {
     const std::string_view bare = trim(text_, " \t\",;");
-    if (bare.starts_with("==")) remark_ = bare;
+    if (bare.starts_with("==")) tool_message_ = bare;
     if (!bare.empty() && !bare.starts_with("==")) return true;
   }
   return false;
 }
 
-bool Csv::find_heading(const std::function<bool(const Row&)>& is_heading) {
+bool Csv::find_header(const std::function<bool(const Row&)>& is_header) {
   while (read_text_line()) {
     for (const char separator : {',', ';', '\t', '|'}) {
       if (!contains(text_, {&separator, 1})) continue;
-      split_cells(text_, separator, heading_);
+      split_cells(text_, separator, header_);
       separator_ = separator;
-      if (is_heading(heading_)) return true;
+      if (is_header(header_)) return true;
     }
   }
   return false;
@@ -86,7 +87,8 @@ bool Csv::find_heading(const std::function<bool(const Row&)>& is_heading) {
 
 bool Csv::next() {
   if (!read_text_line()) return false;
-  // A cell may span lines. Counting quotes tells when it might have ended, without a new split.
+  // A quoted cell may span lines. Counting quotes shows when it may have ended, without splitting
+  // the row again for each line.
   while (!split_cells(text_, separator_, row_)) {
     const std::size_t first_line = line_;
     for (std::size_t quotes = 0; quotes % 2 == 0;) {
@@ -96,8 +98,8 @@ bool Csv::next() {
       }
       quotes += std::ranges::count(std::string_view(text_).substr(known), '"');
     }
-    constexpr std::size_t most_lines = 1000;
-    if (std::ranges::count(text_, '\n') > std::ptrdiff_t{most_lines})
+    constexpr std::size_t max_lines = 1000;
+    if (std::ranges::count(text_, '\n') > std::ptrdiff_t{max_lines})
       throw error("a quote before here is never closed");
   }
   return true;
@@ -105,8 +107,8 @@ bool Csv::next() {
 
 std::optional<std::size_t> Csv::column(std::initializer_list<std::string_view> names) const {
   for (const std::string_view name : names) {
-    for (std::size_t at = 0; at < heading_.size(); ++at) {
-      if (equals_ignoring_case(heading_[at], name)) return at;
+    for (std::size_t at = 0; at < header_.size(); ++at) {
+      if (equals_ignoring_case(header_[at], name)) return at;
     }
   }
   return std::nullopt;

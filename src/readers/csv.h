@@ -1,5 +1,5 @@
-// A table in a CSV file, as nvprof or ncu left it among a program's output, or as a spreadsheet
-// saved it again.
+// Reads a CSV table, either as nvprof or ncu printed it among the program's own output, or as a
+// spreadsheet saved it again.
 #pragma once
 
 #include <functional>
@@ -17,31 +17,32 @@ class Csv {
 
   explicit Csv(const Path& path) : input_(path) {}
 
-  // Goes on to the first line that `is_heading` takes, whichever separator it has. False at the
-  // end.
-  bool find_heading(const std::function<bool(const Row&)>& is_heading);
-  // Passes over blank lines and the tools' own "==" lines. False at the end.
+  // Advances to the first line that `is_header` accepts, trying each usual separator. Returns false
+  // at the end of the file.
+  bool find_header(const std::function<bool(const Row&)>& is_header);
+  // Advances to the next row, skipping blank lines and the tools' "==" messages. Returns false at
+  // the end of the file.
   bool next();
 
-  void take_row_as_heading() { heading_ = row_; }
+  void use_row_as_header() { header_ = row_; }
 
-  [[nodiscard]] const Row& heading() const { return heading_; }
+  [[nodiscard]] const Row& header() const { return header_; }
   [[nodiscard]] const Row& row() const { return row_; }
-  // The first of these columns that the heading has.
+  // Returns the index of the first of these columns that the header has.
   [[nodiscard]] std::optional<std::size_t> column(
       std::initializer_list<std::string_view> names) const;
-  // Empty where the row, or the heading, has no such cell.
+  // Returns an empty string if the row or the header has no such cell.
   [[nodiscard]] std::string_view operator[](std::optional<std::size_t> column) const;
 
   [[nodiscard]] char separator() const { return separator_; }
   [[nodiscard]] std::size_t line() const { return line_; }
-  // Whether the row is the file's last, and has no line end.
+  // Whether the row is the file's last and has no line ending, as in a truncated file.
   [[nodiscard]] bool unfinished() const { return unfinished_; }
-  // The latest line that began with "==".
-  [[nodiscard]] const std::string& remark() const { return remark_; }
+  // Returns the most recent line that began with "==".
+  [[nodiscard]] const std::string& tool_message() const { return tool_message_; }
   [[nodiscard]] const std::string& name() const { return input_.name(); }
 
-  // "FILE, line N: PROBLEM"
+  // Returns an error of the form "FILE, line N: PROBLEM".
   [[nodiscard]] Error error(std::string_view problem) const;
 
  private:
@@ -51,8 +52,8 @@ class Csv {
   Input input_;
   std::string_view block_;
   std::string text_;
-  std::string remark_;
-  Row heading_;
+  std::string tool_message_;
+  Row header_;
   Row row_;
   char separator_ = ',';
   std::size_t line_ = 0;

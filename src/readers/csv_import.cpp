@@ -11,7 +11,7 @@
 namespace warpmeter::readers {
 namespace {
 
-[[noreturn]] void refuse_summary(CsvImport& import) {
+[[noreturn]] void reject_summary(CsvImport& import) {
   throw Error(
       "{} is a summary, and holds no events. Give nvprof --print-gpu-trace or -o FILE, and "
       "nsys --export sqlite",
@@ -29,8 +29,8 @@ constexpr auto layouts = std::to_array<Layout>({
     {{"Start", "Duration", "Name"}, read_nvprof_trace},
     {{"Kernel", "Invocations", "Avg"}, read_nvprof_metrics},
     {{"Device", "Stream", "Kernel"}, read_nvprof_metric_trace},
-    {{"Time(%)", "Calls", "Name"}, refuse_summary},
-    {{"Time (%)", "Total Time (ns)", "Avg (ns)"}, refuse_summary},
+    {{"Time(%)", "Calls", "Name"}, reject_summary},
+    {{"Time (%)", "Total Time (ns)", "Avg (ns)"}, reject_summary},
 });
 
 const Layout* layout_of(const Csv::Row& row) {
@@ -43,39 +43,38 @@ const Layout* layout_of(const Csv::Row& row) {
 }  // namespace
 
 bool CsvImport::next() {
-  at_heading_ = false;
+  at_header_ = false;
   if (!csv.next()) return false;
-  at_heading_ = layout_of(csv.row()) != nullptr;
-  if (at_heading_) csv.take_row_as_heading();
-  return !at_heading_;
+  at_header_ = layout_of(csv.row()) != nullptr;
+  if (at_header_) csv.use_row_as_header();
+  return !at_header_;
 }
 
 // nvprof prints a table for each process, and people append one run's output to another's.
 bool CsvImport::read_tables() {
-  if (!csv.find_heading([](const Csv::Row& row) { return layout_of(row) != nullptr; }))
-    return false;
-  for (at_heading_ = true; at_heading_;) layout_of(csv.heading())->read(*this);
+  if (!csv.find_header([](const Csv::Row& row) { return layout_of(row) != nullptr; })) return false;
+  for (at_header_ = true; at_header_;) layout_of(csv.header())->read(*this);
   return true;
 }
 
 std::optional<double> CsvImport::number(std::string_view cell, const Unit& unit) {
-  if (learning_) {
-    style_.learn(cell, csv);
+  if (detecting_style_) {
+    style_.observe(cell, csv);
     return std::nullopt;
   }
   const auto value = style_.read(cell, csv);
   return value ? std::optional(unit.scale(*value)) : std::nullopt;
 }
 
-std::uint64_t CsvImport::whole(std::string_view cell, const Unit& unit) {
+std::uint64_t CsvImport::uint64(std::string_view cell, const Unit& unit) {
   const auto value = number(cell, unit);
-  if (learning_ || cell.empty() || cell == "-") return 0;
+  if (detecting_style_ || cell.empty() || cell == "-") return 0;
   if (!value || *value < 0 || *value >= static_cast<double>(max_time.count()) / 2) {
-    throw csv.error(sformat("'{}' stands where a number should", elide(printable(cell), 40)));
+    throw csv.error(sformat("expected a number, but found '{}'", elide(printable(cell), 40)));
   }
   if (unit.name.empty() && *value != std::trunc(*value)) {
-    throw csv.error(
-        sformat("'{}' stands where a whole number should; save it without separators", cell));
+    throw csv.error(sformat(
+        "expected an integer, but found '{}'; save the file without thousands separators", cell));
   }
   return std::llround(*value);
 }
@@ -88,9 +87,9 @@ void CsvImport::require(std::size_t cells) const {
 
 void CsvImport::measure(Id<MeasuredLaunch> launch, std::string_view metric, std::string_view unit,
                         std::string_view cell) {
-  const Unit plain = plain_unit(unit);
+  const Unit plain = base_unit(unit);
   const auto value = number(cell, plain);
-  if (learning_) return;
+  if (detecting_style_) return;
   out.add(Measurement{launch, out.string(metric), out.string(plain.name), value,
                       value ? StringId{} : out.string(cell)});
 }

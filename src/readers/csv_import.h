@@ -1,4 +1,4 @@
-// What the readers of nvprof's and ncu's CSV share.
+// The code that the readers of nvprof's and ncu's CSV share.
 #pragma once
 
 #include <set>
@@ -8,45 +8,46 @@
 
 namespace warpmeter::readers {
 
-// A reader goes through its file twice. The first time, numbers read as absent and only teach the
-// style, and what it builds is thrown away.
+// A file is read twice. The first pass only detects the number style: every number reads as absent,
+// and the report that it builds is discarded.
 class CsvImport {
  public:
-  CsvImport(const Path& path, NumberStyle& style, bool learning)
-      : csv(path), out(path), style_(style), learning_(learning) {}
+  CsvImport(const Path& path, NumberStyle& style, bool detecting_style)
+      : csv(path), out(path), style_(style), detecting_style_(detecting_style) {}
 
-  // Goes to the table's next row. False at the end of the file, and at another table's heading.
+  // Advances to the table's next row. Returns false at the end of the file, or at the header of
+  // another table.
   bool next();
 
-  // None if the cell holds no number.
+  // Returns nullopt if the cell is not a number.
   std::optional<double> number(std::string_view cell, const Unit& unit = {});
-  // For a cell that must hold one that is not negative, or be empty.
-  std::uint64_t whole(std::string_view cell, const Unit& unit = {});
-  std::uint32_t word(std::string_view cell, const Unit& unit = {}) {
-    return static_cast<std::uint32_t>(whole(cell, unit));
+  // These throw unless the cell is a non-negative number or is empty, which reads as 0.
+  std::uint64_t uint64(std::string_view cell, const Unit& unit = {});
+  std::uint32_t uint32(std::string_view cell, const Unit& unit = {}) {
+    return static_cast<std::uint32_t>(uint64(cell, unit));
   }
 
   // Throws if the row lacks cells that the tool always writes.
   void require(std::size_t cells) const;
   void measure(Id<MeasuredLaunch> launch, std::string_view metric, std::string_view unit,
                std::string_view cell);
-  // Stored once for each process and ordinal.
+  // Adds the device, once for each process and ordinal.
   void describe(const Device& device);
 
-  // False if the file has no table that we know.
+  // Returns false if the file has no recognised table.
   bool read_tables();
 
   Csv csv;
-  Builder out;
+  ReportBuilder out;
 
  private:
   NumberStyle& style_;
-  bool learning_;
-  bool at_heading_ = false;
+  bool detecting_style_;
+  bool at_header_ = false;
   std::set<std::pair<ProcessId, std::uint32_t>> described_;
 };
 
-// None if the file has no table that we know.
+// Returns nullopt if the file has no recognised table.
 std::optional<report::ReportSource> read_csv(const Path& path);
 
 }  // namespace warpmeter::readers

@@ -23,23 +23,24 @@ Input::Input(const Path& path)
   }
 }
 
-std::string_view Input::unpack() {
+std::string_view Input::decompress() {
   const int size = gzread(file_.get(), block_.data(), block_bytes);
   int code = Z_OK;
   gzerror(file_.get(), &code);
   if (code == Z_ERRNO) throw SystemError("cannot read", name_);
   if (code == Z_BUF_ERROR) throw Error("{} is cut short (its gzip stream has no end)", name_);
-  if (size < 0) throw Error("{} is damaged (its gzip stream does not unpack)", name_);
-  unpacked_ += size;
-  const std::uint64_t packed = gzoffset(file_.get());
-  if (unpacked_ > limits::any_ratio_below && unpacked_ / limits::packing_ratio > packed) {
+  if (size < 0) throw Error("{} is damaged (its gzip stream cannot be decompressed)", name_);
+  decompressed_ += size;
+  const std::uint64_t compressed = gzoffset(file_.get());
+  if (decompressed_ > limits::ratio_checked_above &&
+      decompressed_ / limits::compression_ratio > compressed) {
     throw Error(
-        "{} unpacks to more than {} times its size, which is the limit. If you trust it, "
+        "{} decompresses to more than {} times its size, which is the limit. If you trust it, "
         "unpack it with gunzip",
-        name_, limits::packing_ratio);
+        name_, limits::compression_ratio);
   }
-  if (unpacked_ > limits::text_bytes) {
-    throw Error("{} unpacks to more than {}, which is the limit", name_,
+  if (decompressed_ > limits::text_bytes) {
+    throw Error("{} decompresses to more than {}, which is the limit", name_,
                 format_bytes(limits::text_bytes));
   }
   return std::string_view(block_).substr(0, size);
@@ -56,16 +57,17 @@ std::string_view Input::convert(std::string_view bytes) {
   std::size_t left = unconverted_.size();
   std::size_t room = converted_.size();
   ::iconv(from_utf16_.get(), &from, &left, &to, &room);
-  if (left > 0 && errno != EINVAL) throw Error("{} begins as UTF-16, but does not go on so", name_);
+  if (left > 0 && errno != EINVAL)
+    throw Error("{} starts with a UTF-16 byte order mark, but is not valid UTF-16", name_);
   unconverted_.erase(0, unconverted_.size() - left);
   return {converted_.data(), to};
 }
 
 std::string_view Input::next() {
-  const bool first = unpacked_ == 0;
-  std::string_view bytes = unpack();
+  const bool first = decompressed_ == 0;
+  std::string_view bytes = decompress();
   if (first && bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
-  // What Windows PowerShell's `>` writes.
+  // Redirecting with `>` in Windows PowerShell writes UTF-16.
   if (first && (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))) {
     iconv_t converter = ::iconv_open("UTF-8", "UTF-16");
     if (reinterpret_cast<std::intptr_t>(converter) == -1) {

@@ -1,4 +1,4 @@
-// A text file in blocks of UTF-8, whether it is plain, packed with gzip, or in UTF-16.
+// Reads a text file in blocks of UTF-8, whether it is plain, compressed with gzip, or in UTF-16.
 #pragma once
 
 #include <iconv.h>
@@ -17,13 +17,14 @@ class Input {
  public:
   explicit Input(const Path& path);
 
-  // Valid until the next call, and empty at the end. A byte order mark is left out.
+  // Returns the next block, which is valid until the next call, or an empty one at the end. A byte
+  // order mark is dropped.
   std::string_view next();
 
   [[nodiscard]] const std::string& name() const { return name_; }
 
  private:
-  std::string_view unpack();
+  std::string_view decompress();
   std::string_view convert(std::string_view bytes);
 
   std::string name_;
@@ -32,7 +33,7 @@ class Input {
   std::string block_;
   std::string unconverted_;
   std::string converted_;
-  std::uint64_t unpacked_ = 0;
+  std::uint64_t decompressed_ = 0;
 };
 
 }  // namespace warpmeter::readers

@@ -9,7 +9,7 @@
 namespace warpmeter::readers {
 namespace {
 
-// Gathers each launch's record from the columns that both pages begin with, and from its metrics.
+// Builds each launch's record from its metrics, and from the leading columns that both pages have.
 class NcuLaunches {
  public:
   explicit NcuLaunches(CsvImport& import)
@@ -21,15 +21,16 @@ class NcuLaunches {
     import.out.run().tool = "ncu";
   }
 
-  // False for a line of the program's own output.
+  // Returns false for a line of the program's own output.
   [[nodiscard]] bool at_launch() const {
-    return parse_whole(csv_[id_]) && (csv_.row().size() > 2 || csv_.unfinished());
+    return parse_integer_cell(csv_[id_]) && (csv_.row().size() > 2 || csv_.unfinished());
   }
 
-  // That of the current row. Rows may come in any order, since spreadsheets sort them.
+  // Returns the launch of the current row. Rows may come in any order, since spreadsheets sort
+  // them.
   Id<MeasuredLaunch> current() {
     const auto [entry, added] =
-        launches_.try_emplace({*parse_whole(csv_[id_]), import_.word(csv_[pid_])});
+        launches_.try_emplace({*parse_integer_cell(csv_[id_]), import_.uint32(csv_[pid_])});
     current_ = &entry->second;
     if (added) begin();
     return current_->record.id;
@@ -41,24 +42,25 @@ class NcuLaunches {
     const auto is = [&](std::string_view label, std::string_view name) {
       return equals_ignoring_case(metric, label) || equals_ignoring_case(metric, name);
     };
-    const auto word = [&] { return import_.word(cell, plain_unit(unit_name)); };
+    const auto as_uint32 = [&] { return import_.uint32(cell, base_unit(unit_name)); };
     Shape& shape = current_->shape;
     if (is("Duration", "gpu__time_duration.sum")) {
-      const Unit unit = plain_unit(unit_name);
+      const Unit unit = base_unit(unit_name);
       if (unit.name != "ns") throw csv_.error(sformat("{} has no unit of time", metric));
-      current_->record.duration = Duration{import_.whole(cell, unit)};
+      current_->record.duration = Duration{import_.uint64(cell, unit)};
     }
-    if (is("Registers Per Thread", "launch__registers_per_thread")) shape.registers = word();
+    if (is("Registers Per Thread", "launch__registers_per_thread")) shape.registers = as_uint32();
     if (is("Static Shared Memory Per Block", "launch__shared_mem_per_block_static"))
-      shape.static_shared = word();
+      shape.static_shared = as_uint32();
     if (is("Dynamic Shared Memory Per Block", "launch__shared_mem_per_block_dynamic"))
-      shape.dynamic_shared = word();
-    if (is("# SMs", "device__attribute_multiprocessor_count")) current_->device.sm_count = word();
+      shape.dynamic_shared = as_uint32();
+    if (is("# SMs", "device__attribute_multiprocessor_count"))
+      current_->device.sm_count = as_uint32();
     if (metric == "device__attribute_display_name") current_->device.name = cell;
   }
 
   void finish() {
-    Builder& out = import_.out;
+    ReportBuilder& out = import_.out;
     Instant clock{};
     for (auto& [id, launch] : launches_) {
       MeasuredLaunch& record = launch.record;
@@ -73,7 +75,7 @@ class NcuLaunches {
   }
 
  private:
-  struct Gathered {
+  struct PendingLaunch {
     MeasuredLaunch record;
     Shape shape;
     Device device;
@@ -81,13 +83,13 @@ class NcuLaunches {
   };
 
   void begin() {
-    Builder& out = import_.out;
-    out.hold(sizeof(Gathered));
+    ReportBuilder& out = import_.out;
+    out.reserve_memory(sizeof(PendingLaunch));
     const auto cell = [&](std::string_view column) { return csv_[csv_.column({column})]; };
     const auto id_in = [&](std::string_view column) {
-      return static_cast<std::uint32_t>(parse_whole(cell(column)).value_or(0));
+      return static_cast<std::uint32_t>(parse_integer_cell(cell(column)).value_or(0));
     };
-    const ProcessId process = out.process(import_.word(csv_[pid_]));
+    const ProcessId process = out.process(import_.uint32(csv_[pid_]));
     out[process].name = cell("Process Name");
     if (out.run().command.empty()) out.run().command = out[process].name;
     current_->record = {out.new_id<MeasuredLaunch>(), process};
@@ -107,8 +109,8 @@ class NcuLaunches {
   std::optional<std::size_t> id_;
   std::optional<std::size_t> pid_;
   std::optional<std::size_t> name_;
-  std::map<std::pair<std::int64_t, std::uint32_t>, Gathered> launches_;
-  Gathered* current_ = nullptr;
+  std::map<std::pair<std::int64_t, std::uint32_t>, PendingLaunch> launches_;
+  PendingLaunch* current_ = nullptr;
 };
 
 bool describes_launch(std::string_view column) {
@@ -151,12 +153,12 @@ void read_ncu_details(CsvImport& import) {
 void read_ncu_raw(CsvImport& import) {
   const Csv& csv = import.csv;
   NcuLaunches launches(import);
-  const Csv::Row heading = csv.heading();
+  const Csv::Row header = csv.header();
   const auto name = csv.column({"Kernel Name"});
   const std::size_t cells =
-      std::ranges::find_if_not(heading.rbegin(), heading.rend(), &std::string::empty).base() -
-      heading.begin();
-  Csv::Row units(heading.size());
+      std::ranges::find_if_not(header.rbegin(), header.rend(), &std::string::empty).base() -
+      header.begin();
+  Csv::Row units(header.size());
   while (import.next()) {
     if (!launches.at_launch()) {
       if (csv.row().size() >= cells && csv[name].empty()) units = csv.row();
@@ -165,7 +167,7 @@ void read_ncu_raw(CsvImport& import) {
     import.require(cells);
     launches.current();
     for (std::size_t at = 0; at < cells; ++at) {
-      if (!describes_launch(heading[at])) launches.measure(heading[at], units[at], csv[at]);
+      if (!describes_launch(header[at])) launches.measure(header[at], units[at], csv[at]);
     }
   }
   launches.finish();

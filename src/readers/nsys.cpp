@@ -14,7 +14,8 @@ namespace {
 // nsys raises the major number when a change breaks readers.
 constexpr std::int64_t newest_schema = 3;
 
-// Rows of ENUM_NSYS_EVENT_TYPE. Those that are imported from text files have numbers of their own.
+// These are values of ENUM_NSYS_EVENT_TYPE. Events that nsys imported from text files have separate
+// values.
 namespace nvtx_type {
 constexpr std::int64_t mark = 34, thread_name = 39, push_pop = 59, start_end = 60, domain = 75;
 constexpr std::int64_t imported_mark = 65, imported_push_pop = 70, imported_start_end = 71;
@@ -39,7 +40,7 @@ class NsysReader {
   report::ReportSource read() {
     read_versions();
     scan(file_, "StringIds", {"id", "value"}, [&](Value id, Value value) {
-      out_.hold(value.text().size());
+      out_.reserve_memory(value.text().size());
       strings_[id.number()].text = value.text();
     });
     read_calls();
@@ -56,11 +57,11 @@ class NsysReader {
  private:
   struct Text {
     std::string text;
-    StringId id;  // once it is used; most are the names of other programs' threads
+    StringId id;  // set on first use; most strings name other programs' threads
   };
 
   StringId string(Value id) {
-    const auto number = id.maybe();
+    const auto number = id.optional_number();
     const auto found = number ? strings_.find(*number) : strings_.end();
     if (found == strings_.end()) return {};
     if (!found->second.id) found->second.id = out_.string(found->second.text);
@@ -68,9 +69,9 @@ class NsysReader {
   }
 
   ProcessId process(Value global) { return out_.process(pid_in(global)); }
-  ThreadId thread(Value global) { return out_.thread(process(global), global.word() & id_mask); }
+  ThreadId thread(Value global) { return out_.thread(process(global), global.uint32() & id_mask); }
 
-  // Newer versions have the second name.
+  // Newer versions of nsys use the second table name.
   void read_versions() {
     out_.run().tool = "nsys";
     for (const char* table : {"EXPORT_META_DATA", "META_DATA_EXPORT"}) {
@@ -101,26 +102,26 @@ class NsysReader {
            const auto from = start.as<Instant>();
            const auto to = end.as<Instant>();
            if (!from || !to || *to < *from || *to - *from >= max_time)
-             return out_.leave_out("calls with impossible times");
-           out_.add(ApiCall{*from, *to - *from, thread(tid), correlation.word(), string(name),
-                            static_cast<Api>(api), result.word()});
+             return out_.count_skipped("calls with impossible times");
+           out_.add(ApiCall{*from, *to - *from, thread(tid), correlation.uint32(), string(name),
+                            static_cast<Api>(api), result.uint32()});
          });
   }
 
-  // Calls `visit` with the work and its `own` columns.
-  void scan_work(std::string_view kind, auto&& visit, auto... own) {
+  // Calls `visit` with each row's GpuWork, followed by the values of the `extra_columns`.
+  void scan_work(std::string_view kind, auto&& visit, auto... extra_columns) {
     scan(file_, sformat("CUPTI_ACTIVITY_KIND_{}", kind),
          {"start", "end", "globalPid", "deviceId", "contextId", "streamId", "correlationId",
-          "graphNodeId", own...},
+          "graphNodeId", extra_columns...},
          [&](Value start, Value end, Value pid, Value device, Value context, Value stream,
              Value correlation, Value node, auto... rest) {
            const auto from = start.as<Instant>();
-           if (!from) return out_.leave_out("GPU work with no start");
-           GpuWork work{
-               .start = *from,
-               .timing = Timing::missing,
-               .stream = out_.stream(process(pid), device.word(), context.word(), stream.word()),
-               .correlation = correlation.word()};
+           if (!from) return out_.count_skipped("GPU work with no start");
+           GpuWork work{.start = *from,
+                        .timing = Timing::missing,
+                        .stream = out_.stream(process(pid), device.uint32(), context.uint32(),
+                                              stream.uint32()),
+                        .correlation = correlation.uint32()};
            if (const auto to = end.as<Instant>(); to && *to >= *from && *to - *from < max_time) {
              work.duration = *to - *from;
              work.timing = Timing::exact;
@@ -131,9 +132,10 @@ class NsysReader {
   }
 
   void read_kernels() {
-    const auto add = [&](const GpuWork& work, Value mangled, Value name, auto... figures) {
+    const auto add = [&](const GpuWork& work, Value mangled, Value name, auto... shape_columns) {
       const StringId mangled_name = string(mangled);
-      out_.add(Kernel{work, out_.shape(shape_in(mangled_name, string(name), figures...))});
+      out_.add(Kernel{
+          work, out_.shape(shape_from_columns(mangled_name, string(name), shape_columns...))});
     };
     scan_work("KERNEL", add, "mangledName", "demangledName", "gridX", "gridY", "gridZ", "blockX",
               "blockY", "blockZ", "registersPerThread", "staticSharedMemory", "dynamicSharedMemory",
@@ -155,7 +157,7 @@ class NsysReader {
     scan_work("MEMCPY", add_copy, "bytes", "copyKind", "srcKind", "dstKind", "srcDeviceId",
               "dstDeviceId", "migrationCause", "virtualAddress");
     const auto add_memset = [&](const GpuWork& work, Value bytes, Value value, Value kind) {
-      out_.add(Memset{work, bytes.as<std::uint64_t>().value_or(0), value.word(), memory(kind)});
+      out_.add(Memset{work, bytes.as<std::uint64_t>().value_or(0), value.uint32(), memory(kind)});
     };
     scan_work("MEMSET", add_memset, "bytes", "value", "memKind");
   }
@@ -182,18 +184,18 @@ class NsysReader {
            const auto style = style_of(type.number());
            if (!style) return;
            const auto from = start.as<Instant>();
-           if (!from) return out_.leave_out("NVTX events with no start");
+           if (!from) return out_.count_skipped("NVTX events with no start");
            const auto named = domains.find({pid_in(tid), domain.number()});
-           const bool handed_over = end_tid.number() != 0 && end_tid.number() != tid.number();
+           const bool ended_elsewhere = end_tid.number() != 0 && end_tid.number() != tid.number();
            out_.add(NvtxEvent{*from, end.as<Instant>(), *style, thread(tid),
-                              handed_over ? thread(end_tid) : ThreadId{},
+                              ended_elsewhere ? thread(end_tid) : ThreadId{},
                               named != domains.end() ? named->second : StringId{},
-                              text_of(text, id), category.word(), color.as<std::uint32_t>()});
+                              text_of(text, id), category.uint32(), color.as<std::uint32_t>()});
          });
   }
 
-  // nsys numbers the machine's GPUs in a way of its own. Newer exports map each process's ordinals
-  // to those numbers; older ones have one ordinal for each GPU.
+  // nsys has its own ids for the machine's GPUs. Newer exports map each process's ordinals to those
+  // ids; older ones have a single ordinal for each GPU.
   void read_devices() {
     std::map<std::int64_t, Device> gpus;
     std::map<std::uint32_t, std::int64_t> by_ordinal;
@@ -202,23 +204,23 @@ class NsysReader {
           "totalMemory"},
          [&](Value id, Value ordinal, Value uuid, Value name, Value major, Value minor, Value sms,
              Value memory) {
-           out_.hold(uuid.text().size() + name.text().size());
+           out_.reserve_memory(uuid.text().size() + name.text().size());
            gpus[id.number()] = {{},
                                 0,
                                 std::string(uuid.text()),
                                 std::string(name.text()),
-                                major.word(),
-                                minor.word(),
-                                sms.word(),
+                                major.uint32(),
+                                minor.uint32(),
+                                sms.uint32(),
                                 memory.as<std::uint64_t>().value_or(0)};
            // Other makers' display adapters are listed too.
            if (sms.number() > 0)
-             by_ordinal.emplace((ordinal.maybe() ? ordinal : id).word(), id.number());
+             by_ordinal.emplace((ordinal.optional_number() ? ordinal : id).uint32(), id.number());
          });
     std::map<std::pair<std::uint32_t, std::uint32_t>, std::int64_t> by_process;
     scan(file_, "TARGET_INFO_CUDA_DEVICE", {"pid", "cudaId", "gpuId"},
          [&](Value pid, Value ordinal, Value gpu) {
-           by_process[{pid.word(), ordinal.word()}] = gpu.number();
+           by_process[{pid.uint32(), ordinal.uint32()}] = gpu.number();
          });
 
     std::set<std::pair<ProcessId, std::uint32_t>> used;
@@ -233,7 +235,7 @@ class NsysReader {
       device.process = owner;
       device.ordinal = ordinal;
       out_.add(device);
-      users_.try_emplace(id, owner, ordinal);
+      gpu_users_.try_emplace(id, owner, ordinal);
     }
   }
 
@@ -241,16 +243,16 @@ class NsysReader {
     std::map<std::pair<std::int64_t, std::int64_t>, Id<Series>> known;
     scan(file_, "TARGET_INFO_GPU_METRICS", {"typeId", "metricId", "metricName"},
          [&](Value type, Value metric, Value title) {
-           // "GPC Clock Frequency [MHz]", whose values are in Hz all the same.
+           // A title looks like "GPC Clock Frequency [MHz]", although the values are in Hz.
            const std::string_view name = title.text().substr(0, title.text().find(" ["));
            std::string_view unit = trim(title.text().substr(name.size()), " []");
            if (unit == "MHz") unit = "Hz";
            if (unit.ends_with('%')) unit = "%";
            Series series{out_.new_id<Series>(), {}, {}, out_.string(name), out_.string(unit)};
-           if (const auto user = users_.find(type.number() & 0xFF); user != users_.end()) {
+           if (const auto user = gpu_users_.find(type.number() & 0xFF); user != gpu_users_.end()) {
              std::tie(series.process, series.device) = user->second;
            }
-           out_.hold(sizeof(series));
+           out_.reserve_memory(sizeof(series));
            out_.add(series);
            known[{type.number(), metric.number()}] = series.id;
          });
@@ -259,8 +261,8 @@ class NsysReader {
            const auto series = known.find({type.number(), metric.number()});
            const auto time = stamp.as<Instant>();
            if (series == known.end() || !time)
-             return out_.leave_out("GPU metrics with no name or time");
-           // A clock past 2^31 Hz comes out negative.
+             return out_.count_skipped("GPU metrics with no name or time");
+           // A clock frequency above 2^31 Hz is stored as a negative number.
            const double number = value.real().value_or(0);
            out_.add(Sample{*time, series->second, number < 0 ? number + 0x1p32 : number});
          });
@@ -277,7 +279,7 @@ class NsysReader {
     Environment variables;
     scan(file_, "META_DATA_CAPTURE", {"name", "value"}, [&](Value name, Value value) {
       const std::string_view text = value.text();
-      out_.hold(text.size());
+      out_.reserve_memory(text.size());
       if (name.text() == "PROCESS_0:COMMAND" || name.text().starts_with("PROCESS_0:ARGUMENT_")) {
         command.emplace_back(text);
       } else if (name.text() == "PROCESS_0:ENVIRONMENT_VARIABLE") {
@@ -286,30 +288,31 @@ class NsysReader {
       }
     });
     run.command = shell_join(command);
-    // The rank of a launcher is not that of the several processes that it starts.
+    // The environment is the launcher's, so its rank applies only if there is a single process.
     if (const auto all = out_.processes(); all.size() == 1)
       out_[all.front()].rank = rank_in(variables);
     scan(file_, "MPI_RANKS", {"globalTid", "rank"},
          [&](Value tid, Value rank) { out_[process(tid)].rank = rank.as<std::uint32_t>(); });
   }
 
-  // The file names every process and thread of the machine.
+  // The export names every process and thread on the machine, not only the profiled ones.
   void read_names() {
-    std::unordered_map<std::uint32_t, ProcessId> ours;
-    for (const ProcessId id : out_.processes()) ours[out_[id].pid] = id;
+    std::unordered_map<std::uint32_t, ProcessId> profiled;
+    for (const ProcessId id : out_.processes()) profiled[out_[id].pid] = id;
     scan(file_, "PROCESSES", {"pid", "name"}, [&](Value pid, Value name) {
-      if (ours.contains(pid.word())) out_[ours[pid.word()]].name = name.text();
+      if (profiled.contains(pid.uint32())) out_[profiled[pid.uint32()]].name = name.text();
     });
     scan(file_, "ThreadNames", {"globalTid", "nameId"}, [&](Value tid, Value name) {
-      if (ours.contains(pid_in(tid))) out_.add(ThreadName{thread(tid), string(name)});
+      if (profiled.contains(pid_in(tid))) out_.add(ThreadName{thread(tid), string(name)});
     });
     for (const ThreadName& name : nvtx_names_) out_.add(name);
   }
 
   const report::Database& file_;
-  Builder out_;
+  ReportBuilder out_;
   std::unordered_map<std::int64_t, Text> strings_;
-  std::map<std::int64_t, std::pair<ProcessId, std::uint32_t>> users_;  // a process of each GPU
+  std::map<std::int64_t, std::pair<ProcessId, std::uint32_t>>
+      gpu_users_;  // one process for each GPU
   std::vector<ThreadName> nvtx_names_;
 };
 

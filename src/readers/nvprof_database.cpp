@@ -18,7 +18,8 @@ constexpr CallNames driver_calls{
 #include "driver_calls.inc"
 };
 
-// From CUpti_ActivityFlag, CUpti_ActivityObjectKind and CUpti_ActivityUnifiedMemoryCounterKind.
+// These values are from CUpti_ActivityFlag, CUpti_ActivityObjectKind and
+// CUpti_ActivityUnifiedMemoryCounterKind.
 constexpr std::int64_t marker_starts = 1 << 1, marker_ends = 1 << 2;
 constexpr std::int64_t thread_object = 2;
 constexpr std::int64_t migrated_to_device = 1, migrated_to_host = 2, migrated_to_peer = 8;
@@ -41,7 +42,7 @@ class NvprofReader {
     out_.run().tool = "nvprof";
     scan(file_, "StringTable", {"_id_", "value"}, [&](Value id, Value value) {
       if (id.number() == 0) return;
-      out_.hold(value.text().size());
+      out_.reserve_memory(value.text().size());
       strings_[id.number()] = value.text();
     });
     find_origin();
@@ -55,7 +56,8 @@ class NvprofReader {
     read_devices();
     for (const char* kind : {"METRIC", "EVENT"}) {
       scan(file_, activity(kind), {"_id_"}, [&](Value) {
-        out_.leave_out("metrics, which only nvprof can name; `nvprof -i FILE --csv` prints them");
+        out_.count_skipped(
+            "metrics, which only nvprof can name; `nvprof -i FILE --csv` prints them");
       });
     }
     return out_.finish();
@@ -67,7 +69,7 @@ class NvprofReader {
     return found == strings_.end() ? StringId{} : out_.string(found->second);
   }
 
-  // Times count from 1970, and 0 stands for none.
+  // Timestamps count from 1970, and 0 means that there is none.
   [[nodiscard]] std::optional<Instant> time(Value stamp) const {
     const auto given = stamp.as<Duration>();
     return given > Duration{} ? std::optional(Instant{*given - origin_}) : std::nullopt;
@@ -91,7 +93,7 @@ class NvprofReader {
              Value result) {
            const auto from = time(start);
            const auto to = time(end);
-           if (!from || to < from) return out_.leave_out("calls with impossible times");
+           if (!from || to < from) return out_.count_skipped("calls with impossible times");
            StringId& name = names[cbid.number()];
            if (!name) {
              const auto* row =
@@ -99,8 +101,9 @@ class NvprofReader {
              name =
                  out_.string(row != known.end() ? row->second : sformat("call {}", cbid.number()));
            }
-           out_.add(ApiCall{*from, *to - *from, out_.thread(out_.process(pid.word()), tid.word()),
-                            correlation.word(), name, api, result.word()});
+           out_.add(ApiCall{*from, *to - *from,
+                            out_.thread(out_.process(pid.uint32()), tid.uint32()),
+                            correlation.uint32(), name, api, result.uint32()});
          });
   }
 
@@ -118,7 +121,7 @@ class NvprofReader {
     scan(file_, activity("MARKER"), {"flags", "timestamp", "id", "objectId", "name", "domain"},
          [&](Value flags, Value stamp, Value id, Value object, Value name, Value domain) {
            if ((flags.number() & marker_ends) != 0) return;
-           if (!time(stamp)) return out_.leave_out("NVTX events with no start");
+           if (!time(stamp)) return out_.count_skipped("NVTX events with no start");
            NvtxEvent event{.start = *time(stamp),
                            .thread = owner_of(object).second,
                            .domain = string(domain),
@@ -159,24 +162,24 @@ class NvprofReader {
     return work;
   }
 
-  // Calls `visit` with the work and its `own` columns.
-  void scan_work(std::string_view kind, auto&& visit, auto... own) {
+  // Calls `visit` with each row's GpuWork, followed by the values of the `extra_columns`.
+  void scan_work(std::string_view kind, auto&& visit, auto... extra_columns) {
     scan(file_, activity(kind),
          {"start", "end", "deviceId", "contextId", "streamId", "correlationId", "graphNodeId",
-          own...},
+          extra_columns...},
          [&](Value start, Value end, Value device, Value context, Value stream, Value correlation,
              Value node, auto... rest) {
-           GpuWork work =
-               work_at(start, end, out_.stream({}, device.word(), context.word(), stream.word()));
-           work.correlation = correlation.word();
+           GpuWork work = work_at(
+               start, end, out_.stream({}, device.uint32(), context.uint32(), stream.uint32()));
+           work.correlation = correlation.uint32();
            if (node.number() != 0) work.graph_node = node.number();
            visit(work, rest...);
          });
   }
 
   void read_kernels(std::string_view kind) {
-    const auto add = [&](const GpuWork& work, Value name, auto... figures) {
-      out_.add(Kernel{work, out_.shape(shape_in(string(name), {}, figures...))});
+    const auto add = [&](const GpuWork& work, Value name, auto... shape_columns) {
+      out_.add(Kernel{work, out_.shape(shape_from_columns(string(name), {}, shape_columns...))});
     };
     scan_work(kind, add, "name", "gridX", "gridY", "gridZ", "blockX", "blockY", "blockZ",
               "registersPerThread", "staticSharedMemory", "dynamicSharedMemory",
@@ -196,7 +199,7 @@ class NvprofReader {
                 "dstDeviceId");
     }
     const auto add_memset = [&](const GpuWork& work, Value bytes, Value value, Value kind) {
-      out_.add(Memset{work, bytes.as<std::uint64_t>().value_or(0), value.word(),
+      out_.add(Memset{work, bytes.as<std::uint64_t>().value_or(0), value.uint32(),
                       memory_from_cupti(kind)});
     };
     scan_work("MEMSET", add_memset, "bytes", "value", "memoryKind");
@@ -213,7 +216,7 @@ class NvprofReader {
              Value to, Value cause) {
            const auto kind = kinds.find(counter.number());
            if (kind == kinds.end()) return;
-           const std::uint32_t device = (kind->first == migrated_to_host ? from : to).word();
+           const std::uint32_t device = (kind->first == migrated_to_host ? from : to).uint32();
            Copy copy{work_at(start, end, out_.stream({}, device, 0, 0)),
                      bytes.as<std::uint64_t>().value_or(0), kind->second};
            copy.migration_cause = cause.as<MigrationCause>();
@@ -227,14 +230,14 @@ class NvprofReader {
          {"id", "uuid", "name", "computeCapabilityMajor", "computeCapabilityMinor",
           "numMultiprocessors", "globalMemorySize"},
          [&](Value id, Value uuid, Value name, Value major, Value minor, Value sms, Value memory) {
-           out_.add(Device{out_.main_process(), id.word(), uuid_text(uuid.text().substr(0, 16)),
-                           strings_[name.number()], major.word(), minor.word(), sms.word(),
+           out_.add(Device{out_.main_process(), id.uint32(), uuid_text(uuid.text().substr(0, 16)),
+                           strings_[name.number()], major.uint32(), minor.uint32(), sms.uint32(),
                            memory.as<std::uint64_t>().value_or(0)});
          });
   }
 
   const report::Database& file_;
-  Builder out_;
+  ReportBuilder out_;
   std::unordered_map<std::int64_t, std::string> strings_;
   Duration origin_{};
 };

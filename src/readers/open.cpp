@@ -42,10 +42,10 @@ ReportSource open_sqlite(const File& file) {
   return {std::move(database)};
 }
 
-// Throws for a file that we know and cannot read, with what to do.
-void refuse_known(const Path& path, std::string_view start) {
+// Throws, with what to do, if the file has a format that is recognised but cannot be read.
+void reject_known_format(const Path& path, std::string_view start) {
   const std::string name = path;
-  // With "./" before it, no name can be taken for an option.
+  // The "./" keeps a name that starts with a dash from being parsed as an option.
   const std::string word = shell_quote(name.starts_with('-') ? "./" + name : name);
   if (start.starts_with("NVIDIA Tegra Profiler Report")) {
     throw Error("{} is in nsys's own format. Convert it with: nsys export --type sqlite {}", name,
@@ -64,7 +64,7 @@ void refuse_known(const Path& path, std::string_view start) {
         name, word);
   }
   if (start.starts_with("SQLite format 3"))
-    throw Error("{} is a packed database: unpack it with gunzip", name);
+    throw Error("{} is a compressed database: decompress it with gunzip", name);
   if (start.starts_with("PK\3\4")) {
     throw Error("{} is a zip archive or a workbook: unpack it, or save its sheet as CSV", name);
   }
@@ -72,11 +72,12 @@ void refuse_known(const Path& path, std::string_view start) {
       start.starts_with("\xFD"
                         "7zXZ") ||
       start.starts_with("BZh9")) {
-    throw Error("{} is packed with zstd, xz or bzip2: unpack it. Only gzip is read as it is", name);
+    throw Error(
+        "{} is compressed with zstd, xz or bzip2: decompress it. Only gzip is read directly", name);
   }
   if (start.starts_with("<?xml") || (start.starts_with('<') && path.extension() == ".nvvp")) {
     throw Error(
-        "{} is XML. Visual Profiler saves a session so, with settings but no events. Use the "
+        "{} is XML. Visual Profiler saves a session as XML, with settings but no events. Use the "
         "database that it refers to, or one from `nvprof -o`",
         name);
   }
@@ -98,7 +99,7 @@ ReportSource open_text(const Path& path) {
   const std::string_view start = input.next();
   if (trim(start, " \t\r\n").empty() && start.size() < 1024)
     throw Error("{} is empty", path.native());
-  refuse_known(path, start);
+  reject_known_format(path, start);
   const bool maybe_table = contains(start, "\n==PROF==") || contains(start, "== Profiling result");
   if (begins_as_json(start) && !maybe_table) return read_chrome_trace(path);
   if (!contains(start.substr(0, 1024), "\0"sv)) {

@@ -1,12 +1,12 @@
-// Opens whatever file the user names, going by its content.
+// Opens any supported file, detecting its format from its content.
 #pragma once
 
 #include "report/profile.h"
 
 namespace warpmeter::readers {
 
-// A report as it is; captures and other tools' files as a temporary one. Anything else gets an
-// Error that says what it is. The file is only read.
+// Opens a report directly, and converts captures and other tools' files to a temporary report. For
+// anything else, throws an Error that says what the file is. The file is never modified.
 report::ReportSource open_file(const Path& path);
 
 }  // namespace warpmeter::readers

@@ -10,7 +10,8 @@
 namespace warpmeter::readers {
 namespace {
 
-// Without the spaces and apostrophes that some locales group digits with. Empty if it is no number.
+// Removes the spaces and apostrophes that some locales group digits with. Returns an empty string
+// if the cell is not a number.
 std::string compact(std::string_view cell) {
   std::string text(cell);
   for (const std::string_view mark : {" ", "'", "\u00a0", "\u202f", "\u2019"}) {
@@ -28,7 +29,7 @@ constexpr char either_mark = '?';
 
 char other_mark(char mark) { return mark == '.' ? ',' : '.'; }
 
-// The decimal mark that this number must have been written with.
+// Returns the decimal mark that this number must have been written with.
 char mark_shown_by(std::string_view number) {
   number = trim(number.substr(0, number.find_first_of("eE")), "-");
   const std::size_t last = number.find_last_of(".,");
@@ -40,9 +41,10 @@ char mark_shown_by(std::string_view number) {
   return could_group ? either_mark : mark;
 }
 
-std::optional<double> read_with(std::string number, char decimal_mark) {
+std::optional<double> parse_with_mark(std::string number, char decimal_mark) {
   const std::size_t group = number.rfind(other_mark(decimal_mark));
-  // Not a number but, say, a version or an address: the last group has three digits.
+  // In a number, the last group has three digits. Anything else is, say, a version or an IP
+  // address.
   if (group != std::string::npos &&
       std::min(number.find_first_not_of("0123456789", group + 1), number.size()) != group + 4) {
     return std::nullopt;
@@ -52,13 +54,13 @@ std::optional<double> read_with(std::string number, char decimal_mark) {
   return parse_real(number);
 }
 
-struct Spelling {
+struct UnitName {
   std::string_view word;
   std::string_view base;
   double factor;
 };
 
-constexpr auto spellings = std::to_array<Spelling>({
+constexpr auto unit_names = std::to_array<UnitName>({
     {"ns", "s", 1e-9},      {"nsecond", "s", 1e-9}, {"us", "s", 1e-6},      {"usecond", "s", 1e-6},
     {"ms", "s", 1e-3},      {"msecond", "s", 1e-3}, {"s", "s", 1},          {"second", "s", 1},
     {"Kbyte", "byte", 1e3}, {"Mbyte", "byte", 1e6}, {"Gbyte", "byte", 1e9}, {"Tbyte", "byte", 1e12},
@@ -66,40 +68,41 @@ constexpr auto spellings = std::to_array<Spelling>({
     {"KB", "byte", 0x1p10}, {"MB", "byte", 0x1p20}, {"GB", "byte", 0x1p30}, {"TB", "byte", 0x1p40},
 });
 
-Spelling look_up(std::string_view word) {
-  const auto* found = std::ranges::find(spellings, word, &Spelling::word);
-  return found != spellings.end() ? *found : Spelling{word, word, 1};
+UnitName look_up(std::string_view word) {
+  const auto* found = std::ranges::find(unit_names, word, &UnitName::word);
+  return found != unit_names.end() ? *found : UnitName{word, word, 1};
 }
 
 }  // namespace
 
-void NumberStyle::learn(std::string_view cell, const Csv& csv) {
+void NumberStyle::observe(std::string_view cell, const Csv& csv) {
   const std::string number = compact(cell);
   const char mark = mark_shown_by(number);
-  if (mark == no_mark || mark == either_mark || mark == decimal_mark_ || !read_with(number, mark))
+  if (mark == no_mark || mark == either_mark || mark == decimal_mark_ ||
+      !parse_with_mark(number, mark))
     return;
   if (decimal_mark_ != no_mark) {
     throw csv.error(
         sformat("{} and {} cannot both be right, since one takes the point for its decimal "
                 "mark and one the comma. A spreadsheet has changed some of the numbers: use "
                 "the file as the tool wrote it",
-                cell, witness_));
+                cell, evidence_));
   }
   decimal_mark_ = mark;
-  witness_ = sformat("line {}'s {}", csv.line(), cell);
+  evidence_ = sformat("line {}'s {}", csv.line(), cell);
 }
 
 std::optional<double> NumberStyle::read(std::string_view cell, const Csv& csv) const {
   const std::string number = compact(cell);
-  if (decimal_mark_ != no_mark) return read_with(number, decimal_mark_);
-  // Between commas, a quoted "1,024" is as the tools themselves write it.
+  if (decimal_mark_ != no_mark) return parse_with_mark(number, decimal_mark_);
+  // In a comma-separated file, a quoted "1,024" is how the tools themselves write 1024.
   if (mark_shown_by(number) == either_mark && (csv.separator() != ',' || contains(number, "."))) {
     throw csv.error(
         sformat("{} may have a decimal mark or a thousands mark, and no other number says "
                 "which. Save the file without thousands marks, and with more decimals",
                 cell));
   }
-  return read_with(number, '.');
+  return parse_with_mark(number, '.');
 }
 
 double Unit::scale(double value) const {
@@ -107,13 +110,13 @@ double Unit::scale(double value) const {
   return parse_real(sformat("{:.15g}", value * factor)).value_or(0);
 }
 
-Unit plain_unit(std::string_view spelling) {
+Unit base_unit(std::string_view spelling) {
   const std::size_t slash = spelling.find('/');
-  const Spelling top = look_up(spelling.substr(0, slash));
+  const UnitName top = look_up(spelling.substr(0, slash));
   if (slash == std::string_view::npos) {
     return top.base == "s" ? Unit{"ns", top.factor * 1e9} : Unit{std::string(top.base), top.factor};
   }
-  const Spelling bottom = look_up(spelling.substr(slash + 1));
+  const UnitName bottom = look_up(spelling.substr(slash + 1));
   return {sformat("{}/{}", top.base, bottom.base), top.factor / bottom.factor};
 }
 

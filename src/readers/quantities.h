@@ -1,34 +1,35 @@
-// Numbers and units as they stand in CSV: "1,234.5" or "1.234,5", in "Kbyte" or "ms".
+// Parses numbers and units in CSV files: "1,234.5" or "1.234,5", in "Kbyte" or "ms".
 #pragma once
 
 #include "readers/csv.h"
 
 namespace warpmeter::readers {
 
-// Which of the point and the comma is a file's decimal mark. "1,024" does not say, so every
-// number of the file is shown to this before any is read.
+// Detects whether a file's decimal mark is the point or the comma. "1,024" alone is ambiguous, so
+// every number in the file is observed before any is read.
 class NumberStyle {
  public:
   // Throws if the cell contradicts an earlier one.
-  void learn(std::string_view cell, const Csv& csv);
+  void observe(std::string_view cell, const Csv& csv);
 
-  // None if the cell is no number. Throws if it could be either of two.
+  // Returns nullopt if the cell is not a number. Throws if it is ambiguous.
   [[nodiscard]] std::optional<double> read(std::string_view cell, const Csv& csv) const;
 
  private:
   char decimal_mark_ = 0;
-  std::string witness_;
+  std::string evidence_;
 };
 
 struct Unit {
-  std::string name;  // with no prefix; a time by itself is in "ns", and a rate is per "s"
+  std::string name;  // has no prefix; a time is in "ns", and a rate is per "s"
   double factor = 1;
 
-  // Rounded to the digits that a double holds for sure, so that 21.06 ms is 21060000 ns.
+  // Converts a value, rounded to 15 digits so that 21.06 ms is exactly 21060000 ns.
   [[nodiscard]] double scale(double value) const;
 };
 
-// ncu's "Kbyte" is 1,000 bytes, and nvprof's "KB" 1,024. An unknown unit stays as it is.
-Unit plain_unit(std::string_view spelling);
+// Returns the unit without its prefix. ncu's "Kbyte" is 1,000 bytes, but nvprof's "KB" is 1,024. An
+// unknown unit is returned unchanged.
+Unit base_unit(std::string_view spelling);
 
 }  // namespace warpmeter::readers

@@ -10,7 +10,7 @@
 namespace warpmeter::readers {
 namespace {
 
-// The names of these two classes' members are RapidJSON's.
+// RapidJSON dictates the member names of these two classes.
 // NOLINTBEGIN(readability-identifier-naming, readability-convert-member-functions-to-static)
 
 class Characters {
@@ -32,7 +32,7 @@ class Characters {
   std::size_t PutEnd(char*) { return 0; }
 
   [[nodiscard]] bool ended() const { return ended_; }
-  // The parser collects a token whole, so one that never ends must be stopped here.
+  // The parser buffers a whole token, so an endless one must be stopped here.
   void token_ended() { last_token_ = read_; }
 
  private:
@@ -69,30 +69,28 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
     return true;
   }
   bool Key(const char* text, rapidjson::SizeType size, bool) {
-    if (place() != SourceLocation::ignored) key_.assign(text, size);
+    if (scope() != Scope::ignored) key_.assign(text, size);
     return Default();
   }
   bool RawNumber(const char* text, rapidjson::SizeType size, bool copy) {
     return String(text, size, copy);
   }
   bool String(const char* text, rapidjson::SizeType size, bool) {
-    if (Fields* fields = fields_of(place())) fields->add(key_, {text, size});
-    if (place() == SourceLocation::argument_list) args_.append({text, size});
+    if (Fields* fields = fields_of(scope())) fields->add(key_, {text, size});
+    if (scope() == Scope::argument_list) args_.append({text, size});
     return Default();
   }
-  bool StartObject() { return enter(object_in(place())); }
-  bool StartArray() { return enter(array_in(place())); }
+  bool StartObject() { return enter(object_in(scope())); }
+  bool StartArray() { return enter(array_in(scope())); }
   bool EndArray(rapidjson::SizeType) { return leave(); }
   bool EndObject(rapidjson::SizeType) { return leave(); }
 
   [[nodiscard]] bool saw_events() const { return saw_events_; }
   // The format lets a bare array stop after any event, so that a writer need not close it.
-  [[nodiscard]] bool may_stop() const {
-    return places_.size() == 2 && place() == SourceLocation::events;
-  }
+  [[nodiscard]] bool may_stop() const { return scopes_.size() == 2 && scope() == Scope::events; }
 
  private:
-  enum class SourceLocation : std::uint8_t {
+  enum class Scope : std::uint8_t {
     outside,
     top,
     events,
@@ -104,62 +102,59 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
     ignored
   };
 
-  [[nodiscard]] SourceLocation place() const { return places_.back(); }
+  [[nodiscard]] Scope scope() const { return scopes_.back(); }
 
-  Fields* fields_of(SourceLocation where) {
-    if (where == SourceLocation::args) return &args_;
-    if (where == SourceLocation::event || where == SourceLocation::other) return &object_;
-    return where == SourceLocation::top ? &top_ : nullptr;
+  Fields* fields_of(Scope where) {
+    if (where == Scope::args) return &args_;
+    if (where == Scope::event || where == Scope::other) return &object_;
+    return where == Scope::top ? &top_ : nullptr;
   }
 
-  SourceLocation object_in(SourceLocation outer) {
-    if (outer == SourceLocation::outside) return SourceLocation::top;
-    if (outer == SourceLocation::events) return SourceLocation::event;
-    if (outer == SourceLocation::event && key_ == "args") return SourceLocation::args;
-    if (outer == SourceLocation::top) other_key_ = key_;
-    return outer == SourceLocation::top || outer == SourceLocation::others
-               ? SourceLocation::other
-               : SourceLocation::ignored;
+  Scope object_in(Scope outer) {
+    if (outer == Scope::outside) return Scope::top;
+    if (outer == Scope::events) return Scope::event;
+    if (outer == Scope::event && key_ == "args") return Scope::args;
+    if (outer == Scope::top) other_key_ = key_;
+    return outer == Scope::top || outer == Scope::others ? Scope::other : Scope::ignored;
   }
 
-  SourceLocation array_in(SourceLocation outer) {
-    if (outer == SourceLocation::outside || (outer == SourceLocation::top && key_ == "traceEvents"))
-      return SourceLocation::events;
-    if (outer == SourceLocation::args) return SourceLocation::argument_list;
-    if (outer == SourceLocation::top) other_key_ = key_;
-    return outer == SourceLocation::top ? SourceLocation::others : SourceLocation::ignored;
+  Scope array_in(Scope outer) {
+    if (outer == Scope::outside || (outer == Scope::top && key_ == "traceEvents"))
+      return Scope::events;
+    if (outer == Scope::args) return Scope::argument_list;
+    if (outer == Scope::top) other_key_ = key_;
+    return outer == Scope::top ? Scope::others : Scope::ignored;
   }
 
-  bool enter(SourceLocation inner) {
-    if (places_.size() > limits::nesting) {
+  bool enter(Scope inner) {
+    if (scopes_.size() > limits::nesting) {
       throw Error("{} is nested more than {} deep, which is the limit", name_, limits::nesting);
     }
-    if (inner == SourceLocation::events)
-      saw_events_ = saw_events_ || place() == SourceLocation::top;
-    if (inner == SourceLocation::argument_list) args_.add(key_, {});
-    if (inner == SourceLocation::event || inner == SourceLocation::other) {
+    if (inner == Scope::events) saw_events_ = saw_events_ || scope() == Scope::top;
+    if (inner == Scope::argument_list) args_.add(key_, {});
+    if (inner == Scope::event || inner == Scope::other) {
       object_.clear();
       args_.clear();
     }
-    places_.push_back(inner);
+    scopes_.push_back(inner);
     return Default();
   }
 
   bool leave() {
-    if (place() == SourceLocation::event && !object_["ph"].empty()) {
+    if (scope() == Scope::event && !object_["ph"].empty()) {
       saw_events_ = true;
       visitor_.event(object_, args_);
     }
-    if (place() == SourceLocation::other) visitor_.other(other_key_, object_);
-    if (place() == SourceLocation::top) visitor_.other({}, top_);
-    places_.pop_back();
+    if (scope() == Scope::other) visitor_.other(other_key_, object_);
+    if (scope() == Scope::top) visitor_.other({}, top_);
+    scopes_.pop_back();
     return Default();
   }
 
   const std::string& name_;
   Characters& characters_;
   const TraceVisitor& visitor_;
-  std::vector<SourceLocation> places_{SourceLocation::outside};
+  std::vector<Scope> scopes_{Scope::outside};
   std::string key_;
   std::string other_key_;
   Fields top_;
@@ -189,16 +184,16 @@ void Fields::clear() {
   fields_.clear();
 }
 
-// An object with more than this is some tool's dump, of which no reader needs the end.
+// An object with more fields than this is some tool's dump, and no reader needs the rest of it.
 void Fields::add(std::string_view key, std::string_view value) {
-  constexpr std::size_t most_fields = 1000;
-  if (size() >= most_fields || text_.size() > limits::token_bytes) return;
+  constexpr std::size_t max_fields = 1000;
+  if (size() >= max_fields || text_.size() > limits::token_bytes) return;
   const auto offset = [&] { return static_cast<std::uint32_t>(text_.size()); };
-  SourceLocation& place = fields_.emplace_back(SourceLocation{offset()});
+  Offsets& field = fields_.emplace_back(Offsets{offset()});
   text_ += key;
-  place.value = offset();
+  field.value = offset();
   text_ += value;
-  place.end = offset();
+  field.end = offset();
 }
 
 void Fields::append(std::string_view item) {
@@ -217,7 +212,7 @@ void parse_trace(Input& input, const TraceVisitor& visitor) {
   Handler handler(input.name(), characters, visitor);
   const rapidjson::ParseResult result = rapidjson::Reader().Parse<flags>(characters, handler);
   if (result.IsError() && !characters.ended()) {
-    throw Error("{} is not sound JSON at byte {}: {}", input.name(), format_count(result.Offset()),
+    throw Error("{} is not valid JSON at byte {}: {}", input.name(), format_count(result.Offset()),
                 rapidjson::GetParseError_En(result.Code()));
   }
   if (result.IsError() && !handler.may_stop()) {

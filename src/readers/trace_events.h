@@ -1,5 +1,5 @@
-// The syntax of a Chrome trace: an array of events, bare or under "traceEvents". Only one event is
-// in memory at a time.
+// A streaming parser for Chrome traces: an array of events, bare or under "traceEvents". Only one
+// event is in memory at a time.
 #pragma once
 
 #include <functional>
@@ -9,8 +9,8 @@
 
 namespace warpmeter::readers {
 
-// The numbers and texts of a JSON object, as they are written. An array of them has commas between,
-// and deeper objects are left out.
+// The numbers and strings of a JSON object, as text. An array of them is joined with commas, and
+// nested objects are dropped.
 class Fields {
  public:
   struct Field {
@@ -18,31 +18,31 @@ class Fields {
     std::string_view value;
   };
 
-  // Empty if there is none.
+  // Returns an empty string if the key is absent.
   [[nodiscard]] std::string_view operator[](std::string_view key) const;
   [[nodiscard]] std::size_t size() const { return fields_.size(); }
   [[nodiscard]] Field at(std::size_t index) const;
 
   void clear();
   void add(std::string_view key, std::string_view value);
-  // To the last value.
+  // Appends an array element to the most recent value.
   void append(std::string_view item);
 
  private:
-  struct SourceLocation {
+  struct Offsets {
     std::uint32_t key = 0;
     std::uint32_t value = 0;
     std::uint32_t end = 0;
   };
 
   std::string text_;
-  std::vector<SourceLocation> fields_;
+  std::vector<Offsets> fields_;
 };
 
 struct TraceVisitor {
   std::function<void(const Fields& event, const Fields& args)> event;
-  // An object beside the events, or in an array beside them, with its key. The outermost object
-  // comes last, with an empty one.
+  // Called for each object that is a sibling of "traceEvents", or is in a sibling array, with its
+  // key. The outermost object comes last, with an empty key.
   std::function<void(std::string_view key, const Fields& object)> other;
 };
 

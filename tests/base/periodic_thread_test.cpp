@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-TEST(PeriodicThread, HoldingWaitsForTheTurnUnderWay) {
+TEST(PeriodicThread, HoldWaitsForTheRunInProgress) {
   std::latch may_end(1);
   std::atomic<bool> ended = false;
   PeriodicThread thread([&] {
@@ -24,35 +24,35 @@ TEST(PeriodicThread, HoldingWaitsForTheTurnUnderWay) {
   EXPECT_TRUE(ended);
 }
 
-TEST(PeriodicThread, NoTurnStartsUntilItIsReleased) {
-  std::atomic<int> turns = 0;
+TEST(PeriodicThread, TheTaskDoesNotRunUntilReleased) {
+  std::atomic<int> runs = 0;
   PeriodicThread thread([&] {
-    ++turns;
+    ++runs;
     return 0s;
   });
   ASSERT_TRUE(thread.hold(1h));
-  const int before = turns;
+  const int before = runs;
   thread.wake();
   std::this_thread::sleep_for(20ms);
-  EXPECT_EQ(turns, before);
+  EXPECT_EQ(runs, before);
   thread.release();
-  while (turns == before) std::this_thread::yield();
+  while (runs == before) std::this_thread::yield();
 }
 
-TEST(PeriodicThread, AWakingDuringATurnIsNotLost) {
+TEST(PeriodicThread, AWakeDuringARunIsNotLost) {
   std::latch woken(1);
-  std::latch second_turn(1);
-  int turns = 0;
+  std::latch second_run(1);
+  int runs = 0;
   PeriodicThread thread([&] {
-    if (++turns == 1) woken.wait();
-    if (turns == 2) second_turn.count_down();
+    if (++runs == 1) woken.wait();
+    if (runs == 2) second_run.count_down();
     return 1h;
   });
   thread.wake();
   woken.count_down();
-  second_turn.wait();
+  second_run.wait();
   EXPECT_TRUE(thread.stop());
-  EXPECT_EQ(turns, 2);
+  EXPECT_EQ(runs, 2);
   EXPECT_FALSE(thread.stop());
 }
 

@@ -9,7 +9,7 @@
 namespace warpmeter {
 namespace {
 
-TEST(Peek, TextIsReadUpToTheEdgeOfMemoryAndNoFurther) {
+TEST(SafeRead, TextIsReadUpToTheEdgeOfMemoryAndNoFurther) {
   const auto page = static_cast<std::size_t>(::getpagesize());
   auto* first = static_cast<char*>(
       ::mmap(nullptr, 3 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));

@@ -1,4 +1,4 @@
-// Other tools' files. Each of those in fixtures/foreign holds the same two kernels.
+// Tests of reading other tools' files. Every file in fixtures/foreign holds the same two kernels.
 
 #include "base/format.h"
 #include "report/sqlite.h"
@@ -35,7 +35,7 @@ class Import : public WithFakes {
                                        "ncu_details.csv", "ncu_raw.csv", "nvprof_trace.csv"};
 };
 
-TEST_F(Import, EachKindIsKnownByItsContentAndLeftUnchanged) {
+TEST_F(Import, EachFormatIsDetectedByContentAndLeftUnchanged) {
   for (const std::string& file : files) {
     shell("cp " + file + " nameless");
     EXPECT_EQ(kernels_in("nameless"), both_kernels) << file;
@@ -65,7 +65,7 @@ TEST_F(Import, CallsAreCountedOnceAndTiedToTheirWork) {
   EXPECT_EQ(stats("rank_sum", {"Rank", "PID", "Copies (ns)"}, "pytorch.json"), "3|41|2000");
 }
 
-TEST_F(Import, HardwareMetricsAreUnscaledAndAnswerToEitherToolsName) {
+TEST_F(Import, HardwareMetricsAreUnscaledAndHaveBothToolsNames) {
   EXPECT_EQ(columns_of("stats ncu_raw.csv --metrics inst_executed,dram__bytes.sum",
                        {"Launch", "Metric", "Unit", "Value", "Source"}),
             "0|dram__bytes.sum|byte|8390000|hardware\n0|inst_executed|inst|1048576|hardware\n"
@@ -91,7 +91,7 @@ TEST_F(Import, TextAsWindowsAndSpreadsheetsSaveItReadsTheSame) {
   shell(R"(sed -E 's/^.([01]).,.41./\1.0,41.0/' ncu_raw.csv >pandas)");
   shell("sed s/,4096,/,4.096,/ nvprof_trace.csv >points");
   EXPECT_EQ(kernels_in("pandas"), both_kernels);
-  expect_refusal("points", "line 6: '4.096' stands where a whole number should");
+  expect_refusal("points", "line 6: expected an integer, but found '4.096'");
 }
 
 TEST_F(Import, AFileThatCannotBeReadIsNamedWithTheReason) {
@@ -127,7 +127,7 @@ TEST_F(Import, AViewInPlaceOfATableIsNotRun) {
   EXPECT_EQ(kernels_in("nsys.db"), both_kernels);
 }
 
-// docs/architecture.md says what the folder holds.
+// CONTRIBUTING.md says what this folder holds.
 class PublicFiles : public WithFakes {
  protected:
   void SetUp() override {
@@ -137,7 +137,7 @@ class PublicFiles : public WithFakes {
   }
 };
 
-TEST_F(PublicFiles, OurTablesAreNsyss) {
+TEST_F(PublicFiles, TablesEqualThoseOfNsysStats) {
   const auto answers = find_paths(at("data"), "nsys/expected/*.csv");
   ASSERT_FALSE(answers.empty());
   for (const Path& answer : answers) {
@@ -158,13 +158,14 @@ TEST_F(PublicFiles, OurTablesAreNsyss) {
 }
 
 TEST_F(PublicFiles, EveryKernelIsFound) {
-  for (const auto& [file, count] : Environment{{"nvprof/nccl_blinkplus.nvvp", "24"},
-                                               {"kineto/resnet50*", "8868"},
-                                               {"kineto/alexnet*", "79"},
-                                               {"kineto/event_sync*", "3"},
-                                               {"kineto/nccl*", "2700"},
-                                               {"kineto/triton*", "1"},
-                                               {"kineto/cpu_only*", "0"}}) {
+  for (const auto& [file, count] :
+       std::map<std::string, std::string>{{"nvprof/nccl_blinkplus.nvvp", "24"},
+                                          {"kineto/resnet50*", "8868"},
+                                          {"kineto/alexnet*", "79"},
+                                          {"kineto/event_sync*", "3"},
+                                          {"kineto/nccl*", "2700"},
+                                          {"kineto/triton*", "1"},
+                                          {"kineto/cpu_only*", "0"}}) {
     EXPECT_EQ(columns_of("stats --sql 'SELECT count(*) AS n FROM kernels' data/" + file, {"n"}),
               count)
         << file;

@@ -1,11 +1,11 @@
-// What `warpmeter diff` found.
+// The Comparison view, which shows the result of `warpmeter diff`.
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Change, Comparison } from "./data";
 import * as format from "./format";
 import { Card, Empty } from "./parts";
-import { type Column, figure, Table } from "./table";
+import { type Column, numberColumn, Table } from "./table";
 
 const titles = { kernel: "Kernels", copy: "Copies", range: "Ranges", metric: "Kernel metrics" };
 
@@ -18,12 +18,12 @@ const columns: Column<Change>[] = [
     show: (row) => format.quantity(row.before, row.unit),
   },
   { title: "New", value: (row) => row.after, show: (row) => format.quantity(row.after, row.unit) },
-  figure(
+  numberColumn(
     "Change",
     (row) => row.percent,
     (value) => (value !== null && value > 0 ? "+" : "") + format.percent(value),
   ),
-  figure(
+  numberColumn(
     "Noise",
     (row) => (row.before && row.after !== null ? (100 * row.noise) / row.before : null),
     format.percent,
@@ -59,7 +59,7 @@ export function ComparisonView({ comparison }: { comparison: Comparison | null }
           {rows.length > 0 ? (
             <Table label={title} rows={rows} columns={columns} limit={15} />
           ) : (
-            <Empty>All are the same, or within the noise.</Empty>
+            <Empty>Nothing changed by more than the noise.</Empty>
           )}
         </Card>
       )

@@ -1,6 +1,7 @@
-// What src/page writes into the page. Times are nanoseconds, and null is what was not measured.
+// The data that src/html writes into the page. Times are in nanoseconds, and null means not
+// measured.
 
-export type Extent = [number, number, number] | null;
+export type Dim3 = [number, number, number] | null;
 
 export interface Total {
   name: string;
@@ -61,8 +62,8 @@ export interface Overview {
 }
 
 export interface Shape {
-  grid: Extent;
-  block: Extent;
+  grid: Dim3;
+  block: Dim3;
   registers: number;
   shared: number;
   count: number;
@@ -72,7 +73,7 @@ export interface Shape {
 
 /** Rates are per second. */
 export interface Roofline {
-  /** Where the bytes were taken. */
+  /** The level of the memory hierarchy at which the bytes were counted. */
   level: "L1" | "DRAM";
   flopRate: number | null;
   byteRate: number;
@@ -84,20 +85,20 @@ export interface Roofline {
 export interface SourceLine {
   number: number;
   text?: string;
-  /** Its values are in step with the metrics of its `Source`. */
+  /** `values` has one entry for each of the metrics of the line's `Source`. */
   cost?: { share: number; values: (number | null)[]; faults: string[] };
 }
 
 export interface Source {
   metrics: { name: string; first: boolean }[];
-  /** One with no path holds offsets in the code. */
+  /** A file with an empty path lists code offsets instead of lines. */
   files: { path: string; lines: SourceLine[] }[];
   leftOut: number;
 }
 
 export interface Launch {
-  grid: Extent;
-  block: Extent;
+  grid: Dim3;
+  block: Dim3;
   problem: string;
   metrics: { name: string; unit: string; value: number | null; source: string }[];
   opcodes: { name: string; warps: number }[];
@@ -108,7 +109,7 @@ export interface Launch {
 
 export interface Kernel extends Total {
   label: string;
-  /** Launches, in bins of equal ratio from `min` + 1 to `max` + 1. */
+  /** Launch counts by duration, in logarithmic bins from `min` + 1 to `max` + 1. */
   histogram: number[];
   shapes: Shape[];
   shapeCount: number;
@@ -141,8 +142,8 @@ export interface Label {
   domain?: string;
   bytes?: number;
   kernel?: string;
-  grid?: Extent;
-  block?: Extent;
+  grid?: Dim3;
+  block?: Dim3;
   registers?: number;
   shared?: number;
 }

@@ -1,6 +1,6 @@
-// Quantities as the terminal shows them.
+// Formats quantities as the terminal does.
 
-import type { Extent } from "./data";
+import type { Dim3 } from "./data";
 
 const missing = "–";
 
@@ -32,7 +32,7 @@ export function count(value: number | null): string {
   );
 }
 
-export function countOf(value: number, singular: string, plural = `${singular}s`): string {
+export function pluralize(value: number, singular: string, plural = `${singular}s`): string {
   return `${count(value)} ${value === 1 ? singular : plural}`;
 }
 
@@ -42,13 +42,13 @@ export function quantity(value: number | null, unit: string): string {
   return count(value) + (unit === "%" && value !== null ? "%" : "");
 }
 
-/** A moment, with as many digits as tell apart two that are `step` apart. */
-export function moment(value: number, step: number): string {
+/** Formats a timestamp with enough digits to distinguish two that are `step` apart. */
+export function timestamp(value: number, step: number): string {
   const [size, unit] = Math.abs(value) >= 1e9 ? [1e9, "s"] : [1e6, "ms"];
   return `${(value / size).toFixed(Math.min(9, Math.max(0, Math.ceil(Math.log10(size / step)))))} ${unit}`;
 }
 
-export function extent(value: Extent | undefined): string {
+export function dim3(value: Dim3 | undefined): string {
   if (!value) return missing;
   return value.slice(0, value[2] > 1 ? 3 : value[1] > 1 ? 2 : 1).join(" × ");
 }

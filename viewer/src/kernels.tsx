@@ -1,4 +1,4 @@
-// Every kernel in a table, and all that is known of one.
+// The Kernels view: a table of all kernels, and the details of the selected one.
 
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
@@ -7,16 +7,16 @@ import * as format from "./format";
 import { LaunchCards } from "./launch";
 import { Card, Empty, Facts, Findings } from "./parts";
 import { Histogram, Sparkline } from "./plots";
-import { type Column, figure, share, Table } from "./table";
+import { type Column, numberColumn, share, Table } from "./table";
 
 const shapeColumns: Column<Shape>[] = [
-  { title: "Grid", kind: "text", value: (shape) => format.extent(shape.grid) },
-  { title: "Block", kind: "text", value: (shape) => format.extent(shape.block) },
-  figure("Count", (shape) => shape.count, format.count),
-  figure("Registers", (shape) => shape.registers || null, format.count),
-  figure("Shared", (shape) => shape.shared, format.bytes),
-  figure("Waves", (shape) => shape.occupancy?.waves ?? null, format.count),
-  figure("Occupancy", (shape) => shape.occupancy?.percent ?? null, format.percent),
+  { title: "Grid", kind: "text", value: (shape) => format.dim3(shape.grid) },
+  { title: "Block", kind: "text", value: (shape) => format.dim3(shape.block) },
+  numberColumn("Count", (shape) => shape.count, format.count),
+  numberColumn("Registers", (shape) => shape.registers || null, format.count),
+  numberColumn("Shared", (shape) => shape.shared, format.bytes),
+  numberColumn("Waves", (shape) => shape.occupancy?.waves ?? null, format.count),
+  numberColumn("Occupancy", (shape) => shape.occupancy?.percent ?? null, format.percent),
   { title: "Limit", kind: "text", value: (shape) => shape.occupancy?.limitedBy ?? "" },
 ];
 
@@ -33,14 +33,14 @@ function Verdict({ launch, findings }: { launch?: Launch; findings: Finding[] })
       )}
       {findings.length > 0 && <Findings findings={findings} />}
       {points.length + findings.length === 0 && (
-        <Empty>No rule finds 2% of the run to gain in this kernel.</Empty>
+        <Empty>No rule found a saving of 2% of the run in this kernel.</Empty>
       )}
     </Card>
   );
 }
 
 function Detail({ kernel, data }: { kernel: Kernel; data: Data }): JSX.Element {
-  const [chosen, choose] = useState(0);
+  const [selected, select] = useState(0);
   const { launches, launchCount } = kernel;
   const findings = data.overview.findings.filter((finding) => finding.subject === kernel.name);
   const { shapes, shapeCount } = kernel;
@@ -61,18 +61,18 @@ function Detail({ kernel, data }: { kernel: Kernel; data: Data }): JSX.Element {
         {launches.length > 1 && (
           <select
             aria-label="Launch"
-            onChange={(event) => choose(event.currentTarget.selectedIndex)}
+            onChange={(event) => select(event.currentTarget.selectedIndex)}
           >
             {launches.map(({ grid, block }, at) => (
               <option>
-                Launch {at + 1} of {launchCount} with metrics: grid {format.extent(grid)}, block{" "}
-                {format.extent(block)}
+                Launch {at + 1} of {launchCount} with metrics: grid {format.dim3(grid)}, block{" "}
+                {format.dim3(block)}
               </option>
             ))}
           </select>
         )}
       </Card>
-      <Verdict launch={launches[chosen]} findings={findings} />
+      <Verdict launch={launches[selected]} findings={findings} />
       {shapes.length > 0 && (
         <Card
           title="Shapes"
@@ -81,18 +81,18 @@ function Detail({ kernel, data }: { kernel: Kernel; data: Data }): JSX.Element {
           <Table label="Shapes" rows={shapes} columns={shapeColumns} limit={5} />
         </Card>
       )}
-      <LaunchCards key={chosen} launch={launches[chosen]} kernels={data.kernels} />
+      <LaunchCards key={selected} launch={launches[selected]} kernels={data.kernels} />
     </div>
   );
 }
 
 interface Props {
   data: Data;
-  chosen?: string;
-  choose: (name: string) => void;
+  selected?: string;
+  select: (name: string) => void;
 }
 
-export function KernelsView({ data, chosen, choose }: Props): JSX.Element {
+export function KernelsView({ data, selected, select }: Props): JSX.Element {
   const { kernels } = data;
   const [filter, setFilter] = useState("");
   const rows = useMemo(
@@ -103,7 +103,7 @@ export function KernelsView({ data, chosen, choose }: Props): JSX.Element {
     return <Empty>No kernel was recorded. The overview says why, if that is known.</Empty>;
 
   const kernel =
-    kernels.find(({ name }) => name === chosen) ??
+    kernels.find(({ name }) => name === selected) ??
     kernels.reduce((best, next) => ((next.total ?? 0) > (best.total ?? 0) ? next : best));
   const columns: Column<Kernel>[] = [
     {
@@ -111,15 +111,15 @@ export function KernelsView({ data, chosen, choose }: Props): JSX.Element {
       kind: "name",
       value: (row) => row.label,
       show: (row) => (
-        <button class="link" onClick={() => choose(row.name)}>
+        <button class="link" onClick={() => select(row.name)}>
           {row.label}
         </button>
       ),
     },
     share(kernels, (row) => row.total),
-    figure("Total", (row) => row.total, format.time),
-    figure("Count", (row) => row.count, format.count),
-    figure("Median", (row) => row.median, format.time),
+    numberColumn("Total", (row) => row.total, format.time),
+    numberColumn("Count", (row) => row.count, format.count),
+    numberColumn("Median", (row) => row.median, format.time),
     {
       title: "Spread",
       value: (row) => (row.min && row.max ? row.max / row.min : null),
@@ -145,7 +145,7 @@ export function KernelsView({ data, chosen, choose }: Props): JSX.Element {
             selected={kernel}
           />
         ) : (
-          <Empty>No name has that in it.</Empty>
+          <Empty>No kernel's name contains that text.</Empty>
         )}
       </Card>
       <Detail key={kernel.name} kernel={kernel} data={data} />

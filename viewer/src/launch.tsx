@@ -1,4 +1,4 @@
-// What was counted or measured of one launch.
+// The cards that show one launch's metrics, source and roofline.
 
 import type { JSX } from "preact";
 import type { Kernel, Launch, Roofline } from "./data";
@@ -6,17 +6,17 @@ import * as format from "./format";
 import { Card, Empty, Facts } from "./parts";
 import { OpcodeMix, RooflinePlot } from "./plots";
 import { SourceCard } from "./source";
-import { type Column, figure, Table } from "./table";
+import { type Column, numberColumn, Table } from "./table";
 
 const metricColumns: Column<Launch["metrics"][number]>[] = [
   { title: "Metric", kind: "name", value: (metric) => metric.name },
-  figure("Value", (metric) => metric.value, format.count),
+  numberColumn("Value", (metric) => metric.value, format.count),
   { title: "Unit", kind: "text", value: (metric) => metric.unit },
   { title: "Source", kind: "text", value: (metric) => metric.source },
 ];
 
 const levels = {
-  L1: "bytes are those asked of L1, so caches can lift it above the roof",
+  L1: "bytes are those requested from L1, so cache hits can put a kernel above the roof",
   DRAM: "bytes were measured at DRAM",
 };
 
@@ -26,16 +26,16 @@ function RooflineCard({ own, kernels }: { own: Roofline; kernels: Kernel[] }): J
       <Facts
         facts={[
           ["Arithmetic", format.flops(own.flopRate)],
-          ["Its peak", format.flops(own.peakFlopRate)],
+          ["Peak arithmetic", format.flops(own.peakFlopRate)],
           ["Traffic", format.rate(own.byteRate)],
-          ["DRAM's peak", format.rate(own.peakByteRate)],
-          ["Flops a byte", format.count(own.intensity)],
+          ["Peak DRAM bandwidth", format.rate(own.peakByteRate)],
+          ["Flops per byte", format.count(own.intensity)],
         ]}
       />
       {own.intensity ? (
         <RooflinePlot own={own} kernels={kernels} />
       ) : (
-        <Empty>No floating-point work was counted, so it has no place on the plot.</Empty>
+        <Empty>No floating-point work was counted, so the launch cannot be plotted.</Empty>
       )}
     </Card>
   );
@@ -55,8 +55,8 @@ export function LaunchCards({
           <Empty>Missing: {launch.problem}.</Empty>
         ) : (
           <Empty>
-            None were taken. <code>warpmeter run --metrics all</code> counts them, with no hardware
-            counters.
+            No metrics were collected. <code>warpmeter run --metrics all</code> counts them, with no
+            hardware counters.
           </Empty>
         )}
       </Card>

@@ -1,4 +1,4 @@
-// The frame: a heading, the four views, and the choice of light or dark.
+// The application's frame: the header, the four views, and the theme switch.
 
 import { type JSX, render } from "preact";
 import { useEffect, useState } from "preact/hooks";
@@ -19,7 +19,7 @@ function App({ data, events }: { data: Data; events: Uint8Array }): JSX.Element 
   const [view, setView] = useState(currentView);
   const [kernel, setKernel] = useState<string>();
   const [dark, setDark] = useState(matchMedia("(prefers-color-scheme: dark)").matches);
-  // Once it has been opened, the timeline stays, so that it keeps its place.
+  // The timeline stays mounted once it has been opened, so that it keeps its zoom and position.
   const [timelineSeen, setTimelineSeen] = useState(false);
   if (view === "Timeline" && !timelineSeen) setTimelineSeen(true);
   document.documentElement.dataset.theme = dark ? "dark" : "light";
@@ -39,7 +39,7 @@ function App({ data, events }: { data: Data; events: Uint8Array }): JSX.Element 
             <a href={linkTo(each)} aria-current={each === view ? "page" : undefined}>
               {each}
               {each === "Overview" && warnings.length > 0 && (
-                <span class="dot" title="It has warnings" />
+                <span class="dot" title="The recording has warnings" />
               )}
             </a>
           ))}
@@ -60,7 +60,7 @@ function App({ data, events }: { data: Data; events: Uint8Array }): JSX.Element 
             showKernel={showKernel}
           />
         )}
-        {view === "Kernels" && <KernelsView data={data} chosen={kernel} choose={setKernel} />}
+        {view === "Kernels" && <KernelsView data={data} selected={kernel} select={setKernel} />}
         {view === "Comparison" && <ComparisonView comparison={data.comparison} />}
       </main>
     </>

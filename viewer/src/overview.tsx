@@ -1,22 +1,22 @@
-// Where the time went, what to fix, and what is missing.
+// The Overview view: where the time went, what to fix, and any warnings.
 
 import type { JSX } from "preact";
 import type { Data, Gpu, Kernel, Range, Rank, Total, Transfer } from "./data";
 import * as format from "./format";
 import { Card, Empty, Findings } from "./parts";
-import { type Column, figure, Meter, share, Table } from "./table";
+import { type Column, numberColumn, ProgressBar, share, Table } from "./table";
 
 const named = (title: string): Column<{ name: string }> => ({
   title,
   kind: "name",
   value: (row) => row.name,
 });
-const total = figure<Total>("Total", (row) => row.total, format.time);
-const count = figure<Total>("Count", (row) => row.count, format.count);
-const median = figure<Total>("Median", (row) => row.median, format.time);
+const total = numberColumn<Total>("Total", (row) => row.total, format.time);
+const count = numberColumn<Total>("Count", (row) => row.count, format.count);
+const median = numberColumn<Total>("Median", (row) => row.median, format.time);
 
-function tally(rows: Total[], singular: string, plural?: string): string {
-  const number = format.countOf(format.sum(rows.map((row) => row.count)), singular, plural);
+function countAndTime(rows: Total[], singular: string, plural?: string): string {
+  const number = format.pluralize(format.sum(rows.map((row) => row.count)), singular, plural);
   const timed = rows.some((row) => row.total !== null);
   return timed ? `${number}, ${format.time(format.sum(rows.map((row) => row.total)))}` : number;
 }
@@ -35,12 +35,12 @@ function GpuTile({ gpu }: { gpu: Gpu }): JSX.Element {
               {gpu.estimated && "about "}
               {format.percent((100 * gpu.busy) / span)}
             </strong>{" "}
-            busy, in the {format.time(span)} from its first work to its last
+            busy, in the {format.time(span)} from its first operation to its last
           </p>
-          <Meter share={gpu.busy / span} />
+          <ProgressBar share={gpu.busy / span} />
         </>
       ) : (
-        <p>Its busy time is not known.</p>
+        <p>The busy time is not known.</p>
       )}
     </section>
   );
@@ -58,9 +58,9 @@ function Gpus({ gpus }: { gpus: Gpu[] }): JSX.Element {
   }
   const columns = [
     named("GPU"),
-    figure<Gpu>("Ordinal", (gpu) => gpu.ordinal, format.count),
-    figure<Gpu>("Busy", (gpu) => gpu.busy, format.time),
-    figure<Gpu>("Idle", (gpu) => gpu.idle, format.time),
+    numberColumn<Gpu>("Ordinal", (gpu) => gpu.ordinal, format.count),
+    numberColumn<Gpu>("Busy", (gpu) => gpu.busy, format.time),
+    numberColumn<Gpu>("Idle", (gpu) => gpu.idle, format.time),
   ];
   return (
     <Card title="GPUs" note={format.count(gpus.length)}>
@@ -73,14 +73,14 @@ function Ranks({ ranks }: { ranks: Rank[] }): JSX.Element {
   const straggler = ranks.find((rank) => rank.straggler);
   const columns = [
     named("Rank"),
-    figure<Rank>("Compute", (rank) => rank.compute, format.time),
-    figure<Rank>("NCCL", (rank) => rank.communication, format.time),
-    figure<Rank>("Copies", (rank) => rank.transfers, format.time),
+    numberColumn<Rank>("Compute", (rank) => rank.compute, format.time),
+    numberColumn<Rank>("NCCL", (rank) => rank.communication, format.time),
+    numberColumn<Rank>("Copies", (rank) => rank.transfers, format.time),
   ];
   return (
     <Card
       title="Ranks"
-      note={straggler ? `the straggler is ${straggler.name}` : "none holds the others up"}
+      note={straggler ? `the straggler is ${straggler.name}` : "there is no straggler"}
     >
       <Table label="Ranks" rows={ranks} columns={columns} sortBy="Compute" selected={straggler} />
     </Card>
@@ -105,7 +105,7 @@ function Totals({ data: { overview, kernels }, showKernel }: Props): JSX.Element
   return (
     <div class="stack">
       {ranks.length > 0 && <Ranks ranks={ranks} />}
-      <Card title="Kernels" note={tally(kernels, "launch", "launches")}>
+      <Card title="Kernels" note={countAndTime(kernels, "launch", "launches")}>
         {kernels.length > 0 ? (
           <Table
             label="Kernels"
@@ -118,7 +118,7 @@ function Totals({ data: { overview, kernels }, showKernel }: Props): JSX.Element
         )}
       </Card>
       {transfers.length > 0 && (
-        <Card title="Copies and memsets" note={tally(transfers, "operation")}>
+        <Card title="Copies and memsets" note={countAndTime(transfers, "operation")}>
           <Table
             label="Copies and memsets"
             rows={transfers}
@@ -127,8 +127,8 @@ function Totals({ data: { overview, kernels }, showKernel }: Props): JSX.Element
               named("Operation"),
               total,
               count,
-              figure<Transfer>("Size", (row) => row.bytes, format.bytes),
-              figure<Transfer>("Bandwidth", (row) => row.rate, format.rate),
+              numberColumn<Transfer>("Size", (row) => row.bytes, format.bytes),
+              numberColumn<Transfer>("Bandwidth", (row) => row.rate, format.rate),
             ]}
           />
         </Card>
@@ -151,13 +151,13 @@ function Totals({ data: { overview, kernels }, showKernel }: Props): JSX.Element
               { ...total, title: "On host" },
               count,
               median,
-              figure<Range>("On GPU", (row) => row.work, format.time),
+              numberColumn<Range>("On GPU", (row) => row.work, format.time),
             ]}
           />
         </Card>
       )}
       {calls.length > 0 && (
-        <Card title="CUDA calls" note={tally(calls, "call")}>
+        <Card title="CUDA calls" note={countAndTime(calls, "call")}>
           <Table
             label="CUDA calls"
             rows={calls}

@@ -1,4 +1,4 @@
-// What several views are made of.
+// Components that several views share.
 
 import type { ComponentChildren, JSX } from "preact";
 import type { Finding } from "./data";

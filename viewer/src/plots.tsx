@@ -1,4 +1,4 @@
-// The ordinary plots, drawn by Observable Plot. Their colours are the page's own variables.
+// The plots, drawn by Observable Plot in the colours of the page's CSS variables.
 
 import * as Plot from "@observablehq/plot";
 import type { JSX } from "preact";
@@ -76,7 +76,7 @@ export function OpcodeMix({ launch }: { launch: Launch }): JSX.Element {
   return <Figure options={options} of={launch} />;
 }
 
-/** The other kernels whose bytes were taken at the same level are there for comparison. */
+/** For comparison, also plots the other kernels whose bytes were counted at the same level. */
 export function RooflinePlot({ own, kernels }: { own: Roofline; kernels: Kernel[] }): JSX.Element {
   const others = kernels.flatMap(({ label, launches }) =>
     launches.flatMap(({ roofline }) =>
@@ -99,7 +99,7 @@ export function RooflinePlot({ own, kernels }: { own: Roofline; kernels: Kernel[
     x: {
       type: "log",
       domain: [low, high],
-      label: `flops for each byte at ${own.level}`,
+      label: `flops per byte at ${own.level}`,
       ticks: 5,
       tickFormat: "~g",
       grid: true,
@@ -129,7 +129,7 @@ export function RooflinePlot({ own, kernels }: { own: Roofline; kernels: Kernel[
   return <Figure options={options} of={own} />;
 }
 
-/** For a table's cell, of which there may be hundreds. */
+/** Drawn as plain SVG, because a table may have hundreds. */
 export function Sparkline({ bins }: { bins: number[] }): JSX.Element {
   const most = Math.max(1, ...bins);
   const bars = bins.map((count, bin) =>

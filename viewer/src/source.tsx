@@ -1,4 +1,4 @@
-// A launch's source, with a column of heat for each metric.
+// A launch's source listing, with a heat map column for each metric.
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
@@ -6,13 +6,21 @@ import type { Source, SourceLine } from "./data";
 import * as format from "./format";
 import { Card, Empty } from "./parts";
 
-interface Heat {
+interface HeatColumn {
   title: string;
   value: (line: SourceLine) => number | null;
   show: (value: number) => string;
 }
 
-function Cell({ heat, line, most }: { heat: Heat; line: SourceLine; most: number }): JSX.Element {
+function Cell({
+  heat,
+  line,
+  most,
+}: {
+  heat: HeatColumn;
+  line: SourceLine;
+  most: number;
+}): JSX.Element {
   const value = heat.value(line);
   if (!value) return <td />;
   return (
@@ -22,7 +30,7 @@ function Cell({ heat, line, most }: { heat: Heat; line: SourceLine; most: number
   );
 }
 
-function Listing({ source, heats }: { source: Source; heats: Heat[] }): JSX.Element {
+function Listing({ source, heats }: { source: Source; heats: HeatColumn[] }): JSX.Element {
   const all = source.files.flatMap((file) => file.lines);
   const most = heats.map((heat) => Math.max(...all.map((line) => heat.value(line) ?? 0)));
   return (
@@ -40,7 +48,7 @@ function Listing({ source, heats }: { source: Source; heats: Heat[] }): JSX.Elem
         {source.files.map(({ path, lines }) => (
           <tbody>
             <tr class="file">
-              <th colSpan={heats.length + 2}>{path || "Offsets in its code"}</th>
+              <th colSpan={heats.length + 2}>{path || "Code offsets"}</th>
             </tr>
             {lines.map((line, at) => (
               <tr class={path && at > 0 && line.number > lines[at - 1].number + 1 ? "gap" : ""}>
@@ -65,7 +73,7 @@ function Listing({ source, heats }: { source: Source; heats: Heat[] }): JSX.Elem
 
 export function SourceCard({ source }: { source: Source }): JSX.Element {
   const [shown, show] = useState(source.metrics.map((metric) => metric.first));
-  const heats: Heat[] = [
+  const heats: HeatColumn[] = [
     { title: "cost", value: (line) => line.cost?.share ?? null, show: format.percent },
     ...source.metrics
       .map(({ name }, at) => ({
@@ -79,7 +87,11 @@ export function SourceCard({ source }: { source: Source }): JSX.Element {
   return (
     <Card
       title="Source"
-      note={source.leftOut > 0 ? `without the ${format.count(source.leftOut)} cheapest` : undefined}
+      note={
+        source.leftOut > 0
+          ? `the ${format.count(source.leftOut)} cheapest lines are omitted`
+          : undefined
+      }
     >
       <details class="choices">
         <summary>Columns</summary>
@@ -97,12 +109,12 @@ export function SourceCard({ source }: { source: Source }): JSX.Element {
       <Listing source={source} heats={heats} />
       {named.length === 0 && (
         <Empty>
-          For lines, compile it with <code>-lineinfo</code>.
+          To see source lines, compile with <code>-lineinfo</code>.
         </Empty>
       )}
       {named.some((file) => file.lines.every((line) => line.text === undefined)) && (
         <Empty>
-          The text was not kept: its file was missing or changed, or that was asked for.
+          The source was not saved: the file was missing or had changed, or --no-source was given.
         </Empty>
       )}
     </Card>

@@ -1,4 +1,4 @@
-// A table that sorts by any column and shows its first rows. TanStack keeps the order.
+// A sortable table that shows its first rows. TanStack Table does the sorting.
 
 import {
   createTable,
@@ -15,19 +15,19 @@ export interface Column<Row> {
   title: string;
   value: (row: Row) => string | number | null;
   show?: (row: Row) => ComponentChildren;
-  /** `name` takes the room that is left. The default is a figure, flush right. */
+  /** `name` takes the remaining width. By default a column holds right-aligned numbers. */
   kind?: "name" | "text";
 }
 
-export function figure<Row>(
+export function numberColumn<Row>(
   title: string,
   value: (row: Row) => number | null,
-  spell: (value: number | null) => string,
+  formatValue: (value: number | null) => string,
 ): Column<Row> {
-  return { title, value, show: (row) => spell(value(row)) };
+  return { title, value, show: (row) => formatValue(value(row)) };
 }
 
-export function Meter({ share }: { share: number }): JSX.Element {
+export function ProgressBar({ share }: { share: number }): JSX.Element {
   return (
     <span class="meter" aria-hidden="true">
       <span style={{ width: `${100 * share}%` }} />
@@ -35,7 +35,7 @@ export function Meter({ share }: { share: number }): JSX.Element {
   );
 }
 
-/** Each row's part of the column's sum. */
+/** A column that shows each row's share of the total. */
 export function share<Row>(rows: Row[], value: (row: Row) => number | null): Column<Row> {
   const whole = format.sum(rows.map(value));
   const show = (row: Row): ComponentChildren => {
@@ -43,7 +43,7 @@ export function share<Row>(rows: Row[], value: (row: Row) => number | null): Col
     if (part === null || whole === 0) return format.percent(null);
     return (
       <span class="share">
-        <Meter share={part / whole} />
+        <ProgressBar share={part / whole} />
         {format.percent((100 * part) / whole)}
       </span>
     );

@@ -14,11 +14,11 @@ const heat = join(repository, "examples/heat-h100.wmrep");
 const foreign = (name) => join(repository, "tests/fixtures/foreign", name);
 const browser = await launch();
 let page;
-let faults;
+let errors;
 
 afterEach(async () => {
   await page.close();
-  assert.deepEqual(faults, []);
+  assert.deepEqual(errors, []);
 });
 after(async () => {
   await browser.close();
@@ -28,10 +28,10 @@ after(async () => {
 async function visit(address) {
   page = await browser.newPage({ viewport: { width: 1200, height: 800 }, offline: true });
   page.setDefaultTimeout(10_000);
-  faults = [];
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-  page.on("request", (request) => request.url() !== address && faults.push(request.url()));
+  errors = [];
+  page.on("pageerror", (error) => errors.push(error.message));
+  page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
+  page.on("request", (request) => request.url() !== address && errors.push(request.url()));
   await page.goto(address);
 }
 
@@ -128,7 +128,7 @@ test("a counted kernel shows its verdict, source, roofline and opcode mix", asyn
   await page.getByText("Columns").press("Enter");
   await page.getByLabel("inst_executed").uncheck();
   assert.match((await rowsOf("Source"))[1], /^7 98.5% 32 sum/);
-  await shows("asked of L1", card("Roofline"));
+  await shows("requested from L1", card("Roofline"));
   await page.getByLabel("under the roofline").locator("circle").waitFor();
   assert.ok((await rowsOf("Metrics")).includes("inst_executed 40 inst counted"));
   await shows("75.0%", card("Opcode mix"));
@@ -167,7 +167,8 @@ test("the timeline zooms and pans by key, wheel and drag", async () => {
   assert.deepEqual(await visibleTime(), [0, 3_000_000]);
 });
 
-// The trace's 3 ms lie on 1,000 pixels, right of 200 for the names. The first row is the stream's.
+// The trace's 3 ms span 1,000 pixels, after 200 pixels of track names. The first row is the
+// stream's.
 test("a click selects a kernel and finds its launch, and a drag adds up a span", async () => {
   await open(foreign("pytorch.json"));
   await go("Timeline");

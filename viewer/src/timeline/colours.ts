@@ -1,4 +1,4 @@
-// A colour for each label: its kind picks the hues, and its name one among them.
+// Gives each label a colour. Its kind selects a range of hues, and its name a hue in that range.
 
 import type { Label } from "../data";
 
@@ -12,9 +12,9 @@ const hues: Record<Label["kind"], [from: number, width: number, saturation: numb
   call: [200, 100, 16],
 };
 
-/** Red, green and blue, from the lowest byte up. */
+/** Returns the colour as 0xBBGGRR. */
 export function colourOf({ kind, name }: Label, dark: boolean): number {
-  // "step 12" and "step 13" look alike.
+  // A trailing number is ignored, so that "step 12" and "step 13" get the same colour.
   let hash = 0;
   for (const letter of name.replace(/\d+$/, ""))
     hash = (Math.imul(hash, 31) + letter.charCodeAt(0)) >>> 0;

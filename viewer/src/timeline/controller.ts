@@ -1,9 +1,9 @@
-// The timeline's state, and what the mouse, the trackpad and the keys do to it.
+// The timeline's state, and the handling of the mouse, trackpad and keyboard.
 
 import type { Timeline } from "../data";
 import { gutter, layOut, type Line, rulerHeight } from "./layout";
 import { Painter, type Scene } from "./painter";
-import { partnersOf, type Row, Search, type Slice, sliceNear, type Span } from "./rows";
+import { correlatedWith, type Row, Search, type Slice, sliceNear, type Span } from "./rows";
 
 const shortestWindow = 20;
 
@@ -16,7 +16,7 @@ export class Controller {
   private readonly order: Row[];
   private pending = false;
 
-  /** `changed` is called when the selection or the search has. */
+  /** `changed` is called whenever the selection or the search changes. */
   constructor(
     private readonly canvas: HTMLCanvasElement,
     private readonly timeline: Timeline,
@@ -25,13 +25,13 @@ export class Controller {
   ) {
     this.painter = new Painter(canvas, timeline);
     this.order = layOut(timeline, rows, this.folded).flatMap((line) => line.row ?? []);
-    // Of many ranks, the first few are open.
+    // With many ranks, only the first eight start expanded.
     for (let process = 8; process < timeline.processes.length; process++) this.folded.add(process);
     this.scene = {
       lines: layOut(timeline, rows, this.folded),
       window: this.whole,
       scroll: 0,
-      partners: [],
+      correlated: [],
     };
     new ResizeObserver(() => this.scrollBy(0)).observe(canvas);
     canvas.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
@@ -50,7 +50,7 @@ export class Controller {
     requestAnimationFrame(() => {
       this.pending = false;
       this.painter.paint(this.scene, this.dark);
-      // What a screen reader gets in place of the picture.
+      // This text is what a screen reader gets in place of the picture.
       const { from, to } = this.scene.window;
       this.canvas.textContent = `From ${Math.round(from)} to ${Math.round(to)} ns`;
     });
@@ -71,12 +71,16 @@ export class Controller {
   }
 
   select(slice?: Slice, span?: Span): void {
-    Object.assign(this.scene, { slice, span, partners: slice ? partnersOf(this.rows, slice) : [] });
+    Object.assign(this.scene, {
+      slice,
+      span,
+      correlated: slice ? correlatedWith(this.rows, slice) : [],
+    });
     this.redraw();
     this.changed();
   }
 
-  /** Selects a slice and brings it into sight, with any `others`. */
+  /** Selects a slice and scrolls it into view, together with any `others`. */
   goTo(slice: Slice, others: Slice[] = []): void {
     this.select(slice);
     if (this.folded.delete(slice.row.track.process))
@@ -152,7 +156,7 @@ export class Controller {
     this.scrollBy(0);
   }
 
-  // A pinch on a trackpad arrives as the wheel with Ctrl, in far smaller steps.
+  // A trackpad pinch arrives as a wheel event with Ctrl, in much smaller steps.
   private onWheel(event: WheelEvent): void {
     event.preventDefault();
     const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30;
@@ -198,7 +202,7 @@ export class Controller {
       const line = this.lineAt(press.offsetY);
       if (last !== press) {
         if (selects) this.select(undefined, this.scene.span);
-      } else if (line && !line.row && !line.counter) {
+      } else if (line && !line.row && !line.series) {
         this.fold(line.process);
       } else {
         this.select(this.sliceAt(press.offsetX, press.offsetY));
@@ -207,7 +211,7 @@ export class Controller {
     on("lostpointercapture", () => gesture.abort());
   }
 
-  /** To the next slice of the row, or to the nearest in the next row. */
+  /** Moves the selection to the next slice in the row, or to the nearest in the next row. */
   private step(across: number, down: number): void {
     const { slice, window } = this.scene;
     const { order } = this;
@@ -221,11 +225,11 @@ export class Controller {
   }
 
   private onKey(event: KeyboardEvent): void {
-    const { window, slice, partners } = this.scene;
-    const chosen = slice ? (slice.row.start[slice.index] + slice.row.end[slice.index]) / 2 : NaN;
+    const { window, slice, correlated } = this.scene;
+    const selected = slice ? (slice.row.start[slice.index] + slice.row.end[slice.index]) / 2 : NaN;
     const centre =
-      chosen >= window.from && chosen <= window.to ? chosen : (window.from + window.to) / 2;
-    // By their place on the keyboard, so that WASD lie together in any layout.
+      selected >= window.from && selected <= window.to ? selected : (window.from + window.to) / 2;
+    // Keys are matched by physical position, so that WASD are together in any layout.
     const actions: Record<string, (() => void) | undefined> = {
       KeyW: () => this.zoom(1 / 1.3, centre),
       KeyS: () => this.zoom(1.3, centre),
@@ -240,7 +244,7 @@ export class Controller {
       ArrowDown: () => this.step(0, 1),
       PageUp: () => this.scrollBy(-300),
       PageDown: () => this.scrollBy(300),
-      Enter: () => slice && partners[0] && this.goTo(partners[0], [slice]),
+      Enter: () => slice && correlated[0] && this.goTo(correlated[0], [slice]),
       Escape: () => this.select(),
     };
     const action = event.ctrlKey || event.metaKey || event.altKey ? undefined : actions[event.code];

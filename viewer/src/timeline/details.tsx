@@ -1,13 +1,13 @@
-// The panel under the timeline: the selected slice, the selected span, or how to select one.
+// The panel under the timeline, which shows the selected slice or span, or else the key bindings.
 
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Timeline } from "../data";
 import * as format from "../format";
 import { Empty, type Fact, Facts } from "../parts";
-import { type Column, figure, Table } from "../table";
+import { type Column, numberColumn, Table } from "../table";
 import type { Controller } from "./controller";
-import { type Slice, type Span, type Tally, tallySpan } from "./rows";
+import { type Slice, type Span, type SpanTotal, totalsInSpan } from "./rows";
 
 interface Props {
   timeline: Timeline;
@@ -42,11 +42,11 @@ function SliceDetails({
   const { row, index } = slice;
   const label = timeline.labels[row.label[index]];
   const { name, duration } = describe(timeline, slice);
-  const { partners } = controller.scene;
+  const { correlated } = controller.scene;
   const length = row.end[index] - row.start[index];
   const facts: Fact[] = [
     ["Duration", duration],
-    ["Start", format.moment(timeline.origin + row.start[index], 1)],
+    ["Start", format.timestamp(timeline.origin + row.start[index], 1)],
     ["On", row.track.name],
   ];
   if (label.domain) facts.push(["Domain", label.domain]);
@@ -58,16 +58,16 @@ function SliceDetails({
   }
   if (label.grid && row.members[index] <= 1) {
     facts.push(
-      ["Grid", format.extent(label.grid)],
-      ["Block", format.extent(label.block)],
+      ["Grid", format.dim3(label.grid)],
+      ["Block", format.dim3(label.block)],
       ["Registers", format.count(label.registers || null)],
       ["Shared memory", format.bytes(label.shared ?? null)],
     );
   }
-  if (row.track.gpu && partners.length > 0) {
+  if (row.track.gpu && correlated.length > 0) {
     facts.push([
-      "After its call began",
-      format.time(row.start[index] - partners[0].row.start[partners[0].index]),
+      "Launch latency",
+      format.time(row.start[index] - correlated[0].row.start[correlated[0].index]),
     ]);
   }
   const { kernel } = label;
@@ -78,17 +78,17 @@ function SliceDetails({
       </h2>
       <Facts facts={facts} />
       <p class="actions">
-        {partners.slice(0, 4).map((partner) => (
-          <button class="link" onClick={() => controller.goTo(partner, [slice])}>
-            {row.track.gpu ? "Launched by" : "Launched"} {describe(timeline, partner).name}
+        {correlated.slice(0, 4).map((linked) => (
+          <button class="link" onClick={() => controller.goTo(linked, [slice])}>
+            {row.track.gpu ? "Launched by" : "Launched"} {describe(timeline, linked).name}
           </button>
         ))}
-        {partners.length > 4 && (
-          <span class="faint">and {format.count(partners.length - 4)} more</span>
+        {correlated.length > 4 && (
+          <span class="faint">and {format.count(correlated.length - 4)} more</span>
         )}
         {kernel !== undefined && (
           <button class="link" onClick={() => showKernel(kernel)}>
-            All about this kernel
+            Kernel details
           </button>
         )}
       </p>
@@ -98,16 +98,16 @@ function SliceDetails({
 }
 
 function SpanDetails({ timeline, controller, span }: Props & { span: Span }): JSX.Element {
-  const tallies = useMemo(() => tallySpan(timeline, controller.rows, span), [span]);
+  const totals = useMemo(() => totalsInSpan(timeline, controller.rows, span), [span]);
   const length = span.to - span.from;
-  const columns: Column<Tally>[] = [
-    { title: "Name", kind: "name", value: (tally) => tally.name },
-    { title: "Kind", kind: "text", value: (tally) => tally.kind },
-    figure("Count", (tally) => tally.count, format.count),
-    figure("Time inside", (tally) => tally.time, format.time),
-    figure(
+  const columns: Column<SpanTotal>[] = [
+    { title: "Name", kind: "name", value: (total) => total.name },
+    { title: "Kind", kind: "text", value: (total) => total.kind },
+    numberColumn("Count", (total) => total.count, format.count),
+    numberColumn("Time inside", (total) => total.time, format.time),
+    numberColumn(
       "Of the span",
-      (tally) => (length > 0 ? (100 * tally.time) / length : null),
+      (total) => (length > 0 ? (100 * total.time) / length : null),
       format.percent,
     ),
   ];
@@ -115,18 +115,18 @@ function SpanDetails({ timeline, controller, span }: Props & { span: Span }): JS
     <>
       <h2>
         {format.time(length)} selected{" "}
-        <small>from {format.moment(timeline.origin + span.from, length / 1000)}</small>
+        <small>from {format.timestamp(timeline.origin + span.from, length / 1000)}</small>
       </h2>
-      {tallies.length > 0 ? (
+      {totals.length > 0 ? (
         <Table
           label="In the span"
-          rows={tallies}
+          rows={totals}
           columns={columns}
           sortBy="Time inside"
           limit={30}
         />
       ) : (
-        <Empty>Nothing happened in it.</Empty>
+        <Empty>There are no events in this span.</Empty>
       )}
     </>
   );
@@ -137,7 +137,7 @@ const help: Fact[] = [
   ["Pan", "A and D, drag, or scroll"],
   ["Select an event", "Click, or the arrow keys"],
   ["Go to its call or its work", "Enter"],
-  ["Select a span", "Drag on the ruler or with Shift; M for an event's"],
+  ["Select a span", "Drag on the ruler or with Shift; M for the selected event"],
   ["Fit the selection, or all", "F, or 0"],
   ["Search", "/, then Enter for the next"],
 ];

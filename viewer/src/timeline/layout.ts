@@ -1,4 +1,4 @@
-// The lines of the timeline from top to bottom: processes, their rows, and their counters.
+// Lays out the timeline from top to bottom: processes, their rows, and their time series.
 
 import type { Timeline } from "../data";
 import type { Row } from "./rows";
@@ -7,7 +7,7 @@ export const gutter = 200;
 export const rulerHeight = 26;
 export const rowHeight = 18;
 
-export interface Counter {
+export interface TimeSeries {
   unit: string;
   times: Float64Array;
   values: number[];
@@ -20,12 +20,12 @@ export interface Line {
   height: number;
   process: number;
   title: string;
-  /** A line with neither is a process's heading. */
+  /** A line with neither a row nor a series is a process's heading. */
   row?: Row;
-  counter?: Counter;
+  series?: TimeSeries;
 }
 
-function counterOf({ unit, steps, values }: Timeline["counters"][number]): Counter {
+function timeSeriesOf({ unit, steps, values }: Timeline["counters"][number]): TimeSeries {
   let time = 0;
   const low = values.reduce((least, value) => Math.min(least, value), 0);
   const high = values.reduce((most, value) => Math.max(most, value), unit === "%" ? 100 : low);
@@ -65,11 +65,11 @@ export function layOut(timeline: Timeline, rows: Row[], folded: Set<number>): Li
         title: first ? row.track.name : firstCalls ? "    CUDA calls" : "",
       });
     });
-    // Those that never left zero come last.
+    // Series that are always zero come last.
     const counters = timeline.counters.filter((each) => each.process === process);
     counters.sort((a, b) => Number(b.values.some(Boolean)) - Number(a.values.some(Boolean)));
     for (const counter of counters) {
-      add(9, { height: 30, process, title: counter.name, counter: counterOf(counter) });
+      add(9, { height: 30, process, title: counter.name, series: timeSeriesOf(counter) });
     }
   });
   return lines;

@@ -3,7 +3,7 @@
 import type { Timeline } from "../data";
 import * as format from "../format";
 import { colourOf } from "./colours";
-import { type Counter, gutter, type Line, rowHeight, rulerHeight } from "./layout";
+import { type TimeSeries, gutter, type Line, rowHeight, rulerHeight } from "./layout";
 import { busyUntil, firstAtLeast, type Row, type Search, type Slice, type Span } from "./rows";
 
 export interface Scene {
@@ -13,10 +13,10 @@ export interface Scene {
   search?: Search;
   span?: Span;
   slice?: Slice;
-  partners: Slice[];
+  correlated: Slice[];
 }
 
-type Ink = "text" | "faint" | "line" | "surface" | "ground" | "accent";
+type ThemeColour = "text" | "faint" | "line" | "surface" | "ground" | "accent";
 
 export class Painter {
   private readonly context: CanvasRenderingContext2D;
@@ -63,7 +63,7 @@ export class Painter {
     for (const [x] of ticks) this.fill("ground", x, 0, 1, this.height);
     this.paintRows(visible.filter((line) => line.row));
     for (const line of visible) {
-      if (line.counter) this.paintCounter(line, line.counter);
+      if (line.series) this.paintTimeSeries(line, line.series);
     }
     this.paintSelection();
     this.fill("surface", 0, 0, gutter, this.height);
@@ -72,20 +72,20 @@ export class Painter {
     this.fill("surface", 0, 0, this.width, rulerHeight);
     this.fill("line", 0, rulerHeight - 1, this.width, 1);
     for (const [x] of ticks) this.fill("line", x, rulerHeight - 12, 1, 12);
-    context.fillStyle = this.ink("faint");
+    context.fillStyle = this.colour("faint");
     for (const [x, text] of ticks) context.fillText(text, x + 5, rulerHeight - 10);
   }
 
-  private ink(name: Ink): string {
+  private colour(name: ThemeColour): string {
     return this.style.getPropertyValue(`--${name}`);
   }
 
-  private fill(ink: Ink, x: number, y: number, width: number, height: number): void {
-    this.context.fillStyle = this.ink(ink);
+  private fill(colour: ThemeColour, x: number, y: number, width: number, height: number): void {
+    this.context.fillStyle = this.colour(colour);
     this.context.fillRect(x, y, width, height);
   }
 
-  /** The time that a pixel stands for. */
+  /** The time that one pixel covers. */
   private get grain(): number {
     return (this.scene.window.to - this.scene.window.from) / (this.width - gutter);
   }
@@ -109,11 +109,11 @@ export class Painter {
     const first = Math.ceil((origin + this.scene.window.from) / step) * step;
     return Array.from({ length: Math.ceil((this.width - gutter) / 130) }, (_, at) => [
       Math.round(this.x(first + at * step - origin)),
-      format.moment(first + at * step, step),
+      format.timestamp(first + at * step, step),
     ]);
   }
 
-  /** Cut by the usual width of a letter, which is far quicker than measuring each text. */
+  /** Truncates by the average width of a letter, which is much faster than measuring the text. */
   private write(text: string, x: number, y: number, room: number): void {
     const letters = Math.floor(room / 6.2);
     this.context.fillText(
@@ -125,10 +125,10 @@ export class Painter {
   }
 
   private paintTitle(line: Line): void {
-    const heading = !line.row && !line.counter;
+    const heading = !line.row && !line.series;
     const y = this.y(line);
     if (heading) this.fill("ground", 0, y, this.width, line.height);
-    this.context.fillStyle = this.ink(heading || line.row?.track.gpu ? "text" : "faint");
+    this.context.fillStyle = this.colour(heading || line.row?.track.gpu ? "text" : "faint");
     this.write(
       line.title,
       heading ? 10 : 24,
@@ -150,7 +150,7 @@ export class Painter {
       [strips.width, strips.height] = [width, lines.length];
     strips.getContext("2d")!.putImageData(image, 0, 0);
     context.imageSmoothingEnabled = false;
-    context.fillStyle = this.ink("text");
+    context.fillStyle = this.colour("text");
     lines.forEach((line, at) => {
       const row = line.row!;
       context.drawImage(strips, 0, at, width, 1, gutter, this.y(line), width, line.height);
@@ -169,7 +169,7 @@ export class Painter {
     });
   }
 
-  /** A pixel is the stronger the busier its time was. Returns the slices with room for a name. */
+  /** Sets each pixel's opacity by how busy its time was. Returns the slices wide enough to label. */
   private shade(row: Row, pixels: Uint32Array): number[] {
     const { grain, colours } = this;
     const { start, end } = row;
@@ -188,7 +188,7 @@ export class Painter {
       const length = end[shown] - start[shown];
       if (length > 32 * grain && wide.at(-1) !== shown) wide.push(shown);
       let strength = Math.min(255, 130 + (125 * (busy - busyBefore)) / grain);
-      if (next > first && end[first] - start[first] > 4 * grain) strength = 60; // its right edge
+      if (next > first && end[first] - start[first] > 4 * grain) strength = 60; // marks a slice's right edge
       if (matches) strength = matches[past] > matches[first] ? 255 : 36;
       const label = row.label[shown];
       pixels[x] =
@@ -200,7 +200,7 @@ export class Painter {
   }
 
   /** Each pixel shows the highest sample in its time, or the one before. */
-  private paintCounter(line: Line, { times, values, low, high, unit }: Counter): void {
+  private paintTimeSeries(line: Line, { times, values, low, high, unit }: TimeSeries): void {
     const { context, grain } = this;
     const bottom = this.y(line) + line.height;
     context.beginPath();
@@ -220,17 +220,17 @@ export class Painter {
       context.lineTo(x, (level = y));
     }
     context.globalAlpha = 0.25;
-    context.fillStyle = this.ink("accent");
+    context.fillStyle = this.colour("accent");
     context.fill();
     context.globalAlpha = 1;
     this.fill("line", gutter, bottom, this.width, 1);
-    context.fillStyle = this.ink("faint");
+    context.fillStyle = this.colour("faint");
     context.fillText(format.quantity(high, unit), gutter + 4, this.y(line) + 6);
   }
 
   private paintSelection(): void {
     const { context } = this;
-    const { span, slice, partners, lines } = this.scene;
+    const { span, slice, correlated, lines } = this.scene;
     if (span) {
       context.globalAlpha = 0.14;
       this.fill("accent", this.x(span.from), 0, this.x(span.to) - this.x(span.from), this.height);
@@ -250,14 +250,14 @@ export class Painter {
       );
       return [left, this.y(line) + line.height / 2];
     };
-    context.strokeStyle = context.fillStyle = this.ink("text");
+    context.strokeStyle = context.fillStyle = this.colour("text");
     context.lineWidth = 1.5;
     const own = slice && outline(slice);
-    for (const partner of own ? partners.slice(0, 200) : []) {
-      const other = outline(partner);
+    for (const linked of own ? correlated.slice(0, 200) : []) {
+      const other = outline(linked);
       if (own && other)
         this.paintArrow(
-          ...((partner.row.track.gpu ? [own, other] : [other, own]) as [number[], number[]]),
+          ...((linked.row.track.gpu ? [own, other] : [other, own]) as [number[], number[]]),
         );
     }
   }

@@ -1,4 +1,4 @@
-// The timeline's events, as src/page/tracks.cpp packs them, and the questions asked of them.
+// Unpacks the timeline's events, as src/html/tracks.cpp packs them, and answers queries on them.
 
 import type { Timeline } from "../data";
 
@@ -8,10 +8,10 @@ export interface Row {
   calls: boolean;
   start: Float64Array;
   end: Float64Array;
-  /** The time taken by all slices before each one, and then by all. */
+  /** Prefix sums of the slices' busy time. The last entry is the total. */
   busy: Float64Array;
   label: Uint32Array;
-  /** Shared by a call and its work. 0 if the other was not recorded. */
+  /** The id that a call shares with its GPU work, or 0 if only one of them was recorded. */
   correlation: Uint32Array;
   /** More than 1 for a block of merged events; 0 for one that has no duration. */
   members: Uint32Array;
@@ -63,7 +63,7 @@ export function unpackRows(timeline: Timeline, bytes: Uint8Array): Row[] {
   );
 }
 
-/** The first index from `low` on whose value is at least `value`. Quick when that is near. */
+/** Exponential search for the first index from `low` whose value is at least `value`. */
 export function firstAtLeast(sorted: Float64Array, value: number, low = 0): number {
   let high = low;
   for (let step = 1; high < sorted.length && sorted[high] < value; step *= 2) {
@@ -79,7 +79,7 @@ export function firstAtLeast(sorted: Float64Array, value: number, low = 0): numb
   return low;
 }
 
-/** How long the row was busy up to `time`. `index` is that of the first slice to end no sooner. */
+/** How long the row was busy up to `time`. `index` is the first slice that ends at or after it. */
 export function busyUntil(row: Row, index: number, time: number): number {
   if (index >= row.start.length || time <= row.start[index]) return row.busy[index];
   const part = (time - row.start[index]) / (row.end[index] - row.start[index]);
@@ -94,8 +94,8 @@ export function sliceNear(row: Row, time: number, tolerance: number): Slice | un
   return distance(index) <= tolerance ? { row, index } : undefined;
 }
 
-/** A call's work, or the call of a piece of work. */
-export function partnersOf(rows: Row[], { row, index }: Slice): Slice[] {
+/** Returns the GPU work that a call launched, or the call that launched a piece of work. */
+export function correlatedWith(rows: Row[], { row, index }: Slice): Slice[] {
   const id = row.correlation[index];
   const found: Slice[] = [];
   for (const other of id === 0 ? [] : rows) {
@@ -111,15 +111,15 @@ export function partnersOf(rows: Row[], { row, index }: Slice): Slice[] {
   return found;
 }
 
-export interface Tally {
+export interface SpanTotal {
   name: string;
   kind: string;
   count: number;
   time: number;
 }
 
-/** What overlaps a span, by name, with only the time that lies inside it. */
-export function tallySpan(timeline: Timeline, rows: Row[], { from, to }: Span): Tally[] {
+/** Totals the events that overlap a span by name, counting only their time inside it. */
+export function totalsInSpan(timeline: Timeline, rows: Row[], { from, to }: Span): SpanTotal[] {
   const { labels } = timeline;
   const merged = labels.length;
   const counts = new Float64Array(merged + 1);
@@ -131,7 +131,7 @@ export function tallySpan(timeline: Timeline, rows: Row[], { from, to }: Span): 
       times[label] += busyUntil(row, at, Math.min(to, row.end[at])) - busyUntil(row, at, from);
     }
   }
-  const tallies = new Map<string, Tally>();
+  const totals = new Map<string, SpanTotal>();
   counts.forEach((count, label) => {
     if (count === 0) return;
     const { kind, name } = labels[label] ?? {
@@ -139,14 +139,14 @@ export function tallySpan(timeline: Timeline, rows: Row[], { from, to }: Span): 
       name: "Events of any kind that were merged",
     };
     const key = `${kind} ${labels[label]?.kernel ?? name}`;
-    const before = tallies.get(key) ?? { count: 0, time: 0 };
-    tallies.set(key, { kind, name, count: before.count + count, time: before.time + times[label] });
+    const before = totals.get(key) ?? { count: 0, time: 0 };
+    totals.set(key, { kind, name, count: before.count + count, time: before.time + times[label] });
   });
-  return [...tallies.values()];
+  return [...totals.values()];
 }
 
 export class Search {
-  /** For each row, how many of the slices before each one match. */
+  /** For each row, the prefix sums of the number of matching slices. */
   readonly before = new Map<Row, Uint32Array>();
   readonly count: number = 0;
 

@@ -24,15 +24,17 @@ function mergeNote({ merged: { events, grain, samples } }: Timeline): string {
     notes.push(
       `${format.count(events)} short events are merged into blocks of up to ${format.time(grain)}.`,
     );
-  if (samples > 1) notes.push(`Each point of a counter is the mean of ${samples} samples.`);
-  return notes.length > 0 ? `${notes.join(" ")} Use --filter-time to see a part whole.` : "";
+  if (samples > 1) notes.push(`Each point of a time series is the mean of ${samples} samples.`);
+  return notes.length > 0
+    ? `${notes.join(" ")} Use --filter-time to see a part in full detail.`
+    : "";
 }
 
 function textAt(timeline: Timeline, controller: Controller, x: number, y: number): string {
   const line = controller.lineAt(y);
-  if (x < gutter) return line?.row?.track.name ?? (line?.counter ? line.title : "");
-  if (line?.counter) {
-    const { times, values, unit } = line.counter;
+  if (x < gutter) return line?.row?.track.name ?? (line?.series ? line.title : "");
+  if (line?.series) {
+    const { times, values, unit } = line.series;
     const after = firstAtLeast(times, controller.timeAt(x));
     return after > 0 && after < times.length
       ? `${line.title} · ${format.quantity(values[after - 1], unit)}`
@@ -61,7 +63,7 @@ export function TimelineView({ timeline, events, hidden, dark, showKernel }: Pro
   useLayoutEffect(() => canvas.current?.focus(), [hidden]);
 
   if (timeline.processes.length === 0)
-    return <>{!hidden && <Empty>No event with a time was recorded.</Empty>}</>;
+    return <>{!hidden && <Empty>No event with a timestamp was recorded.</Empty>}</>;
 
   const hover = (event: PointerEvent): void => {
     if (!controller || !tip.current) return;
@@ -93,7 +95,7 @@ export function TimelineView({ timeline, events, hidden, dark, showKernel }: Pro
           onKeyDown={onSearchKey}
           onInput={(event) => controller?.search(event.currentTarget.value)}
         />
-        <span role="status">{search && format.countOf(search.count, "match", "matches")}</span>
+        <span role="status">{search && format.pluralize(search.count, "match", "matches")}</span>
         <span class="note">{mergeNote(timeline)}</span>
         <button onClick={() => controller?.fitSelection()}>Fit selection</button>
         <button onClick={() => controller?.show(controller.whole)}>Show all</button>
