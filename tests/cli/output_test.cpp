@@ -1,4 +1,4 @@
-// What `stats` and the summary print, and how they treat files that are not what they should be.
+// Tests the output of `stats` and the summary, and their errors for invalid files.
 
 #include <nlohmann/json.hpp>
 
@@ -17,7 +17,7 @@ using Output = WithFakes;
 
 constexpr const char* everything = "push=step launch upload=4096 memset=64 pop sync";
 
-TEST_F(Output, ColumnsAreThoseOfNsys) {
+TEST_F(Output, ColumnsMatchNsys) {
   const std::string spread = "Avg (ns),Med (ns),Min (ns),Max (ns),StdDev (ns),";
   const std::string share = "Time (%),Total Time (ns),";
   record("init");
@@ -55,14 +55,14 @@ TEST_F(Output, JsonHasTypedCellsUnderEachReportsName) {
   EXPECT_EQ(json["nvtx_sum"][0]["Range"], ":step");
 }
 
-TEST_F(Output, WarningsStayOutOfTheTable) {
+TEST_F(Output, WarningsGoToStandardError) {
   shell("warpmeter run true");
   const Outcome table = shell("warpmeter stats report1.wmrep -r nvtx_sum --format csv");
   EXPECT_EQ(split(table.out, '\n').size(), 1);
   EXPECT_THAT(table.err, HasSubstr("no-cuda-use"));
 }
 
-TEST_F(Output, NamesFromTheProgramStayText) {
+TEST_F(Output, NamesFromTheProgramAreEscaped) {
   const Outcome run = record(R"(domain='=cmd' push=$'a\e[2J\n"b",\xff' launch pop sync)");
   EXPECT_THAT(run.err, HasSubstr(R"(=cmd:a\x1b[2J\x0a"b",\xff)"));
   const std::string command = "warpmeter stats report1.wmrep -r nvtx_sum --format ";
@@ -73,7 +73,7 @@ TEST_F(Output, NamesFromTheProgramStayText) {
               Not(HasSubstr("\x1b")));
 }
 
-TEST_F(Output, ColourIsOnlyForTerminalsThatWantIt) {
+TEST_F(Output, ColourNeedsATerminalAndRespectsNoColor) {
   EXPECT_THAT(record(everything).err, Not(HasSubstr("\x1b")));
   EXPECT_THAT(on_terminal("warpmeter summary report1.wmrep", 80).out, HasSubstr("\x1b[1mKernels"));
   variables["NO_COLOR"] = "1";
@@ -92,20 +92,20 @@ TEST_F(Output, TheSummaryFitsTheTerminal) {
   }
 }
 
-TEST_F(Output, AnythingOverASecondShowsProgress) {
+TEST_F(Output, WorkThatTakesOverASecondShowsProgress) {
   const std::string script = "warpmeter run sh -c 'actor init sleep=2500 &'";
   EXPECT_THAT(shell(script).err, HasSubstr("warpmeter: waiting for processes"));
   EXPECT_THAT(on_terminal(script, 120).out, HasSubstr("... 1 s"));
 }
 
-TEST_F(Output, AFullOutputIsAnError) {
+TEST_F(Output, AFailedWriteIsAnError) {
   record(everything);
   const Outcome table = shell("warpmeter stats report1.wmrep > /dev/full");
   EXPECT_EQ(table.status, 1);
   EXPECT_THAT(table.err, HasSubstr("No space left"));
 }
 
-TEST_F(Output, WrongUsageNamesTheChoices) {
+TEST_F(Output, AUsageErrorListsTheValidChoices) {
   const Outcome unknown = shell("warpmeter stats x -r kernels");
   EXPECT_EQ(unknown.status, 2);
   EXPECT_THAT(unknown.err, HasSubstr("cuda_gpu_kern_sum"));
@@ -114,16 +114,17 @@ TEST_F(Output, WrongUsageNamesTheChoices) {
   EXPECT_EQ(shell("warpmeter stats").status, 2);
 }
 
-TEST_F(Output, AFileThatIsNoReportIsNamedForWhatItIs) {
+TEST_F(Output, AnInvalidFileGetsASpecificError) {
   record(everything);
-  const std::string whole = read("report1.wmrep");
+  const std::string contents = read("report1.wmrep");
   write("empty", "");
   write("text", "Time (%),Total Time (ns)\n");
-  write("cut", whole.substr(0, whole.size() / 2 + 1));
+  write("cut", contents.substr(0, contents.size() / 2 + 1));
   write("folder/x", "");
   report::Database::create(at("other"), "").execute("CREATE TABLE t (x)");
-  report::Database::create(write("newer", whole), "").execute("PRAGMA user_version = 999");
-  report::Database::create(write("edited", whole), "").execute("UPDATE kernels SET duration = -5");
+  report::Database::create(write("newer", contents), "").execute("PRAGMA user_version = 999");
+  report::Database::create(write("edited", contents), "")
+      .execute("UPDATE kernels SET duration = -5");
   for (const auto& [file, message] :
        Environment{{"absent", "No such file"},
                    {"empty", "is empty"},
@@ -139,15 +140,15 @@ TEST_F(Output, AFileThatIsNoReportIsNamedForWhatItIs) {
   }
 }
 
-TEST_F(Output, ACutCaptureGivesWhatCanBeRead) {
+TEST_F(Output, ATruncatedCaptureIsReadUpToTheDamage) {
   shell(
       "warpmeter run sh -c 'actor launch sync sleep=450 repeat=50 [ launch ] sync; cp "
       "warpmeter-*/[0-9]*.wmcap whole'");
-  const std::string whole = read("whole");
-  write("cut", whole.substr(0, whole.size() - 500));
+  const std::string contents = read("whole");
+  write("cut", contents.substr(0, contents.size() - 500));
   const Outcome summary = shell("warpmeter summary cut");
   EXPECT_EQ(summary.status, 0);
-  // The first launch is in an earlier chunk. So are a few more, if a flush fell among them.
+  // The first launch is in an earlier, intact chunk. So are more if a flush happened in the loop.
   EXPECT_THAT(summary.out, testing::ContainsRegex("Kernels  ([1-4]?[0-9]|50) launch"));
   EXPECT_THAT(summary.out, HasSubstr("Warning: capture-damaged"));
 }

@@ -1,4 +1,4 @@
-// The man page and the shells' completions.
+// Tests the man page and shell completion.
 
 #include "base/format.h"
 #include "cli/command_table.h"
@@ -11,8 +11,8 @@ using testing::HasSubstr;
 
 class Reference : public WithFakes {
  protected:
-  // What bash offers for the last of these words.
-  std::string offered(const std::string& words) {
+  // Returns bash's completions for the last of these words.
+  std::string completions(const std::string& words) {
     return shell(
                sformat(
                    "source <(warpmeter completion bash); COMP_WORDS=(warpmeter {}); "
@@ -23,20 +23,20 @@ class Reference : public WithFakes {
 };
 
 TEST_F(Reference, BashCompletesCommandsOptionsAndValues) {
-  EXPECT_EQ(offered("s"), "summary stats serve smi");
-  EXPECT_EQ(offered("nsys st"), "stats status");
-  EXPECT_EQ(offered("run --gpu"), "--gpu-metrics --gpu-metrics-frequency");
-  EXPECT_EQ(offered("nsys stats --time"), "--timeunit");
-  EXPECT_EQ(offered("run --counters h"), "hardware");
-  EXPECT_EQ(offered("stats a.wmrep --format = j"), "json");
-  EXPECT_EQ(offered("run --metrics basic,inst_fp_3"), "basic,inst_fp_32");
-  EXPECT_EQ(offered("stats -r rank"), "rank_sum");
-  EXPECT_EQ(offered("stats rep"), "");  // and so files
+  EXPECT_EQ(completions("s"), "summary stats serve smi");
+  EXPECT_EQ(completions("nsys st"), "stats status");
+  EXPECT_EQ(completions("run --gpu"), "--gpu-metrics --gpu-metrics-frequency");
+  EXPECT_EQ(completions("nsys stats --time"), "--timeunit");
+  EXPECT_EQ(completions("run --counters h"), "hardware");
+  EXPECT_EQ(completions("stats a.wmrep --format = j"), "json");
+  EXPECT_EQ(completions("run --metrics basic,inst_fp_3"), "basic,inst_fp_32");
+  EXPECT_EQ(completions("stats -r rank"), "rank_sum");
+  EXPECT_EQ(completions("stats rep"), "");  // Bash then completes file names.
   EXPECT_EQ(shell("warpmeter completion csh").status, 2);
 }
 
-TEST_F(Reference, FishDoesToo) {
-  if (shell("type fish").status != 0) GTEST_SKIP() << "No fish.";
+TEST_F(Reference, FishCompletesCommandsOptionsAndValues) {
+  if (shell("type fish").status != 0) GTEST_SKIP() << "fish is not installed.";
   const Outcome outcome = shell(
       "HOME=$PWD fish -c 'warpmeter completion fish | source; for line in \"nsys pro\" \"run "
       "--counters h\" "
@@ -49,10 +49,10 @@ TEST_F(Reference, TheManPageHasEveryCommandAndItsOptions) {
   for (const cli::Command& command : cli::all_commands())
     EXPECT_THAT(page, HasSubstr(sformat(".SS warpmeter {}", command.name)));
   EXPECT_THAT(page, HasSubstr(R"(\fB\-\-kill\fR \fISIGNAL\fR)"));
-  if (shell("type groff").status != 0) GTEST_SKIP() << "No groff.";
-  const Outcome set = shell("warpmeter man | groff -man -ww -Tascii -P-cbou");
-  EXPECT_EQ(set.err, "");
-  EXPECT_THAT(set.out, HasSubstr("warpmeter nsys profile [OPTIONS] PROGRAM [ARG...]"));
+  if (shell("type groff").status != 0) GTEST_SKIP() << "groff is not installed.";
+  const Outcome rendered = shell("warpmeter man | groff -man -ww -Tascii -P-cbou");
+  EXPECT_EQ(rendered.err, "");
+  EXPECT_THAT(rendered.out, HasSubstr("warpmeter nsys profile [OPTIONS] PROGRAM [ARG...]"));
 }
 
 }  // namespace
