@@ -1,6 +1,6 @@
 # The layers, from the bottom up. docs/architecture.md says what each is for.
 
-# These run both in the profiled program and in warpmeter.
+# These layers run both in the profiled program and in warpmeter.
 warpmeter_layer(base LIBRARIES fmt_headers nlohmann_json::nlohmann_json Threads::Threads)
 # fmt's implementation must come before any use of its declarations.
 set_source_files_properties(base/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -12,15 +12,15 @@ if(WARPMETER_SANITIZE MATCHES fuzzer)
   target_compile_options(sass_layer PRIVATE -O1) # Unoptimised, it is too slow to fuzz.
 endif()
 
-# This runs in the profiled program alone.
+# The collector runs only in the profiled program.
 add_subdirectory(collector)
 
-# Files.
+# Reports, and other tools' files.
 warpmeter_layer(report USES capture LIBRARIES sqlite ${CMAKE_DL_LIBS})
 warpmeter_layer(readers USES report LIBRARIES rapidjson_headers zlib)
 warpmeter_cupti_call_names(readers_layer)
 
-# Facts about a profile.
+# Facts about a profile, as typed values.
 warpmeter_layer(analysis USES report)
 warpmeter_layer(analysis/timeline USES analysis)
 warpmeter_layer(analysis/metrics USES analysis sass LIBRARIES cuda_headers)
@@ -32,10 +32,11 @@ warpmeter_layer(exporters USES analysis/timeline)
 warpmeter_layer(telemetry USES capture nvidia LIBRARIES libevent)
 warpmeter_layer(doctor USES telemetry)
 
-# Presentation.
-warpmeter_layer(tables USES analysis/advice analysis/compare)
-warpmeter_layer(terminal USES tables doctor)
-warpmeter_layer(html USES terminal LIBRARIES zlib)
+# Presentation. wording has the text that the terminal and the HTML page share.
+warpmeter_layer(wording USES analysis/advice analysis/compare doctor)
+warpmeter_layer(tables USES wording)
+warpmeter_layer(terminal USES tables)
+warpmeter_layer(html USES wording LIBRARIES zlib)
 warpmeter_embed_viewer(html_layer html/assets.cpp)
 warpmeter_layer(monitor USES terminal)
 
@@ -52,7 +53,7 @@ warpmeter_layer(cli USES compat/ncu compat/nvprof compat/nsys html monitor)
 add_executable(warpmeter cli/main.cpp)
 target_link_libraries(warpmeter PRIVATE cli_layer own_runtime)
 
-# A program of its own, so that `pidof warpmeter` and `killall` do not take it for warpmeter.
+# The witness is a separate executable, so that `pidof warpmeter` and `killall` do not match it.
 add_executable(signal-witness run/witness_main.cpp)
 set_target_properties(signal-witness PROPERTIES RUNTIME_OUTPUT_DIRECTORY
                       ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})

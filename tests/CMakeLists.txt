@@ -58,7 +58,7 @@ endfunction()
 
 set(test_filter *)
 foreach(folder analysis base capture ci cli collector/recording compat doctor monitor nvidia readers
-               report run)
+               report run wording)
   warpmeter_suite(${folder})
 endforeach()
 warpmeter_suite(collector collector_layer)

@@ -5,6 +5,7 @@
 #include "terminal/advice.h"
 #include "terminal/notices.h"
 #include "terminal/progress.h"
+#include "wording/advice.h"
 
 namespace warpmeter::cli {
 
@@ -20,9 +21,9 @@ int advise_command(const Words& arguments) {
       "looking for faults", [&] { return advice::advise(profile, analysis::ranked_job(profile)); });
   const auto out = terminal::Terminal::of(stdout);
   if (format == Format::table) {
-    terminal::write_advice(out, advice);
+    terminal::write_advice(out, profile, advice);
   } else {
-    write_table(out, terminal::advice_table(advice), format);
+    write_table(out, wording::advice_table(profile, advice), format);
   }
   out.finish();
   terminal::write_notices(terminal::Terminal::of(stderr), profile);

@@ -20,7 +20,7 @@ void write_whole_summary(const terminal::Terminal& out, const report::Profile& p
   terminal::write_summary(out, overview);
   terminal::write_gpu_metrics(out, profile);
   terminal::write_top_metrics(out, profile);
-  terminal::write_top_advice(out, advice);
+  terminal::write_top_advice(out, profile, advice);
   terminal::write_notices(out, profile, on_this_machine);
 }
 

@@ -1,7 +1,7 @@
 #include "html/assets.h"
 
 #ifdef WARPMETER_VIEWER
-// As a literal, it would be longer than compilers have to take.
+// The viewer is longer than the longest string literal that a compiler must accept.
 asm(".pushsection .rodata\n"
     "warpmeter_viewer: .incbin \"" WARPMETER_VIEWER
     "\"\n"

@@ -1,11 +1,11 @@
-// The viewer, as viewer/bundle.js builds it.
+// The viewer's HTML, which viewer/bundle.js builds and the executable embeds.
 #pragma once
 
 #include <string_view>
 
 namespace warpmeter::html {
 
-// A page up to where its data begins. Empty if warpmeter was built without Node.js.
+// Returns the page without its data, or "" if warpmeter was built without Node.js.
 std::string_view viewer_html();
 
 }  // namespace warpmeter::html

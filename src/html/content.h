@@ -1,4 +1,4 @@
-// The parts of a page's data.
+// Builds the parts of the page's JSON data. viewer/src/data.ts declares the same structure.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -18,7 +18,7 @@ Json or_null(const std::optional<Value>& value) {
 
 Json time_json(const analysis::Statistics& time);
 Json dim3_json(Dim3 extent);
-// At a length for a table's cell.
+// Shortens a kernel's name to fit in a table cell.
 std::string kernel_label(std::string_view name);
 
 // overview.cpp
@@ -29,7 +29,7 @@ Json kernels_json(const report::Profile& profile, const analysis::Overview& over
 // launch.cpp
 Json launch_json(const report::Profile& profile, const analysis::SourceFiles& sources,
                  const analysis::MetricRequests& requests, const analysis::LaunchMetrics& launch);
-// tracks.cpp. The events themselves are appended to `packed`.
+// tracks.cpp. Appends the events to `packed` in binary; the JSON only describes them.
 Json timeline_json(const report::Profile& profile, std::string& packed);
 
 }  // namespace warpmeter::html

@@ -1,3 +1,5 @@
+// The page's list of kernels, each with its duration histogram, shapes and launches with metrics.
+
 #include <algorithm>
 
 #include "analysis/metrics/occupancy.h"
@@ -8,10 +10,10 @@ namespace warpmeter::html {
 namespace {
 
 constexpr std::size_t bins = 24;
-constexpr std::size_t most_shapes = 50;   // of a kernel
-constexpr std::size_t most_launches = 8;  // with metrics
+constexpr std::size_t max_shapes = 50;   // per kernel
+constexpr std::size_t max_launches = 8;  // per kernel
 
-struct Entry {
+struct KernelEntry {
   Json json{{"shapes", Json::array()},
             {"launches", Json::array()},
             {"shapeCount", 0},
@@ -19,75 +21,73 @@ struct Entry {
   analysis::Statistics time;
   std::vector<std::int64_t> histogram = std::vector<std::int64_t>(bins);
 
-  // Counts an item, and says whether there is room to show it.
-  bool admit(const char* count, std::size_t most) {
-    const auto before = json[count].get<std::size_t>();
-    json[count] = before + 1;
-    return before < most;
+  // Increments the count with this key, and returns whether the new item is within the limit.
+  bool admit(const char* key, std::size_t limit) {
+    const auto before = json[key].get<std::size_t>();
+    json[key] = before + 1;
+    return before < limit;
   }
 };
 
-// The bins are of equal ratio, from the shortest launch to the longest.
+// The bins are logarithmic, from the shortest launch to the longest.
 std::size_t bin_of(Duration duration, const analysis::Statistics& time) {
-  const auto level = [](std::int64_t value) { return std::log(static_cast<double>(value) + 1); };
-  const double width = level(time.max) - level(time.min);
+  const auto log_of = [](std::int64_t value) { return std::log(static_cast<double>(value) + 1); };
+  const double width = log_of(time.max) - log_of(time.min);
   if (width <= 0) return 0;
-  return std::min(bins - 1, static_cast<std::size_t>((level(duration.count()) - level(time.min)) /
+  return std::min(bins - 1, static_cast<std::size_t>((log_of(duration.count()) - log_of(time.min)) /
                                                      width * bins));
 }
 
-Json shape_json(const analysis::ShapeSummary& use) {
-  const Shape& shape = use.shape;
+Json shape_json(const analysis::ShapeSummary& summary) {
+  const Shape& shape = summary.shape;
   Json occupancy;
-  if (const auto& known = use.occupancy) {
+  if (const auto& known = summary.occupancy) {
     occupancy = {{"percent", known->percent},
                  {"limitedBy", known->limited_by},
                  {"waves", or_null(known->waves)}};
   }
-  return {{"grid", dim3_json(shape.grid)},
-          {"block", dim3_json(shape.block)},
-          {"registers", shape.registers},
-          {"shared", shape.shared()},
-          {"count", use.launches},
-          {"total", or_null(use.time)},
+  return {{"grid", dim3_json(shape.grid)},    {"block", dim3_json(shape.block)},
+          {"registers", shape.registers},     {"shared", shape.shared()},
+          {"count", summary.launches},        {"total", or_null(summary.time)},
           {"occupancy", std::move(occupancy)}};
 }
 
 }  // namespace
 
 Json kernels_json(const report::Profile& profile, const analysis::Overview& overview) {
-  std::map<std::string_view, Entry> entries;
+  std::map<std::string_view, KernelEntry> entries;
   for (const analysis::Total& kernel : overview.kernels) entries[kernel.name].time = kernel.time;
-  const auto entry_of = [&](const Shape& shape) -> Entry& {
+  const auto entry_of = [&](const Shape& shape) -> KernelEntry& {
     return entries[profile.text(shape.name)];
   };
 
-  std::unordered_map<ShapeId, Entry*> by_shape;
+  std::unordered_map<ShapeId, KernelEntry*> by_shape;
   profile.each<Kernel>([&](const Kernel& kernel) {
-    Entry*& entry = by_shape[kernel.shape];
+    KernelEntry*& entry = by_shape[kernel.shape];
     if (entry == nullptr) entry = &entry_of(profile[kernel.shape]);
     if (kernel.duration) ++entry->histogram[bin_of(*kernel.duration, entry->time)];
   });
-  for (const analysis::ShapeSummary& use : analysis::summarize_shapes(profile)) {
-    Entry& entry = entry_of(use.shape);
-    if (entry.admit("shapeCount", most_shapes)) entry.json["shapes"].push_back(shape_json(use));
+  for (const analysis::ShapeSummary& summary : analysis::summarize_shapes(profile)) {
+    KernelEntry& entry = entry_of(summary.shape);
+    if (entry.admit("shapeCount", max_shapes)) entry.json["shapes"].push_back(shape_json(summary));
   }
   const analysis::SourceFiles sources(profile);
   const auto requests = analysis::requested_metrics(profile);
-  const auto studies = analysis::read_kernel_analyses(profile);
-  for (const auto& launch : launch_metrics(profile, studies, requests)) {
-    Entry& entry = entry_of(launch.kernel);
-    if (entry.admit("launchCount", most_launches))
+  const auto analyses = analysis::read_kernel_analyses(profile);
+  for (const auto& launch : launch_metrics(profile, analyses, requests)) {
+    KernelEntry& entry = entry_of(launch.kernel);
+    if (entry.admit("launchCount", max_launches))
       entry.json["launches"].push_back(launch_json(profile, sources, requests, launch));
   }
 
-  std::map<std::string, int> bearers;
-  for (const auto& [name, entry] : entries) ++bearers[kernel_label(name)];
+  std::map<std::string, int> label_counts;
+  for (const auto& [name, entry] : entries) ++label_counts[kernel_label(name)];
   Json kernels = Json::array();
   for (auto& [name, entry] : entries) {
-    // Kernels whose short names are alike keep all but their scopes.
+    // If several kernels have the same short name, use the full name without its namespaces.
     std::string label = kernel_label(name);
-    if (bearers[label] > 1) label = name.substr(std::min(name.find(base_name(name)), name.size()));
+    if (label_counts[label] > 1)
+      label = name.substr(std::min(name.find(base_name(name)), name.size()));
     entry.json.update(time_json(entry.time));
     entry.json.update({{"name", name}, {"label", label}, {"histogram", entry.histogram}});
     kernels.push_back(std::move(entry.json));

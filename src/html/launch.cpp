@@ -1,8 +1,10 @@
+// The page's data for one launch: its metrics, verdict, roofline and annotated source.
+
 #include <algorithm>
 
 #include "analysis/metrics/roofline.h"
-#include "analysis/metrics/verdict.h"
 #include "html/content.h"
+#include "wording/verdict.h"
 
 namespace warpmeter::html {
 namespace {
@@ -11,10 +13,10 @@ using analysis::KernelAnalysis;
 using analysis::LocationCost;
 using analysis::MetricRequests;
 
-constexpr std::size_t most_lines = 200;
-constexpr std::size_t most_offsets = 40;
+constexpr std::size_t max_lines = 200;
+constexpr std::size_t max_offsets = 40;
 constexpr std::uint32_t context_lines = 3;
-constexpr std::size_t first_columns = 3;
+constexpr std::size_t default_columns = 3;
 
 Json roofline_json(const KernelAnalysis& launch) {
   const analysis::Roofline roofline = roofline_of(launch);
@@ -27,44 +29,46 @@ Json roofline_json(const KernelAnalysis& launch) {
           {"peakByteRate", or_null(roofline.peak_byte_rate)}};
 }
 
-// Those that have one figure, and one that is not 0.
+// Returns the counted metrics that have a single, non-zero value for this launch.
 MetricRequests columns_for(const KernelAnalysis& launch, const MetricRequests& requests) {
   MetricRequests columns = counted_requests(requests);
   std::erase_if(columns, [&](const analysis::MetricRequest& request) {
-    const auto readings = metric_values_of(launch, {request});
-    return readings.size() != 1 || readings[0].metric != request.spelling ||
-           analysis::numeric_value(readings[0].value).value_or(0) == 0;
+    const auto values = metric_values_of(launch, {request});
+    return values.size() != 1 || values[0].metric != request.spelling ||
+           analysis::numeric_value(values[0].value).value_or(0) == 0;
   });
   return columns;
 }
 
-Json spot_json(const LocationCost& spot, const MetricRequests& columns) {
+Json cost_json(const LocationCost& cost, const MetricRequests& columns) {
   Json values = Json::array();
-  for (const auto& reading : metric_values_of(spot.counts, columns))
-    values.push_back(or_null(analysis::numeric_value(reading.value)));
+  for (const auto& metric : metric_values_of(cost.counts, columns))
+    values.push_back(or_null(analysis::numeric_value(metric.value)));
   Json faults = Json::array();
-  for (const auto& access : spot.counts.accesses) {
-    if (access.units > access.fewest) faults.push_back(describe_access(access));
+  for (const auto& access : cost.counts.accesses) {
+    if (access.units > access.fewest) faults.push_back(wording::describe_access(access));
   }
   return {
-      {"share", 100 * spot.share}, {"values", std::move(values)}, {"faults", std::move(faults)}};
+      {"share", 100 * cost.share}, {"values", std::move(values)}, {"faults", std::move(faults)}};
 }
 
-// The costliest file first, and its lines in order. Offsets make a file with no name.
+// Lists the files costliest first, each with its lines in order. Locations that have only an
+// instruction offset go in a file with no name.
 Json files_json(const report::Profile& profile, const analysis::SourceFiles& sources,
-                std::span<const LocationCost> spots, const MetricRequests& columns) {
+                std::span<const LocationCost> costs, const MetricRequests& columns) {
   std::vector<StringId> order;
   std::map<StringId, std::map<std::pair<std::uint32_t, StringId>, Json>> files;
-  for (const LocationCost& spot : spots) {
-    const SourceLocation& place = spot.place;
-    if (!files.contains(place.file)) order.push_back(place.file);
-    auto& lines = files[place.file];
-    Json& own = lines[{place.offset.value_or(place.line), place.function}];
-    own["cost"] = spot_json(spot, columns);
-    if (!place.file) own["text"] = analysis::short_location(profile, place);
-    const auto& texts = sources.lines(place.file);
-    for (auto text = texts.lower_bound(std::max(place.line, context_lines) - context_lines);
-         text != texts.end() && text->first <= place.line + context_lines; ++text) {
+  for (const LocationCost& cost : costs) {
+    const SourceLocation& location = cost.place;
+    if (!files.contains(location.file)) order.push_back(location.file);
+    auto& lines = files[location.file];
+    Json& entry = lines[{location.offset.value_or(location.line), location.function}];
+    entry["cost"] = cost_json(cost, columns);
+    if (!location.file) entry["text"] = analysis::short_location(profile, location);
+    const auto& source_lines = sources.lines(location.file);
+    for (auto text =
+             source_lines.lower_bound(std::max(location.line, context_lines) - context_lines);
+         text != source_lines.end() && text->first <= location.line + context_lines; ++text) {
       lines[{text->first, {}}]["text"] = text->second;
     }
   }
@@ -82,10 +86,10 @@ Json files_json(const report::Profile& profile, const analysis::SourceFiles& sou
 
 Json source_json(const report::Profile& profile, const analysis::SourceFiles& sources,
                  const KernelAnalysis& launch, const MetricRequests& requests) {
-  const std::vector<LocationCost> spots = costs_by_location(profile, launch, true);
-  if (spots.empty()) return {};
+  const std::vector<LocationCost> costs = costs_by_location(profile, launch, true);
+  if (costs.empty()) return {};
   const MetricRequests columns = columns_for(launch, requests);
-  const MetricRequests first = key_metrics_of(columns, first_columns);
+  const MetricRequests first = key_metrics_of(columns, default_columns);
   Json metrics = Json::array();
   for (const analysis::MetricRequest& column : columns) {
     metrics.push_back({{"name", column.spelling},
@@ -93,10 +97,10 @@ Json source_json(const report::Profile& profile, const analysis::SourceFiles& so
                                                     &analysis::MetricRequest::spelling) > 0}});
   }
   const std::size_t shown =
-      std::min(spots.size(), spots.front().place.file ? most_lines : most_offsets);
+      std::min(costs.size(), costs.front().place.file ? max_lines : max_offsets);
   return {{"metrics", std::move(metrics)},
-          {"files", files_json(profile, sources, std::span(spots).first(shown), columns)},
-          {"leftOut", spots.size() - shown}};
+          {"files", files_json(profile, sources, std::span(costs).first(shown), columns)},
+          {"leftOut", costs.size() - shown}};
 }
 
 Json opcodes_json(const KernelAnalysis& launch) {
@@ -127,12 +131,13 @@ Json launch_json(const report::Profile& profile, const analysis::SourceFiles& so
                                {"source", number ? source : "missing"}});
   }
   if (launch.study == nullptr) return json;
-  const KernelAnalysis& study = *launch.study;
-  for (const auto& [topic, text, saving] : verdict_on(profile, study))
+  const KernelAnalysis& analysed = *launch.study;
+  for (const auto& [topic, text, saving] :
+       wording::describe_verdict(profile, analysis::verdict_on(profile, analysed)))
     json["verdict"].push_back({{"text", text}, {"fault", saving > 0}});
-  if (study.problem.empty()) json["opcodes"] = opcodes_json(study);
-  json["roofline"] = roofline_json(study);
-  json["source"] = source_json(profile, sources, study, requests);
+  if (analysed.problem.empty()) json["opcodes"] = opcodes_json(analysed);
+  json["roofline"] = roofline_json(analysed);
+  json["source"] = source_json(profile, sources, analysed, requests);
   return json;
 }
 

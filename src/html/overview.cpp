@@ -1,19 +1,22 @@
+// The page's overview, which has the same content as the summary in the terminal.
+
 #include "html/content.h"
-#include "terminal/advice.h"
-#include "terminal/notices.h"
-#include "terminal/summary.h"
+#include "wording/advice.h"
+#include "wording/findings.h"
+#include "wording/heading.h"
+#include "wording/warnings.h"
 
 namespace warpmeter::html {
 namespace {
 
-// A trace may have a name for every range. The costliest come first.
-constexpr std::size_t most_groups = 2000;
+// A trace may give every range a different name. Lists are sorted by cost, so the cheapest are cut.
+constexpr std::size_t max_groups = 2000;
 
 template <class Items>
 Json list_of(const Items& items, auto&& to_json) {
   Json list = Json::array();
   for (const auto& item : items) {
-    if (list.size() == most_groups) break;
+    if (list.size() == max_groups) break;
     list.push_back(to_json(item));
   }
   return list;
@@ -47,15 +50,28 @@ Json ranks_json(const analysis::Job& job) {
   });
 }
 
+Json findings_json(const report::Profile& profile, const advice::Advice& advice) {
+  return list_of(advice.findings, [&](const advice::Finding& finding) {
+    const wording::FindingText text = wording::describe_finding(profile, finding.evidence);
+    return Json{{"rule", finding.rule()},
+                {"subject", finding.subject},
+                {"summary", text.summary},
+                {"saving", finding.saving.time},
+                {"worth", wording::describe_saving(finding, advice)},
+                {"evidence", text.evidence},
+                {"nextStep", text.next_step}};
+  });
+}
+
 }  // namespace
 
 Json overview_json(const report::Profile& profile, const analysis::Overview& overview,
                    const advice::Advice& advice) {
-  const auto heading = terminal::heading_of(overview);
+  const auto heading = wording::heading_of(overview);
   return {
       {"command", heading.command},
-      {"fate", heading.fate},
-      {"phases", terminal::describe_phases(advice)},
+      {"fate", heading.status},
+      {"phases", wording::describe_phases(advice)},
       {"gpus", list_of(overview.gpus,
                        [](const analysis::GpuUtilization& gpu) {
                          return Json{{"ordinal", gpu.device.ordinal},
@@ -64,20 +80,11 @@ Json overview_json(const report::Profile& profile, const analysis::Overview& ove
                                      {"idle", gpu.idle.count()},
                                      {"estimated", gpu.estimated}};
                        })},
-      {"warnings", list_of(terminal::warnings_of(profile),
-                           [](const terminal::Warning& warning) {
-                             return Json{{"cause", warning.cause}, {"lines", warning.lines}};
+      {"warnings", list_of(wording::warnings_of(profile),
+                           [](const wording::Warning& warning) {
+                             return Json{{"cause", warning.cause_id}, {"lines", warning.lines()}};
                            })},
-      {"findings", list_of(advice.findings,
-                           [&](const advice::Finding& finding) {
-                             return Json{{"rule", finding.rule},
-                                         {"subject", finding.subject},
-                                         {"summary", finding.summary},
-                                         {"saving", finding.saving},
-                                         {"worth", terminal::worth(finding, advice)},
-                                         {"evidence", finding.evidence},
-                                         {"nextStep", finding.next_step}};
-                           })},
+      {"findings", findings_json(profile, advice)},
       {"ranks", ranks_json(overview.job)},
       {"transfers", list_of(overview.transfers,
                             [](const analysis::TransferTotal& group) {

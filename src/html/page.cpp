@@ -18,7 +18,7 @@ std::string deflated(std::string_view bytes) {
   std::string packed(size, '\0');
   if (compress2(reinterpret_cast<Bytef*>(packed.data()), &size,
                 reinterpret_cast<const Bytef*>(bytes.data()), bytes.size(), 4) != Z_OK) {
-    throw Error("there is not enough memory to pack the page");
+    throw Error("there is not enough memory to compress the page");
   }
   packed.resize(size);
   return packed;
@@ -39,7 +39,7 @@ std::string base64(std::string_view bytes) {
   return text;
 }
 
-// In base64, no text of a report's can end the element or be taken for markup.
+// Base64 ensures that no string from a report can close the element or be parsed as markup.
 void embed(NewFile& out, std::string_view id, std::string_view bytes) {
   out.write(sformat(R"(<script type="application/octet-stream" id="{}">)", id));
   out.write(base64(deflated(bytes)));

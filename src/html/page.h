@@ -1,4 +1,4 @@
-// A whole profile as one HTML file. viewer/src/data.ts describes what it holds.
+// Writes a whole profile as one self-contained HTML file. viewer/src/data.ts describes its data.
 #pragma once
 
 #include "analysis/compare/comparison.h"
@@ -7,7 +7,7 @@
 namespace warpmeter::html {
 
 struct Comparison {
-  std::string before;  // the files' names
+  std::string before;  // the names of the two files
   std::string after;
   std::vector<analysis::Change> changes;
 };
@@ -15,7 +15,7 @@ struct Comparison {
 void write_page(const report::Profile& profile, const std::optional<Comparison>& comparison,
                 NewFile& out);
 
-// Whether the file is one that write_page wrote.
+// Returns whether write_page wrote this file.
 bool is_page(const Path& path);
 
 }  // namespace warpmeter::html

@@ -12,33 +12,34 @@ namespace {
 
 using analysis::Slice;
 
-// What a browser unpacks in about a second.
-constexpr std::size_t most_slices = 1'500'000;
-constexpr std::size_t most_samples = 500'000;
+// A browser unpacks this much in about a second. Beyond it, neighbours are merged.
+constexpr std::size_t max_slices = 1'500'000;
+constexpr std::size_t max_samples = 500'000;
 
 struct TrackRow {
   bool calls = false;
   std::vector<const Slice*> slices;
 };
 
-// A thread's calls get rows of their own, under its ranges, where they are easier to follow.
+// A thread's CUDA calls get separate rows below its ranges, where they are easier to follow.
 std::vector<TrackRow> rows_of(const analysis::Timeline& timeline, const analysis::Track& track) {
-  constexpr std::size_t deepest = 200;
+  constexpr std::size_t max_rows = 200;
   std::array<std::vector<TrackRow>, 2> kinds;
   for (const Slice& slice : track.slices) {
     const bool call = timeline.labels[slice.label].is_call();
     std::vector<TrackRow>& rows = kinds.at(call ? 1 : 0);
     auto row = std::ranges::find_if(
         rows, [&](const TrackRow& each) { return each.slices.back()->end <= slice.start; });
-    if (row == rows.end()) row = rows.size() < deepest ? rows.insert(row, {call}) : row - 1;
+    if (row == rows.end()) row = rows.size() < max_rows ? rows.insert(row, {call}) : row - 1;
     row->slices.push_back(&slice);
   }
   std::ranges::move(kinds[1], std::back_inserter(kinds[0]));
   return std::move(kinds[0]);
 }
 
-// Calls `visit` with each run of slices that lasts no longer than `grain`, and with each other one.
-void each_block(const TrackRow& row, Duration grain, auto&& visit) {
+// Calls `visit` with each group of consecutive slices that spans less than `grain`. A longer slice
+// is a group by itself.
+void for_each_group(const TrackRow& row, Duration grain, auto&& visit) {
   for (auto first = row.slices.begin(); first != row.slices.end();) {
     auto last = first + 1;
     while (last != row.slices.end() && (*last)->end - (*first)->start < grain) ++last;
@@ -54,7 +55,7 @@ class Packer {
     rows_.reserve(timeline_.tracks.size());
     for (const analysis::Track& track : timeline_.tracks)
       rows_.push_back(rows_of(timeline_, track));
-    while (count_blocks() > most_slices && grain_ <= timeline_.extent.length()) {
+    while (count_groups() > max_slices && grain_ <= timeline_.extent.length()) {
       grain_ = std::max<Duration>(grain_ + grain_ / 2, std::chrono::microseconds(5));
     }
   }
@@ -71,22 +72,22 @@ class Packer {
                         {"gpu", !track.thread},
                         {"rows", std::move(rows)}});
     }
-    Json counters = pack_counters();
+    Json time_series = pack_time_series();
     return {{"origin", to_nanoseconds(timeline_.extent.start)},
             {"length", timeline_.extent.length().count()},
             {"processes", processes_},
             {"tracks", std::move(tracks)},
-            {"counters", std::move(counters)},
+            {"counters", std::move(time_series)},
             {"labels", std::move(labels_)},
             {"merged",
              {{"events", merged_}, {"grain", grain_.count()}, {"samples", samples_per_point_}}}};
   }
 
  private:
-  [[nodiscard]] std::size_t count_blocks() const {
+  [[nodiscard]] std::size_t count_groups() const {
     std::size_t count = 0;
     for (const auto& track : rows_) {
-      for (const TrackRow& row : track) each_block(row, grain_, [&](auto) { ++count; });
+      for (const TrackRow& row : track) for_each_group(row, grain_, [&](auto) { ++count; });
     }
     return count;
   }
@@ -100,7 +101,7 @@ class Packer {
     return entry->second;
   }
 
-  // Only those that are left after merging go into the page.
+  // Labels are numbered on first use, so the page has only the labels that survive merging.
   std::size_t label_number(std::uint32_t index) {
     const auto [entry, added] = label_numbers_.try_emplace(index, labels_.size());
     if (!added) return entry->second;
@@ -122,61 +123,61 @@ class Packer {
     return entry->second;
   }
 
-  // Column by column, which packs better. A block goes by the name of its longest member.
+  // Stores the row column by column, which compresses better, and returns its number of groups. A
+  // group takes the label of its longest slice.
   std::size_t pack_row(const TrackRow& row) {
-    enum Column : std::uint8_t { gap, length, label, correlation, members, unused };
+    enum Column : std::uint8_t { gap, length, label, correlation, members, idle_time };
     std::array<std::string, 6> columns;
     Instant end = timeline_.extent.start;
     std::int64_t last_correlation = 0;
     std::size_t size = 0;
-    each_block(row, grain_, [&](std::span<const Slice* const> block) {
+    for_each_group(row, grain_, [&](std::span<const Slice* const> group) {
       const Slice& longest = **std::ranges::max_element(
-          block, {}, [](const Slice* slice) { return slice->end - slice->start; });
-      const Instant start = std::max(block.front()->start, end);
+          group, {}, [](const Slice* slice) { return slice->end - slice->start; });
+      const Instant start = std::max(group.front()->start, end);
       put_varint(columns[gap], (start - end).count());
-      end = std::max(block.back()->end, start);
+      end = std::max(group.back()->end, start);
       Duration idle = end - start;
-      for (const Slice* slice : block) idle -= std::min(idle, slice->end - slice->start);
-      const std::int64_t id = block.size() == 1 && longest.linked ? longest.correlation : 0;
-      const std::int64_t step = id - last_correlation;
+      for (const Slice* slice : group) idle -= std::min(idle, slice->end - slice->start);
+      const std::int64_t id = group.size() == 1 && longest.linked ? longest.correlation : 0;
+      const std::int64_t delta = id - last_correlation;
       put_varint(columns[length], (end - start).count());
       put_varint(columns[label], label_number(longest.label));
-      put_varint(columns[correlation], id == 0 ? 0 : 1 + zigzag(step));
-      put_varint(columns[members], block.size() == 1 && !longest.timed ? 0 : block.size());
-      put_varint(columns[unused], idle.count());
+      put_varint(columns[correlation], id == 0 ? 0 : 1 + zigzag(delta));
+      put_varint(columns[members], group.size() == 1 && !longest.timed ? 0 : group.size());
+      put_varint(columns[idle_time], idle.count());
       if (id != 0) last_correlation = id;
-      if (block.size() > 1) merged_ += block.size();
+      if (group.size() > 1) merged_ += group.size();
       ++size;
     });
     for (const std::string& column : columns) packed_ += column;
     return size;
   }
 
-  Json pack_counters() {
+  Json pack_time_series() {
     std::size_t samples = 0;
-    for (const analysis::TimeSeries& counter : timeline_.counters)
-      samples += counter.samples.size();
-    samples_per_point_ = samples / most_samples + 1;
-    Json counters = Json::array();
+    for (const analysis::TimeSeries& series : timeline_.counters) samples += series.samples.size();
+    samples_per_point_ = samples / max_samples + 1;
+    Json time_series = Json::array();
     for (const auto& [series, all] : timeline_.counters) {
-      std::vector<std::int64_t> steps;
+      std::vector<std::int64_t> time_deltas;
       std::vector<double> values;
       Instant time = timeline_.extent.start;
       for (std::size_t at = 0; at < all.size(); at += samples_per_point_) {
         const auto group =
             std::span(all).subspan(at, std::min(samples_per_point_, all.size() - at));
-        steps.push_back((group.front().first - time).count());
+        time_deltas.push_back((group.front().first - time).count());
         time = group.front().first;
         double& mean = values.emplace_back();
         for (const auto& sample : group) mean += sample.second / static_cast<double>(group.size());
       }
-      counters.push_back({{"process", process_number(series.process)},
-                          {"name", analysis::title_of(profile_, series)},
-                          {"unit", profile_.text(series.unit)},
-                          {"steps", steps},
-                          {"values", values}});
+      time_series.push_back({{"process", process_number(series.process)},
+                             {"name", analysis::title_of(profile_, series)},
+                             {"unit", profile_.text(series.unit)},
+                             {"steps", time_deltas},
+                             {"values", values}});
     }
-    return counters;
+    return time_series;
   }
 
   const report::Profile& profile_;

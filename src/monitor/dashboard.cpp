@@ -132,7 +132,7 @@ Texts Dashboard::draw_processes(const terminal::Terminal& out) const {
   Texts lines;
   for (const Texts& row : table)
     lines.push_back(out.styled(lines.empty() ? Style::faint : Style::plain,
-                               elide(columns.set(row), out.width)));
+                               elide(columns.format(row), out.width)));
   return lines;
 }
 

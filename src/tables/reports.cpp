@@ -5,12 +5,12 @@
 #include "analysis/metrics/occupancy.h"
 #include "analysis/metrics/roofline.h"
 #include "analysis/metrics/source_lines.h"
-#include "analysis/metrics/verdict.h"
 #include "analysis/timeline/gpu_metrics.h"
 #include "analysis/timeline/ranges.h"
 #include "analysis/timeline/ranks.h"
 #include "tables/gpu_trace.h"
 #include "tables/host_trace.h"
+#include "wording/verdict.h"
 
 namespace warpmeter::tables {
 namespace {
@@ -205,7 +205,7 @@ constexpr auto reports = std::to_array<Report>({
     {"kernel_roofline", "Counted launches on the roofline", false,
      plain<analysis::kernel_roofline>},
     {"kernel_verdicts", "Why each counted launch takes as long as it does", false,
-     plain<analysis::kernel_verdicts>},
+     plain<wording::kernel_verdicts>},
     {source_report, "Counts by line of source", false, analysis::source_table},
 });
 

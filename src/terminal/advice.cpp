@@ -1,13 +1,17 @@
 #include "terminal/advice.h"
 
+#include <algorithm>
+#include <span>
+
 #include "base/format.h"
 #include "base/text.h"
-#include "base/units.h"
+#include "wording/advice.h"
+#include "wording/findings.h"
 
 namespace warpmeter::terminal {
 namespace {
 
-// The first line begins with `lead`, and the others are indented as far.
+// Wraps the text with a hanging indent. The first line begins with `lead`.
 void write_hanging(const Terminal& out, std::string lead, std::string_view text,
                    Style style = Style::plain) {
   for (const std::string& line : wrap(text, out.width - lead.size())) {
@@ -18,65 +22,37 @@ void write_hanging(const Terminal& out, std::string lead, std::string_view text,
 
 }  // namespace
 
-std::string worth(const advice::Finding& finding, const advice::Advice& advice) {
-  std::string text =
-      sformat("up to {}, {:.0f}% of ", format_time(finding.saving), 100 * finding.share);
-  if (!advice.steady) return text + "the time";
-  return text + (finding.is_one_off() ? "the run, outside the steady state" : "the steady state");
-}
-
-std::string describe_phases(const advice::Advice& advice) {
-  if (!advice.whole) return "There is no timeline, so only the kernels' metrics were judged.";
-  if (!advice.steady) {
-    return sformat("The GPU's work spans {}. No kernel recurs, so there is no steady state.",
-                   format_time(advice.whole->length()));
-  }
-  return sformat(
-      "The steady state lasts {}, after {} of warm-up on the GPU. Idle time in the warm-up is left "
-      "out.",
-      format_time(advice.steady->length()),
-      format_time(advice.steady->start - advice.whole->start));
-}
-
-void write_advice(const Terminal& out, const advice::Advice& advice) {
-  write_hanging(out, "", describe_phases(advice));
+void write_advice(const Terminal& out, const report::Profile& profile,
+                  const advice::Advice& advice) {
+  write_hanging(out, "", wording::describe_phases(advice));
   if (advice.findings.empty())
-    return out.line("\nNothing was found that would save 2% of the time.");
+    return out.line("\nNo rule found a fix that would save at least 2% of the time.");
   for (int number = 0; const advice::Finding& finding : advice.findings) {
+    const wording::FindingText text = wording::describe_finding(profile, finding.evidence);
     out.line();
-    write_hanging(out, sformat("{:2}. ", ++number), finding.summary, Style::strong);
-    std::string value = sformat("{} ({})", worth(finding, advice), finding.rule);
+    write_hanging(out, sformat("{:2}. ", ++number), text.summary, Style::strong);
+    std::string saving =
+        sformat("{} ({})", wording::describe_saving(finding, advice), finding.rule());
     if (finding.processes > 1)
-      value += sformat(", in the worst of {} processes", finding.processes);
-    write_hanging(out, "    Saves: ", value);
-    for (const std::string& line : finding.evidence) write_hanging(out, "    Seen:  ", line);
-    write_hanging(out, "    Try:   ", finding.next_step, Style::good);
+      saving += sformat(", in the worst of {} processes", finding.processes);
+    write_hanging(out, "    Saves:    ", saving);
+    for (const std::string& line : text.evidence) write_hanging(out, "    Evidence: ", line);
+    write_hanging(out, "    Try:      ", text.next_step, Style::good);
   }
 }
 
-void write_top_advice(const Terminal& out, const advice::Advice& advice) {
+void write_top_advice(const Terminal& out, const report::Profile& profile,
+                      const advice::Advice& advice) {
   const std::size_t shown = std::min<std::size_t>(advice.findings.size(), 3);
   if (shown == 0) return;
-  out.line(sformat("\n{}  `warpmeter advise` says more", out.styled(Style::strong, "Advice")));
+  out.line(
+      sformat("\n{}  run `warpmeter advise` for details", out.styled(Style::strong, "Advice")));
   for (int number = 0; const advice::Finding& finding : std::span(advice.findings).first(shown)) {
-    write_hanging(out, sformat("  {}. ", ++number),
-                  sformat("{} Saves {}.", finding.summary, worth(finding, advice)));
+    write_hanging(
+        out, sformat("  {}. ", ++number),
+        sformat("{} A fix saves {}.", wording::describe_finding(profile, finding.evidence).summary,
+                wording::describe_saving(finding, advice)));
   }
-}
-
-analysis::Table advice_table(const advice::Advice& advice) {
-  std::vector<analysis::Row> rows;
-  rows.reserve(advice.findings.size());
-  for (const advice::Finding& finding : advice.findings) {
-    rows.push_back({std::string(finding.rule), analysis::Decimal{finding.saving, 0},
-                    analysis::Decimal{100 * finding.share},
-                    std::string(advice.steady && !finding.is_one_off() ? "steady" : "once"),
-                    static_cast<std::int64_t>(finding.processes), finding.subject, finding.summary,
-                    join(finding.evidence, "; "), std::string(finding.next_step)});
-  }
-  return analysis::table_of({"Rule", "Saving (ns)", "Share (%)", "Phase", "Processes", "Subject",
-                             "Summary", "Evidence", "Next Step"},
-                            std::move(rows));
 }
 
 }  // namespace warpmeter::terminal

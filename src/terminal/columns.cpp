@@ -8,19 +8,19 @@ namespace warpmeter::terminal {
 namespace {
 
 constexpr std::string_view gap = "  ";
-// A wider cell pushes the rest of its own line along, rather than that of every line.
-constexpr std::size_t widest = 60;
+// A wider cell shifts the rest of its line instead of widening the column for every line.
+constexpr std::size_t max_column_width = 60;
 
 }  // namespace
 
 void Columns::measure(std::span<const std::string> cells) {
   columns_.resize(std::max(columns_.size(), cells.size()));
   for (std::size_t at = 0; at < cells.size(); ++at) {
-    columns_[at].width = std::clamp(display_width(cells[at]), columns_[at].width, widest);
+    columns_[at].width = std::clamp(display_width(cells[at]), columns_[at].width, max_column_width);
   }
 }
 
-std::string Columns::set(std::span<const std::string> cells) const {
+std::string Columns::format(std::span<const std::string> cells) const {
   std::string line;
   for (std::size_t at = 0; at < cells.size(); ++at) {
     const Column& column = columns_.at(at);

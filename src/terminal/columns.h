@@ -1,4 +1,4 @@
-// Lines of text set in aligned columns.
+// Aligns lines of text in columns.
 #pragma once
 
 #include <cstdint>
@@ -8,15 +8,15 @@
 
 namespace warpmeter::terminal {
 
-// Measure every line first, then set each. Cells are printable text.
+// Measure every line first, then format each one. Cells must be printable text.
 class Columns {
  public:
   void measure(std::span<const std::string> cells);
-  // Columns are set flush right unless named here.
+  // Columns are right-aligned by default.
   void align_left(std::size_t column) { columns_.at(column).left = true; }
 
-  [[nodiscard]] std::string set(std::span<const std::string> cells) const;
-  // Where the last column begins.
+  [[nodiscard]] std::string format(std::span<const std::string> cells) const;
+  // Returns the position in the line at which the last column begins.
   [[nodiscard]] std::size_t last_offset() const;
 
  private:

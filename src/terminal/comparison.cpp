@@ -16,14 +16,15 @@ using analysis::Change;
 using analysis::ChangeKind;
 using analysis::Topic;
 
-std::string figure(const Change& change, std::optional<double> value) {
+std::string format_value(const Change& change, std::optional<double> value) {
   if (!value) return "-";
   if (change.unit == "ns") return format_time(*value);
-  const bool whole = std::abs(*value) >= 1000 || *value == std::trunc(*value);
-  return group_digits(sformat("{:.{}f}", *value, whole ? 0 : 2)) + (change.unit == "%" ? "%" : "");
+  const bool integer = std::abs(*value) >= 1000 || *value == std::trunc(*value);
+  return group_digits(sformat("{:.{}f}", *value, integer ? 0 : 2)) +
+         (change.unit == "%" ? "%" : "");
 }
 
-std::string percent_text(const Change& change) {
+std::string format_change(const Change& change) {
   const auto percent = change.percent();
   return percent ? sformat("{:+.1f}%", *percent) : "";
 }
@@ -36,7 +37,7 @@ std::string name_of(const Change& change, std::size_t room) {
 
 void write_topic(const Terminal& out, std::string_view title, std::span<const Change> changes,
                  bool all) {
-  constexpr std::size_t most_rows = 20;
+  constexpr std::size_t max_rows = 20;
   const std::vector<std::string> heading{"Verdict", "Old",     "New", "Change",
                                          "Noise",   "Measure", "Name"};
   Columns columns;
@@ -46,31 +47,32 @@ void write_topic(const Terminal& out, std::string_view title, std::span<const Ch
   std::size_t same = 0;
   for (const Change& change : changes) {
     if (change.verdict == ChangeKind::same) ++same;
-    const bool dull = change.verdict == ChangeKind::same && change.name != analysis::all_kernels;
-    // A kernel that came or went would bring a row for each of its metrics.
-    const bool one_sided =
+    const bool unchanged =
+        change.verdict == ChangeKind::same && change.name != analysis::all_kernels;
+    // An added or removed kernel would otherwise get a row for each of its metrics.
+    const bool in_one_run =
         change.verdict == ChangeKind::added || change.verdict == ChangeKind::removed;
-    if (!all && one_sided && change.topic == Topic::metric) continue;
-    if (!all && (dull || lines.size() == most_rows)) continue;
-    const bool noisy = change.noise > 0 && change.before > 0;
+    if (!all && in_one_run && change.topic == Topic::metric) continue;
+    if (!all && (unchanged || lines.size() == max_rows)) continue;
+    const bool has_noise = change.noise > 0 && change.before > 0;
     lines.push_back({&change,
-                     {std::string(label(change.verdict)), figure(change, change.before),
-                      figure(change, change.after), percent_text(change),
-                      noisy ? sformat("{:.1f}%", 100 * change.noise / *change.before) : "",
+                     {std::string(label(change.verdict)), format_value(change, change.before),
+                      format_value(change, change.after), format_change(change),
+                      has_noise ? sformat("{:.1f}%", 100 * change.noise / *change.before) : "",
                       printable(change.measure)}});
     columns.measure(lines.back().second);
   }
-  out.line(sformat("{}  {} of {} the same, or within the noise", out.styled(Style::strong, title),
+  out.line(sformat("{}  {} of {} unchanged or within the noise", out.styled(Style::strong, title),
                    format_count(same), format_count(changes.size())));
-  if (!lines.empty()) out.line(out.styled(Style::faint, columns.set(heading)));
+  if (!lines.empty()) out.line(out.styled(Style::faint, columns.format(heading)));
   const std::size_t room = std::max(out.width, columns.last_offset() + 24) - columns.last_offset();
   for (auto& [change, cells] : lines) {
     cells.push_back(name_of(*change, room));
     Style style = change->verdict == ChangeKind::better ? Style::good : Style::plain;
     if (change->verdict == ChangeKind::worse) style = Style::error;
-    out.line(out.styled(style, columns.set(cells)));
+    out.line(out.styled(style, columns.format(cells)));
   }
-  if (!all && lines.size() == most_rows)
+  if (!all && lines.size() == max_rows)
     out.line(out.styled(Style::faint, "  --all shows the rest."));
 }
 
@@ -88,7 +90,7 @@ void write_comparison(const Terminal& out, const std::vector<Change>& changes, b
 
 std::string describe(const Change& change) {
   return sformat("{}: {} {}", name_of(change, 60), change.measure,
-                 change.percent() ? percent_text(change) : "up from 0");
+                 change.percent() ? format_change(change) : "up from 0");
 }
 
 }  // namespace warpmeter::terminal

@@ -1,4 +1,4 @@
-// What changed between two runs, for a person.
+// Prints the result of `diff` as text.
 #pragma once
 
 #include "analysis/compare/comparison.h"
@@ -6,10 +6,10 @@
 
 namespace warpmeter::terminal {
 
-// Leaves out what stayed the same, unless `all`, and says how much did.
+// Unless `all` is set, unchanged rows are omitted, and each table has at most 20 rows.
 void write_comparison(const Terminal& out, const std::vector<analysis::Change>& changes, bool all);
 
-// "diffuse<3>: time +12.0%"
+// Returns a line such as "diffuse<3>: time +12.0%".
 std::string describe(const analysis::Change& change);
 
 }  // namespace warpmeter::terminal

@@ -12,28 +12,28 @@ namespace warpmeter::terminal {
 namespace {
 
 using doctor::Finding;
-using Texts = std::vector<std::string>;
+using Strings = std::vector<std::string>;
 
 constexpr std::size_t margin = 13;
 constexpr std::size_t page_width = 100;
 
 // Commands are never wrapped, so that they can be pasted.
-void write_part(const Terminal& out, std::string_view title, const Texts& texts,
-                bool commands = false) {
-  for (const std::string& text : texts) {
+void write_field(const Terminal& out, std::string_view title, const Strings& paragraphs,
+                 bool commands = false) {
+  for (const std::string& text : paragraphs) {
     if (text.empty()) continue;
     const std::size_t room = std::max(out.width, 2 * margin) - margin;
     for (const std::string& line :
-         commands ? Texts{printable(text)} : wrap(printable(text), room)) {
+         commands ? Strings{printable(text)} : wrap(printable(text), room)) {
       out.line(out.styled(Style::faint, sformat("  {:{}}", std::exchange(title, ""), margin - 2)) +
                line);
     }
   }
 }
 
-std::string json_list(const Texts& texts) {
-  Texts quoted;
-  for (const std::string& text : texts) {
+std::string json_list(const Strings& items) {
+  Strings quoted;
+  for (const std::string& text : items) {
     if (!text.empty()) quoted.push_back(json_string(text));
   }
   return sformat("[{}]", join(quoted, ", "));
@@ -50,18 +50,18 @@ void write_findings(const Terminal& out, std::span<const Finding> findings) {
   for (const Finding& finding : findings) {
     const doctor::Cause& cause = *finding.cause;
     out.line(sformat("{} ({})", out.styled(Style::warning, cause.id), label(finding.certainty)));
-    write_part(out, "Cause", {std::string(cause.summary)});
-    write_part(out, "Evidence", finding.evidence);
+    write_field(out, "Cause", {std::string(cause.summary)});
+    write_field(out, "Evidence", finding.evidence);
     if (finding.certainty > doctor::Certainty::likely)
-      write_part(out, "To be sure", {std::string(cause.check)});
+      write_field(out, "To confirm", {std::string(cause.check)});
 
-    write_part(out, "Fix", {std::string(cause.fix)});
-    // A guess gets no commands.
+    write_field(out, "Fix", {std::string(cause.fix)});
+    // Commands are offered only for a cause that is confirmed or likely.
     if (finding.certainty <= doctor::Certainty::likely) {
-      write_part(out, "Run", finding.commands, true);
-      write_part(out, "To undo", finding.undo, true);
-      write_part(out, "Needs", {needs_administrator(finding) ? "An administrator." : ""});
-      write_part(out, "Meanwhile", {std::string(cause.meanwhile)}, true);
+      write_field(out, "Run", finding.commands, true);
+      write_field(out, "To undo", finding.undo, true);
+      write_field(out, "Needs", {needs_administrator(finding) ? "An administrator." : ""});
+      write_field(out, "Workaround", {std::string(cause.meanwhile)}, true);
     }
     out.line();
   }
@@ -89,9 +89,9 @@ void write_capabilities(const Terminal& out, const doctor::Machine& machine,
 
 void write_findings_json(const Terminal& out, const doctor::Machine& machine,
                          const doctor::Diagnosis& diagnosis) {
-  Texts gpus;
+  Strings gpus;
   for (std::size_t at = 0; at < diagnosis.gpus.size(); ++at) {
-    Texts capabilities;
+    Strings capabilities;
     for (const auto& [name, works, tried, cause, note] : diagnosis.gpus[at]) {
       capabilities.push_back(
           sformat(R"({{"name": {}, "works": {}, "tried": {}, "cause": {}, "note": {}}})",
@@ -101,10 +101,10 @@ void write_findings_json(const Terminal& out, const doctor::Machine& machine,
                            json_string(machine.gpus[at].name), machine.gpus[at].sm,
                            join(capabilities, ", ")));
   }
-  Texts objects;
+  Strings objects;
   for (const Finding& finding : diagnosis.findings) {
     const doctor::Cause& cause = *finding.cause;
-    Texts fix{std::string(cause.fix)};
+    Strings fix{std::string(cause.fix)};
     fix.insert(fix.end(), finding.commands.begin(), finding.commands.end());
     objects.push_back(sformat(
         "\n  {{\"cause\": {}, \"certainty\": {}, \"summary\": {}, \"evidence\": {}, "
@@ -123,11 +123,11 @@ void write_troubleshooting(const Terminal& out) {
       "Search this page for your error, or let [`warpmeter doctor --explain`](doctor.md) choose "
       "among its causes. This page is the output of `warpmeter doctor --catalogue`.");
   for (const doctor::Cause& cause : doctor::all_causes()) {
-    Texts messages;
-    for (const doctor::KnownError& clue : doctor::all_known_errors()) {
-      if (std::ranges::count(split(clue.causes, ' '), cause.id) == 0) continue;
-      messages.push_back(sformat("- `{}`{}", clue.message,
-                                 clue.library.empty() ? "" : sformat(" ({})", clue.number)));
+    Strings messages;
+    for (const doctor::KnownError& error : doctor::all_known_errors()) {
+      if (std::ranges::count(split(error.causes, ' '), cause.id) == 0) continue;
+      messages.push_back(sformat("- `{}`{}", error.message,
+                                 error.library.empty() ? "" : sformat(" ({})", error.number)));
     }
     if (messages.empty()) continue;
     out.line(sformat("\n## `{}`\n\n{}", cause.id, join(messages, "\n")));

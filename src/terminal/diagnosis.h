@@ -1,4 +1,4 @@
-// The doctor's findings, for a person or a script, and its table as a page of the manual.
+// Prints the doctor's findings as text or JSON, and its table of causes as a page of the manual.
 #pragma once
 
 #include "doctor/diagnosis.h"
@@ -7,11 +7,12 @@
 namespace warpmeter::terminal {
 
 void write_findings(const Terminal& out, std::span<const doctor::Finding> findings);
-// For each GPU that was tried.
+// Prints what works and what fails on each GPU that the doctor tested.
 void write_capabilities(const Terminal& out, const doctor::Machine& machine,
                         const doctor::Diagnosis& diagnosis);
 void write_findings_json(const Terminal& out, const doctor::Machine& machine,
                          const doctor::Diagnosis& diagnosis);
+// Prints docs/troubleshooting.md.
 void write_troubleshooting(const Terminal& out);
 
 }  // namespace warpmeter::terminal

@@ -1,4 +1,4 @@
-// The summary's section on GPU metrics.
+// Prints the summary's section on GPU metrics.
 #pragma once
 
 #include "report/profile.h"
@@ -6,7 +6,7 @@
 
 namespace warpmeter::terminal {
 
-// Nothing unless `run --gpu-metrics` sampled some.
+// Prints nothing unless `run --gpu-metrics` sampled some.
 void write_gpu_metrics(const Terminal& out, const report::Profile& profile);
 
 }  // namespace warpmeter::terminal

@@ -1,4 +1,4 @@
-// Kernel metrics for a person to read: a heading for each launch, and its figures under it.
+// Prints kernel metrics as text: a title for each launch, then its values and its verdict.
 #pragma once
 
 #include "analysis/metrics/kernel_metrics.h"
@@ -6,15 +6,15 @@
 
 namespace warpmeter::terminal {
 
-// Every launch, with every figure.
+// Prints every requested metric of every launch.
 void write_metrics(const Terminal& out, const report::Profile& profile,
                    const analysis::MetricRequests& requests);
 
-// The summary's section: the launches that did most, as far as a screen goes.
+// Prints the summary's section: the key metrics of as many of the costliest launches as fit.
 void write_top_metrics(const Terminal& out, const report::Profile& profile);
 
-// "  name <<<grid, block>>>  launch 3"
+// Prints "  name <<<grid, block>>>  launch 3". `partly_counted` marks counts as lower bounds.
 void write_launch_title(const Terminal& out, const report::Profile& profile, const Shape& kernel,
-                        std::size_t number, bool in_part);
+                        std::size_t number, bool partly_counted);
 
 }  // namespace warpmeter::terminal

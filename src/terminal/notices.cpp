@@ -1,86 +1,64 @@
 #include "terminal/notices.h"
 
-#include <algorithm>
-#include <map>
+#include <optional>
 
-#include "analysis/metrics/launch_counts.h"
 #include "base/format.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "doctor/findings.h"
+#include "wording/warnings.h"
 
 namespace warpmeter::terminal {
 namespace {
 
-constexpr std::size_t most_details = 4;
-
-std::string describe(const report::Profile& profile, const Notice& notice) {
-  std::string detail = notice.detail;
-  if (detail.empty() && notice.count) detail = pluralize(*notice.count, "record") + ".";
-  if (!notice.process) return detail;
-  const Process& process = profile[notice.process];
-  return sformat("Process {} ({}){}{}", process.pid, process.name, detail.empty() ? "." : ": ",
-                 detail);
-}
-
-// What the doctor makes of the error code in a text, if it has one.
-std::string short_finding(const doctor::Machine& machine, const std::string& text) {
-  const auto findings = explain(machine, doctor::find_known_errors(text));
+// Returns the doctor's diagnosis of a known error in the message, or "" if there is none.
+std::string short_diagnosis(const doctor::Machine& machine, const std::string& message) {
+  const auto findings = explain(machine, doctor::find_known_errors(message));
   if (findings.empty()) return "";
   const doctor::Finding& best = findings.front();
-  // The first piece of evidence is the text itself.
+  // The first piece of evidence is the message itself.
   const std::string evidence = best.evidence.size() > 1 ? ": " + best.evidence[1] : ".";
-  return sformat(" That is {}{} `warpmeter doctor` has the fix.", best.cause->id, evidence);
+  return sformat(" The cause is {}{} Run `warpmeter doctor` for the fix.", best.cause->id,
+                 evidence);
+}
+
+// Hardware counters are routinely unavailable where warpmeter is used, so each reason gets one line
+// instead of a full warning.
+void write_fallback(const Terminal& out, const wording::Warning& warning,
+                    const std::optional<doctor::Machine>& machine) {
+  for (const std::string& detail : warning.details) {
+    out.line(out.styled(Style::warning, "No hardware counters") + " for " +
+             printable(detail + (machine ? short_diagnosis(*machine, detail) : "")));
+  }
+}
+
+void write_warning(const Terminal& out, wording::Warning warning,
+                   const std::optional<doctor::Machine>& machine) {
+  if (machine && warning.cause != nullptr) {
+    const doctor::Finding finding = doctor::weigh(*machine, warning.cause_id);
+    if (finding.certainty <= doctor::Certainty::likely) {
+      warning.details.insert(warning.details.end(), finding.evidence.begin(),
+                             finding.evidence.end());
+    }
+  }
+  out.line(out.styled(Style::warning, "Warning: " + printable(warning.cause_id)));
+  for (const std::string& paragraph : warning.lines()) {
+    for (const std::string& line : wrap(printable(paragraph), out.width - 2)) out.line("  " + line);
+  }
 }
 
 }  // namespace
 
-std::vector<Warning> warnings_of(const report::Profile& profile) {
-  std::map<std::string, std::vector<Notice>> by_cause;
-  profile.each<Notice>([&](const Notice& notice) { by_cause[notice.cause].push_back(notice); });
-  for (const Notice& notice : analysis::counting_notices(profile))
-    by_cause[notice.cause].push_back(notice);
-  std::vector<Warning> warnings;
-  for (const auto& [id, notices] : by_cause) {
-    std::vector<std::string>& lines = warnings.emplace_back(Warning{id}).lines;
-    const doctor::Cause* cause = doctor::find_cause(id);
-    if (cause != nullptr) lines.emplace_back(cause->summary);
-    for (std::size_t at = 0; at < std::min(notices.size(), most_details); ++at) {
-      lines.push_back(describe(profile, notices[at]));
-    }
-    if (notices.size() > most_details) {
-      lines.push_back(sformat("And {} more, in the report's `{}` table.",
-                              format_count(notices.size() - most_details),
-                              id == cause::not_counted ? CountedLaunch::table : Notice::table));
-    }
-    if (cause != nullptr) lines.emplace_back(cause->fix);
-  }
-  return warnings;
-}
-
 void write_notices(const Terminal& out, const report::Profile& profile, bool on_this_machine) {
-  const std::vector<Warning> warnings = warnings_of(profile);
+  const std::vector<wording::Warning> warnings = wording::warnings_of(profile);
   std::optional<doctor::Machine> machine;
   if (on_this_machine && !warnings.empty()) machine = doctor::Machine::read("/");
-  for (const auto& [cause, lines] : warnings) {
+  for (const wording::Warning& warning : warnings) {
     out.line();
-    // Falling back is the usual thing where warpmeter is needed, so it gets a line for each reason.
-    if (cause == cause::no_hardware_counters || cause == cause::no_pm_sampling) {
-      for (const std::string& text : std::span(lines).subspan(1, lines.size() - 2)) {
-        out.line(out.styled(Style::warning, "No hardware counters") + " for " +
-                 printable(text + (machine ? short_finding(*machine, text) : "")));
-      }
-      continue;
-    }
-    std::vector<std::string> texts = lines;
-    if (machine && doctor::find_cause(cause) != nullptr) {
-      const doctor::Finding finding = doctor::weigh(*machine, cause);
-      if (finding.certainty <= doctor::Certainty::likely)
-        texts.insert(texts.end() - 1, finding.evidence.begin(), finding.evidence.end());
-    }
-    out.line(out.styled(Style::warning, "Warning: " + printable(cause)));
-    for (const std::string& text : texts) {
-      for (const std::string& line : wrap(printable(text), out.width - 2)) out.line("  " + line);
+    if (warning.cause_id == cause::no_hardware_counters ||
+        warning.cause_id == cause::no_pm_sampling) {
+      write_fallback(out, warning, machine);
+    } else {
+      write_warning(out, warning, machine);
     }
   }
 }

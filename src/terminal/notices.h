@@ -1,4 +1,4 @@
-// What a recording lacks, why, and what to do about it.
+// Prints a profile's notices as warnings: what is missing, why, and the fix.
 #pragma once
 
 #include "report/profile.h"
@@ -6,15 +6,8 @@
 
 namespace warpmeter::terminal {
 
-struct Warning {
-  std::string cause;
-  std::vector<std::string> lines;  // what it means, whom it struck, and the fix
-};
-
-// One for each cause, however many processes it struck.
-std::vector<Warning> warnings_of(const report::Profile& profile);
-
-// If it was just recorded `on_this_machine`, the doctor adds what the machine's files say.
+// Set `on_this_machine` if the profile was just recorded here. The doctor then adds evidence from
+// this machine's files.
 void write_notices(const Terminal& out, const report::Profile& profile,
                    bool on_this_machine = false);
 

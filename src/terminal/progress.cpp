@@ -11,19 +11,19 @@ namespace warpmeter::terminal {
 namespace {
 
 void show_until_stopped(const std::stop_token& stop, const std::string& activity) {
-  constexpr std::string_view wipe = "\r\x1b[K";
+  constexpr std::string_view erase_line = "\r\x1b[K";
   const Terminal terminal = Terminal::of(stderr);
   std::mutex mutex;
   std::unique_lock lock(mutex);
-  std::condition_variable_any never;
+  std::condition_variable_any never_notified;
   int seconds = 0;
-  while (
-      !never.wait_for(lock, stop, std::chrono::seconds(1), [&] { return stop.stop_requested(); })) {
+  while (!never_notified.wait_for(lock, stop, std::chrono::seconds(1),
+                                  [&] { return stop.stop_requested(); })) {
     if (!terminal.interactive) return print_message(activity + "...");
     const std::string text = sformat("warpmeter: {}... {} s", printable(activity), ++seconds);
-    terminal.write(sformat("{}{}", wipe, elide(text, terminal.width - 1)));
+    terminal.write(sformat("{}{}", erase_line, elide(text, terminal.width - 1)));
   }
-  if (seconds > 0) terminal.write(wipe);
+  if (seconds > 0) terminal.write(erase_line);
 }
 
 }  // namespace

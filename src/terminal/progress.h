@@ -1,4 +1,4 @@
-// Shows on standard error that work is going on, once it has taken a second.
+// Shows a progress message on standard error for any work that takes more than a second.
 #pragma once
 
 #include <string>
@@ -6,7 +6,7 @@
 
 namespace warpmeter::terminal {
 
-// A terminal gets a line that counts the seconds and is wiped at the end; a log gets one line.
+// On a terminal, the message counts the seconds and is erased at the end. A log gets it once.
 class Progress {
  public:
   explicit Progress(const std::string& activity, bool shown = true);

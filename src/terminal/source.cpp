@@ -3,20 +3,20 @@
 #include <algorithm>
 
 #include "analysis/metrics/source_lines.h"
-#include "analysis/metrics/verdict.h"
 #include "base/format.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "terminal/metrics.h"
 #include "terminal/tables.h"
+#include "wording/verdict.h"
 
 namespace warpmeter::terminal {
 namespace {
 
 using analysis::LocationCost;
 
-constexpr std::size_t most_spots = 24;
-constexpr std::size_t most_listed = 8;  // a longer list of metrics is for CSV
+constexpr std::size_t max_locations = 24;
+constexpr std::size_t max_listed_metrics = 8;  // With more than this, metrics appear only in CSV.
 constexpr std::size_t note_margin = 11;
 
 class SourceWriter {
@@ -27,19 +27,21 @@ class SourceWriter {
 
   void write(const analysis::KernelAnalysis& launch, std::size_t number) const {
     write_launch_title(out_, profile_, launch.kernel, number, launch.lower_bound);
-    const std::vector<LocationCost> spots = costs_by_location(profile_, launch);
-    if (spots.empty()) {
-      return out_.line(sformat("    No source: {}.", launch.problem.empty()
-                                                         ? "it is in one of NVIDIA's libraries"
-                                                         : printable(launch.problem)));
+    const std::vector<LocationCost> costs = costs_by_location(profile_, launch);
+    if (costs.empty()) {
+      return out_.line(sformat("    No source: {}.",
+                               launch.problem.empty() ? "the kernel is in one of NVIDIA's libraries"
+                                                      : printable(launch.problem)));
     }
-    for (const LocationCost& spot : std::span(spots).first(std::min(spots.size(), most_spots)))
-      write_spot(spot);
-    if (spots.size() > most_spots)
-      note(sformat("and {} cheaper, which --format csv has", spots.size() - most_spots));
+    for (const LocationCost& cost : std::span(costs).first(std::min(costs.size(), max_locations)))
+      write_location(cost);
+    if (costs.size() > max_locations)
+      note(sformat("and {} more with lower costs; --format csv lists them",
+                   costs.size() - max_locations));
     if (std::ranges::none_of(
-            spots, [](const LocationCost& spot) { return static_cast<bool>(spot.place.file); })) {
-      out_.line("    These are offsets in its code. For lines, give nvcc or NVRTC -lineinfo.");
+            costs, [](const LocationCost& cost) { return static_cast<bool>(cost.place.file); })) {
+      out_.line(
+          "    These are instruction offsets. For source lines, pass -lineinfo to nvcc or NVRTC.");
     }
   }
 
@@ -51,10 +53,10 @@ class SourceWriter {
     }
   }
 
-  void write_spot(const LocationCost& spot) const {
-    const std::string start = sformat("{:8.1f}%  {}  ", 100 * spot.share,
-                                      printable(analysis::short_location(profile_, spot.place)));
-    const std::string* text = sources_.text(spot.place);
+  void write_location(const LocationCost& cost) const {
+    const std::string start = sformat("{:8.1f}%  {}  ", 100 * cost.share,
+                                      printable(analysis::short_location(profile_, cost.place)));
+    const std::string* text = sources_.text(cost.place);
     const std::size_t room =
         out_.interactive ? std::max(out_.width, start.size() + 20) - start.size() : SIZE_MAX;
     out_.line(text != nullptr
@@ -62,25 +64,25 @@ class SourceWriter {
                   : start.substr(0, start.size() - 2));
 
     std::vector<std::string> callers;
-    for (const SourceLocation& caller : analysis::callers_of(profile_, spot.place))
+    for (const SourceLocation& caller : analysis::callers_of(profile_, cost.place))
       callers.push_back(analysis::short_location(profile_, caller));
     if (!callers.empty()) note("inlined at " + join(callers, ", at "));
-    note(figures_of(spot));
-    for (const analysis::LaunchCounts::Access& access : spot.counts.accesses) {
-      note(describe_access(access) + (access.spill ? ", for spills" : ""),
+    note(format_counts(cost));
+    for (const analysis::LaunchCounts::Access& access : cost.counts.accesses) {
+      note(wording::describe_access(access) + (access.spill ? " (register spills)" : ""),
            access.units > access.fewest ? Style::warning : Style::faint);
     }
   }
 
-  [[nodiscard]] std::string figures_of(const LocationCost& spot) const {
-    const std::uint64_t warps = spot.counts.sum(&OpcodeCount::warps);
+  [[nodiscard]] std::string format_counts(const LocationCost& cost) const {
+    const std::uint64_t warps = cost.counts.sum(&OpcodeCount::warps);
     const std::uint64_t lanes =
-        spot.counts.sum(&OpcodeCount::threads) / std::max<std::uint64_t>(warps, 1);
+        cost.counts.sum(&OpcodeCount::threads) / std::max<std::uint64_t>(warps, 1);
     std::vector<std::string> parts{pluralize(warps, "warp instruction")};
-    if (lanes < 31) parts.front() += sformat(" with {} of 32 threads", lanes);
-    if (requests_.size() > most_listed) return parts.front();
+    if (lanes < 31) parts.front() += sformat(" with {} of 32 threads active", lanes);
+    if (requests_.size() > max_listed_metrics) return parts.front();
     for (const auto& [metric, unit, value, source] :
-         metric_values_of(spot.counts, requests_, most_listed)) {
+         metric_values_of(cost.counts, requests_, max_listed_metrics)) {
       if (analysis::numeric_value(value).value_or(0) != 0)
         parts.push_back(sformat("{} {}", metric, group_digits(format_number(value))));
     }

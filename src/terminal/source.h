@@ -1,4 +1,4 @@
-// Each counted launch's source, with the costliest lines first.
+// Prints the source lines of each counted launch, costliest first.
 #pragma once
 
 #include "analysis/metrics/requests.h"

@@ -41,12 +41,13 @@ std::string spreadsheet_text(std::string_view text) {
 
 std::string quoted_field(std::string_view text) {
   std::string quoted = "\"";
-  for (const char letter : spreadsheet_text(text)) quoted.append(letter == '"' ? 2 : 1, letter);
+  for (const char character : spreadsheet_text(text))
+    quoted.append(character == '"' ? 2 : 1, character);
   return quoted + '"';
 }
 
 std::string format_number(const Cell& cell) {
-  if (const auto* whole = std::get_if<std::int64_t>(&cell)) return std::to_string(*whole);
+  if (const auto* integer = std::get_if<std::int64_t>(&cell)) return std::to_string(*integer);
   const auto* decimal = std::get_if<analysis::Decimal>(&cell);
   if (decimal == nullptr) return "";
   if (!decimal->places) return sformat("{}", decimal->value);
@@ -54,27 +55,27 @@ std::string format_number(const Cell& cell) {
 }
 
 void write_aligned(const Terminal& out, const Table& table) {
-  const auto for_people = [](const analysis::Row& row) {
+  const auto readable = [](const analysis::Row& row) {
     return format_row(row, [](std::string_view text) { return printable(text); }, group_digits);
   };
-  const auto heading = for_people({table.columns.begin(), table.columns.end()});
+  const auto heading = readable({table.columns.begin(), table.columns.end()});
   Columns columns;
   columns.measure(heading);
   for (std::size_t index = 0; index < table.rows; ++index) {
     const analysis::Row row = table.row(index);
-    columns.measure(for_people(row));
+    columns.measure(readable(row));
     for (std::size_t at = 0; at < row.size(); ++at) {
       if (std::holds_alternative<std::string>(row[at])) columns.align_left(at);
     }
   }
-  constexpr std::size_t least_room = 40;
+  constexpr std::size_t min_room = 40;
   const std::size_t offset = columns.last_offset();
-  const std::size_t room = std::max(out.width, offset + least_room) - offset;
-  out.line(out.styled(Style::faint, columns.set(heading)));
+  const std::size_t room = std::max(out.width, offset + min_room) - offset;
+  out.line(out.styled(Style::faint, columns.format(heading)));
   for (std::size_t index = 0; index < table.rows; ++index) {
-    auto cells = for_people(table.row(index));
+    auto cells = readable(table.row(index));
     if (out.interactive) cells.back() = elide(cells.back(), room);
-    out.line(columns.set(cells));
+    out.line(columns.format(cells));
   }
 }
 

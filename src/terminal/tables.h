@@ -1,4 +1,4 @@
-// Tables for people, spreadsheets and programs.
+// Prints a table as aligned text, CSV or JSON.
 #pragma once
 
 #include "analysis/table.h"
@@ -6,26 +6,26 @@
 
 namespace warpmeter::terminal {
 
-// Empty if the cell holds no number.
+// Returns "" if the cell holds no number.
 std::string format_number(const analysis::Cell& cell);
 
-// A row's cells as text. Its numbers are those of `format_number`.
+// Formats a row's strings with `as_text`, and its other cells with `format_number` and `as_number`.
 std::vector<std::string> format_row(
     const analysis::Row& row, std::string (*as_text)(std::string_view),
     std::string (*as_number)(std::string) = [](std::string number) { return number; });
 
-// On a terminal the last column is cut to fit. Elsewhere nothing is.
+// Truncates the last column to fit if the output is a terminal, and never otherwise.
 void write_aligned(const Terminal& out, const analysis::Table& table);
 
-// Printable, and with a leading apostrophe if a spreadsheet would run it.
+// Makes text printable, and prefixes an apostrophe if a spreadsheet would run it as a formula.
 std::string spreadsheet_text(std::string_view text);
-// That, as a field of CSV in quotes.
+// Returns `spreadsheet_text` as a quoted CSV field.
 std::string quoted_field(std::string_view text);
 
-// RFC 4180, but with Unix line ends.
+// Follows RFC 4180, but with Unix line endings.
 void write_csv(const Terminal& out, const analysis::Table& table);
 
-// An array with an object for each row, and no newline after it.
+// Prints an array with one object per row, and no trailing newline.
 void write_json(const Terminal& out, const analysis::Table& table);
 
 }  // namespace warpmeter::terminal

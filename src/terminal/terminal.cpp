@@ -13,13 +13,13 @@
 namespace warpmeter::terminal {
 
 Terminal Terminal::of(std::FILE* stream) {
-  constexpr std::size_t narrowest = 60;
+  constexpr std::size_t min_width = 60;
   Terminal terminal{.stream = stream};
   const int descriptor = ::fileno(stream);
   terminal.interactive = ::isatty(descriptor) != 0 && get_nonempty_variable("TERM") != "dumb";
   terminal.color = terminal.interactive && !get_nonempty_variable("NO_COLOR");
   if (winsize size{}; ::ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
-    terminal.width = std::max<std::size_t>(size.ws_col, narrowest);
+    terminal.width = std::max<std::size_t>(size.ws_col, min_width);
   }
   return terminal;
 }
@@ -28,7 +28,7 @@ void Terminal::write(std::string_view text) const {
   if (!text.empty()) std::fwrite(text.data(), 1, text.size(), stream);
 }
 
-// In one piece, so that the lines of ranks that share a terminal do not mix.
+// A single write keeps the lines of ranks that share a terminal from interleaving.
 void Terminal::line(std::string_view text) const { write(std::string(text) + '\n'); }
 
 std::string Terminal::styled(Style style, std::string_view text) const {

@@ -1,4 +1,4 @@
-// Standard output or standard error, and what can be shown on it.
+// Standard output or standard error, with its width and whether it supports colour.
 #pragma once
 
 #include <cstdint>
@@ -18,16 +18,16 @@ struct Terminal {
   bool color = false;
   std::size_t width = 100;
 
-  // Text from users must have been through printable().
+  // Pass any text from a report or a user through printable() first.
   void write(std::string_view text) const;
   void line(std::string_view text = {}) const;
   [[nodiscard]] std::string styled(Style style, std::string_view text) const;
 
-  // Throws if anything could not be written.
+  // Flushes the stream, and throws if any write has failed.
   void finish() const;
 };
 
-// "warpmeter: MESSAGE" on standard error. Takes any text.
+// Prints "warpmeter: MESSAGE" on standard error. The message need not be printable.
 void print_message(std::string_view message, Style style = Style::strong);
 
 }  // namespace warpmeter::terminal

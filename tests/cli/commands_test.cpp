@@ -1,4 +1,4 @@
-// Filters, SQL, advise, diff and export, on what the stand-ins record.
+// Tests filters, SQL, advise, diff, export and view on reports recorded with the fake driver.
 
 #include "base/format.h"
 #include "html/assets.h"
@@ -10,7 +10,7 @@ namespace {
 using testing::HasSubstr;
 using Analysing = WithFakes;
 
-TEST_F(Analysing, FiltersKeepWhatOverlapsATimeOrARange) {
+TEST_F(Analysing, FiltersKeepEventsThatOverlapAnIntervalOrARange) {
   record(
       "push=a/b launch sync pop sleep=300 push=step launch launch sync pop domain=d push=step "
       "upload=8 pop");
@@ -29,13 +29,13 @@ TEST_F(Analysing, FiltersKeepWhatOverlapsATimeOrARange) {
               HasSubstr("has 2 ranges named 'step'"));
   EXPECT_THAT(shell("warpmeter advise report1.wmrep --filter-nvtx x").err,
               HasSubstr("has no range 'x'"));
-  for (const char* wrong : {"5", "2s/1s", "1.5/2", "a/b"}) {
-    EXPECT_EQ(shell(sformat("warpmeter stats report1.wmrep --filter-time {}", wrong)).status, 2)
-        << wrong;
+  for (const char* invalid : {"5", "2s/1s", "1.5/2", "a/b"}) {
+    EXPECT_EQ(shell(sformat("warpmeter stats report1.wmrep --filter-time {}", invalid)).status, 2)
+        << invalid;
   }
 }
 
-TEST_F(Analysing, SqlCanOnlyReadAndItsTextStaysText) {
+TEST_F(Analysing, SqlIsReadOnlyAndItsStringsAreEscapedForSpreadsheets) {
   record("launch");
   EXPECT_EQ(
       shell(
@@ -53,7 +53,7 @@ TEST_F(Analysing, SqlCanOnlyReadAndItsTextStaysText) {
 
 TEST_F(Analysing, TheSummaryEndsWithAdvice) {
   const Outcome run = record("repeat=4 [ launch sync push=load sleep=20 pop ]");
-  EXPECT_THAT(run.err, HasSubstr("1. The GPU had nothing to do while the host was busy"));
+  EXPECT_THAT(run.err, HasSubstr("1. The GPU went idle 3 times while the host was busy"));
   EXPECT_THAT(shell("warpmeter advise report1.wmrep").out,
               HasSubstr("in the range \"load\" (3 times)"));
 }
@@ -62,7 +62,9 @@ TEST_F(Analysing, DiffFailsOnlyAboveTheLimit) {
   record("repeat=5 [ spin=10 ] sync");
   record("repeat=6 [ spin=10 ] sync");
   record("push=alone pop");
-  const auto diff = [&](const std::string& words) { return shell("warpmeter diff " + words); };
+  const auto diff = [&](const std::string& arguments) {
+    return shell("warpmeter diff " + arguments);
+  };
   const Outcome worse = diff("report[12].wmrep --fail-above 10%");
   EXPECT_EQ(worse.status, 1);
   EXPECT_THAT(worse.out, testing::ContainsRegex("worse +50.0 ms +60.0 ms +\\+20.0%"));
@@ -75,7 +77,7 @@ TEST_F(Analysing, DiffFailsOnlyAboveTheLimit) {
   EXPECT_EQ(diff("report[12].wmrep --fail-above nan").status, 2);
 }
 
-TEST_F(Analysing, AnExportReadsBackAsWhatWentIn) {
+TEST_F(Analysing, ReadingAnExportBackGivesTheSameTables) {
   record(
       "'push==\"a\\' launch upload=4096 memset=64 migrate=8192 graph-of-3=2 pop mark=m domain=d "
       "push=b spin=1 pop "
@@ -88,7 +90,7 @@ TEST_F(Analysing, AnExportReadsBackAsWhatWentIn) {
                files)
         .out;
   };
-  // The same pid twice, as on two hosts.
+  // The same report twice gives two processes with one pid, as can happen on two hosts.
   const std::string twice = "report1.wmrep report1.wmrep";
   ASSERT_THAT(tables(twice), HasSubstr("d:b"));
   for (const std::string name : {"x.json", "x.sqlite"}) {
@@ -97,9 +99,10 @@ TEST_F(Analysing, AnExportReadsBackAsWhatWentIn) {
   }
 }
 
-// Field numbers stand for names here: 11 is a track event, 9 its type, 47 a flow and 44 a value.
-TEST_F(Analysing, APerfettoTraceHasSlicesArrowsAndCounters) {
-  if (shell("type protoc").status != 0) GTEST_SKIP() << "There is no protoc.";
+// protoc --decode_raw prints field numbers: 11 is a track event, 9 its type, 47 a flow id and 44 a
+// counter value.
+TEST_F(Analysing, APerfettoTraceHasSlicesFlowsAndCounterTracks) {
+  if (shell("type protoc").status != 0) GTEST_SKIP() << "protoc is not installed.";
   variables["TRACE"] = in_repository("tests/fixtures/foreign/pytorch.json");
   ASSERT_EQ(
       shell("warpmeter export \"$TRACE\" --format perfetto -o x && protoc --decode_raw <x >text")
@@ -113,8 +116,8 @@ TEST_F(Analysing, APerfettoTraceHasSlicesArrowsAndCounters) {
               testing::AllOf(HasSubstr("\"python (rank 3)\""), HasSubstr("\"GPU 0 stream 7\"")));
 }
 
-// viewer/test has the tests of the page itself.
-TEST_F(Analysing, ViewReplacesOnlyItsOwnPagesAndOpensThemWhereItCan) {
+// The page itself is tested in viewer/test.
+TEST_F(Analysing, ViewOverwritesOnlyPagesThatItWroteAndOpensABrowser) {
   if (html::viewer_html().empty()) GTEST_SKIP() << "Built without the viewer.";
   record("launch");
   write("report1.html", "mine");
@@ -135,7 +138,7 @@ TEST_F(Analysing, ViewReplacesOnlyItsOwnPagesAndOpensThemWhereItCan) {
   EXPECT_EQ(opened_with("DISPLAY=:0 WSL_DISTRO_NAME=Debian"), "explorer.exe Z:\\page");
 }
 
-TEST_F(Analysing, AnExportReplacesNothingUnaskedAndLeavesNothingHalfDone) {
+TEST_F(Analysing, ExportOverwritesOnlyWithForceAndLeavesNoPartialFile) {
   record("launch");
   write("x.json", "mine");
   EXPECT_THAT(shell("warpmeter export report1.wmrep -o x.json").err,

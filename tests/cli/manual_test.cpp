@@ -1,6 +1,6 @@
-// The manual names everything that the code's tables define.
+// Checks that the manual lists everything that the code's tables define.
 
-#include "analysis/advice/rules.h"
+#include "analysis/advice/finding.h"
 #include "base/format.h"
 #include "doctor/causes.h"
 #include "report/schema.h"
@@ -31,7 +31,7 @@ TEST_F(Manual, ListsEveryTableAndColumn) {
 
 TEST_F(Manual, ListsEveryReportRuleAndCause) {
   const std::string advice = read(in_repository("docs/advice.md"));
-  for (const advice::Rule& rule : advice::all_rules()) expect_named(advice, rule.id);
+  for (const std::string_view rule : advice::rule_ids) expect_named(advice, rule);
   const std::string reports = read(in_repository("docs/reports.md"));
   for (const tables::Report& report : tables::all_reports()) expect_named(reports, report.name);
   const std::string warnings =

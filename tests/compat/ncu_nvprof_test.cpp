@@ -66,7 +66,7 @@ TEST_F(Ncu, WithTheCountersHeldItCountsAndSaysWhatIsMissing) {
   EXPECT_THAT(run.err, HasSubstr("another process holds"));
   for (const char* row :
        {"Duration +ns +100\n", "Achieved Occupancy +% +n/a\n", "Theoretical Occupancy +% +100\n",
-        "Warp Instructions +inst +68\n", "\n    INF   Its grid has 1 block"})
+        "Warp Instructions +inst +68\n", "\n    INF   The grid has only 1 block"})
     EXPECT_THAT(run.out, ContainsRegex(row));
 }
 

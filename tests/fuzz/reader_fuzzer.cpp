@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "readers/open.h"
 #include "tables/reports.h"
+#include "wording/advice.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -19,7 +20,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       const analysis::Table table = report.make(profile, analysis::requested_metrics(profile));
       for (std::size_t row = 0; row < table.rows; ++row) table.row(row);
     }
-    advice::advise(profile, analysis::job_of(profile));
+    wording::advice_table(profile, advice::advise(profile, analysis::job_of(profile)));
     const analysis::Timeline timeline(profile);
   } catch (const Error&) {
     return 0;

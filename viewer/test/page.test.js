@@ -123,7 +123,7 @@ function counted(path, text) {
 test("a counted kernel shows its verdict, source, roofline and opcode mix", async () => {
   await open(counted("heat.cu", "sum += in[32 * x];"));
   await go("Kernels");
-  await shows("Line 7 reads 32 sectors a request where 4 would do", card("Verdict"));
+  await shows("Line 7 reads 32 sectors per request where 4 would be enough", card("Verdict"));
   assert.match((await rowsOf("Source"))[1], /^7 98.5% 10 32 sum \+= in/);
   await page.getByText("Columns").press("Enter");
   await page.getByLabel("inst_executed").uncheck();

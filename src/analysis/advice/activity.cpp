@@ -28,9 +28,9 @@ std::uint32_t capped(std::uint64_t bytes) {
   return static_cast<std::uint32_t>(std::min<std::uint64_t>(bytes, UINT32_MAX));
 }
 
-class Reader {
+class ActivityReader {
  public:
-  explicit Reader(const Profile& profile) : profile_(profile) {}
+  explicit ActivityReader(const Profile& profile) : profile_(profile) {}
 
   std::map<ProcessId, Activity> read() && {
     profile_.for_each_work([&](const auto& work) { add(work); });
@@ -62,7 +62,7 @@ class Reader {
     return found != activities_.end() ? &found->second : nullptr;
   }
 
-  Work& place(const GpuWork& work, Work::Kind kind, std::uint32_t detail) {
+  Work& append(const GpuWork& work, Work::Kind kind, std::uint32_t detail) {
     Activity*& activity = by_stream_[work.stream];
     if (activity == nullptr) activity = &activities_[profile_[work.stream].process];
     return activity->work.emplace_back(Work{work.start, work.end(), work.stream, work.correlation,
@@ -75,29 +75,29 @@ class Reader {
     const auto [kind, added] = kernel_kinds_.try_emplace(kernel.shape, Work::Kind::kernel);
     if (added && is_communication(profile_.text(profile_[kernel.shape].name)))
       kind->second = Work::Kind::communication;
-    Work& work = place(kernel, kind->second, kernel.shape.value);
+    Work& work = append(kernel, kind->second, kernel.shape.value);
     work.probed = kernel.timing == Timing::probed;
     if (kernel.probed_duration) work.end = work.start + *kernel.probed_duration;
   }
 
   void add(const Copy& copy) {
     if (!copy.placed()) return;
-    Work& work = place(copy, Work::Kind::copy, capped(copy.bytes));
+    Work& work = append(copy, Work::Kind::copy, capped(copy.bytes));
     work.direction = copy.kind;
     work.pageable = copy.source == MemoryKind::pageable || copy.destination == MemoryKind::pageable;
     if (copy.address && copy.kind >= CopyKind::unified_host_to_device &&
         copy.migration_cause != MigrationCause::user_prefetch) {
-      work.returns =
+      work.repeated_migration =
           !migrated_.emplace(profile_[copy.stream].process, copy.kind, *copy.address).second;
     }
   }
 
-  void add(const Memset& set) {
-    if (set.placed()) place(set, Work::Kind::memset, capped(set.bytes));
+  void add(const Memset& memset) {
+    if (memset.placed()) append(memset, Work::Kind::memset, capped(memset.bytes));
   }
 
   void add(const GraphRun& run) {
-    if (run.placed()) place(run, Work::Kind::graph, 0);
+    if (run.placed()) append(run, Work::Kind::graph, 0);
   }
 
   const Profile& profile_;
@@ -107,32 +107,34 @@ class Reader {
   std::set<std::tuple<ProcessId, CopyKind, std::uint64_t>> migrated_;
 };
 
-// A kernel that first appears in the second half belongs to a later phase, not to the warm-up.
+// A kernel that first appears in the second half of the launches belongs to a later phase of the
+// program, so it does not extend the warm-up.
 void find_steady_state(Activity& activity, const Profile& profile) {
-  struct Uses {
+  struct KernelLaunches {
     std::size_t count = 0;
-    std::size_t first_place = 0;
-    Interval ends;  // of its first launch and its last
+    std::size_t first_index = 0;
+    Interval ends;  // from the end of the kernel's first launch to the end of its last
   };
-  std::unordered_map<StringId, Uses> kernels;
-  std::size_t launches = 0;
+  std::unordered_map<StringId, KernelLaunches> kernels;
+  std::size_t launch_count = 0;
   activity.whole = {activity.work.front().start, activity.work.front().end};
   for (const Work& work : activity.work) {
     activity.whole.end = std::max(activity.whole.end, work.end);
     if (!work.is_kernel() && work.kind != Work::Kind::graph) continue;
-    Uses& uses = kernels[profile[work.shape()].name];
-    if (uses.count++ == 0) uses = {1, launches, {work.end}};
-    uses.ends.end = work.end;
-    ++launches;
+    KernelLaunches& launched = kernels[profile[work.shape()].name];
+    if (launched.count++ == 0) launched = {1, launch_count, {work.end}};
+    launched.ends.end = work.end;
+    ++launch_count;
   }
   Interval steady{activity.whole.start, activity.whole.start};
-  for (const auto& [name, uses] : kernels) {
-    if (uses.count < 3) continue;
-    if (uses.first_place < launches / 2) steady.start = std::max(steady.start, uses.ends.start);
-    steady.end = std::max(steady.end, uses.ends.end);
+  for (const auto& [name, launched] : kernels) {
+    if (launched.count < 3) continue;
+    if (launched.first_index < launch_count / 2)
+      steady.start = std::max(steady.start, launched.ends.start);
+    steady.end = std::max(steady.end, launched.ends.end);
   }
-  activity.repeats = steady.end > steady.start;
-  activity.steady = activity.repeats ? steady : activity.whole;
+  activity.has_steady_state = steady.end > steady.start;
+  activity.steady = activity.has_steady_state ? steady : activity.whole;
 }
 
 }  // namespace
@@ -140,17 +142,18 @@ void find_steady_state(Activity& activity, const Profile& profile) {
 bool Work::is_tiny_copy() const {
   constexpr std::uint32_t tiny_bytes = 65'536;
   return (direction == CopyKind::host_to_device || direction == CopyKind::device_to_host) &&
-         detail < tiny_bytes && !in_graph;
+         bytes() < tiny_bytes && !in_graph;
 }
 
-void Activity::charge(Finding& finding, Instant when, double time) const {
-  finding.saving += time;
-  if (!repeats || when < steady.start || when > steady.end) finding.once += time;
+void Activity::add_saving(Saving& saving, Instant when, double time) const {
+  saving.time += time;
+  if (!has_steady_state || when < steady.start || when > steady.end)
+    saving.outside_steady_state += time;
 }
 
 std::vector<Activity> read_activities(const Profile& profile) {
   std::vector<Activity> activities;
-  auto by_process = Reader(profile).read();
+  auto by_process = ActivityReader(profile).read();
   activities.reserve(by_process.size());  // growing would copy the deques
   for (auto& [process, activity] : by_process) {
     activity.process = process;

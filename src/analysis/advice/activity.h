@@ -1,4 +1,5 @@
-// What one process did, in order of time and small enough to hold for millions of events.
+// One process's GPU work, CUDA calls and long NVTX ranges, sorted by time. The records are compact
+// so that millions of them fit in memory.
 #pragma once
 
 #include <deque>
@@ -11,27 +12,30 @@ namespace warpmeter::advice {
 
 using report::Profile;
 
+// A kernel, copy, memset or graph launch on the GPU.
 struct Work {
   enum class Kind : std::uint8_t { kernel, communication, copy, memset, graph };
 
-  Instant start{};
-  Instant end{};
+  Instant start;
+  Instant end;
   StreamId stream;
   std::uint32_t correlation = 0;
-  std::uint32_t detail = 0;  // a kernel's ShapeId; a transfer's bytes, up to 4 GB
+  std::uint32_t detail = 0;  // a kernel's ShapeId, or a copy's or memset's bytes, capped at 4 GB
   Kind kind = Kind::kernel;
   CopyKind direction = CopyKind::unknown;
   bool in_graph : 1 = false;
   bool probed : 1 = false;
   bool pageable : 1 = false;
-  bool returns : 1 = false;  // a migration of memory that has gone this way before, unasked
+  // This unified memory has migrated in the same direction before. Prefetches do not count.
+  bool repeated_migration : 1 = false;
 
-  [[nodiscard]] double length() const { return real(end - start); }
+  [[nodiscard]] double duration() const { return in_nanoseconds(end - start); }
   [[nodiscard]] bool is_kernel() const {
     return kind == Kind::kernel || kind == Kind::communication;
   }
   [[nodiscard]] ShapeId shape() const { return {is_kernel() ? detail : 0}; }
-  // Between host and device, and too small to be worth its fixed cost.
+  [[nodiscard]] std::uint32_t bytes() const { return is_kernel() ? 0 : detail; }
+  // Whether this is a copy between host and device so small that its fixed cost dominates.
   [[nodiscard]] bool is_tiny_copy() const;
 };
 static_assert(sizeof(Work) == 32);
@@ -39,8 +43,8 @@ static_assert(sizeof(Work) == 32);
 struct HostCall {
   enum class Kind : std::uint8_t { other, wait, copy, allocation };
 
-  Instant start{};
-  Instant end{};
+  Instant start;
+  Instant end;
   ThreadId thread;
   std::uint32_t correlation = 0;
   StringId name;
@@ -48,31 +52,32 @@ struct HostCall {
 };
 
 struct LongRange {
-  Instant start{};
-  Instant end{};
+  Instant start;
+  Instant end;
   StringId text;
 };
 
-// The GPU's idle spells are told apart by this: shorter ones are what launching costs.
+// An idle gap shorter than this is attributed to launch overhead.
 inline constexpr Duration long_gap = std::chrono::microseconds(100);
 
 struct Activity {
   ProcessId process;
   std::deque<Work> work;
-  std::deque<HostCall> calls;                         // by thread, and then by time
-  std::map<ThreadId, std::vector<LongRange>> ranges;  // those that could explain a long gap
-  std::vector<Instant> pauses;                        // when recording stopped
+  std::deque<HostCall> calls;                         // sorted by thread, then by time
+  std::map<ThreadId, std::vector<LongRange>> ranges;  // long enough to explain a long gap
+  std::vector<Instant> pauses;                        // the ends of capture windows
 
-  Interval whole;  // from its first work to its last
-  // From when the kernels that recur have each run once, until the last of them. Else the whole.
+  Interval whole;  // from the start of the first GPU work to the end of the last
+  // The steady state starts when every repeating kernel has run once, and ends with the last launch
+  // of such a kernel. It equals `whole` if `has_steady_state` is false.
   Interval steady;
-  bool repeats = false;
+  bool has_steady_state = false;
 
-  // Adds to a finding's saving what was lost at that time.
-  void charge(Finding& finding, Instant when, double time) const;
+  // Adds `time` nanoseconds, which were lost at `when`, to a saving.
+  void add_saving(Saving& saving, Instant when, double time) const;
 };
 
-// One for each process that has work on the timeline.
+// Returns one Activity for each process that has GPU work on the timeline.
 std::vector<Activity> read_activities(const Profile& profile);
 
 }  // namespace warpmeter::advice

@@ -1,4 +1,4 @@
-// What to fix first.
+// Runs every rule on a profile, and ranks the findings by the time that a fix could save.
 #pragma once
 
 #include "analysis/advice/finding.h"
@@ -6,14 +6,15 @@
 
 namespace warpmeter::advice {
 
+// The intervals are from the process whose GPU work spans the longest time.
 struct Advice {
-  // Of the process whose work lasted longest. None if nothing was on the timeline.
-  std::optional<Interval> whole;
-  std::optional<Interval> steady;  // none if nothing recurs
-  Findings findings;               // the largest saving first
+  std::optional<Interval> whole;   // Empty if the timeline has no GPU work.
+  std::optional<Interval> steady;  // Empty if no kernel repeats.
+  Findings findings;               // sorted by saving, largest first
 };
 
-// `job` is the profile's, or empty for a single process.
+// `job` holds the profile's ranks, or is empty for a single process. The findings refer to the
+// profile's ids and strings, so it must outlive them.
 Advice advise(const report::Profile& profile, const analysis::Job& job);
 
 }  // namespace warpmeter::advice

@@ -1,23 +1,21 @@
-// A GPU that slowed down: seen in its clock if that was sampled, or else in its kernels' times.
+// Detects throttling from the GPU's clock if that was sampled, and otherwise from kernel durations.
 
 #include <algorithm>
 
 #include "analysis/advice/rules.h"
 #include "analysis/statistics.h"
-#include "base/format.h"
-#include "base/units.h"
 #include "model/gpu_metrics.h"
 
 namespace warpmeter::advice {
 namespace {
 
-constexpr double least_slowdown = 0.07;
+constexpr double min_slowdown = 0.07;
 
-// An idle GPU lowers its clock too, so only the clock under kernels counts.
-void weigh_clock(const Profile& profile, const Activity& activity,
-                 const analysis::TimeSeries& counter, Findings& findings) {
-  const auto& samples = counter.samples;
-  const auto device = counter.series.device;
+// An idle GPU lowers its clock too, so only the samples taken during kernels count.
+void find_clock_drop(const Profile& profile, const Activity& activity,
+                     const analysis::TimeSeries& clock_series, Findings& findings) {
+  const auto& samples = clock_series.samples;
+  const auto device = clock_series.series.device;
   const auto each_kernel = [&](auto&& visit) {
     auto sample = samples.begin();
     for (const Work& work : activity.work) {
@@ -34,25 +32,22 @@ void weigh_clock(const Profile& profile, const Activity& activity,
   double cycles = 0;
   each_kernel([&](const Work& kernel, double clock) {
     peak = std::max(peak, clock);
-    time += kernel.length();
-    cycles += kernel.length() * clock;
+    time += kernel.duration();
+    cycles += kernel.duration() * clock;
   });
-  if (cycles >= (1 - least_slowdown) * peak * time) return;
-  Finding finding{
-      .rule = "throttling",
-      .summary = "The GPU's clock fell while it worked.",
-      .evidence = {sformat("kernels ran at {:.0f} MHz on average, and at {:.0f} MHz at best",
-                           cycles / time / 1e6, peak / 1e6)}};
+  if (cycles >= (1 - min_slowdown) * peak * time) return;
+  Saving saving;
   each_kernel([&](const Work& kernel, double clock) {
-    activity.charge(finding, kernel.start, (1 - clock / peak) * kernel.length());
+    activity.add_saving(saving, kernel.start, (1 - clock / peak) * kernel.duration());
   });
-  findings.push_back(std::move(finding));
+  findings.push_back({ClockDrop{cycles / time, peak}, saving});
 }
 
-// Throttling slows all kernels. One that slows down alone was more likely given more to do.
-void weigh_drift(const Activity& activity, Findings& findings) {
-  constexpr std::int64_t fewest = 10;
-  if (!activity.repeats || activity.steady.length() < std::chrono::seconds(1)) return;
+// Compares kernel durations in the first and last quarters of the steady state. Throttling slows
+// all kernels; if only one slows down, its input more likely grew.
+void find_kernel_slowdown(const Activity& activity, Findings& findings) {
+  constexpr std::int64_t min_launches = 10;
+  if (!activity.has_steady_state || activity.steady.length() < std::chrono::seconds(1)) return;
   const Duration quarter = activity.steady.length() / 4;
   struct Times {
     analysis::Samples early;
@@ -65,7 +60,7 @@ void weigh_drift(const Activity& activity, Findings& findings) {
     if (work.kind != Work::Kind::kernel || work.probed || work.start < activity.steady.start)
       continue;
     Times& times = shapes[work.shape()];
-    times.total += work.length();
+    times.total += work.duration();
     ++times.count;
     if (work.start < activity.steady.start + quarter) times.early.add(work.end - work.start);
     if (work.start > activity.steady.end - quarter) times.late.add(work.end - work.start);
@@ -78,24 +73,15 @@ void weigh_drift(const Activity& activity, Findings& findings) {
     total += times.total;
     const auto early = std::move(times.early).summarize();
     const auto late = std::move(times.late).summarize();
-    if (std::min(early.count, late.count) < fewest ||
-        early.median >= (1 - least_slowdown) * late.median)
+    if (std::min(early.count, late.count) < min_launches ||
+        early.median >= (1 - min_slowdown) * late.median)
       continue;
     slowed += times.total;
     lost += times.total - times.count * early.median;
     ++kernels;
   }
   if (kernels < 2 || slowed < 0.75 * total) return;
-  findings.push_back(
-      {.rule = "throttling",
-       .saving = lost,
-       .summary = "The same kernels took longer as the run went on, as they do on a GPU that is "
-                  "throttled.",
-       .evidence = {
-           sformat("{} kernels, with {:.0f}% of the time, were slower in the last quarter than in "
-                   "the first",
-                   kernels, 100 * slowed / total),
-           "the clock was not sampled, so growing inputs or a shared GPU may be the cause"}});
+  findings.push_back({KernelSlowdown{kernels, 100 * slowed / total}, Saving{lost}});
 }
 
 }  // namespace
@@ -107,18 +93,18 @@ std::map<ProcessId, Clocks> read_clocks(const Profile& profile) {
            profile.text(series.name) == "GPC Clock Frequency";
   };
   if (std::ranges::none_of(profile.all<Series>(), is_clock)) return clocks;
-  for (analysis::TimeSeries& counter : analysis::read_time_series(profile)) {
-    if (is_clock(counter.series) && !counter.samples.empty())
-      clocks[counter.series.process].push_back(std::move(counter));
+  for (analysis::TimeSeries& clock_series : analysis::read_time_series(profile)) {
+    if (is_clock(clock_series.series) && !clock_series.samples.empty())
+      clocks[clock_series.series.process].push_back(std::move(clock_series));
   }
   return clocks;
 }
 
 void find_throttling(const Profile& profile, const Activity& activity, const Clocks& clocks,
                      Findings& findings) {
-  for (const analysis::TimeSeries& samples : clocks)
-    weigh_clock(profile, activity, samples, findings);
-  if (clocks.empty()) weigh_drift(activity, findings);
+  for (const analysis::TimeSeries& clock_series : clocks)
+    find_clock_drop(profile, activity, clock_series, findings);
+  if (clocks.empty()) find_kernel_slowdown(activity, findings);
 }
 
 }  // namespace warpmeter::advice

@@ -1,32 +1,45 @@
-// Something worth fixing, and what that could save.
+// A finding: something worth fixing, the evidence for it, and the time that a fix could save.
 #pragma once
 
+#include <array>
 #include <string>
+#include <type_traits>
 #include <vector>
 
-#include "model/context.h"
+#include "analysis/advice/evidence.h"
 
 namespace warpmeter::advice {
 
+// An upper bound on the time that a fix could save, in nanoseconds.
+struct Saving {
+  double time = 0;
+  double outside_steady_state = 0;  // a part of `time`
+
+  [[nodiscard]] bool is_one_off() const { return outside_steady_state > time / 2; }
+};
+
+// The rule id of each alternative of Evidence. Two alternatives may share an id.
+inline constexpr auto rule_ids = []<class... Each>(std::type_identity<std::variant<Each...>>) {
+  return std::array{Each::rule...};
+}(std::type_identity<Evidence>{});
+
 struct Finding {
-  std::string_view rule;  // an id from rules.cpp
-  std::string subject;    // a kernel or a direction, where a rule has a finding for each
-  double saving = 0;      // in nanoseconds, at most
-  double once = 0;        // how much of that lies outside the steady state
-  std::string summary;
-  std::vector<std::string> evidence;
+  Evidence evidence;
+  Saving saving;
+  // The kernel's name or the copy direction, if the rule has one finding for each.
+  std::string subject;
 
-  // Filled in by `advise`.
-  std::string_view next_step;
-  double share = 0;  // of the steady state, or of the whole run if `is_one_off`
+  // `advise` fills in the rest.
   ProcessId process;
-  std::size_t processes = 1;  // that have it; the figures are those of the worst
+  double share = 0;  // of the steady state, or of the whole run if the saving is a one-off
+  // How many processes have this finding. The other members describe the worst of them.
+  std::size_t processes = 1;
 
-  [[nodiscard]] bool is_one_off() const { return once > saving / 2; }
+  [[nodiscard]] std::string_view rule() const { return rule_ids.at(evidence.index()); }
 };
 
 using Findings = std::vector<Finding>;
 
-inline double real(Duration time) { return static_cast<double>(time.count()); }
+inline double in_nanoseconds(Duration time) { return static_cast<double>(time.count()); }
 
 }  // namespace warpmeter::advice

@@ -1,96 +1,79 @@
-// Verdicts on single kernels, from their counts and from what ncu said of them.
+// Turns the faults in kernel verdicts, and the results of ncu's rules, into findings.
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "analysis/advice/rules.h"
 #include "analysis/metrics/verdict.h"
-#include "base/format.h"
-#include "base/text.h"
-#include "base/units.h"
 
 namespace warpmeter::advice {
 namespace {
 
-// How a kernel's name goes on, for each fault that a verdict can find.
-constexpr auto faults = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"uncoalesced-access", "moves more of global memory than it uses."},
-    {"bank-conflicts", "has bank conflicts in shared memory."},
-    {"local-memory", "keeps data in local memory."},
-    {"divergence", "leaves most of each warp idle."},
-    {"double-precision", "converts floats to doubles and back."},
-});
+Evidence in_kernel(ShapeId shape, const analysis::verdict::Fault& fault) {
+  return std::visit(
+      [&]<class Fault>(const Fault& evidence) {
+        return Evidence{InKernel<Fault>{shape, evidence}};
+      },
+      fault.evidence);
+}
 
-class Verdicts {
+class KernelFindings {
  public:
-  explicit Verdicts(const Profile& profile) : profile_(profile) {}
+  explicit KernelFindings(const Profile& profile) : profile_(profile) {}
 
-  // A counted launch stands for all those of its process, kernel and shape.
-  void judge_counts() {
-    std::set<std::pair<ProcessId, ShapeId>> judged;
+  // The first counted launch represents all launches of the same process, kernel and shape.
+  void add_verdicts() {
+    std::set<std::pair<ProcessId, ShapeId>> seen;
     for (const analysis::KernelAnalysis& launch : analysis::read_kernel_analyses(profile_)) {
-      if (!launch.problem.empty() || !judged.emplace(launch.process, launch.shape).second) continue;
+      if (!launch.problem.empty() || !seen.emplace(launch.process, launch.shape).second) continue;
       const double time =
           launch.same_shape_time + (launch.timed_by == "others" ? 0 : launch.duration.value_or(0));
-      for (const auto& [topic, text, saving] : analysis::verdict_on(profile_, launch)) {
-        for (const auto& [rule, verdict] : faults) {
-          if (rule == topic)
-            add(rule, launch.process, launch.shape, time * saving, std::string(verdict),
-                std::string(trim(text, ".")));
-        }
-      }
+      const analysis::Verdict verdict = analysis::verdict_on(profile_, launch);
+      for (const analysis::verdict::Fault& fault : verdict.faults)
+        add(in_kernel(launch.shape, fault), launch.process, launch.shape, time * fault.saving);
     }
   }
 
-  // Of a launch's remarks, the most promising: they overlap.
-  void judge_remarks() {
-    std::map<Id<MeasuredLaunch>, RuleResult> best;
-    profile_.each<RuleResult>([&](const RuleResult& remark) {
-      if (remark.saving > best[remark.launch].saving) best[remark.launch] = remark;
+  // The savings that ncu's rules estimate for a launch overlap, so only the largest is used.
+  void add_ncu_rules() {
+    std::map<Id<MeasuredLaunch>, RuleResult> largest;
+    profile_.each<RuleResult>([&](const RuleResult& result) {
+      if (result.saving > largest[result.launch].saving) largest[result.launch] = result;
     });
-    for (const auto& [id, remark] : best) {
+    for (const auto& [id, result] : largest) {
       const MeasuredLaunch& launch = profile_[id];
-      if (!remark.saving || !launch.duration) continue;
-      add("kernel-remark", launch.process, launch.shape,
-          std::clamp(*remark.saving, 0.0, 1.0) * real(*launch.duration),
-          sformat("has a remark from ncu's rule {}.", printable(profile_.text(remark.rule))),
-          printable(profile_.text(remark.text)));
+      if (!result.saving || !launch.duration) continue;
+      add(NcuRule{launch.shape, result}, launch.process, launch.shape,
+          std::clamp(*result.saving, 0.0, 1.0) * in_nanoseconds(*launch.duration));
     }
   }
 
   Findings findings() && {
     Findings all;
-    for (auto& [key, finding] : found_) all.push_back(std::move(finding));
+    for (auto& [key, finding] : findings_) all.push_back(std::move(finding));
     return all;
   }
 
  private:
-  void add(std::string_view rule, ProcessId process, ShapeId shape, double saving,
-           const std::string& verdict, std::string evidence) {
+  // A kernel has one finding per rule, with the first evidence and the sum of the savings.
+  void add(Evidence evidence, ProcessId process, ShapeId shape, double saving) {
     const std::string_view name = profile_.text(profile_[shape].name);
-    Finding& finding = found_[{rule, process, name}];
-    if (finding.rule.empty()) {
-      finding = {.rule = rule,
-                 .subject = std::string(name),
-                 .summary = sformat("{} {}", kernel_title(profile_, shape), verdict),
-                 .evidence = {std::move(evidence)},
-                 .process = process};
-    }
-    finding.saving += saving;
+    const Finding first{
+        .evidence = std::move(evidence), .subject = std::string(name), .process = process};
+    findings_.try_emplace({first.rule(), process, name}, first).first->second.saving.time += saving;
   }
 
   const Profile& profile_;
-  std::map<std::tuple<std::string_view, ProcessId, std::string_view>, Finding> found_;
+  std::map<std::tuple<std::string_view, ProcessId, std::string_view>, Finding> findings_;
 };
 
 }  // namespace
 
-Findings judge_kernels(const Profile& profile) {
-  Verdicts verdicts(profile);
-  verdicts.judge_counts();
-  verdicts.judge_remarks();
-  return std::move(verdicts).findings();
+Findings find_kernel_faults(const Profile& profile) {
+  KernelFindings kernels(profile);
+  kernels.add_verdicts();
+  kernels.add_ncu_rules();
+  return std::move(kernels).findings();
 }
 
 }  // namespace warpmeter::advice

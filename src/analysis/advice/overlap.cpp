@@ -1,18 +1,17 @@
-// Kernels that had a GPU to themselves although they use little of it.
+// Finds kernels that ran alone although they use little of the GPU: small grids, and NCCL kernels.
 
 #include <algorithm>
 
 #include "analysis/advice/rules.h"
-#include "base/format.h"
-#include "base/units.h"
 
 namespace warpmeter::advice {
 namespace {
 
-// Calls `visit` with each stretch in which the kernels on one GPU were of a single kind: with one
-// of them, and how many there were.
+// A sweep line over the kernels of one GPU, which must be given in order of their start.
 class Sweep {
  public:
+  // Calls `visit` for each interval in which only compute kernels or only NCCL kernels ran. It gets
+  // one of those kernels, their number, and the interval.
   void advance(Instant until, auto&& visit) {
     while (!computing_.empty() || !communicating_.empty()) {
       const Instant next = std::min({until, first_end(computing_), first_end(communicating_)});
@@ -34,7 +33,7 @@ class Sweep {
   }
 
  private:
-  using Running = std::multimap<Instant, const Work*>;
+  using Running = std::multimap<Instant, const Work*>;  // by end time
 
   static Instant first_end(const Running& running) {
     return running.empty() ? Instant::max() : running.begin()->first;
@@ -42,14 +41,14 @@ class Sweep {
 
   Running computing_;
   Running communicating_;
-  Instant now_{};
+  Instant now_;
 };
 
-class LoneWork {
+class NonOverlappedWork {
  public:
-  LoneWork(const Profile& profile, const Activity& activity)
+  NonOverlappedWork(const Profile& profile, const Activity& activity)
       : profile_(profile), activity_(activity) {
-    const auto note = [&](const Work& kernel, std::size_t count, Interval when) {
+    const auto visit = [&](const Work& kernel, std::size_t count, Interval when) {
       add(kernel, count, when);
     };
     for (const Work& work : activity.work) {
@@ -58,63 +57,59 @@ class LoneWork {
       if (gpu == nullptr) {
         const Stream& stream = profile[work.stream];
         gpu = &gpus_[stream.device];
-        gpu->sms = profile.device_of(stream).sm_count;
+        gpu->sm_count = profile.device_of(stream).sm_count;
       }
-      gpu->sweep.advance(work.start, note);
+      gpu->sweep.advance(work.start, visit);
       gpu->sweep.begin(work);
     }
-    for (auto& [ordinal, gpu] : gpus_) gpu.sweep.advance(Instant::max(), note);
+    for (auto& [ordinal, gpu] : gpus_) gpu.sweep.advance(Instant::max(), visit);
   }
 
   void report(Findings& findings) {
     for (auto& [ordinal, gpu] : gpus_) {
       for (auto& [name, finding] : gpu.small_grids) findings.push_back(std::move(finding));
-      // It can hide only behind computing that is not yet hiding any.
-      Finding& exposed = gpu.exposed;
-      if (exposed.saving == 0) continue;
-      exposed.evidence = {sformat("NCCL's kernels ran alone for {}, and other kernels for {}",
-                                  format_time(exposed.saving), format_time(gpu.computing))};
-      const double hidden = std::min(1.0, gpu.computing / exposed.saving);
-      exposed.saving *= hidden;
-      exposed.once *= hidden;
-      findings.push_back(std::move(exposed));
+      Saving saving = gpu.exposed_communication;
+      if (saving.time == 0) continue;
+      const ExposedCommunication evidence{saving.time, gpu.compute_time};
+      // Communication can be hidden only behind compute that does not overlap any yet.
+      const double hidden = std::min(1.0, gpu.compute_time / saving.time);
+      saving.time *= hidden;
+      saving.outside_steady_state *= hidden;
+      findings.push_back({evidence, saving});
     }
   }
 
  private:
   struct Gpu {
     Sweep sweep;
-    std::uint32_t sms = 0;
-    double computing = 0;
-    Finding exposed{.rule = "exposed-communication",
-                    .summary = "Nothing is computed while NCCL communicates."};
-    std::map<StringId, Finding> small_grids;
+    std::uint32_t sm_count = 0;
+    double compute_time = 0;  // when no NCCL kernel was running
+    Saving exposed_communication;
+    std::map<StringId, Finding> small_grids;  // by kernel name
   };
 
   void add(const Work& kernel, std::size_t count, Interval when) {
     Gpu& gpu = *by_stream_[kernel.stream];
     if (kernel.kind == Work::Kind::communication)
-      return activity_.charge(gpu.exposed, when.start, real(when.length()));
-    gpu.computing += real(when.length());
+      return activity_.add_saving(gpu.exposed_communication, when.start,
+                                  in_nanoseconds(when.length()));
+    gpu.compute_time += in_nanoseconds(when.length());
 
-    // However many blocks it has, a kernel takes a few microseconds.
-    constexpr double least_time = 10'000;
-    if (count > 1 || kernel.probed || kernel.length() < 2 * least_time) return;
+    // A kernel takes a few microseconds however many blocks it is spread over.
+    constexpr double min_duration_ns = 10'000;
+    if (count > 1 || kernel.probed || kernel.duration() < 2 * min_duration_ns) return;
     const Shape& shape = profile_[kernel.shape()];
     const double blocks = shape.grid.size();
-    if (blocks == 0 || blocks > gpu.sms / 2.0) return;
-    Finding& finding = gpu.small_grids[shape.name];
-    if (finding.rule.empty()) {
-      finding = {.rule = "small-grid",
-                 .subject = std::string(profile_.text(shape.name)),
-                 .summary = sformat("{} has too few blocks to fill the GPU.",
-                                    kernel_title(profile_, shape.id)),
-                 .evidence = {sformat("it ran alone with {} on {} SMs, for {} a launch",
-                                      pluralize(static_cast<std::uint64_t>(blocks), "block"),
-                                      gpu.sms, format_time(kernel.length()))}};
+    if (blocks == 0 || blocks > gpu.sm_count / 2.0) return;
+    const auto [entry, added] = gpu.small_grids.try_emplace(shape.name);
+    Finding& finding = entry->second;
+    if (added) {
+      finding.evidence =
+          SmallGrid{shape.id, static_cast<std::uint64_t>(blocks), gpu.sm_count, kernel.duration()};
+      finding.subject = profile_.text(shape.name);
     }
-    const double needed = std::max(blocks / gpu.sms, least_time / kernel.length());
-    activity_.charge(finding, when.start, (1 - needed) * real(when.length()));
+    const double needed = std::max(blocks / gpu.sm_count, min_duration_ns / kernel.duration());
+    activity_.add_saving(finding.saving, when.start, (1 - needed) * in_nanoseconds(when.length()));
   }
 
   const Profile& profile_;
@@ -125,8 +120,9 @@ class LoneWork {
 
 }  // namespace
 
-void find_lone_work(const Profile& profile, const Activity& activity, Findings& findings) {
-  LoneWork(profile, activity).report(findings);
+void find_non_overlapped_work(const Profile& profile, const Activity& activity,
+                              Findings& findings) {
+  NonOverlappedWork(profile, activity).report(findings);
 }
 
 }  // namespace warpmeter::advice

@@ -1,23 +1,135 @@
-// Why a launch takes as long as it does, in a few plain sentences.
+// The verdict on a launch: the facts that explain its duration. wording/verdict.cpp has the text.
 #pragma once
 
-#include "analysis/metrics/kernel_analysis.h"
-#include "analysis/table.h"
+#include <variant>
+
+#include "analysis/metrics/metrics.h"
+#include "analysis/metrics/occupancy.h"
+#include "analysis/metrics/roofline.h"
+
+// Each struct's `topic` is a released value of the Topic column of kernel_verdicts. A fault's topic
+// is also the id of its rule in `advise`.
+namespace warpmeter::analysis::verdict {
+
+// The launch's position on the roofline.
+struct Throughput {
+  static constexpr std::string_view topic = "roofline";
+  enum class Limit : std::uint8_t {
+    unknown,
+    compute,
+    memory_bandwidth,
+    above_dram_peak,  // L1 traffic exceeds DRAM bandwidth, so caches must serve part of it.
+  };
+
+  double duration = 0;                   // in nanoseconds
+  bool timed_by_other_launches = false;  // The duration is the median for this kernel and shape.
+  Roofline roofline;
+  Limit limit = Limit::unknown;
+};
+
+// The accesses of one source line, which took more sectors or wavefronts than they needed.
+struct WastefulAccess {
+  LaunchCounts::Access access;
+  double traffic_percent = 0;  // of the launch's accesses of the same memory space and action
+};
+
+struct UncoalescedAccess : WastefulAccess {
+  static constexpr std::string_view topic = "uncoalesced-access";
+};
+
+struct BankConflicts : WastefulAccess {
+  static constexpr std::string_view topic = "bank-conflicts";
+};
+
+struct RegisterSpills {
+  static constexpr std::string_view topic = "local-memory";
+  std::uint32_t registers = 0;  // per thread
+  double traffic_percent = 0;   // of the launch's global and local sectors
+};
+
+// Local memory traffic other than spills, such as an array with a run-time index.
+struct StackData {
+  static constexpr std::string_view topic = RegisterSpills::topic;
+  Id<SourceLocation> location;  // of the access with the most sectors
+  double traffic_percent = 0;   // of the launch's global and local sectors
+};
+
+struct Divergence {
+  static constexpr std::string_view topic = "divergence";
+  double threads_per_instruction = 0;
+};
+
+// Double precision that looks accidental, because of the many conversions around it.
+struct DoublePrecision {
+  static constexpr std::string_view topic = "double-precision";
+  double arithmetic_percent = 0;  // Both are shares of all warp instructions.
+  double conversion_percent = 0;
+};
+
+// An inefficiency in the kernel's code whose cost can be estimated.
+struct Fault {
+  using Evidence = std::variant<UncoalescedAccess, BankConflicts, RegisterSpills, StackData,
+                                Divergence, DoublePrecision>;
+  Evidence evidence;
+  double saving = 0;  // the largest fraction of the launch's duration that a fix could save
+};
+
+struct PartialWave {
+  static constexpr std::string_view topic = "grid";
+  std::uint64_t blocks = 0;
+  std::uint64_t blocks_per_wave = 0;
+};
+
+struct TailEffect {
+  static constexpr std::string_view topic = PartialWave::topic;
+  double waves = 0;
+  double unused_percent = 0;  // of the capacity of all the waves
+};
+
+struct LowOccupancy {
+  static constexpr std::string_view topic = "occupancy";
+  Occupancy occupancy;
+};
+
+struct TopStall {
+  static constexpr std::string_view topic = "stalls";
+  const Metric* metric = nullptr;
+  double percent = 0;
+};
+
+// Memory accesses that the launch made and that probes do not count.
+struct UncountedAccesses {
+  static constexpr std::string_view topic = "not-counted";
+  std::vector<std::string> kinds;  // from KernelAnalysis::unseen_accesses
+  bool async_copy_writes = false;  // cp.async, to shared memory
+  bool wgmma_reads = false;        // from shared memory
+};
+
+struct NotTimed {
+  static constexpr std::string_view topic = "not-timed";
+  std::string replay_problem;  // as the report stores it
+};
+
+// A fault is located by an instruction offset, because the kernel has no line information.
+struct NoLineInfo {
+  static constexpr std::string_view topic = "no-lines";
+};
+
+// An observation with no estimated saving, or a limit of the measurement.
+using Note = std::variant<PartialWave, TailEffect, LowOccupancy, TopStall, UncountedAccesses,
+                          NotTimed, NoLineInfo>;
+
+}  // namespace warpmeter::analysis::verdict
 
 namespace warpmeter::analysis {
 
-struct Point {
-  std::string_view topic;  // for a fault, the id of its rule in `advise`
-  std::string text;        // printable
-  double saving = 0;       // the share of the launch's time that mending it could save, at most
+struct Verdict {
+  std::optional<verdict::Throughput> throughput;  // Empty if the duration or traffic is unknown.
+  std::vector<verdict::Fault> faults;             // sorted by saving, largest first
+  std::vector<verdict::Note> notes;
 };
 
-// Where it stands, its faults from the worst down, and then what could not be seen.
-std::vector<Point> verdict_on(const report::Profile& profile, const KernelAnalysis& launch);
-
-// "reads 32 sectors a request where 4 would do"
-std::string describe_access(const LaunchCounts::Access& access);
-
-Table kernel_verdicts(const report::Profile& profile);
+// The result's string views point into the profile.
+Verdict verdict_on(const report::Profile& profile, const KernelAnalysis& launch);
 
 }  // namespace warpmeter::analysis

@@ -95,7 +95,7 @@ class Page {
       for (std::size_t at = 0; const Figure& figure : group.front()->figures)
         write_fields(launch + Words{std::string(figure.section)} + cells(group, at++), with_rules);
       if (!with_rules) continue;
-      for (const analysis::Point& point : group.front()->verdict) {
+      for (const wording::VerdictItem& point : group.front()->verdict) {
         const bool fault = point.saving > 0;
         write_fields(launch + Words{"Verdict", "", "", "", std::string(point.topic),
                                     fault ? "OPT" : "INF", point.text, fault ? "global" : "",
@@ -230,7 +230,7 @@ class Page {
 
   void write_verdict(const Result& result) const {
     constexpr std::size_t width = 110;
-    for (const analysis::Point& point : result.verdict) {
+    for (const wording::VerdictItem& point : result.verdict) {
       Words lines = wrap(point.text, width);
       if (point.saving > 0)
         lines.insert(lines.begin(), sformat("Est. Speedup: {:.2f}%", 100 * point.saving));

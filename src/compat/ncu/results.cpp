@@ -81,7 +81,8 @@ std::vector<Result> results_of(const report::Profile& profile, Contents contents
     if (launch.study == nullptr || contents.sections.empty()) continue;
     if (!launch.study->hardware_problem.empty() && launch.study->has_accesses())
       add_section(result, counted_section(), launch.readings);
-    result.verdict = analysis::verdict_on(profile, *launch.study);
+    result.verdict =
+        wording::describe_verdict(profile, analysis::verdict_on(profile, *launch.study));
   }
   return results;
 }

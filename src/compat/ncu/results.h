@@ -1,8 +1,8 @@
 // A profile's launches, with their figures in ncu's sections.
 #pragma once
 
-#include "analysis/metrics/verdict.h"
 #include "compat/ncu/sections.h"
+#include "wording/verdict.h"
 
 namespace warpmeter::compat::ncu {
 
@@ -20,8 +20,8 @@ struct Figure {
 struct Result {
   Shape kernel;
   Stream stream;
-  std::vector<Figure> figures;           // a section's are together
-  std::vector<analysis::Point> verdict;  // if sections were asked for
+  std::vector<Figure> figures;                // a section's are together
+  std::vector<wording::VerdictItem> verdict;  // if sections were asked for
 };
 
 // With empty `contents`, all that the profile has.

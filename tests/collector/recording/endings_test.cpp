@@ -82,7 +82,7 @@ TEST_F(Endings, TheCapturesOfAKilledWarpmeterOpen) {
         "); read <&3; kill -9 $!; cat <&3");
   const Outcome summary = shell("warpmeter summary warpmeter-captures-*");
   EXPECT_EQ(summary.status, 0);
-  EXPECT_THAT(summary.out, HasSubstr("was not seen to end"));
+  EXPECT_THAT(summary.out, HasSubstr("has no recorded exit"));
   EXPECT_THAT(summary.out, HasSubstr("1,001 launches"));
   EXPECT_THAT(shell("warpmeter summary warpmeter-captures-*/[0-9]*.wmcap").out,
               HasSubstr("1,001 launches"));

@@ -130,7 +130,7 @@ TEST_F(Zoo, TheVerdictOnANaiveTransposeNamesItsLine) {
       shell(sformat("warpmeter run --metrics all {}", built("examples/transpose").native()));
   EXPECT_EQ(run.status, 0) << run.out;
   EXPECT_THAT(stats("kernel_verdicts", {"Verdict"}),
-              HasSubstr("Line 18 writes 32 sectors a request where 4 would do"));
+              HasSubstr("Line 18 writes 32 sectors per request where 4 would be enough"));
   EXPECT_EQ(stats("kernel_roofline", {"Timed By", "Bytes At"}), "rerun|L1");
 }
 

@@ -1,0 +1,47 @@
+#include "wording/advice.h"
+
+#include "base/format.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "wording/findings.h"
+
+namespace warpmeter::wording {
+
+std::string describe_saving(const advice::Finding& finding, const advice::Advice& advice) {
+  const std::string text =
+      sformat("up to {}, {:.0f}% of ", format_time(finding.saving.time), 100 * finding.share);
+  if (!advice.steady) return text + "the time";
+  return text +
+         (finding.saving.is_one_off() ? "the run, outside the steady state" : "the steady state");
+}
+
+std::string describe_phases(const advice::Advice& advice) {
+  if (!advice.whole) return "The report has no timeline, so only kernel metrics were analysed.";
+  if (!advice.steady) {
+    return sformat("The GPU work spans {}. No kernel repeats, so there is no steady state.",
+                   format_time(advice.whole->length()));
+  }
+  return sformat(
+      "The steady state lasts {}, after {} of warm-up on the GPU. Idle time during the warm-up is "
+      "ignored.",
+      format_time(advice.steady->length()),
+      format_time(advice.steady->start - advice.whole->start));
+}
+
+analysis::Table advice_table(const report::Profile& profile, const advice::Advice& advice) {
+  std::vector<analysis::Row> rows;
+  rows.reserve(advice.findings.size());
+  for (const advice::Finding& finding : advice.findings) {
+    const FindingText text = describe_finding(profile, finding.evidence);
+    rows.push_back({std::string(finding.rule()), analysis::Decimal{finding.saving.time, 0},
+                    analysis::Decimal{100 * finding.share},
+                    std::string(advice.steady && !finding.saving.is_one_off() ? "steady" : "once"),
+                    static_cast<std::int64_t>(finding.processes), finding.subject, text.summary,
+                    join(text.evidence, "; "), std::string(text.next_step)});
+  }
+  return analysis::table_of({"Rule", "Saving (ns)", "Share (%)", "Phase", "Processes", "Subject",
+                             "Summary", "Evidence", "Next Step"},
+                            std::move(rows));
+}
+
+}  // namespace warpmeter::wording

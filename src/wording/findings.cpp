@@ -1,0 +1,234 @@
+#include "wording/findings.h"
+
+#include "base/format.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "model/names.h"
+#include "wording/verdict.h"
+
+namespace warpmeter::wording {
+namespace {
+
+// Each of these is shared by the two kinds of evidence for one rule.
+constexpr std::string_view throttling_next_step =
+    "Run `warpmeter run --gpu-metrics` to see whether power or temperature limits the clock.";
+constexpr std::string_view local_memory_next_step =
+    "To avoid spills, relax __launch_bounds__ or -maxrregcount, or keep fewer values live. An "
+    "array stays in registers only if every index is known at compile time.";
+
+std::string how_often(std::uint64_t count) {
+  return count == 1 ? "once" : pluralize(count, "time");
+}
+
+std::string describe_activity(const advice::HostActivity& activity) {
+  using Kind = advice::HostActivity::Kind;
+  switch (activity.kind) {
+    case Kind::cuda_call:
+      return activity.name;
+    case Kind::range:
+      return sformat("the range \"{}\"", activity.name);
+    case Kind::other_code:
+      return "host code outside CUDA calls and NVTX ranges";
+    case Kind::unrecorded:
+      break;
+  }
+  return "code that was not recorded";
+}
+
+std::vector<std::string> describe_gaps(const advice::IdleGaps& gaps) {
+  std::vector<std::string> lines;
+  lines.reserve(gaps.top_activities.size());
+  for (const auto& [activity, idle] : gaps.top_activities) {
+    lines.push_back(sformat("{} in {} ({})", format_time(idle.time), describe_activity(activity),
+                            how_often(idle.count)));
+  }
+  return lines;
+}
+
+// Has one overload for each alternative of advice::Evidence. std::visit does not compile if one is
+// missing.
+class FindingWriter {
+ public:
+  explicit FindingWriter(const report::Profile& profile) : profile_(profile) {}
+
+  FindingText operator()(const advice::GpuIdle& gaps) const {
+    return {sformat("The GPU went idle {} while the host was busy.", how_often(gaps.count)),
+            describe_gaps(gaps),
+            "Overlap that host work with the GPU's: launch first, prepare the next input while the "
+            "GPU runs or on another thread, and synchronise only when the result is needed."};
+  }
+
+  FindingText operator()(const advice::NeedlessSync& gaps) const {
+    return {sformat("The host synchronised {} before launching more work, but copied nothing back.",
+                    how_often(gaps.count)),
+            describe_gaps(gaps),
+            "Remove the synchronisation. Work in one stream already runs in order, and "
+            "cudaStreamWaitEvent orders two streams without blocking the host."};
+  }
+
+  FindingText operator()(const advice::ReadBack& gaps) const {
+    return {sformat("The GPU went idle {} while the host read back a small result.",
+                    how_often(gaps.count)),
+            describe_gaps(gaps),
+            "Keep the value on the GPU, read it less often, or read it one iteration later with "
+            "cudaMemcpyAsync into pinned memory. In PyTorch, look for .item(), .cpu() and "
+            "`if tensor:`."};
+  }
+
+  FindingText operator()(const advice::AllocationInLoop& gaps) const {
+    return {"The GPU was idle while the host repeatedly allocated and freed memory.",
+            describe_gaps(gaps),
+            "Allocate once before the loop, or use cudaMallocAsync and cudaFreeAsync, which reuse "
+            "memory from a pool."};
+  }
+
+  FindingText operator()(const advice::LaunchBound& launches) const {
+    return {"The kernels are too short to hide their launch overhead.",
+            {sformat("{} ran for {} on average, after an average idle gap of {}",
+                     pluralize(launches.kernels, "kernel"), format_time(launches.mean_duration),
+                     format_time(launches.mean_gap))},
+            "Capture the loop body in a CUDA graph and replay it, or fuse the kernels. In PyTorch, "
+            "try torch.compile(mode=\"reduce-overhead\")."};
+  }
+
+  FindingText operator()(const advice::PageableCopies& copies) const {
+    const auto& [direction, pageable, pinned] = copies;
+    return {sformat("{} copies use pageable memory.", label(direction)),
+            {sformat("{} moved {} at {}/s", pluralize(pageable.count, "copy", "copies"),
+                     format_bytes(pageable.bytes), format_bytes(pageable.bytes_per_second())),
+             pinned ? sformat("pinned copies in this run reach {}/s",
+                              format_bytes(pinned->bytes_per_second()))
+                    : "the saving assumes that pinned copies are twice as fast"},
+            "Allocate the host buffer with cudaMallocHost (pin_memory=True in PyTorch). "
+            "cudaMemcpyAsync can overlap a copy with kernels only if the memory is pinned."};
+  }
+
+  FindingText operator()(const advice::TinyCopies& tiny) const {
+    const auto count = static_cast<double>(tiny.copies.count);
+    return {sformat("Many small {} copies run back to back.", label(tiny.direction)),
+            {sformat("{} copies of {} on average took {} each, including the gaps between them",
+                     format_count(tiny.copies.count), format_bytes(tiny.copies.bytes / count),
+                     format_time(tiny.copies.time / count))},
+            "Pack the data into one buffer, and transfer it with a single copy."};
+  }
+
+  FindingText operator()(const advice::UnifiedMemoryThrash& thrash) const {
+    const advice::Traffic& repeated = thrash.repeated_migrations;
+    return {"The same unified memory migrates back and forth.",
+            {sformat("{} migrations, totalling {}, repeated an earlier migration",
+                     format_count(repeated.count), format_bytes(repeated.bytes)),
+             "the saving excludes the page faults, which often cost more"},
+            "Inside the loop, access that memory from only the host or only the GPU, or move it in "
+            "bulk with cudaMemPrefetchAsync. For read-only data, use cudaMemAdviseSetReadMostly."};
+  }
+
+  FindingText operator()(const advice::SmallGrid& grid) const {
+    return {sformat("{} has too few blocks to fill the GPU.", kernel_name(grid.shape)),
+            {sformat("the kernel ran alone with {} on {} SMs, for {} per launch",
+                     pluralize(grid.blocks, "block"), grid.sm_count, format_time(grid.duration))},
+            "Spread the work over more blocks, batch several launches into one, or run them "
+            "concurrently in different streams."};
+  }
+
+  FindingText operator()(const advice::ExposedCommunication& exposed) const {
+    return {"NCCL communication does not overlap with compute.",
+            {sformat("NCCL kernels ran alone for {}, and compute kernels for {}",
+                     format_time(exposed.communication_time), format_time(exposed.compute_time))},
+            "Start each collective on a separate stream as soon as its input is ready, and compute "
+            "while it runs. If NCCL is only waiting for a slower rank, pass the reports of all "
+            "ranks to see which."};
+  }
+
+  FindingText operator()(const advice::Straggler& straggler) const {
+    const std::string delay = format_time(straggler.delay);
+    return {sformat("The job is held up by {}.", printable(straggler.rank.title())),
+            {straggler.by_communication
+                 ? sformat("the other ranks spend {} longer in NCCL, waiting for this rank", delay)
+                 : sformat("this rank has {} more GPU work than the other ranks", delay)},
+            "Compare this rank's report with another rank's using `warpmeter diff`. Look for a "
+            "larger input, a slower GPU or a busy host."};
+  }
+
+  FindingText operator()(const advice::ClockDrop& clock) const {
+    return {"The GPU clock dropped under load.",
+            {sformat("kernels ran at {:.0f} MHz on average, against a peak of {:.0f} MHz",
+                     clock.mean_hertz / 1e6, clock.peak_hertz / 1e6)},
+            throttling_next_step};
+  }
+
+  FindingText operator()(const advice::KernelSlowdown& slowdown) const {
+    return {"The same kernels became slower during the run, which suggests throttling.",
+            {sformat("{} kernels, with {:.0f}% of the kernel time, were slower in the last quarter "
+                     "of the steady state than in the first",
+                     slowdown.kernels, slowdown.time_percent),
+             "the clock was not sampled, so growing inputs or a shared GPU may be the cause"},
+            throttling_next_step};
+  }
+
+  FindingText operator()(
+      const advice::InKernel<analysis::verdict::UncoalescedAccess>& found) const {
+    return kernel_fault(found, "has uncoalesced global memory accesses",
+                        "Make adjacent threads access adjacent addresses: swap the indices, use a "
+                        "structure of arrays, or stage the data through a tile in shared memory. "
+                        "Aggregate atomics within the warp first.");
+  }
+
+  FindingText operator()(const advice::InKernel<analysis::verdict::BankConflicts>& found) const {
+    return kernel_fault(found, "has shared memory bank conflicts",
+                        "Pad each row of the shared array by one element, or swizzle its index, so "
+                        "that the threads of a warp access different banks.");
+  }
+
+  FindingText operator()(const advice::InKernel<analysis::verdict::RegisterSpills>& found) const {
+    return kernel_fault(found, "keeps data in local memory", local_memory_next_step);
+  }
+
+  FindingText operator()(const advice::InKernel<analysis::verdict::StackData>& found) const {
+    return kernel_fault(found, "keeps data in local memory", local_memory_next_step);
+  }
+
+  FindingText operator()(const advice::InKernel<analysis::verdict::Divergence>& found) const {
+    return kernel_fault(found, "has divergent or partly filled warps",
+                        "Make adjacent threads take the same path: sort or group the input by the "
+                        "branch that it takes, and make the block size a multiple of 32.");
+  }
+
+  FindingText operator()(const advice::InKernel<analysis::verdict::DoublePrecision>& found) const {
+    return kernel_fault(found, "converts floats to doubles and back",
+                        "If single precision is enough, look for literals with no f suffix (0.5 "
+                        "instead of 0.5f), and for sin or pow instead of sinf or powf.");
+  }
+
+  FindingText operator()(const advice::NcuRule& found) const {
+    return {sformat("{} is flagged by the ncu rule {}.", kernel_name(found.shape),
+                    printable(profile_.text(found.result.rule))),
+            {printable(profile_.text(found.result.text))},
+            "Open this rule in the ncu report, which links to the source lines."};
+  }
+
+ private:
+  // Shortens the name to fit in a sentence.
+  [[nodiscard]] std::string kernel_name(ShapeId shape) const {
+    constexpr std::size_t width = 56;
+    return elide(printable(short_name(profile_.text(profile_[shape].name), width)), width);
+  }
+
+  template <class Fault>
+  [[nodiscard]] FindingText kernel_fault(const advice::InKernel<Fault>& found,
+                                         std::string_view predicate,
+                                         std::string_view next_step) const {
+    return {sformat("{} {}.", kernel_name(found.shape), predicate),
+            {std::string(trim(describe_fault(profile_, found.fault), "."))},
+            next_step};
+  }
+
+  const report::Profile& profile_;
+};
+
+}  // namespace
+
+FindingText describe_finding(const report::Profile& profile, const advice::Evidence& evidence) {
+  return std::visit(FindingWriter(profile), evidence);
+}
+
+}  // namespace warpmeter::wording

@@ -1,0 +1,34 @@
+#include "wording/heading.h"
+
+#include "base/format.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace warpmeter::wording {
+namespace {
+
+std::string describe_exit(const RunEnd& end) {
+  const std::string time = format_time(end.time);
+  if (end.signal) return sformat("was ended by {} after {}", signal_name(*end.signal), time);
+  return sformat("exited with status {} after {}", end.exit_code.value_or(0), time);
+}
+
+std::string describe_runs(const analysis::Overview& overview) {
+  if (overview.runs.size() > 1) return "and " + pluralize(overview.runs.size() - 1, "other run");
+  const std::string& tool = overview.runs.front().tool;
+  if (!tool.empty()) return "as recorded by " + elide(printable(tool), 20);
+  return overview.ends.empty() ? "has no recorded exit" : describe_exit(overview.ends.front());
+}
+
+}  // namespace
+
+Heading heading_of(const analysis::Overview& overview) {
+  if (overview.runs.empty()) return {"Part of a run", ""};
+  Heading heading{overview.runs.front().command, describe_runs(overview)};
+  if (overview.cuda_processes > 1)
+    heading.status += sformat(" ({} CUDA processes)", overview.cuda_processes);
+  return heading;
+}
+
+}  // namespace warpmeter::wording

@@ -1,0 +1,29 @@
+// The text of a verdict on a kernel launch.
+#pragma once
+
+#include "analysis/metrics/verdict.h"
+#include "analysis/table.h"
+
+namespace warpmeter::wording {
+
+struct VerdictItem {
+  std::string_view topic;
+  std::string text;   // one or more printable sentences
+  double saving = 0;  // as in analysis::verdict::Fault; 0 for anything but a fault
+};
+
+// Returns the throughput first, then the faults, then the notes.
+std::vector<VerdictItem> describe_verdict(const report::Profile& profile,
+                                          const analysis::Verdict& verdict);
+
+// Returns printable sentences.
+std::string describe_fault(const report::Profile& profile,
+                           const analysis::verdict::Fault::Evidence& fault);
+
+// Returns a phrase such as "reads 32 sectors per request where 4 would be enough".
+std::string describe_access(const analysis::LaunchCounts::Access& access);
+
+// The report of that name, with one row for each item of each launch's verdict.
+analysis::Table kernel_verdicts(const report::Profile& profile);
+
+}  // namespace warpmeter::wording

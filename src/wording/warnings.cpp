@@ -1,0 +1,60 @@
+#include "wording/warnings.h"
+
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include "analysis/metrics/launch_counts.h"
+#include "base/format.h"
+#include "base/units.h"
+
+namespace warpmeter::wording {
+namespace {
+
+std::string describe_notice(const report::Profile& profile, const Notice& notice) {
+  std::string detail = notice.detail;
+  if (detail.empty() && notice.count) detail = pluralize(*notice.count, "record") + ".";
+  if (!notice.process) return detail;
+  const Process& process = profile[notice.process];
+  return sformat("Process {} ({}){}{}", process.pid, process.name, detail.empty() ? "." : ": ",
+                 detail);
+}
+
+Warning warning_for(const report::Profile& profile, const std::string& cause_id,
+                    std::span<const Notice> notices) {
+  constexpr std::size_t max_details = 4;
+  Warning warning{cause_id, doctor::find_cause(cause_id)};
+  for (const Notice& notice : notices.first(std::min(notices.size(), max_details)))
+    warning.details.push_back(describe_notice(profile, notice));
+  if (notices.size() > max_details) {
+    warning.details.push_back(
+        sformat("The report's `{}` table has {} more.",
+                cause_id == cause::not_counted ? CountedLaunch::table : Notice::table,
+                format_count(notices.size() - max_details)));
+  }
+  return warning;
+}
+
+}  // namespace
+
+std::vector<std::string> Warning::lines() const {
+  std::vector<std::string> all = details;
+  if (cause != nullptr) {
+    all.emplace(all.begin(), cause->summary);
+    all.emplace_back(cause->fix);
+  }
+  return all;
+}
+
+std::vector<Warning> warnings_of(const report::Profile& profile) {
+  std::map<std::string, std::vector<Notice>> by_cause;
+  profile.each<Notice>([&](const Notice& notice) { by_cause[notice.cause].push_back(notice); });
+  for (const Notice& notice : analysis::counting_notices(profile))
+    by_cause[notice.cause].push_back(notice);
+  std::vector<Warning> warnings;
+  warnings.reserve(by_cause.size());
+  for (const auto& [id, notices] : by_cause) warnings.push_back(warning_for(profile, id, notices));
+  return warnings;
+}
+
+}  // namespace warpmeter::wording
