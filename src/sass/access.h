@@ -1,4 +1,4 @@
-// What a load, store or atomic does to memory, and where its instruction says the address is.
+// Decodes loads, stores and atomics: their memory space, their size and their address operands.
 #pragma once
 
 #include <optional>
@@ -7,7 +7,7 @@
 
 namespace warpmeter::sass {
 
-enum class Space : std::uint8_t { global, local, shared };  // as QSPC numbers them
+enum class Space : std::uint8_t { global, local, shared };  // numbered as in QSPC's encoding
 enum class Action : std::uint8_t { load, store, atomic, reduction };
 
 std::string_view name_of(Space space);
@@ -17,39 +17,45 @@ inline constexpr unsigned sector_bytes = 32;
 inline constexpr unsigned bank_bytes = 4;
 inline constexpr unsigned wavefront_bytes = warp_size * bank_bytes;
 
-// base * scale + uniform + offset
+// An address operand. Its value is base * scale + uniform + offset.
 struct Address {
   Register base = zero_register;
-  bool wide_base = false;  // a pair
+  // Whether `base` is a 64-bit register pair.
+  bool wide_base = false;
   unsigned scale = 1;
-  std::optional<unsigned> uniform;  // a uniform register; a pair unless the space is small
+  // A uniform register. It is the first of a pair if `Access::has_wide_address` is true.
+  std::optional<unsigned> uniform;
   std::int32_t offset = 0;
 };
 
 struct Access {
   Space space = Space::global;
-  bool generic = false;  // each thread's address tells its space
+  bool generic = false;  // generic addressing: each thread's address selects its space
   Action action = Action::load;
-  unsigned bytes = 0;  // at each address
+  unsigned bytes = 0;  // per address
   Address address;
-  Predicate condition;       // that must hold besides the guard
-  unsigned matrix_rows = 0;  // of LDSM and STSM, whose first so many lanes each give one
-  bool serial = false;       // threads with one address take turns
-  bool compares = false;     // a compare-and-swap in shared memory, which passes twice
+  Predicate condition;         // must be true as well as the guard predicate
+  unsigned matrix_rows = 0;    // LDSM and STSM: lanes 0 to matrix_rows - 1 each address a row
+  bool serialized = false;     // threads with the same address are served one at a time
+  bool is_shared_cas = false;  // ATOMS.CAS, which takes two passes through shared memory
 
+  // Whether the address has 64 bits. Local and shared addresses have 32.
   [[nodiscard]] bool has_wide_address() const { return generic || space == Space::global; }
 };
 
-// None for any other instruction. Of cp.async, it is the load. Throws Error if its size is unknown.
-std::optional<Access> access_of(const DecodedInstruction& step, const Architecture& architecture);
+// Returns nothing if the instruction is not a load, store or atomic. For cp.async (LDGSTS),
+// describes the global load. Throws Error if the access size is unknown.
+std::optional<Access> access_of(const DecodedInstruction& instruction,
+                                const Architecture& architecture);
 
-// Whether it changes global memory in a way that `access_of` does not describe.
-bool writes_unseen(const DecodedInstruction& step);
+// Whether the instruction writes global memory in a way that `access_of` does not describe, such as
+// through a surface or the TMA.
+bool has_untracked_writes(const DecodedInstruction& instruction);
 
-// Whether it is a load that is volatile, or has a memory order.
-bool is_strong_load(const DecodedInstruction& step, const Architecture& architecture);
+// Whether the instruction is a strong load: one that is volatile or has a memory order.
+bool is_strong_load(const DecodedInstruction& instruction, const Architecture& architecture);
 
-// Whether it is volatile or ordered for the whole system, as signals to a host or a peer must be.
-bool has_system_scope(const DecodedInstruction& step, const Architecture& architecture);
+// Whether the access is volatile or has system scope, as needed to signal the host or a peer GPU.
+bool has_system_scope(const DecodedInstruction& instruction, const Architecture& architecture);
 
 }  // namespace warpmeter::sass

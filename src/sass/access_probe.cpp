@@ -1,6 +1,9 @@
-// Each lane works with masks of its peers: the lanes that take part and share some trait with it,
-// such as a sector or a bank. The lowest lane of each such set is its leader, so counting leaders
-// counts the sets. The rules are those that an H100's counters follow.
+// The probe counts sectors and wavefronts within the warp, by the same rules as an H100's hardware
+// counters.
+//
+// It uses MATCH.ANY to give each lane a mask of its peers: the participating lanes that have the
+// same key, such as a sector or a bank. The lowest lane of each set of peers is its leader, so the
+// number of leaders is the number of distinct keys.
 
 #include "sass/access_probe.h"
 
@@ -23,241 +26,258 @@ class AccessProbe : Emitter {
         access_(probe.access),
         low_(scratch.pairs.at(4)),
         high_(low_ + 1),
-        near_(scratch.pairs.at(5)),
-        same_(near_ + 1),
-        members_(scratch.pairs.at(6)),
-        own_lane_(members_ + 1) {}
+        same_unit_(scratch.pairs.at(5)),
+        same_address_(same_unit_ + 1),
+        participants_(scratch.pairs.at(6)),
+        lanemask_eq_(participants_ + 1) {}
 
   void write() && {
-    step(vote(Vote::any, members_, always, probe_.condition));
-    if (access_.condition != always) keep_members(access_.condition);
+    emit_alu(vote(Vote::any, participants_, always, probe_.condition));
+    if (access_.condition != always) filter_participants(access_.condition);
     if (access_.matrix_rows % warp_size != 0)
-      mask(members_, members_, (1U << access_.matrix_rows) - 1);
-    step(imad(own_lane_, one_, 1, lower_lanes_));
-    find_address();
+      and_mask(participants_, participants_, (1U << access_.matrix_rows) - 1);
+    emit_alu(imad(lanemask_eq_, one_, 1, lanemask_lt_));
+    compute_address();
     if (access_.generic) {
-      late(qspc(flag_, access_.space, low_));
-      keep_members(flag_);
+      emit_and_wait(qspc(predicate_, access_.space, low_));
+      filter_participants(predicate_);
     }
     if (access_.space == Space::global) count_global();
     if (access_.space == Space::local) count_local();
     if (access_.space == Space::shared) count_shared();
-    if (probe_.marks_writes) mark_written_bytes();
+    if (probe_.tracks_writes) record_written_bytes();
   }
 
  private:
-  // Each of these is complete before the next instruction.
-  Instruction& step(Instruction instruction) { return emit(instruction).stall(register_latency); }
-  void set_flag(Instruction instruction) { emit(instruction).stall(predicate_latency); }
-  void late(Instruction instruction) {
-    emit_late(instruction);
-    next_wait_ |= own_scoreboard_;
+  // These four emit an instruction and make the next instruction wait until it is complete.
+  Instruction& emit_alu(Instruction instruction) {
+    return emit(instruction).stall(register_latency);
   }
-  void add(CounterIndex counter, Register value) {
+  void set_predicate(Instruction instruction) { emit(instruction).stall(predicate_latency); }
+  void emit_and_wait(Instruction instruction) {
+    emit_variable_latency(instruction);
+    pending_waits_ |= probe_scoreboard_;
+  }
+  void add_to_counter(CounterIndex counter, Register value) {
     emit_add(probe_.counter + counter, value);
-    next_wait_ |= own_scoreboard_;
+    pending_waits_ |= probe_scoreboard_;
   }
 
-  void both(Register to, Register first, Register second) { step(lop3(to, a & b, first, second)); }
-  Instruction& mask(Register to, Register from, std::uint32_t bits) {
-    return step(lop3_number(to, a & b, from, bits));
+  void intersect(Register to, Register first, Register second) {
+    emit_alu(lop3(to, a & b, first, second));
+  }
+  Instruction& and_mask(Register to, Register from, std::uint32_t bits) {
+    return emit_alu(lop3_immediate(to, a & b, from, bits));
   }
 
-  void keep_members(Predicate condition) {
-    step(vote(Vote::any, value_, always, condition));
-    both(members_, members_, value_);
+  // Drops the lanes whose `condition` is false from the participants.
+  void filter_participants(Predicate condition) {
+    emit_alu(vote(Vote::any, value_, always, condition));
+    intersect(participants_, participants_, value_);
   }
 
-  // to = those of `among` that have this lane's `value_`. MATCH takes two cycles of the whole SM
-  // for each value that it finds, so a key with many values is best matched in parts.
-  void peers(Register to, Register among) {
-    late(match(value_, value_));
-    both(to, among, value_);
+  // to = the lanes of `among` whose `value_` equals this lane's. MATCH occupies the whole SM for
+  // two cycles per distinct value, so a key with many values is cheaper to match in parts.
+  void match_peers(Register to, Register among) {
+    emit_and_wait(match(value_, value_));
+    intersect(to, among, value_);
   }
-  void peers(Register to, Register among, Register key, std::uint32_t bits) {
-    mask(value_, key, bits);
-    peers(to, among);
+  // Matches on `key & bits`.
+  void match_peers(Register to, Register among, Register key, std::uint32_t bits) {
+    and_mask(value_, key, bits);
+    match_peers(to, among);
   }
-  // The same, by the place that each lane has in its `queue`.
-  void peers_in_turn(Register to, Register among, Register queue) {
-    both(value_, queue, lower_lanes_);
-    late(popc(value_, value_));
-    peers(to, among);
+  // Matches on each lane's rank within its `queue` mask. Lanes of equal rank are served together.
+  void match_by_rank(Register to, Register among, Register queue) {
+    intersect(value_, queue, lanemask_lt_);
+    emit_and_wait(popc(value_, value_));
+    match_peers(to, among);
   }
 
-  // Clears the flag of a lane that is in its own set, with no lower one.
+  // Clears the predicate in each leader: a lane that is the lowest one in its own `set`.
   void find_leaders(Register set) {
-    set_flag(lop3(zero_register, (a & b) | (~a & c), set, lower_lanes_, own_lane_, flag_));
+    set_predicate(
+        lop3(zero_register, (a & b) | (~a & c), set, lanemask_lt_, lanemask_eq_, predicate_));
   }
   void count(CounterIndex counter, Predicate condition) {
     count_lanes(probe_.counter + counter, condition);
-    next_wait_ |= own_scoreboard_;
+    pending_waits_ |= probe_scoreboard_;
   }
-  void count_sets(CounterIndex counter, Register set) {
+  void count_leaders(CounterIndex counter, Register set) {
     find_leaders(set);
-    count(counter, !flag_);
+    count(counter, !predicate_);
   }
 
   void add_to_address(Register from, bool wide, unsigned scale) {
-    step(imad_wide(low_, from, scale));
-    if (wide) step(imad(high_, from + 1, 1, high_));
+    emit_alu(imad_wide(low_, from, scale));
+    if (wide) emit_alu(imad(high_, from + 1, 1, high_));
   }
 
-  void find_address() {
+  void compute_address() {
     const Address& address = access_.address;
     emit(mov(low_, static_cast<std::uint32_t>(address.offset)));
-    step(mov(high_, address.offset < 0 ? ~0U : 0U));
+    emit_alu(mov(high_, address.offset < 0 ? ~0U : 0U));
     if (address.uniform) {
-      if (access_.has_wide_address()) emit(mov_uniform(near_ + 1, *address.uniform + 1));
-      step(mov_uniform(near_, *address.uniform));
-      add_to_address(near_, access_.has_wide_address(), 1);
+      if (access_.has_wide_address()) emit(mov_uniform(same_unit_ + 1, *address.uniform + 1));
+      emit_alu(mov_uniform(same_unit_, *address.uniform));
+      add_to_address(same_unit_, access_.has_wide_address(), 1);
     }
     Register base = address.base;
     if (base == zero_register) return;
     if (const auto pair = std::ranges::find(scratch_.pairs, base / 2 * 2);
         pair != scratch_.pairs.end()) {
-      late(ldl(near_, stack_slot(pair - scratch_.pairs.begin())));  // we have borrowed it
-      base = near_ + base % 2;
+      // The probe has borrowed the base register, so its value is on the stack.
+      emit_and_wait(ldl(same_unit_, stack_slot(pair - scratch_.pairs.begin())));
+      base = same_unit_ + base % 2;
     }
     add_to_address(base, address.wide_base, address.scale);
   }
 
-  // A sector moves once for the whole warp, but atomics on one address each move it again.
+  // A sector is transferred once for the whole warp, except that each further atomic on the same
+  // address transfers it again.
   void count_global() {
-    // Five bits of the upper half take the place of those within the sector, which tells apart all
-    // the sectors in 128 GiB.
-    step(lop3_number(value_, (a & b) | (c & ~b), low_, ~(sector_bytes - 1), high_));
-    peers(near_, members_);
-    peers(same_, near_, low_, sector_bytes - access_.bytes);
-    count_sets(access_counter::addresses, same_);
-    add(access_counter::requests, one_);
-    step(mov(low_, sector_bytes - 1));
-    step(imad(value_, value_, access_.bytes, low_));
-    step(shf_right(value_, value_, 5));
-    add(access_counter::fewest, value_);
-    if (access_.serial) peers_in_turn(near_, near_, same_);
-    count_sets(access_counter::units, near_);
+    // In the key, five bits of the address's upper half replace the offset within the sector. That
+    // distinguishes all the sectors in 128 GiB.
+    emit_alu(lop3_immediate(value_, (a & b) | (c & ~b), low_, ~(sector_bytes - 1), high_));
+    match_peers(same_unit_, participants_);
+    match_peers(same_address_, same_unit_, low_, sector_bytes - access_.bytes);
+    count_leaders(access_counter::addresses, same_address_);
+    add_to_counter(access_counter::requests, one_);
+    // `value_` still holds the number of distinct addresses. Round their bytes up to sectors.
+    emit_alu(mov(low_, sector_bytes - 1));
+    emit_alu(imad(value_, value_, access_.bytes, low_));
+    emit_alu(shf_right(value_, value_, 5));
+    add_to_counter(access_counter::fewest, value_);
+    if (access_.serialized) match_by_rank(same_unit_, same_unit_, same_address_);
+    count_leaders(access_counter::units, same_unit_);
   }
 
-  // Every lane looks its page up, which is safe with any address. Those that take part then set
-  // their marks, or count themselves as strays. This uses up `members_` and `own_lane_`.
-  void mark_written_bytes() {
+  // Every lane looks up its page in the write map, which is safe for any address. Each participant
+  // then sets the bits of its bytes or, if the page has no bitmap, counts an unmapped write. This
+  // clobbers `participants_` and `lanemask_eq_`.
+  void record_written_bytes() {
     using namespace write_map;
     const Architecture& architecture = *plan_.program.architecture;
-    find_address();
+    compute_address();
     const Register page = value_;
-    step(shf_right(page, low_, page_bits));
-    step(imad(page, high_, 1U << (32 - page_bits), page));
-    const Register takes_part = high_;
-    both(takes_part, members_, own_lane_);
+    emit_alu(shf_right(page, low_, page_bits));
+    emit_alu(imad(page, high_, 1U << (32 - page_bits), page));
+    const Register participates = high_;
+    intersect(participates, participants_, lanemask_eq_);
 
-    const Register place = near_;  // a pair
-    const Register entry = members_;
+    const Register pointer = same_unit_;  // a register pair
+    const Register entry = participants_;
     const std::uint64_t table = counters_ + plan_.layout.bytes();
-    emit(mov(place, low_half(table)));
-    emit(mov(place + 1, high_half(table)));
-    mask(entry, page, slots - 1);
-    step(imad_wide(place, entry, sizeof(Entry)));
-    late(ldg(architecture, entry, place));
+    emit(mov(pointer, low_half(table)));
+    emit(mov(pointer + 1, high_half(table)));
+    and_mask(entry, page, slots - 1);
+    emit_alu(imad_wide(pointer, entry, sizeof(Entry)));
+    emit_and_wait(ldg(architecture, entry, pointer));
     const Register difference = entry;
-    step(lop3(difference, a ^ b, entry, page));
-    const auto leave_out = [&](Compare with_zero) {
-      set_flag(isetp(flag_, difference, with_zero, 0));
-      set_flag(isetp(flag_, takes_part, Compare::equal, 0, Combine::either, flag_));
+    emit_alu(lop3(difference, a ^ b, entry, page));
+    // Sets the predicate, which disables the next RED, in the lanes where the comparison is true
+    // and in the lanes that do not participate.
+    const auto disable_lanes_where = [&](Compare with_zero) {
+      set_predicate(isetp(predicate_, difference, with_zero, 0));
+      set_predicate(
+          isetp(predicate_, participates, Compare::equal, 0, Combine::logical_or, predicate_));
     };
-    leave_out(Compare::equal);
-    add(access_counter::strays, one_);
-    leave_out(Compare::unequal);
+    disable_lanes_where(Compare::equal);
+    add_to_counter(access_counter::unmapped_writes, one_);
+    disable_lanes_where(Compare::not_equal);
 
-    step(shf_right(place, low_, 3));
-    emit(mov(place + 1, 0));
-    mask(place, place, page_marks_bytes - sizeof(Word));
-    step(imad_wide(place, entry + 1, marks_alignment));
+    emit_alu(shf_right(pointer, low_, 3));
+    emit(mov(pointer + 1, 0));
+    and_mask(pointer, pointer, page_marks_bytes - sizeof(Word));
+    emit_alu(imad_wide(pointer, entry + 1, marks_alignment));
     emit(mov(value_, ~Word{0} << (bytes_per_word - access_.bytes)));
-    mask(low_, low_, bytes_per_word - 1);
-    step(shf_right_by(value_, value_, low_));
-    emit_reduction(red_or(architecture, place, value_));
+    and_mask(low_, low_, bytes_per_word - 1);
+    emit_alu(shf_right_by(value_, value_, low_));
+    emit_reduction(red_or(architecture, pointer, value_));
   }
 
-  // Threads' stacks are interleaved: a sector holds the same word of eight lanes.
+  // Local memory is interleaved by lane: a sector holds the same 4-byte word of eight lanes.
   void count_local() {
-    late(popc(high_, lower_lanes_));
-    peers(near_, members_, high_, ~(sector_bytes / bank_bytes - 1));
-    count_sets(access_counter::fewest, near_);
-    add(access_counter::requests, one_);
-    peers(near_, near_, low_, ~(bank_bytes - 1));
-    count_sets(access_counter::units, near_);
-    set_flag(lop3_and(zero_register, flag_, members_, own_lane_, never));
-    count(access_counter::addresses, flag_);
+    emit_and_wait(popc(high_, lanemask_lt_));
+    match_peers(same_unit_, participants_, high_, ~(sector_bytes / bank_bytes - 1));
+    count_leaders(access_counter::fewest, same_unit_);
+    add_to_counter(access_counter::requests, one_);
+    match_peers(same_unit_, same_unit_, low_, ~(bank_bytes - 1));
+    count_leaders(access_counter::units, same_unit_);
+    set_predicate(lop3_and(zero_register, predicate_, participants_, lanemask_eq_, never));
+    count(access_counter::addresses, predicate_);
   }
 
-  // A group of lanes takes a wavefront for each word that its busiest bank must give.
+  // A group of lanes takes as many wavefronts as its busiest bank has distinct words to serve.
   void count_shared() {
-    peers(near_, members_, low_, 0x1C);
-    peers(near_, near_, low_, 0x60);
-    peers(same_, near_, low_, ~(wavefront_bytes - 1));
+    // The bank is bits 2 to 6 of the address, matched in two parts.
+    match_peers(same_unit_, participants_, low_, 0x1C);
+    match_peers(same_unit_, same_unit_, low_, 0x60);
+    match_peers(same_address_, same_unit_, low_, ~(wavefront_bytes - 1));
     const bool narrow = access_.bytes < bank_bytes;
-    if (narrow) peers(high_, same_, low_, bank_bytes - 1);
-    count_sets(access_counter::addresses, narrow ? high_ : same_);
-    add(access_counter::requests, one_);
+    if (narrow) match_peers(high_, same_address_, low_, bank_bytes - 1);
+    count_leaders(access_counter::addresses, narrow ? high_ : same_address_);
+    add_to_counter(access_counter::requests, one_);
 
-    Register group = members_;
+    Register group = participants_;
     if (access_.bytes > bank_bytes) {
       find_group(group = low_);
-      both(near_, near_, group);
-      both(same_, same_, group);
-      count_sets(access_counter::fewest, group);
+      intersect(same_unit_, same_unit_, group);
+      intersect(same_address_, same_address_, group);
+      count_leaders(access_counter::fewest, group);
     }
-    if (!access_.serial) {
-      find_leaders(same_);
-      step(vote(Vote::any, same_, always, !flag_));
-      both(near_, near_, same_);
-      both(group, group, same_);
+    if (!access_.serialized) {
+      find_leaders(same_address_);
+      emit_alu(vote(Vote::any, same_address_, always, !predicate_));
+      intersect(same_unit_, same_unit_, same_address_);
+      intersect(group, group, same_address_);
     }
-    peers_in_turn(near_, group, near_);
-    count_sets(access_counter::units, near_);
+    match_by_rank(same_unit_, group, same_unit_);
+    count_leaders(access_counter::units, same_unit_);
   }
 
-  // Wide accesses go in halves or quarters of the warp, which LDS may join in twos.
+  // Accesses of 8 and 16 bytes are served per half-warp and per quarter-warp. LDS can merge two
+  // such groups if the lanes' addresses come in pairs.
   void find_group(Register group) {
     const Register lane = high_;
     const unsigned size = wavefront_bytes / access_.bytes;
-    late(popc(lane, lower_lanes_));
+    emit_and_wait(popc(lane, lanemask_lt_));
     if (access_.action != Action::load || access_.matrix_rows > 0 || access_.generic) {
-      return peers(group, members_, lane, ~(size - 1));
+      return match_peers(group, participants_, lane, ~(size - 1));
     }
     find_unpaired(lane);
-    mask(value_, lane, ~(2 * size - 1));
-    mask(value_, lane, ~(size - 1)).only_if(flag_);
-    peers(group, members_);
+    and_mask(value_, lane, ~(2 * size - 1));
+    and_mask(value_, lane, ~(size - 1)).only_if(predicate_);
+    match_peers(group, participants_);
   }
 
-  // Sets the flag unless every lane has the address of its neighbour, or every lane that of the
-  // lane two away. A lane that takes no part agrees with any.
+  // Clears the predicate if every lane has the same address as lane ^ 1, or if every lane has the
+  // same address as lane ^ 2. Otherwise sets it. A lane that does not participate matches any
+  // address.
   void find_unpaired(Register lane) {
     const auto find_disagreeing = [&](Register to, unsigned distance) {
-      step(lop3(low_, a & ~b, members_, same_));
-      step(lop3_number(to, a ^ b, lane, distance));
-      step(shf_right_by(to, low_, to));
-      set_flag(lop3_number(zero_register, a & b, to, 1, zero_register, flag_));
-      step(vote(Vote::any, to, always, flag_));
+      emit_alu(lop3(low_, a & ~b, participants_, same_address_));
+      emit_alu(lop3_immediate(to, a ^ b, lane, distance));
+      emit_alu(shf_right_by(to, low_, to));
+      set_predicate(lop3_immediate(zero_register, a & b, to, 1, zero_register, predicate_));
+      emit_alu(vote(Vote::any, to, always, predicate_));
     };
     find_disagreeing(value_, 1);
-    find_disagreeing(own_lane_, 2);
-    set_flag(lop3_and(zero_register, flag_, own_lane_, members_, never));
-    step(mov(value_, 0)).only_if(!flag_);
-    emit(imad(own_lane_, one_, 1, lower_lanes_));
-    set_flag(lop3_and(zero_register, flag_, value_, members_, never));
+    find_disagreeing(lanemask_eq_, 2);
+    set_predicate(lop3_and(zero_register, predicate_, lanemask_eq_, participants_, never));
+    emit_alu(mov(value_, 0)).only_if(!predicate_);
+    emit(imad(lanemask_eq_, one_, 1, lanemask_lt_));
+    set_predicate(lop3_and(zero_register, predicate_, value_, participants_, never));
   }
 
   const Probe& probe_;
   const Access& access_;
-  const Register low_;  // the address, and once that has been used, room for other things
+  const Register low_;  // the address; a temporary once the address has been used
   const Register high_;
-  const Register near_;  // the peers in one sector or bank
-  const Register same_;  // the peers at one address, or in one word of shared memory
-  const Register members_;
-  const Register own_lane_;  // as a mask
+  const Register same_unit_;     // the peers in the same sector or bank
+  const Register same_address_;  // the peers at the same address, or word of shared memory
+  const Register participants_;  // the mask of the lanes that perform the access
+  const Register lanemask_eq_;   // this lane's bit
 };
 
 }  // namespace

@@ -10,12 +10,12 @@ constexpr Field memory_offset{40, 24};
 constexpr Field wide_address{72, 1};
 constexpr Field access_size{73, 3};
 constexpr unsigned eight_bytes = 5;
-constexpr Field eviction{84, 3};
-constexpr unsigned evict_normally = 1;
+constexpr Field eviction_priority{84, 3};
+constexpr unsigned evict_normal = 1;
 constexpr unsigned branch_stall = 5;
 
 template <class Enum>
-unsigned number(Enum value) {
+unsigned encode(Enum value) {
   return static_cast<unsigned>(value);
 }
 
@@ -41,12 +41,12 @@ Instruction multiply_add(unsigned code, Register to, Register from, std::uint32_
       .set(field::predicate_in, never.bits());
 }
 
-Instruction on_stack(unsigned code, int offset) {
+Instruction stack_access(unsigned code, int offset) {
   return make(code)
       .set(field::source_a, stack_pointer)
       .set(memory_offset, offset)
       .set(access_size, eight_bytes)
-      .set(eviction, evict_normally);
+      .set(eviction_priority, evict_normal);
 }
 
 }  // namespace
@@ -62,7 +62,9 @@ Instruction mov_uniform(Register to, unsigned uniform) {
   return mov(to, uniform).set(opcode, 0xc02).set(field::has_uniform_operand, 1);
 }
 
-Instruction s2r(Register to, Special from) { return make(0x919, to, 0).set({72, 8}, number(from)); }
+Instruction s2r(Register to, SpecialRegister from) {
+  return make(0x919, to, 0).set({72, 8}, encode(from));
+}
 
 Instruction imad(Register to, Register from, std::uint32_t factor, Register plus) {
   return multiply_add(0x824, to, from, factor, plus);
@@ -75,13 +77,13 @@ Instruction imad_wide(Register sum, Register from, std::uint32_t factor) {
 Instruction shf_right(Register to, Register from, unsigned bits) {
   constexpr Field type{73, 2};
   constexpr unsigned unsigned_32 = 3;
-  constexpr Field rightwards{76, 1};
+  constexpr Field shift_right{76, 1};
   constexpr Field high_word{80, 1};
   return make(0x819, to, zero_register)
       .set(field::immediate, bits)
       .set(field::source_c, from)
       .set(type, unsigned_32)
-      .set(rightwards, 1)
+      .set(shift_right, 1)
       .set(high_word, 1);
 }
 
@@ -100,8 +102,8 @@ Instruction lop3(Register to, unsigned table, Register a, Register b, Register c
       .set(field::predicate_in, otherwise.bits());
 }
 
-Instruction lop3_number(Register to, unsigned table, Register a, std::uint32_t b, Register c,
-                        Predicate any) {
+Instruction lop3_immediate(Register to, unsigned table, Register a, std::uint32_t b, Register c,
+                           Predicate any) {
   return lop3(to, table, a, 0, c, any).set(opcode, 0x812).set(field::immediate, b);
 }
 
@@ -118,8 +120,8 @@ Instruction isetp(Predicate to, Register from, Compare compare, std::uint32_t va
   return make(0x80c, 0, from)
       .set(field::immediate, value)
       .set(low_half_result, always.bits())
-      .set(combination, number(combine))
-      .set(comparison, number(compare))
+      .set(combination, encode(combine))
+      .set(comparison, encode(compare))
       .set(field::predicate_out, to.index)
       .set(field::second_predicate_out, always.index)
       .set(field::predicate_in, with.bits());
@@ -148,7 +150,7 @@ Instruction plop3_and(Predicate to, Predicate a, Predicate b, bool b_is_uniform)
 
 Instruction vote(Vote kind, Register lanes, Predicate result, Predicate condition) {
   return make(0x806, lanes, 0)
-      .set({72, 2}, number(kind))
+      .set({72, 2}, encode(kind))
       .set(field::predicate_out, result.index)
       .set(field::predicate_in, condition.bits());
 }
@@ -161,19 +163,19 @@ Instruction match(Register lanes, Register value) {
 Instruction qspc(Predicate to, Space space, Register address) {
   return make(0x3aa, zero_register, address)
       .set(wide_address, 1)
-      .set({73, 2}, number(space))
+      .set({73, 2}, encode(space))
       .set(field::predicate_out, to.index);
 }
 
 Instruction stl(int offset, Register pair) {
-  return on_stack(0x387, offset).set(field::source_b, pair);
+  return stack_access(0x387, offset).set(field::source_b, pair);
 }
 
 Instruction ldl(Register pair, int offset) {
-  return on_stack(0x983, offset).set(field::destination, pair);
+  return stack_access(0x983, offset).set(field::destination, pair);
 }
 
-// These three are in the form without a memory descriptor, which needs no uniform register.
+// The next three use the form without a memory descriptor, which needs no uniform register.
 Instruction ldg(const Architecture& architecture, Register pair, Register address) {
   constexpr Field memory_order{77, 4};
   constexpr unsigned weak_on_turing = 7;
@@ -182,7 +184,7 @@ Instruction ldg(const Architecture& architecture, Register pair, Register addres
       .set(access_size, eight_bytes)
       .set(memory_order, architecture.sm == 75 ? weak_on_turing : 0)
       .set(field::predicate_out, always.index)
-      .set(eviction, evict_normally);
+      .set(eviction_priority, evict_normal);
 }
 
 Instruction red(const Architecture& architecture, Register address, std::uint32_t offset,
@@ -195,7 +197,7 @@ Instruction red(const Architecture& architecture, Register address, std::uint32_
       .set(wide_address, 1)
       .set(access_size, unsigned_64)
       .set(scope, architecture.atomic_scope)
-      .set(eviction, evict_normally);
+      .set(eviction_priority, evict_normal);
 }
 
 Instruction red_or(const Architecture& architecture, Register address, Register value) {
@@ -214,9 +216,9 @@ Instruction bra(const Architecture& architecture, std::int64_t bytes) {
 }
 
 Instruction call() {
-  constexpr Field leaves_depth{86, 1};  // .NOINC
+  constexpr Field no_increment{86, 1};  // .NOINC
   return make(0x943)
-      .set(leaves_depth, 1)
+      .set(no_increment, 1)
       .set(field::predicate_in, always.bits())
       .stall(branch_stall);
 }

@@ -9,22 +9,22 @@ namespace warpmeter::sass {
 namespace {
 
 constexpr std::uint32_t info_section = SHT_LOPROC;
-constexpr std::uint8_t format_with_words = 4;
+constexpr std::uint8_t format_with_payload = 4;
 constexpr std::size_t header_size = 4;
 
-constexpr std::uint8_t most_threads = 0x05;
+constexpr std::uint8_t max_threads = 0x05;
 constexpr std::uint8_t required_threads = 0x10;
-constexpr std::uint8_t most_registers = 0x1b;
+constexpr std::uint8_t max_registers = 0x1b;
 constexpr std::uint8_t indirect_branches = 0x34;
-constexpr std::uint8_t annotations = 0x55;  // remarks for a reader, which the twin does without
+constexpr std::uint8_t annotations = 0x55;  // informational, so dropped on rewriting
 constexpr std::uint32_t spill_annotation = 1;
 
 struct Layout {
   std::uint8_t id = 0;
-  std::size_t stride = 0;  // every so many words is an instruction's offset; 0 if none is
+  std::size_t stride = 0;  // every stride-th uint32 is an instruction offset; 0 if none is
 };
 
-// The names are cuobjdump's.
+// Every known attribute. The names are cuobjdump's, without the EIATTR_ prefix.
 constexpr auto layouts = std::to_array<Layout>({
     {0x01},     // PAD
     {0x04},     // CTAIDZ_USED
@@ -54,7 +54,7 @@ constexpr auto layouts = std::to_array<Layout>({
     {0x2f},     // REGCOUNT
     {0x30, 1},  // SW2393858_WAR
     {0x31, 1},  // INT_WARP_WIDE_INSTR_OFFSETS
-    {0x34},     // INDIRECT_BRANCH_TARGETS, which has a layout of its own
+    {0x34},     // INDIRECT_BRANCH_TARGETS; see for_each_branch
     {0x35},     // SW2861232_WAR
     {0x36},     // SW_WAR
     {0x37},     // CUDA_API_VERSION
@@ -84,69 +84,70 @@ constexpr auto layouts = std::to_array<Layout>({
 
 const Layout& layout_of(std::uint8_t id) {
   const auto* layout = std::ranges::find(layouts, id, &Layout::id);
-  if (layout == layouts.end()) throw Error("it has an unknown attribute, {:#x}", id);
+  if (layout == layouts.end())
+    throw Error("the cubin has an unknown .nv.info attribute, {:#x}", id);
   return *layout;
 }
 
-// Each branch is its offset, flags, a count, and that many targets.
-void each_branch(auto& words, auto&& visit) {
-  constexpr std::size_t head = 3;
-  for (std::span rest(words); !rest.empty(); rest = rest.subspan(head + rest[2])) {
-    if (rest.size() < head || rest.size() - head < rest[2]) {
-      throw Error("the cubin is damaged: a list of branch targets is cut");
+// Each indirect branch is listed as its offset, flags, the number of targets, and the targets.
+void for_each_branch(auto& values, auto&& visit) {
+  constexpr std::size_t branch_header = 3;
+  for (std::span rest(values); !rest.empty(); rest = rest.subspan(branch_header + rest[2])) {
+    if (rest.size() < branch_header || rest.size() - branch_header < rest[2]) {
+      throw Error("the cubin is corrupt: a list of branch targets is truncated");
     }
-    visit(rest[0], rest.subspan(head, rest[2]));
+    visit(rest[0], rest.subspan(branch_header, rest[2]));
   }
 }
 
 bool is_for(const auto& entry, Attribute which, std::uint32_t symbol) {
-  return entry.id == static_cast<std::uint8_t>(which) && entry.words.size() == 2 &&
-         entry.words[0] == symbol;
+  return entry.id == static_cast<std::uint8_t>(which) && entry.payload.size() == 2 &&
+         entry.payload[0] == symbol;
 }
 
 }  // namespace
 
 Attributes::Attributes(const Cubin& cubin, std::uint32_t code_section)
-    : section_(cubin.attachment(info_section, code_section)) {
+    : section_(cubin.find_attached_section(info_section, code_section)) {
   ByteView rest = section_ ? cubin.sections()[*section_].bytes : ByteView{};
   while (rest.size() >= header_size) {
     Entry entry{rest[0], rest[1], items_in<std::uint16_t>(rest.subspan(2, 2)).front()};
-    const std::size_t size = entry.format == format_with_words ? entry.value : 0;
+    const std::size_t size = entry.format == format_with_payload ? entry.value : 0;
     if (size % sizeof(std::uint32_t) != 0 || size > rest.size() - header_size) {
-      throw Error("the cubin is damaged: an attribute is cut");
+      throw Error("the cubin is corrupt: an attribute is truncated");
     }
-    entry.words = items_in<std::uint32_t>(rest.subspan(header_size, size));
+    entry.payload = items_in<std::uint32_t>(rest.subspan(header_size, size));
     rest = rest.subspan(header_size + size);
     if (entry.id == annotations) {
-      // Other kinds have other lengths, so the list is read up to the first of them.
-      for (std::span words(entry.words); words.size() >= 2 && words[0] == spill_annotation;
-           words = words.subspan(2)) {
-        spills_.push_back(words[1]);
+      // Other kinds of annotation have other lengths, so reading stops at the first of them.
+      for (std::span values(entry.payload); values.size() >= 2 && values[0] == spill_annotation;
+           values = values.subspan(2)) {
+        spills_.push_back(values[1]);
       }
       continue;
     }
-    layout_of(entry.id);
+    layout_of(entry.id);  // throws if the attribute is unknown
     entries_.push_back(std::move(entry));
   }
 }
 
 std::optional<std::uint32_t> Attributes::get(Attribute which, std::uint32_t symbol) const {
   for (const Entry& entry : entries_) {
-    if (is_for(entry, which, symbol)) return entry.words[1];
+    if (is_for(entry, which, symbol)) return entry.payload[1];
   }
   return std::nullopt;
 }
 
 void Attributes::set(Attribute which, std::uint32_t symbol, std::uint32_t value) {
   for (Entry& entry : entries_) {
-    if (is_for(entry, which, symbol)) entry.words[1] = value;
+    if (is_for(entry, which, symbol)) entry.payload[1] = value;
   }
 }
 
-std::uint64_t Attributes::thread_bound() const {
+std::uint64_t Attributes::max_threads_per_block() const {
   for (const Entry& entry : entries_) {
-    if ((entry.id == most_threads || entry.id == required_threads) && entry.words.size() == 3) {
-      return std::uint64_t{entry.words[0]} * entry.words[1] * entry.words[2];
+    if ((entry.id == max_threads || entry.id == required_threads) && entry.payload.size() == 3) {
+      return std::uint64_t{entry.payload[0]} * entry.payload[1] * entry.payload[2];
     }
   }
   return 0;
@@ -156,41 +157,42 @@ std::vector<std::uint32_t> Attributes::branch_targets(std::uint64_t offset) cons
   std::vector<std::uint32_t> found;
   for (const Entry& entry : entries_) {
     if (entry.id != indirect_branches) continue;
-    each_branch(entry.words, [&](std::uint32_t branch, auto targets) {
+    for_each_branch(entry.payload, [&](std::uint32_t branch, auto targets) {
       if (branch == offset) found.insert(found.end(), targets.begin(), targets.end());
     });
   }
   return found;
 }
 
-void Attributes::allow_registers(unsigned count) {
+void Attributes::raise_register_limit(unsigned count) {
   for (Entry& entry : entries_) {
-    if (entry.id == most_registers && entry.format != format_with_words) {
+    if (entry.id == max_registers && entry.format != format_with_payload) {
       entry.value = std::max(entry.value, static_cast<std::uint16_t>(count));
     }
   }
 }
 
-void Attributes::move_instructions(const std::function<std::uint32_t(std::uint32_t)>& new_offset) {
+void Attributes::remap_offsets(const std::function<std::uint32_t(std::uint32_t)>& new_offset) {
   for (Entry& entry : entries_) {
     if (entry.id == indirect_branches) {
-      each_branch(entry.words, [&](std::uint32_t& branch, auto) { branch = new_offset(branch); });
+      for_each_branch(entry.payload,
+                      [&](std::uint32_t& branch, auto) { branch = new_offset(branch); });
     }
     const std::size_t stride = layout_of(entry.id).stride;
-    for (std::size_t at = 0; stride > 0 && at < entry.words.size(); at += stride) {
-      entry.words[at] = new_offset(entry.words[at]);
+    for (std::size_t index = 0; stride > 0 && index < entry.payload.size(); index += stride) {
+      entry.payload[index] = new_offset(entry.payload[index]);
     }
   }
 }
 
 void Attributes::write_to(CubinEditor& editor) const {
   if (!section_) return;
-  std::vector<std::uint32_t> words;
+  std::vector<std::uint32_t> values;
   for (const Entry& entry : entries_) {
-    words.push_back(entry.format | unsigned{entry.id} << 8U | unsigned{entry.value} << 16U);
-    words.insert(words.end(), entry.words.begin(), entry.words.end());
+    values.push_back(entry.format | unsigned{entry.id} << 8U | unsigned{entry.value} << 16U);
+    values.insert(values.end(), entry.payload.begin(), entry.payload.end());
   }
-  editor.replace(*section_, bytes_of(words));
+  editor.replace(*section_, bytes_of(values));
 }
 
 }  // namespace warpmeter::sass

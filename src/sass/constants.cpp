@@ -10,12 +10,13 @@ namespace {
 constexpr unsigned parameter_bank = 0;
 constexpr unsigned variable_bank = 3;
 constexpr unsigned address_bank = 4;
-constexpr std::uint64_t largest_bank = 0x10000;
+constexpr std::uint64_t max_bank_bytes = 0x10000;
 constexpr unsigned pointer_size = sizeof(std::uint64_t);
 
 constexpr Field bank_number{54, 5};
 
-// The field of the offset in an operand such as c[0x0][0x50], if the instruction has one.
+// Returns the field that holds the offset of a constant operand such as c[0x0][0x50]. Returns
+// nothing if the instruction has no such operand, or indexes it with a register.
 std::optional<Field> constant_operand(const DecodedInstruction& instruction) {
   constexpr unsigned last_arithmetic = 0x117;
   constexpr unsigned third_is_constant = 3;
@@ -34,10 +35,12 @@ std::uint32_t section_of(const Cubin& cubin, const ConstantBank& bank) {
   return cubin.symbols()[bank.variable].st_shndx;
 }
 
-std::uint64_t place_for_address(const Cubin& cubin, const ConstantBank& bank) {
+// Returns the offset in the bank at which the original bank's address is appended.
+std::uint64_t appended_address_offset(const Cubin& cubin, const ConstantBank& bank) {
   const std::uint64_t used = std::max(cubin.sections()[section_of(cubin, bank)].sh_size, bank.size);
-  if (used > largest_bank - pointer_size) {
-    throw Error("it points to a __constant__ variable, and those leave no room for their address");
+  if (used > max_bank_bytes - pointer_size) {
+    throw Error(
+        "the kernel points to a __constant__ variable, and its bank has no room for 8 more bytes");
   }
   return (used + pointer_size - 1) / pointer_size * pointer_size;
 }
@@ -48,7 +51,7 @@ std::optional<ConstantBank> constant_bank(const Cubin& cubin) {
   std::optional<ConstantBank> bank;
   for (const std::uint32_t variable : variables_of(cubin)) {
     const Symbol& symbol = cubin.symbols()[variable];
-    if (cubin.sections()[symbol.st_shndx].name != user_bank) continue;
+    if (cubin.sections()[symbol.st_shndx].name != user_constant_bank) continue;
     if (!bank) bank = {variable, symbol.st_value};
     bank->size = std::max<std::uint64_t>(bank->size, symbol.st_value + symbol.st_size);
   }
@@ -60,45 +63,47 @@ bool bind_bank_address(const Cubin& cubin, const Architecture& architecture,
   Instruction& bits = instruction.bits;
   const auto offset = constant_operand(instruction);
   if (!offset || bits.get(bank_number) != parameter_bank) return false;
-  const unsigned within = bits.get(*offset) - architecture.bank_address;
-  const auto bank = within < pointer_size ? constant_bank(cubin) : std::nullopt;
+  const unsigned byte_in_address = bits.get(*offset) - architecture.bank_address;
+  const auto bank = byte_in_address < pointer_size ? constant_bank(cubin) : std::nullopt;
   if (!bank) return false;
-  bits.set(bank_number, variable_bank).set(*offset, place_for_address(cubin, *bank) + within);
+  bits.set(bank_number, variable_bank)
+      .set(*offset, appended_address_offset(cubin, *bank) + byte_in_address);
   return true;
 }
 
-void keep_bank_address(const Cubin& cubin, const SymbolAddresses& addresses, CubinEditor& editor) {
+void append_bank_address(const Cubin& cubin, const SymbolAddresses& addresses,
+                         CubinEditor& editor) {
   const ConstantBank bank = constant_bank(cubin).value();
   const auto found = addresses.variables.find(bank.variable);
   if (found == addresses.variables.end()) {
-    throw Error("the driver does not say where its constants are");
+    throw Error("the driver does not report the address of the __constant__ variables");
   }
   const std::uint64_t address = found->second - bank.offset;
-  const std::uint64_t place = place_for_address(cubin, bank);
+  const std::uint64_t offset = appended_address_offset(cubin, bank);
   const Section& section = cubin.sections()[section_of(cubin, bank)];
-  if (section.bytes.empty()) throw Error("its constants are not in its file");
+  if (section.bytes.empty()) throw Error("the cubin has no data for its constant bank");
   Bytes bytes(section.bytes.begin(), section.bytes.end());
-  bytes.resize(place + pointer_size);
-  std::memcpy(&bytes[place], &address, pointer_size);
+  bytes.resize(offset + pointer_size);
+  std::memcpy(&bytes[offset], &address, pointer_size);
   editor.replace(section_of(cubin, bank), bytes);
 }
 
 std::set<std::uint32_t> symbols_named_by(const Cubin& cubin, const Program& program) {
   std::set<std::uint32_t> symbols;
   for (const Function& function : program.functions) {
-    for (const Relocation& place : cubin.relocations_of(function.section))
-      symbols.insert(place.symbol);
+    for (const Relocation& entry : cubin.relocations_of(function.section))
+      symbols.insert(entry.symbol);
   }
   std::set<std::uint64_t> slots;
-  program.for_each_instruction([&](const ProgramInstruction& step) {
-    const auto offset = constant_operand(step);
-    if (offset && step.bits.get(bank_number) == address_bank)
-      slots.insert(step.bits.get(*offset) / pointer_size);
+  program.for_each_instruction([&](const ProgramInstruction& instruction) {
+    const auto offset = constant_operand(instruction);
+    if (offset && instruction.bits.get(bank_number) == address_bank)
+      slots.insert(instruction.bits.get(*offset) / pointer_size);
   });
   for (std::uint32_t section = 0; section < cubin.sections().size(); ++section) {
     if (cubin.sections()[section].name != ".nv.constant4") continue;
-    for (const Relocation& place : cubin.relocations_of(section)) {
-      if (slots.contains(place.offset / pointer_size)) symbols.insert(place.symbol);
+    for (const Relocation& entry : cubin.relocations_of(section)) {
+      if (slots.contains(entry.offset / pointer_size)) symbols.insert(entry.symbol);
     }
   }
   return symbols;

@@ -1,9 +1,11 @@
-// The module's __constant__ variables. Code reads them from a bank that the driver gives each
-// module, so a twin needs a copy of the original's before each launch.
+// Handles the module's __constant__ variables. Code reads them from a constant bank that the driver
+// gives each module, so the original's bank must be copied to the instrumented module's before each
+// launch.
 //
-// A pointer to one is made from the bank's address, which the driver puts among the kernel's
-// parameters. Such a pointer may outlive the launch, so a twin uses the original's address instead.
-// That is kept at the end of its own bank, which an instruction reads just as it does a parameter.
+// Code forms a pointer to such a variable from the bank's address, which the driver puts in the
+// parameter bank. The pointer may outlive the launch, so instrumented code must use the address of
+// the original's bank. The rewriter appends that address to the instrumented module's bank, where
+// an instruction can read it with the same kind of operand.
 #pragma once
 
 #include <set>
@@ -14,22 +16,23 @@
 
 namespace warpmeter::sass {
 
-// The bank, named by one variable in it.
+// The bank of __constant__ variables. The driver can locate it only through a variable in it.
 struct ConstantBank {
-  std::uint32_t variable = 0;
-  std::uint64_t offset = 0;  // of that variable
+  std::uint32_t variable = 0;  // a symbol
+  std::uint64_t offset = 0;    // of that variable in the bank
   std::uint64_t size = 0;
 };
+// Returns nothing if the module has no __constant__ variables.
 std::optional<ConstantBank> constant_bank(const Cubin& cubin);
 
-// If the instruction reads the bank's address, has it read the original's and returns true. The
-// twin then needs `keep_bank_address`.
+// If the instruction reads the bank's address, redirects it to the original bank's address and
+// returns true. The caller must then call `append_bank_address`.
 bool bind_bank_address(const Cubin& cubin, const Architecture& architecture,
                        DecodedInstruction& instruction);
-void keep_bank_address(const Cubin& cubin, const SymbolAddresses& addresses, CubinEditor& editor);
+void append_bank_address(const Cubin& cubin, const SymbolAddresses& addresses, CubinEditor& editor);
 
-// The symbols whose addresses the code itself asks for: by a relocation, or from the bank of
-// addresses.
+// The symbols whose addresses the program's code uses, either through a relocation or by loading
+// them from constant bank 4.
 std::set<std::uint32_t> symbols_named_by(const Cubin& cubin, const Program& program);
 
 }  // namespace warpmeter::sass

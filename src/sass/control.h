@@ -1,4 +1,4 @@
-// The instructions that steer threads, or that depend on their own address.
+// Decodes control-flow instructions, and other instructions that depend on their own address.
 #pragma once
 
 #include <optional>
@@ -8,33 +8,38 @@
 
 namespace warpmeter::sass {
 
-// An instruction whose operation is known.
+// An instruction together with its row in the opcode table.
 struct DecodedInstruction {
   Instruction bits;
   const Opcode* opcode = nullptr;
 
   [[nodiscard]] Flow flow() const { return opcode->flow; }
 
-  // A branch, call or return, as ncu counts them.
+  // Whether this is a branch, call or return, as ncu counts them.
   [[nodiscard]] bool is_branch() const;
-  // Whether other threads may run the next instruction than ran this one.
+  // Whether this ends a basic block: the set of threads that runs the next instruction may differ
+  // from the set that ran this one.
   [[nodiscard]] bool ends_block(const Architecture& architecture) const;
-  // Whether its offset names its target outright, and not the base for a register.
+  // Whether the target is encoded in the instruction, and not computed from a register.
   [[nodiscard]] bool is_direct() const;
-  // The register in which each thread has a target of its own.
+  // The register that holds each thread's target. Returns nothing for a direct branch, or if the
+  // target is the same for the whole warp.
   [[nodiscard]] std::optional<Register> target_register() const;
-  // Whether the guard alone decides between going on to the next instruction and leaving.
-  [[nodiscard]] bool guard_decides() const;
-  // Whether its predicates may send the threads of a warp two ways.
-  [[nodiscard]] bool may_split() const;
-  // Before Hopper, LEPC gives its own address with no offset to mend, so it cannot be moved.
-  [[nodiscard]] bool is_pinned(const Architecture& architecture) const;
+  // Whether this is a BRA or EXIT that is taken exactly when its guard predicate is true.
+  [[nodiscard]] bool is_taken_iff_guard() const;
+  // Whether this is a branch whose predicates may make the threads of a warp diverge.
+  [[nodiscard]] bool may_diverge() const;
+  // Whether the instruction must stay at its address. Before Hopper, LEPC loads its own address and
+  // has no offset field that could compensate for a move.
+  [[nodiscard]] bool is_position_dependent(const Architecture& architecture) const;
 
-  // Its distance in bytes from the next instruction to the place that it names, if it has one.
+  // The PC-relative offset, in bytes from the next instruction. Returns nothing if the instruction
+  // has no such operand.
   [[nodiscard]] std::optional<std::int64_t> offset(const Architecture& architecture) const;
   void set_offset(const Architecture& architecture, std::int64_t bytes);
 };
 
+// Encodes a PC-relative offset, in bytes from the next instruction.
 void set_branch_offset(Instruction& branch, const Architecture& architecture, std::int64_t bytes);
 
 }  // namespace warpmeter::sass

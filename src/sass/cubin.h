@@ -1,4 +1,5 @@
-// A cubin, which is an ELF file: a checked view of its parts, and an edited copy.
+// Cubins, which are ELF files: `Cubin` is a validated view of one, and `CubinEditor` makes a
+// modified copy.
 #pragma once
 
 #include <elf.h>
@@ -16,6 +17,7 @@ namespace warpmeter::sass {
 using Bytes = std::vector<std::uint8_t>;
 using ByteView = std::span<const std::uint8_t>;
 
+// Copies bytes, which may be unaligned, into an array. A partial item at the end is ignored.
 template <class Item>
 std::vector<Item> items_in(ByteView bytes) {
   std::vector<Item> items(bytes.size() / sizeof(Item));
@@ -42,17 +44,17 @@ struct Symbol : Elf64_Sym {
 };
 
 struct Relocation {
-  std::uint32_t table = 0;  // the section that lists it
+  std::uint32_t table = 0;  // the SHT_REL or SHT_RELA section that lists it
   std::uint64_t offset = 0;
   std::uint32_t type = 0;
   std::uint32_t symbol = 0;
-  std::optional<std::int64_t> addend;  // none if it lies in the place to be filled
+  std::optional<std::int64_t> addend;  // empty for SHT_REL, whose addend is in the patched bytes
 };
 
 class Cubin {
  public:
-  // `image` must outlive this. Throws Error if it is not a sound cubin. After that, every section
-  // that a symbol names and every symbol that a relocation names exists.
+  // `image` must outlive this object. Throws Error if it is not a valid cubin. Otherwise, every
+  // symbol's section and every relocation's symbol is known to exist.
   explicit Cubin(ByteView image);
 
   [[nodiscard]] ByteView image() const { return image_; }
@@ -61,12 +63,13 @@ class Cubin {
   [[nodiscard]] const std::vector<Section>& sections() const { return sections_; }
   [[nodiscard]] const std::vector<Symbol>& symbols() const { return symbols_; }
 
-  // Those to be applied to a section.
+  // The relocations that apply to `section`.
   [[nodiscard]] std::span<const Relocation> relocations_of(std::uint32_t section) const;
-  // The section of this type that belongs to another, or to none if `owner` is 0.
-  [[nodiscard]] std::optional<std::uint32_t> attachment(std::uint32_t type,
-                                                        std::uint32_t owner) const;
+  // Finds the section of this type whose sh_info is `owner`. An `owner` of 0 means the module.
+  [[nodiscard]] std::optional<std::uint32_t> find_attached_section(std::uint32_t type,
+                                                                   std::uint32_t owner) const;
 
+  // Returns the index of the kernel's symbol. `name` is mangled.
   [[nodiscard]] std::optional<std::uint32_t> find_kernel(std::string_view name) const;
   [[nodiscard]] std::size_t kernel_count() const;
 
@@ -82,7 +85,7 @@ class Cubin {
   std::map<std::uint32_t, std::vector<Relocation>> relocations_;
 };
 
-// Nothing in the image moves: a section that changes is written again at the end.
+// No existing data moves: a section that grows is written again at the end of the image.
 class CubinEditor {
  public:
   explicit CubinEditor(const Cubin& cubin);
@@ -91,7 +94,8 @@ class CubinEditor {
   Elf64_Sym& symbol(std::uint32_t index) { return symbols_.at(index); }
 
   void replace(std::uint32_t section, ByteView bytes);
-  // Each goes to the table that it names, which must be one of that section's.
+  // Replaces the relocations that apply to `section`. Each is written to its `table`, which must be
+  // one of that section's relocation tables.
   void replace_relocations(std::uint32_t section, std::span<const Relocation> relocations);
   void drop_sections_from(std::size_t first) { sections_.resize(first); }
 

@@ -13,15 +13,15 @@ Emitter::Emitter(const ProbePlan& plan, const ScratchRegisters& scratch, std::ui
       address_(scratch.pairs[0]),
       value_(scratch.pairs[1]),
       one_(scratch.pairs[2]),
-      lower_lanes_(scratch.pairs[3]),
-      flag_(scratch.predicate),
-      own_scoreboard_(1U << scratch.scoreboard) {}
+      lanemask_lt_(scratch.pairs[3]),
+      predicate_(scratch.predicate),
+      probe_scoreboard_(1U << scratch.scoreboard) {}
 
 Instruction& Emitter::emit(Instruction instruction) {
-  return code_.emplace_back(instruction.wait_for(std::exchange(next_wait_, 0)));
+  return code_.emplace_back(instruction.wait_for(std::exchange(pending_waits_, 0)));
 }
 
-Instruction& Emitter::emit_late(Instruction instruction) {
+Instruction& Emitter::emit_variable_latency(Instruction instruction) {
   return emit(instruction)
       .set(field::write_scoreboard, scratch_.scoreboard)
       .stall(scoreboard_latency);
@@ -29,7 +29,7 @@ Instruction& Emitter::emit_late(Instruction instruction) {
 
 Instruction& Emitter::emit_reduction(Instruction reduction) {
   return emit(reduction)
-      .only_if(!flag_)
+      .only_if(!predicate_)
       .set(field::read_scoreboard, scratch_.scoreboard)
       .stall(scoreboard_latency);
 }
@@ -42,9 +42,9 @@ Instruction& Emitter::emit_add(CounterIndex counter, Register value) {
 void Emitter::count_lanes(CounterIndex counter, Predicate condition) {
   using namespace assemble;
   emit(vote(Vote::any, value_, always, condition)).stall(register_latency);
-  emit(lop3_and(zero_register, flag_, value_, lower_lanes_, !condition));
-  emit_late(popc(value_, value_)).stall(predicate_latency - 1);
-  emit_add(counter, value_).wait_for(own_scoreboard_);
+  emit(lop3_and(zero_register, predicate_, value_, lanemask_lt_, !condition));
+  emit_variable_latency(popc(value_, value_)).stall(predicate_latency - 1);
+  emit_add(counter, value_).wait_for(probe_scoreboard_);
 }
 
 }  // namespace warpmeter::sass

@@ -1,4 +1,5 @@
-// What all probes are written with: their registers, their timing, and adding to a counter.
+// The base of all probe code generators: the scratch registers' roles, stall counts and
+// scoreboards, and the sequence that adds to a counter.
 #pragma once
 
 #include "sass/assemble.h"
@@ -6,46 +7,47 @@
 
 namespace warpmeter::sass {
 
-// Cycles until a result can be used: the longest of any architecture.
+// The stall counts after which a result can be used: the longest of any supported architecture.
 inline constexpr unsigned register_latency = 6;
 inline constexpr unsigned predicate_latency = 13;
-inline constexpr unsigned scoreboard_latency = 2;  // until a wait sees that it is held
+inline constexpr unsigned scoreboard_latency = 2;  // until a wait sees the scoreboard as held
 
 constexpr std::uint32_t low_half(std::uint64_t value) { return static_cast<std::uint32_t>(value); }
 constexpr std::uint32_t high_half(std::uint64_t value) { return low_half(value >> 32U); }
 
 class Emitter {
  public:
-  // Appends to `code`. `counters` is the GPU address of the twin's memory.
+  // Appends to `code`. `counters` is the GPU address of the probes' memory.
   Emitter(const ProbePlan& plan, const ScratchRegisters& scratch, std::uint64_t counters,
           std::vector<Instruction>& code);
 
-  // Where a borrowed pair is kept, from the stack pointer.
+  // The offset from the stack pointer at which a borrowed register pair is saved.
   static int stack_slot(std::size_t pair) { return -8 * static_cast<int>(pair + 1); }
 
  protected:
   Instruction& emit(Instruction instruction);
-  // For one whose result comes after an unknown time.
-  Instruction& emit_late(Instruction instruction);
-  // These two are run by the lanes whose flag is clear.
+  // Emits an instruction that holds the probes' scoreboard until it has written its result.
+  Instruction& emit_variable_latency(Instruction instruction);
+  // These two emit a RED that runs only in the lanes whose `predicate_` is false.
   Instruction& emit_reduction(Instruction reduction);
   Instruction& emit_add(CounterIndex counter, Register value);
-  // The lowest lane whose condition holds counts them all. It is left with the count in `value_`,
-  // and is the only one whose flag is clear.
+  // Adds the number of lanes whose `condition` is true to `counter`. The lowest of those lanes does
+  // the add. Afterwards it has the count in `value_`, and it is the only lane whose `predicate_` is
+  // false.
   void count_lanes(CounterIndex counter, Predicate condition);
 
   const ProbePlan& plan_;
   const ScratchRegisters& scratch_;
   const std::uint64_t counters_;
   std::vector<Instruction>& code_;
-  unsigned next_wait_ = 0;  // the scoreboards that the next instruction is to wait for
+  unsigned pending_waits_ = 0;  // the scoreboards that the next instruction must wait for
 
-  const Register address_;  // of this warp's copy of the counters
-  const Register value_;    // its upper half stays 0
-  const Register one_;
-  const Register lower_lanes_;
-  const Predicate flag_;
-  const unsigned own_scoreboard_;  // as a mask
+  const Register address_;      // a pair: the address of this warp's copy of the counters
+  const Register value_;        // a pair whose upper half stays 0
+  const Register one_;          // a pair that holds 1
+  const Register lanemask_lt_;  // SR_LTMASK: the lanes below this one
+  const Predicate predicate_;
+  const unsigned probe_scoreboard_;  // as a mask
 };
 
 }  // namespace warpmeter::sass

@@ -1,5 +1,5 @@
-// What a kernel's code shows of how it may depend on other work, or be seen by it. Each answer errs
-// on the side of the hazard.
+// Static analysis of how a kernel may depend on concurrent work, or be observed by it. The analysis
+// is conservative: a hazard that cannot be ruled out is reported.
 #pragma once
 
 #include "sass/program.h"
@@ -7,15 +7,17 @@
 namespace warpmeter::sass {
 
 struct Hazards {
-  // It can poll global memory, so it may not end until another thread or kernel has gone on.
+  // The kernel can poll global memory, so it may not finish until another thread or kernel makes
+  // progress.
   bool may_wait = false;
-  // It has atomics, ordered accesses or fences, by which it may share data with running work.
+  // The kernel has atomics, strong loads or fences, through which it may share data with concurrent
+  // work.
   bool synchronizes = false;
-  // Some of those are for the whole system, as signals to the host or to another GPU must be.
+  // The kernel has an access or fence of system scope, as needed to signal the host or a peer GPU.
   bool system_scope = false;
-  // It may change global memory in a way that no probe sees.
+  // The kernel may write global memory in a way that access probes do not record.
   bool unseen_writes = false;
-  // It reads a clock, its place on the GPU or the result of an atomic, so two runs on the same
+  // The kernel reads a clock, an SM or warp id, or the result of an atomic, so two runs on the same
   // input may write different bytes.
   bool nondeterministic = false;
 };

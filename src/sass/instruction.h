@@ -1,4 +1,4 @@
-// One 128-bit machine instruction, and the fields that lie in the same place from Turing on.
+// One 128-bit SASS instruction, and the bit fields that keep their position from Turing on.
 #pragma once
 
 #include <cstddef>
@@ -6,15 +6,17 @@
 
 namespace warpmeter::sass {
 
+// A range of bits in an instruction.
 struct Field {
   unsigned first = 0;
   unsigned width = 0;
 };
 
 namespace field {
+// The low 12 bits are the opcode: the operation, and the form of its operands.
 inline constexpr Field operation{0, 9};
-inline constexpr Field form{9, 3};  // which operands are registers, constants or immediates
-inline constexpr Field guard{12, 4};
+inline constexpr Field form{9, 3};    // which operands are registers, constants or immediates
+inline constexpr Field guard{12, 4};  // the guard predicate, as in @!P0
 inline constexpr Field destination{16, 8};
 inline constexpr Field source_a{24, 8};
 inline constexpr Field source_b{32, 8};
@@ -25,14 +27,15 @@ inline constexpr Field second_predicate_out{84, 3};
 inline constexpr Field predicate_in{87, 4};
 inline constexpr Field has_uniform_operand{91, 1};
 
-// The compiler, not the hardware, keeps instructions apart. One of fixed latency is followed by
-// enough stall cycles. Any other holds a scoreboard until it has read or written its registers, and
-// later ones wait for that.
+// The control code. The compiler, not the hardware, resolves dependencies between instructions. An
+// instruction of fixed latency is followed by enough stall cycles. An instruction of variable
+// latency holds a scoreboard until it has read or written its registers, and the instructions that
+// depend on it name that scoreboard in their wait mask.
 inline constexpr Field stall{105, 4};
 inline constexpr Field write_scoreboard{110, 3};
 inline constexpr Field read_scoreboard{113, 3};
 inline constexpr Field wait_mask{116, 6};
-inline constexpr Field reuse{122, 4};  // keeps operands for the very next instruction
+inline constexpr Field reuse{122, 4};  // .reuse: caches operands for the next instruction
 }  // namespace field
 
 inline constexpr std::size_t instruction_size = 16;
@@ -43,43 +46,43 @@ inline constexpr unsigned all_scoreboards = (1U << scoreboard_count) - 1;
 
 using Register = unsigned;
 inline constexpr Register stack_pointer = 1;
-inline constexpr Register zero_register = 255;
+inline constexpr Register zero_register = 255;  // RZ
 
-// P0 to P6, or PT, which is always true.
+// A predicate operand, which may be negated: P0 to P6, or PT, which is always true.
 struct Predicate {
   static constexpr unsigned count = 7;
-  static constexpr unsigned negation = 8;
+  static constexpr unsigned negation_bit = 8;
 
   unsigned index = count;
   bool negated = false;
 
   static constexpr Predicate from_bits(unsigned bits) {
-    return {bits % negation, bits >= negation};
+    return {bits % negation_bit, bits >= negation_bit};
   }
-  [[nodiscard]] constexpr unsigned bits() const { return index + (negated ? negation : 0); }
+  [[nodiscard]] constexpr unsigned bits() const { return index + (negated ? negation_bit : 0); }
   [[nodiscard]] constexpr bool is_constant() const { return index == count; }
   constexpr Predicate operator!() const { return {index, !negated}; }
   bool operator==(const Predicate&) const = default;
 };
 
-inline constexpr Predicate always;
-inline constexpr Predicate never = !always;
+inline constexpr Predicate always;           // PT
+inline constexpr Predicate never = !always;  // !PT
 
 class Instruction {
  public:
-  // For fields of up to 32 bits.
-  [[nodiscard]] constexpr unsigned get(Field part) const {
-    return static_cast<unsigned>((bits_ >> part.first) & mask(part));
+  // The field must be at most 32 bits wide.
+  [[nodiscard]] constexpr unsigned get(Field range) const {
+    return static_cast<unsigned>((bits_ >> range.first) & mask(range));
   }
 
-  [[nodiscard]] constexpr std::int64_t get_signed(Field part) const {
-    const unsigned unused = 64 - part.width;
-    return static_cast<std::int64_t>(static_cast<std::uint64_t>(bits_ >> part.first) << unused) >>
+  [[nodiscard]] constexpr std::int64_t get_signed(Field range) const {
+    const unsigned unused = 64 - range.width;
+    return static_cast<std::int64_t>(static_cast<std::uint64_t>(bits_ >> range.first) << unused) >>
            unused;
   }
 
-  constexpr Instruction& set(Field part, std::uint64_t value) {
-    bits_ = (bits_ & ~(mask(part) << part.first)) | ((value & mask(part)) << part.first);
+  constexpr Instruction& set(Field range, std::uint64_t value) {
+    bits_ = (bits_ & ~(mask(range) << range.first)) | ((value & mask(range)) << range.first);
     return *this;
   }
 
@@ -92,6 +95,7 @@ class Instruction {
 
   constexpr Instruction& only_if(Predicate guard) { return set(field::guard, guard.bits()); }
   constexpr Instruction& stall(unsigned cycles) { return set(field::stall, cycles); }
+  // Adds a mask of scoreboards to those that the instruction already waits for.
   constexpr Instruction& wait_for(unsigned scoreboards) {
     return set(field::wait_mask, get(field::wait_mask) | scoreboards);
   }
@@ -101,7 +105,7 @@ class Instruction {
  private:
   __extension__ using Bits = unsigned __int128;
 
-  static constexpr Bits mask(Field part) { return (Bits{1} << part.width) - 1; }
+  static constexpr Bits mask(Field range) { return (Bits{1} << range.width) - 1; }
 
   Bits bits_ = 0;
 };

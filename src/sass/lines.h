@@ -1,4 +1,4 @@
-// Which line of source each instruction came from, by a cubin's DWARF line table.
+// Maps instructions to source lines, using the cubin's DWARF line table (.debug_line).
 #pragma once
 
 #include <string>
@@ -9,9 +9,10 @@ namespace warpmeter::sass {
 
 struct SourceFile {
   std::string path;
-  std::uint64_t size = 0;  // when it was compiled; 0 if the compiler does not say
+  std::uint64_t size = 0;  // in bytes, at compile time; 0 if the compiler did not record it
 };
 
+// One level of an instruction's inlining stack.
 struct Frame {
   const SourceFile* file = nullptr;
   std::uint32_t line = 0;
@@ -20,10 +21,12 @@ struct Frame {
 class LineTable {
  public:
   LineTable() = default;
-  // Empty without -lineinfo or -G. Throws Error if the table is damaged.
+  // The table is empty unless the code was compiled with -lineinfo or -G. Throws Error if
+  // .debug_line is corrupt.
   explicit LineTable(const Cubin& cubin);
 
-  // The line, and then each line at which that was inlined. Empty if it is not known.
+  // Returns the instruction's line, followed by each call site that it was inlined into, the
+  // innermost first. Empty if the line is unknown.
   [[nodiscard]] std::vector<Frame> frames_at(std::uint32_t section, std::uint64_t offset) const;
 
  private:
@@ -32,12 +35,13 @@ class LineTable {
   struct Row {
     std::size_t file = 0;
     std::uint32_t line = 0;
-    std::optional<std::size_t> caller;  // an earlier row
+    std::optional<std::size_t> caller;  // the row of the inlined call site, which comes earlier
   };
 
   std::vector<SourceFile> files_;
   std::vector<Row> rows_;
-  // By section and offset: the row that holds from there on, if any does.
+  // Maps a section and an offset to the row that applies from there on. An empty value means that
+  // the code from there on has no line.
   std::map<std::pair<std::uint32_t, std::uint64_t>, std::optional<std::size_t>> starts_;
 };
 

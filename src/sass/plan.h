@@ -1,4 +1,5 @@
-// Which probes a program needs, and how the count of every instruction follows from theirs.
+// Plans the instrumentation: which probes a program needs, where they go, and how each
+// instruction's counts are derived from the probes' counters.
 #pragma once
 
 #include "sass/program.h"
@@ -6,89 +7,95 @@
 
 namespace warpmeter::sass {
 
-// The index of a 64-bit counter.
+// The index of one of the probes' 64-bit counters.
 using CounterIndex = std::uint32_t;
 
+// A short sequence of inserted instructions that adds to counters in global memory.
 struct Probe {
   enum class Kind : std::uint8_t {
-    set_up,    // counts nothing: loads the registers that the other probes use
-    block,     // two counters: warps, and their idle lanes
-    lanes,     // threads whose `condition` holds
-    split,     // warps that disagree on `condition` and `also`
-    targets,   // two counters: warps that disagree on `target`, and their targets beyond the first
-    dispatch,  // leads virtual calls to the twin, and counts the threads that it could not
-    access,    // the counters in `access_counter`, for the threads of `access` in its space
+    set_up,      // no counter: initialises the scratch registers for the other probes
+    block,       // two counters: warps that enter a basic block, and their inactive lanes
+    lanes,       // threads whose `condition` is true
+    divergence,  // warps whose lanes disagree on `condition && second_condition`
+    targets,     // two counters: warps that diverge on `target`, and their extra targets
+    dispatch,    // redirects virtual calls to instrumented code; counts threads it misses
+    access,      // the counters of `access_counter`, for threads that access its space
   };
 
   Kind kind = Kind::block;
-  CounterIndex counter = 0;
+  CounterIndex counter = 0;  // the first of its counters
   Predicate condition;
-  bool uniform = false;  // `condition` is a uniform predicate
-  Predicate also;
-  Register target = 0;
-  // It would count the same before any step of its block from the one to the other.
+  bool uniform = false;        // `condition` is a uniform predicate
+  Predicate second_condition;  // a branch's predicate operand
+  Register target = 0;         // an indirect branch's target register
+  // The probe may go before any instruction from `earliest` to `latest`; the count is the same.
   std::size_t earliest = 0;
   std::size_t latest = 0;
   Access access;
-  bool marks_writes = false;  // an access probe also records its bytes in the write map
+  bool tracks_writes = false;  // the access probe also records written bytes in the write map
 };
 
-// An access probe's counters, as steps from its first.
+// An access probe's counters, as offsets from `Probe::counter`.
 namespace access_counter {
 inline constexpr CounterIndex requests = 0;
-inline constexpr CounterIndex addresses = 1;  // different ones, in each request
-inline constexpr CounterIndex units = 2;      // sectors, or wavefronts of shared memory
-inline constexpr CounterIndex fewest = 3;     // how many of those could have been enough
-inline constexpr CounterIndex strays = 4;     // threads that wrote to a page that has no marks
+inline constexpr CounterIndex addresses = 1;        // distinct addresses, summed over requests
+inline constexpr CounterIndex units = 2;            // sectors, or wavefronts of shared memory
+inline constexpr CounterIndex fewest = 3;           // the ideal number of sectors or wavefronts
+inline constexpr CounterIndex unmapped_writes = 4;  // threads that wrote to a page with no bitmap
 }  // namespace access_counter
 
-// What is counted besides instructions.
+// What is measured in addition to instruction counts.
 struct ProbeOptions {
-  bool accesses = false;
-  bool writes = false;  // which bytes of global memory are written; it needs `accesses`
+  bool accesses = false;  // the requests, sectors and wavefronts of each memory access
+  bool writes = false;    // which bytes of global memory are written; requires `accesses`
 };
 
-// How many of a block's threads have an instruction's guard true.
+// How to derive the number of threads for which an instruction's guard predicate is true.
 struct GuardCount {
-  enum class Source : std::uint8_t { nothing, lanes, block };
+  // What `counter` belongs to: nothing (the count is 0), a `lanes` probe, or a `block` probe.
+  enum class Source : std::uint8_t { none, lanes, block };
 
-  Source source = Source::nothing;
+  Source source = Source::none;
   CounterIndex counter = 0;
-  bool rest = true;  // not those of the source, but the others
+  bool complement = true;  // the result is the basic block's threads minus that count
 };
 
 struct InstructionPlan {
   std::vector<Probe> before;
   std::vector<Probe> after;
-  CounterIndex block = 0;
-  GuardCount share;
+  CounterIndex block = 0;  // the first counter of its basic block's probe
+  GuardCount guard_count;
 };
 
-// Warps add to one of many copies of the counters, so that they seldom queue for the same address.
+// The counters are replicated, and each warp adds to one copy, so that the atomics seldom contend
+// for an address.
 struct CounterLayout {
   CounterIndex counters = 0;
 
   [[nodiscard]] std::size_t copy_bytes() const;
-  [[nodiscard]] unsigned copy_bits() const;  // there are 2 to the power of this
+  [[nodiscard]] unsigned copy_bits() const;  // log2 of the number of copies
   [[nodiscard]] std::size_t bytes() const { return copy_bytes() << copy_bits(); }
 };
 
 struct ProbePlan {
   Program program;
   ProbeOptions options;
-  std::vector<std::vector<InstructionPlan>> functions;  // in step with the program's
+  std::vector<std::vector<InstructionPlan>> functions;  // parallel to `program.functions`
   CounterLayout layout;
 
-  // Of the memory that a twin needs: its counters, and then the write map's table if it has one.
+  // The size of the probes' GPU memory: the counters, followed by the write map's page table if
+  // writes are tracked.
   [[nodiscard]] std::size_t memory_bytes() const {
     return layout.bytes() + (options.writes ? write_map::table_bytes : 0);
   }
 };
 
+// Throws Error if the program cannot be instrumented.
 ProbePlan plan_probes(Program program, ProbeOptions options = {});
 
-// Moves probes together, for when each group of them costs a saving and restoring of registers.
-// That also waits for every predicate, without which a probe could not leave its instruction.
+// Moves probes into as few groups as possible. Use it only with borrowed registers, where each
+// group costs a save and a restore. The save also waits for every pending predicate, which is what
+// makes it safe to move a probe away from its instruction.
 ProbePlan gather_probes(ProbePlan plan);
 
 }  // namespace warpmeter::sass

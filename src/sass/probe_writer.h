@@ -1,5 +1,6 @@
-// Writes the machine code of probes. It leaves the program's registers and predicates as they were,
-// never branches, and waits only for instructions that have been issued.
+// Generates the SASS of probes. A probe preserves the program's registers and predicates, never
+// branches (except to redirect a virtual call), and waits only for instructions that have already
+// been issued.
 #pragma once
 
 #include "sass/emitter.h"
@@ -8,36 +9,38 @@ namespace warpmeter::sass {
 
 class ProbeWriter : Emitter {
  public:
-  // A call that needs a relocation.
+  // An emitted call whose target a relocation must fill in.
   struct Call {
-    std::size_t at = 0;
-    std::uint32_t function = 0;
+    std::size_t index = 0;       // in the code
+    std::uint32_t function = 0;  // the callee's symbol
   };
 
-  // Appends to `code`. `counters` is their address on the GPU.
+  // Appends to `code`. `counters` is the GPU address of the probes' memory.
   ProbeWriter(const ProbePlan& plan, const ScratchRegisters& scratch, std::uint64_t counters,
               std::vector<Instruction>& code);
 
-  // `wait_mask` is that of the instruction that the probes look at, which may guard its operands.
+  // Emits a group of probes. `wait_mask` is that of the instruction that they measure: a probe that
+  // reads the instruction's operands must wait for the same scoreboards.
   void write(std::span<const Probe> probes, unsigned wait_mask);
 
-  // An instruction of the program, with what it needs in order to run between probes.
-  [[nodiscard]] Instruction adapt(const ProgramInstruction& step) const;
+  // Returns an instruction of the program, with the scoreboards and waits that it needs in order to
+  // run between probes.
+  [[nodiscard]] Instruction with_probe_scoreboards(const ProgramInstruction& instruction) const;
 
   [[nodiscard]] const std::vector<Call>& calls() const { return calls_; }
 
  private:
   void write_counting(std::span<const Probe> probes, unsigned wait_mask);
-  void write_one(const Probe& probe);
+  void write_probe(const Probe& probe);
   void set_up();
   void save();
   void restore();
   void count_block(CounterIndex warps);
-  void count_split(const Probe& probe);
+  void count_divergence(const Probe& probe);
   void count_targets(const Probe& probe);
   void dispatch(const Probe& probe, unsigned wait_mask);
 
-  const Register kept_predicate_;
+  const Register saved_predicate_;
   std::vector<Call> calls_;
 };
 

@@ -1,4 +1,4 @@
-// A kernel and all the functions that it may call, decoded and cut into basic blocks.
+// A kernel and every function that it may call, decoded and divided into basic blocks.
 #pragma once
 
 #include <algorithm>
@@ -12,13 +12,13 @@ namespace warpmeter::sass {
 
 struct ProgramInstruction : DecodedInstruction {
   bool starts_block = false;
-  bool jumped_to = false;   // it is not reached from the step before alone
-  bool may_escape = false;  // it may call code that is not part of the program
-  bool spills = false;      // it puts a register on the stack for want of room, or fetches one back
+  bool is_branch_target = false;         // it can be reached other than by falling through
+  bool may_call_uninstrumented = false;  // its callee may be outside the `Program`
+  bool spills = false;                   // it spills a register to the stack, or refills one
 };
 
-// One section of code. The functions that ptxas compiled along with a kernel are inside the
-// kernel's.
+// One section of code. Device functions that ptxas compiled together with a kernel are inside the
+// kernel's section.
 struct Function {
   std::uint32_t symbol = 0;
   std::uint32_t section = 0;
@@ -30,42 +30,43 @@ struct Program {
   const Architecture* architecture = nullptr;
   Attributes module_attributes;
   std::vector<Function> functions;  // the kernel first
-  // Objects point to the original module's code. A call to one of these addresses is led to the
-  // twin's function instead.
+  // The address of each virtual function in the original module, by symbol. Vtables point to the
+  // original code, so a call to one of these addresses is redirected to the instrumented function.
   std::map<std::uint32_t, std::uint64_t> virtual_functions;
-  // Whether its module has device functions in sections of their own, as with -rdc or -G. If not, a
-  // call that escapes can only be to the driver's printf, malloc or assert.
+  // Whether the module has device functions in separate sections, as with -rdc or -G. If it does
+  // not, a call to uninstrumented code can only be to the driver's printf, malloc or assert.
   bool has_separate_functions = false;
 
   [[nodiscard]] const Function& kernel() const { return functions.front(); }
-  // The most that any function needs, as the driver counts them.
+  // The highest register count of any function, as the driver counts registers.
   [[nodiscard]] unsigned registers() const;
-  // One that no instruction mentions.
+  // Returns a predicate register that no instruction uses, if there is one.
   [[nodiscard]] std::optional<Predicate> free_predicate() const;
-  // Whether the kernel's first instruction sets the stack pointer, as in all compiled code.
+  // Whether the kernel's first instruction sets the stack pointer, as it does in all compiled code.
   [[nodiscard]] bool has_stack() const;
-  // Whether it has any means of seeing what other blocks write while it runs.
+  // Whether the kernel has any way to observe what other thread blocks write while it runs.
   [[nodiscard]] bool may_wait_for_blocks() const;
 
-  [[nodiscard]] bool any_instruction(auto&& holds) const {
+  [[nodiscard]] bool any_instruction(auto&& test) const {
     return std::ranges::any_of(functions, [&](const Function& function) {
-      return std::ranges::any_of(function.steps, holds);
+      return std::ranges::any_of(function.steps, test);
     });
   }
 
   void for_each_instruction(auto&& visit) const {
     for (const Function& function : functions) {
-      for (const ProgramInstruction& step : function.steps) visit(step);
+      for (const ProgramInstruction& instruction : function.steps) visit(instruction);
     }
   }
 };
 
-// Throws Error, with the reason, unless all of the code is understood.
+// Decodes `kernel` and its callees. Throws Error, with the reason, unless all of the code is
+// understood.
 Program read_program(const Cubin& cubin, std::string_view kernel, const SymbolAddresses& addresses);
 
 using PredicateSet = std::bitset<Predicate::count + 1>;
 
-// Those that it may write, uniform or not.
-PredicateSet written_predicates(const DecodedInstruction& step);
+// The predicates that the instruction may write. Pn and UPn share an index.
+PredicateSet written_predicates(const DecodedInstruction& instruction);
 
 }  // namespace warpmeter::sass

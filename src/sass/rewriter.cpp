@@ -10,133 +10,141 @@
 namespace warpmeter::sass {
 namespace {
 
-// The GPU fetches ahead, so code ends in padding, as the compiler's does.
-constexpr std::size_t padding = 8;
+// The GPU prefetches instructions, so the code ends in NOPs, as the compiler's code does.
+constexpr std::size_t padding_instructions = 8;
 
 std::int64_t bytes_at(std::size_t index) {
   return static_cast<std::int64_t>(index * instruction_size);
 }
 
-// The offset that takes an instruction at one index to another.
-std::int64_t distance(std::size_t from, std::size_t to) {
+// The branch offset from the instruction at index `from` to the instruction at index `to`.
+std::int64_t branch_distance(std::size_t from, std::size_t to) {
   return bytes_at(to) - bytes_at(from + 1);
 }
 
 class FunctionRewriter {
  public:
-  FunctionRewriter(const ProbePlan& plan, std::size_t index, const ScratchRegisters& scratch,
+  FunctionRewriter(const ProbePlan& plan, std::size_t function, const ScratchRegisters& scratch,
                    std::uint64_t counters)
       : architecture_(*plan.program.architecture),
-        function_(plan.program.functions[index]),
+        function_(plan.program.functions[function]),
         code_(function_.steps.size()),
         probes_(plan, scratch, counters, code_),
         registers_(scratch.registers) {
-    copy_with_probes(plan.functions[index]);
-    for (std::size_t at = 0; at < places_.size(); ++at) {
-      mend_offset(at);
-      redirect(at);
+    copy_with_probes(plan.functions[function]);
+    for (std::size_t index = 0; index < positions_.size(); ++index) {
+      fix_relative_offset(index);
+      write_trampoline(index);
     }
-    code_.resize((code_.size() / padding + 2) * padding, assemble::nop());
+    code_.resize((code_.size() / padding_instructions + 2) * padding_instructions, assemble::nop());
   }
 
   void write_to(CubinEditor& editor, const Cubin& cubin, const SymbolAddresses& addresses) && {
-    if (bind_constants(cubin)) keep_bank_address(cubin, addresses, editor);
+    if (bind_constants(cubin)) append_bank_address(cubin, addresses, editor);
     editor.replace_relocations(function_.section, relocate(cubin, addresses));
     editor.replace(function_.section, bytes_of(code_));
     editor.symbol(function_.symbol).st_size = bytes_at(code_.size());
 
     Attributes attributes = function_.attributes;
-    attributes.allow_registers(registers_);
-    attributes.move_instructions([&](std::uint32_t offset) { return moved(offset); });
+    attributes.raise_register_limit(registers_);
+    attributes.remap_offsets([&](std::uint32_t offset) { return new_offset(offset); });
     attributes.write_to(editor);
   }
 
  private:
-  // Where an instruction went, as indexes into the new code.
-  struct Place {
-    std::size_t entry = 0;  // of the probes before it
-    std::size_t itself = 0;
+  // Where an original instruction was moved to, as indices into the new code.
+  struct Position {
+    std::size_t entry = 0;  // the first of the probes before it, where branches land
+    std::size_t copy = 0;   // the copied instruction
   };
 
   void copy_with_probes(const std::vector<InstructionPlan>& plans) {
-    for (std::size_t at = 0; at < plans.size(); ++at) {
-      const ProgramInstruction& step = function_.steps[at];
+    for (std::size_t index = 0; index < plans.size(); ++index) {
+      const ProgramInstruction& instruction = function_.steps[index];
       const std::size_t entry = code_.size();
-      probes_.write(plans[at].before, step.bits.get(field::wait_mask));
-      places_.push_back({entry, code_.size()});
-      Instruction& copy = code_.emplace_back(probes_.adapt(step));
-      if (!plans[at].after.empty() || (at + 1 < plans.size() && !plans[at + 1].before.empty())) {
+      probes_.write(plans[index].before, instruction.bits.get(field::wait_mask));
+      positions_.push_back({entry, code_.size()});
+      Instruction& copy = code_.emplace_back(probes_.with_probe_scoreboards(instruction));
+      // The operand reuse cache does not survive an inserted probe.
+      if (!plans[index].after.empty() ||
+          (index + 1 < plans.size() && !plans[index + 1].before.empty())) {
         copy.set(field::reuse, 0);
       }
-      probes_.write(plans[at].after, 0);
+      probes_.write(plans[index].after, 0);
     }
   }
 
-  // A direct target is followed to its copy. Any other offset keeps naming the old code.
-  void mend_offset(std::size_t at) {
-    const std::size_t here = places_[at].itself;
-    DecodedInstruction copy{code_[here], function_.steps[at].opcode};
+  // A direct branch is retargeted to the copy of its target. Any other PC-relative offset is
+  // adjusted so that it still refers to the original address.
+  void fix_relative_offset(std::size_t index) {
+    const std::size_t here = positions_[index].copy;
+    DecodedInstruction copy{code_[here], function_.steps[index].opcode};
     const auto offset = copy.offset(architecture_);
     if (!offset) return;
-    std::int64_t target = bytes_at(at + 1) + *offset;
-    if (copy.is_direct()) target = bytes_at(places_[target / instruction_size].entry);
+    std::int64_t target = bytes_at(index + 1) + *offset;
+    if (copy.is_direct()) target = bytes_at(positions_[target / instruction_size].entry);
     copy.set_offset(architecture_, target - bytes_at(here + 1));
     code_[here] = copy.bits;
   }
 
-  // A pinned instruction runs in its old place: its copy jumps there, and the next place jumps
+  // Replaces an original instruction with a branch to its copy. A position-dependent instruction
+  // runs at its original address instead: its copy branches there, and the next trampoline branches
   // back.
-  void redirect(std::size_t at) {
-    const Place& place = places_[at];
-    if (function_.steps[at].is_pinned(architecture_)) {
-      code_[at] = function_.steps[at].bits;
-      code_[place.itself] = assemble::bra(architecture_, distance(place.itself, at));
+  void write_trampoline(std::size_t index) {
+    const Position& position = positions_[index];
+    if (function_.steps[index].is_position_dependent(architecture_)) {
+      code_[index] = function_.steps[index].bits;
+      code_[position.copy] = assemble::bra(architecture_, branch_distance(position.copy, index));
     }
-    const bool resumes = at > 0 && function_.steps[at - 1].is_pinned(architecture_);
-    if (function_.steps[at].is_pinned(architecture_)) {
-      if (resumes || at + 1 == places_.size()) throw Error("it has an LEPC that cannot be kept");
+    const bool resumes =
+        index > 0 && function_.steps[index - 1].is_position_dependent(architecture_);
+    if (function_.steps[index].is_position_dependent(architecture_)) {
+      if (resumes || index + 1 == positions_.size())
+        throw Error("the kernel has an LEPC that cannot stay at its address");
       return;
     }
-    const std::size_t target = resumes ? places_[at - 1].itself + 1 : place.entry;
-    code_[at] = assemble::bra(architecture_, distance(at, target));
+    const std::size_t target = resumes ? positions_[index - 1].copy + 1 : position.entry;
+    code_[index] = assemble::bra(architecture_, branch_distance(index, target));
   }
 
-  [[nodiscard]] std::uint32_t moved(std::uint64_t offset) const {
-    if (offset % instruction_size != 0 || offset / instruction_size >= places_.size()) {
-      throw Error("an attribute of it refers to {:#x}, where it has no instruction", offset);
+  [[nodiscard]] std::uint32_t new_offset(std::uint64_t offset) const {
+    if (offset % instruction_size != 0 || offset / instruction_size >= positions_.size()) {
+      throw Error("the cubin refers to offset {:#x}, which is not an instruction", offset);
     }
-    return static_cast<std::uint32_t>(bytes_at(places_[offset / instruction_size].itself));
+    return static_cast<std::uint32_t>(bytes_at(positions_[offset / instruction_size].copy));
   }
 
-  // True if any instruction reads the address of the __constant__ variables.
+  // Returns true if any instruction reads the address of the __constant__ variables' bank.
   bool bind_constants(const Cubin& cubin) {
     bool any = false;
-    for (std::size_t at = 0; at < places_.size(); ++at) {
-      DecodedInstruction copy{code_[places_[at].itself], function_.steps[at].opcode};
+    for (std::size_t index = 0; index < positions_.size(); ++index) {
+      DecodedInstruction copy{code_[positions_[index].copy], function_.steps[index].opcode};
       any |= bind_bank_address(cubin, architecture_, copy);
-      code_[places_[at].itself] = copy.bits;
+      code_[positions_[index].copy] = copy.bits;
     }
     return any;
   }
 
+  // Resolves the relocations that refer to variables, and returns the rest for the driver to apply.
   std::vector<Relocation> relocate(const Cubin& cubin, const SymbolAddresses& addresses) {
     const auto originals = cubin.relocations_of(function_.section);
-    std::vector<Relocation> left;
+    std::vector<Relocation> remaining;
     for (Relocation entry : originals) {
-      entry.offset = moved(entry.offset);
+      entry.offset = new_offset(entry.offset);
       if (!bind_variable(cubin, addresses, entry, code_[entry.offset / instruction_size])) {
-        left.push_back(entry);
+        remaining.push_back(entry);
       }
     }
     for (const ProbeWriter::Call& call : probes_.calls()) {
-      if (originals.empty()) throw Error("it calls virtual functions, but has no relocations");
-      left.push_back({.table = originals.front().table,
-                      .offset = call.at * instruction_size,
-                      .type = architecture_.hopper_flow ? relocation::hopper_call_target
-                                                        : relocation::call_target,
-                      .symbol = call.function});
+      if (originals.empty())
+        throw Error("the kernel calls virtual functions, but has no relocation table");
+      remaining.push_back({.table = originals.front().table,
+                           .offset = call.index * instruction_size,
+                           .type = architecture_.hopper_flow ? relocation::hopper_call_target
+                                                             : relocation::call_target,
+                           .symbol = call.function});
     }
-    return left;
+    return remaining;
   }
 
   const Architecture& architecture_;
@@ -144,19 +152,21 @@ class FunctionRewriter {
   std::vector<Instruction> code_;
   ProbeWriter probes_;
   const unsigned registers_;
-  std::vector<Place> places_;
+  std::vector<Position> positions_;
 };
 
-void declare_needs(const Program& program, const ScratchRegisters& scratch, CubinEditor& editor) {
+// Updates the register count and the stack size that the driver allocates.
+void declare_resources(const Program& program, const ScratchRegisters& scratch,
+                       CubinEditor& editor) {
   Attributes attributes = program.module_attributes;
   for (const Function& function : program.functions) {
-    attributes.set(Attribute::registers, function.symbol, scratch.registers);
-    // Before Hopper, the count is also in the top byte of this word.
+    attributes.set(Attribute::register_count, function.symbol, scratch.registers);
+    // Before Hopper, the register count is also in the top byte of the section's sh_info.
     Elf64_Word& info = editor.section(function.section).sh_info;
     constexpr unsigned shift = 24;
     if (info >> shift != 0) info = info % (1U << shift) | scratch.registers << shift;
   }
-  for (const Attribute stack : {Attribute::least_stack, Attribute::most_stack}) {
+  for (const Attribute stack : {Attribute::min_stack_size, Attribute::max_stack_size}) {
     const auto size = attributes.get(stack, program.kernel().symbol);
     if (scratch.borrowed && size && *size != Attributes::unknown_stack) {
       attributes.set(stack, program.kernel().symbol, *size + scratch.stack_bytes());
@@ -165,17 +175,18 @@ void declare_needs(const Program& program, const ScratchRegisters& scratch, Cubi
   attributes.write_to(editor);
 }
 
-// From Blackwell on, a cubin ends in a second form of its code, which the driver might prefer.
-void drop_portable_code(const Cubin& cubin, CubinEditor& editor) {
-  const auto is_portable = [](const Section& section) {
+// From Blackwell on, a cubin ends in a second form of its code, the Mercury sections. The driver
+// might prefer that uninstrumented code, so it is dropped.
+void drop_mercury_sections(const Cubin& cubin, CubinEditor& editor) {
+  const auto is_mercury = [](const Section& section) {
     return section.name.starts_with(".nv.merc.") || section.name.starts_with(".nv.capmerc.");
   };
-  const auto first = std::ranges::find_if(cubin.sections(), is_portable);
+  const auto first = std::ranges::find_if(cubin.sections(), is_mercury);
   const auto count = static_cast<std::size_t>(first - cubin.sections().begin());
   const auto is_needed = [](const Section& section) { return section.sh_type == SHT_SYMTAB; };
-  if (!std::all_of(first, cubin.sections().end(), is_portable) ||
+  if (!std::all_of(first, cubin.sections().end(), is_mercury) ||
       std::any_of(first, cubin.sections().end(), is_needed)) {
-    throw Error("its module mixes two forms of code");
+    throw Error("the cubin has .nv.merc sections that cannot be removed");
   }
   editor.drop_sections_from(count);
 }
@@ -188,9 +199,9 @@ Bytes instrument_module(const Cubin& cubin, const SymbolAddresses& addresses, co
   for (std::size_t index = 0; index < plan.functions.size(); ++index) {
     FunctionRewriter(plan, index, scratch, counters).write_to(editor, cubin, addresses);
   }
-  declare_needs(plan.program, scratch, editor);
+  declare_resources(plan.program, scratch, editor);
   bind_variables(cubin, addresses, editor);
-  drop_portable_code(cubin, editor);
+  drop_mercury_sections(cubin, editor);
   return std::move(editor).finish();
 }
 

@@ -1,8 +1,10 @@
-// Makes the twin of a module: a copy in which one kernel, and all that it calls, counts.
+// The binary rewriter. It makes an instrumented module: a copy of a cubin in which one kernel, and
+// every function that it calls, has probes.
 //
-// Each function is written again, with its probes, behind its original code. Every original
-// instruction then becomes a jump to its copy. So direct branches stay within the new code, while
-// return addresses, jump tables and function offsets, which all name the old, remain right.
+// Each function is copied, with its probes, to the end of its own section. Every original
+// instruction is then replaced by a trampoline: a branch to its copy. Direct branches stay within
+// the new code, while return addresses, jump tables and function offsets, which all refer to the
+// original offsets, remain valid.
 #pragma once
 
 #include "sass/plan.h"
@@ -10,8 +12,9 @@
 
 namespace warpmeter::sass {
 
-// `counters` is the GPU address of `plan.memory_bytes()` bytes. Throws Error, with the reason, if
-// the twin could not be made to behave as the original.
+// Returns the instrumented cubin. `counters` is the GPU address of `plan.memory_bytes()` bytes.
+// Throws Error, with the reason, if the instrumented kernel cannot be made to behave like the
+// original.
 Bytes instrument_module(const Cubin& cubin, const SymbolAddresses& addresses, const ProbePlan& plan,
                         const ScratchRegisters& scratch, std::uint64_t counters);
 

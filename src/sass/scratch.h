@@ -1,4 +1,4 @@
-// The registers, predicate and scoreboard that probes work with.
+// Allocates the scratch registers, predicate and scoreboard that probes use.
 #pragma once
 
 #include <set>
@@ -8,27 +8,30 @@
 namespace warpmeter::sass {
 
 struct ScratchRegisters {
-  std::vector<Register> pairs;  // the even register of each
-  // They are the program's, and each probe keeps them below the top of the stack meanwhile.
+  std::vector<Register> pairs;  // the even register of each pair
+  // Whether the registers belong to the program. Each group of probes then spills them below the
+  // stack pointer, and restores them afterwards.
   bool borrowed = false;
   Predicate predicate;
-  bool predicate_borrowed = false;
+  bool predicate_borrowed = false;  // the program uses it too, so probes save and restore it
   unsigned scoreboard = 0;
-  unsigned register_scoreboards = 0;  // a mask of those that may stand for a register
-  unsigned registers = 0;             // how many the kernel then needs
-  // The operations that write their results after an unknown time.
-  std::set<const Opcode*> late_writers;
+  unsigned register_scoreboards = 0;  // a mask of the scoreboards that may protect a register
+  unsigned registers = 0;             // the instrumented kernel's register count
+  // The opcodes that write their results with a variable latency.
+  std::set<const Opcode*> variable_latency_writers;
 
   [[nodiscard]] unsigned stack_bytes() const { return 8 * static_cast<unsigned>(pairs.size()); }
 };
 
-// Registers above the program's own, if the kernel can have that many. This is much the faster way.
+// Allocates unused registers above the program's, which is much faster than borrowing. Returns
+// nothing if the kernel cannot have that many, or if no predicate is safe to use.
 std::optional<ScratchRegisters> spare_scratch(const ProbePlan& plan);
 
-// Throws Error if there are none that are safe to borrow.
+// Borrows registers from the program. Throws Error if too few are safe to borrow, or if there is no
+// stack to spill them to.
 ScratchRegisters borrowed_scratch(const ProbePlan& plan);
 
-// The most registers that each thread can have, if this many blocks are to fit on an SM together.
+// The most registers per thread with which `blocks` thread blocks still fit on one SM.
 unsigned register_limit(std::uint64_t threads_per_block, std::uint64_t blocks);
 
 }  // namespace warpmeter::sass

@@ -5,14 +5,16 @@
 namespace warpmeter::sass {
 namespace {
 
-constexpr unsigned warps_per_group = 4;
-constexpr Field group_shape{53, 6};
+constexpr unsigned warps_per_warpgroup = 4;
+constexpr Field gmma_shape{53, 6};
 
-TensorWork product(std::string_view input, std::uint64_t m, std::uint64_t n, std::uint64_t k) {
+TensorWork mma_work(std::string_view input, std::uint64_t m, std::uint64_t n, std::uint64_t k) {
   return {input, 2 * m * n * k};
 }
 
-unsigned bit(const Instruction& instruction, unsigned at) { return instruction.get({at, 1}); }
+unsigned bit(const Instruction& instruction, unsigned position) {
+  return instruction.get({position, 1});
+}
 
 std::string_view float_input(unsigned code) {
   constexpr std::array<std::string_view, 4> inputs{"fp16", "bf16", "tf32", "fp16"};
@@ -22,39 +24,39 @@ std::string_view float_input(unsigned code) {
 TensorWork hmma(const Instruction& instruction) {
   constexpr unsigned volta_style = 0x036;
   if (instruction.get(field::operation) == volta_style) {
-    // Four 8x8x4 products, in two steps for half sums and four for single ones.
-    return product("fp16", 8, 8, bit(instruction, 76) == 1 ? 4 : 8);
+    // Four 8x8x4 MMAs, issued as two instructions with FP16 accumulators or four with FP32.
+    return mma_work("fp16", 8, 8, bit(instruction, 76) == 1 ? 4 : 8);
   }
-  constexpr std::array depths{8, 16, 4, 32};
-  return product(float_input(instruction.get({82, 2})), 16, 8,
-                 depths.at(bit(instruction, 75) + 2 * bit(instruction, 78)));
+  constexpr std::array k_sizes{8, 16, 4, 32};
+  return mma_work(float_input(instruction.get({82, 2})), 16, 8,
+                  k_sizes.at(bit(instruction, 75) + 2 * bit(instruction, 78)));
 }
 
 TensorWork imma(const Instruction& instruction) {
   const unsigned doublings =
       bit(instruction, 75) + bit(instruction, 85) * (1 + bit(instruction, 86));
-  return product(bit(instruction, 83) == 1 ? "int4" : "int8", 8U << bit(instruction, 86), 8,
-                 16U << doublings);
+  return mma_work(bit(instruction, 83) == 1 ? "int4" : "int8", 8U << bit(instruction, 86), 8,
+                  16U << doublings);
 }
 
-// The columns of a warp group's product. Integer ones have fewer widths to choose from.
-unsigned group_columns(const Instruction& instruction, std::string_view name) {
-  const unsigned code = instruction.get(group_shape);
+// The N dimension of a warpgroup MMA. The integer opcodes support fewer values of N.
+unsigned gmma_columns(const Instruction& instruction, std::string_view name) {
+  const unsigned code = instruction.get(gmma_shape);
   if (name == "HGMMA" || name == "QGMMA") return 8 * (code % 32 + 1);
-  const unsigned step = name == "IGMMA" ? code / 3 : code;
-  return step < 4 ? 8 * (step + 1) : 16 * (step - 1);
+  const unsigned index = name == "IGMMA" ? code / 3 : code;
+  return index < 4 ? 8 * (index + 1) : 16 * (index - 1);
 }
 
 TensorWork gmma(const Instruction& instruction, std::string_view name) {
-  const unsigned rows = 64 / warps_per_group;
-  const unsigned columns = group_columns(instruction, name);
+  const unsigned rows = 64 / warps_per_warpgroup;
+  const unsigned columns = gmma_columns(instruction, name);
   const unsigned sparse = bit(instruction, 73);
-  if (name == "BGMMA") return product("int1", rows, columns, 256);
+  if (name == "BGMMA") return mma_work("int1", rows, columns, 256);
   if (name != "HGMMA")
-    return product(name == "IGMMA" ? "int8" : "fp8", rows, columns, 32U << sparse);
-  constexpr std::array depths{16, 8, 32, 32};
-  return product(float_input(instruction.get({76, 2})), rows, columns,
-                 depths.at(instruction.get({58, 2})));
+    return mma_work(name == "IGMMA" ? "int8" : "fp8", rows, columns, 32U << sparse);
+  constexpr std::array k_sizes{16, 8, 32, 32};
+  return mma_work(float_input(instruction.get({76, 2})), rows, columns,
+                  k_sizes.at(instruction.get({58, 2})));
 }
 
 }  // namespace
@@ -65,16 +67,17 @@ std::optional<TensorWork> tensor_work(const Instruction& instruction, const Opco
   if (name.ends_with("GMMA")) return gmma(instruction, name);
   if (name == "HMMA") return hmma(instruction);
   if (name == "IMMA") return imma(instruction);
-  if (name == "QMMA") return product("fp8", 16, 8, 16U << instruction.get({75, 2}));
-  if (name == "OMMA") return product("fp4", 16, 8, 64U << bit(instruction, 80));
-  if (name == "DMMA") return product("fp64", 8, 8, 4U << instruction.get({76, 2}));
-  if (name == "BMMA") return product("int1", 8, 8, 128U << instruction.get({75, 2}));
+  if (name == "QMMA") return mma_work("fp8", 16, 8, 16U << instruction.get({75, 2}));
+  if (name == "OMMA") return mma_work("fp4", 16, 8, 64U << bit(instruction, 80));
+  if (name == "DMMA") return mma_work("fp64", 8, 8, 4U << instruction.get({76, 2}));
+  if (name == "BMMA") return mma_work("int1", 8, 8, 128U << instruction.get({75, 2}));
   return std::nullopt;
 }
 
-unsigned background_registers(const Instruction& instruction, const Opcode& opcode) {
-  constexpr unsigned most = 128;
-  return opcode.name.ends_with("GMMA") ? group_columns(instruction, opcode.name) / 2 : most;
+unsigned async_register_count(const Instruction& instruction, const Opcode& opcode) {
+  constexpr unsigned max_async_registers = 128;
+  return opcode.name.ends_with("GMMA") ? gmma_columns(instruction, opcode.name) / 2
+                                       : max_async_registers;
 }
 
 }  // namespace warpmeter::sass

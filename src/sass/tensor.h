@@ -1,4 +1,4 @@
-// How much arithmetic a tensor-core instruction does.
+// Decodes the shape of tensor-core (MMA) instructions, to count their arithmetic.
 #pragma once
 
 #include <optional>
@@ -9,14 +9,16 @@ namespace warpmeter::sass {
 
 struct TensorWork {
   std::string_view input;  // "fp16", "bf16", "tf32", "fp64", "fp8", "fp4", "int8", "int4", "int1"
-  // For one warp, a multiply-add being two. A sparse product counts as the dense one it stands for.
+  // Operations per warp, with a multiply-add counted as two. A sparse MMA counts as the equivalent
+  // dense one.
   std::uint64_t operations = 0;
 };
 
-// None for other instructions, and for Blackwell's UTC*MMA, whose shape is known only as it runs.
+// Returns nothing for other instructions, and for Blackwell's UTC*MMA, whose shape is known only at
+// run time.
 std::optional<TensorWork> tensor_work(const Instruction& instruction, const Opcode& opcode);
 
-// How many registers, from its destination on, an instruction that works in the background may use.
-unsigned background_registers(const Instruction& instruction, const Opcode& opcode);
+// How many registers, starting at its destination, an asynchronous instruction may use.
+unsigned async_register_count(const Instruction& instruction, const Opcode& opcode);
 
 }  // namespace warpmeter::sass

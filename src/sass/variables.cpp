@@ -10,31 +10,32 @@ namespace {
 constexpr std::string_view zeroed_variables = ".nv.global";
 constexpr std::string_view initialised_variables = ".nv.global.init";
 
-bool lies_in_variables(const Cubin& cubin, const Symbol& symbol) {
+bool is_in_variable_section(const Cubin& cubin, const Symbol& symbol) {
   const std::string_view section = cubin.sections()[symbol.st_shndx].name;
-  return section == user_bank || section == zeroed_variables || section == initialised_variables;
+  return section == user_constant_bank || section == zeroed_variables ||
+         section == initialised_variables;
 }
 
 bool is_variable(const Cubin& cubin, const Symbol& symbol) {
-  return lies_in_variables(cubin, symbol) && ELF64_ST_TYPE(symbol.st_info) != STT_SECTION;
+  return is_in_variable_section(cubin, symbol) && ELF64_ST_TYPE(symbol.st_info) != STT_SECTION;
 }
 
-// Linked files each have their own under the same names. Nothing writes them, so the twin's will
-// do.
+// Each linked object has its own literals under the same names, so they cannot be looked up.
+// Nothing writes them, so the instrumented module can use its own copies.
 bool is_literal(const Symbol& symbol) {
   return symbol.name.starts_with("$str") || symbol.name.starts_with("__unnamed_") ||
          symbol.name.starts_with("__cudart_");
 }
 
-// None if the relocation is to be left to the driver.
+// Returns nothing if the relocation should be left to the driver.
 std::optional<std::uint64_t> original_address(const Cubin& cubin, const SymbolAddresses& addresses,
                                               const Relocation& relocation) {
   const Symbol& symbol = cubin.symbols()[relocation.symbol];
-  if (!lies_in_variables(cubin, symbol)) return std::nullopt;
+  if (!is_in_variable_section(cubin, symbol)) return std::nullopt;
   const auto found = addresses.variables.find(relocation.symbol);
   if (found == addresses.variables.end()) {
     if (is_literal(symbol)) return std::nullopt;
-    throw Error("the driver does not say where its variable {} is", symbol.name);
+    throw Error("the driver does not report the address of the variable {}", symbol.name);
   }
   return found->second + relocation.addend.value_or(0);
 }
@@ -43,41 +44,43 @@ void bind_bank(const Cubin& cubin, const SymbolAddresses& addresses, std::uint32
                CubinEditor& editor) {
   const ByteView original = cubin.sections()[bank].bytes;
   Bytes bytes(original.begin(), original.end());
-  std::vector<Relocation> left;
+  std::vector<Relocation> remaining;
   for (const Relocation& relocation : cubin.relocations_of(bank)) {
     const Symbol& symbol = cubin.symbols()[relocation.symbol];
     auto address = original_address(cubin, addresses, relocation);
     if (!address) {
-      // With an addend, it is an entry of a jump table.
+      // With an addend, this is a jump table entry and not a function pointer.
       if (symbol.is_function() && symbol.is_defined() && relocation.addend.value_or(0) == 0) {
-        throw Error("its module takes the address of {}, which a copy would change", symbol.name);
+        throw Error("the module takes the address of {}, which instrumentation would change",
+                    symbol.name);
       }
-      left.push_back(relocation);
+      remaining.push_back(relocation);
       continue;
     }
-    std::uint64_t present = 0;
+    std::uint64_t implicit_addend = 0;
     if ((relocation.type != relocation::address &&
          relocation.type != relocation::generic_address) ||
-        bytes.size() < sizeof present || relocation.offset > bytes.size() - sizeof present) {
-      throw Error("it has an unknown relocation, {}, in a constant bank", relocation.type);
+        bytes.size() < sizeof implicit_addend ||
+        relocation.offset > bytes.size() - sizeof implicit_addend) {
+      throw Error("a constant bank has an unknown relocation type, {}", relocation.type);
     }
-    std::memcpy(&present, &bytes[relocation.offset], sizeof present);
-    if (!relocation.addend) *address += present;
-    std::memcpy(&bytes[relocation.offset], &*address, sizeof present);
+    std::memcpy(&implicit_addend, &bytes[relocation.offset], sizeof implicit_addend);
+    if (!relocation.addend) *address += implicit_addend;
+    std::memcpy(&bytes[relocation.offset], &*address, sizeof implicit_addend);
   }
   editor.replace(bank, bytes);
-  editor.replace_relocations(bank, left);
+  editor.replace_relocations(bank, remaining);
 }
 
-void shrink(const Cubin& cubin, std::uint32_t section, CubinEditor& editor) {
-  constexpr std::uint64_t most = 16;
+void shrink_variables(const Cubin& cubin, std::uint32_t section, CubinEditor& editor) {
+  constexpr std::uint64_t max_size = 16;
   std::uint64_t size = 0;
   for (const std::uint32_t variable : variables_of(cubin)) {
     Elf64_Sym& symbol = editor.symbol(variable);
     if (symbol.st_shndx != section) continue;
     symbol.st_value = size;
-    symbol.st_size = std::min<std::uint64_t>(symbol.st_size, most);
-    size += most;
+    symbol.st_size = std::min<std::uint64_t>(symbol.st_size, max_size);
+    size += max_size;
   }
   editor.section(section).sh_size = size;
 }
@@ -92,7 +95,7 @@ std::vector<std::uint32_t> variables_of(const Cubin& cubin) {
   return variables;
 }
 
-// Other tables of functions do not count, since the program may have changed them.
+// Only vtables (_ZTV) are used. The program may have changed any other table of function pointers.
 std::vector<VirtualSlot> virtual_slots(const Cubin& cubin) {
   std::vector<VirtualSlot> slots;
   for (const std::uint32_t variable : variables_of(cubin)) {
@@ -116,14 +119,16 @@ bool bind_variable(const Cubin& cubin, const SymbolAddresses& addresses,
   const bool high = relocation.type == relocation::address_high;
   if ((!high && relocation.type != relocation::address_low) ||
       (!relocation.addend && instruction.get(field::immediate) != 0)) {
-    throw Error("it reaches a variable by an unknown relocation, {}", relocation.type);
+    throw Error("the kernel refers to a variable by an unknown relocation type, {}",
+                relocation.type);
   }
   instruction.set(field::immediate, high ? *address >> field::immediate.width : *address);
   return true;
 }
 
 void bind_variables(const Cubin& cubin, const SymbolAddresses& addresses, CubinEditor& editor) {
-  // A managed one of the twin's could share a page with the program's, and make it migrate.
+  // A managed variable of the instrumented module could share a page with one of the program's, and
+  // make that page migrate.
   constexpr std::uint8_t managed = 0x04;
   for (const std::uint32_t variable : variables_of(cubin)) {
     editor.symbol(variable).st_other &= static_cast<std::uint8_t>(~managed);
@@ -131,8 +136,8 @@ void bind_variables(const Cubin& cubin, const SymbolAddresses& addresses, CubinE
   for (std::uint32_t index = 0; index < cubin.sections().size(); ++index) {
     const Section& section = cubin.sections()[index];
     if (section.name == zeroed_variables && section.sh_type == SHT_NOBITS) {
-      shrink(cubin, index, editor);
-    } else if (section.name.starts_with(".nv.constant") && section.name != user_bank &&
+      shrink_variables(cubin, index, editor);
+    } else if (section.name.starts_with(".nv.constant") && section.name != user_constant_bank &&
                !cubin.relocations_of(index).empty()) {
       bind_bank(cubin, addresses, index, editor);
     }

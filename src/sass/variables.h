@@ -1,5 +1,5 @@
-// The module's variables. A twin must use the original's, since the program may hold their
-// addresses.
+// Binds an instrumented module to the original module's variables. It cannot use its own copies,
+// since the program may hold the originals' addresses.
 #pragma once
 
 #include <string>
@@ -9,7 +9,7 @@
 
 namespace warpmeter::sass {
 
-// The kinds of relocation that are understood.
+// The relocation types (R_CUDA_*) that the rewriter understands.
 namespace relocation {
 inline constexpr std::uint32_t address = 2;
 inline constexpr std::uint32_t generic_address = 4;
@@ -23,32 +23,35 @@ inline constexpr std::uint32_t memory_offset = 74;
 inline constexpr std::uint32_t hopper_call_target = 75;
 }  // namespace relocation
 
-// The section of the __constant__ variables.
-inline constexpr std::string_view user_bank = ".nv.constant3";
+// The section that holds the __constant__ variables.
+inline constexpr std::string_view user_constant_bank = ".nv.constant3";
 
-// Where the driver put the original module's variables and virtual functions, by symbol.
+// The GPU addresses of the original module's variables and virtual functions, by symbol.
 struct SymbolAddresses {
   std::map<std::uint32_t, std::uint64_t> variables;
   std::map<std::uint32_t, std::uint64_t> virtual_functions;
 };
 
-// The symbols of all __device__, __managed__ and __constant__ variables, and of strings and tables.
+// Returns the symbols of all __device__, __managed__ and __constant__ variables, including string
+// literals and compiler-generated tables.
 std::vector<std::uint32_t> variables_of(const Cubin& cubin);
 
-// A place that holds a virtual function's address. Only separately compiled code has these.
+// A vtable entry that holds a virtual function's address. Only separately compiled code (-rdc) has
+// these.
 struct VirtualSlot {
-  std::uint32_t table = 0;  // a variable
+  std::uint32_t table = 0;  // the vtable's symbol
   std::uint64_t offset = 0;
-  std::uint32_t function = 0;
+  std::uint32_t function = 0;  // the function's symbol
 };
 std::vector<VirtualSlot> virtual_slots(const Cubin& cubin);
 
-// If the relocation asks for a variable's address, fills the original's in and returns true.
+// If the relocation refers to a variable, patches the original variable's address into the
+// instruction and returns true.
 bool bind_variable(const Cubin& cubin, const SymbolAddresses& addresses,
                    const Relocation& relocation, Instruction& instruction);
 
-// Does the same for the addresses that code loads from constant banks, and shrinks the twin's own
-// variables, which are then unused.
+// Patches the original variables' addresses into the constant banks that code loads them from. Also
+// shrinks the instrumented module's zero-initialised variables, which are now unused.
 void bind_variables(const Cubin& cubin, const SymbolAddresses& addresses, CubinEditor& editor);
 
 }  // namespace warpmeter::sass

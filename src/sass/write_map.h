@@ -1,7 +1,8 @@
-// Where probes record the bytes of global memory that a launch writes: one mark, a bit, for each.
+// The write map, in which probes record the bytes of global memory that a launch writes.
 //
-// Memory is cut into pages, and a table that lies behind the twin's counters gives the marks of
-// each page that has any. A write to any other page is only counted, as a stray.
+// Memory is divided into pages. A tracked page has a bitmap with one bit per byte, which probes
+// find through a direct-mapped page table that follows their counters. A write to any other page is
+// only counted, as an unmapped write.
 #pragma once
 
 #include <cstdint>
@@ -11,21 +12,22 @@ namespace warpmeter::sass::write_map {
 inline constexpr unsigned page_bits = 21;
 inline constexpr std::uint64_t page_bytes = std::uint64_t{1} << page_bits;
 
-// The marks of 32 aligned bytes make a word, whose highest bit stands for the first.
+// A bitmap word covers 32 aligned bytes. Its most significant bit stands for the first byte.
 using Word = std::uint32_t;
 inline constexpr unsigned bytes_per_word = 32;
 inline constexpr std::uint64_t page_marks_bytes = page_bytes / 8;
 inline constexpr std::uint64_t marks_alignment = std::uint64_t{1} << 16U;
 
+// The bit for `address` within its bitmap word.
 constexpr Word mark_of(std::uint64_t address) { return Word{1} << (31 - address % bytes_per_word); }
 
-// All zeros leave the slot empty.
+// An entry of the page table. An entry of all zeros is empty.
 struct Entry {
-  std::uint32_t page = 0;   // its address / page_bytes
-  std::uint32_t marks = 0;  // their address / marks_alignment
+  std::uint32_t page = 0;   // the page's address / page_bytes
+  std::uint32_t marks = 0;  // the bitmap's address / bitmap_alignment
 };
 
-// A page's slot is its number modulo this, so that the pages of 128 GiB all have their own.
+// A page's slot is its number modulo `slots`, so the pages of any 128 GiB range never collide.
 inline constexpr std::uint32_t slots = 1U << 16U;
 inline constexpr std::size_t table_bytes = slots * sizeof(Entry);
 

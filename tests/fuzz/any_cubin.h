@@ -1,16 +1,16 @@
-// Does all that counting does with a cubin. Whatever the bytes, only an Error may come of it.
+// Runs every stage of instrumentation on a cubin. For any input, the only allowed failure is Error.
 #pragma once
 
 #include "base/error.h"
 #include "sass/constants.h"
+#include "sass/instruction_counts.h"
 #include "sass/lines.h"
 #include "sass/rewriter.h"
-#include "sass/tally.h"
 
 namespace warpmeter::test {
 
-// True if it made a twin. `which` picks one of the kernels.
-inline bool try_to_count(sass::ByteView image, std::size_t which) {
+// Returns true if a kernel was instrumented. `which` selects the kernel.
+inline bool try_to_instrument(sass::ByteView image, std::size_t which) {
   try {
     const sass::Cubin cubin(image);
     sass::SymbolAddresses addresses;

@@ -4,6 +4,6 @@
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  warpmeter::test::try_to_count({data, size}, size);
+  warpmeter::test::try_to_instrument({data, size}, size);
   return 0;
 }

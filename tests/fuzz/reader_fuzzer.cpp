@@ -1,4 +1,4 @@
-// The libFuzzer target for other tools' files: `make fuzz`. Whatever opens is also analysed.
+// The libFuzzer target for other tools' files: `make fuzz`. Any input that opens is also analysed.
 
 #include "analysis/advice/advise.h"
 #include "analysis/timeline/tracks.h"
@@ -10,7 +10,7 @@
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace warpmeter;
-  // SQLite follows links, so it needs a file with a real name.
+  // SQLite resolves symbolic links, so the input must be a file with a real path.
   static const File file = File::create_unique("build/fuzz/input-", "");
   std::filesystem::resize_file(file.path(), 0);
   file.write_at(0, std::as_bytes(std::span(data, size)));

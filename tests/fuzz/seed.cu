@@ -1,4 +1,4 @@
-// A small cubin with something for each part of the reader.
+// The fuzzer's seed: a small kernel whose cubin exercises each part of the reader.
 
 #include <cstdio>
 #include <new>

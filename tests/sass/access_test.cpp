@@ -1,4 +1,5 @@
-// Access probes on a simulated warp, against the plain statement of what an H100's counters count.
+// Runs access probes on a simulated warp, and compares them with a plain reference model of an
+// H100's hardware counters.
 
 #include "sass/toy.h"
 #include "support/property.h"
@@ -8,7 +9,7 @@ namespace {
 
 using namespace sass;
 
-using Lanes = std::map<unsigned, std::uint64_t>;  // the address of each that takes part
+using Lanes = std::map<unsigned, std::uint64_t>;  // the address of each participating lane
 
 template <class Key>
 std::map<std::uint64_t, Lanes> grouped(const Lanes& lanes, Key key) {
@@ -17,8 +18,8 @@ std::map<std::uint64_t, Lanes> grouped(const Lanes& lanes, Key key) {
   return groups;
 }
 
-std::map<std::uint64_t, Lanes> by_address(const Lanes& lanes, unsigned grain = 1) {
-  return grouped(lanes, [&](unsigned, std::uint64_t address) { return address / grain; });
+std::map<std::uint64_t, Lanes> by_address(const Lanes& lanes, unsigned granularity = 1) {
+  return grouped(lanes, [&](unsigned, std::uint64_t address) { return address / granularity; });
 }
 
 std::map<std::uint64_t, Lanes> by_lane(const Lanes& lanes, unsigned size) {
@@ -34,10 +35,10 @@ bool paired(const Lanes& lanes, unsigned distance) {
 
 void add_global(Traffic& traffic, const Access& access, const Lanes& lanes) {
   for (const auto& [sector, within] : by_address(lanes, 32)) {
-    std::size_t turns = 1;
+    std::size_t transfers = 1;
     for (const auto& [address, same] : by_address(within))
-      turns = std::max(turns, access.serial ? same.size() : 1);
-    traffic.units += turns;
+      transfers = std::max(transfers, access.serialized ? same.size() : 1);
+    traffic.units += transfers;
   }
   traffic.fewest = (traffic.bytes + 31) / 32;
 }
@@ -52,13 +53,13 @@ void add_local(Traffic& traffic, const Access& access, const Lanes& lanes) {
 }
 
 void add_shared(Traffic& traffic, const Access& access, const Lanes& lanes) {
-  const bool joins = access.action == Action::load && access.matrix_rows == 0 && !access.generic &&
-                     (paired(lanes, 1) || paired(lanes, 2));
-  for (const auto& [group, within] : by_lane(lanes, 128 / access.bytes * (joins ? 2 : 1))) {
+  const bool merges_groups = access.action == Action::load && access.matrix_rows == 0 &&
+                             !access.generic && (paired(lanes, 1) || paired(lanes, 2));
+  for (const auto& [group, within] : by_lane(lanes, 128 / access.bytes * (merges_groups ? 2 : 1))) {
     std::size_t busiest = 0;
     for (const auto& [bank, same] :
-         grouped(within, [](unsigned, std::uint64_t at) { return at / 4 % 32; })) {
-      busiest = std::max(busiest, access.serial ? same.size() : by_address(same, 4).size());
+         grouped(within, [](unsigned, std::uint64_t address) { return address / 4 % 32; })) {
+      busiest = std::max(busiest, access.serialized ? same.size() : by_address(same, 4).size());
     }
     traffic.units += busiest;
     ++traffic.fewest;
@@ -74,8 +75,8 @@ Traffic traffic_of(const Access& access, Space space, const Lanes& lanes) {
 }
 
 struct Writes {
-  std::set<std::uint64_t> bytes;  // in the one page that has marks
-  std::uint64_t strays = 0;
+  std::set<std::uint64_t> bytes;  // in the one page that has a bitmap
+  std::uint64_t unmapped = 0;
 };
 
 Writes writes_of(const Access& access, const Lanes& lanes, std::uint32_t page) {
@@ -85,7 +86,7 @@ Writes writes_of(const Access& access, const Lanes& lanes, std::uint32_t page) {
     const bool mapped = address / write_map::page_bytes == page;
     for (unsigned byte = 0; mapped && byte < access.bytes; ++byte)
       writes.bytes.insert(address + byte);
-    writes.strays += mapped ? 0 : 1;
+    writes.unmapped += mapped ? 0 : 1;
   }
   return writes;
 }
@@ -93,7 +94,7 @@ Writes writes_of(const Access& access, const Lanes& lanes, std::uint32_t page) {
 constexpr Register base = 4;
 constexpr unsigned uniform = 6;
 
-// Each is sm_90's, with its address in `base`.
+// Generates an sm_90 access whose address is in the register `base`.
 Instruction any_access() {
   const int operation = *rc::gen::element(0x03b, 0x180, 0x181, 0x183, 0x184, 0x184, 0x185, 0x186,
                                           0x187, 0x188, 0x18c, 0x18e, 0x1a8);
@@ -101,7 +102,7 @@ Instruction any_access() {
   Instruction bits = assemble::nop()
                          .set(field::operation, operation)
                          .set(field::source_a, base)
-                         .stall(ToyWarp::idle_stall);
+                         .stall(ToyWarp::skip_stall);
   bits.set({73, 3}, atomic ? *rc::gen::element(0, 2) : *rc::gen::element(0, 2, 4, 5, 6));
   if (operation == 0x03b) return bits.set({72, 4}, any_in(0, 3));
   bits.set({40, 24}, std::int64_t{16} * any_in(-9, 9)).set(field::has_uniform_operand, 1);
@@ -109,19 +110,20 @@ Instruction any_access() {
   return bits.only_if(*rc::gen::element(always, Predicate{2}, !Predicate{2}));
 }
 
-// Few values, and often the same in neighbouring lanes.
+// Generates few distinct addresses, often equal in neighbouring lanes, to provoke conflicts.
 std::array<std::uint64_t, warp_size> any_addresses(const Access& access) {
   std::array<std::uint64_t, warp_size> addresses{};
   const int range = 2 << any_in(0, 7);
-  const std::uint64_t step = access.bytes << any_in(0, 6);
-  const unsigned kept = *rc::gen::element(31U, 31U, 30U, 29U, 7U, 24U);
+  const std::uint64_t stride = access.bytes << any_in(0, 6);
+  const unsigned lane_bits = *rc::gen::element(31U, 31U, 30U, 29U, 7U, 24U);
   for (unsigned lane = 0; lane < warp_size; ++lane) {
     std::uint64_t window = access.has_wide_address() ? 0x7f00 + any_in(0, 9) / 8 : 0;
     if (access.generic)
       window =
           *rc::gen::element<std::uint64_t>(0x7f00, ToyWarp::local_window, ToyWarp::shared_window);
-    addresses.at(lane) = (lane & kept) != lane ? addresses.at(lane & kept)
-                                               : (window << 32U) + 4096 + step * any_in(0, range);
+    addresses.at(lane) = (lane & lane_bits) != lane
+                             ? addresses.at(lane & lane_bits)
+                             : (window << 32U) + 4096 + stride * any_in(0, range);
   }
   return addresses;
 }
@@ -131,7 +133,7 @@ Space space_at(const Access& access, std::uint64_t address) {
   return address >> 32U == ToyWarp::local_window ? Space::local : Space::shared;
 }
 
-TEST(AccessProbes, CountWhatTheHardwareWould) {
+TEST(AccessProbes, MatchTheHardwareCounterModel) {
   expect_always([] {
     const Instruction bits = any_access();
     const Access access = access_of({bits, opcode_of(bits, 90)}, architecture_of(90)).value();
@@ -142,9 +144,9 @@ TEST(AccessProbes, CountWhatTheHardwareWould) {
     const auto prepare = [&](ToyWarp& warp) {
       warp.uniforms.at(uniform) = added;
       for (unsigned lane = 0; lane < warp_size; ++lane) {
-        const std::uint64_t own = addresses.at(lane) - access.address.offset - added;
-        warp.threads.at(lane).registers[base] = static_cast<std::uint32_t>(own);
-        warp.threads.at(lane).registers[base + 1] = static_cast<std::uint32_t>(own >> 32U);
+        const std::uint64_t base_value = addresses.at(lane) - access.address.offset - added;
+        warp.threads.at(lane).registers[base] = static_cast<std::uint32_t>(base_value);
+        warp.threads.at(lane).registers[base + 1] = static_cast<std::uint32_t>(base_value >> 32U);
         warp.threads.at(lane).predicates[2] = (guards >> lane & 1U) != 0;
       }
     };
@@ -153,11 +155,11 @@ TEST(AccessProbes, CountWhatTheHardwareWould) {
     for (unsigned index = any_in(0, 2) * Predicate::count; index-- > 0;)
       code.push_back(assemble::nop().only_if(Predicate{index}));
     code.push_back(exit_now());
-    // The other page that global addresses fall in has no marks.
+    // Global addresses also fall in a second page, which has no bitmap.
     constexpr std::uint32_t page = 0x7f00U << (32 - write_map::page_bits);
-    std::set<std::uint64_t> marked;
-    const InstructionCounts tally = count_on_toy(
-        90, code, {active, any_in(0, 2) == 1, {true, true}, prepare, {page + 1, page}, &marked});
+    std::set<std::uint64_t> recorded;
+    const InstructionCounts counts = count_on_toy(
+        90, code, {active, any_in(0, 2) == 1, {true, true}, prepare, {page + 1, page}, &recorded});
 
     std::map<Space, Lanes> spaces;
     for (unsigned lane = 0; lane < (access.matrix_rows > 0 ? access.matrix_rows : warp_size);
@@ -170,11 +172,11 @@ TEST(AccessProbes, CountWhatTheHardwareWould) {
     std::vector<Traffic> expected;
     expected.reserve(spaces.size());
     for (const auto& [space, lanes] : spaces) expected.push_back(traffic_of(access, space, lanes));
-    RC_ASSERT_FALSE(tally.sites.at(1).traffic != expected);
+    RC_ASSERT_FALSE(counts.sites.at(1).traffic != expected);
 
     const Writes writes = writes_of(access, spaces[Space::global], page);
-    RC_ASSERT(marked == writes.bytes);
-    RC_ASSERT(tally.stray_writes == writes.strays);
+    RC_ASSERT(recorded == writes.bytes);
+    RC_ASSERT(counts.stray_writes == writes.unmapped);
   });
 }
 

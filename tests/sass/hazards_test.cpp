@@ -1,4 +1,5 @@
-// What is read from the zoo's kernels, on each architecture, against what their source does.
+// Checks the hazards found in the zoo's kernels, on each architecture, against what their source
+// does.
 
 #include "sass/hazards.h"
 
@@ -19,7 +20,7 @@ class ZooHazards : public testing::TestWithParam<const char*> {
  protected:
   void SetUp() override {
     const sass::Bytes image = read_zoo_cubin(GetParam());
-    if (image.empty()) GTEST_SKIP() << "The zoo was not built, for want of nvcc.";
+    if (image.empty()) GTEST_SKIP() << "The zoo was not built, because nvcc is missing.";
     const sass::Cubin cubin(image);
     for (const std::string& kernel : kernels_of(cubin)) {
       const std::string name = base_name(demangle(kernel));
@@ -43,7 +44,7 @@ class ZooHazards : public testing::TestWithParam<const char*> {
   std::set<std::string> use_managed_count;
 };
 
-TEST_P(ZooHazards, EveryKernelThatPollsMayWaitButNotOneWithASingleAtomic) {
+TEST_P(ZooHazards, PollingKernelsMayWaitButASingleAtomicDoesNot) {
   EXPECT_THAT(kernels_with(&Hazards::may_wait),
               IsSupersetOf({"spin_for_flag", "grid_spin", "barrier_spin"}));
   for (const char* kernel :
@@ -51,7 +52,7 @@ TEST_P(ZooHazards, EveryKernelThatPollsMayWaitButNotOneWithASingleAtomic) {
     EXPECT_FALSE(hazards.at(kernel).may_wait) << kernel;
 }
 
-TEST_P(ZooHazards, WhatOthersMaySeeOrNoProbeSeesIsFound) {
+TEST_P(ZooHazards, SynchronizationAndUntrackedWritesAreFound) {
   EXPECT_THAT(kernels_with(&Hazards::system_scope), IsSupersetOf({"raise_flag", "spin_for_flag"}));
   EXPECT_THAT(kernels_with(&Hazards::synchronizes), IsSupersetOf({"global_atomics", "histogram"}));
   EXPECT_THAT(kernels_with(&Hazards::unseen_writes), IsSupersetOf({"images"}));
@@ -64,7 +65,7 @@ TEST_P(ZooHazards, WhatOthersMaySeeOrNoProbeSeesIsFound) {
   }
 }
 
-TEST_P(ZooHazards, AVariableIsNamedOnlyByTheKernelThatUsesIt) {
+TEST_P(ZooHazards, AVariableIsReferencedOnlyByTheKernelThatUsesIt) {
   EXPECT_THAT(use_managed_count, testing::ElementsAre("managed_variable"));
 }
 

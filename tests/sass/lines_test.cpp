@@ -1,4 +1,4 @@
-// The table of lines, held against nvdisasm's.
+// Compares the decoded line table with nvdisasm's.
 
 #include "sass/lines.h"
 
@@ -13,8 +13,8 @@ using namespace sass;
 
 class Lines : public WithNvdisasm, public testing::WithParamInterface<std::string> {};
 
-// nvdisasm prints `//## File "PATH", line N` for each frame, the innermost first, where they
-// change.
+// Where the line changes, nvdisasm prints `//## File "PATH", line N` for each frame, the innermost
+// first.
 std::string frame_in(std::string_view text) {
   const auto parts = split(text, '"');
   return Path(parts.at(1)).lexically_normal().native() + ":" +
@@ -23,7 +23,7 @@ std::string frame_in(std::string_view text) {
 
 TEST_P(Lines, EveryInstructionHasNvdisasmsFrames) {
   const Bytes image = read_zoo_cubin(GetParam());
-  if (image.empty()) GTEST_SKIP() << "The zoo was not built, for want of nvcc.";
+  if (image.empty()) GTEST_SKIP() << "The zoo was not built, because nvcc is missing.";
   const Cubin cubin(image);
   const LineTable table(cubin);
   const std::string listing =
@@ -52,7 +52,7 @@ TEST_P(Lines, EveryInstructionHasNvdisasmsFrames) {
          table.frames_at(section, std::stoul(std::string(text.substr(2)), nullptr, 16))) {
       found.push_back(frame.file->path + ":" + std::to_string(frame.line));
     }
-    // It does not say when only the outer frames change.
+    // nvdisasm prints nothing when only the outer frames change, so compare the inner two.
     if (std::exchange(complete, true)) {
       found.resize(2);
       expected.resize(2);

@@ -1,4 +1,4 @@
-// The decoder, the assembler and every twin, held against nvdisasm.
+// Checks the decoder, the assembler and the rewriter's output against nvdisasm.
 
 #include <map>
 
@@ -14,33 +14,34 @@ namespace {
 
 using namespace sass;
 
-constexpr std::uint64_t somewhere = 0x7f34'0000'0000;
+constexpr std::uint64_t counters_address = 0x7f34'0000'0000;
 
 bool is_predicate(const std::string& operand) {
   return (operand.size() == 2 && operand[0] == 'P' && operand != "PT" && operand != "PR") ||
          (operand.size() == 3 && operand.starts_with("UP") && std::isdigit(operand[2]) != 0);
 }
 
-std::string guard_text(const DecodedInstruction& step) {
-  const Predicate guard = step.bits.guard();
+std::string guard_text(const DecodedInstruction& instruction) {
+  const Predicate guard = instruction.bits.guard();
   if (guard == always) return "";
-  return sformat("@{}{}P{}", guard.negated ? "!" : "", step.opcode->has(trait::uniform) ? "U" : "",
+  return sformat("@{}{}P{}", guard.negated ? "!" : "",
+                 instruction.opcode->has(trait::uniform) ? "U" : "",
                  guard.is_constant() ? "T" : std::to_string(guard.index));
 }
 
-// Results are printed first: up to two predicates, perhaps after a register.
-void expect_writes_known(const DecodedInstruction& step, const Line& line) {
-  if (step.flow() != Flow::none) return;
+// nvdisasm prints destinations first: up to two predicates, possibly after a register.
+void expect_writes_known(const DecodedInstruction& instruction, const Line& line) {
+  if (instruction.flow() != Flow::none) return;
   const std::size_t results = contains(line.name, "PLOP3") ? 2 : 3;
-  for (std::size_t at = 0; at < results && at + 1 < line.operands.size(); ++at) {
-    if (!is_predicate(line.operands[at])) continue;
-    EXPECT_TRUE(written_predicates(step)[line.operands[at].back() - '0']) << line.text();
+  for (std::size_t index = 0; index < results && index + 1 < line.operands.size(); ++index) {
+    if (!is_predicate(line.operands[index])) continue;
+    EXPECT_TRUE(written_predicates(instruction)[line.operands[index].back() - '0']) << line.text();
   }
 }
 
-// "HMMA.16816.F32" and "HGMMA.64x16x16.F32" give the shape.
-void expect_tensor_work(const DecodedInstruction& step, const Line& line) {
-  const auto work = tensor_work(step.bits, *step.opcode);
+// The shape is in the name, as in "HMMA.16816.F32" and "HGMMA.64x16x16.F32".
+void expect_tensor_work(const DecodedInstruction& instruction, const Line& line) {
+  const auto work = tensor_work(instruction.bits, *instruction.opcode);
   if (!work) return;
   const auto parts = split(line.name, '.');
   const std::string shape(
@@ -79,53 +80,53 @@ unsigned bytes_in(const Line& line) {
   return 4;
 }
 
-void expect_access(const DecodedInstruction& step, const Line& line,
+void expect_access(const DecodedInstruction& instruction, const Line& line,
                    const Architecture& architecture) {
-  const auto access = access_of(step, architecture);
+  const auto access = access_of(instruction, architecture);
   if (!access) return;
   const std::string text = line.text();
   std::string printed = text.substr(text.rfind('[') + 1, text.rfind(']') - text.rfind('[') - 1);
   if (access->has_wide_address() && access->address.base != zero_register) {
     EXPECT_EQ(access->address.wide_base, !contains(printed, ".U32")) << text;
   }
-  for (const std::string_view silent : {".64", ".U32", "+URZ", "URZ+", "URZ", "RZ+", "RZ"}) {
-    if (contains(printed, silent)) printed.erase(printed.find(silent), silent.size());
+  for (const std::string_view implicit : {".64", ".U32", "+URZ", "URZ+", "URZ", "RZ+", "RZ"}) {
+    if (contains(printed, implicit)) printed.erase(printed.find(implicit), implicit.size());
   }
   EXPECT_EQ(address_text(*access), printed) << text;
   EXPECT_EQ(access->bytes, bytes_in(line)) << text;
-  EXPECT_EQ(has_system_scope(step, architecture),
+  EXPECT_EQ(has_system_scope(instruction, architecture),
             contains(text, ".STRONG.SYS") || contains(text, ".MMIO"))
       << text;
   EXPECT_EQ(access->condition != always, line.opcode() == "LDGSTS" && line.operands.size() == 3)
       << text;
 }
 
-void expect_decoded(const DecodedInstruction& step, const Line& line,
+void expect_decoded(const DecodedInstruction& instruction, const Line& line,
                     const Architecture& architecture, std::size_t index) {
-  ASSERT_EQ(step.opcode->name, line.opcode()) << line.text();
-  EXPECT_EQ(guard_text(step), line.guard) << line.text();
-  expect_writes_known(step, line);
-  expect_tensor_work(step, line);
-  expect_access(step, line, architecture);
+  ASSERT_EQ(instruction.opcode->name, line.opcode()) << line.text();
+  EXPECT_EQ(guard_text(instruction), line.guard) << line.text();
+  expect_writes_known(instruction, line);
+  expect_tensor_work(instruction, line);
+  expect_access(instruction, line, architecture);
   if (line.opcode() == "LDG" || line.opcode() == "LD") {
-    EXPECT_EQ(is_strong_load(step, architecture),
+    EXPECT_EQ(is_strong_load(instruction, architecture),
               contains(line.name, "STRONG") || contains(line.name, "MMIO"))
         << line.text();
   }
-  if (const auto offset = step.offset(architecture)) {
-    // A table branch is printed with its offset, and the others with where that leads.
-    const std::int64_t next = step.flow() == Flow::table_branch ? 0 : 16 * (index + 1);
+  if (const auto offset = instruction.offset(architecture)) {
+    // nvdisasm prints the offset of an indirect branch, and the target address of any other.
+    const std::int64_t next = instruction.flow() == Flow::table_branch ? 0 : 16 * (index + 1);
     EXPECT_EQ(next + *offset, line.last_number()) << line.text();
   }
-  if (const auto target = step.target_register()) {
+  if (const auto target = instruction.target_register()) {
     EXPECT_THAT(line.registers(), testing::ElementsAre(*target)) << line.text();
   }
 }
 
-// A twin reads it from the end of its own bank.
+// Instrumented code reads the original bank's address from the end of its own constant bank.
 std::string with_original_bank_address(std::string text, const Cubin& cubin) {
   if (!contains(text, "c[0x0]")) return text;
-  const auto bank = std::ranges::find(cubin.sections(), user_bank, &Section::name);
+  const auto bank = std::ranges::find(cubin.sections(), user_constant_bank, &Section::name);
   for (const unsigned half : {0, 4}) {
     const auto old = sformat("c[0x0][{:#x}]", architecture_of(cubin.sm()).bank_address + half);
     if (bank == cubin.sections().end() || !contains(text, old)) continue;
@@ -135,7 +136,7 @@ std::string with_original_bank_address(std::string text, const Cubin& cubin) {
   return text;
 }
 
-// A function of a twin, and where it lies in the listing.
+// An instrumented function, and its position in the disassembly listing.
 struct Rewritten {
   Function original;
   ScratchRegisters scratch;
@@ -149,9 +150,9 @@ class Zoo : public WithNvdisasm, public testing::WithParamInterface<std::string>
   void SetUp() override {
     WithNvdisasm::SetUp();
     image = read_zoo_cubin(GetParam());
-    if (image.empty()) GTEST_SKIP() << "The zoo was not built, for want of nvcc.";
+    if (image.empty()) GTEST_SKIP() << "The zoo was not built, because nvcc is missing.";
     cubin.emplace(image);
-    addresses = some_addresses(*cubin);
+    addresses = fake_addresses(*cubin);
   }
 
   std::optional<ProbePlan> plan_of(const std::string& kernel, bool accesses = false) {
@@ -163,25 +164,25 @@ class Zoo : public WithNvdisasm, public testing::WithParamInterface<std::string>
     }
   }
 
-  // Adds its functions to `code`, unless they are there already.
-  void add_instrumented_launch(const ProbePlan& plan, const ScratchRegisters& scratch) {
-    const Bytes bytes = instrument_module(*cubin, addresses, plan, scratch, somewhere);
-    const Cubin twin(bytes);
+  // Instruments a kernel, and adds each of its functions to `code` unless it is already there.
+  void add_instrumented_kernel(const ProbePlan& plan, const ScratchRegisters& scratch) {
+    const Bytes bytes = instrument_module(*cubin, addresses, plan, scratch, counters_address);
+    const Cubin instrumented(bytes);
     for (const Function& function : plan.program.functions) {
       if (!added.insert({function.section, scratch.borrowed}).second) continue;
-      const auto [place, is_new] = originals.try_emplace(function.section, code.size());
-      for (const ProgramInstruction& step :
+      const auto [original, is_new] = originals.try_emplace(function.section, code.size());
+      for (const ProgramInstruction& instruction :
            is_new ? function.steps : std::vector<ProgramInstruction>{}) {
-        code.push_back(step.bits);
+        code.push_back(instruction.bits);
       }
-      const auto own = items_in<Instruction>(twin.sections()[function.section].bytes);
-      rewritten.push_back({function, scratch, code.size(), own.size(), place->second});
-      code.insert(code.end(), own.begin(), own.end());
+      const auto new_code = items_in<Instruction>(instrumented.sections()[function.section].bytes);
+      rewritten.push_back({function, scratch, code.size(), new_code.size(), original->second});
+      code.insert(code.end(), new_code.begin(), new_code.end());
     }
   }
 
   void check_function(const Rewritten& function, const std::vector<Line>& lines);
-  void check_copy(const Rewritten& function, std::size_t at, const Line& copy,
+  void check_copy(const Rewritten& function, std::size_t index, const Line& copy,
                   const std::vector<Line>& lines, const std::vector<std::size_t>& entries);
 
   Bytes image;
@@ -193,9 +194,10 @@ class Zoo : public WithNvdisasm, public testing::WithParamInterface<std::string>
   std::set<std::pair<std::uint32_t, bool>> added;
 };
 
-// A probe writes only its own registers and predicate, and reads little else.
+// A probe may write only the scratch registers and predicate. Of the program's registers, it may
+// read only the stack pointer, a branch's target and an access's address.
 void expect_harmless(const Line& line, const ScratchRegisters& scratch,
-                     const ProgramInstruction& step) {
+                     const ProgramInstruction& instruction) {
   static const std::set<std::string> allowed{
       "NOP",  "MOV",   "S2R", "IMAD", "SHF", "LOP3", "POPC", "ISETP", "SEL", "PLOP3",
       "VOTE", "MATCH", "STL", "LDL",  "RED", "REDG", "CALL", "QSPC",  "LDG"};
@@ -203,125 +205,130 @@ void expect_harmless(const Line& line, const ScratchRegisters& scratch,
   EXPECT_FALSE(contains(line.text(), "?") || contains(line.text(), "INVALID")) << line.text();
   const bool looks_at_target = line.opcode() == "MATCH" || line.opcode() == "ISETP";
   for (const unsigned used : line.registers()) {
-    const bool own = std::ranges::count(scratch.pairs, used / 2 * 2) > 0;
+    const bool is_scratch = std::ranges::count(scratch.pairs, used / 2 * 2) > 0;
     const bool stack =
         scratch.borrowed && used == stack_pointer && contains(line.text(), "[R1+-0x");
-    const bool target =
-        looks_at_target && step.target_register() && used - *step.target_register() < 2;
+    const bool target = looks_at_target && instruction.target_register() &&
+                        used - *instruction.target_register() < 2;
     const bool address = line.opcode() == "IMAD" && line.operands[1] == sformat("R{}", used) &&
-                         used - step.bits.get(field::source_a) < 2;
-    EXPECT_TRUE((own && used + 3 <= scratch.registers) || stack || target || address)
+                         used - instruction.bits.get(field::source_a) < 2;
+    EXPECT_TRUE((is_scratch && used + 3 <= scratch.registers) || stack || target || address)
         << line.text();
   }
-  for (std::size_t at = 0; at < 2 && at + 1 < line.operands.size(); ++at) {
-    if (!is_predicate(line.operands[at])) continue;
-    EXPECT_EQ(line.operands[at], sformat("P{}", scratch.predicate.index)) << line.text();
+  for (std::size_t index = 0; index < 2 && index + 1 < line.operands.size(); ++index) {
+    if (!is_predicate(line.operands[index])) continue;
+    EXPECT_EQ(line.operands[index], sformat("P{}", scratch.predicate.index)) << line.text();
   }
 }
 
-void Zoo::check_copy(const Rewritten& function, std::size_t at, const Line& copy,
+void Zoo::check_copy(const Rewritten& function, std::size_t index, const Line& copy,
                      const std::vector<Line>& lines, const std::vector<std::size_t>& entries) {
-  const ProgramInstruction& step = function.original.steps[at];
-  const Line& expected = lines[function.original_first + at];
-  if (!step.offset(architecture_of(cubin->sm()))) {
-    const auto binds = [&](const Relocation& place) { return place.offset == 16 * at; };
+  const ProgramInstruction& instruction = function.original.steps[index];
+  const Line& expected = lines[function.original_first + index];
+  if (!instruction.offset(architecture_of(cubin->sm()))) {
+    const auto binds = [&](const Relocation& entry) { return entry.offset == 16 * index; };
     if (std::ranges::any_of(cubin->relocations_of(function.original.section), binds)) return;
     EXPECT_EQ(copy.text(), with_original_bank_address(expected.text(), *cubin));
-  } else if (step.flow() == Flow::table_branch) {
-    const std::int64_t moved = 16 * (&copy - &lines[function.first + at]);
+  } else if (instruction.flow() == Flow::table_branch) {
+    const std::int64_t moved = 16 * (&copy - &lines[function.first + index]);
     EXPECT_EQ(copy.last_number() + moved, expected.last_number()) << copy.text();
   } else {
     const std::size_t target = expected.last_number() / 16 - function.original_first;
-    const std::size_t wanted = step.is_direct() ? entries.at(target) : function.first + target;
+    const std::size_t wanted =
+        instruction.is_direct() ? entries.at(target) : function.first + target;
     EXPECT_EQ(copy.last_number(), 16 * wanted) << copy.text();
   }
 }
 
-// Each old place jumps to some probes and the copy of what was there.
+// Each original offset must hold a trampoline to any probes, followed by the instruction's copy.
 void Zoo::check_function(const Rewritten& function, const std::vector<Line>& lines) {
-  const std::vector<ProgramInstruction>& steps = function.original.steps;
+  const std::vector<ProgramInstruction>& instructions = function.original.steps;
   std::vector<std::size_t> entries;
-  for (std::size_t at = 0; at < steps.size(); ++at) {
-    const Line& old_place = lines[function.first + at];
-    // Before Hopper, an LEPC stays in its place. counting_test.cpp checks that.
-    if (old_place.opcode() == "LEPC") return;
-    ASSERT_EQ(old_place.guard + old_place.name, "BRA");
-    entries.push_back(old_place.last_number() / 16);
+  for (std::size_t index = 0; index < instructions.size(); ++index) {
+    const Line& trampoline = lines[function.first + index];
+    // Before Hopper, an LEPC stays at its address. counting_test.cpp checks that.
+    if (trampoline.opcode() == "LEPC") return;
+    ASSERT_EQ(trampoline.guard + trampoline.name, "BRA");
+    entries.push_back(trampoline.last_number() / 16);
   }
-  EXPECT_EQ(entries.front(), function.first + steps.size());
+  EXPECT_EQ(entries.front(), function.first + instructions.size());
   entries.push_back(function.first + function.size);
-  for (std::size_t at = 0; at < steps.size(); ++at) {
-    // Probes come before an instruction, but after the one that sets the stack pointer.
-    const bool probes_follow = at + 1 == steps.size() ||
-                               lines[entries[at]].text() == lines[function.original_first].text();
-    const std::size_t copy =
-        probes_follow && (at == 0 || at + 1 == steps.size()) ? entries[at] : entries[at + 1] - 1;
-    if (at + 1 < steps.size()) check_copy(function, at, lines[copy], lines, entries);
-    for (std::size_t line = entries[at]; line < entries[at + 1]; ++line) {
-      if (line != copy && at + 1 < steps.size())
-        expect_harmless(lines[line], function.scratch, steps[at]);
+  for (std::size_t index = 0; index < instructions.size(); ++index) {
+    // Probes precede their instruction, except that they follow the one that sets the stack
+    // pointer.
+    const bool probes_follow =
+        index + 1 == instructions.size() ||
+        lines[entries[index]].text() == lines[function.original_first].text();
+    const std::size_t copy = probes_follow && (index == 0 || index + 1 == instructions.size())
+                                 ? entries[index]
+                                 : entries[index + 1] - 1;
+    if (index + 1 < instructions.size()) check_copy(function, index, lines[copy], lines, entries);
+    for (std::size_t line = entries[index]; line < entries[index + 1]; ++line) {
+      if (line != copy && index + 1 < instructions.size())
+        expect_harmless(lines[line], function.scratch, instructions[index]);
     }
     if (HasFailure()) FAIL() << "in " << cubin->symbols()[function.original.symbol].name;
   }
 }
 
-TEST_P(Zoo, EveryKernelIsDecodedAndRewrittenRightly) {
+TEST_P(Zoo, EveryKernelIsDecodedAndRewrittenCorrectly) {
   for (std::size_t number = 0; const std::string& kernel : kernels_of(*cubin)) {
     const auto plan = plan_of(kernel, contains(kernel, "access_forms"));
     if (!plan) continue;
     const auto spare = spare_scratch(*plan);
-    if (spare) add_instrumented_launch(*plan, *spare);
-    // Borrowing makes long code, so only some kernels are tried with it.
+    if (spare) add_instrumented_kernel(*plan, *spare);
+    // Borrowing registers produces long code, so only some kernels are tried with it.
     if (!spare || (++number % 4 == 0 && !contains(kernel, "recursion"))) {
-      add_instrumented_launch(gather_probes(*plan), borrowed_scratch(*plan));
+      add_instrumented_kernel(gather_probes(*plan), borrowed_scratch(*plan));
     }
   }
   const std::vector<Line> lines = disassemble(cubin->sm(), code);
   ASSERT_FALSE(HasFailure() || rewritten.empty());
   for (const Rewritten& function : rewritten) {
-    for (std::size_t at = function.original_first;
-         const ProgramInstruction& step : function.original.steps) {
-      expect_decoded(step, lines[at], architecture_of(cubin->sm()), at);
-      for (const unsigned used : lines[at].registers()) {
+    for (std::size_t index = function.original_first;
+         const ProgramInstruction& instruction : function.original.steps) {
+      expect_decoded(instruction, lines[index], architecture_of(cubin->sm()), index);
+      for (const unsigned used : lines[index].registers()) {
         EXPECT_TRUE(function.scratch.borrowed || used < function.scratch.pairs[0])
-            << lines[at].text();
+            << lines[index].text();
       }
       if (!function.scratch.predicate_borrowed) {
-        EXPECT_EQ(std::ranges::count(lines[at].operands,
+        EXPECT_EQ(std::ranges::count(lines[index].operands,
                                      sformat("P{}", function.scratch.predicate.index)),
                   0)
-            << lines[at].text();
+            << lines[index].text();
       }
       ASSERT_FALSE(HasFailure());
-      ++at;
+      ++index;
     }
     check_function(function, lines);
     ASSERT_FALSE(HasFailure());
   }
 }
 
-TEST_P(Zoo, PointersToConstantsAreTheOriginals) {
+TEST_P(Zoo, PointersToConstantsUseTheOriginalBank) {
   const auto plan = plan_of("_Z13keep_constantPPKf");
   ASSERT_TRUE(plan);
-  const auto twin_of = [&](const Cubin& module) {
-    return instrument_module(module, addresses, *plan, spare_scratch(*plan).value(), somewhere);
+  const auto instrument = [&](const Cubin& module) {
+    return instrument_module(module, addresses, *plan, spare_scratch(*plan).value(),
+                             counters_address);
   };
   const ConstantBank bank = constant_bank(*cubin).value();
   const std::uint32_t section = cubin->symbols()[bank.variable].st_shndx;
-  const Bytes twin = twin_of(*cubin);
-  EXPECT_EQ(items_in<std::uint64_t>(Cubin(twin).sections()[section].bytes).back(),
+  const Bytes instrumented = instrument(*cubin);
+  EXPECT_EQ(items_in<std::uint64_t>(Cubin(instrumented).sections()[section].bytes).back(),
             addresses.variables.at(bank.variable) - bank.offset);
 
   CubinEditor editor(*cubin);
   editor.replace(section, Bytes(0x10000));
   const Bytes full = std::move(editor).finish();
-  EXPECT_THAT([&] { twin_of(Cubin(full)); },
+  EXPECT_THAT([&] { instrument(Cubin(full)); },
               testing::ThrowsMessage<Error>(testing::HasSubstr("no room")));
 }
 
-// Each twin is made from the last, so that one file has them all.
-TEST_P(Zoo, TwinsAreSoundFiles) {
-  Bytes twins = image;
+// Each kernel is instrumented in the previous kernel's output, so that one file holds them all.
+TEST_P(Zoo, InstrumentedModulesAreValidCubins) {
+  Bytes instrumented = image;
   std::set<std::uint32_t> done;
   for (const std::string& kernel : kernels_of(*cubin)) {
     const auto plan = plan_of(kernel);
@@ -330,11 +337,11 @@ TEST_P(Zoo, TwinsAreSoundFiles) {
     };
     if (!plan || !std::ranges::all_of(plan->program.functions, is_new)) continue;
     const auto spare = spare_scratch(*plan);
-    twins = instrument_module(Cubin(twins), addresses, *plan,
-                              spare ? *spare : borrowed_scratch(*plan), somewhere);
+    instrumented = instrument_module(Cubin(instrumented), addresses, *plan,
+                                     spare ? *spare : borrowed_scratch(*plan), counters_address);
   }
-  EXPECT_GT(twins.size(), image.size());
-  EXPECT_EQ(complaints_about(twins), "");
+  EXPECT_GT(instrumented.size(), image.size());
+  EXPECT_EQ(nvdisasm_errors(instrumented), "");
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, Zoo, testing::ValuesIn(zoo_cubins()), [](const auto& cubin) {
@@ -345,23 +352,23 @@ INSTANTIATE_TEST_SUITE_P(Each, Zoo, testing::ValuesIn(zoo_cubins()), [](const au
 
 class Architectures : public WithNvdisasm, public testing::WithParamInterface<int> {};
 
-TEST_P(Architectures, ProbesAreMadeOfTheInstructionsThatWeMean) {
+TEST_P(Architectures, TheAssemblerEncodesTheIntendedInstructions) {
   using namespace assemble;
   const Architecture& architecture = architecture_of(GetParam());
   const std::string atomic = GetParam() < 90 ? "RED" : "REDG";
   const Predicate p1{1};
   const Predicate p2{2};
-  const std::vector<std::pair<Instruction, std::string>> meant{
+  const std::vector<std::pair<Instruction, std::string>> expected{
       {bra(architecture, 0x12340), " BRA 0x12350"},
       {bra(architecture, -0x20), " BRA 0x0"},
       {mov(4, 9).only_if(!p1), "@!P1 MOV R4, 0x9"},
-      {s2r(4, Special::lower_lanes), " S2R R4, SR_LTMASK"},
-      {s2r(4, Special::virtual_id), " S2R R4, SR_VIRTID"},
+      {s2r(4, SpecialRegister::lanemask_lt), " S2R R4, SR_LTMASK"},
+      {s2r(4, SpecialRegister::virtual_id), " S2R R4, SR_VIRTID"},
       {imad(4, 5, 7), " IMAD.U32 R4, R5, 0x7, RZ"},
       {imad_wide(4, 6, 7), " IMAD.WIDE.U32 R4, R6, 0x7, R4"},
       {shf_right(4, 5, 22), " SHF.R.U32.HI R4, RZ, 0x16, R5"},
       {lop3_and(4, p1, 5, 6, !p2), " LOP3.LUT P1, R4, R5, R6, RZ, 0xc0, !P2"},
-      {lop3_number(4, operand::a ^ operand::b, 5, 2, 6, p1),
+      {lop3_immediate(4, operand::a ^ operand::b, 5, 2, 6, p1),
        " LOP3.LUT P1, R4, R5, 0x2, R6, 0x3c, !PT"},
       {mov_uniform(4, 5), " MOV R4, UR5"},
       {shf_right_by(4, 5, 6), " SHF.R.U32.HI R4, RZ, R6, R5"},
@@ -369,13 +376,13 @@ TEST_P(Architectures, ProbesAreMadeOfTheInstructionsThatWeMean) {
       {red_or(architecture, 4, 6), sformat(" {}.E.OR.STRONG.GPU [R4], R6", atomic)},
       {ldg(architecture, 4, 6), GetParam() == 75 ? " LDG.E.64.SYS R4, [R6]" : " LDG.E.64 R4, [R6]"},
       {popc(4, 5, true), " POPC R4, ~R5"},
-      {isetp(p1, 4, Compare::equal, 7, Combine::either, p2),
+      {isetp(p1, 4, Compare::equal, 7, Combine::logical_or, p2),
        " ISETP.EQ.U32.OR P1, PT, R4, 0x7, P2"},
-      {isetp(p1, 4, Compare::unequal, 7), " ISETP.NE.U32.AND P1, PT, R4, 0x7, PT"},
+      {isetp(p1, 4, Compare::not_equal, 7), " ISETP.NE.U32.AND P1, PT, R4, 0x7, PT"},
       {sel(4, p1), " SEL R4, RZ, 0x1, !P1"},
       {plop3_and(p1, !p2, !p1, true), " PLOP3.LUT P1, PT, !P2, PT, !UP1, 0x80, 0x0"},
       {vote(Vote::any, 4, always, !p2), " VOTE.ANY R4, PT, !P2"},
-      {vote(Vote::same, zero_register, p1, p2), " VOTE.EQ P1, P2"},
+      {vote(Vote::equal, zero_register, p1, p2), " VOTE.EQ P1, P2"},
       {match(4, 5), " MATCH.ANY R4, R5"},
       {stl(-8, 4), " STL.64 [R1+-0x8], R4"},
       {ldl(4, -8), " LDL.64 R4, [R1+-0x8]"},
@@ -383,10 +390,10 @@ TEST_P(Architectures, ProbesAreMadeOfTheInstructionsThatWeMean) {
       {call(), " CALL.ABS.NOINC 0x0"},
   };
   std::vector<Instruction> code;
-  code.reserve(meant.size());
-  for (const auto& [instruction, text] : meant) code.push_back(instruction);
-  for (std::size_t at = 0; const Line& line : disassemble(GetParam(), code)) {
-    EXPECT_EQ(line.text(), meant[at++].second);
+  code.reserve(expected.size());
+  for (const auto& [bits, text] : expected) code.push_back(bits);
+  for (std::size_t index = 0; const Line& line : disassemble(GetParam(), code)) {
+    EXPECT_EQ(line.text(), expected[index++].second);
   }
 }
 

@@ -15,31 +15,31 @@ using namespace std::string_view_literals;
 
 constexpr std::uint32_t code_section = 4;
 
-bool holds(const ToyWarp::Thread& thread, Predicate predicate) {
+bool is_true(const ToyWarp::Thread& thread, Predicate predicate) {
   return thread.predicates.at(predicate.index) != predicate.negated;
 }
 
-std::uint32_t look_up(unsigned table, std::uint32_t a, std::uint32_t b, std::uint32_t c) {
+std::uint32_t evaluate_lut(unsigned table, std::uint32_t a, std::uint32_t b, std::uint32_t c) {
   std::uint32_t result = 0;
   for (unsigned row = 0; row < 8; ++row) {
-    const auto where = [&](unsigned bit, std::uint32_t value) {
+    const auto select = [&](unsigned bit, std::uint32_t value) {
       return (row & bit) != 0 ? value : ~value;
     };
-    if ((table >> row & 1U) != 0) result |= where(4, a) & where(2, b) & where(1, c);
+    if ((table >> row & 1U) != 0) result |= select(4, a) & select(2, b) & select(1, c);
   }
   return result;
 }
 
-std::set<std::uint64_t> marked_bytes(const ToyRun& run, std::span<const std::uint64_t> marks) {
-  std::set<std::uint64_t> marked;
-  for (std::uint64_t first = 0; const std::uint64_t two_words : marks) {
-    for (std::uint64_t at = first; two_words != 0 && at < first + 64; ++at) {
-      if ((two_words >> (at - first) / 32 * 32 & mark_of(at)) != 0)
-        marked.insert(run.mapped_pages[at / page_bytes] * page_bytes + at % page_bytes);
+std::set<std::uint64_t> recorded_bytes(const ToyRun& run, std::span<const std::uint64_t> bitmaps) {
+  std::set<std::uint64_t> recorded;
+  for (std::uint64_t first = 0; const std::uint64_t two_words : bitmaps) {
+    for (std::uint64_t byte = first; two_words != 0 && byte < first + 64; ++byte) {
+      if ((two_words >> (byte - first) / 32 * 32 & mark_of(byte)) != 0)
+        recorded.insert(run.mapped_pages[byte / page_bytes] * page_bytes + byte % page_bytes);
     }
     first += 64;
   }
-  return marked;
+  return recorded;
 }
 
 }  // namespace
@@ -78,39 +78,41 @@ std::vector<Instruction> toy_code(const Cubin& cubin) {
 }
 
 InstructionCounts count_on_toy(int sm, const std::vector<Instruction>& code, const ToyRun& run) {
-  constexpr std::uint64_t counters = 0x7f00'ffff'ff00;  // its copies cross 4 GiB
+  constexpr std::uint64_t counters = 0x7f00'ffff'ff00;  // the copies cross a 4 GiB boundary
   const Bytes image = toy_cubin(sm, code);
   const Cubin cubin(image);
   const ProbePlan plan = plan_probes(read_program(cubin, toy_name, {}), run.options);
   const ScratchRegisters scratch =
       run.borrows ? borrowed_scratch(plan) : spare_scratch(plan).value();
-  const Bytes twin_image =
+  const Bytes instrumented_image =
       instrument_module(cubin, {}, run.borrows ? gather_probes(plan) : plan, scratch, counters);
-  const std::uint64_t first_marks = (counters + plan.memory_bytes()) / marks_alignment + 1;
-  const std::size_t marks_offset = first_marks * marks_alignment - counters;
-  std::vector<std::uint64_t> memory((marks_offset + run.mapped_pages.size() * page_marks_bytes) /
+  const std::uint64_t first_bitmap = (counters + plan.memory_bytes()) / marks_alignment + 1;
+  const std::size_t bitmaps_offset = first_bitmap * marks_alignment - counters;
+  std::vector<std::uint64_t> memory((bitmaps_offset + run.mapped_pages.size() * page_marks_bytes) /
                                     8);
-  for (std::uint64_t marks = first_marks; const std::uint32_t page : run.mapped_pages) {
-    memory[plan.layout.bytes() / 8 + page % slots] = page | marks << 32U;
-    marks += page_marks_bytes / marks_alignment;
+  for (std::uint64_t bitmap = first_bitmap; const std::uint32_t page : run.mapped_pages) {
+    memory[plan.layout.bytes() / 8 + page % slots] = page | bitmap << 32U;
+    bitmap += page_marks_bytes / marks_alignment;
   }
   ToyWarp original(sm, code, {}, 0);
-  ToyWarp twin(sm, toy_code(Cubin(twin_image)), memory, counters);
-  for (ToyWarp* warp : {&original, &twin}) {
+  ToyWarp instrumented(sm, toy_code(Cubin(instrumented_image)), memory, counters);
+  for (ToyWarp* warp : {&original, &instrumented}) {
     if (run.prepare) run.prepare(*warp);
     warp->run(run.lanes);
   }
   for (unsigned lane = 0; lane < warp_size; ++lane) {
-    ToyWarp::Thread& own = twin.threads.at(lane);
-    const ToyWarp::Thread& meant = original.threads.at(lane);
-    if (!run.borrows) std::fill(own.registers.begin() + scratch.pairs[0], own.registers.end(), 0);
+    ToyWarp::Thread& actual = instrumented.threads.at(lane);
+    const ToyWarp::Thread& expected = original.threads.at(lane);
+    if (!run.borrows)
+      std::fill(actual.registers.begin() + scratch.pairs[0], actual.registers.end(), 0);
     if (!scratch.predicate_borrowed)
-      own.predicates.at(scratch.predicate.index) = meant.predicates.at(scratch.predicate.index);
-    if (own.registers != meant.registers || own.predicates != meant.predicates)
-      throw std::logic_error("the twin left another state");
+      actual.predicates.at(scratch.predicate.index) =
+          expected.predicates.at(scratch.predicate.index);
+    if (actual.registers != expected.registers || actual.predicates != expected.predicates)
+      throw std::logic_error("the instrumented kernel left a different state");
   }
-  if (run.marked != nullptr)
-    *run.marked = marked_bytes(run, std::span(memory).subspan(marks_offset / 8));
+  if (run.recorded != nullptr)
+    *run.recorded = recorded_bytes(run, std::span(memory).subspan(bitmaps_offset / 8));
   return tally(plan, std::span(memory).first(plan.layout.bytes() / 8));
 }
 
@@ -118,105 +120,105 @@ ToyWarp::ToyWarp(int sm, std::vector<Instruction> code, std::span<std::uint64_t>
                  std::uint64_t address)
     : sm_(sm), code_(std::move(code)), memory_(memory), address_(address) {}
 
-std::uint32_t ToyWarp::where(Predicate predicate, std::uint32_t lanes) const {
+std::uint32_t ToyWarp::lanes_where(Predicate predicate, std::uint32_t lanes) const {
   std::uint32_t found = 0;
   for (unsigned lane = 0; lane < warp_size; ++lane) {
-    if (holds(threads.at(lane), predicate)) found |= 1U << lane;
+    if (is_true(threads.at(lane), predicate)) found |= 1U << lane;
   }
   return found & lanes;
 }
 
 std::map<std::size_t, Executions> ToyWarp::run(std::uint32_t lanes) {
-  std::map<std::size_t, Executions> tally;
+  std::map<std::size_t, Executions> counts;
   std::vector<std::pair<std::size_t, std::uint32_t>> paths{{0, lanes}};
   while (!paths.empty()) {
-    const auto [at, active] = paths.back();
+    const auto [pc, active] = paths.back();
     paths.pop_back();
     if (active == 0) continue;
-    const DecodedInstruction step{code_.at(at), opcode_of(code_.at(at), sm_)};
-    const std::uint32_t enabled = where(step.bits.guard(), active);
-    const std::uint32_t votes = where(step.bits.predicate_in(), enabled);
-    Executions& count = tally[at];
+    const DecodedInstruction instruction{code_.at(pc), opcode_of(code_.at(pc), sm_)};
+    const std::uint32_t enabled = lanes_where(instruction.bits.guard(), active);
+    const std::uint32_t votes = lanes_where(instruction.bits.predicate_in(), enabled);
+    Executions& count = counts[pc];
     ++count.warps;
     count.threads += std::popcount(active);
     count.enabled_threads += std::popcount(enabled);
 
-    const std::uint32_t leaving = step.flow() == Flow::none ? 0 : votes;
-    paths.emplace_back(at + 1, active & ~leaving);
-    if (step.flow() == Flow::branch) {
-      paths.emplace_back(at + 1 + *step.offset(architecture_of(sm_)) / 16, leaving);
+    const std::uint32_t leaving = instruction.flow() == Flow::none ? 0 : votes;
+    paths.emplace_back(pc + 1, active & ~leaving);
+    if (instruction.flow() == Flow::branch) {
+      paths.emplace_back(pc + 1 + *instruction.offset(architecture_of(sm_)) / 16, leaving);
       if (leaving != 0 && leaving != active) count.extra_targets = ++count.split_branches;
     }
     std::ranges::transform(threads, sources_.begin(), [&](const Thread& thread) {
-      return thread.registers.at(step.bits.get(field::source_a));
+      return thread.registers.at(instruction.bits.get(field::source_a));
     });
-    for (unsigned lane = 0; step.flow() == Flow::none && lane < warp_size; ++lane) {
-      if ((enabled >> lane & 1U) != 0) execute(step, lane, enabled, votes);
+    for (unsigned lane = 0; instruction.flow() == Flow::none && lane < warp_size; ++lane) {
+      if ((enabled >> lane & 1U) != 0) execute(instruction, lane, enabled, votes);
     }
   }
-  return tally;
+  return counts;
 }
 
 template <class Value>
 Value& ToyWarp::word_at(std::uint64_t address) {
   if (address - address_ >= memory_.size_bytes() || address % sizeof(Value) != 0)
-    throw std::out_of_range("an access outside the twin's memory");
+    throw std::out_of_range("an access outside the probes' memory");
   return reinterpret_cast<Value*>(memory_.data())[(address - address_) / sizeof(Value)];
 }
 
 // NOLINTNEXTLINE(readability-function-cognitive-complexity): one line for each opcode
-void ToyWarp::execute(const DecodedInstruction& step, unsigned lane, std::uint32_t lanes,
+void ToyWarp::execute(const DecodedInstruction& instruction, unsigned lane, std::uint32_t lanes,
                       std::uint32_t votes) {
   Thread& thread = threads.at(lane);
-  const Instruction bits = step.bits;
-  const std::string_view name = step.opcode->name;
+  const Instruction bits = instruction.bits;
+  const std::string_view name = instruction.opcode->name;
   const auto reg = [&](Field field, unsigned plus = 0) -> std::uint32_t& {
     return thread.registers.at(std::min(bits.get(field) + plus, zero_register));
   };
   const auto pair = [&](Field field) { return reg(field) | std::uint64_t{reg(field, 1)} << 32U; };
   const std::uint32_t a = reg(field::source_a);
-  const std::uint32_t number =
+  const std::uint32_t b =
       bits.get(field::form) == 1 ? reg(field::source_b) : bits.get(field::immediate);
   const auto offset = static_cast<std::uint32_t>(bits.get_signed({40, 24}));
-  const bool in = holds(thread, bits.predicate_in());
+  const bool in = is_true(thread, bits.predicate_in());
   std::uint32_t& to = reg(field::destination);
-  bool& flag = thread.predicates.at(bits.get(field::predicate_out));
+  bool& predicate_out = thread.predicates.at(bits.get(field::predicate_out));
 
-  if (access_of(step, architecture_of(sm_)) && bits.get(field::stall) == idle_stall) return;
+  if (access_of(instruction, architecture_of(sm_)) && bits.get(field::stall) == skip_stall) return;
   if (name == "MOV") {
-    to = bits.get(field::has_uniform_operand) == 1 ? uniforms.at(number) : number;
+    to = bits.get(field::has_uniform_operand) == 1 ? uniforms.at(b) : b;
   } else if (name == "S2R") {
     to = (1U << lane) - 1;
   } else if (name == "IMAD") {
-    const std::uint64_t sum = std::uint64_t{a} * number + pair(field::source_c);
+    const std::uint64_t sum = std::uint64_t{a} * b + pair(field::source_c);
     to = static_cast<std::uint32_t>(sum);
     if (bits.get(field::operation) == 0x025)
       reg(field::destination, 1) = static_cast<std::uint32_t>(sum >> 32U);
   } else if (name == "SHF") {
-    to = reg(field::source_c) >> std::min(number, 31U);
+    to = reg(field::source_c) >> std::min(b, 31U);
   } else if (name == "LOP3") {
-    to = look_up(bits.get({72, 8}), a, number, reg(field::source_c));
-    flag = to != 0 || in;
+    to = evaluate_lut(bits.get({72, 8}), a, b, reg(field::source_c));
+    predicate_out = to != 0 || in;
   } else if (name == "MATCH") {
     to = 0;
     for (unsigned other = 0; other < warp_size; ++other)
       to |= lanes & (sources_.at(other) == a ? 1U << other : 0);
   } else if (name == "QSPC") {
     const std::uint32_t window = reg(field::source_a, 1);
-    flag = bits.get({73, 2}) ==
-           (window == local_window ? 1U : 0U) + (window == shared_window ? 2U : 0U);
+    predicate_out = bits.get({73, 2}) ==
+                    (window == local_window ? 1U : 0U) + (window == shared_window ? 2U : 0U);
   } else if (name == "POPC") {
     to = std::popcount(bits.get({63, 1}) == 1 ? ~reg(field::source_b) : reg(field::source_b));
   } else if (name == "ISETP") {
-    const bool compared = (a == number) == (bits.get({76, 3}) == 2);
-    flag = bits.get({74, 2}) == 1 ? compared || in : compared && in;
+    const bool compared = (a == b) == (bits.get({76, 3}) == 2);
+    predicate_out = bits.get({74, 2}) == 1 ? compared || in : compared && in;
   } else if (name == "SEL") {
-    to = in ? a : number;
+    to = in ? a : b;
   } else if (name == "PLOP3") {
-    flag = in && holds(thread, Predicate::from_bits(bits.get({68, 4})));
+    predicate_out = in && is_true(thread, Predicate::from_bits(bits.get({68, 4})));
   } else if (name == "VOTE") {
     to = votes;
-    flag = bits.get({72, 2}) == 1 ? votes != 0 : votes == 0 || votes == lanes;
+    predicate_out = bits.get({72, 2}) == 1 ? votes != 0 : votes == 0 || votes == lanes;
   } else if (name == "STL") {
     for (const unsigned half : {0, 1})
       thread.stack[a + offset + 4 * half] = reg(field::source_b, half);

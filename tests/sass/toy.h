@@ -1,11 +1,12 @@
-// Kernels made of the instructions that probes use, a cubin to hold one, and a warp to run it.
+// Test support: toy kernels made of the instructions that probes use, a minimal cubin to hold one,
+// and a warp simulator to run it.
 #pragma once
 
 #include <array>
 #include <set>
 
 #include "sass/assemble.h"
-#include "sass/tally.h"
+#include "sass/instruction_counts.h"
 
 namespace warpmeter::test {
 
@@ -15,7 +16,8 @@ inline constexpr unsigned toy_registers = 12;  // R0 to R9, and two that are res
 sass::Bytes toy_cubin(int sm, const std::vector<sass::Instruction>& code);
 std::vector<sass::Instruction> toy_code(const sass::Cubin& cubin);
 
-// Threads that part never meet again. It knows nothing of time.
+// A functional simulator of one warp. Diverged threads never reconverge, and timing is not
+// modelled.
 class ToyWarp {
  public:
   struct Thread {
@@ -24,30 +26,31 @@ class ToyWarp {
     std::map<std::uint32_t, std::uint32_t> stack;
   };
 
-  // An access with this stall does nothing, so it may have any address.
-  static constexpr unsigned idle_stall = 9;
+  // An access with this stall count is skipped, so it may have any address.
+  static constexpr unsigned skip_stall = 9;
 
   // Atomics and global loads go to `memory`, which starts at `address`.
   ToyWarp(int sm, std::vector<sass::Instruction> code, std::span<std::uint64_t> memory,
           std::uint64_t address);
 
-  // Returns what it executed, by each instruction's place.
+  // Runs the active `lanes` to completion, and returns the execution counts by instruction index.
   std::map<std::size_t, sass::Executions> run(std::uint32_t lanes);
 
   std::array<Thread, sass::warp_size> threads{};
   std::array<std::uint32_t, 64> uniforms{};
-  // The upper half of a generic address in each space but the global one.
+  // The upper 32 bits of a generic address in local and in shared memory.
   static constexpr std::uint32_t local_window = 0x11;
   static constexpr std::uint32_t shared_window = 0x22;
 
  private:
-  [[nodiscard]] std::uint32_t where(sass::Predicate predicate, std::uint32_t lanes) const;
+  [[nodiscard]] std::uint32_t lanes_where(sass::Predicate predicate, std::uint32_t lanes) const;
   template <class Value>
   Value& word_at(std::uint64_t address);
-  void execute(const sass::DecodedInstruction& step, unsigned lane, std::uint32_t lanes,
+  void execute(const sass::DecodedInstruction& instruction, unsigned lane, std::uint32_t lanes,
                std::uint32_t votes);
 
-  std::array<std::uint32_t, sass::warp_size> sources_{};  // each lane's, before this instruction
+  std::array<std::uint32_t, sass::warp_size>
+      sources_{};  // each lane's source_a, before this instruction
   int sm_;
   std::vector<sass::Instruction> code_;
   std::span<std::uint64_t> memory_;
@@ -59,13 +62,13 @@ struct ToyRun {
   bool borrows = false;
   sass::ProbeOptions options;
   std::function<void(ToyWarp&)> prepare;
-  // The pages that the write map has marks for, and the address of each byte that gets one.
+  // The pages that have a bitmap in the write map.
   std::vector<std::uint32_t> mapped_pages;
-  std::set<std::uint64_t>* marked = nullptr;
+  std::set<std::uint64_t>* recorded = nullptr;  // receives the address of each recorded write
 };
 
-// Runs a kernel and its twin, and throws unless they leave the same state. The sites that it gives
-// have no function.
+// Runs a kernel with and without instrumentation, and throws unless both leave the same state. In
+// the result, the `function` pointers must not be used.
 sass::InstructionCounts count_on_toy(int sm, const std::vector<sass::Instruction>& code,
                                      const ToyRun& run);
 

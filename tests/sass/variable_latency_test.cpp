@@ -1,4 +1,4 @@
-// A probe that borrows registers must be able to wait for every FP64 result that is on its way.
+// A probe that borrows registers must be able to wait for every FP64 result that is in flight.
 // Otherwise it would restore a stale value over the result.
 
 #include "sass/zoo.h"
@@ -42,21 +42,21 @@ class Fp64 : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
     image = read_zoo_cubin(GetParam());
-    if (image.empty()) GTEST_SKIP() << "The zoo was not built, for want of nvcc.";
+    if (image.empty()) GTEST_SKIP() << "The zoo was not built, because nvcc is missing.";
   }
 
   Bytes image;
 };
 
-TEST_P(Fp64, HasAScoreboardInABorrowingTwinIfItsLatencyIsVariable) {
+TEST_P(Fp64, VariableLatencyGetsAScoreboardWhenRegistersAreBorrowed) {
   const Cubin cubin(image);
-  const SymbolAddresses addresses = some_addresses(cubin);
+  const SymbolAddresses addresses = fake_addresses(cubin);
   const auto program_of = [&](const char* name) { return read_program(cubin, name, addresses); };
   constexpr const char* long_kernel = "_Z12double_maths6Arrays";
   constexpr const char* short_kernel = "_Z22double_sum_and_product6Arrays";
 
-  // The compiler shows which kind of latency this architecture has. The short kernel's one addition
-  // does not show it.
+  // The long kernel's scoreboards show whether FP64 latency is variable on this architecture. The
+  // short kernel's only DADD has no scoreboard either way.
   const bool variable = fp64_use(cubin, program_of(long_kernel)).scoreboards != 0;
   EXPECT_EQ(variable, cubin.sm() != 90 && cubin.sm() != 100);
   EXPECT_EQ(fp64_use(cubin, program_of(short_kernel), "DADD").without_scoreboard, 1);
@@ -64,8 +64,8 @@ TEST_P(Fp64, HasAScoreboardInABorrowingTwinIfItsLatencyIsVariable) {
   for (const char* kernel : {long_kernel, short_kernel}) {
     const ProbePlan plan = gather_probes(plan_probes(program_of(kernel), {}));
     const ScratchRegisters scratch = borrowed_scratch(plan);
-    const Bytes twin = instrument_module(cubin, addresses, plan, scratch, 0x7f00'0000'0000);
-    const Fp64Use use = fp64_use(Cubin(twin), plan.program);
+    const Bytes instrumented = instrument_module(cubin, addresses, plan, scratch, 0x7f00'0000'0000);
+    const Fp64Use use = fp64_use(Cubin(instrumented), plan.program);
     EXPECT_EQ(use.instructions, fp64_use(cubin, plan.program).instructions) << kernel;
     EXPECT_EQ(use.without_scoreboard, variable ? 0 : use.instructions) << kernel;
     EXPECT_EQ(use.scoreboards & ~scratch.register_scoreboards, 0) << kernel;

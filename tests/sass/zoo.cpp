@@ -30,7 +30,8 @@ Line parse_line(std::string_view text) {
   if (text.empty()) return line;
   for (const std::string_view operand : split(text, ',')) {
     std::string plain(trimmed(operand));
-    if (const std::size_t at = plain.find(".reuse"); at != std::string::npos) plain.erase(at, 6);
+    if (const std::size_t position = plain.find(".reuse"); position != std::string::npos)
+      plain.erase(position, 6);
     line.operands.push_back(plain);
   }
   return line;
@@ -56,10 +57,11 @@ std::int64_t Line::last_number() const {
 std::vector<unsigned> Line::registers() const {
   std::vector<unsigned> found;
   for (const std::string& operand : operands) {
-    for (std::size_t at = 0; (at = operand.find('R', at)) != std::string::npos; ++at) {
-      const bool starts_word = at == 0 || std::isalpha(operand[at - 1]) == 0;
-      if (starts_word && std::isdigit(operand[at + 1]) != 0) {
-        found.push_back(std::stoi(operand.substr(at + 1)));
+    for (std::size_t position = 0; (position = operand.find('R', position)) != std::string::npos;
+         ++position) {
+      const bool starts_word = position == 0 || std::isalpha(operand[position - 1]) == 0;
+      if (starts_word && std::isdigit(operand[position + 1]) != 0) {
+        found.push_back(std::stoi(operand.substr(position + 1)));
       }
     }
   }
@@ -67,7 +69,7 @@ std::vector<unsigned> Line::registers() const {
 }
 
 void WithNvdisasm::SetUp() {
-  if (!std::filesystem::exists(WARPMETER_NVDISASM)) GTEST_SKIP() << "There is no nvdisasm.";
+  if (!std::filesystem::exists(WARPMETER_NVDISASM)) GTEST_SKIP() << "nvdisasm is not installed.";
 }
 
 std::vector<Line> WithNvdisasm::disassemble(int sm, const std::vector<sass::Instruction>& code) {
@@ -86,12 +88,12 @@ std::vector<Line> WithNvdisasm::disassemble(int sm, const std::vector<sass::Inst
   return lines;
 }
 
-std::string WithNvdisasm::complaints_about(const sass::Bytes& cubin) {
+std::string WithNvdisasm::nvdisasm_errors(const sass::Bytes& cubin) {
   const std::string output =
       output_of({WARPMETER_NVDISASM, write("cubin", as_text(cubin))}, {}, time_limit);
-  const std::size_t complaint = output.find("nvdisasm ");
-  if (complaint != std::string::npos) return output.substr(complaint, 500);
-  return contains(output, " EXIT") ? "" : "it printed no code";
+  const std::size_t error = output.find("nvdisasm ");
+  if (error != std::string::npos) return output.substr(error, 500);
+  return contains(output, " EXIT") ? "" : "nvdisasm printed no code";
 }
 
 std::vector<std::string> zoo_cubins() {
@@ -114,7 +116,7 @@ std::vector<std::string> kernels_of(const sass::Cubin& cubin) {
   return names;
 }
 
-sass::SymbolAddresses some_addresses(const sass::Cubin& cubin) {
+sass::SymbolAddresses fake_addresses(const sass::Cubin& cubin) {
   constexpr std::uint64_t base = 0x7f12'0000'0000;
   sass::SymbolAddresses addresses;
   for (const std::uint64_t variable : sass::variables_of(cubin)) {

@@ -1,4 +1,5 @@
-// The zoo's cubins, one for each architecture and way of compiling, and nvdisasm's view of code.
+// Test support: the cubins built from tests/zoo, one for each architecture and compilation mode,
+// and disassembly with nvdisasm.
 #pragma once
 
 #include <optional>
@@ -16,32 +17,32 @@ struct Line {
 
   [[nodiscard]] std::string opcode() const { return name.substr(0, name.find('.')); }
   [[nodiscard]] std::string text() const;
-  // The number at the end of its last operand, which for a branch is an address.
+  // The number at the end of the last operand. For a branch, it is the target address.
   [[nodiscard]] std::int64_t last_number() const;
-  // The general registers that it names.
+  // The general-purpose registers among the operands.
   [[nodiscard]] std::vector<unsigned> registers() const;
 };
 
-// Skips unless there is an nvdisasm.
+// Skips the test if nvdisasm is not installed.
 class WithNvdisasm : public InScratch {
  protected:
   void SetUp() override;
 
   std::vector<Line> disassemble(int sm, const std::vector<sass::Instruction>& code);
-  // Nothing if it takes the whole file without complaint.
-  std::string complaints_about(const sass::Bytes& cubin);
+  // Returns nvdisasm's error message, or an empty string if it accepts the whole file.
+  std::string nvdisasm_errors(const sass::Bytes& cubin);
 };
 
-// The zoo's, unless WARPMETER_TEST_CUBINS names another.
+// The zoo's build directory, unless WARPMETER_TEST_CUBINS names another directory.
 Path cubin_folder();
-// Those in it, by names such as "sm_90-rdc".
+// The names of the cubins in that directory, such as "sm_90a-rdc".
 std::vector<std::string> zoo_cubins();
 
-// Empty if it was not built, for want of nvcc.
+// Returns no bytes if the cubin was not built because nvcc is missing.
 sass::Bytes read_zoo_cubin(const std::string& name);
 
 std::vector<std::string> kernels_of(const sass::Cubin& cubin);
-// Made-up places for all its variables and virtual functions.
-sass::SymbolAddresses some_addresses(const sass::Cubin& cubin);
+// Fake addresses for all of the cubin's variables and virtual functions.
+sass::SymbolAddresses fake_addresses(const sass::Cubin& cubin);
 
 }  // namespace warpmeter::test

@@ -1,4 +1,4 @@
-# The zoo as cubins for each architecture, which need no GPU, and as programs, which do.
+# Builds the zoo as cubins for each architecture, which need no GPU, and as programs, which do.
 if(NOT NVCC OR WARPMETER_SANITIZE)
   return()
 endif()
@@ -29,7 +29,7 @@ foreach(name 75 80 86 89 90a 100a 120a 75-rdc 90a-rdc 120a-rdc 86-G)
   add_custom_command(OUTPUT sm_${name}.cubin DEPENDS ${sources} ${commands} VERBATIM)
   list(APPEND cubins sm_${name}.cubin)
 endforeach()
-# Each release of ptxas may add attributes. `scripts/setup --all` fetches this one.
+# Each release of ptxas may add .nv.info attributes. `scripts/setup --all` fetches a newer one.
 set(ptxas ${PROJECT_SOURCE_DIR}/build/ptxas/bin/ptxas)
 if(EXISTS ${ptxas} AND nvcc_version VERSION_LESS 13.2)
   add_custom_command(OUTPUT sm_90a-newer.cubin DEPENDS ${sources} VERBATIM

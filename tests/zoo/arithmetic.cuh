@@ -6,8 +6,7 @@
 
 #include "zoo.cuh"
 
-// Each thread does 10 multiplications, 20 additions and 30 of both, and every third thread 40 of
-// both in double precision.
+// Each thread runs 10 FMULs, 20 FADDs and 30 FFMAs, and every third thread also runs 40 DFMAs.
 __global__ void known_flops(Arrays x) {
   float value = x.a[thread_index()];
   const float other = x.b[thread_index()];
@@ -61,8 +60,7 @@ __global__ void double_maths(Arrays x) {
 }
 KERNEL_EXHIBIT(double_maths, cells / 1024, 256)
 
-// Where FP64 has a variable latency, the addition gets no scoreboard: the multiplication's covers
-// it.
+// Where FP64 has a variable latency, the DADD gets no scoreboard, since the DMUL's covers it.
 __global__ void double_sum_and_product(Arrays x) {
   const double a = x.a[thread_index()];
   const double b = x.b[thread_index()];
@@ -152,7 +150,7 @@ __global__ void naive_sgemm(Arrays x, int side) {
 }
 EXHIBIT(naive_sgemm) { naive_sgemm<<<4096, 256>>>(x, 1024); }
 
-// Keeps `Count` values alive through a loop with a guarded instruction in it.
+// Keeps `Count` values live across a loop that contains a predicated instruction.
 template <int Count>
 __device__ void juggle(Arrays x) {
   float held[Count];

@@ -52,7 +52,7 @@ __global__ void early_exits(Arrays x) {
 }
 KERNEL_EXHIBIT(early_exits, 100, 77)
 
-// The cases fall through, so the table's targets lie inside straight code.
+// The cases fall through, so the jump table's targets are inside straight-line code.
 __global__ void jump_table(Arrays x) {
   float value = x.a[thread_index()];
   asm volatile(R"({
@@ -117,7 +117,7 @@ __device__ float cube(float value) { return value * value * value; }
 __device__ float negate(float value) { return 1 - value; }
 __device__ Operation operations[] = {halve, cube, nullptr};
 
-// The pointer that one kernel takes is called, and compared, by others.
+// One kernel takes a function pointer, which other kernels call and compare.
 __global__ void store_pointer() { operations[2] = negate; }
 
 __global__ void function_pointers(Arrays x) {
@@ -131,7 +131,7 @@ EXHIBIT(function_pointers) {
   function_pointers<<<64, 256>>>(x);
 }
 
-// These call code of the driver's.
+// These call functions that the driver provides.
 __global__ void prints(Arrays x) {
   if (thread_index() != 37) return;
   printf("a is %.3f\n", x.a[0]);

@@ -1,5 +1,5 @@
-// Every way of launching. Kernels with "spin" in their names wait, so their counts depend on
-// timing.
+// Every way to launch a kernel. Kernels with "spin" in their names spin-wait, so their counts
+// depend on timing.
 #pragma once
 
 #include <cooperative_groups.h>
@@ -10,7 +10,7 @@
 #include "variables.cuh"
 #include "zoo.cuh"
 
-// One FFMA a thread. `Tag` gives each exhibit a kernel of its own.
+// One FFMA per thread. `Tag` gives each exhibit a distinct kernel.
 template <int Tag>
 __global__ void scale(float* out, float by) {
   out[thread_index()] = out[thread_index()] * by + weights[0];
@@ -33,8 +33,8 @@ __global__ void grid_spin(Arrays x) {
   x.out[cells / 2 + thread_index()] = x.out[gridDim.x * blockDim.x - 1 - thread_index()] * 3;
 }
 
-// The same by hand, in an ordinary launch. It gives up after 20 s or so, which changes the
-// checksum.
+// A hand-written grid barrier in an ordinary launch. It times out after about 20 s, which changes
+// the checksum.
 __global__ void __launch_bounds__(256, 8) barrier_spin(Arrays x) {
   float held[16];
 #pragma unroll
@@ -49,7 +49,7 @@ __global__ void __launch_bounds__(256, 8) barrier_spin(Arrays x) {
   for (int at = 0; at < 16; ++at) x.out[16 * thread_index() + at] = held[at];
 }
 
-// As many as fit, so that a few more registers would leave some waiting for ever.
+// As many blocks as can be resident, so that a few more registers would cause a deadlock.
 template <class Kernel>
 int resident_blocks(Kernel kernel) {
   int per_sm = 0;
@@ -78,7 +78,7 @@ __global__ void clustered(Arrays x) {
 #endif
 }
 
-// It also needs more shared memory than a kernel gets without asking.
+// This kernel also needs more shared memory than the default limit.
 EXHIBIT(clustered) {
   int has_clusters = 0;
   CHECK(cudaDeviceGetAttribute(&has_clusters, cudaDevAttrClusterLaunch, 0));
@@ -156,7 +156,7 @@ EXHIBIT(built_graph) {
 
 __global__ void in_allocating_graph(float* out) { out[threadIdx.x] = 3; }
 
-// Such a graph cannot be copied.
+// A graph with allocation nodes cannot be cloned.
 EXHIBIT(allocating_graph) {
   cudaStream_t stream = new_stream();
   cudaGraph_t graph = nullptr;
@@ -172,7 +172,7 @@ EXHIBIT(allocating_graph) {
   CHECK(cudaGraphLaunch(ready, stream));
 }
 
-// Gives up after 20 s or so, which changes the checksum.
+// Times out after about 20 s, which changes the checksum.
 __global__ void spin_for_flag(volatile float* flag) {
   const long long start = clock64();
   while (flag[0] == 0 && clock64() - start < 40'000'000'000) {
@@ -182,7 +182,8 @@ __global__ void spin_for_flag(volatile float* flag) {
 
 __global__ void raise_flag(volatile float* flag) { flag[0] = 1; }
 
-// The first kernel ends only once the second has run. Both are loaded beforehand, as they must be.
+// The first kernel ends only after the second has run. Both are loaded beforehand, since lazy
+// loading could deadlock.
 EXHIBIT(dependent) {
   cudaFuncAttributes attributes{};
   CHECK(cudaFuncGetAttributes(&attributes, spin_for_flag));

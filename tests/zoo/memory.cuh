@@ -139,7 +139,7 @@ __global__ void async_copies(Arrays x) {
 }
 KERNEL_EXHIBIT(async_copies, cells / 4 / 256 / 16, 256)
 
-// Each way of addressing and each size that the other kernels leave out.
+// The addressing modes and access sizes that the other kernels do not cover.
 __global__ void access_forms(Arrays x, int one) {
   __shared__ __align__(16) unsigned near[1024];
   const unsigned lane = threadIdx.x;

@@ -1,4 +1,4 @@
-// Tensor cores, and what Hopper added for feeding them.
+// Tensor cores, and the asynchronous instructions that Hopper added to feed them.
 #pragma once
 
 #include <mma.h>
@@ -70,7 +70,7 @@ __global__ void matrix_loads(Arrays x) {
 }
 KERNEL_EXHIBIT(matrix_loads, 16, 32)
 
-// One warp group gives registers up. The other takes them, and multiplies in the background.
+// One warpgroup releases registers with setmaxnreg. The other takes them and runs wgmma.
 __global__ void __launch_bounds__(256, 2) warp_groups(Arrays x, int steps) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   __shared__ alignas(1024) half tiles[2048];
@@ -84,7 +84,7 @@ __global__ void __launch_bounds__(256, 2) warp_groups(Arrays x, int steps) {
   }
   asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
   const std::uint64_t tile = shared_address(tiles) >> 4 | 8ULL << 16 | 16ULL << 32;
-  float sums[8];  // the first product overwrites them; zeroing would make the compiler wait
+  float sums[8];  // the first wgmma overwrites them; zeroing would make the compiler wait
   for (int step = 0; step < steps; ++step) {
     asm volatile(R"({
       .reg .pred add;
@@ -105,7 +105,7 @@ __global__ void __launch_bounds__(256, 2) warp_groups(Arrays x, int steps) {
 }
 EXHIBIT(warp_groups) { warp_groups<<<264, 256>>>(x, 50); }
 
-// Its wait spins, so its counts depend on timing.
+// This kernel spins on an mbarrier, so its counts depend on timing.
 __global__ void bulk_copy_spin(Arrays x) {
 #if __CUDA_ARCH__ >= 900
   __shared__ alignas(128) float tile[256];

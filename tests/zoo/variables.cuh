@@ -1,4 +1,4 @@
-// Variables of the module, reached in every way.
+// Module variables, accessed in every possible way.
 #pragma once
 
 #include "zoo.cuh"
@@ -10,7 +10,7 @@ static __device__ int private_count;
 __constant__ float weights[8];
 __managed__ int managed_count;
 
-// `alias` is running_total again, by an address that the host took.
+// `alias` points to running_total, by the address that the host got for it.
 __global__ void device_variables(Arrays x, volatile float* alias) {
   static int calls = 3;
   *alias += 1;

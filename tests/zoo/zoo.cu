@@ -1,4 +1,4 @@
-// Kernels of every kind, on which counting is checked. Prints a checksum for each exhibit.
+// Kernels of every kind, for testing instrumentation. Prints a checksum for each exhibit.
 //
 //   zoo [EXHIBIT...]
 //   zoo --list

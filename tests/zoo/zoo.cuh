@@ -1,5 +1,5 @@
-// What the zoo's exhibits share. An exhibit launches some kernels, and its result is whatever they
-// leave in `out`.
+// Shared definitions for the zoo's test cases, called exhibits. An exhibit launches some kernels,
+// and its result is whatever they leave in `out`.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -36,7 +36,7 @@ inline std::map<std::string, Exhibit> exhibits;
   static const bool has_##name = exhibits.emplace(#name, show_##name).second; \
   static void show_##name([[maybe_unused]] Arrays x)
 
-// An exhibit that launches the kernel of its name once.
+// Defines an exhibit that launches the kernel of the same name once.
 #define KERNEL_EXHIBIT(name, grid, block) \
   EXHIBIT(name) { name<<<grid, block>>>(x); }
 

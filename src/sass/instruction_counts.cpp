@@ -1,0 +1,110 @@
+#include "sass/instruction_counts.h"
+
+#include <algorithm>
+
+#include "sass/tensor.h"
+
+namespace warpmeter::sass {
+namespace {
+
+// The counters, each summed over its copies.
+class CounterSums {
+ public:
+  CounterSums(const CounterLayout& layout, std::span<const std::uint64_t> memory)
+      : sums_(layout.counters) {
+    const std::size_t stride = layout.copy_bytes() / sizeof(std::uint64_t);
+    for (; memory.size() >= stride; memory = memory.subspan(stride)) {
+      for (CounterIndex counter = 0; counter < layout.counters; ++counter) {
+        sums_[counter] += memory[counter];
+      }
+    }
+  }
+
+  std::uint64_t operator[](CounterIndex counter) const { return sums_[counter]; }
+
+  [[nodiscard]] std::uint64_t threads(CounterIndex block) const {
+    return sums_[block] * warp_size - sums_[block + 1];
+  }
+
+  [[nodiscard]] std::uint64_t enabled_threads(const InstructionPlan& plan) const {
+    const GuardCount& guard_count = plan.guard_count;
+    std::uint64_t counted = 0;
+    if (guard_count.source == GuardCount::Source::lanes) counted = sums_[guard_count.counter];
+    if (guard_count.source == GuardCount::Source::block) counted = threads(guard_count.counter);
+    return guard_count.complement ? threads(plan.block) - counted : counted;
+  }
+
+ private:
+  std::vector<std::uint64_t> sums_;
+};
+
+Traffic traffic_of(const CounterSums& sums, const Probe& probe) {
+  const Access& access = probe.access;
+  const auto read = [&](CounterIndex which) { return sums[probe.counter + which]; };
+  Traffic traffic{.space = access.space,
+                  .action = access.action,
+                  .requests = read(access_counter::requests),
+                  .bytes = read(access_counter::addresses) * access.bytes,
+                  .units = read(access_counter::units),
+                  .fewest = read(access_counter::fewest)};
+  const unsigned words = std::max(access.bytes / bank_bytes, 1U);
+  if (access.space == Space::local) {  // each 4-byte word is a separate request
+    for (std::uint64_t* value : {&traffic.requests, &traffic.units, &traffic.fewest})
+      *value *= words;
+  }
+  if (access.space == Space::shared && words == 1) traffic.fewest = traffic.requests;
+  if (access.is_shared_cas) {  // the second pass is not a bank conflict
+    traffic.fewest += traffic.units;
+    traffic.units *= 2;
+  }
+  return traffic;
+}
+
+void add_access(InstructionCounts& result, const CounterSums& sums, const Probe& probe) {
+  if (sums[probe.counter + access_counter::requests] == 0) return;
+  result.sites.back().traffic.push_back(traffic_of(sums, probe));
+  if (probe.tracks_writes)
+    result.stray_writes += sums[probe.counter + access_counter::unmapped_writes];
+}
+
+void add_instruction(InstructionCounts& result, const CounterSums& sums, const Function& function,
+                     std::size_t index, const InstructionPlan& plan) {
+  const ProgramInstruction& instruction = function.steps[index];
+  const std::uint64_t enabled = sums.enabled_threads(plan);
+  auto work = tensor_work(instruction.bits, *instruction.opcode).value_or(TensorWork{});
+  if (instruction.opcode->name == "HFMA2" && instruction.bits.get(field::source_a) == zero_register)
+    work.input = "constant";
+  result.sites.push_back({&function,
+                          index,
+                          work.input,
+                          {sums[plan.block], sums.threads(plan.block), enabled,
+                           enabled / warp_size * work.operations}});
+
+  Executions& executions = result.sites.back().executions;
+  std::uint64_t uninstrumented_calls = instruction.may_call_uninstrumented ? enabled : 0;
+  for (const Probe& probe : plan.before) {
+    if (probe.kind == Probe::Kind::access) add_access(result, sums, probe);
+    if (probe.kind == Probe::Kind::dispatch) uninstrumented_calls = sums[probe.counter];
+    if (probe.kind != Probe::Kind::divergence && probe.kind != Probe::Kind::targets) continue;
+    executions.split_branches = sums[probe.counter];
+    executions.extra_targets = sums[probe.counter + (probe.kind == Probe::Kind::targets ? 1 : 0)];
+  }
+  if (uninstrumented_calls > 0) result.escaped = true;
+}
+
+}  // namespace
+
+InstructionCounts tally(const ProbePlan& plan, std::span<const std::uint64_t> memory) {
+  const CounterSums sums(plan.layout, memory);
+  InstructionCounts result{.entered_threads = sums.threads(plan.functions.front().front().block)};
+  for (std::size_t function = 0; function < plan.functions.size(); ++function) {
+    for (std::size_t index = 0; const InstructionPlan& planned : plan.functions[function]) {
+      if (sums[planned.block] > 0)
+        add_instruction(result, sums, plan.program.functions[function], index, planned);
+      ++index;
+    }
+  }
+  return result;
+}
+
+}  // namespace warpmeter::sass

@@ -1,0 +1,52 @@
+// Derives each instruction's counts from the probes' counters of one launch.
+#pragma once
+
+#include "sass/plan.h"
+
+namespace warpmeter::sass {
+
+// How often one instruction ran.
+struct Executions {
+  std::uint64_t warps = 0;
+  std::uint64_t threads = 0;          // active threads
+  std::uint64_t enabled_threads = 0;  // active threads whose guard predicate was true
+  std::uint64_t tensor_operations = 0;
+  std::uint64_t split_branches = 0;  // executions in which the warp diverged
+  std::uint64_t extra_targets = 0;   // the distinct targets of those, beyond the first
+
+  bool operator==(const Executions&) const = default;
+};
+
+// One instruction's traffic to one memory space.
+struct Traffic {
+  Space space = Space::global;
+  Action action = Action::load;
+  std::uint64_t requests = 0;
+  std::uint64_t bytes = 0;   // distinct bytes, summed over requests
+  std::uint64_t units = 0;   // sectors, or wavefronts of shared memory
+  std::uint64_t fewest = 0;  // the ideal number of sectors or wavefronts
+
+  bool operator==(const Traffic&) const = default;
+};
+
+// An instruction that ran at least once.
+struct ExecutedInstruction {
+  const Function* function = nullptr;
+  std::size_t step = 0;  // in `function`
+  // A tensor instruction's input type, or "constant" for an HFMA2 that only loads a constant.
+  std::string_view input;
+  Executions executions;
+  std::vector<Traffic> traffic;
+};
+
+struct InstructionCounts {
+  std::vector<ExecutedInstruction> sites;  // these point into the plan
+  std::uint64_t entered_threads = 0;       // threads that entered the kernel
+  bool escaped = false;                    // some threads called code that has no probes
+  std::uint64_t stray_writes = 0;          // thread writes to pages with no bitmap in the write map
+};
+
+// `memory` holds every copy of the counters, as the launch left them.
+InstructionCounts tally(const ProbePlan& plan, std::span<const std::uint64_t> memory);
+
+}  // namespace warpmeter::sass
