@@ -6,7 +6,7 @@ namespace warpmeter::nvidia {
 
 int Cupti::version() const {
   std::uint32_t api_version = 0;
-  check(get_version(&api_version), "asking for its version");
+  check(get_version(&api_version), "querying its version");
   return release_of_cupti(api_version);
 }
 
@@ -19,12 +19,12 @@ std::string_view Cupti::call_name(CUpti_CallbackDomain domain, CUpti_CallbackId 
 std::string Cupti::describe(CUptiResult result) const {
   const char* name = nullptr;
   get_result_string(result, &name);
-  return sformat("{} ({})", name != nullptr ? name : "an error", static_cast<int>(result));
+  return sformat("{} ({})", name != nullptr ? name : "an unknown error", static_cast<int>(result));
 }
 
 void Cupti::check(CUptiResult result, std::string_view action) const {
   if (result != CUPTI_SUCCESS)
-    throw CuptiError(result, sformat("{} gave {}", action, describe(result)));
+    throw CuptiError(result, sformat("{} failed with {}", action, describe(result)));
 }
 
 }  // namespace warpmeter::nvidia

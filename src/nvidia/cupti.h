@@ -15,9 +15,9 @@ namespace warpmeter::nvidia {
 inline constexpr int oldest_cupti = 11080;
 inline constexpr int newest_cupti_major = 13;
 
-// The records as CUPTI 11.8 lays them out. Up to 13.x each later revision only adds fields at the
-// end (cupti_layout_test.cpp holds that against the headers), so these read them all. Their size is
-// another matter: only the loaded library knows how far it is to the next record.
+// The activity records, in CUPTI 11.8's layout. Up to 13.x, each later revision only appends fields
+// (cupti_layout_test.cpp checks this against the headers), so these structs can read every version.
+// Do not rely on their sizes: only the loaded library knows where the next record starts.
 using ApiRecord = CUpti_ActivityAPI;
 using DeviceRecord = CUpti_ActivityDevice4;
 using KernelRecord = CUpti_ActivityKernel8;
@@ -61,18 +61,18 @@ struct Cupti {
   WARPMETER_BIND(next_record, cuptiActivityGetNextRecord);
   WARPMETER_BIND(get_dropped, cuptiActivityGetNumDroppedRecords);
 
-  // Null up to 12.4 at least, where all calls are traced or none.
+  // These are null up to CUPTI 12.4 at least, where either all API calls are traced or none are.
   using EnableCall = CUptiResult(CUpti_CallbackId, std::uint8_t);
   EnableCall* enable_runtime_call = library.find<EnableCall>("cuptiActivityEnableRuntimeApi");
   EnableCall* enable_driver_call = library.find<EnableCall>("cuptiActivityEnableDriverApi");
 
-  // The CUDA release that it belongs to.
+  // The CUDA release that this CUPTI belongs to, such as 12080.
   [[nodiscard]] int version() const;
-  // The function with this callback id, or an empty string.
+  // The name of the API function with this callback id, or an empty string if there is none.
   [[nodiscard]] std::string_view call_name(CUpti_CallbackDomain domain, CUpti_CallbackId id) const;
-  // "CUPTI_ERROR_HARDWARE_BUSY (26)"
+  // Formats a result: "CUPTI_ERROR_HARDWARE_BUSY (26)".
   [[nodiscard]] std::string describe(CUptiResult result) const;
-  // Throws CuptiError unless `result` is success.
+  // Throws CuptiError unless `result` is success. `action` completes "... failed with RESULT".
   void check(CUptiResult result, std::string_view action) const;
 };
 

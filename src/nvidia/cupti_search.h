@@ -1,4 +1,4 @@
-// Where copies of CUPTI may be, and in what order to try them.
+// Finds the copies of CUPTI on the machine, and decides in what order to try them.
 #pragma once
 
 #include <vector>
@@ -8,9 +8,9 @@
 
 namespace warpmeter::nvidia {
 
-// What the search goes by.
+// The inputs of the search, which tests can fake.
 struct CuptiSearchContext {
-  std::vector<Path> loaded;  // the libraries in this process
+  std::vector<Path> loaded;  // the libraries loaded in this process
   Path executable;
   Environment variables;
   Path root = "/";
@@ -18,20 +18,25 @@ struct CuptiSearchContext {
   static CuptiSearchContext of_this_process();
 };
 
-// The copies worth trying with a driver for CUDA `driver_version`, best first.
+// Returns the copies to try with a driver for CUDA `driver_version`, best first:
 //
-// A copy that the program has loaded comes first: two in one process fight over the driver. Next
-// are those that came with the program, which it may yet load; the loader would hand it ours
-// instead if ours had the same name. The rest of the machine's follow, those of the driver's own
-// major version before older ones, which may not know the GPU. Copies of a newer major version come
-// last, only so that their refusal can be explained. A bare file name is left to the loader to
-// find.
-std::vector<Path> find_cupti(const CuptiSearchContext& surroundings, int driver_version);
+//   1. A copy that the program has loaded, since two in one process conflict over the driver.
+//   2. Copies that shipped with the program. It may load one later, and the dynamic loader
+//      would then give it warpmeter's copy if that had the same soname.
+//   3. The machine's other copies: the driver's major version first, then older ones, which
+//      may not support the GPU.
+//   4. Copies of a newer major version than the driver's, only so that their failure can be
+//      explained.
+//
+// A bare file name in the result is for the dynamic loader to resolve.
+std::vector<Path> find_cupti(const CuptiSearchContext& context, int driver_version);
 
-// The copies that the user means by `choice`: that file, or those in that folder or toolkit.
+// Returns the copies that the user selected with `choice`, which is a file, a directory or a
+// toolkit.
 std::vector<Path> cupti_at(const Path& choice);
 
-// The best that loads, for a process that the collector is not in. `choice` may be empty.
+// Loads the best copy that works with the driver, for use in a process without the collector. If
+// `choice` is empty, searches the machine. Returns nothing if no copy loads.
 std::optional<Cupti> load_cupti(const Path& choice, int driver_version);
 
 }  // namespace warpmeter::nvidia

@@ -9,7 +9,7 @@
 
 namespace warpmeter::nvidia {
 
-// Constructing it throws if there is no driver.
+// The constructor throws Error if no driver is installed.
 struct Driver {
   SharedLibrary library{"libcuda.so.1"};
 
@@ -17,10 +17,11 @@ struct Driver {
   WARPMETER_BIND(get_version, cuDriverGetVersion);
   WARPMETER_BIND(get_error_name, cuGetErrorName);
 
-  // The newest CUDA that it runs. Needs no cuInit.
+  // The newest CUDA version that the driver supports. Works without cuInit.
   [[nodiscard]] int version() const;
-  // One word that differs between builds, and can be part of a file's name.
+  // A string that differs between driver builds and is safe in a file name.
   [[nodiscard]] std::string identity() const;
+  // Formats a result: "CUDA_ERROR_NO_DEVICE (100)".
   [[nodiscard]] std::string describe(CUresult result) const;
 };
 

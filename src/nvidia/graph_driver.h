@@ -1,11 +1,11 @@
-// The part of libcuda that reads, copies and changes graphs.
+// The functions of libcuda that inspect, clone and modify CUDA graphs.
 #pragma once
 
 #include "nvidia/launch_driver.h"
 
 namespace warpmeter::nvidia {
 
-// CUDA_KERNEL_NODE_PARAMS as of CUDA 12. That of 11.8 ends before `kernel`.
+// CUDA_KERNEL_NODE_PARAMS as of CUDA 12. In CUDA 11.8, the struct ends before `kernel`.
 struct KernelNode {
   CUfunction function = nullptr;
   unsigned grid_x = 0;
@@ -33,20 +33,23 @@ struct GraphDriver : LaunchDriver {
   WARPMETER_BIND(node_attribute, cuGraphKernelNodeGetAttribute);
   WARPMETER_BIND(add_copy_node, cuGraphAddMemcpyNode);
 
-  // These differ between the headers that this may be built with, so they are spelled out.
+  // These signatures differ between the supported CUDA headers, so they are declared here.
   using ListNodes = CUresult(CUgraphNode, CUgraphNode*, std::size_t*);
   using AddEdges = CUresult(CUgraph, const CUgraphNode*, const CUgraphNode*, std::size_t);
-  using UseKernelNode = CUresult(CUgraphNode, KernelNode*);
+  using AccessKernelNode = CUresult(CUgraphNode, KernelNode*);
   ListNodes* node_dependencies = library.require<ListNodes>("cuGraphNodeGetDependencies");
   AddEdges* add_edges = library.require<AddEdges>("cuGraphAddDependencies");
-  UseKernelNode* get_kernel_node = newest<UseKernelNode>("cuGraphKernelNodeGetParams");
-  UseKernelNode* set_kernel_node = newest<UseKernelNode>("cuGraphKernelNodeSetParams");
+  AccessKernelNode* get_kernel_node =
+      require_newest<AccessKernelNode>("cuGraphKernelNodeGetParams");
+  AccessKernelNode* set_kernel_node =
+      require_newest<AccessKernelNode>("cuGraphKernelNodeSetParams");
 
  private:
+  // Prefers the function's _v2 version.
   template <class Function>
-  [[nodiscard]] Function* newest(const std::string& name) const {
-    auto* second = library.find<Function>((name + "_v2").c_str());
-    return second != nullptr ? second : library.require<Function>(name.c_str());
+  [[nodiscard]] Function* require_newest(const std::string& name) const {
+    auto* v2 = library.find<Function>((name + "_v2").c_str());
+    return v2 != nullptr ? v2 : library.require<Function>(name.c_str());
   }
 };
 

@@ -1,4 +1,4 @@
-// The part of libcuda that loads modules and launches work.
+// The functions of libcuda that manage contexts, load modules, move memory and launch kernels.
 #pragma once
 
 #include <array>
@@ -9,7 +9,7 @@
 
 namespace warpmeter::nvidia {
 
-// Constructing it throws if the driver lacks any that CUDA 11.8 has.
+// The constructor throws Error if the driver lacks any of these functions that CUDA 11.8 has.
 struct LaunchDriver : Driver {
   WARPMETER_BIND(device_count, cuDeviceGetCount);
   WARPMETER_BIND(device_name, cuDeviceGetName);
@@ -53,11 +53,12 @@ struct LaunchDriver : Driver {
   WARPMETER_BIND(download_async, cuMemcpyDtoHAsync);
   WARPMETER_BIND(download, cuMemcpyDtoH);
 
-  // The first version gives a MIG instance its GPU's.
+  // For a MIG instance, the original cuDeviceGetUuid returns the parent GPU's UUID.
   using DeviceUuid = CUresult(CUuuid*, CUdevice);
   DeviceUuid* device_uuid = library.require<DeviceUuid>("cuDeviceGetUuid_v2");
 
-  // Null before CUDA 12.0 for the first, 12.3 for the second and 12.4 for the rest.
+  // These are null on older drivers: `kernel_function` needs CUDA 12.0, `function_name` 12.3, and
+  // the other two 12.4.
   using KernelFunction = CUresult(CUfunction*, CUfunction);
   using FunctionName = CUresult(const char**, CUfunction);
   using FunctionCount = CUresult(unsigned*, CUmodule);
@@ -79,17 +80,17 @@ struct LaunchDriver : Driver {
     return value;
   }
 
-  // Makes the GPU's primary context this thread's.
+  // Retains the GPU's primary context and makes it current on this thread.
   CUcontext use(CUdevice device) const {  // NOLINT(modernize-use-nodiscard)
     CUcontext context = nullptr;
-    check(retain_context(&context, device), "make a context on the GPU");
+    check(retain_context(&context, device), "create a context on the GPU");
     check(set_context(context), "use the GPU");
     return context;
   }
 
   [[nodiscard]] CUdevice current_device() const {
     CUdevice device = 0;
-    check(context_device(&device), "name the GPU");
+    check(context_device(&device), "identify the current GPU");
     return device;
   }
 
@@ -98,10 +99,10 @@ struct LaunchDriver : Driver {
     std::string uuid;  // without "GPU-" or "MIG-"
   };
 
-  // Those that CUDA sees, by their ordinals.
+  // Initialises CUDA and returns the visible GPUs, indexed by device ordinal.
   [[nodiscard]] std::vector<Gpu> gpus() const {
     int count = 0;
-    check(init(0), "start");
+    check(init(0), "initialise");
     check(device_count(&count), "list the GPUs");
     std::vector<Gpu> found;
     for (CUdevice device = 0; device < count; ++device) {
@@ -114,14 +115,14 @@ struct LaunchDriver : Driver {
     return found;
   }
 
-  // 86 for sm_86.
+  // The compute capability as one number: 86 for sm_86.
   [[nodiscard]] int sm_of(CUdevice device) const {
     return 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
            attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   }
 };
 
-// Makes a context this thread's for a while.
+// Makes a context current on this thread for the lifetime of the object.
 class CurrentContext {
  public:
   CurrentContext(const LaunchDriver& driver, CUcontext context)
@@ -138,7 +139,8 @@ class CurrentContext {
   const bool pushed_;
 };
 
-// Lets this thread allocate, query and wait without spoiling a graph that another is capturing.
+// Switches this thread to relaxed stream capture mode, so that it can allocate, query and
+// synchronise without invalidating a graph capture that is in progress.
 class RelaxedCapture {
  public:
   explicit RelaxedCapture(const LaunchDriver& driver) : driver_(driver) { exchange(); }

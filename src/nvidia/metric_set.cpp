@@ -9,9 +9,9 @@
 namespace warpmeter::nvidia {
 namespace {
 
-constexpr int first_with_profilers = 12060;
+constexpr int oldest_with_profiler_api = 12060;
 
-std::vector<const char*> to_argv(const std::vector<std::string>& names) {
+std::vector<const char*> c_strings_of(const std::vector<std::string>& names) {
   std::vector<const char*> pointers;
   pointers.reserve(names.size());
   for (const std::string& name : names) pointers.push_back(name.c_str());
@@ -20,8 +20,8 @@ std::vector<const char*> to_argv(const std::vector<std::string>& names) {
 
 }  // namespace
 
-SharedLibrary start_profilers(const Cupti& cupti) {
-  if (cupti.version() < first_with_profilers) {
+SharedLibrary initialize_profiler_api(const Cupti& cupti) {
+  if (cupti.version() < oldest_with_profiler_api) {
     throw Error("{} CUPTI 12.6 or later, and this is {}", counters_need,
                 version_text(cupti.version()));
   }
@@ -32,11 +32,11 @@ SharedLibrary start_profilers(const Cupti& cupti) {
 }
 
 MetricSet::MetricSet(const Cupti& cupti, CUpti_ProfilerType type, CUdevice device,
-                     std::vector<std::uint8_t> available)
+                     std::vector<std::uint8_t> availability_image)
     : cupti_(cupti),
       api_{cupti.library},
       type_(type),
-      available_(std::move(available)),
+      availability_image_(std::move(availability_image)),
       chip_(call_profiler(cupti, api_.chip_name,
                           WARPMETER_PARAMETERS(Device_GetChipName,
                                                .deviceIndex = static_cast<std::size_t>(device)))
@@ -47,10 +47,10 @@ MetricSet::Host MetricSet::open() const {
   const auto opened = call_profiler(
       cupti_, api_.open,
       WARPMETER_PARAMETERS(Profiler_Host_Initialize, .profilerType = type_, .pChipName = chip_,
-                           .pCounterAvailabilityImage = available_.data()));
+                           .pCounterAvailabilityImage = availability_image_.data()));
   return {opened.pHostObject, [close = api_.close](CUpti_Profiler_Host_Object* host) {
-            auto closing = WARPMETER_PARAMETERS(Profiler_Host_Deinitialize, .pHostObject = host);
-            close(&closing);
+            auto parameters = WARPMETER_PARAMETERS(Profiler_Host_Deinitialize, .pHostObject = host);
+            close(&parameters);
           }};
 }
 
@@ -72,15 +72,15 @@ std::vector<std::uint8_t> MetricSet::configure(const Host& host,
   return config;
 }
 
-// Once it has refused a metric, a host object refuses every other. So this takes a new one.
+// After a host object has rejected one metric it rejects all others, so this uses a fresh one.
 std::size_t MetricSet::passes_for(const std::vector<std::string>& names) const {
   try {
-    std::vector<const char*> pointers = to_argv(names);
+    std::vector<const char*> pointers = c_strings_of(names);
     std::vector<std::uint8_t> config = configure(open(), pointers);
-    const auto asked =
+    const auto parameters =
         WARPMETER_PARAMETERS(Profiler_Host_GetNumOfPasses, .configImageSize = config.size(),
                              .pConfigImage = config.data());
-    return std::max<std::size_t>(call_profiler(cupti_, api_.passes, asked).numOfPasses, 1);
+    return std::max<std::size_t>(call_profiler(cupti_, api_.passes, parameters).numOfPasses, 1);
   } catch (const Error&) {
     return 0;
   }
@@ -101,15 +101,16 @@ std::vector<std::string> MetricSet::base_metrics() const {
 
 std::string MetricSet::unit_of(const std::string& name) const {
   if (contains(name, ".pct")) return "%";
-  auto about = WARPMETER_PARAMETERS(Profiler_Host_GetMetricProperties, .pHostObject = host_.get(),
-                                    .pMetricName = name.c_str());
-  return api_.properties(&about) == CUPTI_SUCCESS && about.pDimUnit != nullptr ? about.pDimUnit
-                                                                               : "";
+  auto properties = WARPMETER_PARAMETERS(Profiler_Host_GetMetricProperties,
+                                         .pHostObject = host_.get(), .pMetricName = name.c_str());
+  return api_.properties(&properties) == CUPTI_SUCCESS && properties.pDimUnit != nullptr
+             ? properties.pDimUnit
+             : "";
 }
 
-void MetricSet::choose(std::vector<std::string> names) {
+void MetricSet::select_metrics(std::vector<std::string> names) {
   names_ = std::move(names);
-  pointers_ = to_argv(names_);
+  pointers_ = c_strings_of(names_);
   config_ = configure(host_, pointers_);
 }
 

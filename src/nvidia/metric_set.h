@@ -1,5 +1,6 @@
-// What the range profiler and the sampler share: a GPU's metrics by name, the configuration that
-// collects them, and their values from what was collected. Include it only if WARPMETER_COUNTERS.
+// The host side of CUPTI's profiler API, shared by the range profiler and PM sampling: it looks up
+// metrics by name, builds the config image that collects them, and evaluates the counter data.
+// Include this header only if WARPMETER_COUNTERS is true.
 #pragma once
 
 #include <cupti_profiler_host.h>
@@ -11,44 +12,47 @@
 
 #include "nvidia/cupti.h"
 
-// Each of these calls takes one struct, which begins with its own size.
+// Each profiler function takes one parameter struct, whose first member is its own size.
 #define WARPMETER_PARAMETERS(Name, ...) \
   CUpti_##Name##_Params { .structSize = CUpti_##Name##_Params_STRUCT_SIZE, __VA_ARGS__ }
 
 namespace warpmeter::nvidia {
 
-// Gives the parameters back, with the results in them. Throws Error in words for the user.
+// Calls a profiler function and returns its parameter struct, with the output members filled in. On
+// failure, throws Error with a message for the user.
 template <class Parameters>
 Parameters call_profiler(const Cupti& cupti, CUptiResult (*function)(Parameters*),
                          Parameters parameters) {
   const CUptiResult result = function(&parameters);
   if (result == CUPTI_SUCCESS) return parameters;
-  std::string_view reason = "the counters are not supported here";
-  if (result == CUPTI_ERROR_HARDWARE_BUSY) reason = "another process holds the counters";
+  std::string_view reason = "hardware counters are not supported here";
+  if (result == CUPTI_ERROR_HARDWARE_BUSY) reason = "another process holds the hardware counters";
   if (result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES)
-    reason = "the counters are for administrators only";
+    reason = "hardware counters are for administrators only";
   throw Error("{}: {}", reason, cupti.describe(result));
 }
 
-// Readies CUPTI's profilers, and gives its library. Throws Error if it is too old to have them.
-SharedLibrary start_profilers(const Cupti& cupti);
+// Initialises CUPTI's profiler API and returns the CUPTI library. Throws Error if CUPTI is too old
+// to have that API.
+SharedLibrary initialize_profiler_api(const Cupti& cupti);
 
 class MetricSet {
  public:
-  // `available` is CUPTI's image of the counters that the GPU has.
+  // `availability_image` is CUPTI's counter availability image for the GPU.
   MetricSet(const Cupti& cupti, CUpti_ProfilerType type, CUdevice device,
-            std::vector<std::uint8_t> available);
+            std::vector<std::uint8_t> availability_image);
 
-  // In how many passes the GPU could collect these. 0 if it does not have them all.
+  // The number of passes needed to collect these metrics. Returns 0 if the GPU lacks any of them.
   [[nodiscard]] std::size_t passes_for(const std::vector<std::string>& names) const;
-  // All that it has, without such endings as ".sum".
+  // All of the GPU's metrics, without roll-up suffixes such as ".sum".
   [[nodiscard]] std::vector<std::string> base_metrics() const;
   [[nodiscard]] std::string unit_of(const std::string& name) const;
 
-  // Call it once, with names that it has.
-  void choose(std::vector<std::string> names);
+  // Selects the metrics to collect. Call it once, with metrics that the GPU has.
+  void select_metrics(std::vector<std::string> names);
   std::span<const char*> names() { return pointers_; }
   [[nodiscard]] std::span<const std::uint8_t> config() const { return config_; }
+  // Returns the selected metrics' values for one range or sample of a counter data image.
   std::vector<double> evaluate(std::span<const std::uint8_t> data, std::size_t index);
 
  private:
@@ -75,7 +79,7 @@ class MetricSet {
   const Cupti cupti_;
   const Api api_;
   const CUpti_ProfilerType type_;
-  const std::vector<std::uint8_t> available_;
+  const std::vector<std::uint8_t> availability_image_;
   const char* chip_;
   Host host_;
   std::vector<std::string> names_;

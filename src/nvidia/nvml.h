@@ -1,19 +1,21 @@
-// libnvidia-ml, loaded at run time. None of this touches the GPU's counters.
+// NVML (libnvidia-ml), loaded at run time. None of these functions reserves the GPU's hardware
+// counters.
 #pragma once
 
 #include <nvml.h>
 
 #include "nvidia/shared_library.h"
 
-// As WARPMETER_BIND, but null where the driver is too old to have it.
+// Like WARPMETER_BIND, but the member is null if the driver is too old to have the function.
 // NOLINTBEGIN(bugprone-macro-parentheses): these are declarations
 #define WARPMETER_FIND(member, symbol) \
-  decltype(&symbol) member = library.find<decltype(symbol)>(WARPMETER_SPELL(symbol))
+  decltype(&symbol) member = library.find<decltype(symbol)>(WARPMETER_STRINGIFY(symbol))
 // NOLINTEND(bugprone-macro-parentheses)
 
 namespace warpmeter::nvidia {
 
-// Constructing it throws if there is no such library. Plain readings are looked up by their names.
+// The constructor throws Error if NVML is not installed. Simple queries have no member here; make
+// them by name, with `call`.
 struct Nvml {
   SharedLibrary library{"libnvidia-ml.so.1"};
 
@@ -33,7 +35,7 @@ struct Nvml {
   WARPMETER_FIND(take_sample, nvmlGpmSampleGet);
   WARPMETER_FIND(compare_samples, nvmlGpmMetricsGet);
 
-  // Calls the function of this name, whose parameters must be of just these types.
+  // Calls an NVML function by name. The arguments' types must match its parameters exactly.
   template <class... Arguments>
   nvmlReturn_t call(const char* name, Arguments... arguments) const {
     auto* function = library.find<nvmlReturn_t(Arguments...)>(name);

@@ -33,18 +33,18 @@ struct SamplingApi {
 
 class CuptiPmSampler : public PmSampler {
  public:
-  CuptiPmSampler(const Cupti& cupti, CUdevice device, std::span<const MetricChoice> wishes,
+  CuptiPmSampler(const Cupti& cupti, CUdevice device, std::span<const MetricChoice> requests,
                  Duration period)
       : cupti_(cupti),
-        api_{start_profilers(cupti)},
-        metrics_(cupti, CUPTI_PROFILER_TYPE_PM_SAMPLING, device, available(device)) {
-    choose(wishes);
+        api_{initialize_profiler_api(cupti)},
+        metrics_(cupti, CUPTI_PROFILER_TYPE_PM_SAMPLING, device, query_availability(device)) {
+    select_metrics(requests);
     session_.reset(
         call(api_.enable, WARPMETER_PARAMETERS(PmSampling_Enable,
                                                .deviceIndex = static_cast<std::size_t>(device)))
             .pPmSamplingObject,
-        [disable = api_.disable](CUpti_PmSampling_Object* ending) {
-          auto parameters = WARPMETER_PARAMETERS(PmSampling_Disable, .pPmSamplingObject = ending);
+        [disable = api_.disable](CUpti_PmSampling_Object* object) {
+          auto parameters = WARPMETER_PARAMETERS(PmSampling_Disable, .pPmSamplingObject = object);
           disable(&parameters);
         });
     configure(period);
@@ -58,15 +58,17 @@ class CuptiPmSampler : public PmSampler {
     call(api_.start, WARPMETER_PARAMETERS(PmSampling_Start, .pPmSamplingObject = session_.get()));
   }
 
-  [[nodiscard]] bool grants(std::size_t wish) const override { return !terms_.at(wish).empty(); }
+  [[nodiscard]] bool grants(std::size_t request) const override {
+    return !terms_.at(request).empty();
+  }
 
-  bool collect(const Take& take, bool last) override {
+  bool collect(const SampleCallback& on_sample, bool last) override {
     if (last)
       call(api_.stop, WARPMETER_PARAMETERS(PmSampling_Stop, .pPmSamplingObject = session_.get()));
-    std::uint64_t stamp = 0;
-    cupti_.get_timestamp(&stamp);
-    const MonotonicTime cupti_epoch = monotonic_now() - Duration{stamp};
-    bool whole = true;
+    std::uint64_t timestamp = 0;
+    cupti_.get_timestamp(&timestamp);
+    const MonotonicTime cupti_epoch = monotonic_now() - Duration{timestamp};
+    bool lossless = true;
     for (bool more = true; more;) {
       call(api_.clear_data,
            WARPMETER_PARAMETERS(PmSampling_CounterDataImage_Initialize,
@@ -77,17 +79,17 @@ class CuptiPmSampler : public PmSampler {
                WARPMETER_PARAMETERS(PmSampling_DecodeData, .pPmSamplingObject = session_.get(),
                                     .pCounterDataImage = data_.data(),
                                     .counterDataImageSize = data_.size()));
-      whole &= decoded.overflow == 0;
+      lossless &= decoded.overflow == 0;
       more = last &&
              decoded.decodeStopReason == CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL;
-      const auto about =
+      const auto info =
           call(api_.data_info, WARPMETER_PARAMETERS(PmSampling_GetCounterDataInfo,
                                                     .pCounterDataImage = data_.data(),
                                                     .counterDataImageSize = data_.size()));
-      for (std::size_t index = 0; index < about.numCompletedSamples; ++index)
-        pass_on(index, cupti_epoch, take);
+      for (std::size_t index = 0; index < info.numCompletedSamples; ++index)
+        deliver_sample(index, cupti_epoch, on_sample);
     }
-    return whole;
+    return lossless;
   }
 
  private:
@@ -96,65 +98,69 @@ class CuptiPmSampler : public PmSampler {
     return call_profiler(cupti_, function, parameters);
   }
 
-  std::vector<std::uint8_t> available(CUdevice device) {
-    auto asked = call(api_.availability,
-                      WARPMETER_PARAMETERS(PmSampling_GetCounterAvailability,
-                                           .deviceIndex = static_cast<std::size_t>(device)));
-    std::vector<std::uint8_t> image(asked.counterAvailabilityImageSize);
-    asked.pCounterAvailabilityImage = image.data();
-    call(api_.availability, asked);
+  std::vector<std::uint8_t> query_availability(CUdevice device) {
+    auto parameters = call(api_.availability,
+                           WARPMETER_PARAMETERS(PmSampling_GetCounterAvailability,
+                                                .deviceIndex = static_cast<std::size_t>(device)));
+    std::vector<std::uint8_t> image(parameters.counterAvailabilityImageSize);
+    parameters.pCounterAvailabilityImage = image.data();
+    call(api_.availability, parameters);
     return image;
   }
 
-  void choose(std::span<const MetricChoice> wishes) {
-    std::vector<std::string> chosen;
-    for (const MetricChoice wish : wishes) {
+  void select_metrics(std::span<const MetricChoice> requests) {
+    std::vector<std::string> selected;
+    for (const MetricChoice request : requests) {
       std::vector<std::size_t>& terms = terms_.emplace_back();
-      for (const std::string_view way : split(wish, ' ')) {
-        std::vector<std::string> tried = chosen;
-        for (const std::string_view name : split(way, '+')) tried.emplace_back(name);
-        if (way.empty() || metrics_.passes_for(tried) != 1) continue;
-        for (std::size_t at = chosen.size(); at < tried.size(); ++at) terms.push_back(at);
-        chosen = std::move(tried);
+      for (const std::string_view alternative : split(request, ' ')) {
+        std::vector<std::string> candidate = selected;
+        for (const std::string_view name : split(alternative, '+')) candidate.emplace_back(name);
+        if (alternative.empty() || metrics_.passes_for(candidate) != 1) continue;
+        for (std::size_t index = selected.size(); index < candidate.size(); ++index)
+          terms.push_back(index);
+        selected = std::move(candidate);
         break;
       }
     }
-    if (chosen.empty()) throw Error("CUPTI cannot sample this GPU's counters");
-    metrics_.choose(std::move(chosen));
+    if (selected.empty()) throw Error("CUPTI cannot sample this GPU's hardware counters");
+    metrics_.select_metrics(std::move(selected));
   }
 
-  // Turing and the A100 can only count cycles of a clock that runs at about 1 GHz.
+  // Turing and the A100 cannot trigger on a time interval, only on cycles of a clock that runs at
+  // about 1 GHz. The period in nanoseconds then serves as the number of cycles.
   void configure(Duration period) {
-    auto wanted = WARPMETER_PARAMETERS(
+    auto parameters = WARPMETER_PARAMETERS(
         PmSampling_SetConfig, .pPmSamplingObject = session_.get(),
         .configSize = metrics_.config().size(), .pConfig = metrics_.config().data(),
         .hardwareBufferSize = buffer_bytes,
         .samplingInterval = static_cast<std::uint64_t>(period.count()),
         .triggerMode = CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL);
-    if (api_.configure(&wanted) == CUPTI_SUCCESS) return;
-    wanted.triggerMode = CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL;
-    call(api_.configure, wanted);
+    if (api_.configure(&parameters) == CUPTI_SUCCESS) return;
+    parameters.triggerMode = CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL;
+    call(api_.configure, parameters);
   }
 
-  void pass_on(std::size_t index, MonotonicTime cupti_epoch, const Take& take) {
+  void deliver_sample(std::size_t index, MonotonicTime cupti_epoch,
+                      const SampleCallback& on_sample) {
     const auto sample = call(
         api_.sample_info,
         WARPMETER_PARAMETERS(PmSampling_CounterData_GetSampleInfo,
                              .pPmSamplingObject = session_.get(), .pCounterDataImage = data_.data(),
                              .counterDataImageSize = data_.size(), .sampleIndex = index));
     const std::vector<double> values = metrics_.evaluate(data_, index);
-    for (std::size_t wish = 0; wish < terms_.size(); ++wish) {
+    for (std::size_t request = 0; request < terms_.size(); ++request) {
       double sum = 0;
-      for (const std::size_t term : terms_[wish]) sum += values[term];
-      if (grants(wish) && std::isfinite(sum))
-        take(wish, cupti_epoch + Duration{sample.startTimestamp}, sum);
+      for (const std::size_t term : terms_[request]) sum += values[term];
+      if (grants(request) && std::isfinite(sum))
+        on_sample(request, cupti_epoch + Duration{sample.startTimestamp}, sum);
     }
   }
 
   const Cupti cupti_;
   const SamplingApi api_;
   MetricSet metrics_;
-  std::vector<std::vector<std::size_t>> terms_;  // for each wish, the metrics that add up to it
+  // For each request, the indices of the selected metrics whose sum is its value.
+  std::vector<std::vector<std::size_t>> terms_;
   std::vector<std::uint8_t> data_;
   std::shared_ptr<CUpti_PmSampling_Object> session_;
 };
@@ -162,8 +168,9 @@ class CuptiPmSampler : public PmSampler {
 }  // namespace
 
 std::unique_ptr<PmSampler> PmSampler::open(const Cupti& cupti, CUdevice device,
-                                           std::span<const MetricChoice> wishes, Duration period) {
-  return std::make_unique<CuptiPmSampler>(cupti, device, wishes, period);
+                                           std::span<const MetricChoice> requests,
+                                           Duration period) {
+  return std::make_unique<CuptiPmSampler>(cupti, device, requests, period);
 }
 
 }  // namespace warpmeter::nvidia

@@ -1,4 +1,5 @@
-// CUPTI's sampling of a whole GPU's counters. It holds them for as long as it exists.
+// CUPTI's PM sampling: periodic samples of a whole GPU's hardware counters. A sampler holds the
+// counters for as long as it exists.
 #pragma once
 
 #include <functional>
@@ -10,22 +11,28 @@
 
 namespace warpmeter::nvidia {
 
-// Throws Error, in words for the user, if the counters are denied, busy or unsupported.
+// Its functions throw Error, with a message for the user, if the hardware counters are denied, busy
+// or unsupported.
 class PmSampler {
  public:
-  // Ways to get one figure, between spaces and the best first. Each is metrics between plus signs.
+  // A requested metric, as space-separated alternatives with the best first. Each alternative is
+  // one CUPTI metric, or several joined by '+' to be summed.
   using MetricChoice = std::string_view;
-  // For one wish, from a time on monotonic_now until the next sample.
-  using Take = std::function<void(std::size_t wish, MonotonicTime time, double value)>;
+  // Receives a sample of the requested metric at index `request`. The value applies from `time`
+  // until the next sample.
+  using SampleCallback = std::function<void(std::size_t request, MonotonicTime time, double value)>;
 
-  // Starts sampling those that fit into one pass, the earlier first.
+  // Starts sampling as many of the requested metrics as fit in one pass. Earlier requests have
+  // priority.
   static std::unique_ptr<PmSampler> open(const Cupti& cupti, CUdevice device,
-                                         std::span<const MetricChoice> wishes, Duration period);
+                                         std::span<const MetricChoice> requests, Duration period);
   virtual ~PmSampler() = default;
 
-  [[nodiscard]] virtual bool grants(std::size_t wish) const = 0;
-  // Passes on the samples so far. False if the GPU's buffer overflowed, and some were lost.
-  virtual bool collect(const Take& take, bool last) = 0;
+  // Whether the requested metric at this index is being sampled.
+  [[nodiscard]] virtual bool grants(std::size_t request) const = 0;
+  // Delivers the samples taken since the previous call. If `last` is true, stops sampling first.
+  // Returns false if the GPU's buffer overflowed and samples were lost.
+  virtual bool collect(const SampleCallback& on_sample, bool last) = 0;
 };
 
 }  // namespace warpmeter::nvidia

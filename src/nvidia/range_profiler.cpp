@@ -29,20 +29,21 @@ struct RangeApi {
   WARPMETER_BIND(data_info, cuptiRangeProfilerGetCounterDataInfo);
 };
 
-// A metric needs an ending that says how the GPU's units are combined, and some chips have
-// dram__bytes_op_read for dram__bytes_read.
-std::vector<std::string> spellings_of(const std::string& metric) {
+// The names under which CUPTI may know a metric. It needs a roll-up suffix that says how the GPU's
+// units are combined, and some chips call dram__bytes_read dram__bytes_op_read.
+std::vector<std::string> candidate_names(const std::string& metric) {
   std::vector<std::string> names;
-  for (const char* ending : {"", ".sum", ".pct", ".avg.pct_of_peak_sustained_elapsed"})
-    names.push_back(metric + ending);
+  for (const char* suffix : {"", ".sum", ".pct", ".avg.pct_of_peak_sustained_elapsed"})
+    names.push_back(metric + suffix);
   const std::size_t direction = std::min(metric.find("_read"), metric.find("_write"));
   if (metric.starts_with("dram__") && direction != std::string::npos)
     names.push_back(std::string(metric).insert(direction, "_op"));
   return names;
 }
 
-// The part before the first dot is mended, and the rest is kept. If that part is right, the rest is
-// what is wrong, and will be found without help.
+// Suggests a correction: the closest base metric, with the same suffix. If the base metric is
+// valid, the suffix is wrong, so the suggestion is the base alone, for which `candidate_names`
+// finds a suffix.
 std::string nearest_metric(const std::string& name, const std::vector<std::string>& known) {
   std::string base = name.substr(0, name.find('.'));
   if (known.empty() || std::ranges::count(known, base) > 0) return base;
@@ -56,20 +57,21 @@ class CuptiRangeProfiler : public RangeProfiler {
   CuptiRangeProfiler(const Cupti& cupti, CUcontext context, CUdevice device,
                      const std::vector<std::string>& metrics)
       : cupti_(cupti),
-        api_{start_profilers(cupti)},
-        metrics_(cupti, CUPTI_PROFILER_TYPE_RANGE_PROFILER, device, available(context, device)) {
+        api_{initialize_profiler_api(cupti)},
+        metrics_(cupti, CUPTI_PROFILER_TYPE_RANGE_PROFILER, device,
+                 query_availability(context, device)) {
     std::vector<std::string> names;
     for (const std::string& metric : metrics) {
-      const std::vector<std::string> spellings = spellings_of(metric);
+      const std::vector<std::string> candidates = candidate_names(metric);
       const auto known = std::ranges::find_if(
-          spellings, [&](const std::string& name) { return metrics_.passes_for({name}) > 0; });
-      blanks_.push_back({metric, known == spellings.end() ? "" : metrics_.unit_of(*known)});
-      if (known == spellings.end()) continue;
-      known_.push_back(blanks_.size() - 1);
+          candidates, [&](const std::string& name) { return metrics_.passes_for({name}) > 0; });
+      requested_.push_back({metric, known == candidates.end() ? "" : metrics_.unit_of(*known)});
+      if (known == candidates.end()) continue;
+      supported_.push_back(requested_.size() - 1);
       names.push_back(*known);
     }
     pass_count_ = metrics_.passes_for(names);
-    metrics_.choose(std::move(names));
+    metrics_.select_metrics(std::move(names));
   }
 
   [[nodiscard]] std::size_t pass_count() const override { return pass_count_; }
@@ -88,7 +90,7 @@ class CuptiRangeProfiler : public RangeProfiler {
          WARPMETER_PARAMETERS(RangeProfiler_DecodeData, .pRangeProfilerObject = session_.get()));
     passes.complete = stopped.isAllPassSubmitted != 0;
     if (!passes.complete && stopped.passIndex <= passes.next)
-      throw Error("CUPTI did not measure it");
+      throw Error("CUPTI did not measure the kernel");
     passes.next = stopped.passIndex;
     passes.nesting_level = static_cast<std::uint16_t>(stopped.targetNestingLevel);
   }
@@ -96,30 +98,31 @@ class CuptiRangeProfiler : public RangeProfiler {
   void release() noexcept override { session_.reset(); }
 
   std::vector<CounterValue> evaluate(const CounterPasses& passes) override {
-    const auto about =
+    const auto info =
         call(api_.data_info, WARPMETER_PARAMETERS(RangeProfiler_GetCounterDataInfo,
                                                   .pCounterDataImage = passes.data.data(),
                                                   .counterDataImageSize = passes.data.size()));
-    if (about.numTotalRanges != 1) throw Error("CUPTI did not measure it");
-    std::vector<CounterValue> values = blanks_;
-    for (auto place = known_.begin(); const double number : metrics_.evaluate(passes.data, 0)) {
-      if (std::isfinite(number)) values[*place].value = number;
-      ++place;
+    if (info.numTotalRanges != 1) throw Error("CUPTI did not measure the kernel");
+    std::vector<CounterValue> values = requested_;
+    for (auto index = supported_.begin(); const double number : metrics_.evaluate(passes.data, 0)) {
+      if (std::isfinite(number)) values[*index].value = number;
+      ++index;
     }
     return values;
   }
 
   [[nodiscard]] std::map<std::string, std::string> unknown_metrics() const override {
     std::map<std::string, std::string> unknown;
-    for (std::size_t at = 0; at < blanks_.size(); ++at) {
-      if (std::ranges::count(known_, at) == 0)
-        unknown[blanks_[at].name] = nearest_metric(blanks_[at].name, metrics_.base_metrics());
+    for (std::size_t index = 0; index < requested_.size(); ++index) {
+      if (std::ranges::count(supported_, index) == 0)
+        unknown[requested_[index].name] =
+            nearest_metric(requested_[index].name, metrics_.base_metrics());
     }
     return unknown;
   }
 
  private:
-  using Session = std::shared_ptr<CUpti_RangeProfiler_Object>;  // it holds the counters
+  using Session = std::shared_ptr<CUpti_RangeProfiler_Object>;  // holds the hardware counters
 
   template <class Parameters>
   Parameters call(CUptiResult (*function)(Parameters*), Parameters parameters) {
@@ -129,12 +132,12 @@ class CuptiRangeProfiler : public RangeProfiler {
   Session open_session(CUcontext context, CounterPasses& passes) {
     Session session(call(api_.enable, WARPMETER_PARAMETERS(RangeProfiler_Enable, .ctx = context))
                         .pRangeProfilerObject,
-                    [disable = api_.disable](CUpti_RangeProfiler_Object* ending) {
+                    [disable = api_.disable](CUpti_RangeProfiler_Object* object) {
                       auto parameters = WARPMETER_PARAMETERS(RangeProfiler_Disable,
-                                                             .pRangeProfilerObject = ending);
+                                                             .pRangeProfilerObject = object);
                       disable(&parameters);
                     });
-    if (passes.data.empty()) passes.data = blank_data(session);
+    if (passes.data.empty()) passes.data = empty_counter_data(session);
     const auto config = metrics_.config();
     call(api_.configure,
          WARPMETER_PARAMETERS(RangeProfiler_SetConfig, .pRangeProfilerObject = session.get(),
@@ -147,7 +150,7 @@ class CuptiRangeProfiler : public RangeProfiler {
     return session;
   }
 
-  std::vector<std::uint8_t> blank_data(const Session& session) {
+  std::vector<std::uint8_t> empty_counter_data(const Session& session) {
     const auto names = metrics_.names();
     std::vector<std::uint8_t> data(
         call(api_.data_size,
@@ -163,24 +166,24 @@ class CuptiRangeProfiler : public RangeProfiler {
     return data;
   }
 
-  std::vector<std::uint8_t> available(CUcontext context, CUdevice device) {
+  std::vector<std::uint8_t> query_availability(CUcontext context, CUdevice device) {
     if (call(api_.supports, WARPMETER_PARAMETERS(Profiler_DeviceSupported, .cuDevice = device))
             .isSupported != CUPTI_PROFILER_CONFIGURATION_SUPPORTED) {
-      throw Error("CUPTI does not support the counters of this GPU as it is set up");
+      throw Error("CUPTI does not support hardware counters on this GPU as configured");
     }
-    auto asked = call(api_.availability,
-                      WARPMETER_PARAMETERS(Profiler_GetCounterAvailability, .ctx = context));
-    std::vector<std::uint8_t> image(asked.counterAvailabilityImageSize);
-    asked.pCounterAvailabilityImage = image.data();
-    call(api_.availability, asked);
+    auto parameters = call(api_.availability,
+                           WARPMETER_PARAMETERS(Profiler_GetCounterAvailability, .ctx = context));
+    std::vector<std::uint8_t> image(parameters.counterAvailabilityImageSize);
+    parameters.pCounterAvailabilityImage = image.data();
+    call(api_.availability, parameters);
     return image;
   }
 
   const Cupti cupti_;
   const RangeApi api_;
   MetricSet metrics_;
-  std::vector<CounterValue> blanks_;  // one for each metric that was asked for
-  std::vector<std::size_t> known_;    // which of those the GPU has
+  std::vector<CounterValue> requested_;  // each requested metric, without a value
+  std::vector<std::size_t> supported_;   // the indices of those that the GPU has
   std::size_t pass_count_ = 0;
   Session session_;
 };

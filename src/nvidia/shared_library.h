@@ -1,4 +1,5 @@
-// A library loaded at run time. It is never unloaded: NVIDIA's leave threads and hooks behind.
+// A library loaded with dlopen. It is never unloaded, because NVIDIA's libraries leave threads and
+// hooks behind.
 #pragma once
 
 #include <string>
@@ -10,15 +11,17 @@ namespace warpmeter::nvidia {
 
 class SharedLibrary {
  public:
-  // `name` is a path, or a file name for the loader to search for. Throws with the loader's reason.
+  // `name` is a path, or a file name for the dynamic loader to search for. Throws Error with the
+  // loader's message on failure.
   explicit SharedLibrary(const std::string& name);
 
-  // Null if the library has no such function.
+  // Returns null if the library has no such function.
   template <class Function>
   [[nodiscard]] Function* find(const char* symbol) const {
     return reinterpret_cast<Function*>(address_of(symbol));
   }
 
+  // Throws Error if the library has no such function.
   template <class Function>
   [[nodiscard]] Function* require(const char* symbol) const {
     auto* function = find<Function>(symbol);
@@ -40,10 +43,11 @@ std::vector<Path> loaded_libraries();
 
 }  // namespace warpmeter::nvidia
 
-// Declares `member` as the function `symbol` of `library`, with the type from the vendor's header.
-// The symbol is expanded first, so cuda.h's renaming (cuMemAlloc to cuMemAlloc_v2) is followed.
+// Declares `member` as a pointer to the function `symbol` in `library`, with the type from NVIDIA's
+// header. The symbol is macro-expanded first, so cuda.h's versioned names apply (cuMemAlloc becomes
+// cuMemAlloc_v2).
 // NOLINTBEGIN(bugprone-macro-parentheses): these are declarations
 #define WARPMETER_BIND(member, symbol) \
-  decltype(&symbol) member = library.require<decltype(symbol)>(WARPMETER_SPELL(symbol))
+  decltype(&symbol) member = library.require<decltype(symbol)>(WARPMETER_STRINGIFY(symbol))
 // NOLINTEND(bugprone-macro-parentheses)
-#define WARPMETER_SPELL(symbol) #symbol
+#define WARPMETER_STRINGIFY(symbol) #symbol

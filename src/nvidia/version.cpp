@@ -11,11 +11,11 @@ std::string version_text(int version) {
 }
 
 int release_of_cupti(std::uint32_t api_version) {
-  // From 13.0 on the number spells the release: 130201 is 13.2 update 1.
+  // From 13.0 on, the API version encodes the release: 130201 is 13.2 update 1.
   if (api_version >= 130000) {
     return static_cast<int>((api_version / 10000 * 1000) + (api_version / 100 % 100 * 10));
   }
-  // Before that it counted up; cupti_version.h has the list.
+  // Earlier API versions are sequence numbers, which cupti_version.h lists.
   constexpr std::uint32_t first = 13;
   constexpr std::array releases{11000, 11010, 11020, 11050, 11060, 11080, 12000, 12020,
                                 12030, 12040, 12050, 12060, 12070, 12080, 12090};

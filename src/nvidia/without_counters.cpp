@@ -1,4 +1,5 @@
-// For headers from before CUDA 12.6, such as Debian 12's, which declare neither profiler.
+// Stubs for builds against headers older than CUDA 12.6, such as Debian 12's, which declare neither
+// the range profiler nor PM sampling.
 
 #if !WARPMETER_COUNTERS
 
@@ -7,17 +8,16 @@
 
 namespace warpmeter::nvidia {
 
-constexpr const char* not_built =
-    "a warpmeter that was built with the headers of CUDA 12.6 or later";
+constexpr const char* newer_build = "a warpmeter built with the headers of CUDA 12.6 or later";
 
 std::unique_ptr<RangeProfiler> RangeProfiler::open(const Cupti&, CUcontext, CUdevice,
                                                    const std::vector<std::string>&) {
-  throw Error("{} {}", counters_need, not_built);
+  throw Error("{} {}", counters_need, newer_build);
 }
 
 std::unique_ptr<PmSampler> PmSampler::open(const Cupti&, CUdevice, std::span<const MetricChoice>,
                                            Duration) {
-  throw Error("{} {}", counters_need, not_built);
+  throw Error("{} {}", counters_need, newer_build);
 }
 
 }  // namespace warpmeter::nvidia

@@ -1,5 +1,5 @@
-// The collector reads every CUPTI's records through the structs of 11.8. That is sound as long as
-// the fields that it reads lie at the same offsets in the newest structs of the headers.
+// The collector reads the records of every CUPTI version through the structs of 11.8. That is valid
+// as long as the fields that it reads have the same offsets and sizes in the newest structs.
 
 #include <gtest/gtest.h>
 
@@ -13,7 +13,7 @@ namespace {
   EXPECT_EQ(sizeof(Old::field), sizeof(New::field)) << #field
 
 template <class Old, class New>
-void expect_same_work() {
+void expect_same_common_fields() {
   EXPECT_SAME_FIELD(start);
   EXPECT_SAME_FIELD(end);
   EXPECT_SAME_FIELD(deviceId);
@@ -28,7 +28,7 @@ void expect_same_work() {
 TEST(CuptiLayout, Kernels) {
   using Old = KernelRecord;
   using New = CUpti_ActivityKernel10;
-  expect_same_work<Old, New>();
+  expect_same_common_fields<Old, New>();
   EXPECT_SAME_FIELD(name);
   EXPECT_SAME_FIELD(gridX);
   EXPECT_SAME_FIELD(blockZ);
@@ -42,7 +42,7 @@ TEST(CuptiLayout, Kernels) {
 TEST(CuptiLayout, Copies) {
   using Old = CopyRecord;
   using New = CUpti_ActivityMemcpy6;
-  expect_same_work<Old, New>();
+  expect_same_common_fields<Old, New>();
   EXPECT_SAME_FIELD(bytes);
   EXPECT_SAME_FIELD(dstKind);
 }
