@@ -15,10 +15,10 @@ using analysis::Label;
 using analysis::Slice;
 using analysis::Track;
 
-// Exactly: a double would lose nanoseconds after a hundred days.
+// Formats with integer arithmetic, since a double would lose nanoseconds after a hundred days.
 std::string microseconds(Duration time) {
-  const std::int64_t size = std::abs(time.count());
-  return sformat("{}{}.{:03}", time.count() < 0 ? "-" : "", size / 1000, size % 1000);
+  const std::int64_t magnitude = std::abs(time.count());
+  return sformat("{}{}.{:03}", time.count() < 0 ? "-" : "", magnitude / 1000, magnitude % 1000);
 }
 
 std::string_view category_of(const Label& label) {
@@ -33,9 +33,9 @@ class ChromeWriter {
   ChromeWriter(const report::Profile& profile, NewFile& out)
       : profile_(profile), out_(out), timeline_(profile), pids_(report::distinct_pids(profile)) {
     for (const Label& label : timeline_.labels) {
-      texts_.push_back({sformat(R"("cat":{},"name":{})", json_string(category_of(label)),
-                                json_string(label.title())),
-                        arguments_of(label)});
+      label_json_.push_back({sformat(R"("cat":{},"name":{})", json_string(category_of(label)),
+                                     json_string(label.title())),
+                             arguments_of(label)});
     }
   }
 
@@ -46,25 +46,26 @@ class ChromeWriter {
     write_devices();
     out_.write("\n\"traceEvents\":[");
     profile_.each<Process>([&](const Process& process) {
-      add(sformat(R"("ph":"M","name":"process_name","pid":{},"args":{{"name":{},"host":{}{}}})",
-                  pids_[process.id], json_string(analysis::title_of(process)),
-                  json_string(process.host),
-                  process.rank ? sformat(R"(,"rank":{})", *process.rank) : ""));
+      write_event(sformat(
+          R"("ph":"M","name":"process_name","pid":{},"args":{{"name":{},"host":{}{}}})",
+          pids_[process.id], json_string(analysis::title_of(process)), json_string(process.host),
+          process.rank ? sformat(R"(,"rank":{})", *process.rank) : ""));
     });
     for (const Track& track : timeline_.tracks) write_track(track);
     for (const auto& [series, samples] : timeline_.counters) {
       const std::string name = json_string(analysis::title_of(profile_, series));
       for (const auto& [time, value] : samples) {
-        add(sformat(R"("ph":"C","name":{},"pid":{},"ts":{},"args":{{"value":{}}})", name,
-                    pids_[series.process], microseconds(time.time_since_epoch()), value));
+        write_event(sformat(R"("ph":"C","name":{},"pid":{},"ts":{},"args":{{"value":{}}})", name,
+                            pids_[series.process], microseconds(time.time_since_epoch()), value));
       }
     }
     out_.write("\n]}\n");
   }
 
  private:
-  struct Texts {
-    std::string heading;
+  // The JSON members that all the events of one label share.
+  struct LabelJson {
+    std::string category_and_name;
     std::string arguments;
   };
 
@@ -79,7 +80,7 @@ class ChromeWriter {
         shape.registers, shape.shared());
   }
 
-  void add(std::string_view members) {
+  void write_event(std::string_view members) {
     out_.write(std::exchange(first_, false) ? "\n{" : ",\n{");
     out_.write(members);
     out_.write("}");
@@ -96,56 +97,58 @@ class ChromeWriter {
     out_.write(sformat("\n\"deviceProperties\":[{}],", join(devices, ",\n")));
   }
 
-  // A stream's lanes pose as threads of its process.
+  // The format has only threads, so each lane of a stream is written as a thread of its process.
   void write_track(const Track& track) {
     const std::uint32_t pid = pids_[track.process];
-    const std::uint32_t own_tid = profile_[track.thread].tid;
-    const std::uint32_t tid = own_tid == profile_[track.process].pid ? pid : own_tid;
-    std::vector<std::string> places;
+    const std::uint32_t recorded_tid = profile_[track.thread].tid;
+    const std::uint32_t tid = recorded_tid == profile_[track.process].pid ? pid : recorded_tid;
+    std::vector<std::string> lane_ids;
     for (int lane = 0; lane < (track.thread ? 1 : track.lanes); ++lane) {
-      places.push_back(
+      lane_ids.push_back(
           sformat(R"("pid":{},"tid":{})", pid, track.thread ? tid : ++last_stream_tid_));
-      add(sformat(R"("ph":"M","name":"thread_name",{},"args":{{"name":{}}})", places.back(),
-                  json_string(track.name)));
+      write_event(sformat(R"("ph":"M","name":"thread_name",{},"args":{{"name":{}}})",
+                          lane_ids.back(), json_string(track.name)));
     }
     const Stream& stream = profile_[track.stream];
-    const std::string origin =
+    const std::string stream_arguments =
         track.thread ? ""
                      : sformat(R"(,"process":{},"device":{},"context":{},"stream":{})", pid,
                                stream.device, stream.context, stream.number);
     for (const Slice& slice : track.slices)
-      write_slice(track, slice, places[track.thread ? 0 : slice.lane], origin);
+      write_slice(track, slice, lane_ids[track.thread ? 0 : slice.lane], stream_arguments);
   }
 
-  void write_slice(const Track& track, const Slice& slice, std::string_view place,
-                   std::string_view origin) {
+  void write_slice(const Track& track, const Slice& slice, std::string_view ids,
+                   std::string_view stream_arguments) {
     const Label& label = timeline_.labels[slice.label];
-    const auto& [heading, arguments] = texts_[slice.label];
+    const auto& [category_and_name, arguments] = label_json_[slice.label];
     const std::string start = microseconds(slice.start.time_since_epoch());
     if (label.kind == Label::Kind::loose_range) {
-      add(sformat(R"("ph":"b",{},{},"ts":{},"id":{})", heading, place, start, ++last_range_));
-      return add(sformat(R"("ph":"e",{},{},"ts":{},"id":{})", heading, place,
-                         microseconds(slice.end.time_since_epoch()), last_range_));
+      write_event(sformat(R"("ph":"b",{},{},"ts":{},"id":{})", category_and_name, ids, start,
+                          ++last_range_));
+      return write_event(sformat(R"("ph":"e",{},{},"ts":{},"id":{})", category_and_name, ids,
+                                 microseconds(slice.end.time_since_epoch()), last_range_));
     }
-    std::string event = slice.timed ? sformat(R"("ph":"X",{},{},"ts":{},"dur":{})", heading, place,
-                                              start, microseconds(slice.end - slice.start))
-                                    : sformat(R"("ph":"i",{},{},"ts":{})", heading, place, start);
+    std::string event = slice.timed
+                            ? sformat(R"("ph":"X",{},{},"ts":{},"dur":{})", category_and_name, ids,
+                                      start, microseconds(slice.end - slice.start))
+                            : sformat(R"("ph":"i",{},{},"ts":{})", category_and_name, ids, start);
     if (label.is_call() || label.is_work()) {
-      event += sformat(R"(,"args":{{"correlation":{}{}{}{}}})", slice.correlation, origin,
+      event += sformat(R"(,"args":{{"correlation":{}{}{}{}}})", slice.correlation, stream_arguments,
                        arguments, slice.in_graph ? R"(,"in graph":1)" : "");
     }
-    add(event);
+    write_event(event);
     if (!slice.linked) return;
-    add(sformat(R"({},"cat":"ac2g","name":"ac2g",{},"ts":{},"id":{})",
-                track.thread ? R"("ph":"s")" : R"("ph":"f","bp":"e")", place, start,
-                launch_id(track.process, slice.correlation)));
+    write_event(sformat(R"({},"cat":"ac2g","name":"ac2g",{},"ts":{},"id":{})",
+                        track.thread ? R"("ph":"s")" : R"("ph":"f","bp":"e")", ids, start,
+                        launch_id(track.process, slice.correlation)));
   }
 
   const report::Profile& profile_;
   NewFile& out_;
   analysis::Timeline timeline_;
   std::unordered_map<ProcessId, std::uint32_t> pids_;
-  std::vector<Texts> texts_;
+  std::vector<LabelJson> label_json_;
   bool first_ = true;
   std::uint32_t last_stream_tid_ = 100'000'000;
   std::uint64_t last_range_ = 0;

@@ -6,13 +6,13 @@
 
 namespace warpmeter::exporters {
 
-// Perfetto's protobuf of track events.
+// Writes a Perfetto protobuf trace of track events.
 void write_perfetto(const report::Profile& profile, NewFile& out);
 
-// Trace Event JSON, with PyTorch's categories and arguments.
+// Writes Chrome's Trace Event JSON, with the categories and arguments that PyTorch's profiler uses.
 void write_chrome(const report::Profile& profile, NewFile& out);
 
-// The tables of `nsys export --type sqlite` that its reports on CUDA and NVTX read.
+// Writes the tables of `nsys export --type sqlite` that nsys's CUDA and NVTX reports read.
 void write_nsys_sqlite(const report::Profile& profile, NewFile& out);
 
 }  // namespace warpmeter::exporters

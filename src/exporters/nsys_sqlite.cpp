@@ -8,14 +8,16 @@
 namespace warpmeter::exporters {
 namespace {
 
-struct Copied {
+// A view of the report that is exported as the nsys table of the same name.
+struct ExportedView {
   std::string_view view;
-  std::string_view rows = "1";
+  std::string_view filter = "1";
 };
 
-// nsys has no work without an end. It skips a report whose table is absent, so empty ones stay out.
+// nsys's tables have no unfinished work. nsys skips a report whose table is absent, so empty tables
+// are not created.
 constexpr std::string_view finished = R"("end" IS NOT NULL)";
-constexpr auto views = std::to_array<Copied>({
+constexpr auto views = std::to_array<ExportedView>({
     {"ThreadNames"},
     {"TARGET_INFO_SESSION_START_TIME"},
     {"CUPTI_ACTIVITY_KIND_RUNTIME"},
@@ -29,7 +31,7 @@ constexpr auto views = std::to_array<Copied>({
     {"ENUM_CUDA_MEM_KIND"},
 });
 
-// What a report has no view for.
+// The nsys tables for which a report has no view.
 constexpr const char* other_tables = R"(
 CREATE TABLE out.StringIds (id INTEGER PRIMARY KEY, value TEXT NOT NULL);
 INSERT INTO out.StringIds SELECT id, value FROM strings;
@@ -67,13 +69,14 @@ void write_nsys_sqlite(const report::Profile& profile, NewFile& out) {
   attach.bind(0, out.draft().native());
   attach.step();
   database.execute("PRAGMA out.journal_mode = OFF; PRAGMA out.synchronous = OFF");
-  for (const auto& [view, rows] : views) {
-    const std::string source = sformat("FROM main.{} WHERE {}", view, rows);
+  for (const auto& [view, filter] : views) {
+    const std::string source = sformat("FROM main.{} WHERE {}", view, filter);
     if (database.number(sformat("SELECT EXISTS (SELECT 1 {})", source)) == 0) continue;
     const report::Statement all(database, "SELECT * " + source);
     std::vector<std::string> columns;
-    for (int at = 0; at < all.columns(); ++at) {
-      if (all.column_name(at) != "rowid") columns.push_back(sformat("\"{}\"", all.column_name(at)));
+    for (int index = 0; index < all.columns(); ++index) {
+      if (all.column_name(index) != "rowid")
+        columns.push_back(sformat("\"{}\"", all.column_name(index)));
     }
     database.execute(
         sformat("CREATE TABLE out.{} AS SELECT {} {}", view, join(columns, ", "), source));

@@ -12,7 +12,7 @@
 namespace warpmeter::exporters {
 namespace {
 
-// The fields' numbers in perfetto_trace.proto.
+// Field numbers and enum values from perfetto_trace.proto.
 namespace trace {
 constexpr int packet = 1;
 }
@@ -33,12 +33,12 @@ namespace interned {
 constexpr int event_names = 2, annotation_names = 3, id = 1, name = 2;
 }
 namespace annotation {
-constexpr int name_id = 1, number = 3, text = 6;
+constexpr int name_id = 1, uint_value = 3, string_value = 6;
 }
 
-enum Detail : std::uint8_t { correlation = 1, bytes, grid, block, registers, shared_memory };
-constexpr std::array detail_names{"correlation",          "bytes",        "grid", "block",
-                                  "registers per thread", "shared memory"};
+enum Annotation : std::uint8_t { correlation = 1, bytes, grid, block, registers, shared_memory };
+constexpr std::array annotation_labels{"correlation",          "bytes",        "grid", "block",
+                                       "registers per thread", "shared memory"};
 
 class PerfettoWriter {
  public:
@@ -46,76 +46,80 @@ class PerfettoWriter {
       : profile_(profile), out_(out), timeline_(profile), pids_(report::distinct_pids(profile)) {}
 
   void write() {
-    add(Message().number(packet::flags, packet::state_cleared));
-    for (std::uint64_t id = 0; const char* name : detail_names)
+    write_packet(Message().varint(packet::flags, packet::state_cleared));
+    for (std::uint64_t id = 0; const char* name : annotation_labels)
       intern(interned::annotation_names, ++id, name);
     for (std::uint64_t id = 0; const auto& label : timeline_.labels)
       intern(interned::event_names, ++id, label.title());
     profile_.each<Process>([&](const Process& process) {
-      const Message about =
+      const Message process_descriptor =
           Message()
-              .number(descriptor::pid, pids_[process.id])
-              .text(descriptor::process_name, printable(analysis::title_of(process)));
-      processes_[process.id] = describe(Message().nested(descriptor::process, about));
+              .varint(descriptor::pid, pids_[process.id])
+              .string(descriptor::process_name, printable(analysis::title_of(process)));
+      processes_[process.id] = add_track(Message().nested(descriptor::process, process_descriptor));
     });
     for (const analysis::Track& track : timeline_.tracks) write_track(track);
     for (const auto& [series, samples] : timeline_.counters) {
-      const std::uint64_t track = describe(
-          child_of(series.process, analysis::title_of(profile_, series))
-              .nested(descriptor::counter, Message().text(descriptor::unit_name,
-                                                          printable(profile_.text(series.unit)))));
+      const std::uint64_t track =
+          add_track(child_of(series.process, analysis::title_of(profile_, series))
+                        .nested(descriptor::counter,
+                                Message().string(descriptor::unit_name,
+                                                 printable(profile_.text(series.unit)))));
       for (const auto& [time, value] : samples) {
         add_event(time, track, event::counter,
-                  Message().fixed(event::value, std::bit_cast<std::uint64_t>(value)));
+                  Message().fixed64(event::value, std::bit_cast<std::uint64_t>(value)));
       }
     }
   }
 
  private:
-  void add(Message content) {
-    out_.write(Message().nested(trace::packet, content.number(packet::sequence, 1)).bytes());
+  void write_packet(Message content) {
+    out_.write(Message().nested(trace::packet, content.varint(packet::sequence, 1)).bytes());
   }
 
-  // Protobuf's texts must be UTF-8.
+  // Protobuf strings must be valid UTF-8, hence `printable`.
   void intern(int kind, std::uint64_t id, std::string_view name) {
-    const Message entry = Message().number(interned::id, id).text(interned::name, printable(name));
-    add(Message()
-            .nested(packet::interned, Message().nested(kind, entry))
-            .number(packet::flags, packet::needs_state));
+    const Message entry =
+        Message().varint(interned::id, id).string(interned::name, printable(name));
+    write_packet(Message()
+                     .nested(packet::interned, Message().nested(kind, entry))
+                     .varint(packet::flags, packet::needs_state));
   }
 
-  std::uint64_t describe(Message track) {
-    add(Message().nested(packet::descriptor, track.number(descriptor::uuid, ++last_uuid_)));
+  std::uint64_t add_track(Message track) {
+    write_packet(
+        Message().nested(packet::descriptor, track.varint(descriptor::uuid, ++last_uuid_)));
     return last_uuid_;
   }
 
   Message child_of(ProcessId process, std::string_view name) {
-    Message track = Message().text(descriptor::name, printable(name));
-    return processes_.contains(process) ? track.number(descriptor::parent, processes_[process])
+    Message track = Message().string(descriptor::name, printable(name));
+    return processes_.contains(process) ? track.varint(descriptor::parent, processes_[process])
                                         : track;
   }
 
-  // Perfetto has no times before zero.
+  // Perfetto's timestamps are unsigned, so a timeline that starts before zero is shifted.
   void add_event(Instant time, std::uint64_t track, int type, Message content = {}) {
-    add(Message()
-            .number(packet::timestamp, (time - std::min(timeline_.extent.start, Instant{})).count())
-            .nested(packet::event, content.number(event::type, type).number(event::track, track))
-            .number(packet::flags, packet::needs_state));
+    write_packet(
+        Message()
+            .varint(packet::timestamp, (time - std::min(timeline_.extent.start, Instant{})).count())
+            .nested(packet::event, content.varint(event::type, type).varint(event::track, track))
+            .varint(packet::flags, packet::needs_state));
   }
 
-  std::uint64_t describe_thread(const analysis::Track& track) {
+  std::uint64_t add_thread_track(const analysis::Track& track) {
     const std::uint32_t pid = pids_[track.process];
     const std::uint32_t tid = profile_[track.thread].tid;
-    const bool main = tid == profile_[track.process].pid;
-    // Perfetto takes a thread's id to be the only one in the trace.
+    const bool is_main_thread = tid == profile_[track.process].pid;
+    // Perfetto assumes that a thread id is unique in the whole trace.
     const bool unique = tid != 0 && tid <= INT32_MAX && pid == profile_[track.process].pid &&
                         tids_.insert(tid).second;
-    if (!main && !unique) return describe(child_of(track.process, track.name));
-    return describe(Message().nested(descriptor::thread,
-                                     Message()
-                                         .number(descriptor::pid, pid)
-                                         .number(descriptor::tid, main ? pid : tid)
-                                         .text(descriptor::thread_name, printable(track.name))));
+    if (!is_main_thread && !unique) return add_track(child_of(track.process, track.name));
+    return add_track(Message().nested(descriptor::thread,
+                                      Message()
+                                          .varint(descriptor::pid, pid)
+                                          .varint(descriptor::tid, is_main_thread ? pid : tid)
+                                          .string(descriptor::thread_name, printable(track.name))));
   }
 
   void write_track(const analysis::Track& track) {
@@ -126,8 +130,8 @@ class PerfettoWriter {
     std::vector<Lane> lanes(track.lanes);
     for (Lane& lane : lanes) {
       lane.uuid = track.thread && &lane == lanes.data()
-                      ? describe_thread(track)
-                      : describe(child_of(track.process, track.name));
+                      ? add_thread_track(track)
+                      : add_track(child_of(track.process, track.name));
     }
     const auto close = [&](Lane& lane, std::size_t depth) {
       for (; lane.open.size() > depth; lane.open.pop_back())
@@ -137,35 +141,35 @@ class PerfettoWriter {
       Lane& lane = lanes[slice.lane];
       close(lane, slice.depth);
       add_event(slice.start, lane.uuid, slice.timed ? event::begin : event::instant,
-                content_of(track, slice));
+                event_of(track, slice));
       if (slice.timed) lane.open.push_back(slice.end);
     }
     for (Lane& lane : lanes) close(lane, 0);
   }
 
-  // A flow goes from a call through each piece of its work.
-  [[nodiscard]] Message content_of(const analysis::Track& track,
-                                   const analysis::Slice& slice) const {
+  // A flow links an API call to each piece of GPU work that it launched.
+  [[nodiscard]] Message event_of(const analysis::Track& track, const analysis::Slice& slice) const {
     const analysis::Label& label = timeline_.labels[slice.label];
-    Message content = Message().number(event::name_id, slice.label + 1);
-    const auto note = [&](Detail name, Message value) {
-      content.nested(event::annotation, value.number(annotation::name_id, name));
+    Message content = Message().varint(event::name_id, slice.label + 1);
+    const auto annotate = [&](Annotation name, Message value) {
+      content.nested(event::annotation, value.varint(annotation::name_id, name));
     };
-    const auto note_number = [&](Detail name, std::uint64_t value) {
-      note(name, Message().number(annotation::number, value));
+    const auto annotate_integer = [&](Annotation name, std::uint64_t value) {
+      annotate(name, Message().varint(annotation::uint_value, value));
     };
-    const auto note_extent = [&](Detail name, Dim3 value) {
-      note(name, Message().text(annotation::text, sformat("{},{},{}", value.x, value.y, value.z)));
+    const auto annotate_dim3 = [&](Annotation name, Dim3 value) {
+      annotate(name, Message().string(annotation::string_value,
+                                      sformat("{},{},{}", value.x, value.y, value.z)));
     };
-    if (!label.domain.empty()) content.text(event::category, printable(label.domain));
-    if (slice.linked) content.fixed(event::flow, launch_id(track.process, slice.correlation));
-    if (slice.correlation != 0) note_number(correlation, slice.correlation);
-    if (label.bytes != 0) note_number(bytes, label.bytes);
+    if (!label.domain.empty()) content.string(event::category, printable(label.domain));
+    if (slice.linked) content.fixed64(event::flow, launch_id(track.process, slice.correlation));
+    if (slice.correlation != 0) annotate_integer(correlation, slice.correlation);
+    if (label.bytes != 0) annotate_integer(bytes, label.bytes);
     if (const Shape& shape = profile_[label.shape]; shape.grid.x != 0) {
-      note_extent(grid, shape.grid);
-      note_extent(block, shape.block);
-      note_number(registers, shape.registers);
-      note_number(shared_memory, shape.shared());
+      annotate_dim3(grid, shape.grid);
+      annotate_dim3(block, shape.block);
+      annotate_integer(registers, shape.registers);
+      annotate_integer(shared_memory, shape.shared());
     }
     return content;
   }

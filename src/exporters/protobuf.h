@@ -1,4 +1,4 @@
-// As much of protobuf's wire format as writing a Perfetto trace takes.
+// The subset of protobuf's wire format that writing a Perfetto trace needs.
 #pragma once
 
 #include <cstdint>
@@ -11,26 +11,26 @@ namespace warpmeter::exporters {
 
 class Message {
  public:
-  Message& number(std::uint32_t field, std::uint64_t value) {
+  Message& varint(std::uint32_t field, std::uint64_t value) {
     put_varint(bytes_, field << 3U);
     put_varint(bytes_, value);
     return *this;
   }
 
-  Message& fixed(std::uint32_t field, std::uint64_t bits) {
+  Message& fixed64(std::uint32_t field, std::uint64_t bits) {
     put_varint(bytes_, (field << 3U) | 1U);
     for (unsigned shift = 0; shift < 64; shift += 8) bytes_ += static_cast<char>(bits >> shift);
     return *this;
   }
 
-  Message& text(std::uint32_t field, std::string_view value) {
+  Message& string(std::uint32_t field, std::string_view value) {
     put_varint(bytes_, (field << 3U) | 2U);
     put_varint(bytes_, value.size());
     bytes_ += value;
     return *this;
   }
 
-  Message& nested(std::uint32_t field, const Message& inner) { return text(field, inner.bytes_); }
+  Message& nested(std::uint32_t field, const Message& inner) { return string(field, inner.bytes_); }
 
   [[nodiscard]] const std::string& bytes() const { return bytes_; }
 
