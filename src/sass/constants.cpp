@@ -76,7 +76,7 @@ void append_bank_address(const Cubin& cubin, const SymbolAddresses& addresses,
   const ConstantBank bank = constant_bank(cubin).value();
   const auto found = addresses.variables.find(bank.variable);
   if (found == addresses.variables.end()) {
-    throw Error("the driver does not report the address of the __constant__ variables");
+    throw Error("the driver cannot locate the __constant__ variables");
   }
   const std::uint64_t address = found->second - bank.offset;
   const std::uint64_t offset = appended_address_offset(cubin, bank);

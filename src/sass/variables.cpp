@@ -35,7 +35,7 @@ std::optional<std::uint64_t> original_address(const Cubin& cubin, const SymbolAd
   const auto found = addresses.variables.find(relocation.symbol);
   if (found == addresses.variables.end()) {
     if (is_literal(symbol)) return std::nullopt;
-    throw Error("the driver does not report the address of the variable {}", symbol.name);
+    throw Error("the driver cannot locate the variable {}", symbol.name);
   }
   return found->second + relocation.addend.value_or(0);
 }

@@ -11,7 +11,7 @@
 #include "model/notice.h"
 #include "nvidia/launch_driver.h"
 #include "nvidia/range_profiler.h"
-#include "sass/tally.h"
+#include "sass/instruction_counts.h"
 
 namespace warpmeter::instrument {
 
