@@ -1,5 +1,6 @@
 #include "sass/architecture.h"
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -9,29 +10,30 @@
 namespace warpmeter::sass {
 namespace {
 
-constexpr std::array architectures{
-    Architecture{.sm = 75, .atomic_scope = 0b1010, .bank_address = 0x50, .hopper_flow = false},
-    Architecture{.sm = 80, .atomic_scope = 0b0111, .bank_address = 0x50, .hopper_flow = false},
-    Architecture{.sm = 86, .atomic_scope = 0b0111, .bank_address = 0x50, .hopper_flow = false},
-    Architecture{.sm = 89, .atomic_scope = 0b0111, .bank_address = 0x50, .hopper_flow = false},
-    Architecture{.sm = 90, .atomic_scope = 0b0111, .bank_address = 0xd0, .hopper_flow = true},
-    Architecture{.sm = 100, .atomic_scope = 0b0111, .bank_address = 0x120, .hopper_flow = true},
-    Architecture{.sm = 120, .atomic_scope = 0b0111, .bank_address = 0x120, .hopper_flow = true},
-};
+constexpr auto supported_architectures = [] {
+  constexpr auto count = std::ranges::count_if(
+      gpu_architectures, [](const GpuArchitecture& row) { return row.sass.has_value(); });
+  std::array<Architecture, count> supported;
+  std::size_t next = 0;
+  for (const GpuArchitecture& row : gpu_architectures) {
+    if (row.sass) supported.at(next++) = {*row.sass, row.sm};
+  }
+  return supported;
+}();
 
 }  // namespace
 
 const Architecture& architecture_of(int sm) {
-  for (const Architecture& architecture : architectures) {
+  for (const Architecture& architecture : supported_architectures) {
     if (architecture.sm == sm) return architecture;
   }
-  throw Error("warpmeter counts on {}, and this is sm_{}", known_architectures(), sm);
+  throw Error("counting supports {}, and this is sm_{}", known_architectures(), sm);
 }
 
 std::string known_architectures() {
   std::vector<std::string> names;
-  names.reserve(architectures.size());
-  for (const Architecture& architecture : architectures) {
+  names.reserve(supported_architectures.size());
+  for (const Architecture& architecture : supported_architectures) {
     names.push_back(sformat("sm_{}", architecture.sm));
   }
   return join(names, ", ");

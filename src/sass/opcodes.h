@@ -1,4 +1,5 @@
-// What probing needs to know of each operation. Code with any other is left alone.
+// The properties of a SASS opcode that instrumentation depends on. opcode_table.h lists the
+// opcodes; a kernel that contains any other is not instrumented.
 #pragma once
 
 #include <string_view>
@@ -7,42 +8,49 @@
 
 namespace warpmeter::sass {
 
-// What an instruction has to do with where threads go next.
+// An instruction's role in control flow.
 enum class Flow : std::uint8_t {
   none,
   barrier,         // BAR
-  join,            // parted threads may go on together after it
+  join,            // BSYNC, ENDCOLLECTIVE: diverged threads may reconverge here
   join_masked,     // WARPSYNC, which may also open a collective region
-  mark,            // BSSY: names the place of a later join
+  mark,            // BSSY, which names a later reconvergence point
   branch,          // BRA
-  table_branch,    // to an offset in a register
-  call,            // within the section
-  absolute_call,   // to another section, or to the driver's code
+  table_branch,    // BRX, BRXU: an indirect branch to an offset in a register
+  call,            // CALL.REL, within the section
+  absolute_call,   // CALL.ABS, to another section or to the driver's code
   leave_function,  // RET
   exit,
-  read_address,  // LEPC
+  read_address,  // LEPC, which reads the program counter
 };
 
 namespace trait {
-inline constexpr unsigned uniform = 1U << 0U;         // its guard is a uniform predicate
-inline constexpr unsigned sets_predicate = 1U << 1U;  // those in its two output fields
+// Its guard is a uniform predicate.
+inline constexpr unsigned uniform = 1U << 0U;
+// It writes the predicates that its two predicate output fields name.
+inline constexpr unsigned sets_predicate = 1U << 1U;
+// It may write any predicate.
 inline constexpr unsigned sets_any_predicate = 1U << 2U;
-inline constexpr unsigned writes_late = 1U << 3U;    // a register, after an unknown time
-inline constexpr unsigned reads_late = 1U << 4U;     // the same, for one with no result
-inline constexpr unsigned in_background = 1U << 5U;  // no scoreboard tells when it is done
+// It has variable latency, and writes its destination register when it completes.
+inline constexpr unsigned writes_late = 1U << 3U;
+// It has variable latency and no result, and may read its source registers after it has issued.
+inline constexpr unsigned reads_late = 1U << 4U;
+// It is asynchronous: no scoreboard shows when it has completed.
+inline constexpr unsigned in_background = 1U << 5U;
+// It changes how many registers the warp owns (setmaxnreg).
 inline constexpr unsigned resizes_registers = 1U << 6U;
 }  // namespace trait
 
 struct Opcode {
-  unsigned operation = 0;
-  std::string_view name;  // as nvdisasm spells it
+  unsigned operation = 0;  // the value of field::operation
+  std::string_view name;   // as nvdisasm prints it, without modifiers
   unsigned traits = 0;
   Flow flow = Flow::none;
 
   [[nodiscard]] bool has(unsigned any_of) const { return (traits & any_of) != 0; }
 };
 
-// Null if it is unknown.
+// Returns null if the opcode is unknown.
 const Opcode* opcode_of(const Instruction& instruction, int sm);
 
 }  // namespace warpmeter::sass

@@ -1,0 +1,136 @@
+// What warpmeter knows about each GPU architecture: one row for each compute capability.
+// Occupancy, the roofline, SASS instrumentation and `doctor` all read this table.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+namespace warpmeter {
+
+// The resources of one SM, from the CUDA C++ Programming Guide's table of compute capabilities.
+struct SmLimits {
+  int threads = 0;
+  int shared_kib = 0;
+  int reserved_shared_kib = 0;  // the shared memory that the driver takes for each block
+  // The architecture to name to cuda_occupancy.h. CUDA 11.8's copy of that header knows nothing
+  // after sm_90, so a newer GPU names an older one that allocates resources in the same way.
+  int allocates_like = 0;
+};
+
+// The fused multiply-adds that one SM completes per cycle. The scalar rates are from the
+// Programming Guide's table of instruction throughputs. The tensor rates are for dense matrices,
+// from each architecture's white paper.
+struct FmaRates {
+  double fp16 = 0;
+  double fp32 = 0;
+  double fp64 = 0;
+  double tensor_fp16 = 0;
+  double tensor_fp64 = 0;
+};
+
+// The parts of the SASS encoding that differ between architectures.
+struct SassEncoding {
+  // The value of an atomic's scope field that means .relaxed.gpu.
+  unsigned atomic_scope = 0;
+  // The offset in constant bank 0 at which the driver stores the address of __constant__ memory.
+  unsigned bank_address = 0;
+  // Branch offsets are split into two fields, LEPC takes an offset, and WARPSYNC can open a
+  // collective region.
+  bool hopper_flow = false;
+};
+
+struct GpuArchitecture {
+  int sm = 0;  // 86 for sm_86
+  // The first CUDA release whose nsys and ncu support this GPU generation, in the form of
+  // CUDA_VERSION. It is 0 for a generation that is older than CUDA 11.8.
+  int first_cuda = 0;
+  SmLimits limits;
+  std::optional<FmaRates> fma_rates;  // without them, the roofline has no compute roof
+  std::optional<SassEncoding> sass;   // without it, kernels cannot be counted
+};
+
+// An architecture with a SassEncoding also needs its opcodes in sass/opcode_table.h, and a cubin in
+// tests/zoo/CMakeLists.txt, which checks both against nvdisasm.
+// clang-format off
+inline constexpr auto gpu_architectures = std::to_array<GpuArchitecture>({
+    { 50,     0, {2048,  64, 0, 50}, std::nullopt, std::nullopt},
+    { 52,     0, {2048,  96, 0, 52}, std::nullopt, std::nullopt},
+    { 60,     0, {2048,  64, 0, 60}, std::nullopt, std::nullopt},
+    { 61,     0, {2048,  96, 0, 61}, std::nullopt, std::nullopt},
+    { 70,     0, {2048,  96, 0, 70}, std::nullopt, std::nullopt},
+    { 75,     0, {1024,  64, 0, 75}, FmaRates{128,  64,  2,  512,   2},
+                                     SassEncoding{0b1010, 0x50, false}},
+    { 80,     0, {2048, 164, 1, 80}, FmaRates{256,  64, 32, 1024,  64},
+                                     SassEncoding{0b0111, 0x50, false}},
+    { 86,     0, {1536, 100, 1, 86}, FmaRates{128, 128,  2,  512,   2},
+                                     SassEncoding{0b0111, 0x50, false}},
+    { 87,     0, {1536, 164, 1, 87}, std::nullopt, std::nullopt},
+    { 89, 11080, {1536, 100, 1, 89}, FmaRates{128, 128,  2,  512,   2},
+                                     SassEncoding{0b0111, 0x50, false}},
+    { 90, 11080, {2048, 228, 1, 90}, FmaRates{256, 128, 64, 2048, 128},
+                                     SassEncoding{0b0111, 0xd0, true}},
+    {100, 12080, {2048, 228, 1, 90}, FmaRates{256, 128, 64, 4096,  64},
+                                     SassEncoding{0b0111, 0x120, true}},
+    {103, 12080, {2048, 228, 1, 90}, std::nullopt, std::nullopt},
+    {120, 12080, {1536, 100, 1, 89}, FmaRates{128, 128,  2,  512,   2},
+                                     SassEncoding{0b0111, 0x120, true}},
+});
+// clang-format on
+
+// Returns null if the table has no row for the architecture.
+constexpr const GpuArchitecture* find_gpu_architecture(std::int64_t sm) {
+  const auto* row = std::ranges::find(gpu_architectures, sm, &GpuArchitecture::sm);
+  return row != gpu_architectures.end() ? row : nullptr;
+}
+
+constexpr const GpuArchitecture* find_gpu_architecture(std::uint32_t major, std::uint32_t minor) {
+  return find_gpu_architecture(std::int64_t{major} * 10 + minor);
+}
+
+// An architecture with no row needs at least the CUDA release that the row before it needs.
+constexpr int first_cuda_for(int sm) {
+  int cuda = 0;
+  for (const GpuArchitecture& row : gpu_architectures) {
+    if (row.sm <= sm) cuda = row.first_cuda;
+  }
+  return cuda;
+}
+
+// These catch a value that was left out, or put in the wrong column.
+constexpr bool is_plausible(const SmLimits& limits) {
+  constexpr int newest_in_cuda_11_8 = 90;
+  return limits.threads >= 1024 && limits.threads % 512 == 0 && limits.shared_kib >= 48 &&
+         limits.shared_kib < limits.threads && limits.reserved_shared_kib <= 1 &&
+         limits.allocates_like <= newest_in_cuda_11_8 &&
+         std::ranges::count(gpu_architectures, limits.allocates_like, &GpuArchitecture::sm) == 1;
+}
+
+constexpr bool is_plausible(const FmaRates& rates) {
+  return rates.fp64 > 0 && rates.fp64 <= rates.fp32 && rates.fp32 <= rates.fp16 &&
+         rates.tensor_fp64 > 0 && rates.tensor_fp64 <= rates.tensor_fp16 &&
+         rates.fp16 <= rates.tensor_fp16;
+}
+
+constexpr bool is_plausible(const SassEncoding& sass) {
+  return sass.atomic_scope > 0 && sass.atomic_scope <= 0b1111 && sass.bank_address > 0 &&
+         sass.bank_address % 8 == 0;
+}
+
+constexpr bool is_plausible(const GpuArchitecture& row) {
+  return is_plausible(row.limits) && row.limits.allocates_like <= row.sm &&
+         (!row.fma_rates || is_plausible(*row.fma_rates)) && (!row.sass || is_plausible(*row.sass));
+}
+
+static_assert(std::ranges::adjacent_find(gpu_architectures, std::greater_equal{},
+                                         &GpuArchitecture::sm) == gpu_architectures.end(),
+              "The rows must be in ascending order of sm, with no duplicates.");
+static_assert(std::ranges::is_sorted(gpu_architectures, {}, &GpuArchitecture::first_cuda),
+              "A newer architecture cannot be supported by an older CUDA release.");
+static_assert(std::ranges::all_of(gpu_architectures,
+                                  [](const GpuArchitecture& row) { return is_plausible(row); }),
+              "A row has a missing or implausible value: see is_plausible.");
+
+}  // namespace warpmeter
