@@ -22,7 +22,7 @@ struct Machine {
 
   [[nodiscard]] std::string source_of(const analysis::Metric& metric) const {
     const bool had = metric.basis == analysis::Basis::hardware ? has_counters : counts;
-    if (had) return std::string(metric.source());
+    if (had) return std::string(label(metric.source()));
     return has_counters && metric.is_in_hardware() ? "hardware" : "missing";
   }
 };

@@ -9,6 +9,7 @@
 #include "base/subprocess.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/gpu_architectures.h"
 #include "model/notice.h"
 #include "nvidia/version.h"
 
@@ -43,11 +44,6 @@ int cuda_of(const Tool& tool) {
     if (number >= (tool.name == "ncu" ? release.ncu : release.nsys)) cuda = release.cuda;
   }
   return cuda;
-}
-
-int first_cuda_for(int sm) {
-  if (sm >= 100) return 12080;
-  return sm >= 89 ? 11080 : 0;
 }
 
 Path locate(const std::string& name) {

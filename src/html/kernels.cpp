@@ -43,7 +43,7 @@ Json shape_json(const analysis::ShapeSummary& summary) {
   Json occupancy;
   if (const auto& known = summary.occupancy) {
     occupancy = {{"percent", known->percent},
-                 {"limitedBy", known->limited_by},
+                 {"limitedBy", label(known->limited_by)},
                  {"waves", or_null(known->waves)}};
   }
   return {{"grid", dim3_json(shape.grid)},    {"block", dim3_json(shape.block)},

@@ -125,10 +125,8 @@ Json launch_json(const report::Profile& profile, const analysis::SourceFiles& so
             {"source", nullptr}};
   for (const auto& [metric, unit, value, source] : launch.readings) {
     const auto number = analysis::numeric_value(value);
-    json["metrics"].push_back({{"name", metric},
-                               {"unit", unit},
-                               {"value", or_null(number)},
-                               {"source", number ? source : "missing"}});
+    json["metrics"].push_back(
+        {{"name", metric}, {"unit", unit}, {"value", or_null(number)}, {"source", label(source)}});
   }
   if (launch.study == nullptr) return json;
   const KernelAnalysis& analysed = *launch.study;

@@ -43,8 +43,9 @@ std::string judge_counts(const Path& captures) {
        {std::tuple{"FFMA", launch.sum(&OpcodeCount::enabled_threads, "FFMA"),
                    self_test::multiply_adds},
         {"STG", launch.sum(&OpcodeCount::enabled_threads, "STG"), self_test::stores},
-        {"sectors", launch.sum(&AccessCount::units, "global load"), self_test::loaded_sectors},
-        {"wavefronts", launch.sum(&AccessCount::units, "shared load store"),
+        {"sectors", launch.sum(&AccessCount::units, analysis::global_loads),
+         self_test::loaded_sectors},
+        {"wavefronts", launch.sum(&AccessCount::units, analysis::shared_accesses),
          self_test::wavefronts}}) {
     if (counted != known) return sformat("it counted {} {}, not {}", counted, what, known);
   }

@@ -35,9 +35,9 @@ void write_metric_values(const Terminal& out, std::span<const analysis::MetricVa
     const auto& [metric, unit, value, source] = metric_value;
     const std::string number = group_digits(format_number(value));
     std::vector<std::string> notes;
-    if (!number.empty() && !source.starts_with("counted")) {
+    if (!number.empty() && !is_from_probes(source)) {
       if (!unit.empty() && unit != "%") notes.emplace_back(printable(unit));
-      notes.emplace_back(source);
+      notes.emplace_back(label(source));
     }
     columns.measure(lines.emplace_back(std::vector<std::string>{
         number.empty() ? "-" : number + (unit == "%" ? "%" : ""),

@@ -51,9 +51,9 @@ class VerdictWriter {
                 describe_rates(throughput.roofline));
     switch (throughput.limit) {
       case Limit::compute:
-        return "Limited by compute throughput. " + text;
+        return text + " It is limited by compute throughput.";
       case Limit::memory_bandwidth:
-        return "Limited by memory bandwidth. " + text;
+        return text + " It is limited by memory bandwidth.";
       case Limit::above_dram_peak:
         return text + " Caches must serve part of that traffic.";
       case Limit::unknown:
@@ -109,7 +109,7 @@ class VerdictWriter {
 
   std::string operator()(const verdict::LowOccupancy& low) const {
     return sformat("Theoretical occupancy is {}%, limited by {}.",
-                   short_decimal(low.occupancy.percent), low.occupancy.limited_by);
+                   short_decimal(low.occupancy.percent), label(low.occupancy.limited_by));
   }
 
   std::string operator()(const verdict::TopStall& stall) const {
@@ -152,7 +152,7 @@ class VerdictWriter {
 
   [[nodiscard]] std::string describe_waste(const verdict::WastefulAccess& waste,
                                            std::string_view space) const {
-    const std::string_view action = waste.access.action_name;
+    const std::string_view action = name_of(waste.access.kind.action);
     return sformat("{} {}. That is {:.0f}% of the kernel's {} {} traffic.",
                    subject(waste.access.place), describe_access(waste.access),
                    waste.traffic_percent, space, action == "reduction" ? "atomic" : action);
@@ -187,11 +187,12 @@ std::string describe_access(const analysis::LaunchCounts::Access& access) {
     return short_decimal(static_cast<double>(count) /
                          static_cast<double>(std::max<std::uint64_t>(access.requests, 1)));
   };
-  const bool shared = access.space_name == "shared";
+  const bool shared = access.kind.space == sass::Space::shared;
   std::string text = "atomically updates";
-  if (access.action_name == "load") text = "reads";
-  if (access.action_name == "store") text = "writes";
-  if (access.space_name != "global") text += sformat(" {} memory in", shared ? "shared" : "local");
+  if (access.kind.action == sass::Action::load) text = "reads";
+  if (access.kind.action == sass::Action::store) text = "writes";
+  if (access.kind.space != sass::Space::global)
+    text += sformat(" {} memory in", shared ? "shared" : "local");
   const std::string actual = per_request(access.units);
   const std::string ideal = per_request(access.fewest);
   text += sformat(" {} {}{} per request", actual, shared ? "wavefront" : "sector",

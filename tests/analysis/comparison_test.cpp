@@ -13,7 +13,7 @@ namespace {
 using analysis::ChangeKind;
 using analysis::Topic;
 
-// A kernel with short launches and long ones, whose times scatter by a tenth.
+// A kernel with short launches and long ones, whose durations scatter by 10%.
 report::Profile noisy_run(unsigned seed, double factor, int launches = 200) {
   std::mt19937 random(seed);
   std::normal_distribution<> scatter(factor, 0.1);
@@ -31,7 +31,7 @@ ChangeKind verdict_on(const report::Profile& before, const report::Profile& afte
   return analysis::compare(before, after, {topic}, {}).back().verdict;
 }
 
-TEST(Comparison, TellsATenthOfChangeFromATenthOfScatter) {
+TEST(Comparison, DetectsATenPercentChangeDespiteTenPercentScatter) {
   for (unsigned seed = 0; seed < 10; ++seed) {
     const auto before = noisy_run(seed, 1);
     EXPECT_EQ(verdict_on(before, noisy_run(seed + 100, 1)), ChangeKind::same);
@@ -54,16 +54,84 @@ TEST(Comparison, ASlowFirstStepDoesNotHideAChangeInTheRest) {
   EXPECT_EQ(verdict_on(run(1'000'000), run(1'020'000), Topic::range), ChangeKind::same);
 }
 
-// Three ranks, of which the last computes for `slowest` a step. Each collective ends on all at
-// once.
+// One launch, counted by probes, in which `warps` warp instructions had `lanes` active threads.
+report::Profile counted_run(std::uint64_t warps, std::uint64_t lanes, const char* opcode = "FFMA") {
+  Recording recording;
+  const auto id = recording.writer.new_id<CountedLaunch>();
+  recording.writer.add(
+      CountedLaunch{.id = id, .process = process, .shape = recording.use("k"), .opcode_rows = 1});
+  recording.writer.add(OpcodeCount{.launch = id,
+                                   .opcode = recording.writer.string(opcode),
+                                   .warps = warps,
+                                   .threads = warps * lanes,
+                                   .enabled_threads = warps * lanes});
+  return recording.profile();
+}
+
+// One launch, with one metric that ncu measured.
+report::Profile imported_run(const char* metric, const char* unit, double value) {
+  Recording recording;
+  const auto id = recording.writer.new_id<MeasuredLaunch>();
+  recording.writer.add(MeasuredLaunch{.id = id, .process = process, .shape = recording.use("k")});
+  recording.writer.add(
+      Measurement{id, recording.writer.string(metric), recording.writer.string(unit), value});
+  return recording.profile();
+}
+
+ChangeKind verdict_on_metric(std::string_view metric, const report::Profile& first,
+                             const report::Profile& second) {
+  return analysis::compare(first, second, {Topic::metric}, analysis::parse_metrics(metric))
+      .at(0)
+      .verdict;
+}
+
+ChangeKind verdict_on_imported(const char* metric, const char* unit, double before, double after) {
+  return verdict_on(imported_run(metric, unit, before), imported_run(metric, unit, after),
+                    Topic::metric);
+}
+
+TEST(Comparison, FixingDivergenceMakesNoMetricWorse) {
+  const auto divergent = counted_run(400, 8);
+  const auto fixed = counted_run(100, 32);
+  for (const char* metric :
+       {"threads_per_inst", "warp_execution_efficiency", "inst_executed", "opcode_mix"}) {
+    EXPECT_EQ(verdict_on_metric(metric, divergent, fixed), ChangeKind::better) << metric;
+    EXPECT_EQ(verdict_on_metric(metric, fixed, divergent), ChangeKind::worse) << metric;
+  }
+  for (const auto& change :
+       analysis::compare(divergent, fixed, {Topic::metric}, analysis::parse_metrics("all"))) {
+    EXPECT_FALSE(change.is_worse_than(0)) << change.measure;
+  }
+}
+
+TEST(Comparison, MovingWorkOntoTensorCoresIsNotWorse) {
+  const auto scalar = counted_run(1600, 32);
+  const auto tensor = counted_run(100, 32, "HMMA");
+  EXPECT_EQ(verdict_on_metric("inst_executed_tensor", scalar, tensor), ChangeKind::changed);
+  EXPECT_EQ(verdict_on_metric("inst_fp_16", scalar, tensor), ChangeKind::changed);
+  EXPECT_EQ(verdict_on_metric("inst_executed", scalar, tensor), ChangeKind::better);
+}
+
+TEST(Comparison, AMeasuredValueIsNeverCalledBetterOrWorse) {
+  for (const auto& [metric, unit] : {std::pair{"Branch Efficiency", "%"},
+                                     {"smsp__inst_executed.sum", "inst"},
+                                     {"gpu__time_duration.sum", "ns"},
+                                     {"dram__bytes_read.sum", "byte"}}) {
+    EXPECT_EQ(verdict_on_imported(metric, unit, 1e8, 2e8), ChangeKind::changed) << metric;
+    EXPECT_EQ(verdict_on_imported(metric, unit, 1e8, 1.01e8), ChangeKind::same) << metric;
+  }
+}
+
+// Three ranks, of which the last computes for `slowest` nanoseconds per step. Each collective ends
+// at the same time on every rank.
 report::Profile job_with(std::int64_t slowest, const std::string& last_host,
-                         std::int64_t last_clock) {
+                         std::int64_t last_clock_offset) {
   std::vector<report::ReportSource> reports;
   for (std::uint32_t rank = 0; rank < 3; ++rank) {
     Recording recording(rank, rank == 2 ? last_host : "a");
     const std::int64_t compute = rank == 2 ? slowest : 100;
     for (std::int64_t step = 0; step < 5; ++step) {
-      const std::int64_t start = step * (slowest + 10) + (rank == 2 ? last_clock : 0);
+      const std::int64_t start = step * (slowest + 10) + (rank == 2 ? last_clock_offset : 0);
       recording.use("work");
       recording.launch(start, start, compute);
       recording.use("ncclDevKernel_AllReduce_Sum_f32_RING_LL");
@@ -76,7 +144,7 @@ report::Profile job_with(std::int64_t slowest, const std::string& last_host,
   return profile;
 }
 
-TEST(Ranks, TheStragglerIsTheOneThatTheOthersWaitFor) {
+TEST(Ranks, TheStragglerIsTheRankThatTheOthersWaitFor) {
   const auto job = analysis::job_of(job_with(150, "b", 0));
   ASSERT_NE(job.straggler(), nullptr);
   EXPECT_EQ(job.straggler()->title(), "rank 2 on b");
@@ -84,7 +152,7 @@ TEST(Ranks, TheStragglerIsTheOneThatTheOthersWaitFor) {
   EXPECT_EQ(analysis::job_of(job_with(101, "b", 0)).straggler(), nullptr);
 }
 
-TEST(Ranks, AnotherHostsClockIsSetByTheCollectives) {
+TEST(Ranks, CollectivesAlignTheClockOfAnotherHost) {
   const auto far = analysis::job_of(job_with(150, "b", 7000)).ranks.at(2);
   EXPECT_EQ(far.correction.count(), -7000);
   EXPECT_EQ(to_nanoseconds(far.span.value().start), 0);

@@ -140,7 +140,7 @@ TEST(Occupancy, IsLimitedByTheScarcestResource) {
         {.compute_major = major, .compute_minor = minor, .sm_count = 152});
   };
   const auto gemm = on(10, 0, 384, 168, 205'696).value();
-  EXPECT_EQ(std::pair(gemm.percent, gemm.limited_by),
+  EXPECT_EQ(std::pair(gemm.percent, label(gemm.limited_by)),
             std::pair(18.75, std::string("registers and shared memory")));
   EXPECT_NEAR(gemm.waves.value(), 1.89, 0.005);
   EXPECT_EQ(on(9, 0, 64, 30, 4096).value().percent, 100);

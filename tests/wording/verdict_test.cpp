@@ -103,9 +103,10 @@ TEST_F(VerdictText, TheLimitComesFirstAndUnknownValuesAreOmitted) {
   throughput.roofline.at_dram = true;
   throughput.roofline.peak_byte_rate = 1e12;
   throughput.limit = Throughput::Limit::memory_bandwidth;
-  EXPECT_THAT(describe({throughput}),
-              ElementsAre("roofline: Limited by memory bandwidth. The kernel takes 1.00 ms. It "
-                          "moves 900 GB/s in DRAM (90% of peak)."));
+  EXPECT_THAT(
+      describe({throughput}),
+      ElementsAre("roofline: The kernel takes 1.00 ms. It "
+                  "moves 900 GB/s in DRAM (90% of peak). It is limited by memory bandwidth."));
 }
 
 }  // namespace

@@ -10,47 +10,52 @@
 namespace warpmeter::analysis {
 namespace {
 
-// What chance does to a kind of figure, beyond what a run's own launches show.
-struct Chance {
-  double between_runs = 0;  // a share of the figure: clocks and placement differ from run to run
-  double alone = 0;         // the deviation supposed of a single sample, as a share
-  double jitter = 0;        // and in nanoseconds
-};
-constexpr Chance on_gpu{0.02, 0.01, 300};
-constexpr Chance on_host{0.05, 0.05, 10'000};
-constexpr double deviations = 3;
+// The noise to assume in a time, beyond the spread that a run's own samples show.
+struct NoiseModel {
+  double between_runs = 0;  // a fraction of the time: clocks and memory placement vary between runs
+  // The standard deviation that is assumed of one sample is a fraction of it, plus a fixed jitter.
+  double per_sample = 0;
+  double jitter_ns = 0;
 
-enum class Good : std::uint8_t { less, more, unknown };
+  [[nodiscard]] double deviation_of(double nanoseconds) const {
+    return per_sample * nanoseconds + jitter_ns;
+  }
+};
+constexpr NoiseModel on_gpu{0.02, 0.01, 300};
+constexpr NoiseModel on_host{0.05, 0.05, 10'000};
+// A difference within this many standard errors is noise.
+constexpr double standard_errors = 3;
 
 struct Estimate {
   std::optional<double> value;
   double variance = 0;
-  double least_noise = 0;  // a share
+  double min_noise = 0;  // a fraction of the value
   std::string_view unit = "ns";
-  Good good = Good::less;
+  Better better = Better::lower;
 };
 
 using Estimates = std::map<std::tuple<Topic, std::string, std::string>, Estimate>;
 
 double square(double number) { return number * number; }
 
-// A handful of samples may lie close together by luck.
-double variance_of_one(const Statistics& time, double deviation, Chance chance) {
-  const double supposed = chance.alone * time.mean + chance.jitter;
-  return square(time.measured < 5 ? std::max(deviation, supposed) : deviation);
+// A few samples may lie close together by luck, so they get at least the assumed deviation.
+double sample_variance(const Statistics& time, double deviation, NoiseModel noise) {
+  const double assumed = noise.deviation_of(time.mean);
+  return square(time.measured < 5 ? std::max(deviation, assumed) : deviation);
 }
 
-// Launches with no duration are taken to be like the others of their group.
+// An event with no duration is given the mean of its group.
 void add_to_total(Estimate& total, const Statistics& time) {
-  total.least_noise = on_gpu.between_runs;
+  total.min_noise = on_gpu.between_runs;
   if (time.measured == 0) return;
   const auto count = static_cast<double>(time.count);
   total.value = total.value.value_or(0) + count * time.mean;
-  total.variance += square(count) * variance_of_one(time, time.deviation, on_gpu) /
+  total.variance += square(count) * sample_variance(time, time.deviation, on_gpu) /
                     static_cast<double>(time.measured);
 }
 
-// The spread is taken within each shape, or big and small launches would pass for noise.
+// The spread is computed for each shape. Otherwise the difference between large and small launches
+// would be taken for noise.
 void estimate_kernels(const Profile& profile, Estimates& estimates) {
   std::unordered_map<ShapeId, Samples> shapes;
   profile.each<Kernel>([&](const Kernel& kernel) { shapes[kernel.shape].add(kernel.duration); });
@@ -62,7 +67,7 @@ void estimate_kernels(const Profile& profile, Estimates& estimates) {
   }
 }
 
-// Likewise within each power of two of their size.
+// For the same reason, copies are grouped by size, in powers of two.
 void estimate_copies(const Profile& profile, Estimates& estimates) {
   std::map<std::pair<CopyKind, std::uint64_t>, Samples> sizes;
   profile.each<Copy>(
@@ -70,16 +75,17 @@ void estimate_copies(const Profile& profile, Estimates& estimates) {
   for (auto& [key, samples] : sizes) {
     Estimate& total = estimates[{Topic::copy, operation_name(key.first), "time"}];
     add_to_total(total, std::move(samples).summarize());
-    total.least_noise = on_host.between_runs;  // the host's memory takes part
+    total.min_noise = on_host.between_runs;  // a copy may involve host memory
   }
 }
 
-// A range's first instance is often far slower than the rest, so these are medians.
-Estimate median_of(const Statistics& time, Chance chance) {
+// A range's first instance is often far slower than the rest, so ranges are compared by median.
+Estimate median_of(const Statistics& time, NoiseModel noise) {
   if (time.measured == 0) return {};
-  // For a normal distribution: the deviation by the middle half, and the median's by the mean's.
-  const double variance = variance_of_one(time, time.middle_half / 1.349, chance) * 1.571;
-  return {time.median, variance / static_cast<double>(time.measured), chance.between_runs};
+  // For a normal distribution, the interquartile range is 1.349 standard deviations, and the
+  // median's variance is 1.571 (pi / 2) times the mean's.
+  const double variance = sample_variance(time, time.middle_half / 1.349, noise) * 1.571;
+  return {time.median, variance / static_cast<double>(time.measured), noise.between_runs};
 }
 
 void estimate_ranges(const Profile& profile, Estimates& estimates) {
@@ -94,28 +100,31 @@ void estimate_ranges(const Profile& profile, Estimates& estimates) {
   }
 }
 
-// The mean over a kernel's launches. Counts have no noise; what hardware measured has.
+// Estimates the mean of each metric over a kernel's launches. Values from the probes or from the
+// shape are exact, while times and hardware counters have noise.
 void estimate_metrics(const Profile& profile, const MetricRequests& requests,
                       Estimates& estimates) {
   std::map<Estimate*, double> launches;
-  const std::vector<KernelAnalysis> studies = read_kernel_analyses(profile);
-  for (const LaunchMetrics& launch : launch_metrics(profile, studies, requests)) {
-    for (const auto& [metric, unit, cell, source] : launch.readings) {
-      const Metric* known = find_metric(metric);
-      const bool counted = launch.study != nullptr && !source.starts_with(from_hardware) &&
-                           (known == nullptr || known->basis < Basis::time);
-      // One of ncu's labels may stand for a rate and for a share.
-      const std::string name =
-          launch.study != nullptr || unit.empty() ? metric : sformat("{} ({})", metric, unit);
+  const std::vector<KernelAnalysis> analyses = read_kernel_analyses(profile);
+  for (const LaunchMetrics& launch : launch_metrics(profile, analyses, requests)) {
+    const bool imported = launch.study == nullptr;
+    for (const MetricValue& value : launch.readings) {
+      const Metric* row = find_metric(value.metric.substr(0, value.metric.find('[')));
+      const bool exact = !imported && !is_from_hardware(value.source) &&
+                         (row == nullptr || row->basis < Basis::time);
+      // ncu may use one label for both a rate and a percentage.
+      const std::string name = imported && !value.unit.empty()
+                                   ? sformat("{} ({})", value.metric, value.unit)
+                                   : value.metric;
       Estimate& mean =
           estimates[{Topic::metric, std::string(profile.text(launch.kernel.name)), name}];
-      mean.unit = unit;
-      mean.least_noise = counted ? 0 : on_gpu.between_runs;
-      mean.good = unit == "%" ? Good::more : Good::less;
-      if (!counted || (known != nullptr && !known->is_counted())) mean.good = Good::unknown;
-      const auto value = numeric_value(cell);
-      if (!value) continue;
-      mean.value = mean.value.value_or(0) + *value;
+      mean.unit = value.unit;
+      mean.min_noise = exact ? 0 : on_gpu.between_runs;
+      // A measured value often has one sample, so its noise is unknown and it cannot be judged.
+      mean.better = exact && row != nullptr ? row->better : Better::neither;
+      const auto number = numeric_value(value.value);
+      if (!number) continue;
+      mean.value = mean.value.value_or(0) + *number;
       ++launches[&mean];
     }
   }
@@ -135,7 +144,7 @@ Estimates estimate(const Profile& profile, const std::vector<Topic>& topics,
   return estimates;
 }
 
-MetricRequests asked_of_either(const Profile& before, const Profile& after) {
+MetricRequests requested_by_either(const Profile& before, const Profile& after) {
   MetricRequests requests = requested_metrics(before);
   for (const MetricRequest& request : requested_metrics(after)) {
     const auto same = [&](const MetricRequest& other) {
@@ -147,21 +156,20 @@ MetricRequests asked_of_either(const Profile& before, const Profile& after) {
   return requests;
 }
 
-void judge(Change& change, const Estimate& before, const Estimate& after) {
+void classify(Change& change, const Estimate& before, const Estimate& after) {
   change.after = after.value;
   change.verdict = ChangeKind::unmeasured;
   if (!before.value || !after.value) return;
   const double difference = *after.value - *before.value;
-  change.noise =
-      std::max(deviations * std::sqrt(before.variance + after.variance),
-               std::max(before.least_noise, after.least_noise) * std::abs(*before.value));
+  change.noise = std::max(standard_errors * std::sqrt(before.variance + after.variance),
+                          std::max(before.min_noise, after.min_noise) * std::abs(*before.value));
   if (std::abs(difference) <= change.noise + 1e-12 * std::abs(*before.value)) {
     change.verdict = ChangeKind::same;
-  } else if (before.good == Good::unknown) {
+  } else if (before.better == Better::neither) {
     change.verdict = ChangeKind::changed;
   } else {
-    change.verdict =
-        (difference > 0) == (before.good == Good::less) ? ChangeKind::worse : ChangeKind::better;
+    change.verdict = (difference > 0) == (before.better == Better::lower) ? ChangeKind::worse
+                                                                          : ChangeKind::better;
   }
 }
 
@@ -193,20 +201,21 @@ bool Change::is_worse_than(double limit_percent) const {
 
 std::vector<Change> compare(const Profile& before, const Profile& after,
                             const std::vector<Topic>& topics, MetricRequests metrics) {
-  if (metrics.empty()) metrics = asked_of_either(before, after);
+  if (metrics.empty()) metrics = requested_by_either(before, after);
   std::vector<Change> changes;
   const auto add = [&](const Estimates::value_type& entry, ChangeKind verdict) -> Change& {
     const auto& [topic, name, measure] = entry.first;
     return changes.emplace_back(
         Change{topic, name, measure, std::string(entry.second.unit), {}, {}, 0, verdict});
   };
-  Estimates later = estimate(after, topics, metrics);
+  Estimates unmatched = estimate(after, topics, metrics);
   for (const auto& entry : estimate(before, topics, metrics)) {
     Change& change = add(entry, ChangeKind::removed);
     change.before = entry.second.value;
-    if (const auto match = later.extract(entry.first)) judge(change, entry.second, match.mapped());
+    if (const auto match = unmatched.extract(entry.first))
+      classify(change, entry.second, match.mapped());
   }
-  for (const auto& entry : later) add(entry, ChangeKind::added).after = entry.second.value;
+  for (const auto& entry : unmatched) add(entry, ChangeKind::added).after = entry.second.value;
   std::ranges::stable_sort(changes, {}, [](const Change& change) {
     const double size = change.topic == Topic::metric
                             ? change.percent().value_or(0)
@@ -219,13 +228,13 @@ std::vector<Change> compare(const Profile& before, const Profile& after,
 Table comparison_table(const std::vector<Change>& changes) {
   std::vector<Row> rows;
   for (const Change& change : changes) {
-    const auto figure = [&](std::optional<double> value) {
+    const auto cell = [&](std::optional<double> value) {
       return value ? exact_cell(change.unit == "ns" ? std::round(*value) : *value) : Cell{};
     };
     const auto percent = change.percent();
     const bool has_noise = percent && change.before != 0;
     rows.push_back({std::string(label(change.topic)), std::string(label(change.verdict)),
-                    figure(change.before), figure(change.after),
+                    cell(change.before), cell(change.after),
                     percent ? Decimal{*percent, 2} : Cell{},
                     has_noise ? Decimal{100 * change.noise / std::abs(*change.before), 2} : Cell{},
                     change.unit, change.measure, change.name});

@@ -1,4 +1,4 @@
-// Two runs, figure by figure.
+// Compares two runs by kernel, copy, NVTX range and metric, and separates real changes from noise.
 #pragma once
 
 #include <array>
@@ -14,11 +14,11 @@ std::string_view label(Topic topic);
 enum class ChangeKind : std::uint8_t {
   worse,
   better,
-  changed,  // beyond noise, but we do not know which way is good
+  changed,  // beyond the noise, but not clearly better or worse
   added,
   removed,
-  unmeasured,  // in both, but without a value in one
-  same,        // or within the noise
+  unmeasured,  // in both runs, but with no value in at least one
+  same,        // equal, or within the noise
 };
 std::string_view label(ChangeKind verdict);
 
@@ -29,20 +29,20 @@ struct Change {
   std::string unit;
   std::optional<double> before;
   std::optional<double> after;
-  double noise = 0;  // the largest difference that chance explains
+  double noise = 0;  // the largest difference that run-to-run variation explains
   ChangeKind verdict = ChangeKind::same;
 
-  // None without both values, or if the first is zero.
+  // Returns nullopt if a value is missing, or if the change is from zero.
   [[nodiscard]] std::optional<double> percent() const;
-  // Whether `name` is a kernel's.
+  // Whether `name` is the name of a kernel.
   [[nodiscard]] bool names_kernel() const;
   [[nodiscard]] bool is_worse_than(double limit_percent) const;
 };
 
 inline constexpr std::string_view all_kernels = "[all kernels]";
 
-// By topic, and then by the size of the difference. The defaults are every topic, and the metrics
-// that either run asked for.
+// Returns the changes ordered by topic, and then by size, the largest first. By default it compares
+// every topic, and the metrics that either run requested.
 std::vector<Change> compare(const report::Profile& before, const report::Profile& after,
                             const std::vector<Topic>& topics = {}, MetricRequests metrics = {});
 

@@ -7,39 +7,39 @@
 namespace warpmeter::analysis {
 namespace {
 
-void add_measurements(std::vector<KernelAnalysis>& studies, const report::Profile& profile) {
+void add_measurements(std::vector<KernelAnalysis>& analyses, const report::Profile& profile) {
   std::unordered_map<Id<CountedLaunch>, std::size_t> counted;
-  for (std::size_t at = 0; at < studies.size(); ++at) counted[studies[at].id] = at;
-  std::unordered_map<Id<MeasuredLaunch>, std::size_t> places;
+  for (std::size_t at = 0; at < analyses.size(); ++at) counted[analyses[at].id] = at;
+  std::unordered_map<Id<MeasuredLaunch>, std::size_t> index_of;
   profile.each<MeasuredLaunch>([&](const MeasuredLaunch& launch) {
-    if (!launch.time) return;  // another tool's
+    if (!launch.time) return;  // measured by another tool
     const auto same = counted.find(launch.counted);
-    places[launch.id] = same != counted.end() ? same->second : studies.size();
+    index_of[launch.id] = same != counted.end() ? same->second : analyses.size();
     if (same == counted.end()) {
-      const CountedLaunch stub{.time = *launch.time,
-                               .process = launch.process,
-                               .correlation = launch.correlation,
-                               .shape = launch.shape,
-                               .problem = "that was not asked for"};
-      studies.push_back({{stub, profile[launch.shape]}, false});
+      const CountedLaunch placeholder{.time = *launch.time,
+                                      .process = launch.process,
+                                      .correlation = launch.correlation,
+                                      .shape = launch.shape,
+                                      .problem = "counting was not requested"};
+      analyses.push_back({{placeholder, profile[launch.shape]}, false});
     }
-    KernelAnalysis& study = studies[places[launch.id]];
-    study.hardware_problem = launch.problem;
-    study.mixes_launches = launch.launches > 1;
+    KernelAnalysis& analysis = analyses[index_of[launch.id]];
+    analysis.hardware_problem = launch.problem;
+    analysis.mixes_launches = launch.launches > 1;
     if (!launch.duration) return;
-    study.duration = static_cast<double>(launch.duration->count());
-    study.timed_by = "hardware";
+    analysis.duration = static_cast<double>(launch.duration->count());
+    analysis.timed_by = TimedBy::hardware;
   });
   profile.each<Measurement>([&](const Measurement& measured) {
-    if (const auto place = places.find(measured.launch); place != places.end()) {
-      studies[place->second].hardware.push_back(
+    if (const auto index = index_of.find(measured.launch); index != index_of.end()) {
+      analyses[index->second].hardware.push_back(
           {profile.text(measured.metric), profile.text(measured.unit), measured.value});
     }
   });
 }
 
-// The launches of one kernel and shape in one process.
-struct Like {
+// The timeline's launches of one kernel and shape in one process.
+struct LaunchGroup {
   using Key = std::tuple<ProcessId, std::string_view, Dim3, Dim3, std::uint32_t>;
 
   static Key key_of(const report::Profile& profile, ProcessId process, const Shape& shape) {
@@ -47,90 +47,93 @@ struct Like {
             shape.dynamic_shared};
   }
 
-  std::vector<double> durations;
+  std::vector<double> durations;  // sorted
   std::optional<Kernel> any;
-  std::map<std::uint32_t, std::optional<Kernel>> chosen;  // by correlation
+  std::map<std::uint32_t, std::optional<Kernel>> selected;  // by correlation id
 };
 
-std::map<Like::Key, Like> read_likes(const std::vector<KernelAnalysis>& studies,
-                                     const report::Profile& profile) {
-  std::map<Like::Key, Like> likes;
-  for (const KernelAnalysis& study : studies)
-    likes[Like::key_of(profile, study.process, study.kernel)].chosen[study.correlation];
-  std::map<std::pair<StreamId, ShapeId>, Like*> by_id;
+std::map<LaunchGroup::Key, LaunchGroup> read_launch_groups(
+    const std::vector<KernelAnalysis>& analyses, const report::Profile& profile) {
+  std::map<LaunchGroup::Key, LaunchGroup> groups;
+  for (const KernelAnalysis& analysis : analyses)
+    groups[LaunchGroup::key_of(profile, analysis.process, analysis.kernel)]
+        .selected[analysis.correlation];
+  std::map<std::pair<StreamId, ShapeId>, LaunchGroup*> by_id;
   profile.each<Kernel>([&](const Kernel& kernel) {
     const auto [entry, added] = by_id.try_emplace({kernel.stream, kernel.shape});
     if (added) {
-      const auto found =
-          likes.find(Like::key_of(profile, profile[kernel.stream].process, profile[kernel.shape]));
-      if (found != likes.end()) entry->second = &found->second;
+      const auto found = groups.find(
+          LaunchGroup::key_of(profile, profile[kernel.stream].process, profile[kernel.shape]));
+      if (found != groups.end()) entry->second = &found->second;
     }
-    Like* like = entry->second;
-    if (like == nullptr) return;
-    like->any = kernel;
-    if (kernel.duration) like->durations.push_back(static_cast<double>(kernel.duration->count()));
-    if (const auto own = like->chosen.find(kernel.correlation); own != like->chosen.end())
-      own->second = kernel;
+    LaunchGroup* group = entry->second;
+    if (group == nullptr) return;
+    group->any = kernel;
+    if (kernel.duration) group->durations.push_back(static_cast<double>(kernel.duration->count()));
+    if (const auto selected = group->selected.find(kernel.correlation);
+        selected != group->selected.end())
+      selected->second = kernel;
   });
-  for (auto& [key, like] : likes) std::ranges::sort(like.durations);
-  return likes;
+  for (auto& [key, group] : groups) std::ranges::sort(group.durations);
+  return groups;
 }
 
-void add_timeline(std::vector<KernelAnalysis>& studies, const report::Profile& profile) {
-  std::map<std::uint64_t, Duration> reruns;
+void add_timeline(std::vector<KernelAnalysis>& analyses, const report::Profile& profile) {
+  std::map<std::uint64_t, Duration> replays;
   profile.each<Rerun>([&](const Rerun& rerun) {
-    reruns[launch_id(rerun.process, rerun.correlation)] = rerun.duration;
+    replays[launch_id(rerun.process, rerun.correlation)] = rerun.duration;
   });
-  auto likes = read_likes(studies, profile);
-  for (KernelAnalysis& study : studies) {
-    Like& like = likes[Like::key_of(profile, study.process, study.kernel)];
-    const auto offer = [&](double duration, std::string_view source) {
-      if (study.duration) return;
-      study.duration = duration;
-      study.timed_by = source;
+  auto groups = read_launch_groups(analyses, profile);
+  for (KernelAnalysis& analysis : analyses) {
+    LaunchGroup& group = groups[LaunchGroup::key_of(profile, analysis.process, analysis.kernel)];
+    const auto use_if_untimed = [&](double duration, TimedBy source) {
+      if (analysis.duration) return;
+      analysis.duration = duration;
+      analysis.timed_by = source;
     };
-    if (const auto rerun = reruns.find(launch_id(study.process, study.correlation));
-        rerun != reruns.end()) {
-      offer(static_cast<double>(rerun->second.count()), "rerun");
+    if (const auto replay = replays.find(launch_id(analysis.process, analysis.correlation));
+        replay != replays.end()) {
+      use_if_untimed(static_cast<double>(replay->second.count()), TimedBy::replay);
     }
-    if (!like.durations.empty()) offer(like.durations[like.durations.size() / 2], "others");
-    for (const double duration : like.durations) study.same_shape_time += duration;
-    const auto& itself = like.chosen[study.correlation];
-    if (const auto& own = itself ? itself : like.any) {
-      study.kernel = profile[own->shape];
-      study.stream = own->stream;
-      study.device = profile.device_of(profile[own->stream]);
+    if (!group.durations.empty())
+      use_if_untimed(group.durations[group.durations.size() / 2], TimedBy::other_launches);
+    for (const double duration : group.durations) analysis.same_shape_time += duration;
+    // If the launch itself is not in the timeline, another launch of its group has the same shape.
+    const auto& itself = group.selected[analysis.correlation];
+    if (const auto& kernel = itself ? itself : group.any) {
+      analysis.kernel = profile[kernel->shape];
+      analysis.stream = kernel->stream;
+      analysis.device = profile.device_of(profile[kernel->stream]);
     }
   }
 }
 
 }  // namespace
 
-const KernelAnalysis::Value* KernelAnalysis::measured(std::string_view name) const {
-  const auto found = std::ranges::find(hardware, name, &Value::name);
+std::string_view label(TimedBy timed_by) {
+  return std::array{"hardware", "rerun", "others"}.at(static_cast<std::size_t>(timed_by));
+}
+
+const KernelAnalysis::Value* KernelAnalysis::measured(std::string_view ncu_name) const {
+  const auto found = std::ranges::find(hardware, ncu_name, &Value::name);
   return found != hardware.end() && found->value ? &*found : nullptr;
 }
 
 std::vector<std::string> KernelAnalysis::unseen_accesses() const {
-  constexpr auto kinds = std::to_array<std::pair<std::string_view, std::string_view>>({
-      {"TMA", "UBLKCP UBLKRED UTMALDG UTMAREDG UTMASTG"},
-      {"textures", "TEX TLD TLD4 TXD"},
-      {"surfaces", "SUATOM SULD SURED SUST"},
-  });
   std::vector<std::string> found;
-  for (const auto& [kind, names] : kinds) {
-    if (sum(&OpcodeCount::enabled_threads, names) > 0) found.emplace_back(kind);
-  }
+  if (executed("UBLKCP UBLKRED UTMALDG UTMAREDG UTMASTG")) found.emplace_back("TMA");
+  if (executed("TEX TLD TLD4 TXD")) found.emplace_back("textures");
+  if (executed("SUATOM SULD SURED SUST")) found.emplace_back("surfaces");
   return found;
 }
 
 std::vector<KernelAnalysis> read_kernel_analyses(const report::Profile& profile) {
-  std::vector<KernelAnalysis> studies;
-  for (LaunchCounts& launch : read_launch_counts(profile)) studies.push_back({std::move(launch)});
-  add_measurements(studies, profile);
-  std::ranges::stable_sort(studies, {}, &KernelAnalysis::time);
-  if (!studies.empty()) add_timeline(studies, profile);
-  return studies;
+  std::vector<KernelAnalysis> analyses;
+  for (LaunchCounts& launch : read_launch_counts(profile)) analyses.push_back({std::move(launch)});
+  add_measurements(analyses, profile);
+  std::ranges::stable_sort(analyses, {}, &KernelAnalysis::time);
+  if (!analyses.empty()) add_timeline(analyses, profile);
+  return analyses;
 }
 
 }  // namespace warpmeter::analysis

@@ -1,37 +1,50 @@
-// All that is known of a launch that warpmeter chose: its counts, measurements, GPU and duration.
+// Everything that is known about a selected launch: its counts, hardware counter values, GPU and
+// duration.
 #pragma once
 
 #include "analysis/metrics/launch_counts.h"
 
 namespace warpmeter::analysis {
 
-// Its `problem` also says so if counting was not tried, and its `kernel` is the timeline's.
+// Probes slow a launch down, so its duration must come from somewhere else.
+enum class TimedBy : std::uint8_t {
+  hardware,        // the hardware counters
+  replay,          // a replay of the launch without probes
+  other_launches,  // the median of the launches of the same kernel and shape
+};
+std::string_view label(TimedBy timed_by);
+
+// `problem` is also set if counting was not requested. `kernel` is the shape from the timeline,
+// which has the registers and shared memory of the original kernel.
 struct KernelAnalysis : LaunchCounts {
   struct Value {
-    std::string_view name;
+    std::string_view name;  // ncu's name
     std::string_view unit;
     std::optional<double> value;
   };
 
   bool tried_counting = true;
   std::vector<Value> hardware;
-  std::string hardware_problem;
-  bool mixes_launches = false;  // the hardware's passes came from several of its kernel and shape
+  std::string hardware_problem;  // why there are no hardware counter values
+  // The hardware counter passes came from several launches of the same kernel and shape.
+  bool mixes_launches = false;
   StreamId stream;
   Device device;
 
-  std::optional<double> duration;  // in nanoseconds, without probes
-  std::string_view timed_by;       // "hardware", "rerun", or "others": the median of its like
-  double same_shape_time = 0;      // all the timed launches of its kernel and shape
+  std::optional<double> duration;   // in nanoseconds, without probes
+  std::optional<TimedBy> timed_by;  // set whenever `duration` is
+  // The total nanoseconds of the timed launches of the same kernel and shape.
+  double same_shape_time = 0;
 
-  // Null if hardware did not measure that.
-  [[nodiscard]] const Value* measured(std::string_view name) const;
+  // Returns null unless hardware counters gave a value for the metric.
+  [[nodiscard]] const Value* measured(std::string_view ncu_name) const;
   [[nodiscard]] bool has_accesses() const { return problem.empty() && access_rows; }
-  // The kinds of access that ran and that probes do not see: "TMA", "textures", "surfaces".
+  // Names the kinds of memory access that the launch made and that probes cannot count: "TMA",
+  // "textures" and "surfaces".
   [[nodiscard]] std::vector<std::string> unseen_accesses() const;
 };
 
-// In the order of their launch. Their texts point into the profile.
+// Returns them in launch order. Their string_views point into the profile.
 std::vector<KernelAnalysis> read_kernel_analyses(const report::Profile& profile);
 
 }  // namespace warpmeter::analysis

@@ -10,59 +10,74 @@ namespace {
 
 bool can_compute(const Metric& metric, const KernelAnalysis& launch) {
   if (metric.basis == Basis::instructions) return launch.problem.empty();
-  return metric.basis == Basis::accesses ? launch.has_accesses() : metric.compute != nullptr;
+  return metric.basis == Basis::accesses ? launch.has_accesses() : metric.basis != Basis::hardware;
 }
 
-std::string_view source_of(const Metric& metric, const KernelAnalysis& launch) {
-  if (!launch.lower_bound || metric.basis == Basis::shape || metric.name == "duration")
+ValueSource source_of(const Metric& metric, const KernelAnalysis& launch) {
+  if (!launch.lower_bound || metric.basis == Basis::shape || metric.name == duration_metric)
     return metric.source();
-  return metric.is_counted() ? "counted-in-part" : "derived-in-part";
+  return metric.is_counted() ? ValueSource::counted_in_part : ValueSource::derived_in_part;
 }
 
-// Hardware gives rates with more digits than it has measured.
+void add_computed(std::vector<MetricValue>& values, const KernelAnalysis& launch,
+                  const MetricRequest& request, std::size_t max_parts) {
+  const Metric& metric = *request.metric;
+  ComputedValues computed = metric.formula(launch);
+  computed.resize(std::min(computed.size(), max_parts));
+  for (auto& [part, value, unit] : computed) {
+    const ValueSource source =
+        numeric_value(value) ? source_of(metric, launch) : ValueSource::missing;
+    values.push_back({part.empty() ? request.spelling : sformat("{}[{}]", request.spelling, part),
+                      unit.empty() ? metric.unit : unit, std::move(value), source});
+  }
+}
+
+// CUPTI gives rates with more digits than are significant.
 Cell measured_cell(double value) {
   if (std::abs(value) >= 1e4 || value == std::trunc(value)) return exact_cell(std::round(value));
   return Decimal{value, std::abs(value) < 1 ? 4 : 2};
 }
 
-// A tool's figure answers a request under its own name, or under the other tool's.
-void add_foreign(std::vector<LaunchMetrics>& launches, const report::Profile& profile,
-                 const MetricRequests& requests) {
+// Adds the launches that ncu or nvprof measured. Their values satisfy a request under either tool's
+// name for the metric.
+void add_imported_launches(std::vector<LaunchMetrics>& launches, const report::Profile& profile,
+                           const MetricRequests& requests) {
   std::map<std::string_view, std::string_view> by_name;
   std::map<const Metric*, std::string_view> by_metric;
   for (const auto& [spelling, metric, from_set] : requests) {
     by_name[spelling] = spelling;
     if (metric != nullptr) by_metric[metric] = spelling;
   }
-  std::unordered_map<Id<MeasuredLaunch>, std::size_t> places;
+  std::unordered_map<Id<MeasuredLaunch>, std::size_t> index_of;
   std::map<std::pair<ProcessId, ShapeId>, Stream> streams;
   profile.each<MeasuredLaunch>([&](const MeasuredLaunch& launch) {
     if (launch.time) return;
-    if (places.empty()) {
+    if (index_of.empty()) {
       profile.each<Kernel>([&](const Kernel& kernel) {
         const Stream& stream = profile[kernel.stream];
         streams.try_emplace({stream.process, kernel.shape}, stream);
       });
     }
-    places[launch.id] = launches.size();
+    index_of[launch.id] = launches.size();
     launches.push_back({.kernel = profile[launch.shape],
                         .stream = streams[{launch.process, launch.shape}],
                         .times = launch.launches});
     launches.back().stream.process = launch.process;
   });
   profile.each<Measurement>([&](const Measurement& measured) {
-    const std::string_view whole = profile.text(measured.metric);
-    const std::string_view name = without_part(whole);
+    const std::string_view full_name = profile.text(measured.metric);
+    const std::string_view name = without_part(full_name);
     const auto [entry, added] = by_name.try_emplace(name);
     if (added) entry->second = by_metric[find_metric(name)];
-    const auto place = places.find(measured.launch);
-    if (entry->second.empty() || place == places.end()) return;
-    launches[place->second].readings.push_back(
-        {sformat("{}{}", entry->second, whole.substr(name.size())), profile.text(measured.unit),
-         measured.value ? exact_cell(*measured.value) : Cell{}, from_hardware});
+    const auto index = index_of.find(measured.launch);
+    if (entry->second.empty() || index == index_of.end()) return;
+    launches[index->second].readings.push_back(
+        {sformat("{}{}", entry->second, full_name.substr(name.size())), profile.text(measured.unit),
+         measured.value ? exact_cell(*measured.value) : Cell{},
+         measured.value ? ValueSource::hardware : ValueSource::missing});
   });
-  for (const auto& [id, place] : places) {
-    LaunchMetrics& launch = launches[place];
+  for (const auto& [id, index] : index_of) {
+    LaunchMetrics& launch = launches[index];
     if (!launch.readings.empty()) continue;
     launch.problem = "the tool did not measure these metrics";
     for (const MetricRequest& request : requests) launch.readings.push_back({request.spelling});
@@ -72,28 +87,23 @@ void add_foreign(std::vector<LaunchMetrics>& launches, const report::Profile& pr
 }  // namespace
 
 std::vector<MetricValue> metric_values_of(const KernelAnalysis& launch,
-                                          const MetricRequests& requests, std::size_t most_parts) {
-  std::vector<MetricValue> readings;
+                                          const MetricRequests& requests, std::size_t max_parts) {
+  std::vector<MetricValue> values;
   for (const MetricRequest& request : requests) {
     const Metric* metric = request.metric;
     const std::string_view unit = metric != nullptr ? metric->unit : "";
     if (const KernelAnalysis::Value* measured = launch.measured(request.hardware_name())) {
-      readings.push_back({request.spelling, metric != nullptr ? unit : measured->unit,
-                          measured_cell(measured->value.value_or(0)),
-                          launch.mixes_launches ? from_mixed_passes : from_hardware});
+      values.push_back(
+          {request.spelling, metric != nullptr ? unit : measured->unit,
+           measured_cell(measured->value.value_or(0)),
+           launch.mixes_launches ? ValueSource::hardware_mixed : ValueSource::hardware});
     } else if (metric == nullptr || !can_compute(*metric, launch)) {
-      readings.push_back({request.spelling, unit});
+      values.push_back({request.spelling, unit});
     } else {
-      Figures figures = metric->compute(launch, metric->operands);
-      figures.resize(std::min(figures.size(), most_parts));
-      for (auto& [part, value, own_unit] : figures) {
-        readings.push_back(
-            {part.empty() ? request.spelling : sformat("{}[{}]", request.spelling, part),
-             own_unit.empty() ? unit : own_unit, std::move(value), source_of(*metric, launch)});
-      }
+      add_computed(values, launch, request, max_parts);
     }
   }
-  return readings;
+  return values;
 }
 
 bool has_kernel_metrics(const report::Profile& profile) {
@@ -101,30 +111,31 @@ bool has_kernel_metrics(const report::Profile& profile) {
 }
 
 std::vector<LaunchMetrics> launch_metrics(const report::Profile& profile,
-                                          const std::vector<KernelAnalysis>& studies,
-                                          const MetricRequests& requests, std::size_t most_parts) {
+                                          const std::vector<KernelAnalysis>& analyses,
+                                          const MetricRequests& requests, std::size_t max_parts) {
   std::vector<LaunchMetrics> launches;
-  for (const KernelAnalysis& study : studies) {
+  for (const KernelAnalysis& analysis : analyses) {
     LaunchMetrics& launch =
-        launches.emplace_back(LaunchMetrics{study.kernel,
-                                            &study,
+        launches.emplace_back(LaunchMetrics{analysis.kernel,
+                                            &analysis,
                                             {},
-                                            metric_values_of(study, requests, most_parts),
-                                            profile[study.stream]});
-    launch.stream.process = study.process;
-    if (std::ranges::none_of(launch.readings, [](const MetricValue& reading) {
-          return numeric_value(reading.value).has_value();
+                                            metric_values_of(analysis, requests, max_parts),
+                                            profile[analysis.stream]});
+    launch.stream.process = analysis.process;
+    if (std::ranges::none_of(launch.readings, [](const MetricValue& value) {
+          return value.source != ValueSource::missing;
         })) {
-      launch.problem = study.tried_counting ? study.problem : study.hardware_problem;
+      launch.problem = analysis.tried_counting ? analysis.problem : analysis.hardware_problem;
     }
   }
-  add_foreign(launches, profile, requests);
+  add_imported_launches(launches, profile, requests);
   return launches;
 }
 
 Table kernel_metrics(const report::Profile& profile, const MetricRequests& requests) {
   std::vector<LaunchMetrics> launches =
       launch_metrics(profile, read_kernel_analyses(profile), requests);
+  // The analyses were temporaries, and the rows do not need them.
   for (LaunchMetrics& launch : launches) launch.study = nullptr;
   std::vector<std::size_t> first_rows{0};
   for (const auto& launch : launches)
@@ -140,7 +151,7 @@ Table kernel_metrics(const report::Profile& profile, const MetricRequests& reque
             metric,
             std::string(unit),
             value,
-            std::string(numeric_value(value) ? source : "missing")};
+            std::string(label(source))};
   };
   return {{"Launch", "Kernel", "Mangled Name", "Metric", "Unit", "Value", "Source"},
           first_rows.back(),

@@ -6,38 +6,36 @@
 namespace warpmeter::analysis {
 
 struct MetricValue {
-  std::string metric;  // as it was asked for, and then its part in brackets
+  std::string metric;  // as the user spelt it, followed by any part, as in "opcode_mix[FFMA]"
   std::string_view unit;
   Cell value;
-  std::string_view source;  // "counted", "derived", each perhaps "-in-part", or one below
+  ValueSource source = ValueSource::missing;
 };
 
-inline constexpr std::string_view from_hardware = "hardware";
-// An estimate, which is right if the launches that gave the passes did the same work.
-inline constexpr std::string_view from_mixed_passes = "hardware-mixed";
-
+// A per-opcode metric gives values for at most `max_parts` opcodes, the most executed first.
 std::vector<MetricValue> metric_values_of(const KernelAnalysis& launch,
                                           const MetricRequests& requests,
-                                          std::size_t most_parts = SIZE_MAX);
+                                          std::size_t max_parts = SIZE_MAX);
 
-// A launch that was counted or measured, by warpmeter or another tool, or that could not be.
+// A launch that warpmeter or another tool counted or measured, or tried to.
 struct LaunchMetrics {
   Shape kernel;
-  const KernelAnalysis* study = nullptr;  // null for another tool's
-  std::string problem;                    // why it has no value at all
+  const KernelAnalysis* study = nullptr;  // null if another tool measured the launch
+  std::string problem;                    // why no metric has a value
   std::vector<MetricValue> readings;
-  Stream stream;            // only its process, if no more is known
-  std::uint64_t times = 1;  // more where another tool gave the mean of several
+  Stream stream;            // only `process` is set if the stream is unknown
+  std::uint64_t times = 1;  // how many launches another tool averaged into these values
 };
 
-// Whether any launch was chosen to be counted or measured.
+// Whether any launch was selected to be counted or measured.
 bool has_kernel_metrics(const report::Profile& profile);
 
-// The studies first. Their units point into the profile.
+// Returns an entry for each of `analyses`, followed by the launches that other tools measured.
+// The entries point into `analyses` and into the profile.
 std::vector<LaunchMetrics> launch_metrics(const report::Profile& profile,
-                                          const std::vector<KernelAnalysis>& studies,
+                                          const std::vector<KernelAnalysis>& analyses,
                                           const MetricRequests& requests,
-                                          std::size_t most_parts = SIZE_MAX);
+                                          std::size_t max_parts = SIZE_MAX);
 
 Table kernel_metrics(const report::Profile& profile, const MetricRequests& requests);
 

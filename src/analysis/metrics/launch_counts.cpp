@@ -10,35 +10,38 @@
 namespace warpmeter::analysis {
 namespace {
 
-// "3 launches (add, scale)"
-std::string describe(const std::vector<std::string>& kernels) {
-  constexpr std::size_t most_names = 3;
+// Returns "3 launches (add, scale)", given the kernel name of each launch.
+std::string describe_launches(const std::vector<std::string>& kernels) {
+  constexpr std::size_t max_names = 3;
   std::vector<std::string> names;
   for (const std::string& kernel : kernels) {
     if (std::ranges::count(names, kernel) > 0) continue;
-    names.push_back(names.size() < most_names ? kernel : "...");
-    if (names.size() > most_names) break;
+    names.push_back(names.size() < max_names ? kernel : "...");
+    if (names.size() > max_names) break;
   }
   return sformat("{} ({})", pluralize(kernels.size(), "launch", "launches"), join(names, ", "));
 }
 
 }  // namespace
 
-std::uint64_t LaunchCounts::sum(Measure measure, std::string_view names) const {
-  const std::vector<std::string_view> wanted = split(names, ' ');
+std::uint64_t LaunchCounts::sum(OpcodeField field) const {
+  std::uint64_t total = 0;
+  for (const Opcode& opcode : opcodes) total += opcode.*field;
+  return total;
+}
+
+std::uint64_t LaunchCounts::sum(OpcodeField field, sass::OpcodeList names) const {
   std::uint64_t total = 0;
   for (const Opcode& opcode : opcodes) {
-    if (names.empty() || std::ranges::count(wanted, opcode.name) > 0) total += opcode.*measure;
+    if (names.contains(opcode.name)) total += opcode.*field;
   }
   return total;
 }
 
-std::uint64_t LaunchCounts::sum(std::uint64_t AccessCount::* measure,
-                                std::string_view kinds) const {
+std::uint64_t LaunchCounts::sum(AccessField field, AccessKinds kinds) const {
   std::uint64_t total = 0;
   for (const Access& access : accesses) {
-    if (is_listed(access.space_name, kinds) && is_listed(access.action_name, kinds))
-      total += access.*measure;
+    if (kinds.contains(access.kind)) total += access.*field;
   }
   return total;
 }
@@ -57,9 +60,10 @@ std::vector<LaunchCounts> read_launch_counts(const report::Profile& profile) {
     }
   });
   profile.each<AccessCount>([&](const AccessCount& count) {
-    if (LaunchCounts* launch = by_id[count.launch]) {
-      launch->accesses.push_back({count, profile.text(count.space), profile.text(count.action)});
-    }
+    // A row of an unknown kind is corrupt, and is reported below as lost.
+    const auto kind = parse_access_kind(profile.text(count.space), profile.text(count.action));
+    LaunchCounts* launch = by_id[count.launch];
+    if (launch != nullptr && kind) launch->accesses.push_back({count, *kind});
   });
   for (LaunchCounts& launch : launches) {
     std::ranges::stable_sort(launch.opcodes, std::greater{}, &OpcodeCount::warps);
@@ -72,23 +76,25 @@ std::vector<LaunchCounts> read_launch_counts(const report::Profile& profile) {
 }
 
 std::vector<Notice> counting_notices(const report::Profile& profile) {
-  std::map<std::string, std::vector<std::string>> missing;
-  std::vector<std::string> partial;
+  std::map<std::string, std::vector<std::string>> uncounted;
+  std::vector<std::string> partly_counted;
   const std::vector<LaunchCounts> launches = read_launch_counts(profile);
   for (const LaunchCounts& launch : launches) {
     const std::string name(profile.text(launch.kernel.base_name));
-    if (!launch.problem.empty()) missing[launch.problem].push_back(name);
-    if (launch.problem.empty() && launch.lower_bound) partial.push_back(name);
+    if (!launch.problem.empty()) uncounted[launch.problem].push_back(name);
+    if (launch.problem.empty() && launch.lower_bound) partly_counted.push_back(name);
   }
 
   std::vector<Notice> notices;
-  notices.reserve(missing.size());
-  for (const auto& [problem, kernels] : missing) {
+  notices.reserve(uncounted.size());
+  for (const auto& [problem, kernels] : uncounted) {
     notices.push_back(make_notice(cause::not_counted,
-                                  sformat("{}: {}.", describe(kernels), problem), kernels.size()));
+                                  sformat("{}: {}.", describe_launches(kernels), problem),
+                                  kernels.size()));
   }
-  if (!partial.empty()) {
-    notices.push_back(make_notice(cause::counted_in_part, describe(partial) + ".", partial.size()));
+  if (!partly_counted.empty()) {
+    notices.push_back(make_notice(cause::counted_in_part, describe_launches(partly_counted) + ".",
+                                  partly_counted.size()));
   }
   std::map<std::string, std::vector<std::string>> unmeasured;
   const auto measured = profile.all<MeasuredLaunch>();
@@ -98,12 +104,13 @@ std::vector<Notice> counting_notices(const report::Profile& profile) {
   }
   for (const auto& [problem, kernels] : unmeasured) {
     notices.push_back(make_notice(cause::no_hardware_counters,
-                                  sformat("{}: {}.", describe(kernels), problem), kernels.size()));
+                                  sformat("{}: {}.", describe_launches(kernels), problem),
+                                  kernels.size()));
   }
-  const auto asked = [](const Run& run) { return !run.metrics.empty(); };
-  // Any other notice explains it better.
-  if (launches.empty() && measured.empty() && std::ranges::any_of(profile.all<Run>(), asked) &&
-      profile.all<Notice>().empty()) {
+  const auto wanted_metrics = [](const Run& run) { return !run.metrics.empty(); };
+  // If the report has any other notice, that is the better explanation for having no launches.
+  if (launches.empty() && measured.empty() &&
+      std::ranges::any_of(profile.all<Run>(), wanted_metrics) && profile.all<Notice>().empty()) {
     notices.push_back(make_notice(cause::no_launch_chosen, ""));
   }
   return notices;

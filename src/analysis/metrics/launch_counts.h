@@ -1,39 +1,45 @@
-// The launches that were chosen for counting, each with its opcodes and accesses.
+// The launches that were selected for counting, each with its opcode and memory access counts.
 #pragma once
 
+#include "analysis/metrics/access_kinds.h"
 #include "report/profile.h"
+#include "sass/opcode_names.h"
 
 namespace warpmeter::analysis {
-
-inline constexpr unsigned sector_size = 32;
-inline constexpr unsigned wavefront_size = 128;
 
 struct LaunchCounts : CountedLaunch {
   struct Opcode : OpcodeCount {
     std::string_view name;
-    std::string_view input_type;
+    std::string_view input_type;  // the text of OpcodeCount::input
+
+    // The compiler also uses HFMA2 to put a constant in a register.
+    [[nodiscard]] bool only_loads_constant() const { return input_type == "constant"; }
   };
   struct Access : AccessCount {
-    std::string_view space_name;
-    std::string_view action_name;
+    AccessKind kind;
   };
-  using Measure = std::uint64_t OpcodeCount::*;
+  using OpcodeField = std::uint64_t OpcodeCount::*;
+  using AccessField = std::uint64_t AccessCount::*;
 
   Shape kernel;
   std::vector<Opcode> opcodes;  // the most executed first
   std::vector<Access> accesses;
 
-  // Over the opcodes in a list with spaces between, or over all of them.
-  [[nodiscard]] std::uint64_t sum(Measure measure, std::string_view names = {}) const;
-  // Over the accesses whose space and action are both in such a list, as in "global load store".
-  [[nodiscard]] std::uint64_t sum(std::uint64_t AccessCount::* measure,
-                                  std::string_view kinds) const;
+  // Adds up a field over all opcodes, over the listed opcodes, or over some kinds of access.
+  [[nodiscard]] std::uint64_t sum(OpcodeField field) const;
+  [[nodiscard]] std::uint64_t sum(OpcodeField field, sass::OpcodeList names) const;
+  [[nodiscard]] std::uint64_t sum(AccessField field, AccessKinds kinds) const;
+
+  // Whether any thread executed one of the opcodes with its guard predicate true.
+  [[nodiscard]] bool executed(sass::OpcodeList names) const {
+    return sum(&OpcodeCount::enabled_threads, names) > 0;
+  }
 };
 
-// In the order of their launch. Their texts point into the profile.
+// Returns them in launch order. Their string_views point into the profile.
 std::vector<LaunchCounts> read_launch_counts(const report::Profile& profile);
 
-// What was asked for and not counted in full, by reason.
+// Returns a notice for each reason why selected launches were not fully counted or measured.
 std::vector<Notice> counting_notices(const report::Profile& profile);
 
 }  // namespace warpmeter::analysis

@@ -1,27 +1,35 @@
 #include "analysis/metrics/metrics.h"
 
+#include <array>
+
 #include "base/text.h"
 
 namespace warpmeter::analysis {
+
+std::string_view label(ValueSource source) {
+  return std::array{"missing",         "counted",  "counted-in-part", "derived",
+                    "derived-in-part", "hardware", "hardware-mixed"}
+      .at(static_cast<std::size_t>(source));
+}
 
 bool Metric::is_in_hardware() const {
   return basis != Basis::shape && !ncu_name.empty() && !contains(ncu_name, "sass_");
 }
 
-std::string_view Metric::source() const {
-  if (is_counted()) return "counted";
-  return basis == Basis::hardware ? "hardware" : "derived";
+ValueSource Metric::source() const {
+  if (is_counted()) return ValueSource::counted;
+  return basis == Basis::hardware ? ValueSource::hardware : ValueSource::derived;
 }
 
 std::span<const Metric> all_metrics() {
   static const std::vector<Metric> all = [] {
     std::vector<Metric> joined;
-    for (const auto& [part, basis] : {std::pair{instruction_metrics(), Basis::instructions},
-                                      {access_metrics(), Basis::accesses},
-                                      {shape_metrics(), Basis::shape},
-                                      {time_metrics(), Basis::time},
-                                      {hardware_metrics(), Basis::hardware}}) {
-      for (const Metric& metric : part) joined.emplace_back(metric).basis = basis;
+    for (const auto& [table, basis] : {std::pair{instruction_metrics(), Basis::instructions},
+                                       {access_metrics(), Basis::accesses},
+                                       {shape_metrics(), Basis::shape},
+                                       {time_metrics(), Basis::time},
+                                       {hardware_metrics(), Basis::hardware}}) {
+      for (const Metric& metric : table) joined.emplace_back(metric).basis = basis;
     }
     return joined;
   }();

@@ -1,67 +1,89 @@
-// The metrics of a kernel launch, under nvprof's and ncu's names.
+// The table of kernel metrics, under nvprof's and ncu's names. Its rows are in the files
+// instruction_metrics.cpp, access_metrics.cpp, derived_metrics.cpp and hardware_metrics.cpp.
 #pragma once
 
+#include <algorithm>
 #include <span>
 
-#include "analysis/metrics/kernel_analysis.h"
-#include "analysis/table.h"
+#include "analysis/metrics/formula.h"
 
 namespace warpmeter::analysis {
 
-// One figure. A metric has one, or one for each opcode, which `part` then names.
-struct Figure {
-  std::string_view part;
-  Cell value;
-  std::string_view unit;  // if it is not always the metric's
-};
-using Figures = std::vector<Figure>;
-
-// What a metric is made from.
+// What must be collected for a metric to have a value.
 enum class Basis : std::uint8_t {
-  instructions,
-  accesses,
-  shape,
-  time,  // a duration without probes, along with counts
-  hardware,
+  instructions,  // the probes' instruction counts
+  accesses,      // the probes' memory access counts
+  shape,         // only the launch's shape
+  time,          // the counts, and a duration without probes
+  hardware,      // hardware counters
 };
+
+// The direction in which a change to a metric is an improvement, for `diff`. A metric is `neither`
+// if an ordinary optimisation can move it either way: a wrong "worse" fails someone's build.
+enum class Better : std::uint8_t { lower, higher, neither };
+
+// Where a metric's value came from.
+enum class ValueSource : std::uint8_t {
+  missing,
+  counted,
+  counted_in_part,  // the launch also ran code that has no probes, so this is a lower bound
+  derived,
+  derived_in_part,  // derived from such lower bounds
+  hardware,
+  // The passes came from several launches. This is an estimate, which is right if those launches
+  // did the same work.
+  hardware_mixed,
+};
+std::string_view label(ValueSource source);
+
+inline bool is_from_probes(ValueSource source) {
+  return source == ValueSource::counted || source == ValueSource::counted_in_part;
+}
+inline bool is_from_hardware(ValueSource source) {
+  return source == ValueSource::hardware || source == ValueSource::hardware_mixed;
+}
 
 struct Metric {
-  std::string_view name;      // nvprof's, where it has one
-  std::string_view ncu_name;  // empty if it has none
+  std::string_view name;      // nvprof's name, if nvprof has this metric
+  std::string_view ncu_name;  // empty if ncu does not have this metric
   std::string_view unit;
-  std::string_view sets;
-  Figures (*compute)(const KernelAnalysis& launch, std::string_view operands) = nullptr;
-  std::string_view operands;
+  Better better;
+  std::string_view sets;  // space-separated
+  Formula formula;
+  // The nvprof emulation uses this, up to its first '.', ':' or ';', as the metric's title.
   std::string_view meaning;
-  Basis basis = Basis::instructions;
+  Basis basis = Basis::instructions;  // set by `all_metrics`, according to the row's table
 
   [[nodiscard]] bool is_counted() const { return basis <= Basis::accesses; }
-  // Whether CUPTI's range profiler can give it. ncu makes the others itself.
+  // Whether CUPTI's range profiler can measure it. ncu computes its other metrics itself.
   [[nodiscard]] bool is_in_hardware() const;
-  // "counted", "derived" or "hardware"
-  [[nodiscard]] std::string_view source() const;
+  // Where its value normally comes from: `counted`, `derived` or `hardware`.
+  [[nodiscard]] ValueSource source() const;
 };
+
+// Names that code outside the tables refers to.
+inline constexpr std::string_view duration_metric = "duration";
+inline constexpr std::string_view ncu_dram_bytes_read = "dram__bytes_read.sum";
+inline constexpr std::string_view ncu_dram_bytes_written = "dram__bytes_write.sum";
 
 std::span<const Metric> all_metrics();
 
-// The names of the sets that it is in.
+// Returns the names of the sets that contain the metric.
 std::vector<std::string> sets_with(const Metric& metric);
 
-// The parts of `all_metrics`, each in the file of its name. Only that sets their bases.
+// The tables that `all_metrics` joins. The `basis` of these rows is not yet set.
 std::span<const Metric> instruction_metrics();
 std::span<const Metric> access_metrics();
-std::span<const Metric> shape_metrics();  // in derived_metrics.cpp, as is the next
+std::span<const Metric> shape_metrics();
 std::span<const Metric> time_metrics();
 std::span<const Metric> hardware_metrics();
 
-inline Figures whole_figure(std::uint64_t number) {
-  return {{{}, static_cast<std::int64_t>(number)}};
-}
-
-// Missing if `whole` is 0.
-inline Figures ratio_figure(auto part, auto whole, double scale = 1) {
-  if (whole == 0) return {{}};
-  return {{{}, Decimal{scale * static_cast<double>(part) / static_cast<double>(whole), 2}}};
+// For a static_assert on each table. A row that leaves out a field in the middle does not compile,
+// and this catches a row that stops early.
+constexpr bool has_complete_rows(std::span<const Metric> table) {
+  return std::ranges::none_of(table, [](const Metric& row) {
+    return row.name.empty() || row.unit.empty() || row.sets.empty() || !row.meaning.ends_with('.');
+  });
 }
 
 }  // namespace warpmeter::analysis

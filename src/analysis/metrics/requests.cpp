@@ -12,9 +12,9 @@ namespace {
 
 constexpr std::string_view every_set = "full";
 constexpr std::string_view all_but_hardware = "all";
-// What is shown where hardware counters were all that was asked for, and were not to be had.
-constexpr std::array<std::string_view, 4> fallback{"basic", "access", "theoretical_occupancy",
-                                                   "roofline"};
+// These are shown if only hardware metrics were requested, and the counters were unavailable.
+constexpr std::array<std::string_view, 4> fallback_metrics{"basic", "access",
+                                                           "theoretical_occupancy", "roofline"};
 
 // ncu has more than one name for some totals.
 constexpr auto synonyms = std::to_array<std::pair<std::string_view, std::string_view>>({
@@ -24,13 +24,14 @@ constexpr auto synonyms = std::to_array<std::pair<std::string_view, std::string_
     {"smsp__thread_inst_executed_per_inst_executed.pct", "warp_execution_efficiency"},
 });
 
-// A sum over all SMs is that over all their quarters, and ncu lets ".sum" be left out.
-bool is_ncu_spelling(std::string_view word, std::string_view name) {
-  const auto plain = [](std::string_view text) {
+// A sum over SMs (sm__) equals the sum over their sub-partitions (smsp__), and ncu lets ".sum" be
+// left out.
+bool is_ncu_spelling(std::string_view name, std::string_view ncu_name) {
+  const auto canonical = [](std::string_view text) {
     if (text.ends_with(".sum")) text.remove_suffix(4);
     return text.starts_with("smsp__") ? "sm" + std::string(text.substr(4)) : std::string(text);
   };
-  return !name.empty() && plain(word) == plain(name);
+  return !ncu_name.empty() && canonical(name) == canonical(ncu_name);
 }
 
 bool is_in_set(const Metric& metric, std::string_view set) {
@@ -43,37 +44,37 @@ void add_request(MetricRequests& requests, MetricRequest request) {
     requests.push_back(std::move(request));
 }
 
-// False if it names nothing.
-bool add_requests(MetricRequests& requests, std::string_view word) {
-  if (const Metric* metric = find_metric(word)) {
-    add_request(requests, {std::string(word), metric});
+// Returns false if the name is neither a metric nor a set.
+bool add_requests(MetricRequests& requests, std::string_view name) {
+  if (const Metric* metric = find_metric(name)) {
+    add_request(requests, {std::string(name), metric});
     return true;
   }
   bool found = false;
   for (const Metric& metric : all_metrics()) {
-    if (!is_in_set(metric, word)) continue;
+    if (!is_in_set(metric, name)) continue;
     add_request(requests, {std::string(metric.name), &metric, true});
     found = true;
   }
   return found;
 }
 
-// "UNIT__COUNTER.ROLLUP"
-bool looks_like_ncu(std::string_view word) {
-  const auto is_plain = [](unsigned char letter) {
+// ncu's metric names have the form "UNIT__COUNTER.ROLLUP".
+bool looks_like_ncu(std::string_view name) {
+  const auto is_name_character = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '_' || letter == '.';
   };
-  return contains(word, "__") && std::ranges::all_of(word, is_plain);
+  return contains(name, "__") && std::ranges::all_of(name, is_name_character);
 }
 
 }  // namespace
 
-const Metric* find_metric(std::string_view word) {
-  for (const auto& [synonym, name] : synonyms) {
-    if (is_ncu_spelling(word, synonym)) word = name;
+const Metric* find_metric(std::string_view name) {
+  for (const auto& [synonym, metric_name] : synonyms) {
+    if (is_ncu_spelling(name, synonym)) name = metric_name;
   }
   for (const Metric& metric : all_metrics()) {
-    if (word == metric.name || is_ncu_spelling(word, metric.ncu_name)) return &metric;
+    if (name == metric.name || is_ncu_spelling(name, metric.ncu_name)) return &metric;
   }
   return nullptr;
 }
@@ -87,12 +88,13 @@ std::vector<std::string> short_names() {
   return {names.begin(), names.end()};
 }
 
-std::string nearest_name(std::string_view word, std::vector<std::string> others) {
+std::string nearest_name(std::string_view name, std::vector<std::string> others) {
   std::ranges::copy(short_names(), std::back_inserter(others));
   for (const Metric& metric : all_metrics()) {
     if (!metric.ncu_name.empty()) others.emplace_back(metric.ncu_name);
   }
-  return std::ranges::min(others, {}, [&](const auto& name) { return edit_distance(word, name); });
+  return std::ranges::min(others, {},
+                          [&](const auto& known) { return edit_distance(name, known); });
 }
 
 std::string_view without_part(std::string_view name) {
@@ -113,63 +115,64 @@ std::vector<std::string> measured_names(const report::Profile& profile) {
 MetricRequests parse_metrics(std::string_view list,
                              const std::optional<std::vector<std::string>>& measured) {
   MetricRequests requests;
-  for (std::string_view word : split(list, ',')) {
-    word = trim(word);
-    if (word.empty() || add_requests(requests, word)) continue;
-    if (measured ? std::ranges::count(*measured, word) == 0 : !looks_like_ncu(word)) {
+  for (std::string_view name : split(list, ',')) {
+    name = trim(name);
+    if (name.empty() || add_requests(requests, name)) continue;
+    if (measured ? std::ranges::count(*measured, name) == 0 : !looks_like_ncu(name)) {
       throw UsageError(
           "there is no metric or set '{}'; the nearest is {}, and `warpmeter metrics` lists them "
           "all",
-          word, nearest_name(word, measured.value_or(std::vector<std::string>{})));
+          name, nearest_name(name, measured.value_or(std::vector<std::string>{})));
     }
-    add_request(requests, {std::string(word)});
+    add_request(requests, {std::string(name)});
   }
   if (requests.empty()) throw UsageError("--metrics needs a name, or a set such as basic");
   return requests;
 }
 
-MetricRequests key_metrics_of(const MetricRequests& requests, std::size_t most) {
-  constexpr std::string_view telling =
+MetricRequests key_metrics_of(const MetricRequests& requests, std::size_t max_count) {
+  constexpr std::string_view key_metrics =
       "inst_executed flop_count_sp flop_count_dp flop_count_tensor gld_transactions_per_request "
       "gst_transactions_per_request shared_ld_bank_conflict shared_st_bank_conflict duration "
       "theoretical_occupancy achieved_occupancy sm_throughput memory_throughput";
-  if (requests.size() <= most) return requests;
-  MetricRequests digest = requests;
-  std::erase_if(digest, [&](const MetricRequest& request) {
-    return request.metric != nullptr && !is_listed(request.spelling, telling);
+  if (requests.size() <= max_count) return requests;
+  MetricRequests kept = requests;
+  std::erase_if(kept, [&](const MetricRequest& request) {
+    return request.metric != nullptr && !is_listed(request.spelling, key_metrics);
   });
-  // Where there is little room, flops make way for accesses.
-  if (digest.size() > most)
-    std::erase_if(digest, [](const MetricRequest& request) {
+  // If there are still too many, the memory access metrics matter more than the flop counts.
+  if (kept.size() > max_count)
+    std::erase_if(kept, [](const MetricRequest& request) {
       return request.spelling.starts_with("flop_count");
     });
-  if (digest.empty()) digest = requests;
-  digest.resize(std::min(digest.size(), most));
-  return digest;
+  if (kept.empty()) kept = requests;
+  kept.resize(std::min(kept.size(), max_count));
+  return kept;
 }
 
 MetricRequests requested_metrics(const report::Profile& profile) {
   MetricRequests requests;
   profile.each<Run>([&](const Run& run) {
-    for (const std::string_view word : split(run.metrics, ',')) {
-      if (!word.empty() && !add_requests(requests, word))
-        add_request(requests, {std::string(word)});
+    for (const std::string_view name : split(run.metrics, ',')) {
+      if (!name.empty() && !add_requests(requests, name))
+        add_request(requests, {std::string(name)});
     }
   });
-  const bool asked = !requests.empty();  // one process's capture does not say
+  // A capture that is opened directly does not record what was requested.
+  const bool requested = !requests.empty();
   const bool counted = !profile.all<CountedLaunch>().empty();
   std::vector<std::string> measured = measured_names(profile);
-  if (!asked && (measured.empty() || counted)) add_requests(requests, "basic");
+  if (!requested && (measured.empty() || counted)) add_requests(requests, "basic");
   if (counted && std::ranges::all_of(requests, [](const MetricRequest& request) {
-        return request.needs_hardware() || request.spelling == "duration";
+        return request.needs_hardware() || request.spelling == duration_metric;
       })) {
-    for (const std::string_view word : fallback) add_requests(requests, word);
+    for (const std::string_view name : fallback_metrics) add_requests(requests, name);
     std::erase_if(requests, [](const MetricRequest& request) {
       return request.from_set && request.needs_hardware();
     });
   }
-  const auto is_foreign = [](const MeasuredLaunch& launch) { return !launch.time; };
-  if (!asked || std::ranges::any_of(profile.all<MeasuredLaunch>(), is_foreign)) {
+  const auto is_imported = [](const MeasuredLaunch& launch) { return !launch.time; };
+  if (!requested || std::ranges::any_of(profile.all<MeasuredLaunch>(), is_imported)) {
     for (std::string& name : measured) requests.push_back({std::move(name)});
   }
   return requests;

@@ -1,4 +1,4 @@
-// The metrics that a user asks for, by name or by set.
+// Resolves the metrics that a user requests, by name or by set.
 #pragma once
 
 #include "analysis/metrics/metrics.h"
@@ -6,8 +6,8 @@
 namespace warpmeter::analysis {
 
 struct MetricRequest {
-  std::string spelling;            // the user's
-  const Metric* metric = nullptr;  // null for one that we know only by that name
+  std::string spelling;            // the name as the user wrote it
+  const Metric* metric = nullptr;  // null if it is known only by another tool's name
   bool from_set = false;
 
   [[nodiscard]] bool needs_hardware() const {
@@ -19,27 +19,29 @@ struct MetricRequest {
 };
 using MetricRequests = std::vector<MetricRequest>;
 
-// Null unless it is one of ours, under any of its names.
-const Metric* find_metric(std::string_view word);
-// Our names of metrics and of sets.
+// Accepts a metric's own name or any of ncu's names for it. Returns null if no row matches.
+const Metric* find_metric(std::string_view name);
+// Returns the names of all metrics and sets, without ncu's names.
 std::vector<std::string> short_names();
-// Of all our names, and these.
-std::string nearest_name(std::string_view word, std::vector<std::string> others = {});
+// Suggests a correction for a misspelt name, from the metrics, the sets, ncu's names and `others`.
+std::string nearest_name(std::string_view name, std::vector<std::string> others = {});
 
-// nvprof's "ipc[min]" is a part of "ipc".
+// Strips "[min]" or "[max]": an imported nvprof file has "ipc[min]" as a part of "ipc".
 std::string_view without_part(std::string_view name);
-// The names of the numbers that hardware measured, as they first appear.
+// Returns the metrics that have a numeric value from hardware counters, in order of appearance.
 std::vector<std::string> measured_names(const report::Profile& profile);
 
-// Names and sets, between commas. Throws UsageError, with the nearest name, for any other word.
-// Without `measured`, whatever is spelled like one of ncu's names is left for a GPU to judge.
+// Parses comma-separated metric and set names, and any of the names in `measured`. Throws
+// UsageError, with the nearest name, for anything else. Without `measured`, anything that looks
+// like an ncu metric is accepted, because only the GPU can say whether it exists.
 MetricRequests parse_metrics(
     std::string_view list, const std::optional<std::vector<std::string>>& measured = std::nullopt);
 
-// Those that the runs were started with, or fell back on, and all that other tools measured.
+// Returns the metrics that the profile's runs requested or fell back on, and every metric that
+// another tool measured.
 MetricRequests requested_metrics(const report::Profile& profile);
 
-// All of them if there are no more than `most`. Otherwise those that say most about a kernel.
-MetricRequests key_metrics_of(const MetricRequests& requests, std::size_t most);
+// Returns at most `max_count` of the requests, preferring the metrics that say most about a kernel.
+MetricRequests key_metrics_of(const MetricRequests& requests, std::size_t max_count);
 
 }  // namespace warpmeter::analysis

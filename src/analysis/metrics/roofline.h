@@ -1,4 +1,4 @@
-// How near a launch comes to what its GPU can compute, and to what its memory can move.
+// Places a launch on the roofline: its flop and byte rates against the peaks of its GPU.
 #pragma once
 
 #include "analysis/metrics/kernel_analysis.h"
@@ -6,24 +6,29 @@
 
 namespace warpmeter::analysis {
 
-// Rates are per second. Whatever is not known is left out.
+enum class Roof : std::uint8_t { memory, compute };
+std::string_view label(Roof roof);
+
+// Rates are per second. Anything that is unknown is nullopt.
 struct Roofline {
   std::optional<double> flops;  // of every precision, tensor cores included
   std::optional<double> bytes;
-  bool at_dram = false;  // the bytes were measured there; otherwise they are those asked of L1
+  // Whether hardware counters measured `bytes` at DRAM. If not, they are the bytes requested of L1.
+  bool at_dram = false;
   std::optional<double> seconds;
-  std::optional<double> peak_flop_rate;  // for its mix of precisions
+  std::optional<double> peak_flop_rate;  // for the launch's mix of precisions
   std::optional<double> peak_byte_rate;  // of DRAM
 
   [[nodiscard]] std::string_view level() const { return at_dram ? "DRAM" : "L1"; }
   [[nodiscard]] std::optional<double> flop_rate() const;
   [[nodiscard]] std::optional<double> byte_rate() const;
-  [[nodiscard]] std::optional<double> intensity() const;
-  // In percent of the peaks. Caches can take bytes at L1 past 100.
+  [[nodiscard]] std::optional<double> intensity() const;  // flops per byte
+  // Percentages of the peaks. With bytes counted at L1, cache hits can take `memory_share` past
+  // 100.
   [[nodiscard]] std::optional<double> compute_share() const;
   [[nodiscard]] std::optional<double> memory_share() const;
-  // The roof above it: "memory" or "compute", or nothing.
-  [[nodiscard]] std::string_view bound() const;
+  // The roof that applies at the launch's arithmetic intensity.
+  [[nodiscard]] std::optional<Roof> bound() const;
 };
 
 Roofline roofline_of(const KernelAnalysis& launch);

@@ -9,20 +9,21 @@
 namespace warpmeter::analysis {
 namespace {
 
-// An SM issues four instructions in a cycle, passes one wavefront, and gets less than a sector.
+// In one cycle, an SM can issue four instructions, serve one shared memory wavefront, and fetch
+// somewhat less than one sector.
 constexpr double instruction_cost = 0.25;
 constexpr double wavefront_cost = 1;
 constexpr double sector_cost = 1.5;
 
-// Rows are made on demand, from one spot's readings at a time.
+// Makes rows on demand, keeping the metric values of only one location at a time.
 class SourceRows {
  public:
   SourceRows(const report::Profile& profile, MetricRequests requests)
       : profile_(profile), sources_(profile), requests_(std::move(requests)) {
     for (std::int64_t number = 0; const KernelAnalysis& launch : read_kernel_analyses(profile)) {
-      for (LocationCost& spot : costs_by_location(profile, launch)) {
-        first_rows_.push_back(first_rows_.back() + metric_values_of(spot.counts, requests_).size());
-        spots_.emplace_back(number, std::move(spot));
+      for (LocationCost& cost : costs_by_location(profile, launch)) {
+        first_rows_.push_back(first_rows_.back() + metric_values_of(cost.counts, requests_).size());
+        costs_.emplace_back(number, std::move(cost));
       }
       ++number;
     }
@@ -32,24 +33,24 @@ class SourceRows {
 
   Row row(std::size_t index) {
     const std::size_t at = std::ranges::upper_bound(first_rows_, index) - first_rows_.begin() - 1;
-    const auto& [number, spot] = spots_[at];
-    if (std::exchange(current_, at) != at) readings_ = metric_values_of(spot.counts, requests_);
-    const MetricValue& reading = readings_[index - first_rows_[at]];
-    const SourceLocation& place = spot.place;
+    const auto& [number, cost] = costs_[at];
+    if (std::exchange(current_, at) != at) values_ = metric_values_of(cost.counts, requests_);
+    const MetricValue& value = values_[index - first_rows_[at]];
+    const SourceLocation& location = cost.place;
     std::vector<std::string> callers;
-    for (const SourceLocation& caller : callers_of(profile_, place))
+    for (const SourceLocation& caller : callers_of(profile_, location))
       callers.push_back(sformat("{}:{}", profile_.text(caller.file), caller.line));
-    const std::string* text = sources_.text(place);
+    const std::string* text = sources_.text(location);
     return {number,
-            std::string(profile_.text(spot.counts.kernel.name)),
-            place.file ? std::string(profile_.text(place.file)) : Cell{},
-            place.file ? std::int64_t{place.line} : Cell{},
+            std::string(profile_.text(cost.counts.kernel.name)),
+            location.file ? std::string(profile_.text(location.file)) : Cell{},
+            location.file ? std::int64_t{location.line} : Cell{},
             callers.empty() ? Cell{} : join(callers, " < "),
-            place.offset ? short_location(profile_, place) : Cell{},
-            Decimal{100 * spot.share, 2},
-            reading.metric,
-            std::string(reading.unit),
-            reading.value,
+            location.offset ? short_location(profile_, location) : Cell{},
+            Decimal{100 * cost.share, 2},
+            value.metric,
+            std::string(value.unit),
+            value.value,
             text != nullptr ? std::string(trim(*text)) : Cell{}};
   }
 
@@ -57,16 +58,16 @@ class SourceRows {
   const report::Profile& profile_;
   const SourceFiles sources_;
   const MetricRequests requests_;
-  std::vector<std::pair<std::int64_t, LocationCost>> spots_;
+  std::vector<std::pair<std::int64_t, LocationCost>> costs_;
   std::vector<std::size_t> first_rows_{0};
   std::size_t current_ = SIZE_MAX;
-  std::vector<MetricValue> readings_;
+  std::vector<MetricValue> values_;
 };
 
 }  // namespace
 
 double cost_of_unit(const LaunchCounts::Access& access) {
-  return access.space_name == "shared" ? wavefront_cost : sector_cost;
+  return access.kind.space == Space::shared ? wavefront_cost : sector_cost;
 }
 
 double cost_of(const LaunchCounts& launch) {
@@ -82,10 +83,11 @@ std::vector<LocationCost> costs_by_location(const report::Profile& profile,
   KernelAnalysis blank{{static_cast<const CountedLaunch&>(launch), launch.kernel}};
   blank.split_branches = blank.extra_targets = 0;
   std::map<Id<SourceLocation>, KernelAnalysis> parts;
-  std::map<std::pair<StringId, std::uint32_t>, Id<SourceLocation>> firsts;
+  std::map<std::pair<StringId, std::uint32_t>, Id<SourceLocation>> first_of_line;
   const auto part_at = [&](Id<SourceLocation> id) -> KernelAnalysis& {
-    const SourceLocation& place = profile[id];
-    if (by_line && place.file) id = firsts.try_emplace({place.file, place.line}, id).first->second;
+    const SourceLocation& location = profile[id];
+    if (by_line && location.file)
+      id = first_of_line.try_emplace({location.file, location.line}, id).first->second;
     return parts.try_emplace(id, blank).first->second;
   };
   for (const LaunchCounts::Opcode& opcode : launch.opcodes) {
@@ -97,28 +99,29 @@ std::vector<LocationCost> costs_by_location(const report::Profile& profile,
   for (const LaunchCounts::Access& access : launch.accesses)
     part_at(access.place).accesses.push_back(access);
 
-  const double whole = std::max(cost_of(launch), instruction_cost);
-  std::vector<LocationCost> spots;
-  for (auto& [place, part] : parts) {
-    const double share = cost_of(part) / whole;
-    if (place) spots.push_back({profile[place], std::move(part), share});
+  const double total_cost = std::max(cost_of(launch), instruction_cost);
+  std::vector<LocationCost> costs;
+  for (auto& [location, part] : parts) {
+    const double share = cost_of(part) / total_cost;
+    if (location) costs.push_back({profile[location], std::move(part), share});
   }
-  std::ranges::stable_sort(spots, std::greater{}, &LocationCost::share);
-  return spots;
+  std::ranges::stable_sort(costs, std::greater{}, &LocationCost::share);
+  return costs;
 }
 
-std::string short_location(const report::Profile& profile, const SourceLocation& place) {
-  if (place.file)
-    return sformat("{}:{}", Path(profile.text(place.file)).filename().native(), place.line);
-  const std::string_view function = profile.text(place.function);
-  return sformat("{}{}{:#x}", function, function.empty() ? "" : "+", place.offset.value_or(0));
+std::string short_location(const report::Profile& profile, const SourceLocation& location) {
+  if (location.file)
+    return sformat("{}:{}", Path(profile.text(location.file)).filename().native(), location.line);
+  const std::string_view function = profile.text(location.function);
+  return sformat("{}{}{:#x}", function, function.empty() ? "" : "+", location.offset.value_or(0));
 }
 
-// A caller is defined before what it calls, which keeps a damaged report from making a loop.
+// A caller's id is always less than its callee's. Checking that stops a corrupt report from causing
+// an endless loop.
 std::vector<SourceLocation> callers_of(const report::Profile& profile,
-                                       const SourceLocation& place) {
+                                       const SourceLocation& location) {
   std::vector<SourceLocation> callers;
-  for (const SourceLocation* at = &place; at->caller && at->caller < at->id;) {
+  for (const SourceLocation* at = &location; at->caller && at->caller < at->id;) {
     at = &profile[at->caller];
     callers.push_back(*at);
   }
@@ -136,9 +139,9 @@ const SourceFiles::Lines& SourceFiles::lines(StringId file) const {
   return found == files_.end() ? none : found->second;
 }
 
-const std::string* SourceFiles::text(const SourceLocation& place) const {
-  const Lines& all = lines(place.file);
-  const auto found = all.find(place.line);
+const std::string* SourceFiles::text(const SourceLocation& location) const {
+  const Lines& all = lines(location.file);
+  const auto found = all.find(location.line);
   return found == all.end() ? nullptr : &found->second;
 }
 

@@ -1,4 +1,4 @@
-// A launch's counts, divided among the lines of its source.
+// Attributes a launch's counts to source lines, or to instruction offsets without line info.
 #pragma once
 
 #include <map>
@@ -7,28 +7,31 @@
 
 namespace warpmeter::analysis {
 
-// The part of a launch that ran at one place.
+// The part of a launch that ran at one source location.
 struct LocationCost {
   SourceLocation place;
   KernelAnalysis counts;
-  double share = 0;  // of the launch's cost
+  double share = 0;  // of the launch's cost, from 0 to 1
 };
 
-// A rough measure, in cycles of an SM, by which instructions and accesses can be weighed together.
+// A rough cost in SM cycles, which lets instructions and memory accesses be compared.
 double cost_of(const LaunchCounts& launch);
+// The cost of one of the access's sectors or wavefronts.
 double cost_of_unit(const LaunchCounts::Access& access);
 
-// The costliest first. None if the launch was not counted, or is a vendor's. A line has a spot for
-// each place at which it was inlined, or just one if `by_line`.
+// Returns the costliest location first. The result is empty if the launch was not counted, or is
+// from a vendor library. An inlined line has an entry for each call site, unless `by_line` merges
+// them.
 std::vector<LocationCost> costs_by_location(const report::Profile& profile,
                                             const KernelAnalysis& launch, bool by_line = false);
 
-// "kernel.cu:41", or "0x1a0" without line info. Not yet printable.
-std::string short_location(const report::Profile& profile, const SourceLocation& place);
-// The lines at which it was inlined, the innermost first.
-std::vector<SourceLocation> callers_of(const report::Profile& profile, const SourceLocation& place);
+// Returns "kernel.cu:41", or "0x1a0" without line info. Pass it through `printable` to show it.
+std::string short_location(const report::Profile& profile, const SourceLocation& location);
+// Returns the call sites at which the location was inlined, the innermost first.
+std::vector<SourceLocation> callers_of(const report::Profile& profile,
+                                       const SourceLocation& location);
 
-// The source that a profile kept.
+// The source text that is stored in a profile.
 class SourceFiles {
  public:
   using Lines = std::map<std::uint32_t, std::string>;
@@ -36,14 +39,15 @@ class SourceFiles {
   explicit SourceFiles(const report::Profile& profile);
 
   [[nodiscard]] const Lines& lines(StringId file) const;
-  // Null if it was not kept.
-  [[nodiscard]] const std::string* text(const SourceLocation& place) const;
+  // Returns null if the profile does not have the line.
+  [[nodiscard]] const std::string* text(const SourceLocation& location) const;
 
  private:
   std::map<StringId, Lines> files_;
 };
 
-// Those of them that a line can have.
+// Keeps only the counted metrics, since no others can be attributed to a line. If that leaves none,
+// returns a default selection.
 MetricRequests counted_requests(MetricRequests requests);
 
 Table source_table(const report::Profile& profile, const MetricRequests& requests);

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "analysis/metrics/source_lines.h"
-#include "base/format.h"
+#include "model/gpu_architectures.h"
 
 namespace warpmeter::analysis {
 namespace verdict {
@@ -19,8 +19,8 @@ double to_double(std::uint64_t count) { return static_cast<double>(count); }
 
 // Returns the ratio of the GPU's FP32 throughput to its FP64 throughput.
 double double_precision_cost(const Device& device) {
-  if (device.compute_minor == 0 && device.compute_major <= 10) return 2;
-  return device.compute_major == 7 ? 32 : 64;
+  const GpuArchitecture* gpu = find_gpu_architecture(device.compute_major, device.compute_minor);
+  return gpu != nullptr && gpu->fma_rates ? gpu->fma_rates->fp32 / gpu->fma_rates->fp64 : 2;
 }
 
 // Returns a null id for a fault of the kernel as a whole.
@@ -62,16 +62,15 @@ class Judge {
 
   // Merges the copies of a line that was inlined in several places, so that it is one fault.
   [[nodiscard]] auto wasteful_accesses_by_line() const {
-    using Key =
-        std::tuple<StringId, std::uint32_t, Id<SourceLocation>, std::string_view, std::string_view>;
+    using Key = std::tuple<StringId, std::uint32_t, Id<SourceLocation>, AccessKind>;
     std::map<Key, LaunchCounts::Access> lines;
     for (const LaunchCounts::Access& access : launch_.accesses) {
-      if (access.units <= access.fewest || access.space_name == "local") continue;
+      if (access.units <= access.fewest || access.kind.space == Space::local) continue;
       const SourceLocation& location = profile_[access.place];
-      const auto [entry, added] = lines.try_emplace(
-          {location.file, location.line, location.file ? Id<SourceLocation>{} : location.id,
-           access.space_name, access.action_name},
-          access);
+      const auto [entry, added] =
+          lines.try_emplace({location.file, location.line,
+                             location.file ? Id<SourceLocation>{} : location.id, access.kind},
+                            access);
       if (added) continue;
       entry->second.requests += access.requests;
       entry->second.units += access.units;
@@ -82,9 +81,10 @@ class Judge {
 
   // Reductions and atomics count as one kind of traffic.
   [[nodiscard]] double traffic_percent(const LaunchCounts::Access& access) const {
-    const bool atomic = access.action_name == "atomic" || access.action_name == "reduction";
-    const std::string kinds =
-        sformat("{} {}", access.space_name, atomic ? "atomic reduction" : access.action_name);
+    const auto [space, action] = access.kind;
+    const AccessKinds kinds = action == Action::atomic || action == Action::reduction
+                                  ? AccessKinds({space}, {Action::atomic, Action::reduction})
+                                  : AccessKinds(space, action);
     return 100 * to_double(access.units) / to_double(launch_.sum(&AccessCount::units, kinds));
   }
 
@@ -92,7 +92,7 @@ class Judge {
     for (const auto& [line, access] : wasteful_accesses_by_line()) {
       const WastefulAccess waste{access, traffic_percent(access)};
       const double saving = cost_of_unit(access) * to_double(access.units - access.fewest) / cost_;
-      if (access.space_name == "shared") {
+      if (access.kind.space == Space::shared) {
         verdict_.faults.push_back({BankConflicts{waste}, saving});
       } else if (to_double(access.units) >= 1.5 * to_double(access.fewest)) {
         // A smaller excess is usually a row that starts in mid-sector. The next warp uses the rest
@@ -107,14 +107,13 @@ class Judge {
       double sectors = 0;
       const LaunchCounts::Access* worst = nullptr;
       for (const LaunchCounts::Access& access : launch_.accesses) {
-        if (access.space_name != "local" || access.spill != spill) continue;
+        if (access.kind.space != Space::local || access.spill != spill) continue;
         sectors += to_double(access.units);
         if (worst == nullptr || access.units > worst->units) worst = &access;
       }
       if (worst == nullptr) continue;
       const double percent =
-          100 * sectors /
-          to_double(launch_.sum(&AccessCount::units, "global local load store atomic reduction"));
+          100 * sectors / to_double(launch_.sum(&AccessCount::units, global_and_local_accesses));
       const double saving = cost_of_unit(*worst) * sectors / cost_;
       if (spill) {
         verdict_.faults.push_back({RegisterSpills{launch_.kernel.registers, percent}, saving});
@@ -153,8 +152,8 @@ class Judge {
   void find_throughput() {
     const Roofline roofline = roofline_of(launch_);
     if (!launch_.duration || !roofline.bytes) return;
-    verdict_.throughput =
-        Throughput{*launch_.duration, launch_.timed_by == "others", roofline, limit_of(roofline)};
+    verdict_.throughput = Throughput{*launch_.duration, launch_.timed_by == TimedBy::other_launches,
+                                     roofline, limit_of(roofline)};
   }
 
   void note_launch_configuration() {

@@ -302,7 +302,7 @@ void write_metric_list(const terminal::Terminal& out) {
   std::vector<Words> rows{{"Metric Name", "Metric Type", "Metric Unit", "Metric Description"}};
   for (const analysis::Metric& metric : analysis::all_metrics()) {
     if (metric.ncu_name.empty()) continue;
-    rows.push_back({std::string(metric.ncu_name), std::string(metric.source()),
+    rows.push_back({std::string(metric.ncu_name), std::string(label(metric.source())),
                     std::string(metric.unit), std::string(metric.meaning)});
   }
   std::ranges::sort(std::span(rows).subspan(1));

@@ -1,0 +1,152 @@
+#include "analysis/metrics/flops.h"
+
+#include <algorithm>
+#include <array>
+
+namespace warpmeter::analysis {
+namespace {
+
+constexpr unsigned flops_per_fma = 2;
+
+struct FloatOpcode {
+  sass::OpcodeName name;
+  Precision precision;
+  FloatOperation operation;
+  unsigned elements;  // how many values one thread's instruction works on
+};
+
+constexpr auto float_opcodes = std::to_array<FloatOpcode>({
+    {"HADD2", Precision::fp16, FloatOperation::add, 2},
+    {"HMUL2", Precision::fp16, FloatOperation::multiply, 2},
+    {"HFMA2", Precision::fp16, FloatOperation::fma, 2},
+    {"FADD", Precision::fp32, FloatOperation::add, 1},
+    {"FMUL", Precision::fp32, FloatOperation::multiply, 1},
+    {"FFMA", Precision::fp32, FloatOperation::fma, 1},
+    {"FADD2", Precision::fp32, FloatOperation::add, 2},
+    {"FMUL2", Precision::fp32, FloatOperation::multiply, 2},
+    {"FFMA2", Precision::fp32, FloatOperation::fma, 2},
+    {"DADD", Precision::fp64, FloatOperation::add, 1},
+    {"DMUL", Precision::fp64, FloatOperation::multiply, 1},
+    {"DFMA", Precision::fp64, FloatOperation::fma, 1},
+});
+
+struct TensorInput {
+  TensorType type;
+  std::string_view name;  // as sass/tensor.cpp names it, and a report stores it
+  // The peak rate is `speedup` times this one. It is null for an integer type, which does no flops.
+  double FmaRates::* base_rate = nullptr;
+  double speedup = 1;
+
+  [[nodiscard]] bool is_float() const { return base_rate != nullptr; }
+};
+
+constexpr auto tensor_inputs = std::to_array<TensorInput>({
+    {TensorType::fp64, "fp64", &FmaRates::tensor_fp64},
+    {TensorType::tf32, "tf32", &FmaRates::tensor_fp16, 0.5},
+    {TensorType::fp16, "fp16", &FmaRates::tensor_fp16},
+    {TensorType::bf16, "bf16", &FmaRates::tensor_fp16},
+    {TensorType::fp8, "fp8", &FmaRates::tensor_fp16, 2},
+    {TensorType::fp4, "fp4", &FmaRates::tensor_fp16, 4},
+    {TensorType::int8, "int8"},
+    {TensorType::int4, "int4"},
+    {TensorType::int1, "int1"},
+});
+
+constexpr sass::OpcodeList unsized_float_mma = "UTCHMMA UTCOMMA UTCQMMA";
+constexpr sass::OpcodeList unsized_integer_mma = "UTCIMMA";
+
+unsigned flops_per(FloatOperation operation) {
+  return operation == FloatOperation::fma ? flops_per_fma : 1;
+}
+
+// Returns null for an opcode that does no scalar flops.
+const FloatOpcode* find_float_opcode(std::string_view name) {
+  const auto* row = std::ranges::find(float_opcodes, name,
+                                      [](const FloatOpcode& each) { return each.name.text(); });
+  return row != float_opcodes.end() ? row : nullptr;
+}
+
+double executed_flops(const LaunchCounts& launch, Precision precision) {
+  double flops = 0;
+  for (const LaunchCounts::Opcode& opcode : launch.opcodes) {
+    const FloatOpcode* row = find_float_opcode(opcode.name);
+    if (row == nullptr || row->precision != precision || opcode.only_loads_constant()) continue;
+    flops +=
+        static_cast<double>(opcode.enabled_threads) * row->elements * flops_per(row->operation);
+  }
+  return flops;
+}
+
+std::uint64_t operations_on(const LaunchCounts& launch, const TensorInput& input) {
+  std::uint64_t total = 0;
+  for (const LaunchCounts::Opcode& opcode : launch.opcodes) {
+    if (opcode.input_type == input.name) total += opcode.tensor_operations;
+  }
+  return total;
+}
+
+// Returns nullopt if the launch ran tensor instructions whose shapes are unknown.
+std::optional<std::uint64_t> sum_tensor_operations(const LaunchCounts& launch, auto is_wanted) {
+  if (launch.executed(unsized_float_mma) || launch.executed(unsized_integer_mma))
+    return std::nullopt;
+  std::uint64_t total = 0;
+  for (const TensorInput& input : tensor_inputs) {
+    if (is_wanted(input)) total += operations_on(launch, input);
+  }
+  return total;
+}
+
+}  // namespace
+
+std::uint64_t count_operations(const LaunchCounts& launch, Precision precision,
+                               FloatOperation operation) {
+  std::uint64_t total = 0;
+  for (const LaunchCounts::Opcode& opcode : launch.opcodes) {
+    const FloatOpcode* row = find_float_opcode(opcode.name);
+    if (row == nullptr || row->precision != precision || row->operation != operation) continue;
+    total += opcode.enabled_threads * (precision == Precision::fp16 ? 1 : row->elements);
+  }
+  return total;
+}
+
+std::uint64_t count_flops(const LaunchCounts& launch, Precision precision) {
+  std::uint64_t total = 0;
+  for (const auto operation : {FloatOperation::add, FloatOperation::multiply, FloatOperation::fma})
+    total += count_operations(launch, precision, operation) * flops_per(operation);
+  return total;
+}
+
+std::optional<std::uint64_t> count_tensor_operations(const LaunchCounts& launch, TensorType type) {
+  return sum_tensor_operations(launch,
+                               [&](const TensorInput& input) { return input.type == type; });
+}
+
+std::optional<std::uint64_t> count_tensor_flops(const LaunchCounts& launch) {
+  return sum_tensor_operations(launch, [](const TensorInput& input) { return input.is_float(); });
+}
+
+std::optional<double> total_flops(const LaunchCounts& launch) {
+  if (launch.executed(unsized_float_mma)) return std::nullopt;
+  double flops = 0;
+  for (const Precision precision : {Precision::fp16, Precision::fp32, Precision::fp64})
+    flops += executed_flops(launch, precision);
+  for (const TensorInput& input : tensor_inputs) {
+    if (input.is_float()) flops += static_cast<double>(operations_on(launch, input));
+  }
+  return flops;
+}
+
+double cycles_at_peak(const LaunchCounts& launch, const FmaRates& rates) {
+  double tensor = 0;
+  for (const TensorInput& input : tensor_inputs) {
+    if (!input.is_float()) continue;
+    const double rate = input.speedup * (rates.*input.base_rate);
+    tensor += static_cast<double>(operations_on(launch, input)) / rate;
+  }
+  return std::max({executed_flops(launch, Precision::fp16) / rates.fp16,
+                   executed_flops(launch, Precision::fp32) / rates.fp32,
+                   executed_flops(launch, Precision::fp64) / rates.fp64, tensor}) /
+         flops_per_fma;
+}
+
+}  // namespace warpmeter::analysis
