@@ -1,6 +1,7 @@
 // warpmeter advise
 
 #include "cli/commands.h"
+#include "cmdline/format_option.h"
 #include "cmdline/inputs.h"
 #include "terminal/advice.h"
 #include "terminal/notices.h"
@@ -9,24 +10,26 @@
 
 namespace warpmeter::cli {
 
+using cmdline::Inputs;
+using terminal::TableFormat;
+
 int advise_command(const Words& arguments) {
-  Format format = Format::table;
-  cmdline::Options options(
-      "advise FILE... [--format table|csv|json]",
-      std::string("Ranks what to fix by the time that it could save.") + cmdline::about_files);
+  TableFormat format = TableFormat::table;
+  Options options("advise FILE... [--format table|csv|json]",
+                  "Ranks optimisations by the time that each could save. " + Inputs::file_help());
   add_format_option(options, format);
-  const cmdline::Inputs inputs(options);
+  const Inputs inputs(options);
   const report::Profile profile = inputs.open(options.parse(arguments, "report"));
   const auto advice = terminal::with_progress(
-      "looking for faults", [&] { return advice::advise(profile, analysis::ranked_job(profile)); });
-  const auto out = terminal::Terminal::of(stdout);
-  if (format == Format::table) {
+      "analysing", [&] { return advice::advise(profile, analysis::ranked_job(profile)); });
+  const auto out = Terminal::of(stdout);
+  if (format == TableFormat::table) {
     terminal::write_advice(out, profile, advice);
   } else {
-    write_table(out, wording::advice_table(profile, advice), format);
+    write_table_as(out, wording::advice_table(profile, advice), format);
   }
   out.finish();
-  terminal::write_notices(terminal::Terminal::of(stderr), profile);
+  terminal::write_notices(Terminal::of(stderr), profile);
   return 0;
 }
 

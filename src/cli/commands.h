@@ -1,11 +1,14 @@
-// The commands. Each takes the words after its name, and returns the exit status.
+// The entry point of each command, defined in the file of the command's name. Each takes the
+// arguments after that name and returns the exit status. command_table.cpp lists them.
 #pragma once
 
 #include "cmdline/options.h"
-#include "report/profile.h"
-#include "terminal/tables.h"
+#include "terminal/terminal.h"
 
 namespace warpmeter::cli {
+
+using cmdline::Options;
+using terminal::Terminal;
 
 int run_command(const Words& arguments);
 int stats_command(const Words& arguments);
@@ -24,17 +27,5 @@ int nvprof_command(const Words& arguments);
 int smi_command(const Words& arguments);
 int completion_command(const Words& arguments);
 int man_command(const Words& arguments);
-
-// What `summary` prints, and `run` ends with.
-void write_whole_summary(const terminal::Terminal& out, const report::Profile& profile,
-                         bool on_this_machine = false);
-
-// That, on standard error. A job's ranks share one terminal, so all but the first print only their
-// warnings, as does a quiet run.
-void write_run_summary(const report::Profile& profile, bool quiet);
-
-enum class Format : std::uint8_t { table, csv, json };
-void add_format_option(cmdline::Options& options, Format& format);
-void write_table(const terminal::Terminal& out, const analysis::Table& table, Format format);
 
 }  // namespace warpmeter::cli

@@ -8,6 +8,9 @@
 #include "terminal/progress.h"
 
 namespace warpmeter::cli {
+
+using cmdline::Inputs;
+
 namespace {
 
 using Exporter = void (*)(const report::Profile&, NewFile&);
@@ -17,7 +20,7 @@ Exporter exporter_for(const Path& output) {
   if (extension == ".pftrace" || extension == ".perfetto-trace") return exporters::write_perfetto;
   if (extension == ".json") return exporters::write_chrome;
   if (extension == ".sqlite") return exporters::write_nsys_sqlite;
-  throw UsageError("give --format, or end the output's name with .pftrace, .json or .sqlite");
+  throw UsageError("specify --format, or end the output's name with .pftrace, .json or .sqlite");
 }
 
 }  // namespace
@@ -26,28 +29,28 @@ int export_command(const Words& arguments) {
   Exporter exporter = nullptr;
   std::string output;
   bool force = false;
-  cmdline::Options options("export FILE... --format perfetto|chrome|sqlite -o OUT",
-                           std::string("Writes a profile for other tools.") + cmdline::about_files +
-                               " Several become one.");
-  options.choice<Exporter>(
-      "--format", exporter,
-      {{"perfetto", exporters::write_perfetto},
-       {"chrome", exporters::write_chrome},
-       {"sqlite", exporters::write_nsys_sqlite}},
-      "Perfetto's protobuf, Chrome's JSON, or nsys's tables. The default goes by OUT's ending.");
-  options.text("-o,--output", "OUT", output, "The file to write.");
-  options.flag("-f,--force", force, "Replace a file of that name.");
-  const cmdline::Inputs inputs(options);
+  Options options("export FILE... --format perfetto|chrome|sqlite -o OUT",
+                  "Writes a profile in another tool's format. " + Inputs::file_help() +
+                      " Several files are merged.");
+  options.choice<Exporter>("--format", exporter,
+                           {{"perfetto", exporters::write_perfetto},
+                            {"chrome", exporters::write_chrome},
+                            {"sqlite", exporters::write_nsys_sqlite}},
+                           "Perfetto's protobuf, Chrome's JSON, or nsys's SQLite tables. The "
+                           "default follows from OUT's extension.");
+  options.string("-o,--output", "OUT", output, "The file to write.");
+  options.flag("-f,--force", force, "Overwrite an existing file.");
+  const Inputs inputs(options);
   const Words files = options.parse(arguments, "report");
-  if (output.empty()) throw UsageError("name the file to write, with -o");
+  if (output.empty()) throw UsageError("specify the output file with -o");
   if (exporter == nullptr) exporter = exporter_for(output);
-  cmdline::refuse_to_replace(files, output);
+  cmdline::check_not_an_input(files, output);
 
   NewFile out(output, force);
   const report::Profile profile = inputs.open(files);
   terminal::with_progress("writing " + output, [&] { exporter(profile, out); });
   out.publish();
-  terminal::write_notices(terminal::Terminal::of(stderr), profile);
+  terminal::write_notices(Terminal::of(stderr), profile);
   return 0;
 }
 

@@ -1,4 +1,4 @@
-// Scripts that have a shell complete commands, options and their values.
+// Generates the shell scripts that complete commands, options and option values.
 
 #include <map>
 
@@ -9,7 +9,7 @@
 namespace warpmeter::cmdline {
 namespace {
 
-// It leaves files to the shell, and so works in zsh's emulation of bash too.
+// This leaves file names to the shell, so it also works under zsh's bashcompinit.
 constexpr std::string_view bash_function = R"(_warpmeter() {
   local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD-1]} command='' words=''
   ((COMP_CWORD > 1)) && command=${COMP_WORDS[1]}
@@ -37,15 +37,16 @@ std::vector<std::string> names_of(const Help::Option& option) {
   return {names.begin(), names.end()};
 }
 
-// "nsys profile" gives "nsys" and "profile"; "run" gives nothing and "run".
+// Splits "nsys profile" into "nsys" and "profile", and "run" into "" and "run".
 std::pair<std::string, std::string> parent_and_word(const std::string& name) {
   const std::size_t space = name.find(' ');
   if (space == std::string::npos) return {"", name};
   return {name.substr(0, space), name.substr(space + 1)};
 }
 
-std::string fish_text(std::string_view sentence) {
-  std::string text(trim(sentence.substr(0, sentence.find(". ")), "."));
+// Returns the first sentence of `help`, quoted for fish.
+std::string fish_description(std::string_view help) {
+  std::string text(trim(help.substr(0, help.find(". ")), "."));
   std::erase(text, '\\');
   return shell_quote(text);
 }
@@ -53,7 +54,7 @@ std::string fish_text(std::string_view sentence) {
 }  // namespace
 
 void write_bash_completion(const terminal::Terminal& out, std::span<const CommandHelp> commands) {
-  std::map<std::string, std::vector<std::string>> words;  // by what comes before them
+  std::map<std::string, std::vector<std::string>> words;  // keyed by the preceding words
   words[" -"] = {"--help", "--version"};
   for (const CommandHelp& command : commands) {
     const auto [parent, word] = parent_and_word(command.name);
@@ -91,14 +92,14 @@ void write_fish_completion(const terminal::Terminal& out, std::span<const Comman
   for (const CommandHelp& command : commands) {
     const auto [parent, word] = parent_and_word(command.name);
     out.line(sformat("complete -c warpmeter -f -n '__warpmeter_after {}' -a {} -d {}", parent, word,
-                     fish_text(command.job)));
+                     fish_description(command.summary)));
     for (const Help::Option& option : command.options) {
       std::string line = sformat("complete -c warpmeter -n '__warpmeter_in {}'", command.name);
       for (const std::string& name : names_of(option))
         line += sformat(" -{} {}", name.starts_with("--") ? 'l' : 's', trim(name, "-"));
       if (!option.placeholder.empty()) line += " -r";
       if (!option.choices.empty()) line += sformat(" -f -a '{}'", join(option.choices, " "));
-      out.line(sformat("{} -d {}", line, fish_text(option.text)));
+      out.line(sformat("{} -d {}", line, fish_description(option.description)));
     }
   }
 }

@@ -12,7 +12,8 @@ void write_help(const terminal::Terminal& out, const Help& help) {
   for (const Help::Option& option : help.options) {
     const std::string title = sformat("{} {}", option.names, option.placeholder);
     out.line("  " + out.styled(terminal::Style::strong, trim(title)));
-    for (const std::string& line : wrap(option.text, out.width - 6)) out.line("      " + line);
+    for (const std::string& line : wrap(option.description, out.width - 6))
+      out.line("      " + line);
   }
   if (!help.footer.empty()) out.write("\n" + help.footer);
 }

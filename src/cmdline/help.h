@@ -1,4 +1,4 @@
-// What a command says of itself, and the three things that are made from that.
+// A command's help as data, from which --help, the man page and the completion scripts are made.
 #pragma once
 
 #include <span>
@@ -8,33 +8,33 @@
 
 namespace warpmeter::cmdline {
 
-// A command throws this when it is asked for help.
+// A command throws this when it is given --help.
 struct Help {
   struct Option {
     std::string names;        // "-o,--output"
-    std::string placeholder;  // empty if it takes no value
-    std::string text;
-    std::vector<std::string> choices;  // the values worth suggesting
+    std::string placeholder;  // empty if the option takes no value
+    std::string description;
+    std::vector<std::string> choices;  // the values that shell completion offers
   };
 
   std::string usage;
   std::string description;
   std::vector<Option> options;
-  std::string footer;  // set out already
+  std::string footer;  // preformatted, so it is not wrapped
 };
 
 struct CommandHelp : Help {
-  std::string name;  // "run", or "nsys profile"
-  std::string job;   // one line; empty for a command's own commands
+  std::string name;     // "run", or "nsys profile"
+  std::string summary;  // one line; empty for a subcommand
 };
 
 void write_help(const terminal::Terminal& out, const Help& help);
 
-// man_page.cpp
+// Defined in man_page.cpp.
 void write_man_page(const terminal::Terminal& out, std::span<const CommandHelp> commands,
                     std::string_view version);
 
-// completion.cpp
+// Defined in completion.cpp.
 void write_bash_completion(const terminal::Terminal& out, std::span<const CommandHelp> commands);
 void write_zsh_completion(const terminal::Terminal& out, std::span<const CommandHelp> commands);
 void write_fish_completion(const terminal::Terminal& out, std::span<const CommandHelp> commands);

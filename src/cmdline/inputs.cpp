@@ -10,7 +10,7 @@
 namespace warpmeter::cmdline {
 namespace {
 
-// Each report stays open, and a job may have more ranks than the usual 1,024 descriptors.
+// Every report stays open, and a job may have more ranks than the usual limit of 1,024 descriptors.
 void allow_many_open_files() {
   rlimit limit{};
   if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
@@ -20,20 +20,26 @@ void allow_many_open_files() {
 
 }  // namespace
 
+std::string Inputs::file_help() {
+  return "FILE is a report, a capture or a folder of captures, an nsys export, an nvprof database, "
+         "a Chrome trace, or a CSV file from ncu or nvprof.";
+}
+
 Inputs::Inputs(Options& options) {
   options.value(
       "--filter-time", "[START]/[END]",
       [this](const std::string& text) { time_ = analysis::parse_time_filter(text); },
-      "Use only the events that overlap this time, as in 2s/2.5s. A bare number is nanoseconds.");
+      "Use only the events that overlap this interval, such as 2s/2.5s. A number without a unit is "
+      "in nanoseconds.");
   options.value(
       "--filter-nvtx", "NAME[@DOMAIN][/INDEX]",
       [this](const std::string& text) { range_ = analysis::RangeFilter::parse(text); },
-      "Use only the events that overlap this range: the first of its name, or number INDEX from "
-      "0.");
+      "Use only the events that overlap this NVTX range. INDEX selects among the ranges of that "
+      "name, and the default is 0, the first.");
 }
 
 report::Profile Inputs::open(const Words& files) const {
-  if (time_ && range_) throw UsageError("give --filter-time or --filter-nvtx, not both");
+  if (time_ && range_) throw UsageError("specify --filter-time or --filter-nvtx, not both");
   allow_many_open_files();
   const terminal::Progress progress(
       "reading " + (files.size() == 1 ? files.front() : sformat("{} files", files.size())));
@@ -49,8 +55,8 @@ report::Profile Inputs::open(const Words& files) const {
   return profile;
 }
 
-void refuse_to_replace(const Words& files, const Path& output) {
-  for (const std::string& file : files) {
+void check_not_an_input(const Words& inputs, const Path& output) {
+  for (const std::string& file : inputs) {
     std::error_code absent;
     if (std::filesystem::equivalent(file, output, absent))
       throw UsageError("{} is an input, so it cannot be the output", output.native());

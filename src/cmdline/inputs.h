@@ -1,4 +1,4 @@
-// The files that a command reads, and the options that narrow them.
+// The input files of a command, and the options that filter their events.
 #pragma once
 
 #include "analysis/timeline/filter.h"
@@ -6,19 +6,17 @@
 
 namespace warpmeter::cmdline {
 
-inline constexpr const char* about_files =
-    " FILE is a report, a capture or a folder of them, an nsys export, an nvprof database, a "
-    "Chrome "
-    "trace, or ncu's or nvprof's CSV.";
-
 class Inputs {
  public:
-  // Adds --filter-time and --filter-nvtx.
+  // The sentence for a command's help that lists the kinds of input file.
+  static std::string file_help();
+
+  // Adds --filter-time and --filter-nvtx to `options`.
   explicit Inputs(Options& options);
   Inputs(const Inputs&) = delete;
   Inputs& operator=(const Inputs&) = delete;
 
-  // As one profile, on one clock.
+  // Opens the files as one profile, with their clocks aligned and the filter applied.
   [[nodiscard]] report::Profile open(const Words& files) const;
 
  private:
@@ -26,7 +24,7 @@ class Inputs {
   std::optional<analysis::RangeFilter> range_;
 };
 
-// Throws if `output` is one of the files.
-void refuse_to_replace(const Words& files, const Path& output);
+// Throws UsageError if `output` is the same file as one of `inputs`.
+void check_not_an_input(const Words& inputs, const Path& output);
 
 }  // namespace warpmeter::cmdline

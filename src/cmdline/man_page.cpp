@@ -1,4 +1,4 @@
-// warpmeter(1), in the man macros of roff.
+// Generates warpmeter(1) in roff, with the man macros.
 
 #include <map>
 
@@ -9,7 +9,7 @@
 namespace warpmeter::cmdline {
 namespace {
 
-constexpr std::string_view opening = R"(.SH NAME
+constexpr std::string_view man_page_header = R"(.SH NAME
 warpmeter \- a CUDA profiler that needs no root and no hardware counters
 .SH SYNOPSIS
 .B warpmeter
@@ -17,19 +17,19 @@ warpmeter \- a CUDA profiler that needs no root and no hardware counters
 .RI [ ARG ...]
 .SH DESCRIPTION
 warpmeter records the timeline and the kernel metrics of unmodified CUDA programs, monitors GPUs
-without locking other profilers out, and names the cause when profiling fails. Start with
+without locking other profilers out, and diagnoses the cause when profiling fails. Start with
 .BR "warpmeter run ./app" .)";
 
-constexpr std::string_view closing = R"(.SH EXIT STATUS
+constexpr std::string_view man_page_footer = R"(.SH EXIT STATUS
 A command that runs a program exits with that program's status: 128+N after signal N, and 126 or 127
-if it could not start. Otherwise 0 is success, 1 is a failure or a finding, and 2 is wrong usage.
+if it could not start. Otherwise 0 is success, 1 is a failure or a finding, and 2 is a usage error.
 .SH ENVIRONMENT
 .TP
 .B WARPMETER_CUPTI
 The CUPTI library to use, or its folder.
 .TP
 .B NO_COLOR
-If set, nothing is coloured.
+If this is set, the output is not coloured.
 .SH SEE ALSO
 The manual, in
 .I share/doc/warpmeter
@@ -51,7 +51,7 @@ void write_man_section(const terminal::Terminal& out, const CommandHelp& command
   for (const Help::Option& option : command.options) {
     if (option.names.ends_with("--help")) continue;
     out.line(sformat(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}", roff(option.names), roff(option.placeholder),
-                     roff(option.text)));
+                     roff(option.description)));
   }
   if (command.footer.empty()) return;
   out.line(".PP\n.nf");
@@ -63,13 +63,15 @@ void write_man_section(const terminal::Terminal& out, const CommandHelp& command
 
 void write_man_page(const terminal::Terminal& out, std::span<const CommandHelp> commands,
                     std::string_view version) {
-  out.line(sformat(".TH WARPMETER 1 \"\" \"warpmeter {}\"\n.nh\n.ad l\n{}", version, opening));
+  out.line(
+      sformat(".TH WARPMETER 1 \"\" \"warpmeter {}\"\n.nh\n.ad l\n{}", version, man_page_header));
   for (const CommandHelp& command : commands) {
-    if (!command.job.empty()) out.line(sformat(".TP\n.B {}\n{}.", command.name, roff(command.job)));
+    if (!command.summary.empty())
+      out.line(sformat(".TP\n.B {}\n{}.", command.name, roff(command.summary)));
   }
   out.line(".SH COMMANDS");
   for (const CommandHelp& command : commands) write_man_section(out, command);
-  out.line(closing);
+  out.line(man_page_footer);
 }
 
 }  // namespace warpmeter::cmdline

@@ -21,21 +21,22 @@ Options::Options(std::string usage, const std::string& description, std::string 
             description,
             {{"-h,--help", "", "Print this help."}},
             std::move(footer)} {
-  // Operands are taken from the leftovers: as positionals, CLI11 would split "[a,b]" in two.
+  // Operands are read from CLI11's extras, because it would split a positional "[a,b]" in two.
   app_->allow_extras();
 }
 
 Options::~Options() = default;
 
-void Options::flag(const std::string& names, bool& set, const std::string& help) {
-  app_->add_flag(names, set);
+void Options::flag(const std::string& names, bool& target, const std::string& help) {
+  app_->add_flag(names, target);
   help_.options.push_back({names, "", help});
 }
 
 void Options::value(const std::string& names, const std::string& placeholder,
-                    const std::function<void(const std::string&)>& take, const std::string& help) {
-  const auto take_all = [take](const CLI::results_t& values) {
-    std::ranges::for_each(values, take);
+                    const std::function<void(const std::string&)>& on_value,
+                    const std::string& help) {
+  const auto take_all = [on_value](const CLI::results_t& values) {
+    std::ranges::for_each(values, on_value);
     return true;
   };
   app_->add_option(names, CLI::callback_t(take_all))->take_all();
@@ -44,48 +45,50 @@ void Options::value(const std::string& names, const std::string& placeholder,
 
 void Options::suggest(Words values) { help_.options.back().choices = std::move(values); }
 
-void Options::text(const std::string& names, const std::string& placeholder, std::string& set,
-                   const std::string& help) {
-  const auto take = [&set, names](const std::string& word) {
+void Options::string(const std::string& names, const std::string& placeholder, std::string& target,
+                     const std::string& help) {
+  const auto on_value = [&target, names](const std::string& word) {
     if (word.empty()) throw UsageError("{} cannot be empty", long_name(names));
-    set = word;
+    target = word;
   };
-  value(names, placeholder, take, help);
+  value(names, placeholder, on_value, help);
 }
 
-void Options::time(const std::string& names, std::optional<Duration>& set,
-                   const std::string& help) {
-  const auto take = [&set, names](const std::string& word) {
-    set = parse_time(word);
-    if (!set) {
+void Options::duration(const std::string& names, std::optional<Duration>& target,
+                       const std::string& help) {
+  const auto on_value = [&target, names](const std::string& word) {
+    target = parse_time(word);
+    if (!target) {
       throw UsageError("{} takes a time such as 2, 1.5s or 300ms, not '{}'", long_name(names),
                        word);
     }
   };
-  value(names, "TIME", take, help);
+  value(names, "TIME", on_value, help);
 }
 
-void Options::number(const std::string& names, std::optional<std::uint64_t>& set,
-                     const std::string& help) {
-  const auto take = [&set, names](const std::string& word) {
-    const std::int64_t given = parse_integer(word).value_or(-1);
-    if (given < 0) throw UsageError("{} takes a whole number, not '{}'", long_name(names), word);
-    set = given;
+void Options::integer(const std::string& names, std::optional<std::uint64_t>& target,
+                      const std::string& help) {
+  const auto on_value = [&target, names](const std::string& word) {
+    const std::int64_t number = parse_integer(word).value_or(-1);
+    if (number < 0)
+      throw UsageError("{} takes a non-negative integer, not '{}'", long_name(names), word);
+    target = number;
   };
-  value(names, "N", take, help);
+  value(names, "N", on_value, help);
 }
 
-void Options::one_of(const std::string& names, const Words& spellings,
-                     const std::function<void(std::size_t)>& take, const std::string& help) {
+void Options::one_of(const std::string& names, const Words& keywords,
+                     const std::function<void(std::size_t)>& on_index, const std::string& help) {
   const auto look_up = [=](const std::string& word) {
-    const auto found = std::ranges::find(spellings, word);
-    if (found == spellings.end()) {
-      throw UsageError("{} is one of {}, not '{}'", long_name(names), join(spellings, ", "), word);
+    const auto found = std::ranges::find(keywords, word);
+    if (found == keywords.end()) {
+      throw UsageError("{} must be one of {}, not '{}'", long_name(names), join(keywords, ", "),
+                       word);
     }
-    take(found - spellings.begin());
+    on_index(found - keywords.begin());
   };
-  value(names, join(spellings, "|"), look_up, help);
-  suggest(spellings);
+  value(names, join(keywords, "|"), look_up, help);
+  suggest(keywords);
 }
 
 Words Options::operands_in(const Words& arguments) {
@@ -108,13 +111,13 @@ Words Options::operands_in(const Words& arguments) {
   return operands;
 }
 
-Words Options::parse(const Words& arguments, const std::string& operand) {
+Words Options::parse(const Words& arguments, const std::string& operand_name) {
   Words operands = operands_in(arguments);
-  if (operands.empty()) throw UsageError("name a {}", operand);
+  if (operands.empty()) throw UsageError("specify a {}", operand_name);
   return operands;
 }
 
-void Options::parse_alone(const Words& arguments) {
+void Options::parse_without_operands(const Words& arguments) {
   const Words operands = operands_in(arguments);
   if (!operands.empty()) throw UsageError("'{}' is not an option", operands.front());
 }

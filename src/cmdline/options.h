@@ -1,4 +1,5 @@
-// One command's options. CLI11 is slow to compile, so only this file's source includes it.
+// Declares and parses one command's options. This wraps CLI11, which is slow to compile, so that
+// only options.cpp includes it.
 #pragma once
 
 #include <cstdint>
@@ -19,45 +20,48 @@ class App;
 
 namespace warpmeter::cmdline {
 
-// `names` are as "-o,--output". Whatever is wrong is thrown as a UsageError, and --help throws a
-// Help.
+// `names` has the form "-o,--output". Parsing stores each option's value in its `target`. It throws
+// UsageError for invalid arguments, and Help for --help.
 class Options {
  public:
   Options(std::string usage, const std::string& description, std::string footer = {});
   ~Options();
 
-  void flag(const std::string& names, bool& set, const std::string& help);
-  // `take` is called each time that the option is given.
+  void flag(const std::string& names, bool& target, const std::string& help);
+  // `on_value` is called once for each occurrence of the option.
   void value(const std::string& names, const std::string& placeholder,
-             const std::function<void(const std::string&)>& take, const std::string& help);
-  void text(const std::string& names, const std::string& placeholder, std::string& set,
-            const std::string& help);
-  void time(const std::string& names, std::optional<Duration>& set, const std::string& help);
-  void number(const std::string& names, std::optional<std::uint64_t>& set, const std::string& help);
+             const std::function<void(const std::string&)>& on_value, const std::string& help);
+  // The value must not be empty.
+  void string(const std::string& names, const std::string& placeholder, std::string& target,
+              const std::string& help);
+  void duration(const std::string& names, std::optional<Duration>& target, const std::string& help);
+  void integer(const std::string& names, std::optional<std::uint64_t>& target,
+               const std::string& help);
 
   template <class Value>
-  void choice(const std::string& names, Value& set,
+  void choice(const std::string& names, Value& target,
               const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
-    Words spellings;
-    spellings.reserve(choices.size());
-    for (const auto& choice : choices) spellings.push_back(choice.first);
-    one_of(names, spellings, [&set, choices](std::size_t at) { set = choices[at].second; }, help);
+    Words keywords;
+    keywords.reserve(choices.size());
+    for (const auto& choice : choices) keywords.push_back(choice.first);
+    one_of(
+        names, keywords, [&target, choices](std::size_t at) { target = choices[at].second; }, help);
   }
 
-  // What a shell should offer for the option that was added last.
+  // Sets the values that shell completion offers for the most recently added option.
   void suggest(Words values);
 
-  // Returns the words that are not options. At least one is needed, which errors call `operand`.
-  Words parse(const Words& arguments, const std::string& operand);
-  // For a command that takes none.
-  void parse_alone(const Words& arguments);
-  // The same as `parse`, but the first such word ends the options.
+  // Returns the operands, which are the arguments that are not options. At least one is required,
+  // and the error for a missing one calls it `operand_name`.
+  Words parse(const Words& arguments, const std::string& operand_name);
+  void parse_without_operands(const Words& arguments);
+  // Like `parse`, but the first operand ends the options, and begins a program's command line.
   Words parse_before_command(const Words& arguments);
 
  private:
   Words operands_in(const Words& arguments);
-  void one_of(const std::string& names, const Words& spellings,
-              const std::function<void(std::size_t)>& take, const std::string& help);
+  void one_of(const std::string& names, const Words& keywords,
+              const std::function<void(std::size_t)>& on_index, const std::string& help);
 
   std::unique_ptr<CLI::App> app_;
   Help help_;

@@ -8,83 +8,90 @@
 namespace warpmeter::compat {
 namespace {
 
-std::optional<std::string_view> spelled_in(std::string_view list, std::string_view word) {
+// Returns the item of the space-separated `list` that equals `word`, ignoring case.
+std::optional<std::string_view> find_ignoring_case(std::string_view list, std::string_view word) {
   for (const std::string_view each : split(list, ' ')) {
     if (equals_ignoring_case(each, word)) return each;
   }
   return std::nullopt;
 }
 
-std::optional<bool> truth_of(std::string_view word) {
-  if (spelled_in("true yes on 1", word)) return true;
-  return spelled_in("false no off 0", word) ? std::optional(false) : std::nullopt;
+std::optional<bool> parse_bool(std::string_view word) {
+  if (find_ignoring_case("true yes on 1", word)) return true;
+  return find_ignoring_case("false no off 0", word) ? std::optional(false) : std::nullopt;
 }
 
-struct Found {
+struct FlagMatch {
   const Flag* flag = nullptr;
-  std::string_view name;  // its last
+  std::string_view name;  // the flag's last alias
 };
 
-Found find_flag(std::span<const Flag> flags, std::string_view word) {
-  std::map<std::string_view, Found> longer;
+FlagMatch find_flag(std::span<const Flag> flags, std::string_view word) {
+  std::map<std::string_view, FlagMatch> prefix_matches;
   for (const Flag& flag : flags) {
-    for (const std::string_view one : split(flag.names, ' ')) {
-      const auto names = split(one, ',');
+    for (const std::string_view aliases : split(flag.names, ' ')) {
+      const auto names = split(aliases, ',');
       for (const std::string_view name : names) {
         if (name == word) return {&flag, names.back()};
-        if (word.size() > 2 && name.starts_with(word)) longer[names.back()] = {&flag, names.back()};
+        if (word.size() > 2 && name.starts_with(word))
+          prefix_matches[names.back()] = {&flag, names.back()};
       }
     }
   }
-  if (longer.empty()) throw UsageError("there is no option {}", word);
-  // Scripts that say --target-process are older than --target-processes-filter.
-  if (longer.rbegin()->first.starts_with(longer.begin()->first)) return longer.begin()->second;
+  if (prefix_matches.empty()) throw UsageError("there is no option {}", word);
+  // If the shortest match is a prefix of all the others, it wins. Scripts that abbreviate
+  // --target-processes to --target-process predate --target-processes-filter.
+  if (prefix_matches.rbegin()->first.starts_with(prefix_matches.begin()->first))
+    return prefix_matches.begin()->second;
   Words names;
-  for (const auto& [name, found] : longer) names.emplace_back(name);
+  for (const auto& [name, found] : prefix_matches) names.emplace_back(name);
   throw UsageError("{} could be any of {}", word, join(names, ", "));
 }
 
 cmdline::Help help_from(const Syntax& syntax) {
   cmdline::Help help{std::string(syntax.usage), std::string(syntax.description)};
-  std::map<Use, Words> others;
+  std::map<Handling, Words> others;
   for (const Flag& flag : syntax.flags) {
-    if (flag.use == Use::needless || flag.use == Use::lacking) {
-      for (const std::string_view one : split(flag.names, ' ')) others[flag.use].emplace_back(one);
+    if (flag.handling == Handling::ignored || flag.handling == Handling::unsupported) {
+      for (const std::string_view aliases : split(flag.names, ' '))
+        others[flag.handling].emplace_back(aliases);
       continue;
     }
     cmdline::Help::Option& option = help.options.emplace_back(cmdline::Help::Option{
         std::string(flag.names), std::string(flag.placeholder),
-        flag.use == Use::read ? std::string(flag.text) : sformat("warpmeter's {}.", flag.text)});
+        flag.handling == Handling::handled ? std::string(flag.text)
+                                           : sformat("The same as warpmeter's {}.", flag.text)});
     const auto choices = split(trim(flag.placeholder, "[]"), '|');
     if (choices.size() > 1) option.choices.assign(choices.begin(), choices.end());
   }
-  for (const auto& [use, names] : others) {
-    help.footer += use == Use::needless ? "Taken, and needless here:\n"
-                                        : "Taken, with a note that warpmeter does not do that:\n";
+  for (const auto& [handling, names] : others) {
+    help.footer += handling == Handling::ignored ? "Accepted, but not needed with warpmeter:\n"
+                                                 : "Not supported, and ignored with a note:\n";
     for (const std::string& line : wrap(join(names, " "), 70)) help.footer += "  " + line + "\n";
   }
   return help;
 }
 
-// "--name=value", "-ovalue" or "-o=value"
+// Splits "--name=value", "-ovalue" or "-o=value".
 std::pair<std::string, std::optional<std::string>> name_and_value(const std::string& word) {
   const std::size_t end = word.starts_with("--") ? word.find('=') : 2;
   if (end >= word.size()) return {word, std::nullopt};
   return {word.substr(0, end), word.substr(word[end] == '=' ? end + 1 : end)};
 }
 
-// For a flag that has a value, and no "=".
-bool takes_next(const Flag& flag, std::string_view name, std::span<const std::string> rest) {
-  if (flag.placeholder == truth) return !rest.empty() && truth_of(rest.front());
+// Whether the next argument is the value of a flag that takes a value but has none attached.
+bool takes_next_argument(const Flag& flag, std::string_view name,
+                         std::span<const std::string> rest) {
+  if (flag.placeholder == optional_bool) return !rest.empty() && parse_bool(rest.front());
   if (rest.empty()) throw UsageError("{} needs a value", name);
   return true;
 }
 
 }  // namespace
 
-bool begins_as(std::string_view name, std::string_view starts) {
-  return std::ranges::any_of(split(starts, ' '),
-                             [&](auto start) { return name.starts_with(start); });
+bool has_any_prefix(std::string_view name, std::string_view prefixes) {
+  return std::ranges::any_of(split(prefixes, ' '),
+                             [&](auto prefix) { return name.starts_with(prefix); });
 }
 
 CommandLine::CommandLine(const Syntax& syntax, const Words& arguments) {
@@ -95,32 +102,34 @@ CommandLine::CommandLine(const Syntax& syntax, const Words& arguments) {
       operands.push_back(*word);
       continue;
     }
-    auto [spelling, value] = name_and_value(*word);
-    if (spelling == "-h" || spelling == "--help") throw help_from(syntax);
-    const auto [flag, name] = find_flag(syntax.flags, spelling);
-    const bool bare = flag->placeholder.empty();
-    if (bare && value) throw UsageError("{} takes no value", name);
-    if (!bare && !value && takes_next(*flag, name, {word + 1, arguments.end()})) value = *++word;
-    take(*flag, name, value.value_or("true"));
+    auto [given_name, value] = name_and_value(*word);
+    if (given_name == "-h" || given_name == "--help") throw help_from(syntax);
+    const auto [flag, name] = find_flag(syntax.flags, given_name);
+    const bool is_switch = flag->placeholder.empty();
+    if (is_switch && value) throw UsageError("{} takes no value", name);
+    if (!is_switch && !value && takes_next_argument(*flag, name, {word + 1, arguments.end()}))
+      value = *++word;
+    record_flag(*flag, name, value.value_or("true"));
   }
   if (word != arguments.end() && *word == "--") ++word;
   operands.insert(operands.end(), word, arguments.end());
 }
 
-void CommandLine::take(const Flag& flag, std::string_view name, const std::string& value) {
+void CommandLine::record_flag(const Flag& flag, std::string_view name, const std::string& value) {
   values_[name].push_back(value);
-  if (flag.use == Use::lacking && !spelled_in(flag.harmless, value)) lack(name, flag.text);
-  if (flag.use != Use::passed) return;
-  own_options.emplace_back(flag.text);
-  if (!flag.placeholder.empty()) own_options.push_back(value);
+  if (flag.handling == Handling::unsupported && !find_ignoring_case(flag.supported_values, value))
+    note_unsupported(name, flag.text);
+  if (flag.handling != Handling::forwarded) return;
+  forwarded_options.emplace_back(flag.text);
+  if (!flag.placeholder.empty()) forwarded_options.push_back(value);
 }
 
 Words CommandLine::values(std::string_view flag) const {
   return has(flag) ? values_.at(flag) : Words{};
 }
 
-std::string CommandLine::value(std::string_view flag, std::string_view otherwise) const {
-  return has(flag) ? values_.at(flag).back() : std::string(otherwise);
+std::string CommandLine::value(std::string_view flag, std::string_view fallback) const {
+  return has(flag) ? values_.at(flag).back() : std::string(fallback);
 }
 
 Words CommandLine::items(std::string_view flag) const {
@@ -131,40 +140,40 @@ Words CommandLine::items(std::string_view flag) const {
   return all;
 }
 
-bool CommandLine::is_on(std::string_view flag, bool otherwise) const {
-  if (!has(flag)) return otherwise;
-  const auto on = truth_of(value(flag));
-  if (!on) throw UsageError("{} is true or false, not '{}'", flag, value(flag));
+bool CommandLine::is_on(std::string_view flag, bool fallback) const {
+  if (!has(flag)) return fallback;
+  const auto on = parse_bool(value(flag));
+  if (!on) throw UsageError("{} must be true or false, not '{}'", flag, value(flag));
   return *on;
 }
 
 std::string CommandLine::choice(std::string_view flag, std::string_view choices) const {
-  const auto chosen = spelled_in(choices, value(flag, split(choices, ' ').front()));
-  if (!chosen) throw UsageError("{} is one of {}; not '{}'", flag, choices, value(flag));
-  return std::string(*chosen);
+  const auto match = find_ignoring_case(choices, value(flag, split(choices, ' ').front()));
+  if (!match) throw UsageError("{} must be one of {}; not '{}'", flag, choices, value(flag));
+  return std::string(*match);
 }
 
-void CommandLine::pass(std::string_view option, std::string_view value) {
-  own_options.emplace_back(option);
-  own_options.emplace_back(value);
+void CommandLine::forward(std::string_view option, std::string_view value) {
+  forwarded_options.emplace_back(option);
+  forwarded_options.emplace_back(value);
 }
 
-Words CommandLine::own_arguments() const {
-  Words words = own_options;
+Words CommandLine::forwarded_arguments() const {
+  Words words = forwarded_options;
   words.emplace_back("--");
   words.insert(words.end(), operands.begin(), operands.end());
   return words;
 }
 
-void CommandLine::lack(std::string_view asked, std::string_view what) {
-  Words& all = lacks_[std::string(what)];
-  if (std::ranges::count(all, asked) == 0) all.emplace_back(asked);
+void CommandLine::note_unsupported(std::string_view request, std::string_view feature) {
+  Words& all = unsupported_[std::string(feature)];
+  if (std::ranges::count(all, request) == 0) all.emplace_back(request);
 }
 
-void CommandLine::write_notes() const {
-  for (const auto& [what, asked] : lacks_)
+void CommandLine::print_notes() const {
+  for (const auto& [feature, requests] : unsupported_)
     terminal::print_message(
-        sformat("going on without {}: warpmeter does not {}.", join(asked, ", "), what));
+        sformat("ignoring {}: warpmeter does not {}.", join(requests, ", "), feature));
 }
 
 }  // namespace warpmeter::compat

@@ -1,4 +1,5 @@
-// Another tool's command line, read by a table of its flags.
+// Parses the command line of an emulated tool (nsys, ncu or nvprof) from a table of its flags, and
+// builds the equivalent options of a warpmeter command.
 #pragma once
 
 #include <algorithm>
@@ -11,69 +12,76 @@
 
 namespace warpmeter::compat {
 
-enum class Use : std::uint8_t {
-  passed,    // `text` is our own option, which gets the value as it is
-  read,      // `text` is its help, and the command asks for its value
-  needless,  // what it asks for happens anyway, or makes no difference here
-  lacking,   // `text` is what we do not do
+using terminal::Terminal;
+
+// How the emulation treats a flag. This also determines the meaning of `Flag::text`.
+enum class Handling : std::uint8_t {
+  forwarded,    // The value goes unchanged to the warpmeter option named by `text`.
+  handled,      // The emulation's code reads the value. `text` is the flag's help.
+  ignored,      // Accepted silently: its effect happens anyway, or makes no difference here.
+  unsupported,  // Accepted with the note "warpmeter does not `text`".
 };
 
-// Whether `name` begins with any of `starts`, which have spaces between.
-bool begins_as(std::string_view name, std::string_view starts);
+// Whether `name` begins with any of the space-separated `prefixes`.
+bool has_any_prefix(std::string_view name, std::string_view prefixes);
 
-// A placeholder for a value that may be left out, and is then true.
-inline constexpr std::string_view truth = "[true|false]";
+// The placeholder of a Boolean flag whose value may be omitted, which means true.
+inline constexpr std::string_view optional_bool = "[true|false]";
 
 struct Flag {
-  std::string_view names;        // "-o,--output". Like flags may share a row, with spaces between.
-  std::string_view placeholder;  // empty if it takes no value
-  Use use = Use::read;
+  // Aliases are comma-separated, as in "-o,--output". Different flags that are treated alike may
+  // share a row, space-separated.
+  std::string_view names;
+  std::string_view placeholder;  // empty if the flag takes no value
+  Handling handling = Handling::handled;
   std::string_view text;
-  std::string_view harmless = "none false off no 0";  // the values that ask for nothing we lack
+  // For an unsupported flag, the space-separated values that need no note.
+  std::string_view supported_values = "none false off no 0";
 };
 
 struct Syntax {
   std::string_view usage;
   std::string_view description;
   std::span<const Flag> flags;
-  bool runs_program = true;  // so its first operand ends the flags
+  bool runs_program = true;  // if so, the first operand ends the flags
 };
 
-// Flags are asked for by their last name. As in NVIDIA's tools, a value may follow "=" or be the
-// next word, and a long name may be cut short while it is clear which is meant.
+// Flags are looked up by their last alias. As in NVIDIA's tools, a value may follow "=" or be the
+// next argument, and a long name may be abbreviated to any unambiguous prefix.
 class CommandLine {
  public:
-  // Throws UsageError, or cmdline::Help if that was asked for.
+  // Throws UsageError, or cmdline::Help for --help.
   CommandLine(const Syntax& syntax, const Words& arguments);
 
   [[nodiscard]] bool has(std::string_view flag) const { return values_.contains(flag); }
   [[nodiscard]] Words values(std::string_view flag) const;
-  // The last that was given.
-  [[nodiscard]] std::string value(std::string_view flag, std::string_view otherwise = {}) const;
-  // Of all its values, between commas.
+  // Returns the flag's last value, or `fallback` if the flag was not given.
+  [[nodiscard]] std::string value(std::string_view flag, std::string_view fallback = {}) const;
+  // Returns the comma-separated items of all the flag's values.
   [[nodiscard]] Words items(std::string_view flag) const;
-  [[nodiscard]] bool is_on(std::string_view flag, bool otherwise = false) const;
-  // One of `choices`, which have spaces between. The first is the default.
+  [[nodiscard]] bool is_on(std::string_view flag, bool fallback = false) const;
+  // Returns the one of the space-separated `choices` that was given, ignoring case. The first
+  // choice is the default. Throws UsageError for any other value.
   [[nodiscard]] std::string choice(std::string_view flag, std::string_view choices) const;
 
-  // Adds to the options of our own command.
-  void pass(std::string_view option, std::string_view value);
-  // Those, and then the operands.
-  [[nodiscard]] Words own_arguments() const;
+  // Appends an option and its value to `forwarded_options`.
+  void forward(std::string_view option, std::string_view value);
+  // Returns the arguments for the warpmeter command: `forwarded_options`, "--" and the operands.
+  [[nodiscard]] Words forwarded_arguments() const;
 
-  // Notes that `asked` is passed over, because warpmeter does not do `what`.
-  void lack(std::string_view asked, std::string_view what);
-  // On standard error, a line for each such thing.
-  void write_notes() const;
+  // Notes that `request` is ignored. `feature` completes the sentence "warpmeter does not ...".
+  void note_unsupported(std::string_view request, std::string_view feature);
+  // Prints a line on standard error for each unsupported feature that was requested.
+  void print_notes() const;
 
   Words operands;
-  Words own_options;
+  Words forwarded_options;
 
  private:
-  void take(const Flag& flag, std::string_view name, const std::string& value);
+  void record_flag(const Flag& flag, std::string_view name, const std::string& value);
 
   std::map<std::string_view, Words> values_;
-  std::map<std::string, Words> lacks_;
+  std::map<std::string, Words> unsupported_;  // the ignored requests, by feature
 };
 
 }  // namespace warpmeter::compat

@@ -9,13 +9,13 @@ namespace warpmeter::compat {
 LogFile::LogFile(const Path& path) {
   file_.reset(std::fopen(path.c_str(), "we"));
   if (!file_) throw SystemError("cannot write", path.native());
-  out_ = terminal::Terminal::of(file_.get());
+  out_ = Terminal::of(file_.get());
 }
 
-LogFile::LogFile(std::FILE* standard_stream) : out_(terminal::Terminal::of(standard_stream)) {}
+LogFile::LogFile(std::FILE* standard_stream) : out_(Terminal::of(standard_stream)) {}
 
 int supervise_without_report(run::RunOptions options, const run::Presenter& present) {
-  // The folder stays if captures were kept in it.
+  // The folder is not removed if it still holds captures after a failure.
   const TemporaryPath scratch([] {
     return create_private_directory(std::filesystem::temp_directory_path() / "warpmeter-");
   });
@@ -23,7 +23,7 @@ int supervise_without_report(run::RunOptions options, const run::Presenter& pres
   for (const std::string name = scratch.path() / "report"; const char letter : name)
     options.output.pattern.append(letter == '%' ? 2 : 1, letter);
   return run::supervise(std::move(options), [&](report::Profile& profile, const Path& report) {
-    // It is elsewhere if the program has removed the scratch folder.
+    // The report is in another folder if the program has removed the scratch folder.
     const TemporaryPath unwanted([&] { return report; });
     present(profile, {});
   });
@@ -43,7 +43,7 @@ void print_format_note(const Path& report) {
 }
 
 int print_version(std::string_view tool, std::string_view version) {
-  terminal::Terminal::of(stdout).line(
+  Terminal::of(stdout).line(
       sformat("Standing in for {} version {}: warpmeter " WARPMETER_VERSION, tool, version));
   return 0;
 }

@@ -1,4 +1,4 @@
-// What the commands that stand in for nsys, ncu and nvprof have in common.
+// Helpers shared by the emulations of nsys, ncu and nvprof.
 #pragma once
 
 #include <memory>
@@ -8,29 +8,31 @@
 
 namespace warpmeter::compat {
 
-// A file that is emptied and printed to, as those tools' logs are.
+using terminal::Terminal;
+
+// An output file or a standard stream. As with those tools' --log-file, a file is truncated.
 class LogFile {
  public:
   explicit LogFile(const Path& path);
   explicit LogFile(std::FILE* standard_stream);
 
-  [[nodiscard]] const terminal::Terminal& out() const { return out_; }
+  [[nodiscard]] const Terminal& out() const { return out_; }
 
  private:
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
-  terminal::Terminal out_;
+  Terminal out_;
 };
 
-// As `supervise`, but the report is thrown away, and `present` is not told its name.
+// Like run::supervise, but the report is temporary, and `present` receives an empty path.
 int supervise_without_report(run::RunOptions options, const run::Presenter& present);
 
-// Those that used CUDA.
+// Returns the processes that used CUDA.
 std::vector<Process> cuda_processes(const report::Profile& profile);
 
-// A report under another tool's extension is still ours.
+// Tells the user that the report is in warpmeter's format, despite its extension.
 void print_format_note(const Path& report);
 
-// In a form that scripts can find the version in. Returns 0.
+// Prints the emulated tool's version in a form that scripts can search for. Returns exit status 0.
 int print_version(std::string_view tool, std::string_view version);
 
 }  // namespace warpmeter::compat

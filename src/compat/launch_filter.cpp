@@ -30,25 +30,26 @@ std::string posix_pattern(std::string_view pattern) {
   return result;
 }
 
-void pass_replay_mode(CommandLine& line) {
+void forward_replay_mode(CommandLine& line) {
   const std::string mode = line.value("--replay-mode", "kernel");
-  if (mode == "application") return line.pass("--replay", "application");
-  if (mode == "disabled") return line.pass("--replay", "none");
-  if (mode != "kernel") line.lack("--replay-mode " + mode, "replay ranges");
+  if (mode == "application") return line.forward("--replay", "application");
+  if (mode == "disabled") return line.forward("--replay", "none");
+  if (mode != "kernel") line.note_unsupported("--replay-mode " + mode, "replay ranges");
 }
 
-void LaunchFilter::read_path(CommandLine& line, std::string_view flag,
-                             std::string (*to_pattern)(std::string_view)) {
-  const std::string path = line.value(flag);
-  const std::size_t second = path.find(':', path.find(':') + 1);
-  const std::size_t last = path.rfind(':');
+void LaunchFilter::parse_kernel_id(CommandLine& line, std::string_view flag,
+                                   std::string (*to_pattern)(std::string_view)) {
+  const std::string id = line.value(flag);
+  const std::size_t second = id.find(':', id.find(':') + 1);
+  const std::size_t last = id.rfind(':');
   if (second >= last)
-    throw UsageError("{} takes CONTEXT:STREAM:NAME:INVOCATION, not '{}'", flag, path);
-  if (second > 1) line.lack(path.substr(0, second), "choose launches by context or stream");
-  const std::string name = path.substr(second + 1, last - second - 1);
+    throw UsageError("{} takes CONTEXT:STREAM:NAME:INVOCATION, not '{}'", flag, id);
+  if (second > 1)
+    line.note_unsupported(id.substr(0, second), "select launches by context or stream");
+  const std::string name = id.substr(second + 1, last - second - 1);
   if (!name.empty()) pattern = to_pattern(name);
 
-  const std::string invocation = path.substr(last + 1);
+  const std::string invocation = id.substr(last + 1);
   const std::int64_t number = parse_integer(invocation).value_or(0);
   if (number > 0 && !name.empty()) {
     skip = std::to_string(number - 1);
@@ -56,14 +57,15 @@ void LaunchFilter::read_path(CommandLine& line, std::string_view flag,
   } else if (!invocation.empty()) {
     count.clear();
     if (number != 1)
-      line.lack("invocation " + invocation, "number each kernel's launches; it takes the first");
+      line.note_unsupported("invocation " + invocation,
+                            "number each kernel's launches, so it selects the first");
   }
 }
 
-void LaunchFilter::pass_to(CommandLine& line) const {
-  if (!pattern.empty()) line.pass("--kernel-name", pattern);
-  if (!skip.empty()) line.pass("--launch-skip", skip);
-  if (!count.empty()) line.pass("--launch-count", count);
+void LaunchFilter::forward_to(CommandLine& line) const {
+  if (!pattern.empty()) line.forward("--kernel-name", pattern);
+  if (!skip.empty()) line.forward("--launch-skip", skip);
+  if (!count.empty()) line.forward("--launch-count", count);
 }
 
 }  // namespace warpmeter::compat

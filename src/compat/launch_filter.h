@@ -1,27 +1,28 @@
-// ncu's and nvprof's ways of choosing launches, as options of `warpmeter run`.
+// Translates ncu's and nvprof's launch filters into options of `warpmeter run`.
 #pragma once
 
 #include "compat/command_line.h"
 
 namespace warpmeter::compat {
 
-// A pattern of ours that matches this name alone.
+// Returns a regular expression that matches exactly this name.
 std::string exact_pattern(std::string_view name);
-// Theirs are Perl's, and ours POSIX's.
+// Converts the Perl syntax that ncu and nvprof accept to the POSIX syntax that warpmeter uses.
 std::string posix_pattern(std::string_view pattern);
 
-// Their --replay-mode.
-void pass_replay_mode(CommandLine& line);
+// Translates ncu's or nvprof's --replay-mode into --replay.
+void forward_replay_mode(CommandLine& line);
 
 struct LaunchFilter {
   std::string pattern;
   std::string skip;
-  std::string count = "all";  // empty for the first of each kernel and shape
+  std::string count = "all";  // empty for the first launch of each kernel and shape
 
-  // From "CONTEXT:STREAM:NAME:INVOCATION", where NAME goes through `to_pattern`.
-  void read_path(CommandLine& line, std::string_view flag,
-                 std::string (*to_pattern)(std::string_view));
-  void pass_to(CommandLine& line) const;
+  // Parses the value of `flag`, "CONTEXT:STREAM:NAME:INVOCATION". `to_pattern` converts NAME to a
+  // regular expression.
+  void parse_kernel_id(CommandLine& line, std::string_view flag,
+                       std::string (*to_pattern)(std::string_view));
+  void forward_to(CommandLine& line) const;
 };
 
 }  // namespace warpmeter::compat

@@ -1,4 +1,5 @@
-// --replay application: the program is run until each chosen launch has had all of its passes.
+// --replay application: the program is run repeatedly, until every selected launch has had all of
+// its passes.
 #pragma once
 
 #include <sys/types.h>
@@ -11,16 +12,18 @@ namespace warpmeter::run {
 
 class ApplicationReplay {
  public:
-  // Makes the folder in which the runs leave what they have learnt, and names it in the settings.
+  // Creates the folder in which each run leaves its results for the next, and stores its path in
+  // the settings.
   explicit ApplicationReplay(RunOptions& options);
 
-  // After each run. If there is to be another, this readies the settings and standard input for it.
+  // Call this after each run. If another run is needed, it updates the settings, rewinds standard
+  // input and returns true.
   bool prepare_another_run(const ProfiledProcess& ended);
 
  private:
   RunOptions& options_;
   TemporaryPath folder_;
-  off_t input_start_;  // negative if standard input cannot be read again
+  off_t input_start_;  // negative if standard input is not seekable
 };
 
 }  // namespace warpmeter::run

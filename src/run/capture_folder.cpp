@@ -52,15 +52,15 @@ std::optional<File> CaptureFolder::receive() {
   return capture;
 }
 
-CaptureFolder::Remains CaptureFolder::remains() const {
-  Remains remains;
+CaptureFolder::RemainingCaptures CaptureFolder::remains() const {
+  RemainingCaptures remains;
   std::set<Path> missing = received_;
   for (const Path& folder : existing_folders()) {
     const std::vector<Path> captures = report::captures_in(folder);
     if (!captures.empty()) remains.folders.push_back(folder);
     for (const Path& capture : captures) missing.erase(capture.filename());
   }
-  remains.whole = missing.empty();
+  remains.complete = missing.empty();
   return remains;
 }
 

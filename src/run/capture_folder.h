@@ -1,4 +1,4 @@
-// The private folder of a run's captures. The program may rename or remove it at any time.
+// The private folder that holds a run's captures. The program may rename or remove it at any time.
 #pragma once
 
 #include <set>
@@ -8,30 +8,30 @@
 
 namespace warpmeter::run {
 
-// It lies beside the report, so that the report's disk is the only one that can fill.
+// The folder is created beside the report, so that only the report's disk can fill up.
 class CaptureFolder {
  public:
   // The captures that are still on disk.
-  struct Remains {
+  struct RemainingCaptures {
     std::vector<Path> folders;
-    bool whole = true;
+    bool complete = true;  // false if a capture that was received has since been removed
   };
 
-  // Throws if nothing can be written there.
+  // Throws SystemError if the report's folder is not writable.
   explicit CaptureFolder(const Path& report);
 
-  // Where it was created. The path is absolute, since the program may change its directory.
+  // The folder's original path. It is absolute, since the program may change its directory.
   [[nodiscard]] const Path& path() const { return created_.path(); }
-  // Where it is now, unless it has been removed.
+  // Follows renames. Returns nullopt if the folder has been removed.
   [[nodiscard]] std::optional<Path> current_path() const;
 
-  // Until this is called, the folder goes when this object or this process does.
+  // Until this is called, the folder is removed when this object is destroyed or warpmeter exits.
   void keep() { created_.keep(); }
   void remove() noexcept;
 
-  // The next capture that a process has handed over, if any.
+  // Returns the next capture whose descriptor a profiled process has sent, if there is one.
   std::optional<File> receive();
-  [[nodiscard]] Remains remains() const;
+  [[nodiscard]] RemainingCaptures remains() const;
 
  private:
   [[nodiscard]] std::vector<Path> existing_folders() const;

@@ -8,7 +8,7 @@
 namespace warpmeter::run {
 namespace {
 
-constexpr std::array hooks{"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"};
+constexpr std::array injection_variables{"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"};
 
 Path find_in_lib(std::string_view name) {
   Path path = executable_path().parent_path().parent_path() / "lib/warpmeter" / name;
@@ -24,20 +24,19 @@ Path find_collector() { return find_in_lib("libwarpmeter-collector.so"); }
 
 Path find_signal_witness() { return find_in_lib("signal-witness"); }
 
-Environment injection(const capture::Settings& settings, const Path& collector) {
+Environment injection_environment(const capture::Settings& settings, const Path& collector) {
   Environment variables = settings.to_environment();
-  for (const char* name : hooks) variables[name] = collector;
+  for (const char* name : injection_variables) variables[name] = collector;
   return variables;
 }
 
 void warn_of_other_injections(const Path& collector) {
-  for (const char* name : hooks) {
+  for (const char* name : injection_variables) {
     if (const auto other = get_nonempty_variable(name); other && *other != collector) {
-      terminal::print_message(
-          sformat("{} names another tool, {}. A process can have only one, so it is left out "
-                  "of this run.",
-                  name, *other),
-          terminal::Style::warning);
+      terminal::print_message(sformat("{} names another tool, {}. Only one tool can be injected, "
+                                      "so that one is left out of this run.",
+                                      name, *other),
+                              terminal::Style::warning);
     }
   }
 }

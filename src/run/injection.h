@@ -1,18 +1,18 @@
-// How the collector gets into a process.
+// Injects the collector into a program through the CUDA driver's and NVTX's injection variables.
 #pragma once
 
 #include "capture/settings.h"
 
 namespace warpmeter::run {
 
-// Throws Error if it is not where this program expects it.
+// Both throw Error if the file is not in ../lib/warpmeter, relative to the executable's folder.
 Path find_collector();
 Path find_signal_witness();
 
-// The variables that load the collector and tell it what to do.
-Environment injection(const capture::Settings& settings, const Path& collector);
+// Returns the environment variables that load the collector and pass it the settings.
+Environment injection_environment(const capture::Settings& settings, const Path& collector);
 
-// Says so if those variables will displace another tool's.
+// Warns if the injection variables are already set for another tool, which will be displaced.
 void warn_of_other_injections(const Path& collector);
 
 }  // namespace warpmeter::run

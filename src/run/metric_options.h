@@ -1,34 +1,41 @@
-// The options of `warpmeter run` that ask for kernel metrics, and where each is to come from.
+// The options of `warpmeter run` that request kernel metrics and select the launches to measure.
 #pragma once
 
 #include "analysis/metrics/requests.h"
 #include "capture/settings.h"
 #include "cmdline/options.h"
+#include "run/metric_plan.h"
 
 namespace warpmeter::run {
 
+// What to do about a metric that --metrics names, if the GPU or --counters rules it out.
+enum class UnavailableMetrics : std::uint8_t {
+  reject,  // The user typed the name, so it is a usage error.
+  skip,    // The name comes from a table of the ncu or nvprof emulation, so the value is missing.
+};
+
 class MetricOptions {
  public:
+  MetricOptions() = default;
+  explicit MetricOptions(UnavailableMetrics unavailable) : unavailable_(unavailable) {}
+
   void add_to(cmdline::Options& options, capture::Settings& settings);
-  // Once they are parsed. Throws UsageError.
+  // Validates the parsed options and completes `settings`. Throws UsageError.
   void apply(capture::Settings& settings);
-  // Before the program starts, has the GPU judge the names that only it knows, and fails if the
-  // counters are insisted on and cannot be had.
-  void try_hardware(const capture::Settings& settings) const;
+  // Call this before the program starts. It throws if the GPU rejects a metric name that warpmeter
+  // does not know, or if hardware counters are required but unavailable.
+  void check_against_gpu(const capture::Settings& settings) const;
 
-  // Between commas, with sets written out.
-  [[nodiscard]] std::string spellings() const;
-
-  // The names are a table's and not the user's, so one that cannot be had is just missing.
-  bool lenient = false;
+  [[nodiscard]] bool requires_hardware() const { return mode_ == CounterMode::hardware; }
+  // The requested metrics, comma-separated, with sets expanded.
+  [[nodiscard]] std::string requested_names() const;
 
  private:
-  enum class Counters : std::uint8_t { automatic, hardware, software };
+  void remove_hardware_requests();
 
-  void divide(capture::Settings& settings) const;
-
-  Words lists_;
-  std::optional<Counters> counters_;
+  UnavailableMetrics unavailable_ = UnavailableMetrics::reject;
+  Words lists_;  // the value of each --metrics
+  std::optional<CounterMode> mode_;
   std::optional<std::uint64_t> skip_;
   bool no_source_ = false;
   analysis::MetricRequests requests_;

@@ -12,8 +12,8 @@
 namespace warpmeter::run {
 namespace {
 
-// `rest` begins after "%q", and is left after the closing brace.
-std::string take_variable(std::string_view& rest) {
+// `rest` begins just after "%q", and is advanced past the closing brace.
+std::string consume_variable(std::string_view& rest) {
   const std::size_t close = rest.find('}');
   if (!rest.starts_with('{') || close == std::string_view::npos) {
     throw UsageError("%q in the output name needs a variable, as in %q{{RANK}}");
@@ -25,22 +25,22 @@ std::string take_variable(std::string_view& rest) {
   return *value;
 }
 
-std::string take_placeholder(std::string_view& rest, int number) {
+std::string consume_placeholder(std::string_view& rest, int number) {
   const std::string_view letter = rest.substr(0, 1);
   rest.remove_prefix(letter.size());
   if (letter == "p") return std::to_string(::getpid());
   if (letter == "h") return host_name();
   if (letter == "n") return std::to_string(number);
   if (letter == "r") return std::to_string(rank_of_this_process().value_or(0));
-  if (letter == "q") return take_variable(rest);
+  if (letter == "q") return consume_variable(rest);
   if (letter == "%") return "%";
   throw UsageError("the output name has %{}, which is none of %p, %h, %n, %r, %q{{VAR}} and %%",
                    letter);
 }
 
-// All ranks get the same command line, so a name that does not tell them apart gets a label. One
-// that a shell has put the rank into does: its last number is the rank.
-std::string labelled(std::string pattern) {
+// All ranks get the same command line, so the host and rank are appended to a name that they would
+// share. If the last number in the name is the rank, a shell has already substituted it.
+std::string with_rank_label(std::string pattern) {
   const auto rank = rank_of_this_process();
   if (!rank || is_only_rank()) return pattern;
   if (contains(pattern, "%r") || contains(pattern, "%p") || contains(pattern, "%q")) return pattern;
@@ -65,7 +65,7 @@ std::string expand_name(std::string_view pattern, int number) {
   for (std::string_view rest = pattern; !rest.empty();) {
     const char next = rest.front();
     rest.remove_prefix(1);
-    name += next == '%' ? take_placeholder(rest, number) : std::string(1, next);
+    name += next == '%' ? consume_placeholder(rest, number) : std::string(1, next);
   }
   if (name.empty() || name.ends_with('/')) {
     throw UsageError("the output name '{}' does not name a file", name);
@@ -80,7 +80,7 @@ Path OutputName::expand(int number) const {
 }
 
 OutputName::OutputName(OutputNaming naming) : naming_(std::move(naming)) {
-  if (naming_.labels_ranks) naming_.pattern = labelled(naming_.pattern);
+  if (naming_.labels_ranks) naming_.pattern = with_rank_label(naming_.pattern);
   path_ = expand(1);
   numbered_ = path_ != expand(2);
   if (path_.parent_path() != expand(2).parent_path()) {

@@ -1,4 +1,4 @@
-// Where a run's report goes: the -o pattern, and the rule that nothing is overwritten unasked.
+// The name of a run's report: expands the -o pattern, and never overwrites a file without -f.
 #pragma once
 
 #include <string>
@@ -12,33 +12,34 @@ struct OutputNaming {
   std::string pattern = "report%n";
   bool replace = false;
   std::string_view extension = report::extension;
-  bool labels_ranks = true;
-  bool temporary = false;  // the report is removed again, so the user is not told where it is
+  bool labels_ranks = true;  // append -HOST-rankN to a name that all ranks would share
+  bool temporary = false;    // the report is removed after use, so the user is not told its path
 
-  // Another tool's script goes on to use the name that the tool would have written.
-  void emulate_tool(std::string_view its_extension) {
-    extension = its_extension;
+  // A script for nsys, ncu or nvprof expects exactly the file name that the tool would write.
+  void emulate_tool(std::string_view tool_extension) {
+    extension = tool_extension;
     labels_ranks = false;
   }
 };
 
-// Fills in %p, %h, %r, %q{VAR}, %%, and `number` for %n. Throws UsageError.
+// Expands %p, %h, %r, %q{VAR} and %%, and replaces %n with `number`. Throws UsageError.
 std::string expand_name(std::string_view pattern, int number = 1);
 
 class OutputName {
  public:
-  // Throws now if the pattern is wrong, or the name is taken or impossible.
+  // Throws if the pattern is invalid, or if the file exists or cannot be created. The user thus
+  // finds out before the program runs.
   explicit OutputName(OutputNaming naming);
 
   [[nodiscard]] const Path& path() const { return path_; }
 
-  // The same name in another folder, where it replaces nothing.
+  // Returns the same file name in a different folder, where -f does not apply.
   [[nodiscard]] OutputName in_folder(const Path& folder) const;
-  // The same, but for the folder that was asked for under its absolute name, where -f still holds.
+  // Like `in_folder`, but `folder` is the absolute path of the requested folder, so -f applies.
   [[nodiscard]] OutputName in_same_folder(const Path& folder) const;
 
-  // Moves the finished report into place and returns its name. That is another one if someone
-  // took this one in the meantime.
+  // Moves the finished report into place and returns its path. If another file has taken the name
+  // in the meantime, the report gets a numbered name.
   [[nodiscard]] Path publish(const Path& finished) const;
 
  private:

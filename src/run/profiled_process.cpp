@@ -15,42 +15,43 @@
 namespace warpmeter::run {
 namespace {
 
-// Replaces the forked process with the program, or sends the reason down `report`.
-[[noreturn]] void become(std::vector<std::string> command, const Environment& added, int report) {
-  for (const auto& [name, value] : added) ::setenv(name.c_str(), value.c_str(), 1);
+// Replaces the forked process with the program. If that fails, it writes errno to `error_socket`.
+[[noreturn]] void exec_program(std::vector<std::string> command,
+                               const Environment& extra_environment, int error_socket) {
+  for (const auto& [name, value] : extra_environment) ::setenv(name.c_str(), value.c_str(), 1);
   const std::vector<char*> arguments = to_argv(command);
   ::execvp(arguments.front(), arguments.data());
   const int code = errno;
-  [[maybe_unused]] const ssize_t sent = ::write(report, &code, sizeof code);
+  [[maybe_unused]] const ssize_t sent = ::write(error_socket, &code, sizeof code);
   ::_exit(127);
 }
 
 }  // namespace
 
-ProfiledProcess::ProfiledProcess(const std::vector<std::string>& command, const Environment& added,
-                                 const Path& witness) {
-  // These are taken once, since a later program of this process would find our own settings.
+ProfiledProcess::ProfiledProcess(const std::vector<std::string>& command,
+                                 const Environment& extra_environment, const Path& witness) {
+  // These are saved only once. By a second run, they would be warpmeter's own signal settings.
   static const sigset_t inherited_mask = block_all_signals();
   static const auto inherited_sigchld = std::signal(SIGCHLD, SIG_DFL);
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   relay_.emplace(witness, command);
 
-  auto [ours, theirs] = socket_pair();
+  auto [parent_end, child_end] = socket_pair();
   pid_ = ::fork();
   if (pid_ < 0) throw SystemError("cannot run", command.front());
   if (pid_ == 0) {
-    // It waits here until the signals that came before it existed have been passed on.
-    ours.close();
+    // The child waits here until the signals that arrived before the fork have been forwarded.
+    parent_end.close();
     char go = 0;
-    if (::read(theirs.get(), &go, 1) != 1) ::_exit(127);
+    if (::read(child_end.get(), &go, 1) != 1) ::_exit(127);
     std::signal(SIGCHLD, inherited_sigchld);
     ::pthread_sigmask(SIG_SETMASK, &inherited_mask, nullptr);
-    become(command, added, theirs.get());
+    exec_program(command, extra_environment, child_end.get());
   }
-  theirs.close();
+  child_end.close();
   relay_->start(pid_);
-  ::send(ours.get(), "", 1, MSG_NOSIGNAL);
-  if (int code = 0; ::read(ours.get(), &code, sizeof code) > 0)
+  ::send(parent_end.get(), "", 1, MSG_NOSIGNAL);
+  if (int code = 0; ::read(parent_end.get(), &code, sizeof code) > 0)
     throw SystemError("cannot run", command.front(), code);
 }
 
@@ -73,7 +74,7 @@ void ProfiledProcess::reap() {
       return;
     }
     if (ended.si_pid == pid_ && !status_) {
-      // The relay is told first: once the program is reaped, another process may get its id.
+      // Notify the relay first: once the program is reaped, another process may reuse its pid.
       relay_->program_ended();
       status_ = ended.si_code == CLD_EXITED ? ExitStatus{ended.si_status, std::nullopt}
                                             : ExitStatus{std::nullopt, ended.si_status};

@@ -1,4 +1,4 @@
-// Runs a program as if the user's shell had, and stays out of the way of its signals.
+// Runs the program as if the user's shell had started it, with the same signal behaviour.
 #pragma once
 
 #include <sys/types.h>
@@ -18,23 +18,23 @@ struct ExitStatus {
   std::optional<int> code;
   std::optional<int> signal;
 
-  // What a shell would put in $?.
+  // The value that a shell would put in $?.
   [[nodiscard]] int shell_status() const { return signal ? 128 + *signal : code.value_or(0); }
 };
 
 // Any thread that exists when this is created must have its signals blocked. From then on this
-// process blocks all signals for good: Ctrl-C ends the program, and its supervisor lives to finish
+// process blocks all signals permanently: Ctrl-C ends the program, and warpmeter survives to finish
 // the report. Several programs may be run, one after another.
 class ProfiledProcess {
  public:
   // `witness` is the path of signal-witness. Throws SystemError if the program cannot be started.
-  ProfiledProcess(const std::vector<std::string>& command, const Environment& added,
+  ProfiledProcess(const std::vector<std::string>& command, const Environment& extra_environment,
                   const Path& witness);
 
   // Waits at most `limit` for a signal or for a process to end.
   void wait(Duration limit);
 
-  // To the program and all that descend from it.
+  // Sends the signal to the program and all its descendants.
   void send(int signal) const;
 
   [[nodiscard]] const std::optional<ExitStatus>& status() const { return status_; }

@@ -1,5 +1,5 @@
-// The files of a run in progress: a private folder of captures, and the report that grows from
-// them.
+// The files of a run in progress: a private folder of captures, and the report into which they are
+// imported while the program runs.
 #pragma once
 
 #include <optional>
@@ -11,12 +11,12 @@
 
 namespace warpmeter::run {
 
-// Every file is held open, so the report is whole even if the program removes the folder.
+// Every file is kept open, so the report is complete even if the program removes the folder.
 class Recording {
  public:
-  // Throws if nothing can be written there.
+  // Throws if the output's folder is not writable.
   Recording(const OutputName& output, MonotonicTime origin,
-            const std::vector<capture::Record>& about_run);
+            const std::vector<capture::Record>& run_records);
 
   [[nodiscard]] const Path& directory() const { return folder_.path(); }
 
@@ -24,24 +24,26 @@ class Recording {
   // is in place.
   void keep_captures() { folder_.keep(); }
 
-  // Imports for at most `limit`. True if there is no more to do for now. It never throws: after a
-  // failure the program must still be supervised, and the captures remain.
-  bool follow(Duration limit);
-  // Whether any process but this one is still writing a capture.
+  // Imports new records for at most `limit`, and returns true if it has caught up. It never throws:
+  // after a failure the program must still be supervised, and the captures remain.
+  bool import_new_records(Duration limit);
+  // Whether any process other than warpmeter is still writing a capture.
   [[nodiscard]] bool others_recording() const;
   [[nodiscard]] bool cuda_used() const { return !import_ || import_->cuda_used(); }
   [[nodiscard]] bool windows_closed() const { return import_ && import_->windows_closed(); }
 
-  void add(const capture::Record& about_run);
+  // Adds a record about the run itself to warpmeter's own capture.
+  void add(const capture::Record& record);
 
-  // If there can be no report, it throws and leaves the captures.
+  // If the report cannot be written, this throws Error and leaves the captures on disk.
   PlacedReport finish();
   void discard() { folder_.remove(); }
-  [[nodiscard]] CaptureFolder::Remains remains() const { return folder_.remains(); }
+  [[nodiscard]] CaptureFolder::RemainingCaptures remains() const { return folder_.remains(); }
 
  private:
   void receive_captures();
-  void attempt(const std::function<void()>& step);
+  // Runs `step`. If it throws, the report is abandoned, and `finish` throws the first such error.
+  void run_guarded(const std::function<void()>& step);
 
   CaptureFolder folder_;
   ReportPlacement placement_;

@@ -9,7 +9,7 @@
 namespace warpmeter::run {
 namespace {
 
-// Empty if there is no such folder.
+// Returns an empty path if the file's folder does not exist.
 Path real_folder_of(const Path& file) {
   std::error_code gone;
   return std::filesystem::canonical(file.has_parent_path() ? file.parent_path() : ".", gone);
@@ -32,7 +32,7 @@ ReportPlacement::ReportPlacement(OutputName output)
       folder_(real_folder_of(output_.path())),
       folder_handle_(::open(folder_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)) {}
 
-// The best comes first. Some of their folders may not exist.
+// The candidates are in order of preference. Some of their folders may not exist.
 std::vector<OutputName> ReportPlacement::candidates() const {
   std::vector<OutputName> names{output_, output_.in_same_folder(folder_)};
   std::error_code gone;
@@ -48,15 +48,15 @@ std::vector<OutputName> ReportPlacement::candidates() const {
 }
 
 PlacedReport ReportPlacement::place(const File& finished) const {
-  const auto describe = [&](const Path& asked, const Path& name) -> PlacedReport {
+  const auto describe = [&](const Path& requested, const Path& name) -> PlacedReport {
     const Path folder = real_folder_of(name);
     if (folder != folder_) {
       return {name, sformat("the folder {} was renamed, removed or made unwritable during the run, "
                             "so the report is {}",
                             folder_.native(), (folder / name.filename()).native())};
     }
-    if (name == asked) return {name, ""};
-    return {name, sformat("{} was taken during the run, so the report is {}", asked.native(),
+    if (name == requested) return {name, ""};
+    return {name, sformat("{} was taken during the run, so the report is {}", requested.native(),
                           name.native())};
   };
   if (std::error_code gone;

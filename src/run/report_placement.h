@@ -1,4 +1,5 @@
-// Puts a finished report in place, or near it if the program has renamed or removed its folder.
+// Moves a finished report to its requested path, or to the nearest writable folder if the program
+// has renamed or removed the requested folder.
 #pragma once
 
 #include "run/output_name.h"
@@ -7,16 +8,16 @@ namespace warpmeter::run {
 
 struct PlacedReport {
   Path path;
-  std::string warning;  // why it is not where it was asked for; empty if it is
+  std::string warning;  // why `path` is not the requested path; empty if it is
 };
 
 class ReportPlacement {
  public:
-  // Notes where the report's folder is, before the program can change that.
+  // Records the location of the report's folder, before the program can change it.
   explicit ReportPlacement(OutputName output);
 
-  // Moves the file if it still has its name, and copies it if not. It creates no folder. Throws if
-  // no folder will take the report.
+  // Renames the file if it is still at its original path, and otherwise copies it from the open
+  // descriptor. No folder is created. Throws Error if none of the candidate folders is writable.
   [[nodiscard]] PlacedReport place(const File& finished) const;
 
  private:

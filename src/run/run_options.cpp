@@ -14,7 +14,7 @@ using capture::Trigger;
 void check_window(capture::Settings& settings) {
   if (!settings.nvtx_ranges.empty()) {
     if (settings.trigger == Trigger::profiler_api) {
-      throw UsageError("--nvtx-capture does not go with --capture-range cudaProfilerApi");
+      throw UsageError("--nvtx-capture cannot be combined with --capture-range cudaProfilerApi");
     }
     settings.trigger = Trigger::nvtx;
   } else if (settings.trigger == Trigger::nvtx) {
@@ -25,17 +25,17 @@ void check_window(capture::Settings& settings) {
 
 }  // namespace
 
-Path checked_cupti(const Path& choice) {
+Path checked_cupti(const Path& path) {
   std::error_code unreadable;
-  if (!std::filesystem::exists(choice, unreadable) || nvidia::cupti_at(choice).empty()) {
-    throw UsageError("there is no CUPTI at {} (from --cupti or WARPMETER_CUPTI)", choice.native());
+  if (!std::filesystem::exists(path, unreadable) || nvidia::cupti_at(path).empty()) {
+    throw UsageError("there is no CUPTI at {} (from --cupti or WARPMETER_CUPTI)", path.native());
   }
-  return std::filesystem::absolute(choice);
+  return std::filesystem::absolute(path);
 }
 
-RunOptions RunOptions::parse(const Words& arguments, bool lenient) {
+RunOptions RunOptions::parse(const Words& arguments, UnavailableMetrics unavailable) {
   RunOptions run;
-  run.metrics.lenient = lenient;
+  run.metrics = MetricOptions(unavailable);
   capture::Settings& settings = run.settings;
   std::optional<Duration> delay;
   std::string cupti = get_nonempty_variable("WARPMETER_CUPTI").value_or("");
@@ -45,24 +45,25 @@ RunOptions RunOptions::parse(const Words& arguments, bool lenient) {
       "Runs PROGRAM and records its CUDA work, and that of the processes it starts. "
       "Prints a summary on standard error, writes a report, and exits with the "
       "program's status.");
-  options.text(
-      "-o,--output", "NAME", run.output.pattern,
-      "Write NAME.wmrep. %p is warpmeter's process id, %h the host, %n the first free "
-      "number, %r the rank, %q{VAR} a variable. The default is report%n. Under mpirun, srun or "
-      "torchrun, a name that all ranks would share gets -HOST-rankN.");
-  options.flag("-f,--force", run.output.replace, "Replace a report of that name.");
+  options.string("-o,--output", "NAME", run.output.pattern,
+                 "Write NAME.wmrep. %p is warpmeter's process id, %h the host, %n the first free "
+                 "number, %r the rank, %q{VAR} an environment variable. The default is report%n. "
+                 "Under mpirun, srun or torchrun, -HOST-rankN is appended to a name that all ranks "
+                 "would share.");
+  options.flag("-f,--force", run.output.replace, "Overwrite an existing report.");
   options.flag("-q,--quiet", run.quiet, "Print only warnings and errors.");
   run.metrics.add_to(options, settings);
   options.flag("--gpu-metrics", run.gpu_metrics,
-               "Put SM, tensor, DRAM and link activity, clocks, power and more on the timeline, "
-               "each from the best source that works.");
-  options.number("--gpu-metrics-frequency", run.gpu_metrics_frequency,
-                 "How often a second the counters are sampled, up to 200000. The default is 10000, "
-                 "and 0 leaves them to others.");
-  options.text("--dcgm", "ADDRESS", run.dcgm,
-               "A running dcgm-exporter, for what the counters and GPM cannot give.");
-  options.time("--delay", delay, "Begin recording after this long: 2, 1.5s, 300ms, 5m.");
-  options.time("--duration", settings.duration, "Record for this long.");
+               "Sample GPU metrics onto the timeline: SM, tensor, DRAM and link activity, clocks, "
+               "power and more. Each comes from the best available source.");
+  options.integer("--gpu-metrics-frequency", run.gpu_metrics_frequency,
+                  "The sampling rate of the hardware counters in Hz, up to 200000. The default is "
+                  "10000, and 0 leaves the counters free for other tools.");
+  options.string("--dcgm", "ADDRESS", run.dcgm,
+                 "The address of a running dcgm-exporter, for the GPU metrics that hardware "
+                 "counters and GPM cannot provide.");
+  options.duration("--delay", delay, "Begin recording after this long: 2, 1.5s, 300ms, 5m.");
+  options.duration("--duration", settings.duration, "Record for this long.");
   options.choice(
       "--capture-range", settings.trigger,
       {{"none", Trigger::none},
@@ -74,24 +75,25 @@ RunOptions RunOptions::parse(const Words& arguments, bool lenient) {
     settings.nvtx_ranges += (settings.nvtx_ranges.empty() ? "" : "\n") + range;
   };
   options.value("-p,--nvtx-capture", "RANGE[@DOMAIN]", add_range,
-                "An NVTX range to record; give it again for more. Implies --capture-range nvtx.");
+                "Record inside this NVTX range. Repeat the option for more ranges. Implies "
+                "--capture-range nvtx.");
   options.choice("--capture-range-end", settings.first_window_only,
                  {{"repeat", false}, {"stop", true}},
-                 "Record every such range (the default), or stop after the first.");
-  const auto take_signal = [&](const std::string& word) {
+                 "Record every capture range (the default), or stop after the first.");
+  const auto parse_signal = [&](const std::string& word) {
     run.kill_signal = signal_named(word);
     if (!run.kill_signal) throw UsageError("--kill takes a signal such as TERM, not '{}'", word);
   };
-  options.value("--kill", "SIGNAL", take_signal,
-                "Send this to the program and its children once --duration has passed, or the one "
-                "capture range has ended.");
+  options.value("--kill", "SIGNAL", parse_signal,
+                "Send this signal to the program and its descendants once --duration has passed, "
+                "or the capture range has ended with --capture-range-end stop.");
   options.suggest({"TERM", "INT", "KILL"});
   options.flag("--all-calls", settings.all_calls,
                "Also record trivial calls such as cudaGetDevice, and which stream or event each "
                "wait was for. This slows PyTorch down.");
-  options.text("--cupti", "PATH", cupti,
-               "Use this CUPTI library, or the one in this folder, and do not search. "
-               "WARPMETER_CUPTI does the same.");
+  options.string("--cupti", "PATH", cupti,
+                 "Use this CUPTI library, or the one in this folder, and do not search. "
+                 "WARPMETER_CUPTI does the same.");
   run.command = options.parse_before_command(arguments);
 
   settings.delay = delay.value_or(Duration{});
@@ -100,8 +102,8 @@ RunOptions RunOptions::parse(const Words& arguments, bool lenient) {
   if (run.kill_signal && !settings.duration && !run.ends_with_range())
     throw UsageError("--kill needs --duration, or a capture range with --capture-range-end stop");
   if (run.gpu_metrics_frequency > 200'000U)
-    throw UsageError("--gpu-metrics-frequency is at most 200000");
-  if (!run.dcgm.empty()) const telemetry::Scraper checked(run.dcgm);
+    throw UsageError("--gpu-metrics-frequency must be at most 200000");
+  if (!run.dcgm.empty()) const telemetry::Scraper validated(run.dcgm);
   run.gpu_metrics |= run.gpu_metrics_frequency || !run.dcgm.empty();
   run.metrics.apply(settings);
   return run;

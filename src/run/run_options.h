@@ -6,12 +6,13 @@
 
 namespace warpmeter::run {
 
-// Throws UsageError unless there is a CUPTI there.
-Path checked_cupti(const Path& choice);
+// Returns `path` as an absolute path. Throws UsageError unless it is, or holds, a CUPTI library.
+Path checked_cupti(const Path& path);
 
 struct RunOptions {
-  // For `lenient`, see MetricOptions.
-  static RunOptions parse(const Words& arguments, bool lenient = false);
+  // Throws UsageError, or cmdline::Help for --help.
+  static RunOptions parse(const Words& arguments,
+                          UnavailableMetrics unavailable = UnavailableMetrics::reject);
 
   Words command;
   OutputNaming output;
@@ -21,12 +22,12 @@ struct RunOptions {
   bool gpu_metrics = false;
   std::optional<std::uint64_t> gpu_metrics_frequency;
   std::string dcgm;
-  capture::Settings settings;  // but for the directory and the origin
+  capture::Settings settings;  // the supervisor adds the directory and the origin
 
   [[nodiscard]] bool ends_with_range() const {
     return settings.trigger != capture::Trigger::none && settings.first_window_only;
   }
-  // The options that limit what is recorded, or nothing.
+  // Returns the options that define the capture window, or an empty string if there are none.
   [[nodiscard]] std::string describe_window() const;
 };
 

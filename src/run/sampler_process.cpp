@@ -18,12 +18,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration sampler_patience = 10s;
-constexpr std::string_view has_begun = "sampling has begun";
-constexpr std::string_view has_ended = "sampling has ended";
-constexpr std::uint64_t usual_frequency = 10'000;
+constexpr Duration sampler_timeout = 10s;
+// The sampler prints these lines to tell `warpmeter run` its state.
+constexpr std::string_view ready_message = "sampling has begun";
+constexpr std::string_view done_message = "sampling has ended";
+constexpr std::uint64_t default_frequency = 10'000;
 
-// The run closes our input when the program has ended, and so does its being killed.
+// The sampler's standard input closes when the program ends, or when `warpmeter run` is killed.
 bool run_ends_by(MonotonicTime deadline) {
   pollfd input{STDIN_FILENO, POLLIN, 0};
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(
@@ -31,9 +32,9 @@ bool run_ends_by(MonotonicTime deadline) {
   return ::poll(&input, 1, static_cast<int>(left.count())) != 0;
 }
 
-void announce(std::string_view news) {
+void send_to_parent(std::string_view message) {
   const auto out = terminal::Terminal::of(stdout);
-  out.line(news);
+  out.line(message);
   out.finish();
 }
 
@@ -41,46 +42,46 @@ void announce(std::string_view news) {
 
 SamplerProcess::SamplerProcess(const RunOptions& options) {
   if (!options.gpu_metrics) return;
-  // Kernels' metrics have the better claim to the counters.
+  // Kernel metrics have priority for the hardware counters.
   const std::uint64_t frequency = options.settings.hardware_metrics.empty()
-                                      ? options.gpu_metrics_frequency.value_or(usual_frequency)
+                                      ? options.gpu_metrics_frequency.value_or(default_frequency)
                                       : 0;
   Environment variables = options.settings.to_environment();
   variables["CUDA_INJECTION64_PATH"] = "";
   try {
-    helper_.emplace(Words{executable_path(), std::string(sampler_name), std::to_string(frequency),
-                          options.dcgm},
-                    variables);
-    output_ = helper_->read(sampler_patience, has_begun);
+    process_.emplace(Words{executable_path(), std::string(sampler_command_name),
+                           std::to_string(frequency), options.dcgm},
+                     variables);
+    output_ = process_->read(sampler_timeout, ready_message);
   } catch (const Error& error) {
     output_ = error.what();
   }
 }
 
 std::optional<Notice> SamplerProcess::finish() {
-  if (!helper_ && output_.empty()) return std::nullopt;
-  if (helper_) {
-    helper_->close_input();
-    output_ += helper_->read(sampler_patience);
-    helper_.reset();
+  if (!process_ && output_.empty()) return std::nullopt;
+  if (process_) {
+    process_->close_input();
+    output_ += process_->read(sampler_timeout);
+    process_.reset();
   }
-  if (contains(output_, has_ended)) return std::nullopt;
-  const std::string_view last_words = split(trim(output_, "\n"), '\n').back();
+  if (contains(output_, done_message)) return std::nullopt;
+  const std::string_view last_line = split(trim(output_, "\n"), '\n').back();
   return make_notice(cause::sampling_failed,
                      sformat("The sampler crashed or hung in the driver. {}",
-                             last_words == has_begun ? "" : last_words));
+                             last_line == ready_message ? "" : last_line));
 }
 
 int sampler_command(const Words& arguments) {
   const auto settings = capture::Settings::from_environment();
   if (!settings || arguments.size() != 2)
-    throw Error("{} is for `warpmeter run` alone", sampler_name);
+    throw Error("{} is an internal command of `warpmeter run`", sampler_command_name);
   // Slurm and systemd signal every process of a job. Sampling ends only when the run does.
   block_all_signals();
-  const MonotonicTime opens = settings->origin + settings->delay;
-  const MonotonicTime closes = opens + settings->duration.value_or(max_time);
-  if (settings->delay > 0s) announce(has_begun);
-  if (settings->delay == 0s || !run_ends_by(opens)) {
+  const MonotonicTime window_start = settings->origin + settings->delay;
+  const MonotonicTime window_end = window_start + settings->duration.value_or(max_time);
+  if (settings->delay > 0s) send_to_parent(ready_message);
+  if (settings->delay == 0s || !run_ends_by(window_start)) {
     const std::int64_t frequency = parse_integer(arguments[0]).value_or(0);
     capture::Writer writer(settings->directory, "gpus", settings->origin);
     telemetry::Sampler sampler(
@@ -90,16 +91,16 @@ int sampler_command(const Words& arguments) {
     if (sampler.holds_counters())
       ::prctl(PR_SET_NAME, doctor::own_holder_name);  // NOLINT(cppcoreguidelines-pro-type-vararg)
     sampler.poll(false);
-    if (settings->delay == 0s) announce(has_begun);
+    if (settings->delay == 0s) send_to_parent(ready_message);
     for (bool last = false; !last;) {
-      last =
-          run_ends_by(std::min(monotonic_now() + telemetry::NvmlNode::activity_period, closes)) ||
-          monotonic_now() >= closes;
+      last = run_ends_by(
+                 std::min(monotonic_now() + telemetry::NvmlNode::activity_period, window_end)) ||
+             monotonic_now() >= window_end;
       sampler.poll(last);
       writer.flush();
     }
   }
-  announce(has_ended);
+  send_to_parent(done_message);
   return 0;
 }
 

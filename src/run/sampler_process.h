@@ -1,5 +1,5 @@
-// `run --gpu-metrics` samples in a process of its own, where a fault in the driver can harm
-// nothing.
+// `run --gpu-metrics` samples GPU metrics in a separate process, so that a crash or hang in the
+// driver costs only the samples.
 #pragma once
 
 #include "base/subprocess.h"
@@ -10,19 +10,19 @@ namespace warpmeter::run {
 
 class SamplerProcess {
  public:
-  // Does nothing unless the options ask for it. Otherwise it returns once sampling has begun.
+  // Starts the sampler if the options request GPU metrics, and waits until it is ready.
   explicit SamplerProcess(const RunOptions& options);
 
-  // Has it write the rest. Gives a notice if it did not end in order.
+  // Tells the sampler to flush and exit. Returns a notice if it did not exit cleanly.
   std::optional<Notice> finish();
 
  private:
-  std::optional<Subprocess> helper_;
+  std::optional<Subprocess> process_;
   std::string output_;
 };
 
-// The command that is its other side. It is not for users.
-inline constexpr std::string_view sampler_name = "sample-gpus";
+// The internal command `sample-gpus FREQUENCY DCGM_ADDRESS` is the sampler process itself.
+inline constexpr std::string_view sampler_command_name = "sample-gpus";
 int sampler_command(const Words& arguments);
 
 }  // namespace warpmeter::run

@@ -1,31 +1,26 @@
-// Counts a kernel whose counts are known, in a child process, before an architecture and a driver
-// are trusted with the user's kernels.
+// The counting self-test. Before the user's kernels are instrumented on a new combination of GPU
+// architecture and driver, a kernel with known counts must be counted correctly there.
+//
+//   self_test          caches the result, and answers the collector's requests for it
+//   self_test_process  runs the kernel in a child process under the collector, and checks the
+//   counts self_test_kernel   is that child process: the kernel's PTX and its expected counts
 #pragma once
 
 #include <optional>
 
 #include "capture/self_test_request.h"
-#include "doctor/trials.h"
 
-namespace warpmeter::run {
+namespace warpmeter::run::self_test {
 
-struct TestTarget {
-  int sm = 0;
-  Path cupti;
-  std::optional<int> ordinal;  // otherwise, the first GPU of that architecture
-};
+// A result is the reason why counting cannot be used, or an empty string if the test passed.
 
-// For the doctor. They keep nothing, and never throw. Tracing may work and have a cause all the
-// same.
-doctor::TrialResult try_tracing(const TestTarget& target);
-doctor::TrialResult try_counting(const TestTarget& target);
+// Returns nullopt if no result is cached for this architecture, driver and warpmeter version.
+std::optional<std::string> cached_result(const capture::SelfTestRequest& request);
 
-// Each gives the reason why nothing can be counted, or an empty text if it can.
-std::optional<std::string> cached_self_test_result(const capture::SelfTestRequest& question);
-// Keeps the verdict, unless the test could not be run at all. Its captures go under `scratch`.
-std::string run_self_test(const capture::SelfTestRequest& question, const Path& scratch);
+// The result is cached, unless the test could not be run at all. Its captures go under `scratch`.
+std::string run_and_cache(const capture::SelfTestRequest& request, const Path& scratch);
 
-// Answers the processes that are waiting to count. It never throws.
-void answer_self_test_requests(const Path& captures);
+// Answers the profiled processes that are waiting for a result before they count. Never throws.
+void answer_requests(const Path& capture_folder);
 
-}  // namespace warpmeter::run
+}  // namespace warpmeter::run::self_test

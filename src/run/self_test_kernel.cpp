@@ -7,13 +7,12 @@
 #include "nvidia/launch_driver.h"
 #include "terminal/terminal.h"
 
-namespace warpmeter::run {
+namespace warpmeter::run::self_test {
 namespace {
 
-using namespace self_test;
-
-// It has a loop that divides warps, a guard, a call, a constant, a variable and strided accesses.
-constexpr const char* source = R"(
+// The kernel has a divergent loop, a predicated store, a call, a constant, a global variable and
+// strided accesses.
+constexpr const char* kernel_ptx = R"(
 .version 6.4
 .target sm_75
 .address_size 64
@@ -75,6 +74,7 @@ Results expected_results() {
   return results;
 }
 
+// Selects the first GPU of architecture `sm` whose ordinal is at least `first`.
 void use_gpu(const nvidia::LaunchDriver& driver, std::int64_t sm, std::int64_t first) {
   int count = 0;
   driver.check(driver.init(0), "start");
@@ -87,7 +87,7 @@ void use_gpu(const nvidia::LaunchDriver& driver, std::int64_t sm, std::int64_t f
 
 }  // namespace
 
-int self_test_kernel_command(const Words& arguments) {
+int kernel_command(const Words& arguments) {
   const nvidia::LaunchDriver driver;
   const auto number = [&](std::size_t at) {
     return parse_integer(at < arguments.size() ? arguments[at] : "").value_or(0);
@@ -96,16 +96,16 @@ int self_test_kernel_command(const Words& arguments) {
   CUmodule module = nullptr;
   CUfunction kernel = nullptr;
   CUdeviceptr address = 0;
-  driver.check(driver.load_module(&module, source), "compile the kernel");
+  driver.check(driver.load_module(&module, kernel_ptx), "compile the kernel");
   driver.check(driver.module_function(&kernel, module, "known_counts"), "load the kernel");
   driver.check(driver.module_variable(&address, nullptr, module, "results"), "find its results");
   Results results{};
-  const bool right = driver.launch(kernel, blocks, 1, 1, block_size, 1, 1, 0, nullptr, nullptr,
-                                   nullptr) == CUDA_SUCCESS &&
-                     driver.download(results.data(), address, sizeof results) == CUDA_SUCCESS &&
-                     results == expected_results();
-  terminal::Terminal::of(stdout).line(right ? right_results : wrong_results);
-  return right ? 0 : 1;
+  const bool correct = driver.launch(kernel, blocks, 1, 1, block_size, 1, 1, 0, nullptr, nullptr,
+                                     nullptr) == CUDA_SUCCESS &&
+                       driver.download(results.data(), address, sizeof results) == CUDA_SUCCESS &&
+                       results == expected_results();
+  terminal::Terminal::of(stdout).line(correct ? correct_results : wrong_results);
+  return correct ? 0 : 1;
 }
 
-}  // namespace warpmeter::run
+}  // namespace warpmeter::run::self_test

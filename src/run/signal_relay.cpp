@@ -17,7 +17,8 @@
 namespace warpmeter::run {
 namespace {
 
-// How long a sender gets to signal the other processes, and how long if it is still busy then.
+// The time that a sender gets to signal the other processes, and the longer time that it gets if it
+// is still running by then.
 constexpr std::chrono::milliseconds sender_grace{50};
 constexpr std::chrono::milliseconds busy_sender_grace{500};
 constexpr int holding_period_ms = 5;
@@ -26,7 +27,7 @@ constexpr int idle_period_ms = 100;
 int number_of(const signalfd_siginfo& signal) { return static_cast<int>(signal.ssi_signo); }
 pid_t sender_of(const signalfd_siginfo& signal) { return static_cast<pid_t>(signal.ssi_pid); }
 
-bool asks_to_end(int signal) {
+bool is_termination_signal(int signal) {
   struct sigaction action{};
   ::sigaction(signal, nullptr, &action);
   return action.sa_handler != SIG_IGN &&
@@ -40,7 +41,7 @@ bool cancels(int later, int earlier) {
          (stops_by_default(later) && earlier == SIGCONT);
 }
 
-void pass_on(pid_t target, const signalfd_siginfo& signal) {
+void forward_signal(pid_t target, const signalfd_siginfo& signal) {
   if (signal.ssi_code == SI_QUEUE) {
     ::sigqueue(target, number_of(signal), std::bit_cast<sigval>(signal.ssi_ptr));
   } else {
@@ -65,17 +66,17 @@ FileDescriptor open_signalfd() {
 
 }  // namespace
 
-void SignalRelay::Witness::hear(WitnessRequest request) {
+void SignalRelay::Witness::collect(WitnessRequest request) {
   for (const signalfd_siginfo& signal : process.ask(request))
     seen.push_back({signal, monotonic_now()});
 }
 
-// Real-time signals queue, so they pair off one to one. Standard signals merge, so one that the
-// witness got accounts for all that we get at about that time. `timeout` relies on that merging: it
-// signals its child and then the whole group.
-bool SignalRelay::Witness::also_got(const signalfd_siginfo& signal) {
+// Real-time signals queue, so they are matched one to one. Standard signals merge, so one that the
+// witness received matches every instance that warpmeter receives at about that time. timeout(1)
+// relies on that merging: it signals its child and then the whole group.
+bool SignalRelay::Witness::also_received(const signalfd_siginfo& signal) {
   const bool queues = number_of(signal) >= SIGRTMIN;
-  const auto same = std::ranges::find_if(seen, [&](const Sighting& other) {
+  const auto same = std::ranges::find_if(seen, [&](const ReceivedSignal& other) {
     return other.signal.ssi_signo == signal.ssi_signo &&
            (!queues || other.signal.ssi_ptr == signal.ssi_ptr);
   });
@@ -92,8 +93,8 @@ SignalRelay::SignalRelay(const Path& witness, const std::vector<std::string>& co
     : signals_(open_signalfd()),
       quit_(::eventfd(0, EFD_CLOEXEC)),
       terminal_(::open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC)),
-      in_group_{{witness, command, SignalWitness::Group::ours}},
-      outside_group_{{witness, command, SignalWitness::Group::its_own}} {
+      in_group_{{witness, command, SignalWitness::Group::inherited}},
+      outside_group_{{witness, command, SignalWitness::Group::separate}} {
   if (!signals_ || !quit_) throw Error("cannot receive signals: too many files are open");
 }
 
@@ -105,7 +106,8 @@ SignalRelay::~SignalRelay() {
 void SignalRelay::start(pid_t program) {
   program_ = program;
   receive();
-  for (const Sighting& early : std::exchange(held_, {})) pass_on(program_, early.signal);
+  for (const ReceivedSignal& early : std::exchange(held_, {}))
+    forward_signal(program_, early.signal);
   thread_ = std::thread([this] { run(); });
 }
 
@@ -116,15 +118,15 @@ void SignalRelay::program_ended() {
   program_ = 0;
   held_.clear();
   for (Witness* witness : {&in_group_, &outside_group_}) {
-    witness->process.dismiss();
+    witness->process.terminate();
     witness->seen.clear();
   }
 }
 
 void SignalRelay::wait_for_signal(Duration limit) {
   std::unique_lock lock(mutex_);
-  signalled_.wait_for(lock, limit, [this] { return has_news_; });
-  has_news_ = false;
+  signalled_.wait_for(lock, limit, [this] { return signal_arrived_; });
+  signal_arrived_ = false;
 }
 
 void SignalRelay::run() {
@@ -142,8 +144,8 @@ void SignalRelay::run() {
     if (sources[0].revents != 0) return;
     if (program_ == 0) {
       receive();
-      // With no program left to stop, Ctrl-Z is for us.
-      for (const Sighting& held : std::exchange(held_, {})) {
+      // With no program left to stop, Ctrl-Z stops warpmeter itself.
+      for (const ReceivedSignal& held : std::exchange(held_, {})) {
         const int signal = number_of(held.signal);
         if (stops_by_default(signal) && has_default_action(signal)) stop_with(signal);
       }
@@ -155,39 +157,39 @@ void SignalRelay::run() {
   }
 }
 
-// What is settled is decided first, and signals are collected after that. So no delay of this
-// thread or of a witness can make a signal seem to have reached one side only.
+// Signals are marked as settled first, and new ones are collected after that. In this order, no
+// delay of this thread or of a witness can make a signal seem to have reached only one of them.
 void SignalRelay::relay() {
   const MonotonicTime now = monotonic_now();
-  for (auto* sightings : {&held_, &in_group_.seen, &outside_group_.seen}) {
-    for (Sighting& sighting : *sightings) {
-      const Duration age = now - sighting.time;
-      sighting.settled = sighting.settled ||
-                         (age >= sender_grace && (sighting.matched || age >= busy_sender_grace ||
-                                                  !is_busy(sender_of(sighting.signal))));
-      if (!sighting.settled) break;
+  for (auto* queue : {&held_, &in_group_.seen, &outside_group_.seen}) {
+    for (ReceivedSignal& entry : *queue) {
+      const Duration age = now - entry.time;
+      entry.settled =
+          entry.settled || (age >= sender_grace && (entry.matched || age >= busy_sender_grace ||
+                                                    !is_busy(sender_of(entry.signal))));
+      if (!entry.settled) break;
     }
   }
-  in_group_.hear();
-  outside_group_.hear();
+  in_group_.collect();
+  outside_group_.collect();
   receive();
   if (is_stopped(program_)) forget_matched();
-  std::deque<Sighting> waiting;
-  for (Sighting& held : held_) {
+  std::deque<ReceivedSignal> waiting;
+  for (ReceivedSignal& held : held_) {
     if (!dispatch(held)) waiting.push_back(held);
   }
   held_ = std::move(waiting);
   for (Witness* witness : {&in_group_, &outside_group_})
-    std::erase_if(witness->seen, [](const Sighting& sighting) { return sighting.settled; });
+    std::erase_if(witness->seen, [](const ReceivedSignal& entry) { return entry.settled; });
 }
 
 void SignalRelay::receive() {
   for (signalfd_siginfo signal{}; ::read(signals_.get(), &signal, sizeof signal) > 0;) {
-    has_news_ = true;
+    signal_arrived_ = true;
     signalled_.notify_all();
     if (!is_for_program(signal)) continue;
-    if (asks_to_end(number_of(signal))) interrupted_ = true;
-    std::erase_if(held_, [&](const Sighting& earlier) {
+    if (is_termination_signal(number_of(signal))) interrupted_ = true;
+    std::erase_if(held_, [&](const ReceivedSignal& earlier) {
       return cancels(number_of(signal), number_of(earlier.signal));
     });
     held_.push_back({signal, monotonic_now()});
@@ -195,38 +197,38 @@ void SignalRelay::receive() {
 }
 
 bool SignalRelay::is_for_program(const signalfd_siginfo& signal) const {
-  // From the kernel, these two are about our own children and our own CPU time.
+  // When the kernel sends SIGCHLD or SIGXCPU, it is about warpmeter's own children or CPU time.
   if (signal.ssi_code > 0) return number_of(signal) != SIGCHLD && number_of(signal) != SIGXCPU;
-  // What the program sends to its parent is not meant to come back.
+  // A signal that the program sends to its parent must not be sent back to the program.
   const pid_t sender = sender_of(signal);
   return sender == 0 ||
          (sender != program_ && sender != ::getpid() && sender != outside_group_.process.pid());
 }
 
-bool SignalRelay::dispatch(Sighting& held) {
+bool SignalRelay::dispatch(ReceivedSignal& held) {
   const signalfd_siginfo& signal = held.signal;
   if (::getpgid(program_) == ::getpgrp()) {
-    if (in_group_.also_got(signal)) return true;
+    if (in_group_.also_received(signal)) return true;
     const bool from_terminal = signal.ssi_code == SI_KERNEL && number_of(signal) != SIGHUP;
-    if (!in_group_.process.present() && from_terminal) return true;
-    if (held.settled) pass_on(program_, signal);
+    if (!in_group_.process.is_running() && from_terminal) return true;
+    if (held.settled) forward_signal(program_, signal);
     return held.settled;
   }
-  if (outside_group_.also_got(signal)) return true;
-  held.matched = held.matched || in_group_.also_got(signal);
+  if (outside_group_.also_received(signal)) return true;
+  held.matched = held.matched || in_group_.also_received(signal);
   if (!held.settled) return false;
   const bool sent_to_group = held.matched;
   if (sent_to_group && program_leads_job()) {
     if (number_of(signal) == SIGCONT) lend_terminal();
-    pass_on(-program_, signal);
+    forward_signal(-program_, signal);
   } else if (!sent_to_group || signal.ssi_code != SI_KERNEL) {
-    pass_on(program_, signal);
+    forward_signal(program_, signal);
   }
   return true;
 }
 
-// Without us the program would lead the shell's job, and setpgid(0, 0), which `timeout` calls,
-// would change nothing. So its new group is due the job's signals and its terminal.
+// Without warpmeter the program would lead the shell's job, and setpgid(0, 0), which timeout(1)
+// calls, would change nothing. So the program's new group must get the job's signals and terminal.
 bool SignalRelay::program_leads_job() const {
   return ::getpgrp() == ::getpid() && ::getpgid(program_) == program_;
 }
@@ -234,32 +236,32 @@ bool SignalRelay::program_leads_job() const {
 void SignalRelay::lend_terminal() {
   if (!terminal_ || !program_leads_job() || ::tcgetpgrp(terminal_.get()) != ::getpgrp()) return;
   if (::tcsetpgrp(terminal_.get(), program_) != 0) return;
-  // Some of the group may have been stopped already, for using the terminal from the background.
+  // Members of the group may already have been stopped for using the terminal from the background.
   if (!std::exchange(terminal_lent_, true) &&
       std::ranges::any_of(process_tree(program_), is_stopped)) {
     ::kill(-program_, SIGCONT);
   }
 }
 
-// Our parent sees only us, so we stop when the program does. If the program alone is continued or
-// killed, a witness continues us.
+// The shell sees only warpmeter, so warpmeter stops when the program does. If only the program is
+// then continued or killed, a witness continues warpmeter.
 void SignalRelay::mirror_stop() {
   siginfo_t stop{};
   ::waitid(P_PID, program_, &stop, WSTOPPED | WNOHANG | WNOWAIT);
   if (stop.si_pid == 0) return;
-  outside_group_.hear({.stopped_program = program_});
-  // Stopping would discard a SIGCONT that has come meanwhile.
+  outside_group_.collect({.stopped_program = program_});
+  // Stopping would discard a SIGCONT that has arrived in the meantime.
   receive();
   if (!held_.empty()) return;
   forget_matched();
   stop_with(stop.si_status);
-  outside_group_.hear();
+  outside_group_.collect();
 }
 
 // A signal from before a stop does not merge with one after it. Each stop needs its own SIGCONT.
 void SignalRelay::forget_matched() {
   for (Witness* witness : {&in_group_, &outside_group_})
-    std::erase_if(witness->seen, [](const Sighting& sighting) { return sighting.matched; });
+    std::erase_if(witness->seen, [](const ReceivedSignal& entry) { return entry.matched; });
 }
 
 }  // namespace warpmeter::run

@@ -24,36 +24,36 @@ std::pair<FileDescriptor, FileDescriptor> socket_pair() {
 
 SignalWitness::SignalWitness(const Path& executable, const std::vector<std::string>& command,
                              Group group) {
-  // The name has no path, or `pkill -f warpmeter` would match it.
+  // argv[0] omits the folder, or `pkill -f warpmeter` would match it.
   std::vector<std::string> words{executable.filename()};
   words.insert(words.end(), command.begin(), command.end());
   const std::vector<char*> arguments = to_argv(words);
 
-  auto [ours, theirs] = socket_pair();
+  auto [parent_end, child_end] = socket_pair();
   posix_spawn_file_actions_t actions{};
   ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDIN_FILENO);
+  ::posix_spawn_file_actions_adddup2(&actions, child_end.get(), STDIN_FILENO);
   posix_spawnattr_t attributes{};
   ::posix_spawnattr_init(&attributes);
-  if (group == Group::its_own) ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  if (group == Group::separate) ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
   const int failure =
       ::posix_spawn(&pid_, executable.c_str(), &actions, &attributes, arguments.data(), environ);
   ::posix_spawnattr_destroy(&attributes);
   ::posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) throw Error("cannot run {}: {}", executable.native(), error_text(failure));
-  socket_ = std::move(ours);
+  socket_ = std::move(parent_end);
 }
 
 std::vector<signalfd_siginfo> SignalWitness::ask(WitnessRequest request) {
-  constexpr int patience_ms = 100;
-  constexpr int most_waits = 50;
+  constexpr int timeout_ms = 100;
+  constexpr int max_waits = 50;
   std::vector<signalfd_siginfo> signals;
   if (::send(socket_.get(), &request, sizeof request, MSG_NOSIGNAL | MSG_DONTWAIT) > 0)
     ++unanswered_;
-  for (int waits = 0; socket_ && waits < most_waits;) {
+  for (int waits = 0; socket_ && waits < max_waits;) {
     pollfd report{socket_.get(), POLLIN, 0};
     signalfd_siginfo signal{};
-    if (::poll(&report, 1, unanswered_ > 0 ? patience_ms : 0) <= 0) {
+    if (::poll(&report, 1, unanswered_ > 0 ? timeout_ms : 0) <= 0) {
       if (unanswered_ == 0) break;
       // SIGSTOP may have gone to the whole job, and SIGCONT to warpmeter alone.
       if (is_stopped(pid_)) ::kill(pid_, SIGCONT);
@@ -69,8 +69,8 @@ std::vector<signalfd_siginfo> SignalWitness::ask(WitnessRequest request) {
   return signals;
 }
 
-void SignalWitness::dismiss() {
-  // A witness that was killed has closed its socket. It may have been reaped, and its id reused.
+void SignalWitness::terminate() {
+  // A witness that was killed has closed its socket. It may have been reaped, and its pid reused.
   if (pollfd end{socket_.get(), 0, 0}; socket_ && ::poll(&end, 1, 0) == 0) {
     ::kill(pid_, SIGKILL);
     ::waitpid(pid_, nullptr, 0);

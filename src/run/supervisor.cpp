@@ -21,12 +21,13 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration poll_period = 50ms;
-// How long processes that outlive the program get to show that they use CUDA, or to obey a signal.
-constexpr Duration straggler_patience = 2s;
-// How long the collector gets to write the last of a window before --kill.
+// How long to wait for a process that outlives the program to start using CUDA, or to exit after an
+// interrupt.
+constexpr Duration orphan_timeout = 2s;
+// How long the collector gets to flush the end of the capture window before --kill takes effect.
 constexpr Duration kill_grace = 1s;
 
-// The only variables that a report holds. docs/report-format.md lists them too.
+// The only environment variables stored in a report. docs/report-format.md lists them too.
 constexpr std::array kept_variables{"CUDA_VISIBLE_DEVICES", "CUDA_LAUNCH_BLOCKING",
                                     "CUDA_MODULE_LOADING",  "RANK",
                                     "LOCAL_RANK",           "WORLD_SIZE",
@@ -39,7 +40,7 @@ std::vector<capture::Record> describe_run(const RunOptions& options) {
                                            .host = host_name(),
                                            .version = WARPMETER_VERSION,
                                            .window = options.describe_window(),
-                                           .metrics = options.metrics.spellings()}};
+                                           .metrics = options.metrics.requested_names()}};
   for (const char* name : kept_variables) {
     if (const auto value = get_variable(name))
       records.emplace_back(EnvironmentVariable{name, *value});
@@ -47,37 +48,39 @@ std::vector<capture::Record> describe_run(const RunOptions& options) {
   return records;
 }
 
-// True if there is no more to do for now.
-bool attend(Recording& recording) {
-  answer_self_test_requests(recording.directory());
+// Answers self-test requests and imports new records. Returns true if the import has caught up.
+bool poll_recording(Recording& recording) {
+  self_test::answer_requests(recording.directory());
   if (const auto spare = capture::existing_spare_folder(recording.directory()))
-    answer_self_test_requests(*spare);
-  return recording.follow(poll_period);
+    self_test::answer_requests(*spare);
+  return recording.import_new_records(poll_period);
 }
 
 void wait_for_program(ProfiledProcess& child, Recording& recording, const RunOptions& options) {
   const capture::Settings& settings = options.settings;
   std::optional<int> signal = options.kill_signal;
-  MonotonicTime over = settings.duration ? settings.origin + settings.delay + *settings.duration
-                                         : MonotonicTime::max();
+  MonotonicTime window_end = settings.duration
+                                 ? settings.origin + settings.delay + *settings.duration
+                                 : MonotonicTime::max();
   while (!child.status()) {
-    child.wait(attend(recording) ? poll_period : Duration{});
+    child.wait(poll_recording(recording) ? poll_period : Duration{});
     if (options.ends_with_range() && recording.windows_closed())
-      over = std::min(over, monotonic_now());
-    if (signal && monotonic_now() - kill_grace >= over) child.send(*std::exchange(signal, {}));
+      window_end = std::min(window_end, monotonic_now());
+    if (signal && monotonic_now() - kill_grace >= window_end)
+      child.send(*std::exchange(signal, {}));
   }
 }
 
 // A launcher may exit and leave the real work running.
-void wait_for_stragglers(ProfiledProcess& child, Recording& recording, bool quiet) {
+void wait_for_orphans(ProfiledProcess& child, Recording& recording, bool quiet) {
   const terminal::Progress progress(
       "waiting for processes that the program left running (Ctrl-C stops)", !quiet);
-  MonotonicTime deadline = monotonic_now() + straggler_patience;
+  MonotonicTime deadline = monotonic_now() + orphan_timeout;
   while (true) {
-    const bool caught_up = attend(recording);
-    const bool recording_on = recording.others_recording();
-    if (!child.has_orphans() && !recording_on) return;
-    if (recording_on && !child.interrupted()) deadline = monotonic_now() + straggler_patience;
+    const bool caught_up = poll_recording(recording);
+    const bool still_recording = recording.others_recording();
+    if (!child.has_orphans() && !still_recording) return;
+    if (still_recording && !child.interrupted()) deadline = monotonic_now() + orphan_timeout;
     if (monotonic_now() >= deadline) return;
     child.wait(caught_up ? poll_period : Duration{});
   }
@@ -92,26 +95,26 @@ void add_no_cuda_notice(const ProfiledProcess& child, Recording& recording) {
   recording.add(notice);
 }
 
-// Says truly how much of the recording is left, now that there can be no report.
-void tell_of_remains(const Error& error, const CaptureFolder::Remains& remains) {
+// Explains why no report could be written, and how much of the recording is left in the captures.
+void print_report_failure(const Error& error, const CaptureFolder::RemainingCaptures& remains) {
   std::string text = sformat("{}. ", error.what());
   if (remains.folders.empty()) {
     text += "Nothing is kept, because the captures were removed during the run.";
   } else {
-    text += remains.whole ? "What was recorded is kept"
-                          : "Some captures were removed during the run, and the rest is kept";
+    text += remains.complete ? "What was recorded is kept"
+                             : "Some captures were removed during the run, and the rest is kept";
     text += sformat(": `warpmeter stats {}` reads it.",
                     shell_join(Words(remains.folders.begin(), remains.folders.end())));
   }
   terminal::print_message(text, terminal::Style::error);
 }
 
-// Returns the report's name, or nothing if there can be no report.
-std::optional<Path> conclude(const ProfiledProcess& child, Recording& recording, const RunEnd& end,
-                             const RunOptions& options) {
+// Returns the report's path, or nullopt if no report could be written.
+std::optional<Path> finish_report(const ProfiledProcess& child, Recording& recording,
+                                  const RunEnd& end, const RunOptions& options) {
   try {
     std::optional<terminal::Progress> progress(std::in_place, "writing the report", !options.quiet);
-    while (!recording.follow(poll_period)) {
+    while (!recording.import_new_records(poll_period)) {
     }
     if (!recording.cuda_used()) add_no_cuda_notice(child, recording);
     recording.add(end);
@@ -121,12 +124,12 @@ std::optional<Path> conclude(const ProfiledProcess& child, Recording& recording,
       terminal::print_message(report.warning, terminal::Style::warning);
     return report.path;
   } catch (const Error& error) {
-    tell_of_remains(error, recording.remains());
+    print_report_failure(error, recording.remains());
     return std::nullopt;
   }
 }
 
-// Returns the exit status, or nothing if the program is to be run again.
+// Returns the exit status, or nullopt if application replay needs another run of the program.
 std::optional<int> run_once(RunOptions& options, const OutputName& output, const Presenter& present,
                             std::optional<ApplicationReplay>& replay) {
   const Path collector = find_collector();
@@ -139,7 +142,7 @@ std::optional<int> run_once(RunOptions& options, const OutputName& output, const
   SamplerProcess sampler(options);
   std::optional<ProfiledProcess> child;
   try {
-    child.emplace(options.command, injection(options.settings, collector), witness);
+    child.emplace(options.command, injection_environment(options.settings, collector), witness);
   } catch (const SystemError& error) {
     terminal::print_message(error.what(), terminal::Style::error);
     return error.code() == ENOENT ? 127 : 126;
@@ -149,23 +152,24 @@ std::optional<int> run_once(RunOptions& options, const OutputName& output, const
   const ExitStatus status = *child->status();
   const RunEnd end{instant_now(origin), status.code, status.signal};
 
-  // From here on, no failure of ours may change the exit status, unless that was asked for.
+  // From here on, a failure in warpmeter must not change the exit status, except under
+  // --counters hardware.
   try {
     if (const auto notice = sampler.finish()) recording.add(*notice);
-    wait_for_stragglers(*child, recording, options.quiet);
+    wait_for_orphans(*child, recording, options.quiet);
     if (replay && replay->prepare_another_run(*child)) {
       recording.discard();
       return std::nullopt;
     }
-    const std::optional<Path> report = conclude(*child, recording, end, options);
+    const std::optional<Path> report = finish_report(*child, recording, end, options);
     const std::vector<Path> sources = report ? std::vector{*report} : recording.remains().folders;
-    // A summary of one folder would pass for that of the whole run.
-    if (sources.size() != 1 || (!report && !recording.remains().whole))
+    // A summary of only some of the captures would be mistaken for a summary of the whole run.
+    if (sources.size() != 1 || (!report && !recording.remains().complete))
       return status.shell_status();
     report::Profile profile(readers::open_file(sources.front()));
     present(profile, report.value_or(Path{}));
-    // The counters were insisted on, and gave nothing.
-    if (!options.settings.fall_back && status.shell_status() == 0 &&
+    // Hardware counters were required, but measured nothing.
+    if (options.metrics.requires_hardware() && status.shell_status() == 0 &&
         !profile.all<MeasuredLaunch>().empty() && profile.all<Measurement>().empty())
       return 1;
   } catch (const std::exception& error) {
@@ -178,7 +182,7 @@ std::optional<int> run_once(RunOptions& options, const OutputName& output, const
 
 int supervise(RunOptions options, const Presenter& present) {
   const OutputName output(options.output);
-  options.metrics.try_hardware(options.settings);
+  options.metrics.check_against_gpu(options.settings);
   std::optional<ApplicationReplay> replay;
   if (options.settings.replay == capture::Replay::application) replay.emplace(options);
   for (;;) {

@@ -1,4 +1,4 @@
-// Runs a program under the collector, from its start to its report.
+// Runs a program under the collector, and writes its report.
 #pragma once
 
 #include <functional>
@@ -8,10 +8,11 @@
 
 namespace warpmeter::run {
 
-// `report` is empty if none could be written, and the profile is then that of the captures.
+// Prints the results of a run. If no report could be written, `report` is empty and `profile` is
+// read from the captures.
 using Presenter = std::function<void(report::Profile& profile, const Path& report)>;
 
-// Returns the exit status, which no failure of `present` changes.
+// Returns the exit status for warpmeter. An exception from `present` does not change that status.
 int supervise(RunOptions options, const Presenter& present);
 
 }  // namespace warpmeter::run

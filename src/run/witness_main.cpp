@@ -1,5 +1,5 @@
-// signal-witness: reports each signal that it gets to `warpmeter run`, and ends when that does.
-// base/signal_witness.h has the protocol. Its arguments are there only for `pkill -f` to match.
+// signal-witness: reports each signal that it receives to `warpmeter run`, and exits with it.
+// signal_witness.h describes the protocol. The arguments exist only for `pkill -f` to match.
 
 #include <poll.h>
 #include <sys/socket.h>

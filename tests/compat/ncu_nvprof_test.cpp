@@ -9,17 +9,17 @@ namespace {
 using testing::ContainsRegex;
 using testing::HasSubstr;
 
-class OtherTools : public Counting {
+class Emulation : public Counting {
  protected:
-  Outcome launch(const std::string& tool, const std::string& steps) {
-    Outcome run = shell(sformat("TMPDIR=$PWD warpmeter {} launcher \"$CUBIN\" {}", tool, steps));
+  Outcome launch(const std::string& tool, const std::string& actions) {
+    Outcome run = shell(sformat("TMPDIR=$PWD warpmeter {} launcher \"$CUBIN\" {}", tool, actions));
     EXPECT_EQ(run.status, 0) << run.err;
     return run;
   }
 
-  // The kernel and the blocks of each launch that ncu takes with these flags.
-  std::string taken(const std::string& flags, const std::string& steps) {
-    write("out", launch("ncu --csv --metrics launch__grid_size " + flags, steps).out);
+  // Returns the kernel and grid size of each launch that ncu selects with these flags.
+  std::string selected_launches(const std::string& flags, const std::string& actions) {
+    write("out", launch("ncu --csv --metrics launch__grid_size " + flags, actions).out);
     return shell(R"(grep '^"[0-9]' out | cut -d'"' -f10,30 | tr '"\n' ': ')").out;
   }
 
@@ -34,14 +34,14 @@ class OtherTools : public Counting {
   }
 };
 
-using Ncu = OtherTools;
-using Nvprof = OtherTools;
+using Ncu = Emulation;
+using Nvprof = Emulation;
 
-TEST_F(OtherTools, PublicLinesForNsys) { EXPECT_EQ(public_lines_of("nsys"), "19 work\n"); }
-TEST_F(OtherTools, PublicLinesForNcu) { EXPECT_EQ(public_lines_of("ncu"), "13 work\n"); }
-TEST_F(OtherTools, PublicLinesForNvprof) { EXPECT_EQ(public_lines_of("nvprof"), "13 work\n"); }
+TEST_F(Emulation, PublicLinesForNsys) { EXPECT_EQ(public_lines_of("nsys"), "19 work\n"); }
+TEST_F(Emulation, PublicLinesForNcu) { EXPECT_EQ(public_lines_of("ncu"), "13 work\n"); }
+TEST_F(Emulation, PublicLinesForNvprof) { EXPECT_EQ(public_lines_of("nvprof"), "13 work\n"); }
 
-TEST_F(Ncu, NamedMetricsAreSetAsNcuSetsThemAndNoFileIsLeft) {
+TEST_F(Ncu, NamedMetricsAreFormattedAsInNcuAndNoFileIsLeft) {
   SKIP_WITHOUT_COUNTERS();
   const Outcome run = launch("ncu --metrics smsp__inst_executed,dram__bytes_read.sum", "$A");
   EXPECT_THAT(run.out, testing::EndsWith(R"(] launcher@127.0.0.1
@@ -58,7 +58,7 @@ TEST_F(Ncu, NamedMetricsAreSetAsNcuSetsThemAndNoFileIsLeft) {
   EXPECT_THAT(listing(), testing::ElementsAre("cache"));
 }
 
-TEST_F(Ncu, WithTheCountersHeldItCountsAndSaysWhatIsMissing) {
+TEST_F(Ncu, FallsBackToProbesWhenAnotherProcessHoldsTheCounters) {
   SKIP_WITHOUT_COUNTERS();
   EXPECT_THAT(launch("ncu", "$A").out, ContainsRegex("Duration +us +2.50\n"));
   variables["FAKE_COUNTERS"] = "26";
@@ -83,21 +83,23 @@ TEST_F(Ncu, BothKindsOfCsvReadBack) {
   }
 }
 
-TEST_F(Ncu, LaunchesAreChosenByItsRules) {
-  const std::string steps =
+TEST_F(Ncu, LaunchesAreSelectedByNcusRules) {
+  const std::string actions =
       "$A blocks=2 push=a $A pop blocks=3 profiler=on $B profiler=off push=b $A pop";
-  EXPECT_EQ(taken("", "$A $A"), "triad(Arrays):1 triad(Arrays):1 ");
-  EXPECT_EQ(taken("-k tri", steps), "");
-  EXPECT_EQ(taken("-k regex:Arrays", steps), "");
-  EXPECT_EQ(taken("-k 'regex:\\d(?:Arrays)' --kernel-name-base mangled -s2 -c 1", steps),
-            "stencil(Arrays):3 ");
-  EXPECT_EQ(taken("--kernel-id ::triad:2 --print-kernel-base function", steps), "triad:2 ");
-  EXPECT_EQ(taken("--nvtx --nvtx-include a/ --nvtx-include '[b]'", steps),
+  EXPECT_EQ(selected_launches("", "$A $A"), "triad(Arrays):1 triad(Arrays):1 ");
+  EXPECT_EQ(selected_launches("-k tri", actions), "");
+  EXPECT_EQ(selected_launches("-k regex:Arrays", actions), "");
+  EXPECT_EQ(
+      selected_launches("-k 'regex:\\d(?:Arrays)' --kernel-name-base mangled -s2 -c 1", actions),
+      "stencil(Arrays):3 ");
+  EXPECT_EQ(selected_launches("--kernel-id ::triad:2 --print-kernel-base function", actions),
+            "triad:2 ");
+  EXPECT_EQ(selected_launches("--nvtx --nvtx-include a/ --nvtx-include '[b]'", actions),
             "triad(Arrays):2 triad(Arrays):3 ");
-  EXPECT_EQ(taken("--profile-from-start no", steps), "stencil(Arrays):3 ");
+  EXPECT_EQ(selected_launches("--profile-from-start no", actions), "stencil(Arrays):3 ");
 }
 
-TEST_F(Ncu, AReportPrintsAsItsRunWould) {
+TEST_F(Ncu, AnImportedReportPrintsTheSameAsItsRun) {
   const std::string direct = launch("ncu --section Occupancy -o a --page details", "$A").out;
   const std::string imported = shell("warpmeter ncu -i a.ncu-rep").out;
   EXPECT_THAT(imported, HasSubstr("Section: Occupancy"));
@@ -106,7 +108,7 @@ TEST_F(Ncu, AReportPrintsAsItsRunWould) {
   EXPECT_EQ(shell("warpmeter ncu --section Nonsense true").status, 2);
 }
 
-TEST_F(Ncu, ASummaryGivesTheSpread) {
+TEST_F(Ncu, ASummaryGivesTheMinimumMaximumAndMean) {
   variables["FAKE_COUNTERS"] = "26";
   EXPECT_THAT(
       launch("ncu --metrics inst_fp_32 --print-summary per-kernel", "$A $B $A").out,
@@ -116,7 +118,7 @@ TEST_F(Ncu, ASummaryGivesTheSpread) {
 TEST_F(Nvprof, MetricsAreGivenForEveryLaunchOfEachKernel) {
   const Outcome run =
       launch("nvprof --metrics inst_fp_32,branch_efficiency,ldst_issued", "$A blocks=4 $A");
-  EXPECT_THAT(run.err, HasSubstr("going on without ldst_issued"));
+  EXPECT_THAT(run.err, HasSubstr("ignoring ldst_issued"));
   EXPECT_THAT(run.err, testing::EndsWith(R"text(== Metric result:
 Invocations                               Metric Name                        Metric Description         Min         Max         Avg
 Device "Stand-in GPU (0)"
@@ -134,7 +136,7 @@ Device "Stand-in GPU (0)"
   EXPECT_THAT(typo.err, HasSubstr("the nearest is inst_fp_32"));
 }
 
-TEST_F(Nvprof, TheSummaryAndTheTraceAreSetAsNvprofSetsThem) {
+TEST_F(Nvprof, TheSummaryAndTheTraceAreFormattedAsInNvprof) {
   const std::string file = in_repository("tests/fixtures/foreign/nvprof_trace.csv");
   const auto print = [&](const std::string& flags) {
     return shell(sformat("warpmeter nvprof -i {} {}", shell_quote(file), flags)).err;

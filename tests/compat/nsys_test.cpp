@@ -24,7 +24,7 @@ class Nsys : public WithFakes {
   }
 };
 
-TEST_F(Nsys, ProfileWritesTheFilesThatAScriptGoesOnToUse) {
+TEST_F(Nsys, ProfileWritesTheFilesThatScriptsExpect) {
   EXPECT_THAT(nsys("profile --stats=true -o run actor launch sync print=hello"),
               testing::AllOf(testing::StartsWith("hello\n"), HasSubstr("void actor::tiny<7>(int*)"),
                              testing::EndsWith(sformat("Generated:\n\t{0}.nsys-rep\n\t{0}.sqlite\n",
@@ -46,16 +46,16 @@ TEST_F(Nsys, NothingIsReplacedUnlessForced) {
   EXPECT_EQ(query("SELECT count(*) FROM CUPTI_ACTIVITY_KIND_KERNEL", "run.sqlite"), "1");
 }
 
-TEST_F(Nsys, WhatWeDoNotDoGetsOneNoteAndWhatNsysLacksIsAnError) {
+TEST_F(Nsys, UnsupportedFlagsGetOneNoteAndInvalidFlagsAreErrors) {
   const Outcome run =
       shell("warpmeter nsys profile -s cpu --cpuctxsw=process-tree -b none actor exit=3");
   EXPECT_EQ(run.status, 3);
-  EXPECT_THAT(run.err, testing::StartsWith("warpmeter: going on without --sample, --cpuctxsw: "
+  EXPECT_THAT(run.err, testing::StartsWith("warpmeter: ignoring --sample, --cpuctxsw: "
                                            "warpmeter does not sample the CPU.\n\n"));
   for (const auto& [flags, message] : {std::pair{"--nonsense", "there is no option --nonsense"},
                                        {"--cuda=x", "could be any of"},
                                        {"--stats=maybe", "true or false"},
-                                       {"-c soon", "--capture-range is one of"},
+                                       {"-c soon", "--capture-range must be one of"},
                                        {"-e A", "NAME=VALUE"}}) {
     const Outcome wrong = shell(sformat("warpmeter nsys profile {} touch started", flags));
     EXPECT_EQ(wrong.status, 2);
@@ -78,7 +78,7 @@ TEST_F(Nsys, TheProgramEndsWithItsCaptureRangeUnlessToldNotTo) {
   nsys("profile -c cudaProfilerApi --kill none " + program + "1500");
 }
 
-TEST_F(Nsys, TablesAreSetAsNsysSetsThem) {
+TEST_F(Nsys, TablesAreFormattedAsInNsys) {
   make_export();
   EXPECT_EQ(nsys("stats -q -r gpukernsum --timeunit us a.sqlite"),
             "\n ** CUDA GPU Kernel Summary (gpukernsum):\n\n"
@@ -96,7 +96,7 @@ TEST_F(Nsys, TablesAreSetAsNsysSetsThem) {
               HasSubstr("\n10\t50\t60\t40\t100\t1250500\t1250590\t41\t41\t0\tcudaLaunchKernel\t"));
 }
 
-TEST_F(Nsys, ListsOfReportsFormatsAndOutputsPairOff) {
+TEST_F(Nsys, ListsOfReportsFormatsAndOutputsAreMatchedByPosition) {
   nsys("profile -o a actor launch sync");
   const std::string out = nsys(
       "stats -r cuda_gpu_kern_sum:base,,cuda_gpu_kern_sum,osrt_sum -f json,csv -o -,. a.nsys-rep");
@@ -157,7 +157,7 @@ TEST_F(Nsys, TheGpusThatCanBeSampledAreListed) {
   EXPECT_THAT(nsys("status -e"), HasSubstr("tracing"));
 }
 
-TEST_F(Nsys, ThroughALinkItIsNotTakenForAHolderOfTheCounters) {
+TEST_F(Nsys, ThroughALinkTheProcessIsStillNamedWarpmeter) {
   const Outcome run =
       shell("ln -s \"$(type -P warpmeter)\" nsys; ./nsys profile sh -c 'cat /proc/$PPID/comm'");
   EXPECT_THAT(run.out, testing::StartsWith("warpmeter\nGenerated:"));

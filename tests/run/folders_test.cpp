@@ -12,7 +12,8 @@ using testing::Not;
 
 class Folders : public WithFakes {
  protected:
-  // In the folder `work`, one process launches a kernel before `change`, and another two after it.
+  // In the folder `work`, one process launches a kernel before `change`, and a second process
+  // launches two after it.
   Outcome run_around(const std::string& change, const std::string& options = "") {
     variables["TOP"] = at("");
     Outcome run =
@@ -23,7 +24,7 @@ class Folders : public WithFakes {
     return run;
   }
 
-  void expect_only_whole_report(const std::string& name) {
+  void expect_only_complete_report(const std::string& name) {
     EXPECT_EQ(shell("find . -type f -o -name 'warpmeter-*'").out, "./" + name + "\n");
     EXPECT_EQ(query("SELECT count(*) FROM kernels", name), "3");
     EXPECT_EQ(query("SELECT exit_code FROM run_ends", name), "3");
@@ -31,7 +32,7 @@ class Folders : public WithFakes {
   }
 
   void expect_moved_to(const Outcome& run, const std::string& name) {
-    expect_only_whole_report(name);
+    expect_only_complete_report(name);
     EXPECT_THAT(run.err, HasSubstr(at(name).native()));
   }
 };
@@ -39,7 +40,7 @@ class Folders : public WithFakes {
 TEST_F(Folders, TheProgramEmptiesItsFolder) {
   const Outcome run = run_around("rm -rf ./*; actor init; ls -A", "-q");
   EXPECT_EQ(run.out + run.err, "");
-  expect_only_whole_report("work/report1.wmrep");
+  expect_only_complete_report("work/report1.wmrep");
 }
 
 TEST_F(Folders, TheProgramRenamesItsFolder) {
@@ -52,9 +53,9 @@ TEST_F(Folders, TheProgramRemovesItsFolder) {
   EXPECT_THAT(listing(), ElementsAre("report1.wmrep"));
 }
 
-TEST_F(Folders, TheProgramMakesItsFolderAfresh) {
+TEST_F(Folders, TheProgramRecreatesItsFolder) {
   run_around("rm -r $TOP/work; mkdir $TOP/work");
-  expect_only_whole_report("work/report1.wmrep");
+  expect_only_complete_report("work/report1.wmrep");
 }
 
 TEST_F(Folders, TheProgramRenamesTheOutputFolder) {
@@ -63,7 +64,7 @@ TEST_F(Folders, TheProgramRenamesTheOutputFolder) {
 
 TEST_F(Folders, TheProgramRotatesTheOutputFolder) {
   run_around("mv out old; mkdir out", "-o out/a");
-  expect_only_whole_report("work/out/a.wmrep");
+  expect_only_complete_report("work/out/a.wmrep");
 }
 
 TEST_F(Folders, ForceReplacesNothingInAnotherFolder) {
@@ -73,7 +74,7 @@ TEST_F(Folders, ForceReplacesNothingInAnotherFolder) {
   EXPECT_EQ(query("SELECT count(*) FROM kernels", "work/a.2.wmrep"), "3");
 }
 
-TEST_F(Folders, AProcessGoesOnRecordingAfterTheRemoval) {
+TEST_F(Folders, AProcessKeepsRecordingAfterTheCapturesAreRemoved) {
   shell(
       "warpmeter run sh -c 'actor launch sync print=ready sleep=500 launch sync | "
       "{ read line; rm -r warpmeter-*; }'");
@@ -81,14 +82,14 @@ TEST_F(Folders, AProcessGoesOnRecordingAfterTheRemoval) {
   EXPECT_EQ(causes(), "");
 }
 
-// The process asks warpmeter, by a file among the captures, whether the self-test has passed.
+// The process requests the self-test's result through a file in the capture folder.
 TEST_F(Counting, AProcessThatStartsAfterTheCapturesWereRemovedIsCounted) {
   shell(R"(warpmeter run --metrics basic sh -c 'rm -r warpmeter-*; launcher "$CUBIN" $A')");
   EXPECT_EQ(chosen(), "triad|1|");
 }
 
 // A limit on file sizes keeps the report from being written.
-TEST_F(Folders, CapturesAreSaidToBeKeptOnlyIfTheyAre) {
+TEST_F(Folders, TheErrorSaysAccuratelyWhichCapturesRemain) {
   const auto errors_after = [&](const std::string& change) {
     return shell(sformat("rm -rf ./*; mkdir work; cd work; ulimit -Sf 300; warpmeter run sh -c "
                          "'ulimit -Sf unlimited; actor repeat=20000 [ launch ] sync; {}'",

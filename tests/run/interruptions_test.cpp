@@ -10,7 +10,7 @@ using testing::AnyOf;
 
 class Interruptions : public WithFakes {
  protected:
-  // Signals the command once it has a file open in the folder `out`. Returns what is left there.
+  // Signals the command once it has a file open in the folder `out`. Lists the files left there.
   std::string interrupt(const std::string& command, const std::string& signal) {
     return shell(sformat("rm -rf out; mkdir out; set -m; {} -o out/result & "
                          "until ls -l /proc/$!/fd | grep -q /out/ || ! kill -0 $!; do :; done; "
@@ -21,7 +21,7 @@ class Interruptions : public WithFakes {
 };
 
 // On a loaded machine the command may have finished first.
-TEST_F(Interruptions, AnOutputIsWholeOrAbsent) {
+TEST_F(Interruptions, AnOutputIsCompleteOrAbsent) {
   record("repeat=50000 [ launch ] sync");
   for (const std::string command : {"warpmeter view --no-open report1.wmrep",
                                     "warpmeter export --format perfetto report1.wmrep"}) {
@@ -34,7 +34,7 @@ TEST_F(Interruptions, AnOutputIsWholeOrAbsent) {
   }
 }
 
-TEST_F(Interruptions, TheDraftOfAnSqliteExportIsRemoved) {
+TEST_F(Interruptions, APartialSqliteExportIsRemoved) {
   record("repeat=50000 [ launch ] sync");
   const Outcome run = shell(
       "mkdir out; warpmeter export --format sqlite report1.wmrep -o out/result & "

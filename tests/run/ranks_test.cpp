@@ -49,7 +49,7 @@ TEST_F(Job, WithTorchrunsVariables) {
               HasSubstr("Straggler: rank 2"));
 }
 
-TEST_F(Job, ANameThatTellsTheRanksApartIsKept) {
+TEST_F(Job, ANameThatIsUniqueToTheRankGetsNoLabel) {
   shell(
       "export RANK=12 WORLD_SIZE=16; for name in a%r b%q{RANK} c_12_d; do warpmeter run -o $name "
       "true; done; "

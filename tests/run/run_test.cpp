@@ -1,4 +1,5 @@
-// `warpmeter run` as a supervisor: the program comes first, and the report goes where it should.
+// `warpmeter run` as a supervisor: the program behaves as it does without warpmeter, and the report
+// is written to the right place.
 
 #include "support/command.h"
 
@@ -19,11 +20,11 @@ TEST_F(Running, TheProgramKeepsItsArgumentsStreamsAndStatus) {
   EXPECT_EQ(run.status, 7);
 }
 
-TEST_F(Running, TheProgramInheritsNoDescriptorsOrSignalSettingsOfOurs) {
-  const std::string probe =
+TEST_F(Running, TheProgramInheritsNoDescriptorsOrSignalSettingsFromWarpmeter) {
+  const std::string inspector =
       std::string("sh -c 'ls /proc/self/fd; exec grep -E ^Sig[BI] /proc/self/status'") +
       without_glibcs_signal;
-  EXPECT_EQ(shell("warpmeter run " + probe).out, shell(probe).out);
+  EXPECT_EQ(shell("warpmeter run " + inspector).out, shell(inspector).out);
 }
 
 TEST_F(Running, TwoDashesEndTheOptions) {
@@ -39,7 +40,7 @@ TEST_F(Running, AProgramThatCannotStartGivesTheShellsStatus) {
   EXPECT_THAT(listing(), IsEmpty());
 }
 
-TEST_F(Running, WrongUsageStartsNothing) {
+TEST_F(Running, AUsageErrorStartsNothing) {
   for (const auto& [options, message] :
        Environment{{"--nonsense", "no option --nonsense"},
                    {"--delay soon", "--delay takes a time"},
@@ -104,7 +105,7 @@ TEST_F(Running, RanksThatShareAFolderEachGetAReport) {
   EXPECT_THAT(shell("warpmeter summary *.wmrep").out, HasSubstr("3 launches"));
 }
 
-TEST_F(Running, AnUnwritableOutputIsFoundBeforeTheProgramStarts) {
+TEST_F(Running, AnUnwritableOutputIsDetectedBeforeTheProgramStarts) {
   write("folder.wmrep/x", "");
   for (const std::string& name : {std::string("absent/out"), std::string("/proc/out"),
                                   std::string("folder"), std::string(300, 'x')}) {
@@ -137,7 +138,7 @@ TEST_F(Running, AnotherInjectedToolIsNamed) {
   EXPECT_EQ(query("SELECT count(*) FROM kernels"), "1");
 }
 
-// A limit on file sizes stands in for a full disk.
+// A limit on file sizes simulates a full disk.
 TEST_F(Running, ACaptureThatCannotGrowKeepsItsBeginning) {
   const Outcome run = shell(
       "warpmeter run sh -c 'ulimit -f 200; exec actor repeat=100 [ launch ] sync sleep=300 "
@@ -159,7 +160,7 @@ TEST_F(Running, AReportThatCannotGrowLeavesTheCaptures) {
   EXPECT_THAT(shell("warpmeter summary warpmeter-*").out, HasSubstr("20,000 launches"));
 }
 
-TEST_F(Running, NoRoomAtAllIsFoundBeforeTheProgramStarts) {
+TEST_F(Running, AFullDiskIsDetectedBeforeTheProgramStarts) {
   const Outcome run =
       shell("(ulimit -f 0; exec warpmeter run touch ran) 2>&1 | cat; exit $PIPESTATUS");
   EXPECT_EQ(run.status, 1);

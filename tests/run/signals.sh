@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
 # signals.sh CASE [PREFIX...] sends signals to `PREFIX signal_log`, or to another program, and prints
-# what came of them. Without a prefix it shows what the bare program does. No case relies on a pause:
-# each waits for what it expects.
+# the result. Without a prefix it shows what the bare program does. No case relies on a fixed delay:
+# each one waits for the event that it expects.
 # shellcheck disable=SC2016 # The programs' own shells expand those variables.
 set -eu
 case=$1
 prefix=("${@:2}")
 self=$(realpath "$0")
-# It is in the program's command line, so `pkill -f` matches nothing else on the machine.
+# The tag is in the program's command line, so `pkill -f` matches nothing else on the machine.
 tag=tag-$$-$RANDOM
 
 until_true() { until "$@"; do sleep 0.01; done; }
@@ -17,7 +17,7 @@ in_state() { [[ $(ps -o state= -p "$2") == "$1" ]]; }
 not() { ! "$@"; }
 tree() { echo "$1" && for child in $(pgrep -P "$1"); do tree "$child"; done; }
 
-# Sets `program`, and `top`, which is warpmeter or else the program too.
+# Sets the pids `program` and `top`. `top` is warpmeter, or the program itself if there is no prefix.
 await_program() {
   until_true has_lines 1
   read -r program top <log
@@ -32,14 +32,14 @@ start() {
   await_program
 }
 
-# Signals are passed on in order, so any that would come twice has come before this last one.
+# Signals are forwarded in order, so any duplicate arrives before this final signal.
 finish() {
   kill -s RTMAX "$top"
   until_true not kill -0 "$top" 2>/dev/null
   tail -n +2 log | xargs
 }
 
-# Sends each signal that can be caught, with the command given, and waits until it has come.
+# Sends each signal that can be caught, with the given command, and waits until it has arrived.
 send_each() {
   local number lines=1
   for number in {1..8} {10..18} {20..31} 34 35 63; do

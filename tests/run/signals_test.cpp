@@ -13,17 +13,17 @@ class Signals : public WithFakes {
   Signals() { variables["SIGNALS"] = in_repository("tests/run/signals.sh"); }
 
   // `name` is a case of signals.sh.
-  std::string outcome_of(const std::string& name, const std::string& prefix,
-                         const std::string& wrapper = "") {
+  std::string run_case(const std::string& name, const std::string& prefix,
+                       const std::string& wrapper = "") {
     const Outcome run =
         shell(sformat(R"(rm -f log keys; timeout 50 {} "$SIGNALS" {} {})", wrapper, name, prefix));
     EXPECT_EQ(run.status, 0) << run.err << read("log");
     return run.out;
   }
 
-  void expect_as_bare(const std::string& name, const std::string& expected) {
-    EXPECT_EQ(outcome_of(name, ""), expected + "\n");
-    EXPECT_EQ(outcome_of(name, "warpmeter run -q"), expected + "\n");
+  void expect_with_and_without_warpmeter(const std::string& name, const std::string& expected) {
+    EXPECT_EQ(run_case(name, ""), expected + "\n");
+    EXPECT_EQ(run_case(name, "warpmeter run -q"), expected + "\n");
   }
 
   const std::string each_once =
@@ -31,34 +31,37 @@ class Signals : public WithFakes {
 };
 
 TEST_F(Signals, SentToWarpmeterAlone) {
-  expect_as_bare("alone", each_once);
+  expect_with_and_without_warpmeter("alone", each_once);
   EXPECT_EQ(query("SELECT exit_code FROM run_ends"), "7");
 }
 
-TEST_F(Signals, SentToTheProcessGroup) { expect_as_bare("group", each_once); }
+TEST_F(Signals, SentToTheProcessGroup) { expect_with_and_without_warpmeter("group", each_once); }
 
 TEST_F(Signals, SentToEachProcessInTurn) {
-  expect_as_bare("each", each_once);
-  expect_as_bare("each-backwards", each_once);
+  expect_with_and_without_warpmeter("each", each_once);
+  expect_with_and_without_warpmeter("each-backwards", each_once);
 }
 
-TEST_F(Signals, SentByAPatternThatMatchesBothCommandLines) { expect_as_bare("pattern", each_once); }
+TEST_F(Signals, SentByAPatternThatMatchesBothCommandLines) {
+  expect_with_and_without_warpmeter("pattern", each_once);
+}
 
-TEST_F(Signals, SentByWarpmetersName) { expect_as_bare("by-name", "10"); }
+TEST_F(Signals, SentByWarpmetersName) { expect_with_and_without_warpmeter("by-name", "10"); }
 
 TEST_F(Signals, SentToAProgramThatMadeItsOwnGroup) {
-  expect_as_bare("own-group", each_once);
-  expect_as_bare("own-group-each", each_once);
+  expect_with_and_without_warpmeter("own-group", each_once);
+  expect_with_and_without_warpmeter("own-group-each", each_once);
 }
 
-TEST_F(Signals, RealTimeOnesQueueWithTheirValues) {
-  expect_as_bare("queued", "35=1 35=2 35=3 36=1 36=2 36=3 37 37 37");
+TEST_F(Signals, RealTimeSignalsQueueWithTheirValues) {
+  expect_with_and_without_warpmeter("queued", "35=1 35=2 35=3 36=1 36=2 36=3 37 37 37");
 }
 
-// The bare program is no measure here: whether the two that `timeout` sends merge is up to chance.
+// There is no comparison with the bare program here, because it is a matter of chance whether the
+// two signals that timeout(1) sends are merged.
 TEST_F(Signals, SentByTimeout) {
   for (int round = 0; round < 20; ++round)
-    ASSERT_EQ(outcome_of("timeout", "warpmeter run -q"), "15 18\n");
+    ASSERT_EQ(run_case("timeout", "warpmeter run -q"), "15 18\n");
 }
 
 TEST_F(Signals, SentBySlurm) {
@@ -68,34 +71,34 @@ TEST_F(Signals, SentBySlurm) {
   variables["WITH_SLURM"] = in_repository("tests/run/with-slurm");
   for (const std::string tracking : {"pgid", "linuxproc"}) {
     variables["PROCTRACK"] = tracking;
-    EXPECT_EQ(outcome_of("slurm", "warpmeter run -q", R"("$WITH_SLURM")"), "10 15\n") << tracking;
+    EXPECT_EQ(run_case("slurm", "warpmeter run -q", R"("$WITH_SLURM")"), "10 15\n") << tracking;
   }
 }
 
 TEST_F(Signals, SentByTheTerminal) {
-  expect_as_bare("keys", "2 3 20 28");
-  expect_as_bare("hang-up", "1 18");
+  expect_with_and_without_warpmeter("keys", "2 3 20 28");
+  expect_with_and_without_warpmeter("hang-up", "1 18");
 }
 
 TEST_F(Signals, WarpmeterStopsAndContinuesWithTheProgram) {
-  expect_as_bare("stop", "TSTP TTIN STOP STOP KILL");
+  expect_with_and_without_warpmeter("stop", "TSTP TTIN STOP STOP KILL");
 }
 
 TEST_F(Signals, TheShellsJobControlWorks) {
-  expect_as_bare("job-control", "one stopped=148 two ended=0");
+  expect_with_and_without_warpmeter("job-control", "one stopped=148 two ended=0");
 }
 
 TEST_F(Signals, AProgramThatMakesItsOwnGroupKeepsTheTerminal) {
-  expect_as_bare("job-control-own-group", "one stopped=148 two ended=0");
+  expect_with_and_without_warpmeter("job-control-own-group", "one stopped=148 two ended=0");
 }
 
 TEST_F(Signals, TheSamplerOutlivesSignalsToTheWholeJob) {
-  EXPECT_EQ(outcome_of("each", "warpmeter run -q --gpu-metrics"), each_once + "\n");
+  EXPECT_EQ(run_case("each", "warpmeter run -q --gpu-metrics"), each_once + "\n");
   EXPECT_THAT(causes(), testing::Not(HasSubstr("sampling-failed")));
   EXPECT_EQ(query("SELECT count(*) > 0 FROM samples"), "1");
 }
 
-TEST_F(Signals, IgnoredAndBlockedOnesAreInherited) {
+TEST_F(Signals, IgnoredAndBlockedSignalsAreInherited) {
   const auto settings_under = [&](const std::string& prefix) {
     return shell("env --ignore-signal=HUP,CHLD,PIPE,TSTP --block-signal=USR1,TERM " + prefix +
                  " grep -E '^Sig(Blk|Ign)' /proc/self/status" + without_glibcs_signal)

@@ -1,4 +1,4 @@
-// ncu's command line.
+// The table of ncu's flags, and their translation into options of `warpmeter run`.
 #pragma once
 
 #include "compat/ncu/sections.h"
@@ -7,9 +7,9 @@ namespace warpmeter::compat::ncu {
 
 inline constexpr std::string_view extension = ".ncu-rep";
 
-CommandLine read_command_line(const Words& arguments);
+CommandLine parse_command_line(const Words& arguments);
 
-// Adds the options of `warpmeter run`. Where `contents` is empty, it becomes the set basic.
-void pass_to_run(CommandLine& line, Contents& contents);
+// Adds the options of `warpmeter run` to `line`. Empty `contents` are replaced by the set "basic".
+void forward_to_run(CommandLine& line, Contents& contents);
 
 }  // namespace warpmeter::compat::ncu

@@ -1,4 +1,4 @@
-// Results as ncu sets them.
+// Prints results in ncu's text and CSV layouts.
 #pragma once
 
 #include "compat/ncu/results.h"
@@ -11,18 +11,18 @@ struct Layout {
 
   std::string page;  // "details", "raw" or "source"
   bool csv = false;
-  bool scaled = false;
-  bool all_decimals = false;
-  bool labels = true;
-  bool summary = false;
+  bool scaled = false;        // use units such as Mbyte and us instead of base units
+  bool all_decimals = false;  // print integers with decimals too
+  bool labels = true;         // print "Duration" instead of "gpu__time_duration.sum"
+  bool summary = false;       // print the minimum, maximum and mean over a kernel's launches
   StringId Shape::* kernel_name = &Shape::name;
 };
 
-// The details or the raw page.
-void write_results(const terminal::Terminal& out, const report::Profile& profile,
-                   std::vector<Result> results, const Layout& layout);
+// Prints the details page or the raw page.
+void write_results(const Terminal& out, const report::Profile& profile, std::vector<Result> results,
+                   const Layout& layout);
 
-void write_section_list(const terminal::Terminal& out);
-void write_metric_list(const terminal::Terminal& out);
+void write_section_list(const Terminal& out);
+void write_metric_list(const Terminal& out);
 
 }  // namespace warpmeter::compat::ncu

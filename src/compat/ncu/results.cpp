@@ -8,47 +8,50 @@
 namespace warpmeter::compat::ncu {
 namespace {
 
-// A run asked for a section if it asked for all its metrics. Of ncu's own CSV, most will do.
+// A section counts as recorded if the run requested all of its metrics. For a file from another
+// tool, such as ncu's CSV, half of them are enough.
 Contents recorded_contents(const report::Profile& profile) {
-  const bool foreign = std::ranges::none_of(profile.all<Run>(), &std::string::empty, &Run::tool);
-  Words asked;
+  const bool from_other_tool =
+      std::ranges::none_of(profile.all<Run>(), &std::string::empty, &Run::tool);
+  Words requested;
   profile.each<Run>([&](const Run& run) {
-    for (const std::string_view name : split(run.metrics, ',')) asked.emplace_back(name);
+    for (const std::string_view name : split(run.metrics, ',')) requested.emplace_back(name);
   });
-  if (asked.empty()) asked = analysis::measured_names(profile);
+  if (requested.empty()) requested = analysis::measured_names(profile);
   Contents contents;
   std::set<std::string_view> shown;
   for (const Section& section : all_sections()) {
     const auto missing = std::ranges::count_if(section.entries, [&](const Entry& entry) {
-      return std::ranges::count(asked, entry.metric) == 0;
+      return std::ranges::count(requested, entry.metric) == 0;
     });
-    if (missing > (foreign ? std::ssize(section.entries) / 2 : 0)) continue;
+    if (missing > (from_other_tool ? std::ssize(section.entries) / 2 : 0)) continue;
     contents.sections.push_back(&section);
     for (const Entry& entry : section.entries) shown.insert(entry.metric);
   }
-  std::ranges::copy_if(asked, std::back_inserter(contents.metrics),
+  std::ranges::copy_if(requested, std::back_inserter(contents.metrics),
                        [&](const std::string& name) { return !shown.contains(name); });
   return contents;
 }
 
 void add_section(Result& result, const Section& section,
-                 const std::vector<analysis::MetricValue>& readings) {
+                 const std::vector<analysis::MetricValue>& values) {
   for (const Entry& entry : section.entries) {
-    const auto reading = std::ranges::find(readings, entry.metric, &analysis::MetricValue::metric);
-    if (reading == readings.end()) continue;
-    const std::string_view unit = entry.unit.empty() ? reading->unit : entry.unit;
-    result.figures.push_back({section.title, std::string(entry.label), reading->metric,
-                              std::string(unit == unitless ? "" : unit),
-                              analysis::numeric_value(reading->value)});
+    const auto found = std::ranges::find(values, entry.metric, &analysis::MetricValue::metric);
+    if (found == values.end()) continue;
+    const std::string_view unit = entry.unit.empty() ? found->unit : entry.unit;
+    result.metric_rows.push_back({section.title, std::string(entry.label), found->metric,
+                                  std::string(unit == unitless ? "" : unit),
+                                  analysis::numeric_value(found->value)});
   }
 }
 
-void add_named(Result& result, const Words& metrics, std::vector<analysis::MetricValue> readings) {
-  std::ranges::stable_sort(readings, {}, &analysis::MetricValue::metric);
-  for (const auto& [metric, unit, value, source] : readings) {
+void add_command_line_metrics(Result& result, const Words& metrics,
+                              std::vector<analysis::MetricValue> values) {
+  std::ranges::stable_sort(values, {}, &analysis::MetricValue::metric);
+  for (const auto& [metric, unit, value, source] : values) {
     if (!std::ranges::binary_search(metrics, metric.substr(0, metric.find('[')))) continue;
-    result.figures.push_back(
-        {named_section, metric, metric, std::string(unit), analysis::numeric_value(value)});
+    result.metric_rows.push_back(
+        {command_line_section, metric, metric, std::string(unit), analysis::numeric_value(value)});
   }
 }
 
@@ -57,7 +60,7 @@ void add_named(Result& result, const Words& metrics, std::vector<analysis::Metri
 std::vector<Result> results_of(const report::Profile& profile, Contents contents) {
   if (contents.empty()) {
     contents = recorded_contents(profile);
-  } else if (!contents.metrics.empty()) {  // sets are written out
+  } else if (!contents.metrics.empty()) {  // expand the names of sets
     const auto requests = analysis::parse_metrics(join(std::exchange(contents.metrics, {}), ","));
     for (const analysis::MetricRequest& request : requests)
       contents.metrics.push_back(request.spelling);
@@ -73,10 +76,10 @@ std::vector<Result> results_of(const report::Profile& profile, Contents contents
   }
 
   std::vector<Result> results;
-  const auto studies = analysis::read_kernel_analyses(profile);
-  for (const auto& launch : analysis::launch_metrics(profile, studies, requests)) {
+  const auto analyses = analysis::read_kernel_analyses(profile);
+  for (const auto& launch : analysis::launch_metrics(profile, analyses, requests)) {
     Result& result = results.emplace_back(Result{launch.kernel, launch.stream});
-    add_named(result, contents.metrics, launch.readings);
+    add_command_line_metrics(result, contents.metrics, launch.readings);
     for (const Section* section : contents.sections) add_section(result, *section, launch.readings);
     if (launch.study == nullptr || contents.sections.empty()) continue;
     if (!launch.study->hardware_problem.empty() && launch.study->has_accesses())

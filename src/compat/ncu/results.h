@@ -1,4 +1,4 @@
-// A profile's launches, with their figures in ncu's sections.
+// Arranges the metric values of a profile's launches into ncu's sections.
 #pragma once
 
 #include "compat/ncu/sections.h"
@@ -6,25 +6,26 @@
 
 namespace warpmeter::compat::ncu {
 
-// That of the metrics that were asked for by name.
-inline constexpr std::string_view named_section = "Command line profiler metrics";
+// The title of the section that holds the metrics requested with --metrics.
+inline constexpr std::string_view command_line_section = "Command line profiler metrics";
 
-struct Figure {
-  std::string_view section;  // its title
+struct MetricRow {
+  std::string_view section;  // the section's title
   std::string label;
   std::string metric;
   std::string unit;
   std::optional<double> value;
 };
 
+// The results of one launch.
 struct Result {
   Shape kernel;
   Stream stream;
-  std::vector<Figure> figures;                // a section's are together
-  std::vector<wording::VerdictItem> verdict;  // if sections were asked for
+  std::vector<MetricRow> metric_rows;         // the rows of a section are adjacent
+  std::vector<wording::VerdictItem> verdict;  // empty unless sections were requested
 };
 
-// With empty `contents`, all that the profile has.
+// If `contents` is empty, the results hold every section and metric that was recorded.
 std::vector<Result> results_of(const report::Profile& profile, Contents contents);
 
 }  // namespace warpmeter::compat::ncu

@@ -127,31 +127,32 @@ constexpr auto sections = std::to_array<Section>({
 });
 // clang-format on
 
-// How the ids of ncu's other sections and sets begin.
-constexpr std::string_view unmade =
+// The prefixes of the ncu sections and sets that warpmeter does not provide.
+constexpr std::string_view unsupported_prefixes =
     "SpeedOfLight_Hierarchical MemoryWorkloadAnalysis_Chart Nvlink nvlink PmSampling pmsampling "
     "C2CLink NumaAffinity WorkloadDistribution";
 
-// ncu takes "regex:PATTERN" wherever it takes a name.
-bool names(std::string_view word, std::string_view name) {
-  constexpr std::string_view mark = "regex:";
-  if (!word.starts_with(mark)) return word == name;
-  return Regex(posix_pattern(word.substr(mark.size()))).search(std::string(name));
+// ncu accepts "regex:PATTERN" wherever it accepts a name.
+bool name_matches(std::string_view word, std::string_view name) {
+  constexpr std::string_view prefix = "regex:";
+  if (!word.starts_with(prefix)) return word == name;
+  return Regex(posix_pattern(word.substr(prefix.size()))).search(std::string(name));
 }
 
 void add_metric(Words& metrics, CommandLine& line, const std::string& word) {
-  const analysis::Metric* ours = analysis::find_metric(word);
+  const analysis::Metric* known = analysis::find_metric(word);
   if (word.starts_with("regex:")) {
-    line.lack("all that " + word + " matches", "list the GPU's metrics, only those that it names");
+    line.note_unsupported("other matches of " + word,
+                          "search the GPU's metrics, only its own list");
     for (const analysis::Metric& metric : analysis::all_metrics()) {
-      if (!metric.ncu_name.empty() && names(word, metric.ncu_name))
+      if (!metric.ncu_name.empty() && name_matches(word, metric.ncu_name))
         metrics.emplace_back(metric.ncu_name);
     }
-  } else if (ours == nullptr && (contains(word, ":") || word.starts_with("launch__") ||
-                                 word.starts_with("device__") || word.starts_with("derived__"))) {
-    line.lack(word, "have that metric");
-  } else if (ours != nullptr && contains(word, "__") && !contains(word, ".") &&
-             ours->ncu_name.ends_with(".sum")) {
+  } else if (known == nullptr && (contains(word, ":") || word.starts_with("launch__") ||
+                                  word.starts_with("device__") || word.starts_with("derived__"))) {
+    line.note_unsupported(word, "have that metric");
+  } else if (known != nullptr && contains(word, "__") && !contains(word, ".") &&
+             known->ncu_name.ends_with(".sum")) {
     metrics.push_back(word + ".sum");
   } else if (!word.empty()) {
     metrics.push_back(word);
@@ -176,21 +177,22 @@ std::string Contents::metric_list() const {
 }
 
 Contents contents_of(CommandLine& line) {
-  std::set<const Section*> chosen;
+  std::set<const Section*> selected;
   for (const std::string_view flag : {"--set", "--section"}) {
     for (const std::string& word : line.items(flag)) {
       bool found = false;
       for (const Section& section : sections) {
-        if (flag == "--set" ? !is_listed(word, section.sets) : !names(word, section.id)) continue;
-        chosen.insert(&section);
+        if (flag == "--set" ? !is_listed(word, section.sets) : !name_matches(word, section.id))
+          continue;
+        selected.insert(&section);
         found = true;
       }
-      if (!found && !begins_as(word, unmade))
+      if (!found && !has_any_prefix(word, unsupported_prefixes))
         throw UsageError("{} has no '{}'; --list-sections has the choices", flag, word);
-      if (!found) line.lack(word, "have that section");
+      if (!found) line.note_unsupported(word, "have that section");
     }
   }
-  Contents contents{{chosen.begin(), chosen.end()}};
+  Contents contents{{selected.begin(), selected.end()}};
   for (const std::string& word : line.items("--metrics")) add_metric(contents.metrics, line, word);
   return contents;
 }

@@ -5,35 +5,37 @@
 
 namespace warpmeter::compat::ncu {
 
+// As an entry's unit, this leaves the unit column blank.
 inline constexpr std::string_view unitless = "-";
 
 struct Entry {
   std::string_view label;
-  std::string_view metric;  // as --metrics takes it
-  std::string_view unit;    // if it is not that of the reading
+  std::string_view metric;  // a name that --metrics accepts
+  std::string_view unit;    // empty to use the unit of the metric value
 };
 
 struct Section {
   std::string_view id;
   std::string_view title;
-  std::string_view sets;  // between spaces
+  std::string_view sets;  // space-separated
   std::span<const Entry> entries;
 };
 
 std::span<const Section> all_sections();
-// What probes can say of a launch whose sections need hardware counters that were not to be had.
+// An extra section of counted metrics, shown for a launch whose hardware counters were unavailable.
 const Section& counted_section();
 
+// The sections and individual metrics to collect or print.
 struct Contents {
   std::vector<const Section*> sections;
-  Words metrics;  // besides theirs
+  Words metrics;  // in addition to the sections' metrics
 
   [[nodiscard]] bool empty() const { return sections.empty() && metrics.empty(); }
-  // All of both, between commas.
+  // Returns `metrics` and the sections' metrics, comma-separated.
   [[nodiscard]] std::string metric_list() const;
 };
 
-// What --set, --section and --metrics ask for. Throws UsageError.
+// Reads --set, --section and --metrics. Throws UsageError.
 Contents contents_of(CommandLine& line);
 
 }  // namespace warpmeter::compat::ncu

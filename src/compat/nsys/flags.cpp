@@ -9,175 +9,192 @@
 namespace warpmeter::compat::nsys {
 namespace {
 
-using enum Use;
+using enum Handling;
 
 constexpr std::string_view other_tracing = "trace anything but CUDA and NVTX";
-constexpr std::string_view python_tracing = "look inside Python";
+constexpr std::string_view python_tracing = "trace or sample Python code";
 constexpr std::string_view sessions = "run sessions or plugins";
 
 // clang-format off
 constexpr auto profile_flags = std::to_array<Flag>({
-    {"-o,--output", "NAME", read, "Write NAME.nsys-rep, in warpmeter's format."},
-    {"-f,--force-overwrite", truth, read, "Replace files of those names."},
-    {"-t,--trace", "LIST", read, "cuda and nvtx are always traced, and nothing else is."},
-    {"--stats", truth, read, "Print nsys's tables, and write NAME.sqlite."},
-    {"--export", "sqlite|none", read, "Also write NAME.sqlite."},
-    {"-y,--delay", "SECONDS", passed, "--delay"},
-    {"-d,--duration", "SECONDS", read, "Record for this long, and then send the signal of --kill."},
-    {"--kill", "none|sigterm|sigkill", read, "The default is sigterm. A number will do too."},
-    {"-c,--capture-range", "none|cudaProfilerApi|nvtx", read, "Record only inside such a range."},
-    {"-p,--nvtx-capture", "RANGE[@DOMAIN]", read, "The range for --capture-range nvtx."},
-    {"--capture-range-end", "stop-shutdown|stop|repeat", read,
-     "The default also sends the signal of --kill. All repeats go into one report."},
-    {"--stop-on-range-end", truth, read, "An older spelling of stop-shutdown."},
-    {"--gpu-metrics-device,--gpu-metrics-devices", "all|none|help", read,
-     "warpmeter's --gpu-metrics, which samples every GPU. help lists them."},
-    {"--gpu-metrics-frequency", "HZ", read, "How often the counters are sampled."},
-    {"--cuda-trace-all-apis", truth, read, "warpmeter's --all-calls."},
-    {"-e,--env-var", "A=B[,C=D]", read, "Set variables for the program."},
+    {"-o,--output", "NAME", handled, "Write NAME.nsys-rep, in warpmeter's format."},
+    {"-f,--force-overwrite", optional_bool, handled, "Overwrite existing output files."},
+    {"-t,--trace", "LIST", handled, "cuda and nvtx are always traced, and nothing else is."},
+    {"--stats", optional_bool, handled, "Print nsys's tables, and write NAME.sqlite."},
+    {"--export", "sqlite|none", handled, "Also write NAME.sqlite."},
+    {"-y,--delay", "SECONDS", forwarded, "--delay"},
+    {"-d,--duration", "SECONDS", handled,
+     "Record for this long, and then send the signal of --kill."},
+    {"--kill", "none|sigterm|sigkill", handled,
+     "The signal that ends the program, by name or number. The default is sigterm."},
+    {"-c,--capture-range", "none|cudaProfilerApi|nvtx", handled,
+     "Record only inside this kind of range."},
+    {"-p,--nvtx-capture", "RANGE[@DOMAIN]", handled, "The range for --capture-range nvtx."},
+    {"--capture-range-end", "stop-shutdown|stop|repeat", handled,
+     "The default, stop-shutdown, also sends the signal of --kill. Repeats go into one report."},
+    {"--stop-on-range-end", optional_bool, handled,
+     "The older form of --capture-range-end stop-shutdown."},
+    {"--gpu-metrics-device,--gpu-metrics-devices", "all|none|help", handled,
+     "The same as warpmeter's --gpu-metrics, which samples every GPU. help lists the GPUs."},
+    {"--gpu-metrics-frequency", "HZ", handled, "The sampling rate of the hardware counters."},
+    {"--cuda-trace-all-apis", optional_bool, handled, "The same as warpmeter's --all-calls."},
+    {"-e,--env-var", "A=B[,C=D]", handled, "Set environment variables for the program."},
 
     {"--cuda-memory-usage --trace-fork-before-exec --flush-on-cudaprofilerstop -x,--stop-on-exit "
-     "--resolve-symbols", truth, needless},
+     "--resolve-symbols", optional_bool, ignored},
     {"--cuda-flush-interval --wait --gpu-metrics-set --mpi-impl --osrt-threshold "
      "--osrt-backtrace-threshold --osrt-backtrace-depth --osrt-backtrace-stack-size "
      "--sampling-period --sampling-frequency --samples-per-backtrace --python-sampling-frequency "
      "--event-sampling-interval --event-sampling-frequency --debug-symbols --hotkey-capture "
      "--ftrace-keep-user-config --ib-net-info-output --start-frame-index --session-new",
-     "VALUE", needless},
+     "VALUE", ignored},
 
     {"-s,--sample --cpuctxsw -b,--backtrace --cudabacktrace --event-sample --cpu-core-events "
      "--cpu-core-metrics --cpu-socket-events --cpu-socket-metrics --os-events --ftrace",
-     "VALUE", lacking, "sample the CPU"},
+     "VALUE", unsupported, "sample the CPU"},
     {"--python-sampling --python-backtrace --python-functions-trace --pytorch --dask",
-     "VALUE", lacking, python_tracing},
+     "VALUE", unsupported, python_tracing},
     {"--opengl-gpu-workload --vulkan-gpu-workload --gpuctxsw --gpu-video-device --nic-metrics "
      "--storage-metrics --syscall --ib-net-info-devices --ib-net-info-files --duration-frames "
      "--ib-switch-metrics-device --ib-switch-congestion-device",
-     "VALUE", lacking, other_tracing},
-    {"--cuda-um-cpu-page-faults --cuda-um-gpu-page-faults", truth, lacking,
+     "VALUE", unsupported, other_tracing},
+    {"--cuda-um-cpu-page-faults --cuda-um-gpu-page-faults", optional_bool, unsupported,
      "record page faults, only migrations"},
-    {"--cuda-event-trace", "VALUE", lacking, "time CUDA events on the GPU", "false auto"},
-    {"--cuda-graph-trace", "VALUE", lacking, "record a graph as a whole, only its kernels",
+    {"--cuda-event-trace", "VALUE", unsupported, "time CUDA events on the GPU", "false auto"},
+    {"--cuda-graph-trace", "VALUE", unsupported, "record a graph as a whole, only its kernels",
      "node node:host-only"},
-    {"--nvtx-domain-include --nvtx-domain-exclude", "LIST", lacking, "leave out NVTX domains", ""},
-    {"-w,--show-output", truth, lacking, "hide the program's output", "true"},
-    {"-n,--inherit-environment", truth, lacking, "clear the environment", "true"},
-    {"-Y,--start-later", truth, lacking, sessions},
-    {"--enable --command-file --auto-report-name", "VALUE", lacking, sessions},
-    {"--run-as", "USER", lacking, "change users", ""},
+    {"--nvtx-domain-include --nvtx-domain-exclude", "LIST", unsupported,
+     "leave out NVTX domains", ""},
+    {"-w,--show-output", optional_bool, unsupported, "hide the program's output", "true"},
+    {"-n,--inherit-environment", optional_bool, unsupported, "clear the environment", "true"},
+    {"-Y,--start-later", optional_bool, unsupported, sessions},
+    {"--enable --command-file --auto-report-name", "VALUE", unsupported, sessions},
+    {"--run-as", "USER", unsupported, "change users", ""},
 });
 
-// `stats` takes all but the last, and `analyze` all but the first.
+// `stats` accepts every row but the last, and `analyze` every row but the first.
 constexpr auto table_flags = std::to_array<Flag>({
-    {"-r,--report", "NAME[:base|:mangled],...", read, "The reports. --help-reports lists them."},
-    {"--help-reports,--help-rules", "", read, "List them."},
-    {"-f,--format", "column|table|csv|tsv|json", read, "One for each report; the last repeats."},
-    {"-o,--output", "BASE", read, "Write BASE_REPORT.csv. '.' is the input's name, '-' the console."},
-    {"--force-overwrite", truth, read, "Replace those files."},
-    {"--timeunit", "ns|us|ms|s", read, "The unit of times."},
-    {"--filter-time", "[START]/[END]", passed, "--filter-time"},
-    {"--filter-nvtx", "NAME[@DOMAIN][/INDEX]", passed, "--filter-nvtx"},
-    {"--sqlite", "FILE", read, "Where the export that comes with reading a .nsys-rep goes."},
-    {"--force-export", truth, read, "Replace that export."},
-    {"-q,--quiet", "", read, "Print only the tables."},
-    {"--report-dir", "DIR", lacking, "run reports of other people's", ""},
-    {"-r,--rule", "NAME[:OPTION=N],...", read, "The rules. --help-rules lists them."},
+    {"-r,--report", "NAME[:base|:mangled],...", handled,
+     "The reports to print. --help-reports lists them."},
+    {"--help-reports,--help-rules", "", handled, "List the reports or rules."},
+    {"-f,--format", "column|table|csv|tsv|json", handled,
+     "A format for each report. The last one also applies to the remaining reports."},
+    {"-o,--output", "BASE", handled,
+     "Write BASE_REPORT.csv. '.' means the input's name, and '-' standard output."},
+    {"--force-overwrite", optional_bool, handled, "Overwrite existing output files."},
+    {"--timeunit", "ns|us|ms|s", handled, "The unit of times."},
+    {"--filter-time", "[START]/[END]", forwarded, "--filter-time"},
+    {"--filter-nvtx", "NAME[@DOMAIN][/INDEX]", forwarded, "--filter-nvtx"},
+    {"--sqlite", "FILE", handled,
+     "The name of the SQLite export that is written when a .nsys-rep is read."},
+    {"--force-export", optional_bool, handled, "Overwrite an existing SQLite export."},
+    {"-q,--quiet", "", handled, "Print only the tables."},
+    {"--report-dir", "DIR", unsupported, "run custom report scripts", ""},
+    {"-r,--rule", "NAME[:OPTION=N],...", handled, "The rules to run. --help-rules lists them."},
 });
 
 constexpr auto export_flags = std::to_array<Flag>({
-    {"-t,--type", "sqlite", read, "There is no other."},
-    {"-o,--output", "FILE", read, "The default is the input's name, with .sqlite."},
-    {"-f,--force-overwrite", truth, read, "Replace a file of that name."},
-    {"-q,--quiet -l,--lazy --include-blobs --include-json --separate-strings", truth, needless},
-    {"--tables --times", "LIST", lacking, "export a part", ""},
-    {"--ts-normalize --ts-shift", "VALUE", lacking, "shift an export's times"},
+    {"-t,--type", "sqlite", handled, "The export format. Only sqlite is supported."},
+    {"-o,--output", "FILE", handled,
+     "The file to write. The default is the input's name, with .sqlite."},
+    {"-f,--force-overwrite", optional_bool, handled, "Overwrite an existing file."},
+    {"-q,--quiet -l,--lazy --include-blobs --include-json --separate-strings", optional_bool,
+     ignored},
+    {"--tables --times", "LIST", unsupported, "export part of a report", ""},
+    {"--ts-normalize --ts-shift", "VALUE", unsupported, "shift an export's times"},
 });
 
 constexpr auto status_flags = std::to_array<Flag>({
-    {"-e,--environment", "", read, "Say what can be profiled here."},
-    {"--all", "", needless},
-    {"-n,--network", "", lacking, other_tracing},
-    {"--session", "NAME", lacking, sessions, ""},
+    {"-e,--environment", "", handled, "Print what can be profiled on this machine."},
+    {"--all", "", ignored},
+    {"-n,--network", "", unsupported, other_tracing},
+    {"--session", "NAME", unsupported, sessions, ""},
 });
 // clang-format on
 
-// True if the recording ends there, and the program with it.
-bool pass_capture_range(CommandLine& line) {
+// Returns true if the program is to be killed at the end of the first capture range.
+bool forward_capture_range(CommandLine& line) {
   const std::string range = line.choice("--capture-range", "none cudaProfilerApi nvtx hotkey");
-  if (range == "hotkey") line.lack("--capture-range hotkey", "watch the keyboard");
+  if (range == "hotkey") line.note_unsupported("--capture-range hotkey", "watch the keyboard");
   if (range == "hotkey" || range == "none") return false;
-  line.pass("--capture-range", range);
+  line.forward("--capture-range", range);
   if (range == "nvtx" && line.has("--nvtx-capture"))
-    line.pass("--nvtx-capture", line.value("--nvtx-capture"));
+    line.forward("--nvtx-capture", line.value("--nvtx-capture"));
 
   const std::string end = line.value(
       "--capture-range-end", line.is_on("--stop-on-range-end", true) ? "stop-shutdown" : "repeat");
   if (end == "stop" || end == "stop-shutdown") {
-    line.pass("--capture-range-end", "stop");
+    line.forward("--capture-range-end", "stop");
   } else if (end == "none" || end.starts_with("repeat:") || end.starts_with("repeat-shutdown:")) {
-    line.lack("--capture-range-end " + end, "record other than the first range, or every one");
+    line.note_unsupported("--capture-range-end " + end,
+                          "limit the ranges in that way; use stop or repeat");
   } else if (end != "repeat") {
-    throw UsageError("--capture-range-end is stop-shutdown, stop or repeat, not '{}'", end);
+    throw UsageError("--capture-range-end must be stop-shutdown, stop or repeat, not '{}'", end);
   }
   return end == "stop-shutdown";
 }
 
-void pass_window(CommandLine& line) {
+void forward_capture_window(CommandLine& line) {
   const std::string duration = line.value("--duration", "0");
   const bool timed = parse_time(duration) != Duration{};
-  if (timed) line.pass("--duration", duration);
+  if (timed) line.forward("--duration", duration);
   const std::string signal = line.value("--kill", "sigterm");
-  if ((pass_capture_range(line) || timed) && signal != "none") line.pass("--kill", signal);
+  if ((forward_capture_range(line) || timed) && signal != "none") line.forward("--kill", signal);
 }
 
 }  // namespace
 
-CommandLine read_profile(const Words& arguments) {
+CommandLine parse_profile(const Words& arguments) {
   CommandLine line({"nsys profile [OPTIONS] PROGRAM [ARG...]",
-                    "Is `warpmeter run` under nsys's flags.", profile_flags},
+                    "Runs `warpmeter run` with nsys's flags.", profile_flags},
                    arguments);
   std::string output = line.value("--output", "report%n");
   if (constexpr std::string_view old = ".qdrep"; output.ends_with(old))
     output.resize(output.size() - old.size());
-  line.pass("--output", output);
-  if (line.is_on("--force-overwrite")) line.own_options.emplace_back("--force");
-  if (line.is_on("--cuda-trace-all-apis")) line.own_options.emplace_back("--all-calls");
-  pass_window(line);
+  line.forward("--output", output);
+  if (line.is_on("--force-overwrite")) line.forwarded_options.emplace_back("--force");
+  if (line.is_on("--cuda-trace-all-apis")) line.forwarded_options.emplace_back("--all-calls");
+  forward_capture_window(line);
   if (line.value("--gpu-metrics-devices", "none") != "none") {
-    line.own_options.emplace_back("--gpu-metrics");
+    line.forwarded_options.emplace_back("--gpu-metrics");
     if (line.has("--gpu-metrics-frequency"))
-      line.pass("--gpu-metrics-frequency", line.value("--gpu-metrics-frequency"));
+      line.forward("--gpu-metrics-frequency", line.value("--gpu-metrics-frequency"));
   }
   for (const std::string& api : line.items("--trace")) {
-    if (!is_listed(api, "cuda cuda-sw cuda-hw nvtx none")) line.lack(api, other_tracing);
+    if (!is_listed(api, "cuda cuda-sw cuda-hw nvtx none"))
+      line.note_unsupported(api, other_tracing);
   }
   for (const std::string& type : line.items("--export")) {
-    if (type != "sqlite" && type != "none") line.lack("--export " + type, "write that format");
+    if (type != "sqlite" && type != "none")
+      line.note_unsupported("--export " + type, "write that format");
   }
   return line;
 }
 
-CommandLine read_stats(const Words& arguments) {
-  return {{"nsys stats [OPTIONS] FILE", "Is `warpmeter stats` under nsys's flags and layouts.",
-           std::span(table_flags).first(table_flags.size() - 1), false},
-          arguments};
+CommandLine parse_stats(const Words& arguments) {
+  return {
+      {"nsys stats [OPTIONS] FILE", "Runs `warpmeter stats` with nsys's flags and output layouts.",
+       std::span(table_flags).first(table_flags.size() - 1), false},
+      arguments};
 }
 
-CommandLine read_analyze(const Words& arguments) {
+CommandLine parse_analyze(const Words& arguments) {
   return {{"nsys analyze [OPTIONS] FILE",
-           "Lists what nsys's rules look for. `warpmeter advise` also ranks it by what it costs.",
+           "Lists the events that nsys's analysis rules look for. `warpmeter advise` also ranks "
+           "such problems by their cost.",
            std::span(table_flags).subspan(1), false},
           arguments};
 }
 
-CommandLine read_export(const Words& arguments) {
+CommandLine parse_export(const Words& arguments) {
   return {{"nsys export [OPTIONS] FILE",
-           "Is `warpmeter export --format sqlite` under nsys's flags.", export_flags, false},
+           "Runs `warpmeter export --format sqlite` with nsys's flags.", export_flags, false},
           arguments};
 }
 
-CommandLine read_status(const Words& arguments) {
-  return {{"nsys status -e", "Is `warpmeter doctor`, but exits with 0.", status_flags, false},
+CommandLine parse_status(const Words& arguments) {
+  return {{"nsys status -e", "Runs `warpmeter doctor`, but exits with status 0 whatever it finds.",
+           status_flags, false},
           arguments};
 }
 

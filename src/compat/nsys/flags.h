@@ -1,4 +1,4 @@
-// nsys's command lines.
+// The tables of nsys's flags, and a parser for each subcommand.
 #pragma once
 
 #include "compat/command_line.h"
@@ -7,14 +7,14 @@ namespace warpmeter::compat::nsys {
 
 inline constexpr std::string_view extension = ".nsys-rep";
 
-// With the options of `warpmeter run` that it comes to.
-CommandLine read_profile(const Words& arguments);
+// The forwarded options are the equivalent options of `warpmeter run`.
+CommandLine parse_profile(const Words& arguments);
 
-// Their own options are those that narrow the input.
-CommandLine read_stats(const Words& arguments);
-CommandLine read_analyze(const Words& arguments);
+// The forwarded options are the input filters of cmdline::Inputs.
+CommandLine parse_stats(const Words& arguments);
+CommandLine parse_analyze(const Words& arguments);
 
-CommandLine read_export(const Words& arguments);
-CommandLine read_status(const Words& arguments);
+CommandLine parse_export(const Words& arguments);
+CommandLine parse_status(const Words& arguments);
 
 }  // namespace warpmeter::compat::nsys

@@ -12,7 +12,7 @@ namespace {
 using analysis::Table;
 using Cells = std::vector<std::string>;
 
-// Headings are centred, numbers flush right, and text flush left and cut at 100 columns.
+// Headings are centred and numbers right-aligned. Strings are left-aligned, and cut at 100 columns.
 class Grid {
  public:
   explicit Grid(const Table& table) : table_(table) {
@@ -99,7 +99,7 @@ constexpr auto layouts = std::to_array<Layout>({
 const Layout& layout_named(std::string_view name) {
   const auto* found = std::ranges::find(layouts, name, &Layout::name);
   if (found == layouts.end())
-    throw UsageError("--format is column, table, csv, tsv or json, not '{}'", name);
+    throw UsageError("--format must be column, table, csv, tsv or json, not '{}'", name);
   return *found;
 }
 
@@ -115,7 +115,7 @@ TimeUnit TimeUnit::named(std::string_view word) {
       if (!word.empty() && name.starts_with(word)) return unit;
     }
   }
-  throw UsageError("--timeunit is ns, us, ms or s, not '{}'", word);
+  throw UsageError("--timeunit must be ns, us, ms or s, not '{}'", word);
 }
 
 Table TimeUnit::convert(Table table) const {

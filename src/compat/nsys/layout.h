@@ -1,4 +1,4 @@
-// Tables as nsys sets them.
+// Prints tables in the output formats and time units of `nsys stats`.
 #pragma once
 
 #include "analysis/table.h"
@@ -13,7 +13,7 @@ struct Layout {
   void (*write)(const terminal::Terminal& out, const analysis::Table& table) = nullptr;
 };
 
-// Throws UsageError.
+// Throws UsageError for an unknown format.
 const Layout& layout_named(std::string_view name);
 
 struct TimeUnit {
@@ -21,8 +21,9 @@ struct TimeUnit {
   double nanoseconds = 1;
   int places = 0;
 
-  // "us", "usec" or "microseconds". Throws UsageError.
+  // Accepts any prefix of nsys's names, such as "us", "usec" or "microseconds". Throws UsageError.
   static TimeUnit named(std::string_view word);
+  // Converts the columns whose names end in "(ns)".
   [[nodiscard]] analysis::Table convert(analysis::Table table) const;
 };
 

@@ -1,17 +1,17 @@
-// The commands of `warpmeter nsys` that read a report.
+// The subcommands of `warpmeter nsys` that read a report: stats, analyze and export.
 #pragma once
 
-#include "cmdline/options.h"
+#include "base/text.h"
 #include "report/profile.h"
 
 namespace warpmeter::compat::nsys {
 
-int nsys_stats(const Words& arguments);
-int nsys_analyze(const Words& arguments);
-int nsys_export(const Words& arguments);
+int stats_command(const Words& arguments);
+int analyze_command(const Words& arguments);
+int export_command(const Words& arguments);
 
-// What `nsys profile --stats` prints.
-void write_nsys_stats(report::Profile& profile, const Path& report);
-void export_nsys_sqlite(const report::Profile& profile, const Path& output, bool replace);
+// Prints the default reports of `nsys stats`, for `nsys profile --stats`.
+void print_default_stats(report::Profile& profile, const Path& report);
+void export_sqlite(const report::Profile& profile, const Path& output, bool replace);
 
 }  // namespace warpmeter::compat::nsys

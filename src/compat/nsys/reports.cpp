@@ -13,7 +13,7 @@ namespace warpmeter::compat::nsys {
 namespace {
 
 // clang-format off
-constexpr auto reports = std::to_array<Topic>({
+constexpr auto reports = std::to_array<TableSpec>({
     {"nvtx_sum", "nvtxsum", "NVTX Range Summary", "NV Tools Extension (NVTX) data", {}, true},
     {"cuda_api_sum", "cudaapisum", "CUDA API Summary", "CUDA trace data", {}, true},
     {"cuda_gpu_kern_sum", "gpukernsum", "CUDA GPU Kernel Summary", "CUDA kernel data", {}, true},
@@ -36,14 +36,14 @@ constexpr auto reports = std::to_array<Topic>({
      "NV Tools Extension (NVTX) data"},
 });
 
-// How the names of nsys's other reports and rules begin.
-constexpr std::string_view unmade =
+// The prefixes of the nsys reports and rules that warpmeter does not provide.
+constexpr std::string_view unsupported_prefixes =
     "cuda_gpu_kern_gb_sum gpukerngbsum cuda_kern_exec_sum kernexecsum nvtx_gpu_proj_trace "
     "nvtxgpuproj nvtx_kern_sum nvtxkernsum osrt syscall um_ unifiedmemory mpi network nvvideo "
     "openacc openmp opengl khr vulkan dx11 dx12 wddm";
 
-// What the rules' queries are made from. `busy` has each stretch of a GPU's work less what earlier
-// work covers, and when that earlier work ended.
+// The common table expressions that the rules' queries use. `busy` has the interval of each GPU
+// operation, minus its overlap with earlier operations. `before` is when those earlier ones ended.
 constexpr std::string_view rule_tables = R"sql(
   called AS (
     SELECT c.start, c.duration, c.correlation, t.process, t.tid, p.pid, n.value AS name
@@ -75,7 +75,7 @@ constexpr std::string_view rule_tables = R"sql(
             JOIN streams s ON s.id = w.stream JOIN processes p ON p.id = s.process)
     WHERE finish > coalesce(before, start)))sql";
 
-constexpr auto rules = std::to_array<Topic>({
+constexpr auto rules = std::to_array<TableSpec>({
     {"cuda_memcpy_async", "cuda-async-memcpy", "CUDA Async Memcpy with Pageable Memory",
      "These copies were meant to be asynchronous, but pageable memory made the host wait. Pin it.",
      R"(SELECT * FROM copied WHERE "API Name" LIKE 'cudaMemcpy%Async%'
@@ -93,19 +93,19 @@ constexpr auto rules = std::to_array<Topic>({
         FROM transfers WHERE name LIKE 'cudaMemset%' AND name NOT LIKE '%Async%'
           AND src IN ('Pinned', 'Managed') ORDER BY 1 DESC, 2)sql", true},
     {"cuda_api_sync", "cuda-sync-api", "CUDA Synchronization APIs",
-     "In these calls the host waited for the GPU. Events can order streams without it.",
+     "In these calls the host waited for the GPU. Events can order streams without a host wait.",
      R"sql(SELECT duration AS "Duration (ns)", start AS "Start (ns)", pid AS PID, tid AS TID,
           name AS "API Name"
         FROM called WHERE name LIKE 'cudaDeviceSynchronize%' OR name LIKE 'cudaStreamSynchronize%'
         ORDER BY 1 DESC, 2)sql", true},
     {"gpu_gaps", "gpu-starv", "GPU Gaps",
-     "The GPU had nothing to do for this long. `warpmeter advise` says what the host did.",
+     "The GPU was idle during these gaps. `warpmeter advise` says what the host did.",
      R"sql(SELECT row_number() OVER (ORDER BY start - before DESC) AS "Row#",
           start - before AS "Duration (ns)", before AS "Start (ns)", pid AS PID,
           device AS "Device ID", context AS "Context ID"
         FROM busy, given WHERE start - before >= gap * 1000000 ORDER BY 1)sql", true},
     {"gpu_time_util", "gpu-low-util", "GPU Time Utilization",
-     "The GPU was little used in these stretches. `warpmeter advise` says what the host did.",
+     "GPU utilisation was low in these intervals. `warpmeter advise` says what the host did.",
      R"sql(, parts(at) AS (SELECT 0 UNION ALL SELECT at + 1 FROM parts, given WHERE at + 1 < chunks),
         spans AS (SELECT pid, device, max(context) AS context, min(start) AS first,
                     max(finish) - min(start) AS length FROM busy GROUP BY 1, 2),
@@ -123,15 +123,15 @@ constexpr auto rules = std::to_array<Topic>({
 });
 // clang-format on
 
-// A rule's options, as a table of one row.
-std::string given_options(const Asked& asked) {
+// Returns a rule's options as a common table expression with one row, named `given`.
+std::string given_options(const TableRequest& request) {
   std::map<std::string_view, std::int64_t> options{
       {"rows", 50}, {"gap", 500}, {"threshold", 50}, {"chunks", 30}};
-  for (const std::string_view argument : asked.arguments) {
+  for (const std::string_view argument : request.arguments) {
     const auto option = options.find(argument.substr(0, argument.find('=')));
     const auto number = parse_integer(argument.substr(argument.find('=') + 1));
     if (option == options.end() || !number) {
-      throw UsageError("{} takes rows=N, gap=N, threshold=N and chunks=N, not '{}'", asked.name,
+      throw UsageError("{} takes rows=N, gap=N, threshold=N and chunks=N, not '{}'", request.name,
                        argument);
     }
     option->second = *number;
@@ -141,15 +141,16 @@ std::string given_options(const Asked& asked) {
                  std::clamp<std::int64_t>(options["chunks"], 1, 1000));
 }
 
-StringId Shape::* names_for(const Asked& asked) {
-  if (asked.arguments.empty()) return &Shape::name;
-  if (asked.arguments == Words{"base"}) return &Shape::base_name;
-  if (asked.arguments == Words{"mangled"}) return &Shape::mangled_name;
-  throw UsageError("{} takes :base or :mangled, not :{}", asked.name, join(asked.arguments, ":"));
+StringId Shape::* kernel_name_for(const TableRequest& request) {
+  if (request.arguments.empty()) return &Shape::name;
+  if (request.arguments == Words{"base"}) return &Shape::base_name;
+  if (request.arguments == Words{"mangled"}) return &Shape::mangled_name;
+  throw UsageError("{} takes :base or :mangled, not :{}", request.name,
+                   join(request.arguments, ":"));
 }
 
-// SQL gives every digit.
-analysis::Table with_places(analysis::Table table) {
+// Sets the number of decimals that nsys prints. A query's results have full precision.
+analysis::Table with_nsys_decimals(analysis::Table table) {
   table.row = [columns = table.columns, make = std::move(table.row)](std::size_t index) {
     analysis::Row row = make(index);
     for (std::size_t at = 0; at < row.size(); ++at) {
@@ -163,13 +164,14 @@ analysis::Table with_places(analysis::Table table) {
 
 }  // namespace
 
-std::span<const Topic> all_reports() { return reports; }
-std::span<const Topic> all_rules() { return rules; }
+std::span<const TableSpec> all_reports() { return reports; }
+std::span<const TableSpec> all_rules() { return rules; }
 
-std::vector<Asked> find_topics(std::span<const Topic> topics, const Words& words) {
-  std::vector<Asked> all;
-  for (const Topic& topic : topics) {
-    if (words.empty() && topic.by_default) all.push_back({std::string(topic.name), {}, &topic});
+std::vector<TableRequest> parse_table_requests(std::span<const TableSpec> specs,
+                                               const Words& words) {
+  std::vector<TableRequest> all;
+  for (const TableSpec& spec : specs) {
+    if (words.empty() && spec.by_default) all.push_back({std::string(spec.name), {}, &spec});
   }
   for (const std::string& word : words) {
     const auto parts = split(word, ':');
@@ -179,27 +181,27 @@ std::vector<Asked> find_topics(std::span<const Topic> topics, const Words& words
       continue;
     }
     const std::string_view name = parts.front();
-    const auto topic = std::ranges::find_if(
-        topics, [&](const Topic& each) { return each.name == name || each.old_name == name; });
-    if (topic == topics.end() && !begins_as(name, unmade))
+    const auto spec = std::ranges::find_if(
+        specs, [&](const TableSpec& each) { return each.name == name || each.old_name == name; });
+    if (spec == specs.end() && !has_any_prefix(name, unsupported_prefixes))
       throw UsageError("there is no report or rule '{}'", name);
     all.push_back({std::string(name),
                    {parts.begin() + 1, parts.end()},
-                   topic != topics.end() ? &*topic : nullptr});
+                   spec != specs.end() ? &*spec : nullptr});
   }
   return all;
 }
 
-analysis::Table Tables::make(const Asked& asked) {
-  if (asked.topic->query.empty()) {
-    profile_.swap_kernel_names(names_);
-    profile_.swap_kernel_names(names_ = names_for(asked));
-    return tables::find_report(asked.topic->name)->make(profile_, {});
+analysis::Table TableBuilder::make(const TableRequest& request) {
+  if (request.spec->query.empty()) {
+    profile_.swap_kernel_names(kernel_name_);
+    profile_.swap_kernel_names(kernel_name_ = kernel_name_for(request));
+    return tables::find_report(request.spec->name)->make(profile_, {});
   }
   if (!merged_) merged_.emplace(report::merge(profile_, "the rules' tables"));
-  return with_places(
+  return with_nsys_decimals(
       tables::query(*merged_, sformat("WITH RECURSIVE {}, {} {} LIMIT (SELECT most FROM given)",
-                                      given_options(asked), rule_tables, asked.topic->query)));
+                                      given_options(request), rule_tables, request.spec->query)));
 }
 
 }  // namespace warpmeter::compat::nsys

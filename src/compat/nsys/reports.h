@@ -1,4 +1,4 @@
-// The tables of `nsys stats` and `nsys analyze`, by the names that nsys has given them.
+// The reports of `nsys stats` and the rules of `nsys analyze`, under nsys's names.
 #pragma once
 
 #include "analysis/table.h"
@@ -7,40 +7,44 @@
 
 namespace warpmeter::compat::nsys {
 
-struct Topic {
+// A report or a rule.
+struct TableSpec {
   std::string_view name;
-  std::string_view old_name;  // until 2023
+  std::string_view old_name;  // the name in nsys versions before 2023
   std::string_view title;
-  // What a report's input lacks if it is empty; what to do about a rule's rows.
+  // For a report, the data that the input lacks if the table is empty. For a rule, the advice that
+  // is printed above its rows.
   std::string_view remark;
-  std::string_view query;  // empty if it is our own report of that name
+  std::string_view query;  // a rule's SQL; empty for a report, which tables/reports.h provides
   bool by_default = false;
 };
 
-std::span<const Topic> all_reports();
-std::span<const Topic> all_rules();
+std::span<const TableSpec> all_reports();
+std::span<const TableSpec> all_rules();
 
-// "NAME[:ARGUMENT...]"
-struct Asked {
+// One item of --report or --rule: "NAME[:ARGUMENT...]".
+struct TableRequest {
   std::string name;
   Words arguments;
-  const Topic* topic = nullptr;  // null for one of nsys's that we do not make
+  const TableSpec* spec = nullptr;  // null if nsys has this table but warpmeter does not
 };
 
-// The default ones if `words` is empty. Throws UsageError for what nsys does not have either.
-std::vector<Asked> find_topics(std::span<const Topic> topics, const Words& words);
+// Returns the default tables if `words` is empty. Throws UsageError for a name that nsys does not
+// have either.
+std::vector<TableRequest> parse_table_requests(std::span<const TableSpec> specs,
+                                               const Words& words);
 
-class Tables {
+class TableBuilder {
  public:
-  explicit Tables(report::Profile& profile) : profile_(profile) {}
+  explicit TableBuilder(report::Profile& profile) : profile_(profile) {}
 
-  // It holds until the next is made.
-  analysis::Table make(const Asked& asked);
+  // The table is valid only until the next call.
+  analysis::Table make(const TableRequest& request);
 
  private:
   report::Profile& profile_;
   std::optional<report::Database> merged_;
-  StringId Shape::* names_ = &Shape::name;
+  StringId Shape::* kernel_name_ = &Shape::name;
 };
 
 }  // namespace warpmeter::compat::nsys

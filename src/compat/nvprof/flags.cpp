@@ -8,94 +8,102 @@
 namespace warpmeter::compat::nvprof {
 namespace {
 
-using enum Use;
+using enum Handling;
 
 // clang-format off
 constexpr auto flags = std::to_array<Flag>({
-    {"-m,--metrics", "LIST|all", read, "nvprof's names, or warpmeter's. Every launch is taken."},
-    {"--analysis-metrics", "", read, "The same as --metrics all."},
-    {"--query-metrics", "", read, "List nvprof's metrics that warpmeter has."},
-    {"--kernels", "REGEX|::REGEX:N", read, "Only of these kernels, or of their Nth launch."},
-    {"-s,--print-summary", "", read, "GPU activities and API calls. This is the default."},
-    {"--print-gpu-summary", "", read, "Only the first."},
-    {"--print-api-summary", "", read, "Only the second."},
-    {"--print-gpu-trace", "", read, "Each kernel, copy and memset, or each launch's metrics."},
-    {"--print-api-trace", "", read, "Each call."},
-    {"--profile-api-trace", "none|runtime|driver|all", read, "none leaves the calls out."},
-    {"--trace", "gpu|api", read, "Print only that."},
-    {"--csv", "", read, "Print CSV."},
-    {"-u,--normalized-time-unit", "s|ms|us|ns|col|auto", read, "The unit of times."},
-    {"--demangling", truth, read, "If off, print mangled names."},
-    {"--log-file", "FILE", read, "Print there. %1 is standard output."},
-    {"--quiet", "", read, "Print nothing but warnings."},
-    {"-o,--output-profile,--export-profile", "FILE", passed, "--output"},
-    {"-f,--force-overwrite", "", passed, "--force"},
-    {"-i,--import-profile", "FILE", read, "Print that, or any file that warpmeter reads."},
-    {"--profile-from-start", truth, read, "If off, only after cudaProfilerStart."},
-    {"-t,--timeout", "SECONDS", read, "End the program this long after its start."},
-    {"-V,--version", "", read, "Print the version."},
-    {"--replay-mode", "disabled|kernel|application", read, "How a launch is run again."},
-    {"--vendor-kernels", "", read, "warpmeter's --vendor-kernels."},
-    {"--counters", "auto|hardware|software", read, "warpmeter's --counters."},
+    {"-m,--metrics", "LIST|all", handled,
+     "Metrics to collect for every launch, by nvprof's names or warpmeter's."},
+    {"--analysis-metrics", "", handled, "The same as --metrics all."},
+    {"--query-metrics", "", handled, "List the nvprof metrics that warpmeter provides."},
+    {"--kernels", "REGEX|::REGEX:N", handled,
+     "Collect metrics only for these kernels, or for their Nth launch."},
+    {"-s,--print-summary", "", handled, "Summarise GPU activities and API calls (the default)."},
+    {"--print-gpu-summary", "", handled, "Summarise only the GPU activities."},
+    {"--print-api-summary", "", handled, "Summarise only the API calls."},
+    {"--print-gpu-trace", "", handled,
+     "Print each kernel, copy and memset, or each launch's metrics."},
+    {"--print-api-trace", "", handled, "Print each API call."},
+    {"--profile-api-trace", "none|runtime|driver|all", handled,
+     "With none, the summary omits API calls."},
+    {"--trace", "gpu|api", handled, "Summarise only GPU activities or only API calls."},
+    {"--csv", "", handled, "Print CSV."},
+    {"-u,--normalized-time-unit", "s|ms|us|ns|col|auto", handled, "The unit of times."},
+    {"--demangling", optional_bool, handled, "If off, print mangled names."},
+    {"--log-file", "FILE", handled, "Print to this file. %1 is standard output."},
+    {"--quiet", "", handled, "Print nothing but warnings."},
+    {"-o,--output-profile,--export-profile", "FILE", forwarded, "--output"},
+    {"-f,--force-overwrite", "", forwarded, "--force"},
+    {"-i,--import-profile", "FILE", handled,
+     "Print a report, or any other file that warpmeter reads."},
+    {"--profile-from-start", optional_bool, handled,
+     "If off, profile only after cudaProfilerStart."},
+    {"-t,--timeout", "SECONDS", handled, "End the program this long after its start."},
+    {"-V,--version", "", handled, "Print the version."},
+    {"--replay-mode", "disabled|kernel|application", handled, "How a launch is replayed."},
+    {"--vendor-kernels", "", handled, "The same as warpmeter's --vendor-kernels."},
+    {"--counters", "auto|hardware|software", handled, "The same as warpmeter's --counters."},
 
-    {"--profile-child-processes", "", needless},
+    {"--profile-child-processes", "", ignored},
     {"--unified-memory-profiling --track-memory-allocations --device-buffer-size "
      "--device-cdp-buffer-size --profiling-semaphore-pool-size --event-collection-mode "
      "--continuous-sampling-interval --pc-sampling-period --skip-kernel-replay-save-restore "
      "--context-name --process-name --stream-name --openacc-summary-mode --cpu-profiling-frequency "
      "--cpu-profiling-max-depth --cpu-profiling-mode --cpu-profiling-percentage-threshold "
      "--cpu-profiling-scope --cpu-profiling-show-library --cpu-profiling-thread-mode "
-     "--cpu-profiling-unwind-stack", "VALUE", needless},
+     "--cpu-profiling-unwind-stack", "VALUE", ignored},
 
-    {"-e,--events", "LIST", lacking, "have events, only metrics"},
-    {"--query-events", "", lacking, "have events, only metrics"},
-    {"--aggregate-mode", "VALUE", lacking, "count each SM apart", "on"},
-    {"--devices", "LIST", lacking, "choose launches by GPU", "all"},
-    {"--concurrent-kernels", "VALUE", lacking, "run kernels one at a time", "on"},
-    {"--profile-all-processes", "", lacking, "record processes that it did not start"},
-    {"-a,--source-level-analysis", "LIST", lacking, "print that; `warpmeter stats -r source` does"},
-    {"--system-profiling", "VALUE", lacking, "print that; `warpmeter run --gpu-metrics` does"},
-    {"--cpu-profiling --cpu-thread-tracing", "VALUE", lacking, "sample the CPU"},
+    {"-e,--events", "LIST", unsupported, "have events, only metrics"},
+    {"--query-events", "", unsupported, "have events, only metrics"},
+    {"--aggregate-mode", "VALUE", unsupported, "count each SM separately", "on"},
+    {"--devices", "LIST", unsupported, "select launches by GPU", "all"},
+    {"--concurrent-kernels", "VALUE", unsupported, "run kernels one at a time", "on"},
+    {"--profile-all-processes", "", unsupported, "record processes that it did not start"},
+    {"-a,--source-level-analysis", "LIST", unsupported,
+     "print that; `warpmeter stats -r source` does"},
+    {"--system-profiling", "VALUE", unsupported, "print that; `warpmeter run --gpu-metrics` does"},
+    {"--cpu-profiling --cpu-thread-tracing", "VALUE", unsupported, "sample the CPU"},
     {"--openacc-profiling --openmp-profiling --annotate-mpi --kernel-latency-timestamps", "VALUE",
-     lacking, "trace anything but CUDA and NVTX"},
+     unsupported, "trace anything but CUDA and NVTX"},
     {"--dependency-analysis --print-dependency-analysis-trace --print-summary-per-gpu "
      "--print-openacc-constructs --print-openacc-summary --print-openacc-trace "
-     "--print-openmp-summary --print-nvlink-topology --print-pci-topology", "", lacking,
+     "--print-openmp-summary --print-nvlink-topology --print-pci-topology", "", unsupported,
      "print that"},
 });
 // clang-format on
 
 }  // namespace
 
-CommandLine read_command_line(const Words& arguments) {
+CommandLine parse_command_line(const Words& arguments) {
   return {{"nvprof [OPTIONS] PROGRAM [ARG...]",
-           "Is `warpmeter run` under nvprof's flags and layouts, as warpmeter also is through a "
-           "link of that name. It works on the GPUs that nvprof refuses.",
+           "Runs `warpmeter run` with nvprof's flags and output layouts. A link to warpmeter that "
+           "is named nvprof does the same. It also works on the GPUs that nvprof does not support.",
            flags},
           arguments};
 }
 
-void pass_to_run(CommandLine& line, const Metrics& metrics) {
-  if (!line.is_on("--profile-from-start", true)) line.pass("--capture-range", "cudaProfilerApi");
+void forward_to_run(CommandLine& line, const Metrics& metrics) {
+  if (!line.is_on("--profile-from-start", true)) line.forward("--capture-range", "cudaProfilerApi");
   if (line.has("--timeout")) {
-    line.pass("--duration", line.value("--timeout"));
-    line.pass("--kill", "TERM");
+    line.forward("--duration", line.value("--timeout"));
+    line.forward("--kill", "TERM");
   }
   if (metrics.empty()) return;
-  for (const Metric& metric : metrics) line.pass("--metrics", metric.spelling());
-  if (line.has("--vendor-kernels")) line.own_options.emplace_back("--vendor-kernels");
-  if (line.has("--counters")) line.pass("--counters", line.value("--counters"));
-  pass_replay_mode(line);
+  for (const Metric& metric : metrics) line.forward("--metrics", metric.request_name());
+  if (line.has("--vendor-kernels")) line.forwarded_options.emplace_back("--vendor-kernels");
+  if (line.has("--counters")) line.forward("--counters", line.value("--counters"));
+  forward_replay_mode(line);
   LaunchFilter filter;
   const std::string kernels = line.value("--kernels");
-  // A name alone may have scopes, but begins with no colon, and has none by itself.
+  // The value is a plain name or CONTEXT:STREAM:NAME:INVOCATION. A plain name may contain "::", but
+  // it neither begins with a colon nor has a single colon as its last separator.
   const std::size_t colon = kernels.rfind(':');
   if (colon != std::string::npos && (kernels.starts_with(':') || kernels[colon - 1] != ':')) {
-    filter.read_path(line, "--kernels", posix_pattern);
+    filter.parse_kernel_id(line, "--kernels", posix_pattern);
   } else {
     filter.pattern = posix_pattern(kernels);
   }
-  filter.pass_to(line);
+  filter.forward_to(line);
 }
 
 }  // namespace warpmeter::compat::nvprof

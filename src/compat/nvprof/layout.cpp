@@ -14,19 +14,19 @@ struct Unit {
   double size = 1;
 };
 
-// The one that leaves this magnitude under 1,000, unless it is `wanted`.
+// Returns the unit that brings `magnitude` under 1,000. For a time, `wanted` may fix the unit.
 Unit unit_for(Kind kind, double magnitude, std::string_view wanted = {}) {
   const bool time = kind == Kind::time;
   const auto names = split(time ? "ns us ms s" : "B KB MB GB TB", ' ');
-  const bool chosen = time && std::ranges::count(names, wanted) > 0;
+  const bool fixed = time && std::ranges::count(names, wanted) > 0;
   std::size_t at = 0;
   double size = 1;
-  for (; at + 1 < names.size() && (chosen ? names[at] != wanted : magnitude >= 1000 * size); ++at)
+  for (; at + 1 < names.size() && (fixed ? names[at] != wanted : magnitude >= 1000 * size); ++at)
     size *= time ? 1000 : 1024;
   return {sformat("{}{}", names[at], kind == Kind::rate ? "/s" : ""), size};
 }
 
-// With as many decimals as there is room for. Ties go up.
+// Formats `value` with as many decimals as fit in `width`. Ties round up.
 std::string to_width(double value, std::size_t width) {
   std::string text;
   for (auto places = static_cast<int>(width) - 2; places >= 0; --places) {
@@ -36,7 +36,7 @@ std::string to_width(double value, std::size_t width) {
   return text;
 }
 
-// "468.25ms", "8.53005s", "323ns", "16.000MB", "0B"
+// Examples: "468.25ms", "8.53005s", "323ns", "16.000MB", "0B"
 std::string with_own_unit(double value, Kind kind) {
   const auto [name, size] = unit_for(kind, value);
   if (size == 1 && kind != Kind::rate)
@@ -54,10 +54,10 @@ std::string in_unit(double value, const Unit& unit, Kind kind, bool csv) {
 
 bool has_unit(Kind kind) { return kind == Kind::time || kind == Kind::size || kind == Kind::rate; }
 
-// `unit` is that of its column, if the layout has such.
-std::string spell_cell(const analysis::Cell& cell, Kind kind, const Unit* unit, bool csv) {
+// `unit` is the column's unit, or null if each cell carries its own.
+std::string format_cell(const analysis::Cell& cell, Kind kind, const Unit* unit, bool csv) {
   if (const auto* text = std::get_if<std::string>(&cell))
-    return csv && kind != Kind::spelled ? terminal::quoted_field(*text) : printable(*text);
+    return csv && kind != Kind::preformatted ? terminal::quoted_field(*text) : printable(*text);
   const auto value = analysis::numeric_value(cell);
   if (!value) return csv ? "" : "-";
   if (kind == Kind::percent)
@@ -66,7 +66,7 @@ std::string spell_cell(const analysis::Cell& cell, Kind kind, const Unit* unit, 
   return unit != nullptr ? in_unit(*value, *unit, kind, csv) : with_own_unit(*value, kind);
 }
 
-void write_cells(const terminal::Terminal& out, std::span<const Column> columns, bool csv,
+void write_cells(const Terminal& out, std::span<const Column> columns, bool csv,
                  const std::function<std::string(std::size_t)>& text_at) {
   Words cells;
   for (const Column& column : columns) {
@@ -84,23 +84,22 @@ Layout Layout::of(const CommandLine& line) {
   return {line.has("--csv"), line.choice("--normalized-time-unit", "auto col s ms us ns")};
 }
 
-void write_heading(const terminal::Terminal& out, std::span<const Column> columns,
-                   const Layout& layout) {
+void write_heading(const Terminal& out, std::span<const Column> columns, const Layout& layout) {
   write_cells(out, columns, layout.csv, [&](std::size_t at) {
     return layout.csv ? terminal::quoted_field(columns[at].title) : columns[at].title;
   });
 }
 
-void write_row(const terminal::Terminal& out, std::span<const Column> columns,
-               const analysis::Row& row, const Layout& layout) {
+void write_row(const Terminal& out, std::span<const Column> columns, const analysis::Row& row,
+               const Layout& layout) {
   write_cells(out, columns, layout.csv, [&](std::size_t at) {
-    return spell_cell(row[at], columns[at].kind, nullptr, layout.csv);
+    return format_cell(row[at], columns[at].kind, nullptr, layout.csv);
   });
 }
 
-void write_table(const terminal::Terminal& out, const std::vector<Column>& columns,
-                 std::size_t rows, const std::function<analysis::Row(std::size_t)>& row,
-                 const Layout& layout, std::size_t leading) {
+void write_table(const Terminal& out, const std::vector<Column>& columns, std::size_t rows,
+                 const std::function<analysis::Row(std::size_t)>& row, const Layout& layout,
+                 std::size_t leading) {
   write_heading(out, columns, layout);
   if (!layout.csv && layout.time_unit == "auto") {
     for (std::size_t index = 0; index < rows; ++index) write_row(out, columns, row(index), layout);
@@ -123,29 +122,29 @@ void write_table(const terminal::Terminal& out, const std::vector<Column>& colum
   for (std::size_t index = 0; index < rows; ++index) {
     const analysis::Row cells = row(index);
     write_cells(out, columns, layout.csv, [&](std::size_t at) {
-      return spell_cell(cells[at], columns[at].kind, &units[at], layout.csv);
+      return format_cell(cells[at], columns[at].kind, &units[at], layout.csv);
     });
   }
 }
 
-std::string spell_metric(std::optional<double> value, Form form, bool csv) {
+std::string format_metric(std::optional<double> value, ValueFormat format, bool csv) {
   if (!value) return "<INVALID>";
-  if (form == Form::count) {
+  if (format == ValueFormat::count) {
     return !csv && *value >= 1e10 ? sformat("{:.4e}", *value)
                                   : sformat("{:.0f}", std::trunc(*value));
   }
-  if (form == Form::percent) return sformat("{:.{}f}%", *value, csv ? 6 : 2);
-  if (form == Form::rate) {
+  if (format == ValueFormat::percent) return sformat("{:.{}f}%", *value, csv ? 6 : 2);
+  if (format == ValueFormat::rate) {
     const Unit unit = unit_for(Kind::rate, *value);
     return csv ? sformat("{:f}{}", *value / unit.size, unit.name)
                : with_own_unit(*value, Kind::rate);
   }
-  if (form == Form::level) {
+  if (format == ValueFormat::level) {
     constexpr std::array words{"Idle", "Low", "Mid", "High", "Max"};
     const int level = static_cast<int>(std::clamp(std::ceil(*value / 10), 0.0, 10.0));
     return sformat("{0}{1} ({2}){0}", csv ? "\"" : "", words.at((level + 2) / 3), level);
   }
-  const double number = form == Form::fraction ? *value / 100 : *value;
+  const double number = format == ValueFormat::fraction ? *value / 100 : *value;
   return !csv && number >= 1e4 ? sformat("{:.4e}", number) : sformat("{:f}", number);
 }
 

@@ -9,10 +9,10 @@
 namespace warpmeter::compat::nvprof {
 namespace {
 
-using enum Form;
+using enum ValueFormat;
 
 // clang-format off
-constexpr auto titled = std::to_array<Metric>({
+constexpr auto nvprof_metrics = std::to_array<Metric>({
     {"inst_per_warp", real, "Instructions per warp"},
     {"branch_efficiency", percent, "Branch Efficiency"},
     {"warp_execution_efficiency", percent, "Warp Execution Efficiency"},
@@ -95,49 +95,50 @@ constexpr auto titled = std::to_array<Metric>({
 });
 // clang-format on
 
-// How the names of nvprof's other metrics begin or end.
-constexpr std::string_view other_starts =
+// The prefixes and suffixes of the nvprof metrics that warpmeter does not provide.
+constexpr std::string_view unsupported_prefixes =
     "cf_ ecc_ issue_ l2_ ldst_ nvlink_ pcie_ stall_exec stall_other surface_ sysmem_ tex "
-    "sm_activity "
-    "executed_ipc unique_warps";
-constexpr std::string_view other_ends = "_utilization _overhead _hit_rate _efficiency _throughput";
+    "sm_activity executed_ipc unique_warps";
+constexpr std::string_view unsupported_suffixes =
+    "_utilization _overhead _hit_rate _efficiency _throughput";
 
-bool is_nvprofs_alone(std::string_view name) {
-  return begins_as(name, other_starts) ||
-         std::ranges::any_of(split(other_ends, ' '),
+bool is_unsupported_metric(std::string_view name) {
+  return has_any_prefix(name, unsupported_prefixes) ||
+         std::ranges::any_of(split(unsupported_suffixes, ' '),
                              [&](auto part) { return name.ends_with(part); });
 }
 
 }  // namespace
 
-std::span<const Metric> all_metrics() { return titled; }
+std::span<const Metric> all_metrics() { return nvprof_metrics; }
 
 std::optional<Metric> metric_named(std::string_view name) {
-  const auto* row = std::ranges::find_if(
-      titled, [&](const Metric& each) { return each.name == name || each.spelling() == name; });
-  if (row != titled.end()) return *row;
-  const analysis::Metric* ours = analysis::find_metric(name);
-  if (ours == nullptr) return std::nullopt;
-  const bool whole = !contains(ours->unit, "/") && ours->basis != analysis::Basis::shape;
-  const Form plain = whole ? count : real;
-  return Metric{ours->name, ours->unit == "%" ? percent : plain,
-                trim(ours->meaning.substr(0, ours->meaning.find_first_of(".:;")))};
+  const auto* row = std::ranges::find_if(nvprof_metrics, [&](const Metric& each) {
+    return each.name == name || each.request_name() == name;
+  });
+  if (row != nvprof_metrics.end()) return *row;
+  const analysis::Metric* known = analysis::find_metric(name);
+  if (known == nullptr) return std::nullopt;
+  const bool is_integer = !contains(known->unit, "/") && known->basis != analysis::Basis::shape;
+  const ValueFormat plain = is_integer ? count : real;
+  return Metric{known->name, known->unit == "%" ? percent : plain,
+                trim(known->meaning.substr(0, known->meaning.find_first_of(".:;")))};
 }
 
 Metrics metrics_of(CommandLine& line) {
   const Words words = line.items("--metrics");
   if (line.has("--analysis-metrics") || std::ranges::count(words, "all") > 0)
-    return {titled.begin(), titled.end()};
+    return {nvprof_metrics.begin(), nvprof_metrics.end()};
   Metrics metrics;
   for (const std::string& word : words) {
     const auto metric = metric_named(word);
     if (metric && std::ranges::count(metrics, metric->name, &Metric::name) == 0)
       metrics.push_back(*metric);
     if (metric || word.empty()) continue;
-    if (!is_nvprofs_alone(word))
+    if (!is_unsupported_metric(word))
       throw UsageError("there is no metric '{}'; the nearest is {}", word,
                        analysis::nearest_name(word));
-    line.lack(word, "have that metric");
+    line.note_unsupported(word, "have that metric");
   }
   return metrics;
 }

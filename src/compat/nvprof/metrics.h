@@ -1,36 +1,37 @@
-// nvprof's metrics: its titles for them, and how it spells their values.
+// nvprof's metrics, with the descriptions and value formats that nvprof prints.
 #pragma once
 
 #include "compat/command_line.h"
 
 namespace warpmeter::compat::nvprof {
 
-enum class Form : std::uint8_t {
+enum class ValueFormat : std::uint8_t {
   count,
   real,
   percent,
-  fraction,  // of what is a percentage to us
-  level,     // likewise: "Low (2)"
-  rate,      // bytes a second
+  fraction,  // 0 to 1, where warpmeter has a percentage
+  level,     // 0 to 10, as in "Low (2)", where warpmeter has a percentage
+  rate,      // bytes per second
 };
 
 struct Metric {
   std::string_view name;
-  Form form = Form::real;
+  ValueFormat format = ValueFormat::real;
   std::string_view title;
-  std::string_view ncu_name;  // if we know it by no other
+  std::string_view ncu_name;  // set if warpmeter knows the metric only by ncu's name
 
-  [[nodiscard]] std::string_view spelling() const { return ncu_name.empty() ? name : ncu_name; }
+  // The name to pass to `warpmeter run --metrics`.
+  [[nodiscard]] std::string_view request_name() const { return ncu_name.empty() ? name : ncu_name; }
 };
 using Metrics = std::vector<Metric>;
 
 std::span<const Metric> all_metrics();
 
-// Those that --metrics asks for. One that nvprof has and we lack gets a note; anything else is a
-// UsageError.
+// Returns the metrics that --metrics requests. An nvprof metric that warpmeter lacks gets a note,
+// and any other unknown name throws UsageError.
 Metrics metrics_of(CommandLine& line);
 
-// None if neither nvprof's table nor ours has it.
+// Returns nullopt if the name is neither in the nvprof table nor one of warpmeter's metrics.
 std::optional<Metric> metric_named(std::string_view name);
 
 }  // namespace warpmeter::compat::nvprof

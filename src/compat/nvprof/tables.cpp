@@ -28,7 +28,7 @@ std::string short_operation(const std::string& name) {
   return name;
 }
 
-// nvprof drops the versions of the driver's calls too.
+// nvprof also drops the version suffix from the names of driver API calls.
 std::string unversioned(const std::string& call) {
   return call.starts_with("cu") && call.ends_with("_v2") ? call.substr(0, call.size() - 3) : call;
 }
@@ -50,10 +50,11 @@ void add_group(std::vector<Row>& rows, std::string type, std::vector<analysis::T
   }
 }
 
-// A row of one of our own tables, by its columns' names.
-class Named {
+// A row of one of warpmeter's tables, with its cells looked up by column name.
+class NamedRow {
  public:
-  Named(const analysis::Table& table, std::size_t index) : table_(table), row_(table.row(index)) {}
+  NamedRow(const analysis::Table& table, std::size_t index)
+      : table_(table), row_(table.row(index)) {}
 
   const Cell& operator[](std::string_view column) const {
     return row_.at(std::ranges::find(table_.columns, column) - table_.columns.begin());
@@ -73,7 +74,7 @@ class Named {
   Row row_;
 };
 
-Row trace_row(const Named& work, bool csv) {
+Row trace_row(const NamedRow& work, bool csv) {
   const bool kernel = !work.text("GrdX").empty();
   Row row{work["Start (ns)"], work["Duration (ns)"]};
   for (const std::string part : {"Grd", "Blk"}) {
@@ -98,51 +99,51 @@ Row trace_row(const Named& work, bool csv) {
 }
 
 std::vector<analysis::LaunchMetrics> read_launches(
-    const report::Profile& profile, const std::vector<analysis::KernelAnalysis>& studies,
+    const report::Profile& profile, const std::vector<analysis::KernelAnalysis>& analyses,
     const Metrics& metrics) {
   analysis::MetricRequests requests;
   for (const Metric& metric : metrics) {
-    // nvprof's own files have only its names.
-    const std::string_view name = studies.empty() ? metric.name : metric.spelling();
+    // A file that nvprof wrote has only nvprof's metric names.
+    const std::string_view name = analyses.empty() ? metric.name : metric.request_name();
     requests.push_back({std::string(name), analysis::find_metric(name)});
   }
-  return analysis::launch_metrics(profile, studies, requests);
+  return analysis::launch_metrics(profile, analyses, requests);
 }
 
-// `part` is "[min]" or "[max]" for what nvprof itself gave as a spread.
-std::optional<double> reading_of(const analysis::LaunchMetrics& launch, const Metric& metric,
-                                 std::string_view part = {}) {
-  const std::string_view name = launch.study == nullptr ? metric.name : metric.spelling();
+// `part` is "[min]" or "[max]" to get that bound from a summary that nvprof wrote. If the launch
+// has no such bound, the plain value is returned.
+std::optional<double> value_of(const analysis::LaunchMetrics& launch, const Metric& metric,
+                               std::string_view part = {}) {
+  const std::string_view name = launch.study == nullptr ? metric.name : metric.request_name();
   const auto found = std::ranges::find(launch.readings, sformat("{}{}", name, part),
                                        &analysis::MetricValue::metric);
-  if (found == launch.readings.end())
-    return part.empty() ? std::nullopt : reading_of(launch, metric);
+  if (found == launch.readings.end()) return part.empty() ? std::nullopt : value_of(launch, metric);
   const auto value = analysis::numeric_value(found->value);
-  // nvprof's own files have these in its own scale.
+  // A file that nvprof wrote has fractions and levels, which are converted to percentages here.
   if (!value || found->unit == "%") return value;
-  if (metric.form == Form::fraction) return *value * 100;
-  return metric.form == Form::level ? *value * 10 : *value;
+  if (metric.format == ValueFormat::fraction) return *value * 100;
+  return metric.format == ValueFormat::level ? *value * 10 : *value;
 }
 
 using Launches = std::vector<const analysis::LaunchMetrics*>;
 
-// The least, the most and the mean.
+// Returns the formatted minimum, maximum and mean.
 Row spread_of(const Launches& launches, const Metric& metric, bool csv) {
-  std::optional<double> least;
-  std::optional<double> most;
+  std::optional<double> minimum;
+  std::optional<double> maximum;
   double sum = 0;
   double count = 0;
   for (const analysis::LaunchMetrics* launch : launches) {
-    const auto value = reading_of(*launch, metric);
+    const auto value = value_of(*launch, metric);
     if (!value) continue;
-    least =
-        std::min(least.value_or(HUGE_VAL), reading_of(*launch, metric, "[min]").value_or(*value));
-    most = std::max(most.value_or(0), reading_of(*launch, metric, "[max]").value_or(*value));
+    minimum =
+        std::min(minimum.value_or(HUGE_VAL), value_of(*launch, metric, "[min]").value_or(*value));
+    maximum = std::max(maximum.value_or(0), value_of(*launch, metric, "[max]").value_or(*value));
     sum += *value * static_cast<double>(launch->times);
     count += static_cast<double>(launch->times);
   }
-  return {spell_metric(least, metric.form, csv), spell_metric(most, metric.form, csv),
-          spell_metric(count > 0 ? std::optional(sum / count) : std::nullopt, metric.form, csv)};
+  return {format_metric(minimum, metric.format, csv), format_metric(maximum, metric.format, csv),
+          format_metric(count > 0 ? std::optional(sum / count) : std::nullopt, metric.format, csv)};
 }
 
 std::string device_title(const report::Profile& profile, const Stream& stream) {
@@ -214,7 +215,7 @@ void Tables::write_api_trace() const {
   if (layout_.csv) columns.push_back({"Correlation_ID"});
   const analysis::Table trace = tables::cuda_api_trace(profile_);
   const auto row = [&](std::size_t index) {
-    const Named call(trace, index);
+    const NamedRow call(trace, index);
     Row cells{call["Start (ns)"], call["Duration (ns)"], unversioned(call.text("Name")),
               call["CorrID"]};
     cells.resize(columns.size());
@@ -224,31 +225,34 @@ void Tables::write_api_trace() const {
 }
 
 void Tables::write_metrics(const Metrics& metrics) const {
-  const auto studies = analysis::read_kernel_analyses(profile_);
-  const auto launches = read_launches(profile_, studies, metrics);
+  const auto analyses = analysis::read_kernel_analyses(profile_);
+  const auto launches = read_launches(profile_, analyses, metrics);
   std::map<std::string, std::map<std::string_view, Launches>> by_device;
   for (const analysis::LaunchMetrics& launch : launches)
     by_device[device_title(profile_, launch.stream)][profile_.text(launch.kernel.name)].push_back(
         &launch);
 
-  std::vector<Column> columns{{"Invocations", 11},        {"Metric Name", 42},
-                              {"Metric Description", 42}, {"Min", 12, Kind::spelled},
-                              {"Max", 12, Kind::spelled}, {"Avg", 12, Kind::spelled}};
+  std::vector<Column> columns{{"Invocations", 11},
+                              {"Metric Name", 42},
+                              {"Metric Description", 42},
+                              {"Min", 12, Kind::preformatted},
+                              {"Max", 12, Kind::preformatted},
+                              {"Avg", 12, Kind::preformatted}};
   for (const Metric& metric : metrics)
     columns[2].width = std::max(columns[2].width, metric.title.size() + 2);
   if (layout_.csv) columns.insert(columns.begin(), {{"Device"}, {"Kernel"}});
   write_heading(out_, columns, layout_);
   for (const auto& [device, kernels] : by_device) {
     if (!layout_.csv) out_.line(sformat("Device \"{}\"", printable(device)));
-    for (const auto& [kernel, its] : kernels) {
+    for (const auto& [kernel, kernel_launches] : kernels) {
       if (!layout_.csv) out_.line("    Kernel: " + printable(kernel));
       std::int64_t invocations = 0;
-      for (const analysis::LaunchMetrics* launch : its)
+      for (const analysis::LaunchMetrics* launch : kernel_launches)
         invocations += static_cast<std::int64_t>(launch->times);
       for (const Metric& metric : metrics) {
         Row row{invocations, std::string(metric.name), std::string(metric.title)};
         if (layout_.csv) row.insert(row.begin(), {device, std::string(kernel)});
-        std::ranges::copy(spread_of(its, metric, layout_.csv), std::back_inserter(row));
+        std::ranges::copy(spread_of(kernel_launches, metric, layout_.csv), std::back_inserter(row));
         write_row(out_, columns, row, layout_);
       }
     }
@@ -256,15 +260,15 @@ void Tables::write_metrics(const Metrics& metrics) const {
 }
 
 void Tables::write_metric_trace(const Metrics& metrics) const {
-  const auto studies = analysis::read_kernel_analyses(profile_);
+  const auto analyses = analysis::read_kernel_analyses(profile_);
   std::vector<Column> columns{{"Device", 15}, {"Context", 10}, {"Stream", 10}, {"Kernel", 22}};
   if (layout_.csv) columns.push_back({"Correlation_ID"});
   for (const Metric& metric : metrics)
     columns.push_back({std::string(metric.name), std::max<std::size_t>(metric.name.size(), 10) + 2,
-                       Kind::spelled});
+                       Kind::preformatted});
   write_heading(out_, columns, layout_);
   if (layout_.csv) out_.line(std::string(columns.size() - 1, ','));  // each cell has its own unit
-  for (const analysis::LaunchMetrics& launch : read_launches(profile_, studies, metrics)) {
+  for (const analysis::LaunchMetrics& launch : read_launches(profile_, analyses, metrics)) {
     const auto cut = [&](std::string_view text, std::size_t size) {
       return std::string(layout_.csv ? text : text.substr(0, size));
     };
@@ -274,7 +278,7 @@ void Tables::write_metric_trace(const Metrics& metrics) const {
       row.push_back(launch.study != nullptr ? Cell{std::int64_t{launch.study->correlation}}
                                             : Cell{});
     for (const Metric& metric : metrics)
-      row.emplace_back(spell_metric(reading_of(launch, metric), metric.form, layout_.csv));
+      row.emplace_back(format_metric(value_of(launch, metric), metric.format, layout_.csv));
     write_row(out_, columns, row, layout_);
   }
 }

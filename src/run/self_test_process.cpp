@@ -1,0 +1,69 @@
+#include "run/self_test_process.h"
+
+#include "analysis/metrics/launch_counts.h"
+#include "base/error.h"
+#include "base/subprocess.h"
+#include "base/text.h"
+#include "doctor/trials.h"
+#include "readers/open.h"
+#include "run/injection.h"
+#include "run/self_test_kernel.h"
+
+namespace warpmeter::run::self_test {
+namespace {
+
+// Describes the first wrong count, or returns an empty string. Throws if nothing was counted.
+std::string find_wrong_count(const Path& captures) {
+  const report::Profile profile(readers::open_file(captures));
+  const auto launches = analysis::read_launch_counts(profile);
+  if (launches.empty()) {
+    const auto notices = profile.all<Notice>();
+    throw Error("the test launch was not seen. {}", notices.empty() ? "" : notices.front().detail);
+  }
+  const analysis::LaunchCounts& launch = launches.front();
+  if (!launch.problem.empty()) throw Error("the test kernel was not counted: {}", launch.problem);
+  for (const auto& [what, counted, expected] :
+       {std::tuple{"FFMA", launch.sum(&OpcodeCount::enabled_threads, "FFMA"), multiply_adds},
+        {"STG", launch.sum(&OpcodeCount::enabled_threads, "STG"), stores},
+        {"sectors", launch.sum(&AccessCount::units, analysis::global_loads), loaded_sectors},
+        {"wavefronts", launch.sum(&AccessCount::units, analysis::shared_accesses), wavefronts}}) {
+    if (counted != expected) return sformat("it counted {} {}, not {}", counted, what, expected);
+  }
+  return "";
+}
+
+}  // namespace
+
+KernelProcess::KernelProcess(const Target& target, const Path& scratch, capture::Settings settings)
+    : captures_([&] { return create_private_directory(scratch / "warpmeter-self-test-"); }) {
+  settings.directory = captures_.path();
+  settings.origin = monotonic_now();
+  settings.cupti = target.cupti;
+  Words command{executable_path(), std::string(kernel_command_name), std::to_string(target.sm)};
+  if (target.ordinal) command.push_back(std::to_string(*target.ordinal));
+  try {
+    output_ = output_of(command, injection_environment(settings, find_collector()),
+                        doctor::trial_limit());
+  } catch (const Error& error) {
+    output_ = error.what();
+  }
+}
+
+bool KernelProcess::results_are_correct() const {
+  if (contains(output_, wrong_results)) return false;
+  if (contains(output_, correct_results)) return true;
+  throw Error("{}", crashed() ? "the test process crashed or hung" : split(output_, '\n').front());
+}
+
+std::string find_counting_fault(const Target& target, const Path& scratch) {
+  for (const bool borrow : {false, true}) {
+    const KernelProcess process(
+        target, scratch,
+        {.count = true, .accesses = true, .self_testing = true, .always_borrow = borrow});
+    if (!process.results_are_correct()) return "probes changed the test kernel's results";
+    if (std::string fault = find_wrong_count(process.captures()); !fault.empty()) return fault;
+  }
+  return "";
+}
+
+}  // namespace warpmeter::run::self_test
