@@ -41,7 +41,7 @@ class SignalRelay {
  private:
   struct ReceivedSignal {
     signalfd_siginfo signal{};
-    MonotonicTime time{};
+    MonotonicTime time;
     bool settled = false;  // the sender has had time to signal the other processes
     bool matched = false;  // both warpmeter and a witness have received it
   };

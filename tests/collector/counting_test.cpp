@@ -210,7 +210,7 @@ TEST_F(CountingOptions, MistakesAreFoundBeforeTheProgramStarts) {
            {"--metrics ,", "needs a name"},
            {"--metrics basic -k '('", "not a regular expression"},
            {"--metrics basic -c 0", "would count nothing"},
-           {"--metrics basic -s x", "takes a whole number"},
+           {"--metrics basic -s x", "takes a non-negative integer"},
            {"--replay application", "add --metrics"},
            {"-k triad", "add --metrics"}}) {
     const Outcome run = shell("warpmeter run " + options + " touch started");
