@@ -1,7 +1,9 @@
 #include "tables/host_trace.h"
 
+#include <map>
 #include <memory>
 
+#include "analysis/timeline/nesting.h"
 #include "analysis/timeline/ranges.h"
 #include "base/format.h"
 #include "model/names.h"
@@ -51,20 +53,19 @@ std::vector<Nested> nest_ranges(const Profile& profile) {
     if (range.style == NvtxStyle::push_pop && range.end) all.push_back({range});
   });
   std::ranges::stable_sort(all, {}, [](const Nested& each) {
-    return std::pair(each.range.start, -to_nanoseconds(each.end()));
+    return analysis::outermost_first(each.range.start, each.end());
   });
-  std::map<ThreadId, std::vector<Nested*>> stacks;
-  for (std::int64_t id = 0; Nested& each : all) {
-    std::vector<Nested*>& open = stacks[each.range.thread];
-    while (!open.empty() && open.back()->end() < each.end()) open.pop_back();
-    each.id = ++id;
-    each.level = std::ssize(open);
-    if (!open.empty()) {
-      each.parent = open.back()->id;
-      ++open.back()->children;
-      open.back()->in_children += each.end() - each.range.start;
-    }
-    open.push_back(&each);
+  analysis::RangeStacks stacks;
+  for (std::size_t at = 0; at < all.size(); ++at) {
+    Nested& each = all[at];
+    const auto [parent_index, depth] = stacks.push(each.range.thread, each.end(), at);
+    each.id = static_cast<std::int64_t>(at) + 1;
+    each.level = depth;
+    if (!parent_index) continue;
+    Nested& parent = all[*parent_index];
+    each.parent = parent.id;
+    ++parent.children;
+    parent.in_children += each.end() - each.range.start;
   }
   return all;
 }

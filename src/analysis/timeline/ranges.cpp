@@ -4,6 +4,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "analysis/timeline/nesting.h"
 #include "base/format.h"
 #include "base/text.h"
 
@@ -129,7 +130,7 @@ void Ranges::follow_autograd(const Profile& profile, Launches& launches) const {
 
 void Ranges::sort_outermost_first() {
   std::ranges::sort(spans_, {}, [](const Span& span) {
-    return std::tuple(span.thread, span.start, -to_nanoseconds(span.end));
+    return std::pair(span.thread, outermost_first(span.start, span.end));
   });
 }
 
@@ -140,14 +141,11 @@ void Ranges::count_nesting(const Launches& launches, std::vector<Projection>& pr
     return first == last;
   });
   sort_outermost_first();
-  std::vector<Span> open;
+  RangeStacks stacks;
   for (const Span& span : spans_) {
-    while (!open.empty() && (open.back().thread != span.thread || open.back().end < span.end)) {
-      open.pop_back();
-    }
-    if (!open.empty()) ++projections[open.back().name].children;
-    projections[span.name].levels += std::ssize(open);
-    open.push_back(span);
+    const auto [parent_name, depth] = stacks.push(span.thread, span.end, span.name);
+    if (parent_name) ++projections[*parent_name].children;
+    projections[span.name].levels += depth;
   }
 }
 
@@ -212,18 +210,15 @@ std::map<RangeName, std::vector<Interval>> Ranges::times_on_gpu(Launches launche
 std::vector<RangeName> Ranges::assign_innermost_ranges(Launches& launches) && {
   sort_by_owner_and_time(launches);
   sort_outermost_first();
-  std::vector<Span> open;
+  RangeStacks stacks;
   for (Launch& launch : launches) {
-    const auto is_over = [&](const Span& span) {
-      return span.thread != launch.owner || span.end <= launch.called;
-    };
-    while (!open.empty() && is_over(open.back())) open.pop_back();
     for (; !spans_.empty(); spans_.pop_front()) {
       const Span& next = spans_.front();
       if (std::pair(next.thread, next.start) > std::pair(launch.owner, launch.called)) break;
-      if (!is_over(next)) open.push_back(next);
+      stacks.push(next.thread, next.end, next.name);
     }
-    launch.range = open.empty() ? 0 : open.back().name;
+    launch.range =
+        static_cast<std::uint32_t>(stacks.innermost_at(launch.owner, launch.called).value_or(0));
   }
   spans_.clear();
   sort_by_id(launches);

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "analysis/timeline/nesting.h"
 #include "base/format.h"
 #include "model/names.h"
 
@@ -32,10 +33,10 @@ Label label_of(const report::Profile&, const Memset& set) {
 }
 Label label_of(const report::Profile&, const GraphRun&) { return {.kind = Kind::graph}; }
 
+// Puts each slice in the first lane where it can be drawn. This is not `RangeStacks`' nesting: a
+// slice that overlaps another only in part must move to another lane, and GPU work never nests.
 void assign_lanes(Track& track) {
-  const auto order = [](const Slice& slice) {
-    return std::pair(slice.start, -to_nanoseconds(slice.end));
-  };
+  const auto order = [](const Slice& slice) { return outermost_first(slice.start, slice.end); };
   if (!std::ranges::is_sorted(track.slices, {}, order))
     std::ranges::stable_sort(track.slices, {}, order);
   std::vector<std::vector<Instant>> lanes(1);  // the ends of what is open
