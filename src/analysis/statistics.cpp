@@ -30,20 +30,21 @@ Statistics Samples::summarize() && {
     result.total = saturating_add(result.total, value);
   }
   const long double mean = sum / size;
-  long double squares = 0;
-  for (const std::int64_t value : values) squares += (value - mean) * (value - mean);
+  long double squared_deviations = 0;
+  for (const std::int64_t value : values) squared_deviations += (value - mean) * (value - mean);
   result.mean = static_cast<double>(mean);
-  if (size > 1) result.deviation = static_cast<double>(std::sqrt(squares / (size - 1)));
+  if (size > 1) result.deviation = static_cast<double>(std::sqrt(squared_deviations / (size - 1)));
 
   const auto middle = values.begin() + size / 2;
   std::nth_element(values.begin(), middle, values.end());
-  const std::int64_t below = size % 2 == 0 ? *std::max_element(values.begin(), middle) : *middle;
-  result.median = (static_cast<double>(below) + static_cast<double>(*middle)) / 2;
-  const auto lower = values.begin() + size / 4;
-  const auto upper = values.begin() + size * 3 / 4;
-  std::nth_element(values.begin(), lower, middle);
-  std::nth_element(middle, upper, values.end());
-  result.middle_half = static_cast<double>(*upper - *lower);
+  const std::int64_t lower_middle =
+      size % 2 == 0 ? *std::max_element(values.begin(), middle) : *middle;
+  result.median = (static_cast<double>(lower_middle) + static_cast<double>(*middle)) / 2;
+  const auto lower_quartile = values.begin() + size / 4;
+  const auto upper_quartile = values.begin() + size * 3 / 4;
+  std::nth_element(values.begin(), lower_quartile, middle);
+  std::nth_element(middle, upper_quartile, values.end());
+  result.middle_half = static_cast<double>(*upper_quartile - *lower_quartile);
   result.min = std::ranges::min(values);
   result.max = std::ranges::max(values);
   return result;

@@ -10,20 +10,21 @@
 namespace warpmeter::analysis {
 
 struct Statistics {
-  std::int64_t count = 0;     // with those that could not be measured
-  std::int64_t measured = 0;  // all that follows is over these, and means nothing if there are none
-  std::int64_t total = 0;     // stops at the largest value rather than overflow
+  std::int64_t count = 0;     // includes events that could not be measured
+  std::int64_t measured = 0;  // the fields below cover only these, and are invalid if it is 0
+  std::int64_t total = 0;     // saturates instead of overflowing
   std::int64_t min = 0;
   std::int64_t max = 0;
   double mean = 0;
   double median = 0;
-  double deviation = 0;    // of a sample, as in nsys: divided by n - 1
-  double middle_half = 0;  // from the lower quartile to the upper
+  double deviation = 0;    // the sample standard deviation (n - 1), as in nsys
+  double middle_half = 0;  // the upper quartile minus the lower quartile
 };
 
+// Collects values. It keeps every one, because the median needs them.
 class Samples {
  public:
-  // No value is negative.
+  // Values must not be negative. An event with no duration is counted, but is not measured.
   void add(std::int64_t value) { values_.push_back(value); }
   void add(std::optional<Duration> duration);
   void reserve(std::size_t count) { values_.reserve(count); }
@@ -35,7 +36,7 @@ class Samples {
   std::int64_t unmeasured_ = 0;
 };
 
-// For values that are not negative.
+// Returns the sum, or the largest int64 if it would overflow. Neither value may be negative.
 std::int64_t saturating_add(std::int64_t first, std::int64_t second);
 
 }  // namespace warpmeter::analysis

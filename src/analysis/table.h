@@ -1,4 +1,4 @@
-// A result in rows and columns, before any choice of how to show it.
+// A result in rows and columns, independent of the format in which it is printed.
 #pragma once
 
 #include <cmath>
@@ -14,15 +14,15 @@ namespace warpmeter::analysis {
 
 struct Decimal {
   double value = 0;
-  std::optional<int> places = 1;  // none for as many as it takes
+  std::optional<int> places = 1;  // nullopt prints as many decimal places as the value needs
 };
 
-// What was not measured, or does not apply, is Missing and never 0.
+// A value that was not measured, or does not apply, is Missing and never 0.
 using Missing = std::monostate;
 using Cell = std::variant<Missing, std::int64_t, Decimal, std::string>;
 using Row = std::vector<Cell>;
 
-// Rows are made on demand: a trace has millions.
+// Rows are built on demand, because a trace can have millions.
 struct Table {
   std::vector<std::string> columns;
   std::size_t rows = 0;
@@ -34,13 +34,14 @@ inline Table table_of(std::vector<std::string> columns, std::vector<Row> rows) {
           [all = std::move(rows)](std::size_t index) { return all[index]; }};
 }
 
+// Returns a cell that prints `value` without rounding it.
 inline Cell exact_cell(double value) {
-  const bool whole = std::abs(value) < 0x1p62 && value == std::trunc(value);
-  return whole ? Cell{static_cast<std::int64_t>(value)} : Decimal{value, std::nullopt};
+  const bool is_integer = std::abs(value) < 0x1p62 && value == std::trunc(value);
+  return is_integer ? Cell{static_cast<std::int64_t>(value)} : Decimal{value, std::nullopt};
 }
 
 inline std::optional<double> numeric_value(const Cell& cell) {
-  if (const auto* whole = std::get_if<std::int64_t>(&cell)) return static_cast<double>(*whole);
+  if (const auto* integer = std::get_if<std::int64_t>(&cell)) return static_cast<double>(*integer);
   const auto* decimal = std::get_if<Decimal>(&cell);
   return decimal != nullptr ? std::optional(decimal->value) : std::nullopt;
 }

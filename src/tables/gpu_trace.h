@@ -1,4 +1,4 @@
-// Tables with a row for each kernel, copy and memset, in order of time.
+// Tables with a row for each kernel, copy and memset, ordered by start time.
 #pragma once
 
 #include "analysis/table.h"
@@ -8,10 +8,11 @@ namespace warpmeter::tables {
 
 // The profile must outlive these tables.
 
-// What ran: nsys's report of this name.
+// nsys's report of the same name: the shape of each kernel and the size of each transfer.
 analysis::Table cuda_gpu_trace(const report::Profile& profile);
 
-// Who asked for it: the process, thread, call and innermost NVTX range; and if its times are sound.
+// Shows the process, thread, CUDA call and innermost NVTX range that launched each operation, and
+// whether its timestamps are reliable.
 analysis::Table gpu_work_trace(const report::Profile& profile);
 
 }  // namespace warpmeter::tables

@@ -11,68 +11,64 @@
 namespace warpmeter::tables {
 namespace {
 
+using analysis::Cell;
+using analysis::Row;
+using analysis::Table;
 using report::Profile;
 
 template <class Item, class MakeRow>
-analysis::Table rows_for(std::vector<std::string> columns, std::vector<Item> items,
-                         MakeRow make_row) {
+Table rows_for(std::vector<std::string> columns, std::vector<Item> items, MakeRow make_row) {
   const auto shared = std::make_shared<const std::vector<Item>>(std::move(items));
   return {std::move(columns), shared->size(),
-          [shared, make_row](std::size_t index) -> analysis::Row {
-            return make_row((*shared)[index]);
-          }};
+          [shared, make_row](std::size_t index) -> Row { return make_row((*shared)[index]); }};
 }
 
-analysis::Cell pid_of(const Profile& profile, ThreadId thread) {
+Cell pid_of(const Profile& profile, ThreadId thread) {
   return std::int64_t{profile[profile[thread].process].pid};
 }
 
-analysis::Cell tid_of(const Profile& profile, ThreadId thread) {
-  return std::int64_t{profile[thread].tid};
-}
+Cell tid_of(const Profile& profile, ThreadId thread) { return std::int64_t{profile[thread].tid}; }
 
-analysis::Cell nanos_if(bool known, Duration time) {
-  return known ? analysis::Cell{time.count()} : analysis::Cell{};
-}
+Cell nanoseconds_if(bool known, Duration time) { return known ? Cell{time.count()} : Cell{}; }
 
-struct Nested {
+struct NestedRange {
   NvtxEvent range;
   std::int64_t id = 0;
-  std::int64_t parent = 0;
+  std::int64_t parent = 0;  // 0 for a top-level range
   std::int64_t level = 0;
   std::int64_t children = 0;
-  Duration in_children{};
+  Duration time_in_children{};
 
   [[nodiscard]] Instant end() const { return range.end.value_or(range.start); }
 };
 
-// Those that were closed.
-std::vector<Nested> nest_ranges(const Profile& profile) {
-  std::vector<Nested> all;
+// Returns the push/pop ranges that were closed, with ids from 1 in order of start time.
+std::vector<NestedRange> nest_ranges(const Profile& profile) {
+  std::vector<NestedRange> all;
   profile.each<NvtxEvent>([&](const NvtxEvent& range) {
     if (range.style == NvtxStyle::push_pop && range.end) all.push_back({range});
   });
-  std::ranges::stable_sort(all, {}, [](const Nested& each) {
+  std::ranges::stable_sort(all, {}, [](const NestedRange& each) {
     return analysis::outermost_first(each.range.start, each.end());
   });
   analysis::RangeStacks stacks;
   for (std::size_t at = 0; at < all.size(); ++at) {
-    Nested& each = all[at];
+    NestedRange& each = all[at];
     const auto [parent_index, depth] = stacks.push(each.range.thread, each.end(), at);
     each.id = static_cast<std::int64_t>(at) + 1;
     each.level = depth;
     if (!parent_index) continue;
-    Nested& parent = all[*parent_index];
+    NestedRange& parent = all[*parent_index];
     each.parent = parent.id;
     ++parent.children;
-    parent.in_children += each.end() - each.range.start;
+    parent.time_in_children += each.end() - each.range.start;
   }
   return all;
 }
 
 }  // namespace
 
-analysis::Table cuda_api_trace(const Profile& profile) {
+Table cuda_api_trace(const Profile& profile) {
   std::vector<ApiCall> calls = profile.all<ApiCall>();
   std::ranges::stable_sort(calls, {}, &ApiCall::start);
   std::map<ThreadId, StringId> names;
@@ -81,21 +77,20 @@ analysis::Table cuda_api_trace(const Profile& profile) {
                    "Thread Name"},
                   std::move(calls), [&profile, names](const ApiCall& call) {
                     const auto name = names.find(call.thread);
-                    return analysis::Row{to_nanoseconds(call.start),
-                                         call.duration.count(),
-                                         std::string(call_name(profile.text(call.name))),
-                                         std::int64_t{call.result},
-                                         std::int64_t{call.correlation},
-                                         pid_of(profile, call.thread),
-                                         tid_of(profile, call.thread),
-                                         analysis::Missing{},
-                                         name == names.end()
-                                             ? analysis::Cell{}
-                                             : std::string(profile.text(name->second))};
+                    return Row{
+                        to_nanoseconds(call.start),
+                        call.duration.count(),
+                        std::string(call_name(profile.text(call.name))),
+                        std::int64_t{call.result},
+                        std::int64_t{call.correlation},
+                        pid_of(profile, call.thread),
+                        tid_of(profile, call.thread),
+                        analysis::Missing{},
+                        name == names.end() ? Cell{} : std::string(profile.text(name->second))};
                   });
 }
 
-analysis::Table cuda_kern_exec_trace(const Profile& profile) {
+Table cuda_kern_exec_trace(const Profile& profile) {
   std::unordered_map<std::uint64_t, ApiCall> calls;
   profile.each<ApiCall>([&](const ApiCall& call) {
     ApiCall& known = calls[launch_id(profile[call.thread].process, call.correlation)];
@@ -112,20 +107,20 @@ analysis::Table cuda_kern_exec_trace(const Profile& profile) {
     const Shape& shape = profile[kernel.shape];
     const auto text = [](Dim3 size) { return sformat("{:4} {:4} {:4}", size.x, size.y, size.z); };
     const bool queued = kernel.placed() && kernel.start > call.end();
-    return analysis::Row{to_nanoseconds(call.start),
-                         call.duration.count(),
-                         nanos_if(queued, call.end().time_since_epoch()),
-                         nanos_if(queued, kernel.start - call.end()),
-                         nanos_if(kernel.placed(), kernel.start.time_since_epoch()),
-                         nanos_if(kernel.duration.has_value(), kernel.end() - kernel.start),
-                         nanos_if(kernel.placed(), std::max(kernel.end(), call.end()) - call.start),
-                         pid_of(profile, call.thread),
-                         tid_of(profile, call.thread),
-                         std::int64_t{profile[kernel.stream].device},
-                         std::string(call_name(profile.text(call.name))),
-                         text(shape.grid),
-                         text(shape.block),
-                         std::string(profile.text(shape.name))};
+    return Row{to_nanoseconds(call.start),
+               call.duration.count(),
+               nanoseconds_if(queued, call.end().time_since_epoch()),
+               nanoseconds_if(queued, kernel.start - call.end()),
+               nanoseconds_if(kernel.placed(), kernel.start.time_since_epoch()),
+               nanoseconds_if(kernel.duration.has_value(), kernel.end() - kernel.start),
+               nanoseconds_if(kernel.placed(), std::max(kernel.end(), call.end()) - call.start),
+               pid_of(profile, call.thread),
+               tid_of(profile, call.thread),
+               std::int64_t{profile[kernel.stream].device},
+               std::string(call_name(profile.text(call.name))),
+               text(shape.grid),
+               text(shape.block),
+               std::string(profile.text(shape.name))};
   };
   return rows_for({"API Start (ns)", "API Dur (ns)", "Queue Start (ns)", "Queue Dur (ns)",
                    "Kernel Start (ns)", "Kernel Dur (ns)", "Total Dur (ns)", "PID", "TID", "DevId",
@@ -133,31 +128,31 @@ analysis::Table cuda_kern_exec_trace(const Profile& profile) {
                   std::move(launches), make_row);
 }
 
-analysis::Table nvtx_pushpop_trace(const Profile& profile) {
-  std::vector<Nested> all = nest_ranges(profile);
+Table nvtx_pushpop_trace(const Profile& profile) {
+  std::vector<NestedRange> all = nest_ranges(profile);
   std::vector<std::int64_t> parents{0};  // by id
-  for (const Nested& each : all) parents.push_back(each.parent);
-  const auto make_row = [&profile, parents](const Nested& each) {
+  for (const NestedRange& each : all) parents.push_back(each.parent);
+  const auto make_row = [&profile, parents = std::move(parents)](const NestedRange& each) {
     std::string path;
     for (std::int64_t id = each.id; id > 0; id = parents[id]) path.insert(0, sformat(":{}", id));
     const NvtxEvent& range = each.range;
     const Duration length = each.end() - range.start;
     const std::string name =
         analysis::RangeName{profile.text(range.domain), profile.text(range.text)}.qualified();
-    return analysis::Row{to_nanoseconds(range.start),
-                         to_nanoseconds(each.end()),
-                         length.count(),
-                         each.in_children.count(),
-                         (length - each.in_children).count(),
-                         name,
-                         pid_of(profile, range.thread),
-                         tid_of(profile, range.thread),
-                         each.level,
-                         each.children,
-                         each.id,
-                         each.parent > 0 ? analysis::Cell{each.parent} : analysis::Cell{},
-                         path,
-                         std::string(2 * each.level, '-') + name};
+    return Row{to_nanoseconds(range.start),
+               to_nanoseconds(each.end()),
+               length.count(),
+               each.time_in_children.count(),
+               (length - each.time_in_children).count(),
+               name,
+               pid_of(profile, range.thread),
+               tid_of(profile, range.thread),
+               each.level,
+               each.children,
+               each.id,
+               each.parent > 0 ? Cell{each.parent} : Cell{},
+               path,
+               std::string(2 * each.level, '-') + name};
   };
   return rows_for(
       {"Start (ns)", "End (ns)", "Duration (ns)", "DurChild (ns)", "DurNonChild (ns)", "Name",

@@ -1,5 +1,5 @@
-// Tables with a row for each call, launch or range of the host, in order of time. They are nsys's
-// reports of these names, and the profile must outlive them.
+// Tables with a row for each CUDA call, kernel launch or NVTX range, ordered by start time. They
+// match nsys's reports of the same names. The profile must outlive the tables.
 #pragma once
 
 #include "analysis/table.h"

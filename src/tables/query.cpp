@@ -4,13 +4,15 @@
 
 namespace warpmeter::tables {
 
-analysis::Table query(const report::Profile& profile, const std::string& sql) {
+using analysis::Table;
+
+Table query(const report::Profile& profile, const std::string& sql) {
   const report::Database database = report::merge(profile, "--sql");
   database.allow_queries_only();
   return query(database, sql);
 }
 
-analysis::Table query(const report::Database& database, const std::string& sql) {
+Table query(const report::Database& database, const std::string& sql) {
   using Type = report::Statement::Type;
   report::Statement statement(database, sql);
   std::vector<std::string> columns(statement.columns());

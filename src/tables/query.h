@@ -1,4 +1,4 @@
-// A user's own SQL.
+// Runs a user's SQL query and returns the result as a table.
 #pragma once
 
 #include "analysis/table.h"
@@ -6,8 +6,7 @@
 
 namespace warpmeter::tables {
 
-// Runs one query on a copy of the profile, so it sees our tables and nsys's, and can change
-// nothing.
+// Runs one read-only query on a copy of the profile that has both warpmeter's tables and nsys's.
 analysis::Table query(const report::Profile& profile, const std::string& sql);
 analysis::Table query(const report::Database& database, const std::string& sql);
 

@@ -15,79 +15,87 @@
 namespace warpmeter::tables {
 namespace {
 
+using analysis::Cell;
+using analysis::Decimal;
+using analysis::Projection;
+using analysis::Ranges;
+using analysis::RangeTotal;
+using analysis::Row;
+using analysis::Statistics;
+using analysis::Table;
+using analysis::table_of;
+using analysis::Total;
 using report::Profile;
 
 using Columns = std::vector<std::string>;
 
-analysis::Cell total_of(const analysis::Statistics& time) {
-  return time.measured > 0 ? analysis::Cell{time.total} : analysis::Cell{};
-}
+Cell total_of(const Statistics& time) { return time.measured > 0 ? Cell{time.total} : Cell{}; }
 
-void add_spread(analysis::Row& row, const analysis::Statistics& time) {
+void add_distribution(Row& row, const Statistics& time) {
   if (time.measured == 0) return row.resize(row.size() + 5);
-  // nsys rounds a tie up, not to even. Only quarters can be one.
+  // nsys rounds a tie up, where fmt rounds it to even. At one decimal place, the only ties that a
+  // double holds exactly are .25 and .75, and .75 already rounds up.
   const double mean = time.mean + (std::fmod(time.mean, 1) == 0.25 ? 0.01 : 0);
-  row.insert(row.end(), {analysis::Decimal{mean}, analysis::Decimal{time.median}, time.min,
-                         time.max, analysis::Decimal{time.deviation}});
+  row.insert(row.end(),
+             {Decimal{mean}, Decimal{time.median}, time.min, time.max, Decimal{time.deviation}});
 }
 
-struct Categorised : analysis::Total {
+struct CategorizedTotal : Total {
   std::string category;
 };
 
 template <class Group>
-analysis::Table time_table(const std::vector<Group>& groups, const std::string& count,
-                           const Columns& labels) {
+Table time_table(const std::vector<Group>& groups, const std::string& count,
+                 const Columns& labels) {
   Columns columns{"Time (%)", "Total Time (ns)", count,      "Avg (ns)",
                   "Med (ns)", "Min (ns)",        "Max (ns)", "StdDev (ns)"};
   columns.insert(columns.end(), labels.begin(), labels.end());
-  const analysis::Statistics whole = overall(groups);
-  std::vector<analysis::Row> rows;
+  const Statistics all_groups = overall(groups);
+  std::vector<Row> rows;
   for (const Group& group : groups) {
-    const auto percent = percent_of(group.time, whole);
-    analysis::Row row{percent ? analysis::Decimal{*percent} : analysis::Cell{},
-                      total_of(group.time), group.time.count};
-    add_spread(row, group.time);
-    if constexpr (std::is_same_v<Group, analysis::RangeTotal>) {
+    const auto percent = percent_of(group.time, all_groups);
+    Row row{percent ? Decimal{*percent} : Cell{}, total_of(group.time), group.time.count};
+    add_distribution(row, group.time);
+    if constexpr (std::is_same_v<Group, RangeTotal>) {
       row.emplace_back(std::string(label(group.range.style)));
     }
-    if constexpr (std::is_same_v<Group, Categorised>) row.emplace_back(group.category);
+    if constexpr (std::is_same_v<Group, CategorizedTotal>) row.emplace_back(group.category);
     row.emplace_back(group.name);
     rows.push_back(std::move(row));
   }
-  return analysis::table_of(std::move(columns), std::move(rows));
+  return table_of(std::move(columns), std::move(rows));
 }
 
-analysis::Table cuda_gpu_kern_sum(const Profile& profile) {
+Table cuda_gpu_kern_sum(const Profile& profile) {
   return time_table(analysis::kernel_totals(profile), "Instances", {"Name"});
 }
 
-analysis::Table cuda_api_sum(const Profile& profile) {
+Table cuda_api_sum(const Profile& profile) {
   return time_table(analysis::call_totals(profile), "Num Calls", {"Name"});
 }
 
-analysis::Table cuda_gpu_mem_time_sum(const Profile& profile) {
+Table cuda_gpu_mem_time_sum(const Profile& profile) {
   return time_table(analysis::transfer_totals(profile), "Count", {"Operation"});
 }
 
-analysis::Table nvtx_sum(const Profile& profile) {
-  return time_table(analysis::Ranges(profile).totals(), "Instances", {"Style", "Range"});
+Table nvtx_sum(const Profile& profile) {
+  return time_table(Ranges(profile).totals(), "Instances", {"Style", "Range"});
 }
 
 template <NvtxStyle Style>
-analysis::Table nvtx_style_sum(const Profile& profile) {
-  std::vector<analysis::Total> groups;
-  for (const analysis::RangeTotal& group : analysis::Ranges(profile).totals()) {
+Table nvtx_style_sum(const Profile& profile) {
+  std::vector<Total> groups;
+  for (const RangeTotal& group : Ranges(profile).totals()) {
     if (group.range.style == Style) groups.push_back({group.name, group.time});
   }
   return time_table(groups, "Instances", {"Range"});
 }
 
 template <bool WithCalls>
-analysis::Table cuda_mixed_sum(const Profile& profile) {
-  std::vector<Categorised> groups;
+Table cuda_mixed_sum(const Profile& profile) {
+  std::vector<CategorizedTotal> groups;
   const auto add = [&](const auto& totals, const char* category) {
-    for (const analysis::Total& total : totals) groups.push_back({total, category});
+    for (const Total& total : totals) groups.push_back({total, category});
   };
   if (WithCalls) add(analysis::call_totals(profile), "CUDA_API");
   add(analysis::kernel_totals(profile), "CUDA_KERNEL");
@@ -96,82 +104,79 @@ analysis::Table cuda_mixed_sum(const Profile& profile) {
   return time_table(groups, "Instances", {"Category", "Operation"});
 }
 
-analysis::Table cuda_gpu_mem_size_sum(const Profile& profile) {
+Table cuda_gpu_mem_size_sum(const Profile& profile) {
   auto groups = analysis::transfer_totals(profile);
   std::ranges::stable_sort(groups, std::greater{},
                            [](const analysis::TransferTotal& group) { return group.bytes.total; });
   const auto size = [](auto bytes) { return analysis::megabytes(static_cast<double>(bytes)); };
-  std::vector<analysis::Row> rows;
+  std::vector<Row> rows;
   for (const analysis::TransferTotal& group : groups) {
-    const analysis::Statistics& bytes = group.bytes;
+    const Statistics& bytes = group.bytes;
     rows.push_back({size(bytes.total), bytes.count, size(bytes.mean), size(bytes.median),
                     size(bytes.min), size(bytes.max), size(bytes.deviation), group.name});
   }
-  return analysis::table_of({"Total (MB)", "Count", "Avg (MB)", "Med (MB)", "Min (MB)", "Max (MB)",
-                             "StdDev (MB)", "Operation"},
-                            std::move(rows));
+  return table_of({"Total (MB)", "Count", "Avg (MB)", "Med (MB)", "Min (MB)", "Max (MB)",
+                   "StdDev (MB)", "Operation"},
+                  std::move(rows));
 }
 
-analysis::Table nvtx_gpu_proj_sum(const Profile& profile) {
-  analysis::Ranges ranges(profile);
+Table nvtx_gpu_proj_sum(const Profile& profile) {
+  Ranges ranges(profile);
   analysis::Launches launches =
       ranges.empty() ? analysis::Launches{} : analysis::read_launches(profile);
-  std::vector<analysis::Row> rows;
-  for (const analysis::Projection& group : std::move(ranges).project(std::move(launches))) {
+  std::vector<Row> rows;
+  for (const Projection& group : std::move(ranges).project(std::move(launches))) {
     const auto average = [&](std::int64_t sum) {
-      return analysis::Decimal{static_cast<double>(sum) / static_cast<double>(group.time.count)};
+      return Decimal{static_cast<double>(sum) / static_cast<double>(group.time.count)};
     };
-    analysis::Row row{group.name, std::string(label(group.range.style)), total_of(group.time),
-                      group.host_time, group.time.count};
-    add_spread(row, group.time);
+    Row row{group.name, std::string(label(group.range.style)), total_of(group.time),
+            group.host_time, group.time.count};
+    add_distribution(row, group.time);
     row.insert(row.end(), {group.launches, average(group.launches), average(group.levels),
                            average(group.children)});
     rows.push_back(std::move(row));
   }
-  return analysis::table_of(
+  return table_of(
       {"Range", "Style", "Total Proj Time (ns)", "Total Range Time (ns)", "Range Instances",
        "Proj Avg (ns)", "Proj Med (ns)", "Proj Min (ns)", "Proj Max (ns)", "Proj StdDev (ns)",
        "Total GPU Ops", "Avg GPU Ops", "Avg Range Lvl", "Avg Num Child"},
       std::move(rows));
 }
 
-analysis::Table nvtx_gpu_work_sum(const Profile& profile) {
-  std::vector<analysis::Row> rows;
-  for (const analysis::Projection& group :
-       analysis::work_by_range(profile, analysis::Ranges(profile))) {
-    analysis::Row row{total_of(group.work), group.work.count};
-    add_spread(row, group.work);
+Table nvtx_gpu_work_sum(const Profile& profile) {
+  std::vector<Row> rows;
+  for (const Projection& group : analysis::work_by_range(profile, Ranges(profile))) {
+    Row row{total_of(group.work), group.work.count};
+    add_distribution(row, group.work);
     row.insert(row.end(), {total_of(group.time), group.launches,
                            std::string(label(group.range.style)), group.name});
     rows.push_back(std::move(row));
   }
-  return analysis::table_of(
-      {"Total Work (ns)", "Instances", "Avg (ns)", "Med (ns)", "Min (ns)", "Max (ns)",
-       "StdDev (ns)", "Total Proj Time (ns)", "Total GPU Ops", "Style", "Range"},
-      std::move(rows));
+  return table_of({"Total Work (ns)", "Instances", "Avg (ns)", "Med (ns)", "Min (ns)", "Max (ns)",
+                   "StdDev (ns)", "Total Proj Time (ns)", "Total GPU Ops", "Style", "Range"},
+                  std::move(rows));
 }
 
-analysis::Table rank_sum(const Profile& profile) {
+Table rank_sum(const Profile& profile) {
   const analysis::Job job = analysis::job_of(profile);
-  std::vector<analysis::Row> rows;
+  std::vector<Row> rows;
   for (const analysis::Rank& rank : job.ranks) {
     const Process& process = rank.process;
-    rows.push_back({process.rank ? analysis::Cell{*process.rank} : analysis::Cell{},
-                    std::int64_t{process.pid}, rank.kernels, rank.compute, rank.communication,
-                    rank.transfers,
-                    rank.span ? analysis::Cell{to_nanoseconds(rank.span->start)} : analysis::Cell{},
-                    rank.span ? analysis::Cell{to_nanoseconds(rank.span->end)} : analysis::Cell{},
+    rows.push_back({process.rank ? Cell{*process.rank} : Cell{}, std::int64_t{process.pid},
+                    rank.kernels, rank.compute, rank.communication, rank.transfers,
+                    rank.span ? Cell{to_nanoseconds(rank.span->start)} : Cell{},
+                    rank.span ? Cell{to_nanoseconds(rank.span->end)} : Cell{},
                     rank.correction.count(), std::string(&rank == job.straggler() ? "yes" : "no"),
                     process.host});
   }
-  return analysis::table_of(
-      {"Rank", "PID", "Kernels", "Compute (ns)", "Communication (ns)", "Copies (ns)",
-       "First Work (ns)", "Last Work (ns)", "Clock Shift (ns)", "Straggler", "Host"},
-      std::move(rows));
+  return table_of({"Rank", "PID", "Kernels", "Compute (ns)", "Communication (ns)", "Copies (ns)",
+                   "First Work (ns)", "Last Work (ns)", "Clock Shift (ns)", "Straggler", "Host"},
+                  std::move(rows));
 }
 
-template <analysis::Table (*Make)(const Profile&)>
-analysis::Table plain(const Profile& profile, const analysis::MetricRequests& /*requests*/) {
+// Adapts a report that takes no metric requests to the signature of `Report::make`.
+template <Table (*Make)(const Profile&)>
+Table plain(const Profile& profile, const analysis::MetricRequests& /*requests*/) {
   return Make(profile);
 }
 
@@ -183,9 +188,10 @@ constexpr auto reports = std::to_array<Report>({
     {"nvtx_sum", "NVTX ranges on the host", true, plain<nvtx_sum>},
     {"nvtx_gpu_proj_sum", "NVTX ranges on the GPU", true, plain<nvtx_gpu_proj_sum>},
     {"cuda_gpu_sum", "Kernels, copies and memsets together", false, plain<cuda_mixed_sum<false>>},
-    {"cuda_api_gpu_sum", "The same, with CUDA calls", false, plain<cuda_mixed_sum<true>>},
-    {"nvtx_pushpop_sum", "Pushed NVTX ranges", false, plain<nvtx_style_sum<NvtxStyle::push_pop>>},
-    {"nvtx_startend_sum", "Started NVTX ranges", false,
+    {"cuda_api_gpu_sum", "Kernels, copies, memsets and CUDA calls", false,
+     plain<cuda_mixed_sum<true>>},
+    {"nvtx_pushpop_sum", "NVTX push/pop ranges", false, plain<nvtx_style_sum<NvtxStyle::push_pop>>},
+    {"nvtx_startend_sum", "NVTX start/end ranges", false,
      plain<nvtx_style_sum<NvtxStyle::start_end>>},
     {"nvtx_gpu_work_sum", "NVTX ranges by their GPU work, backward passes included", false,
      plain<nvtx_gpu_work_sum>},
@@ -194,9 +200,9 @@ constexpr auto reports = std::to_array<Report>({
     {ranks_report, "Ranks", false, plain<rank_sum>},
     {"cuda_gpu_trace", "Each kernel, copy and memset", false, plain<cuda_gpu_trace>},
     {"cuda_api_trace", "Each CUDA call", false, plain<cuda_api_trace>},
-    {"cuda_kern_exec_trace", "Each kernel, from its call through the queue to its end", false,
+    {"cuda_kern_exec_trace", "Each kernel's launch, queue and execution times", false,
      plain<cuda_kern_exec_trace>},
-    {"nvtx_pushpop_trace", "Each pushed NVTX range, and how they nest", false,
+    {"nvtx_pushpop_trace", "Each NVTX push/pop range, with its nesting", false,
      plain<nvtx_pushpop_trace>},
     {"gpu_work_trace", "Each kernel, copy and memset, with its call and range", false,
      plain<gpu_work_trace>},
@@ -206,7 +212,7 @@ constexpr auto reports = std::to_array<Report>({
      plain<analysis::kernel_roofline>},
     {"kernel_verdicts", "Why each counted launch takes as long as it does", false,
      plain<wording::kernel_verdicts>},
-    {source_report, "Counts by line of source", false, analysis::source_table},
+    {source_report, "Counts by source line", false, analysis::source_table},
 });
 
 }  // namespace

@@ -11,7 +11,7 @@ struct Report {
   std::string_view name;
   std::string_view title;
   bool by_default = false;
-  // Only some reports show the metrics that are asked for.
+  // Most reports ignore `requests`.
   analysis::Table (*make)(const report::Profile& profile,
                           const analysis::MetricRequests& requests) = nullptr;
 };
@@ -23,7 +23,7 @@ inline constexpr std::string_view ranks_report = "rank_sum";
 
 std::span<const Report> all_reports();
 
-// Null if there is none of that name.
+// Returns null if no report has that name.
 const Report* find_report(std::string_view name);
 
 }  // namespace warpmeter::tables

@@ -1,3 +1,5 @@
+// Statistics, GPU utilisation, NVTX projections, occupancy and the layout of a timeline.
+
 #include <bitset>
 
 #include "analysis/metrics/occupancy.h"
@@ -13,7 +15,7 @@ namespace {
 using namespace std::chrono_literals;
 using analysis::Profile;
 
-TEST(Statistics, AreThoseOfASampleAndLeaveOutWhatWasNotMeasured) {
+TEST(Statistics, UseTheSampleDeviationAndExcludeUnmeasuredEvents) {
   analysis::Samples samples;
   for (const int value : {9, 1, 4, 2}) samples.add(value);
   samples.add(std::nullopt);
@@ -25,13 +27,13 @@ TEST(Statistics, AreThoseOfASampleAndLeaveOutWhatWasNotMeasured) {
   EXPECT_NEAR(result.deviation, 3.559, 0.001);
 }
 
-TEST(GpuUse, AgreesWithCountingEachNanosecond) {
+TEST(GpuUtilization, AgreesWithCountingEachNanosecond) {
   expect_always([] {
     Recording recording;
     std::bitset<128> busy;
     int first = 128;
     int last = 0;
-    for (int left = any_in(1, 8); left > 0; --left) {
+    for (int remaining = any_in(1, 8); remaining > 0; --remaining) {
       const int start = any_in(0, 100);
       const int duration = any_in(1, 20);
       recording.launch(0, start, duration);
@@ -48,9 +50,9 @@ TEST(GpuUse, AgreesWithCountingEachNanosecond) {
     for (int time = first; time < last; ++time) {
       if (!busy[time] && (time < closed || time >= reopened)) ++idle;
     }
-    const auto use = analysis::gpu_utilization(recording.profile()).at(0);
-    RC_ASSERT(use.busy.count() == static_cast<std::int64_t>(busy.count()));
-    RC_ASSERT(use.idle.count() == idle.count());
+    const auto utilization = analysis::gpu_utilization(recording.profile()).at(0);
+    RC_ASSERT(utilization.busy.count() == static_cast<std::int64_t>(busy.count()));
+    RC_ASSERT(utilization.idle.count() == idle.count());
   });
 }
 
@@ -84,7 +86,7 @@ TEST(Projection, OfOverlappingRangesAgreesWithCheckingEachLaunch) {
   });
 }
 
-TEST(Projection, CountsDepthAndTheChildrenThatLaunched) {
+TEST(Projection, CountsDepthAndOnlyChildrenWithGpuWork) {
   Recording recording;
   recording.range("outer", 0, 100);
   recording.range("inner", 10, 20);
@@ -94,11 +96,11 @@ TEST(Projection, CountsDepthAndTheChildrenThatLaunched) {
   recording.launch(31, 300, 5);
   const auto groups = analysis::overview_of(recording.profile()).projections;
   ASSERT_EQ(groups.size(), 2);
-  const auto figures = [](const analysis::Projection& group) {
+  const auto values = [](const analysis::Projection& group) {
     return std::tuple(group.name, group.time.total, group.host_time, group.levels, group.children);
   };
-  EXPECT_EQ(figures(groups[0]), std::tuple(":outer", 105, 100, 0, 2));
-  EXPECT_EQ(figures(groups[1]), std::tuple(":inner", 10, 20, 2, 0));
+  EXPECT_EQ(values(groups[0]), std::tuple(":outer", 105, 100, 0, 2));
+  EXPECT_EQ(values(groups[1]), std::tuple(":inner", 10, 20, 2, 0));
 }
 
 TEST(Projection, FollowsAutogradOnlyWhenAsked) {
@@ -111,7 +113,7 @@ TEST(Projection, FollowsAutogradOnlyWhenAsked) {
   EXPECT_EQ(analysis::overview_of(profile).projections.at(0).launches, 1);
 }
 
-TEST(Projection, AnAutogradThreadsRangesAndItsCallersBothOwnItsWork) {
+TEST(Projection, AutogradWorkBelongsToRangesOnBothThreads) {
   Recording recording;
   recording.range("backward", 0, 100);
   recording.range("autograd::engine::evaluate_function: Mm", 5, 15, helper);
@@ -128,10 +130,10 @@ TEST(Projection, AnAutogradThreadsRangesAndItsCallersBothOwnItsWork) {
   EXPECT_EQ(std::get<std::string>(trace.row(1).at(8)), ":backward");
 }
 
-// As ncu gives them for kernels of these shapes.
+// The expected values are what ncu reports for kernels of these shapes.
 TEST(Occupancy, IsLimitedByTheScarcestResource) {
-  const auto on = [](std::uint32_t major, std::uint32_t minor, std::uint32_t threads,
-                     std::uint32_t registers, std::uint32_t shared) {
+  const auto occupancy_on = [](std::uint32_t major, std::uint32_t minor, std::uint32_t threads,
+                               std::uint32_t registers, std::uint32_t shared) {
     return analysis::occupancy_of(
         {.grid = {288, 1, 1},
          .block = {threads, 1, 1},
@@ -139,20 +141,20 @@ TEST(Occupancy, IsLimitedByTheScarcestResource) {
          .dynamic_shared = shared},
         {.compute_major = major, .compute_minor = minor, .sm_count = 152});
   };
-  const auto gemm = on(10, 0, 384, 168, 205'696).value();
+  const auto gemm = occupancy_on(10, 0, 384, 168, 205'696).value();
   EXPECT_EQ(std::pair(gemm.percent, label(gemm.limited_by)),
             std::pair(18.75, std::string("registers and shared memory")));
   EXPECT_NEAR(gemm.waves.value(), 1.89, 0.005);
-  EXPECT_EQ(on(9, 0, 64, 30, 4096).value().percent, 100);
-  EXPECT_EQ(on(7, 5, 256, 32, 0).value().percent, 100);
-  EXPECT_FALSE(on(99, 0, 256, 32, 0));
+  EXPECT_EQ(occupancy_on(9, 0, 64, 30, 4096).value().percent, 100);
+  EXPECT_EQ(occupancy_on(7, 5, 256, 32, 0).value().percent, 100);
+  EXPECT_FALSE(occupancy_on(99, 0, 256, 32, 0));
 }
 
-TEST(Timeline, SlicesOfALaneNestOnAThreadAndAreApartOnAStream) {
+TEST(Timeline, SlicesInALaneNestOnAThreadAndAreDisjointOnAStream) {
   expect_always([] {
     Recording recording;
     const int count = any_in(1, 12);
-    for (int left = count; left > 0; --left) {
+    for (int remaining = count; remaining > 0; --remaining) {
       const int start = any_in(0, 50);
       recording.range("r", start, start + any_in(1, 30));
       recording.launch(0, start, any_in(1, 30));
@@ -162,13 +164,13 @@ TEST(Timeline, SlicesOfALaneNestOnAThreadAndAreApartOnAStream) {
     RC_ASSERT(std::ssize(timeline.tracks.at(1).slices) == count);
     for (const analysis::Track& track : timeline.tracks) {
       for (auto slice = track.slices.begin(); slice != track.slices.end(); ++slice) {
-        int around = 0;
+        int enclosing = 0;
         for (auto earlier = track.slices.begin(); earlier != slice; ++earlier) {
           if (earlier->lane != slice->lane || earlier->end <= slice->start) continue;
           RC_ASSERT(track.thread && earlier->end >= slice->end);
-          ++around;
+          ++enclosing;
         }
-        RC_ASSERT(slice->depth == around);
+        RC_ASSERT(slice->depth == enclosing);
       }
     }
   });

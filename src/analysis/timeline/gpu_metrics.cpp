@@ -8,63 +8,65 @@
 namespace warpmeter::analysis {
 namespace {
 
-// The sampler repeats a figure each second, so a longer silence is a time with no data.
-constexpr Duration longest_hold = std::chrono::seconds(3);
+// The sampler repeats an unchanged value every second, so a gap longer than this has no data.
+constexpr Duration max_sample_age = std::chrono::seconds(3);
 
-// Ranges of one name may overlap, and that time counts once.
-GpuMetricSummary summary_over(const TimeSeries& counter, std::string range,
-                              std::span<const Interval> times) {
-  GpuMetricSummary summary{counter.series, std::move(range), {}, 0, HUGE_VAL, -HUGE_VAL};
-  const auto& samples = counter.samples;
+// `intervals` must be ordered by start time. Ranges of one name may overlap, and the overlap is
+// counted once.
+GpuMetricSummary summary_over(const TimeSeries& metric, std::string range,
+                              std::span<const Interval> intervals) {
+  GpuMetricSummary summary{metric.series, std::move(range), {}, 0, HUGE_VAL, -HUGE_VAL};
+  const auto& samples = metric.samples;
   const bool has_gaps =
-      !counter.series.source.empty() && counter.series.source != metric_source::trace;
-  Instant done = Instant::min();
-  for (const Interval time : times) {
-    const Instant start = std::max(time.start, done);
-    done = std::max(done, time.end);
+      !metric.series.source.empty() && metric.series.source != metric_source::trace;
+  Instant covered_until = Instant::min();
+  for (const Interval time : intervals) {
+    const Instant start = std::max(time.start, covered_until);
+    covered_until = std::max(covered_until, time.end);
     auto next = std::ranges::upper_bound(samples, start, {}, &std::pair<Instant, double>::first);
     if (next == samples.begin() && next != samples.end()) ++next;
     for (; next != samples.end() && next[-1].first < time.end; ++next) {
       const auto& [from, value] = next[-1];
-      const Instant until = has_gaps ? std::min(next->first, from + longest_hold) : next->first;
+      const Instant until = has_gaps ? std::min(next->first, from + max_sample_age) : next->first;
       const Duration length = std::min(until, time.end) - std::max(from, start);
       if (length <= Duration{}) continue;
       summary.covered += length;
       summary.mean += value * to_seconds(length);
-      summary.least = std::min(summary.least, value);
-      summary.most = std::max(summary.most, value);
+      summary.min = std::min(summary.min, value);
+      summary.max = std::max(summary.max, value);
     }
   }
   if (summary.covered > Duration{}) summary.mean /= to_seconds(summary.covered);
   return summary;
 }
 
-Interval working_time(const report::Profile& profile) {
-  Interval whole{latest_instant, earliest_instant};
+Interval span_of_gpu_work(const report::Profile& profile) {
+  Interval work_span{latest_instant, earliest_instant};
   profile.for_each_work([&](const GpuWork& work) {
-    if (work.placed()) whole = {std::min(whole.start, work.start), std::max(whole.end, work.end())};
+    if (work.placed())
+      work_span = {std::min(work_span.start, work.start), std::max(work_span.end, work.end())};
   });
-  return whole.start < whole.end ? whole : Interval{earliest_instant, latest_instant};
+  return work_span.start < work_span.end ? work_span : Interval{earliest_instant, latest_instant};
 }
 
 }  // namespace
 
 std::vector<GpuMetricSummary> summarize_gpu_metrics(const report::Profile& profile, bool by_range) {
-  const std::vector<TimeSeries> counters = read_time_series(profile);
+  const std::vector<TimeSeries> metrics = read_time_series(profile);
   std::vector<GpuMetricSummary> summaries;
-  if (counters.empty()) return summaries;
-  const std::array whole{working_time(profile)};
-  summaries.reserve(counters.size());
-  for (const TimeSeries& counter : counters) summaries.push_back(summary_over(counter, "", whole));
+  if (metrics.empty()) return summaries;
+  const std::array work_span{span_of_gpu_work(profile)};
+  summaries.reserve(metrics.size());
+  for (const TimeSeries& metric : metrics) summaries.push_back(summary_over(metric, "", work_span));
   if (!by_range) return summaries;
 
   Ranges ranges(profile);
   Launches launches = read_launches(profile);
   ranges.follow_autograd(profile, launches);
-  for (auto& [name, times] : std::move(ranges).times_on_gpu(std::move(launches))) {
-    std::ranges::sort(times, {}, &Interval::start);
-    for (const TimeSeries& counter : counters) {
-      GpuMetricSummary summary = summary_over(counter, name.qualified(), times);
+  for (auto& [name, intervals] : std::move(ranges).times_on_gpu(std::move(launches))) {
+    std::ranges::sort(intervals, {}, &Interval::start);
+    for (const TimeSeries& metric : metrics) {
+      GpuMetricSummary summary = summary_over(metric, name.qualified(), intervals);
       if (summary.covered > Duration{}) summaries.push_back(std::move(summary));
     }
   }
@@ -73,14 +75,14 @@ std::vector<GpuMetricSummary> summarize_gpu_metrics(const report::Profile& profi
 
 Table gpu_metrics(const report::Profile& profile) {
   std::vector<Row> rows;
-  for (const auto& [series, range, covered, mean, least, most] :
+  for (const auto& [series, range, covered, mean, min, max] :
        summarize_gpu_metrics(profile, true)) {
-    const auto figure = [known = covered > Duration{}](double value) {
+    const auto value_cell = [known = covered > Duration{}](double value) {
       return known ? Decimal{value, std::abs(value) < 1e4 ? 1 : 0} : Cell{};
     };
     rows.push_back({series.device ? std::int64_t{*series.device} : Cell{},
                     std::string(profile.text(series.name)), std::string(profile.text(series.unit)),
-                    figure(mean), figure(least), figure(most),
+                    value_cell(mean), value_cell(min), value_cell(max),
                     covered > Duration{} ? covered.count() : Cell{},
                     series.source.empty() ? "imported" : series.source,
                     series.resolution ? *series.resolution : Cell{}, range});

@@ -1,4 +1,4 @@
-// Sampled figures, summed up over the run and over each NVTX range.
+// Summarises each GPU metric's time series over the whole run and over each NVTX range.
 #pragma once
 
 #include "analysis/table.h"
@@ -9,10 +9,10 @@ namespace warpmeter::analysis {
 struct GpuMetricSummary {
   Series series;
   std::string range;   // empty for the time from the first GPU work to the last
-  Duration covered{};  // by samples; with none, the three below mean nothing
-  double mean = 0;
-  double least = 0;
-  double most = 0;
+  Duration covered{};  // the time that has samples; if it is 0, the values below are invalid
+  double mean = 0;     // weighted by time
+  double min = 0;
+  double max = 0;
 };
 
 std::vector<GpuMetricSummary> summarize_gpu_metrics(const report::Profile& profile, bool by_range);

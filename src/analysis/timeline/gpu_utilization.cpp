@@ -13,8 +13,8 @@ namespace {
 
 using Intervals = std::deque<Interval>;
 
-// Leaves the same times covered, in order and with no overlap.
-void unite(Intervals& intervals) {
+// Replaces the intervals with their union, ordered by start time.
+void merge_overlapping(Intervals& intervals) {
   sort_by(intervals, &Interval::start);
   std::size_t kept = 0;
   for (const Interval& next : intervals) {
@@ -24,48 +24,50 @@ void unite(Intervals& intervals) {
   intervals.resize(kept);
 }
 
-Duration length(const Intervals& intervals) {
+Duration total_length(const Intervals& intervals) {
   Duration sum{};
   for (const Interval& interval : intervals) sum += interval.end - interval.start;
   return sum;
 }
 
 struct Gpu {
-  GpuUtilization use;
+  GpuUtilization utilization;
   Intervals work;
   std::set<ProcessId> processes;
 };
 
-// When any of `processes` was recording, within `whole`. One that marks no windows always was.
-Intervals windows_of(const std::set<ProcessId>& processes, const std::vector<WindowEdge>& edges,
-                     Interval whole) {
+// Returns the times within `bounds` at which any of `processes` was recording. A process with no
+// capture windows was recording throughout.
+Intervals capture_windows(const std::set<ProcessId>& processes,
+                          const std::vector<WindowEdge>& edges, Interval bounds) {
   Intervals windows;
-  std::map<ProcessId, std::size_t> latest;
+  std::map<ProcessId, std::size_t> last_window;
   for (const WindowEdge& edge : edges) {
     if (!processes.contains(edge.process)) continue;
-    const Instant time = std::clamp(edge.time, whole.start, whole.end);
+    const Instant time = std::clamp(edge.time, bounds.start, bounds.end);
     if (edge.opened) {
-      latest[edge.process] = windows.size();
-      windows.push_back({time, whole.end});
-    } else if (const auto open = latest.find(edge.process); open != latest.end()) {
+      last_window[edge.process] = windows.size();
+      windows.push_back({time, bounds.end});
+    } else if (const auto open = last_window.find(edge.process); open != last_window.end()) {
       windows[open->second].end = std::max(time, windows[open->second].start);
     }
   }
-  return latest.size() == processes.size() ? windows : Intervals{whole};
+  return last_window.size() == processes.size() ? windows : Intervals{bounds};
 }
 
 void measure(Gpu& gpu, const std::vector<WindowEdge>& edges) {
   Intervals& time = gpu.work;
   if (time.empty()) return;
-  unite(time);
-  gpu.use.busy = length(time);
-  const Intervals windows = windows_of(gpu.processes, edges, {time.front().start, time.back().end});
+  merge_overlapping(time);
+  gpu.utilization.busy = total_length(time);
+  const Intervals windows =
+      capture_windows(gpu.processes, edges, {time.front().start, time.back().end});
   const auto work_size = std::ssize(time);
   time.insert(time.end(), windows.begin(), windows.end());
   std::ranges::sort(time.begin() + work_size, time.end(), {}, &Interval::start);
   std::ranges::inplace_merge(time, time.begin() + work_size, {}, &Interval::start);
-  unite(time);
-  gpu.use.idle = length(time) - gpu.use.busy;
+  merge_overlapping(time);
+  gpu.utilization.idle = total_length(time) - gpu.utilization.busy;
 }
 
 }  // namespace
@@ -85,7 +87,7 @@ std::vector<GpuUtilization> gpu_utilization(const report::Profile& profile) {
       const Stream& stream = profile[work.stream];
       const Device device = profile.device_of(stream);
       gpu = &by_uuid[gpu_key(profile, stream)];
-      if (gpu->processes.empty()) gpu->use.device = device;
+      if (gpu->processes.empty()) gpu->utilization.device = device;
       gpu->processes.insert(stream.process);
     }
     if (work.placed()) gpu->work.push_back({work.start, work.end()});
@@ -93,17 +95,18 @@ std::vector<GpuUtilization> gpu_utilization(const report::Profile& profile) {
       if (work.probed_duration)
         gpu->work.push_back({work.start, work.start + *work.probed_duration});
     }
-    if (work.timing != Timing::exact) gpu->use.estimated = true;
+    if (work.timing != Timing::exact) gpu->utilization.estimated = true;
   });
 
   const auto edges = profile.all<WindowEdge>();
-  std::vector<GpuUtilization> uses;
+  std::vector<GpuUtilization> results;
   for (auto& [uuid, gpu] : by_uuid) {
     measure(gpu, edges);
-    uses.push_back(gpu.use);
+    results.push_back(gpu.utilization);
   }
-  std::ranges::stable_sort(uses, {}, [](const GpuUtilization& use) { return use.device.ordinal; });
-  return uses;
+  std::ranges::stable_sort(
+      results, {}, [](const GpuUtilization& utilization) { return utilization.device.ordinal; });
+  return results;
 }
 
 }  // namespace warpmeter::analysis

@@ -5,16 +5,17 @@
 
 namespace warpmeter::analysis {
 
-// Between a GPU's first work and its last. Overlapping work counts once, and time when no capture
-// window was open counts as neither.
+// Covers the time from a GPU's first work to its last. Overlapping work is counted once. A gap is
+// not counted as idle while no capture window was open.
 struct GpuUtilization {
   Device device;
   Duration busy{};
   Duration idle{};
-  bool estimated = false;  // some of its work had doubtful times, or none
+  bool estimated = false;  // some of the work had unreliable timestamps, or none
 };
 
-// Equal for the streams of one GPU. Without UUIDs, each report is taken to have its own GPUs.
+// Returns a key that is equal for all streams of one physical GPU. Without UUIDs, different reports
+// are assumed to have used different GPUs.
 std::string gpu_key(const report::Profile& profile, const Stream& stream);
 
 std::vector<GpuUtilization> gpu_utilization(const report::Profile& profile);

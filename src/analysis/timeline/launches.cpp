@@ -12,8 +12,8 @@ constexpr auto id_of = [](const Launch& launch) {
   return launch_id(launch.process, launch.correlation);
 };
 
-// Folds each run of equal ids into its first member.
-void merge_equal(Launches& launches) {
+// Merges consecutive launches with the same id, such as the nodes of one graph launch.
+void merge_equal_ids(Launches& launches) {
   std::size_t kept = 0;
   for (const Launch& launch : launches) {
     if (kept == 0 || id_of(launches[kept - 1]) != id_of(launch)) {
@@ -53,16 +53,17 @@ Launches read_launches(const report::Profile& profile) {
     launch.gpu_time = *work.duration;
   });
   sort_by_id(launches);
-  merge_equal(launches);
+  merge_equal_ids(launches);
   auto next = launches.begin();
   profile.each<ApiCall>([&](const ApiCall& call) {
-    // Calls come mostly in order, so a step forward spares the search.
+    // Calls are mostly in id order, so advancing by one usually avoids the binary search.
     const std::uint64_t id = launch_id(profile[call.thread].process, call.correlation);
     if (next != launches.end() && id_of(*next) < id) ++next;
-    const bool in_place = (next == launches.end() || id_of(*next) >= id) &&
-                          (next == launches.begin() || id_of(next[-1]) < id);
-    if (!in_place) next = std::ranges::lower_bound(launches, id, {}, id_of);
+    const bool at_lower_bound = (next == launches.end() || id_of(*next) >= id) &&
+                                (next == launches.begin() || id_of(next[-1]) < id);
+    if (!at_lower_bound) next = std::ranges::lower_bound(launches, id, {}, id_of);
     if (next == launches.end() || id_of(*next) != id) return;
+    // A runtime call is preferred to a driver call with the same correlation id.
     if (next->thread && call.api == Api::driver) return;
     next->thread = next->owner = call.thread;
     next->call = call.name;

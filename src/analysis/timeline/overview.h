@@ -7,10 +7,10 @@
 
 namespace warpmeter::analysis {
 
-// Its range names point into the profile.
+// Range names point into the profile, which must outlive the overview.
 struct Overview {
   std::vector<Run> runs;
-  std::vector<RunEnd> ends;  // fewer than runs if a warpmeter was killed
+  std::vector<RunEnd> ends;  // has fewer entries than `runs` if warpmeter was killed
   std::size_t cuda_processes = 0;
   std::vector<GpuUtilization> gpus;
   Job job;  // empty unless there are ranks

@@ -11,7 +11,8 @@
 namespace warpmeter::analysis {
 namespace {
 
-// The launches on a span's thread during it, as a half-open range of indices.
+// Returns the launches that a span owns, as a half-open range of indices. `launches` must be
+// ordered by owner and time.
 std::pair<std::size_t, std::size_t> launches_in(const Launches& launches, const auto& span) {
   const auto key = [](const Launch& launch) { return std::pair(launch.owner, launch.called); };
   const auto first =
@@ -20,28 +21,29 @@ std::pair<std::size_t, std::size_t> launches_in(const Launches& launches, const 
   return {first - launches.begin(), last - launches.begin()};
 }
 
-// The best value of a field from any launch up to the latest one added. It keeps only the launches
-// that no later one beats, so ranges may overlap in any way and still cost one search each.
+// The minimum or maximum of a field over launches [first, last), where `last` never decreases from
+// one query to the next. A monotonic stack keeps only the launches that are better than every later
+// one, so each query is one binary search however the NVTX ranges overlap.
 template <Instant Launch::* Field, class Better>
-class BestSince {
+class RunningExtreme {
  public:
-  explicit BestSince(const Launches& launches) : launches_(launches) {}
+  explicit RunningExtreme(const Launches& launches) : launches_(launches) {}
 
-  Instant over(std::size_t first, std::size_t last) {
+  Instant within(std::size_t first, std::size_t last) {
     for (; added_ < last; ++added_) {
-      while (!unbeaten_.empty() && !Better{}(value(unbeaten_.back()), value(added_))) {
-        unbeaten_.pop_back();
+      while (!candidates_.empty() && !Better{}(value(candidates_.back()), value(added_))) {
+        candidates_.pop_back();
       }
-      unbeaten_.push_back(static_cast<std::uint32_t>(added_));
+      candidates_.push_back(static_cast<std::uint32_t>(added_));
     }
-    return value(*std::ranges::lower_bound(unbeaten_, first));
+    return value(*std::ranges::lower_bound(candidates_, first));
   }
 
  private:
   [[nodiscard]] Instant value(std::size_t index) const { return launches_[index].*Field; }
 
   const Launches& launches_;
-  std::deque<std::uint32_t> unbeaten_;
+  std::deque<std::uint32_t> candidates_;
   std::size_t added_ = 0;
 };
 
@@ -62,7 +64,7 @@ void name_and_sort(std::vector<Group>& groups, std::vector<Samples>& samples,
 std::string RangeName::qualified() const { return sformat("{}:{}", domain, text); }
 
 Ranges::Ranges(const Profile& profile) {
-  std::map<RangeName, std::uint32_t> numbers;
+  std::map<RangeName, std::uint32_t> name_indices;
   std::unordered_map<ProcessId, Instant> last_event;
   std::vector<std::size_t> unclosed;
   profile.each<NvtxEvent>([&](const NvtxEvent& event) {
@@ -71,13 +73,14 @@ Ranges::Ranges(const Profile& profile) {
     last = std::max(last, end);
     if (event.style == NvtxStyle::mark) return;
     const RangeName name{profile.text(event.domain), profile.text(event.text), event.style};
-    const auto [entry, added] = numbers.try_emplace(name, names_.size());
+    const auto [entry, added] = name_indices.try_emplace(name, names_.size());
     if (added) names_.push_back(name);
     if (!event.end) unclosed.push_back(spans_.size());
-    const bool handed_over = event.end && event.end_thread;
-    spans_.push_back({event.start, end, handed_over ? ThreadId{} : event.thread, entry->second});
+    const bool closed_by_other_thread = event.end && event.end_thread;
+    spans_.push_back(
+        {event.start, end, closed_by_other_thread ? ThreadId{} : event.thread, entry->second});
   });
-  // What a process launched after its last NVTX event is still inside the ranges it left open.
+  // Launches after a process's last NVTX event are still inside the ranges that it left open.
   if (!unclosed.empty()) {
     profile.each<ApiCall>([&](const ApiCall& call) {
       Instant& last = last_event[profile[call.thread].process];
@@ -98,31 +101,33 @@ std::vector<RangeTotal> Ranges::totals() const {
 }
 
 void Ranges::follow_autograd(const Profile& profile, Launches& launches) const {
-  std::unordered_set<ThreadId> helpers;
+  std::unordered_set<ThreadId> autograd_threads;
   profile.each<ThreadName>([&](const ThreadName& named) {
-    if (contains(profile.text(named.name), "pt_autograd")) helpers.insert(named.thread);
+    if (contains(profile.text(named.name), "pt_autograd")) autograd_threads.insert(named.thread);
   });
   std::set<ThreadId> annotated;
   for (const Span& span : spans_) {
     if (!span.thread) continue;
     annotated.insert(span.thread);
-    // PyTorch's own traces show what such a thread does, but may not name it.
-    if (names_[span.name].text.starts_with("autograd::engine")) helpers.insert(span.thread);
+    // PyTorch's own traces may not name an autograd thread, but its ranges identify it.
+    if (names_[span.name].text.starts_with("autograd::engine"))
+      autograd_threads.insert(span.thread);
   }
-  // The caller is taken to be the main thread, or else the first that has ranges.
+  // Assume that the main thread called backward() if it has ranges, or else the first other thread
+  // with ranges.
   std::unordered_map<ProcessId, ThreadId> callers;
   for (const ThreadId id : annotated) {
     const Thread& thread = profile[id];
     if (thread.tid == profile[thread.process].pid) {
-      helpers.erase(id);
+      autograd_threads.erase(id);
       callers[thread.process] = id;
-    } else if (!helpers.contains(id)) {
+    } else if (!autograd_threads.contains(id)) {
       callers.try_emplace(thread.process, id);
     }
   }
   for (std::size_t at = launches.size(); at-- > 0;) {
     Launch& launch = launches[at];
-    if (!helpers.contains(launch.thread) || !callers.contains(launch.process)) continue;
+    if (!autograd_threads.contains(launch.thread) || !callers.contains(launch.process)) continue;
     if (annotated.contains(launch.thread)) launches.push_back(launch);
     launch.owner = callers[launch.process];
   }
@@ -134,7 +139,7 @@ void Ranges::sort_outermost_first() {
   });
 }
 
-// Also drops the spans that launched nothing.
+// Drops the spans that launched nothing, and then counts the depth and children of the rest.
 void Ranges::count_nesting(const Launches& launches, std::vector<Projection>& projections) {
   std::erase_if(spans_, [&](const Span& span) {
     const auto [first, last] = launches_in(launches, span);
@@ -155,18 +160,18 @@ std::vector<Projection> Ranges::project(Launches launches) && {
   count_nesting(launches, projections);
 
   std::ranges::sort(spans_, {}, [](const Span& span) { return std::pair(span.thread, span.end); });
-  BestSince<&Launch::gpu_start, std::less<>> earliest(launches);
-  BestSince<&Launch::gpu_end, std::greater<>> latest(launches);
+  RunningExtreme<&Launch::gpu_start, std::less<>> earliest(launches);
+  RunningExtreme<&Launch::gpu_end, std::greater<>> latest(launches);
   std::vector<Samples> samples(names_.size());
   std::vector<Samples> work(names_.size());
-  // Memory peaks here, so these must not grow by doubling.
+  // Memory use peaks here, so reserve exact sizes instead of letting the vectors double.
   std::vector<std::size_t> counts(names_.size());
   for (const Span& span : spans_) ++counts[span.name];
   for (std::size_t at = 0; at < counts.size(); ++at) {
     samples[at].reserve(counts[at]);
     work[at].reserve(counts[at]);
   }
-  // From here on, a launch's time includes that of all before it.
+  // Turn gpu_time into a prefix sum, so that a range's total is one subtraction.
   for (std::int64_t sum = 0; Launch& launch : launches) {
     launch.gpu_time = Duration{sum = saturating_add(sum, launch.gpu_time.count())};
   }
@@ -176,8 +181,8 @@ std::vector<Projection> Ranges::project(Launches launches) && {
   for (; !spans_.empty(); spans_.pop_front()) {
     const Span& span = spans_.front();
     const auto [first, last] = launches_in(launches, span);
-    const Instant start = earliest.over(first, last);
-    const Instant end = latest.over(first, last);
+    const Instant start = earliest.within(first, last);
+    const Instant end = latest.within(first, last);
     samples[span.name].add(start <= end ? std::optional(end - start) : std::nullopt);
     work[span.name].add(start <= end ? std::optional(time_before(last) - time_before(first))
                                      : std::nullopt);
@@ -194,14 +199,14 @@ std::vector<Projection> Ranges::project(Launches launches) && {
 std::map<RangeName, std::vector<Interval>> Ranges::times_on_gpu(Launches launches) && {
   sort_by_owner_and_time(launches);
   std::ranges::sort(spans_, {}, [](const Span& span) { return std::pair(span.thread, span.end); });
-  BestSince<&Launch::gpu_start, std::less<>> earliest(launches);
-  BestSince<&Launch::gpu_end, std::greater<>> latest(launches);
+  RunningExtreme<&Launch::gpu_start, std::less<>> earliest(launches);
+  RunningExtreme<&Launch::gpu_end, std::greater<>> latest(launches);
   std::map<RangeName, std::vector<Interval>> times;
   for (const Span& span : spans_) {
     const auto [first, last] = launches_in(launches, span);
     const Interval time = first == last
                               ? Interval{span.start, span.end}
-                              : Interval{earliest.over(first, last), latest.over(first, last)};
+                              : Interval{earliest.within(first, last), latest.within(first, last)};
     if (time.start < time.end) times[names_[span.name]].push_back(time);
   }
   return times;
@@ -222,7 +227,8 @@ std::vector<RangeName> Ranges::assign_innermost_ranges(Launches& launches) && {
   }
   spans_.clear();
   sort_by_id(launches);
-  // Of a launch that has two owners, the first copy gets its own thread's range, if there is one.
+  // follow_autograd() may have duplicated a launch, and find_launch() returns the first copy. Give
+  // that copy the range on the launching thread if there is one, or else the caller's range.
   for (std::size_t at = 1; at < launches.size(); ++at) {
     Launch& first = launches[at - 1];
     const Launch& second = launches[at];

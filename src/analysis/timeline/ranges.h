@@ -1,4 +1,5 @@
-// NVTX ranges: how long they took, and what they had the GPU do. The definitions are nsys's.
+// NVTX ranges: their durations on the host, and their projection onto the GPU work that they
+// launched. The definitions follow nsys.
 #pragma once
 
 #include <map>
@@ -15,7 +16,7 @@ struct RangeName {
 
   auto operator<=>(const RangeName&) const = default;
 
-  // "domain:text", or ":text" in the default domain.
+  // Returns "domain:text", or ":text" in the default domain.
   [[nodiscard]] std::string qualified() const;
 };
 
@@ -23,44 +24,47 @@ struct RangeTotal : Total {
   RangeName range;
 };
 
-// Over the ranges of one name that launched something. `time` is their span on the GPU: from the
-// start of the first work to the end of the last.
+// Statistics over the ranges of one name that launched GPU work. `time` is each range's span on the
+// GPU, from the start of its first work to the end of its last.
 struct Projection : RangeTotal {
-  Statistics work;  // the durations of each one's work, added up
+  Statistics work;  // each range's sum of work durations
   std::int64_t host_time = 0;
   std::int64_t launches = 0;
-  std::int64_t levels = 0;    // the sum of their depths
-  std::int64_t children = 0;  // direct ones that launched something
+  std::int64_t levels = 0;    // the sum of the ranges' nesting depths
+  std::int64_t children = 0;  // direct children that launched GPU work
 };
 
-// A range owns the launches made on its thread while it was open; one that another thread closed
-// owns none. One that was never closed lasts until its process's last call or NVTX event.
+// A range owns the launches made on its thread while it was open, unless another thread closed it.
+// A range that was never closed lasts until its process's last CUDA call or NVTX event.
 class Ranges {
  public:
-  // The profile must outlive this and its results.
+  // The profile must outlive this object and its results.
   explicit Ranges(const Profile& profile);
 
   [[nodiscard]] bool empty() const { return spans_.empty(); }
   [[nodiscard]] std::vector<RangeTotal> totals() const;
   [[nodiscard]] std::vector<Projection> project(Launches launches) &&;
 
-  // When the GPU did each range's work, or for one that launched none, when it was open.
+  // Returns when the GPU ran each range's work. For a range that launched nothing, it returns when
+  // the range was open on the host.
   [[nodiscard]] std::map<RangeName, std::vector<Interval>> times_on_gpu(Launches launches) &&;
 
-  // PyTorch runs the backward pass on threads of its own while the caller waits, so by nsys's rule
-  // a range around backward() owns almost nothing. This lets the caller's ranges own their launches
-  // too, by adding a copy of each where those threads have ranges themselves.
+  // PyTorch runs the backward pass on autograd threads while the caller waits, so by nsys's rule a
+  // range around backward() owns almost nothing. This makes the caller the owner of those launches.
+  // If an autograd thread has ranges too, its launches are duplicated so that both threads own
+  // them.
   void follow_autograd(const Profile& profile, Launches& launches) const;
 
-  // Sets each launch's `range` to its place in the returned names, where 0 stands for no range.
+  // Sets each launch's `range` to the index of its innermost range in the returned names, or to 0
+  // if it is in no range. Leaves the launches ordered by id.
   std::vector<RangeName> assign_innermost_ranges(Launches& launches) &&;
 
  private:
   struct Span {
     Instant start{};
     Instant end{};
-    ThreadId thread;  // none if it owns no launches
-    std::uint32_t name = 0;
+    ThreadId thread;         // unset if another thread closed the range
+    std::uint32_t name = 0;  // an index into `names_`
   };
 
   void sort_outermost_first();
@@ -70,7 +74,7 @@ class Ranges {
   std::deque<Span> spans_;
 };
 
-// Projections that follow PyTorch's backward pass, the one with the most work first.
+// Returns projections that include PyTorch's backward pass, ordered by GPU work, largest first.
 std::vector<Projection> work_by_range(const Profile& profile, Ranges ranges);
 
 }  // namespace warpmeter::analysis

@@ -12,10 +12,11 @@
 namespace warpmeter::analysis {
 namespace {
 
-// A rank that is ahead or behind by less than this share of the job's time is level.
-constexpr double least_delay = 0.03;
+// A rank is a straggler only if its delay exceeds this fraction of the span of its GPU work.
+constexpr double min_straggler_delay = 0.03;
 
-// The others wait inside their collectives, so the rank that they wait for spends least in its own.
+// Ranks wait for a straggler inside their collectives, so the straggler is the rank that spends the
+// least time in collectives.
 void find_straggler(Job& job) {
   job.by_communication =
       std::ranges::all_of(job.ranks, [](const Rank& rank) { return rank.communication > 0; });
@@ -29,25 +30,27 @@ void find_straggler(Job& job) {
     if (&rank != &*latest) leads.add(lateness(*latest) - lateness(rank));
   }
   const double delay = std::min(std::move(leads).summarize().median, 0x1p61);
-  if (latest->span && delay > least_delay * static_cast<double>(latest->span->length().count())) {
+  if (latest->span &&
+      delay > min_straggler_delay * static_cast<double>(latest->span->length().count())) {
     job.slowest = latest - job.ranks.begin();
     job.delay = Duration{static_cast<std::int64_t>(delay)};
   }
 }
 
-// Not those with a root or a single peer, which some ranks leave early.
-bool ends_together(std::string_view kernel) {
+// Excludes rooted collectives and point-to-point operations, which some ranks leave early.
+bool ends_on_all_ranks_at_once(std::string_view kernel) {
   return is_communication(kernel) &&
          (contains(kernel, "AllReduce") || contains(kernel, "AllGather") ||
           contains(kernel, "ReduceScatter"));
 }
 
-// What to add to `own` to meet `reference`, if their collectives are the same ones.
+// Returns the offset to add to `collective_ends` to match `reference`. Returns nullopt if the ranks
+// ran different numbers of collectives, or too few, or if the offset is small beside its scatter.
 std::optional<Duration> offset_between(const std::vector<Instant>& reference,
-                                       const std::vector<Instant>& own) {
-  if (own.size() != reference.size() || own.size() < 3) return std::nullopt;
-  std::vector<Duration> offsets(own.size());
-  std::ranges::transform(reference, own, offsets.begin(), std::minus{});
+                                       const std::vector<Instant>& collective_ends) {
+  if (collective_ends.size() != reference.size() || collective_ends.size() < 3) return std::nullopt;
+  std::vector<Duration> offsets(collective_ends.size());
+  std::ranges::transform(reference, collective_ends, offsets.begin(), std::minus{});
   std::ranges::sort(offsets);
   const Duration median = offsets[offsets.size() / 2];
   const Duration scatter = offsets[offsets.size() * 3 / 4] / 2 - offsets[offsets.size() / 4] / 2;
@@ -57,9 +60,9 @@ std::optional<Duration> offset_between(const std::vector<Instant>& reference,
 }  // namespace
 
 std::string Rank::title() const {
-  const std::string who =
+  const std::string name =
       process.rank ? sformat("rank {}", *process.rank) : sformat("process {}", process.pid);
-  return process.host.empty() ? who : sformat("{} on {}", who, process.host);
+  return process.host.empty() ? name : sformat("{} on {}", name, process.host);
 }
 
 bool has_ranks(const report::Profile& profile) {
@@ -88,7 +91,8 @@ Job job_of(const report::Profile& profile) {
     rank->span = {std::min(before.start, work.start), std::max(before.end, work.end())};
   });
 
-  // A rank's helpers, such as its data loaders, have its number too.
+  // A rank's child processes, such as data loaders, inherit its number. Add a process with no GPU
+  // work only if its rank is not listed yet.
   std::set<std::optional<std::uint32_t>> listed{std::nullopt};
   for (const auto& [id, rank] : by_process) listed.insert(profile[id].rank);
   profile.each<Process>([&](const Process& process) {
@@ -113,7 +117,8 @@ void align_clocks(report::Profile& profile) {
 
   std::map<ProcessId, std::vector<Instant>> ends;
   profile.each<Kernel>([&](const Kernel& kernel) {
-    if (!kernel.placed() || !ends_together(profile.text(profile[kernel.shape].name))) return;
+    if (!kernel.placed() || !ends_on_all_ranks_at_once(profile.text(profile[kernel.shape].name)))
+      return;
     const ProcessId process = profile[kernel.stream].process;
     if (profile[process].rank) ends[process].push_back(kernel.end());
   });
@@ -121,14 +126,14 @@ void align_clocks(report::Profile& profile) {
   for (auto& [process, times] : ends) std::ranges::sort(times);
   const auto& [first, reference] = *std::ranges::min_element(
       ends, {}, [&](const auto& entry) { return profile[entry.first].rank; });
-  std::set<std::size_t> settled{profile.part_of(first)};
+  std::set<std::size_t> aligned_parts{profile.part_of(first)};
   for (const auto& [id, times] : ends) {
     const Process& process = profile[id];
     const bool same_clock = !process.host.empty() && process.host == profile[first].host;
     if (same_clock || process.rank == profile[first].rank) continue;
     const auto offset = offset_between(reference, times);
     const std::size_t part = profile.part_of(id);
-    if (offset && settled.insert(part).second) profile.correct_clock(part, *offset);
+    if (offset && aligned_parts.insert(part).second) profile.correct_clock(part, *offset);
   }
 }
 

@@ -1,11 +1,11 @@
-// The processes of one job, side by side.
+// Compares the ranks of a multi-process job, finds a straggler, and aligns the clocks of its hosts.
 #pragma once
 
 #include "report/profile.h"
 
 namespace warpmeter::analysis {
 
-// A process that has a rank, or gave a GPU work. Times are sums of durations, in nanoseconds.
+// A process that has a rank or launched GPU work. Times are sums of durations, in nanoseconds.
 struct Rank {
   Process process;
   std::int64_t kernels = 0;
@@ -13,34 +13,37 @@ struct Rank {
   std::int64_t communication = 0;
   std::int64_t transfers = 0;
   std::optional<Interval> span;  // from its first work to its last
-  Duration correction{};         // of its clock
+  Duration correction{};         // the shift that align_clocks() applied
 
-  // "rank 3 on node7", or "process 4711" if it has no rank.
+  // Returns "rank 3 on node7", or "process 4711" if the process has no rank.
   [[nodiscard]] std::string title() const;
 };
 
 struct Job {
-  std::vector<Rank> ranks;  // in order
-  // The rank that holds the others up, if one does, and by how long.
+  std::vector<Rank> ranks;  // ordered by rank number
+  // The index of the rank that delays the others, if there is one, and the length of that delay.
   std::optional<std::size_t> slowest;
   Duration delay{};
-  bool by_communication = false;  // the others were seen to wait for it; else it just works longest
+  // True if the other ranks were seen waiting in collectives. Otherwise the straggler is only the
+  // rank with the most GPU work.
+  bool by_communication = false;
 
   [[nodiscard]] const Rank* straggler() const { return slowest ? &ranks[*slowest] : nullptr; }
 };
 
-// Whether a launcher gave its processes different numbers. This reads no events.
+// Returns whether the processes have at least two different ranks. It is cheap: it reads no events.
 bool has_ranks(const report::Profile& profile);
 
-// Every process that has a rank or work, which takes a pass over all the work.
+// Returns every process that has a rank or GPU work. It reads all the GPU work in the profile.
 Job job_of(const report::Profile& profile);
-// The same, but empty unless there are ranks to compare.
+// Like job_of(), but returns an empty job unless there are ranks to compare.
 inline Job ranked_job(const report::Profile& profile) {
   return has_ranks(profile) ? job_of(profile) : Job{};
 }
 
-// Hosts' clocks differ by milliseconds or more, but a collective ends on all ranks at once. Shifts
-// each report of another host by what its collectives show, where they show it clearly.
+// The clocks of different hosts differ by milliseconds or more, but a collective ends on all ranks
+// at once. This shifts each report from another host so that its collectives end with those of the
+// lowest rank. A report is left alone if its collectives show no consistent offset.
 void align_clocks(report::Profile& profile);
 
 }  // namespace warpmeter::analysis

@@ -9,77 +9,80 @@
 namespace warpmeter::analysis {
 namespace {
 
-constexpr std::int64_t most_bins = 20'000;
-constexpr Duration shortest_bin = std::chrono::microseconds(100);
+constexpr std::int64_t max_bins = 20'000;
+constexpr Duration min_bin_width = std::chrono::microseconds(100);
 
-// Spreads each amount evenly over its time.
-void fill(TimeSeries& counter, const std::vector<std::pair<Interval, double>>& amounts,
-          Interval whole) {
-  const Duration width = std::max(shortest_bin, whole.length() / most_bins);
-  std::vector<double> bins(whole.length() / width + 1);
+// Spreads each amount evenly over its interval, and adds a sample for each bin's rate per second.
+void fill_with_rates(TimeSeries& metric, const std::vector<std::pair<Interval, double>>& amounts,
+                     Interval extent) {
+  const Duration width = std::max(min_bin_width, extent.length() / max_bins);
+  std::vector<double> bins(extent.length() / width + 1);
   for (const auto& [time, amount] : amounts) {
-    for (std::int64_t bin = (time.start - whole.start) / width;
-         whole.start + bin * width < time.end; ++bin) {
-      const Instant from = whole.start + bin * width;
+    for (std::int64_t bin = (time.start - extent.start) / width;
+         extent.start + bin * width < time.end; ++bin) {
+      const Instant from = extent.start + bin * width;
       const Duration inside = std::min(time.end, from + width) - std::max(time.start, from);
       bins[bin] += amount * to_seconds(inside) / to_seconds(time.length());
     }
   }
-  counter.series.resolution = width.count();
+  metric.series.resolution = width.count();
   for (std::size_t bin = 0; bin <= bins.size(); ++bin) {
     const double value =
         std::round(bins[std::min(bin, bins.size() - 1)] / to_seconds(width) * 10) / 10;
-    counter.samples.emplace_back(whole.start + static_cast<std::int64_t>(bin) * width, value);
+    metric.samples.emplace_back(extent.start + static_cast<std::int64_t>(bin) * width, value);
   }
 }
 
-// Work that overlaps counts once.
+// Returns amounts whose rate is the percentage of time busy. Overlapping work is counted once.
 std::vector<std::pair<Interval, double>> busy_times(std::vector<Interval> work) {
   std::ranges::sort(work, {}, &Interval::start);
   std::vector<std::pair<Interval, double>> amounts;
-  Instant done = Instant::min();
+  Instant covered_until = Instant::min();
   for (Interval time : work) {
-    time.start = std::max(time.start, done);
-    done = std::max(done, time.end);
+    time.start = std::max(time.start, covered_until);
+    covered_until = std::max(covered_until, time.end);
     if (time.length() > Duration{}) amounts.emplace_back(time, 100 * to_seconds(time.length()));
   }
   return amounts;
 }
 
-void fill_from_trace(TimeSeries& counter, const report::Profile& profile) {
-  const std::string_view name = profile.text(counter.series.name);
+void fill_from_trace(TimeSeries& metric, const report::Profile& profile) {
+  const std::string_view name = profile.text(metric.series.name);
   const auto directions =
       name == gpu_metric::pcie_in
           ? std::pair{CopyKind::host_to_device, CopyKind::unified_host_to_device}
           : std::pair{CopyKind::device_to_host, CopyKind::unified_device_to_host};
-  std::map<StreamId, bool> ours;
+  std::map<StreamId, bool> is_on_this_gpu;
   std::vector<Interval> work;
   std::vector<std::pair<Interval, double>> copies;
-  Interval whole{Instant::max(), Instant::min()};
-  profile.for_each_work([&]<class Work>(const Work& piece) {
-    const auto [entry, added] = ours.try_emplace(piece.stream);
-    if (added) entry->second = profile.device_of(profile[piece.stream]).uuid == counter.series.uuid;
-    if (!entry->second || !piece.placed()) return;
-    whole = {std::min(whole.start, piece.start), std::max(whole.end, piece.end())};
-    if (name == gpu_metric::busy) work.push_back({piece.start, piece.end()});
+  Interval extent{Instant::max(), Instant::min()};
+  profile.for_each_work([&]<class Work>(const Work& operation) {
+    const auto [entry, added] = is_on_this_gpu.try_emplace(operation.stream);
+    if (added)
+      entry->second = profile.device_of(profile[operation.stream]).uuid == metric.series.uuid;
+    if (!entry->second || !operation.placed()) return;
+    extent = {std::min(extent.start, operation.start), std::max(extent.end, operation.end())};
+    if (name == gpu_metric::busy) work.push_back({operation.start, operation.end()});
     if constexpr (std::is_same_v<Work, Copy>) {
-      if (piece.kind == directions.first || piece.kind == directions.second)
-        copies.push_back({{piece.start, piece.end()}, static_cast<double>(piece.bytes)});
+      if (operation.kind == directions.first || operation.kind == directions.second)
+        copies.push_back(
+            {{operation.start, operation.end()}, static_cast<double>(operation.bytes)});
     }
   });
   std::erase_if(copies, [](const auto& copy) { return copy.first.length() <= Duration{}; });
-  if (whole.start >= whole.end) return;
-  if (name == gpu_metric::busy) return fill(counter, busy_times(std::move(work)), whole);
-  fill(counter, copies, whole);
+  if (extent.start >= extent.end) return;
+  if (name == gpu_metric::busy) return fill_with_rates(metric, busy_times(std::move(work)), extent);
+  fill_with_rates(metric, copies, extent);
 }
 
-// An exporter does not say how often it collects, but its figures change no more often than that.
-std::optional<std::int64_t> shortest_change(const TimeSeries& counter) {
+// Estimates a series' resolution. dcgm-exporter does not publish its collection interval, but its
+// values cannot change more often than that.
+std::optional<std::int64_t> shortest_time_between_changes(const TimeSeries& metric) {
   std::optional<Duration> shortest;
   std::optional<Instant> changed;
-  for (std::size_t at = 1; at < counter.samples.size(); ++at) {
-    const auto& [time, value] = counter.samples[at];
-    if (value == counter.samples[at - 1].second) continue;
+  for (std::size_t at = 1; at < metric.samples.size(); ++at) {
+    const auto& [time, value] = metric.samples[at];
+    if (value == metric.samples[at - 1].second) continue;
     if (changed) shortest = std::min(shortest.value_or(Duration::max()), time - *changed);
     changed = time;
   }
@@ -95,20 +98,20 @@ std::vector<TimeSeries> read_time_series(const report::Profile& profile) {
     by_id[sample.series].samples.emplace_back(sample.time, sample.value);
   });
   const auto devices = by_id.empty() ? std::vector<Device>{} : profile.all<Device>();
-  std::vector<TimeSeries> counters;
-  for (auto& [id, counter] : by_id) {
-    Series& series = counter.series;
-    std::ranges::sort(counter.samples);
-    if (series.source == metric_source::trace) fill_from_trace(counter, profile);
-    if (!series.resolution) series.resolution = shortest_change(counter);
-    if (const auto user = std::ranges::find(devices, series.uuid, &Device::uuid);
-        user != devices.end() && !series.process && !series.uuid.empty()) {
-      series.process = user->process;
-      series.device = user->ordinal;
+  std::vector<TimeSeries> metrics;
+  for (auto& [id, metric] : by_id) {
+    Series& series = metric.series;
+    std::ranges::sort(metric.samples);
+    if (series.source == metric_source::trace) fill_from_trace(metric, profile);
+    if (!series.resolution) series.resolution = shortest_time_between_changes(metric);
+    if (const auto device_record = std::ranges::find(devices, series.uuid, &Device::uuid);
+        device_record != devices.end() && !series.process && !series.uuid.empty()) {
+      series.process = device_record->process;
+      series.device = device_record->ordinal;
     }
-    counters.push_back(std::move(counter));
+    metrics.push_back(std::move(metric));
   }
-  return counters;
+  return metrics;
 }
 
 }  // namespace warpmeter::analysis

@@ -1,4 +1,5 @@
-// Figures over time: those that were sampled, and those that the trace gives in their place.
+// Reads the time series of GPU metrics. Where a metric could not be sampled but the trace implies
+// it (GPU busy time and PCIe traffic), its series is derived from the trace.
 #pragma once
 
 #include "report/profile.h"
@@ -7,10 +8,11 @@ namespace warpmeter::analysis {
 
 struct TimeSeries {
   Series series;
-  std::vector<std::pair<Instant, double>> samples;  // in order; each holds until the next
+  std::vector<std::pair<Instant, double>> samples;  // by time; each is valid until the next
 };
 
-// warpmeter's own series are given to the first process that used their GPU. Some may be empty.
+// A series that warpmeter sampled belongs to no process, so it is assigned to the first process
+// that used its GPU. A series may have no samples.
 std::vector<TimeSeries> read_time_series(const report::Profile& profile);
 
 }  // namespace warpmeter::analysis

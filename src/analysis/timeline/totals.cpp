@@ -9,7 +9,7 @@
 namespace warpmeter::analysis {
 namespace {
 
-// Groups by the text that an id stands for, which is looked up only once for each id.
+// Groups samples by name. Several ids may share a name, and each id's name is looked up only once.
 template <class Key>
 class GroupsByName {
  public:
@@ -81,7 +81,7 @@ std::vector<TransferTotal> transfer_totals(const Profile& profile) {
   std::map<CopyKind, Transfers> copies;
   Transfers memsets;
   profile.each<Copy>([&](const Copy& copy) { copies[copy.kind].add(copy.duration, copy.bytes); });
-  profile.each<Memset>([&](const Memset& set) { memsets.add(set.duration, set.bytes); });
+  profile.each<Memset>([&](const Memset& memset) { memsets.add(memset.duration, memset.bytes); });
 
   std::vector<TransferTotal> totals{std::move(memsets).total(std::string(memset_name), "memset")};
   if (totals.front().time.count == 0) totals.clear();

@@ -1,4 +1,4 @@
-// Where the time went: kernels, calls and transfers, grouped by name, the costliest first.
+// Time spent in kernels, CUDA calls and transfers, grouped by name and ordered by total time.
 #pragma once
 
 #include <algorithm>
@@ -21,15 +21,15 @@ struct Total {
 struct TransferTotal : Total {
   std::string plain_name;  // "Host-to-Device"
   Statistics bytes;
-  std::optional<double> bytes_per_second;  // over those whose duration is known
+  std::optional<double> bytes_per_second;  // counts only transfers that have a duration
 };
 
 std::vector<Total> kernel_totals(const Profile& profile);
 std::vector<Total> call_totals(const Profile& profile);
-// Copies by direction, and memsets.
+// Returns a group for each direction of copy, and one for memsets.
 std::vector<TransferTotal> transfer_totals(const Profile& profile);
 
-// As nsys names them: "[CUDA memcpy Host-to-Device]".
+// These are nsys's names, such as "[CUDA memcpy Host-to-Device]".
 std::string operation_name(CopyKind kind);
 inline constexpr std::string_view memset_name = "[CUDA memset]";
 inline constexpr std::string_view graph_name = "[CUDA graph]";
@@ -42,7 +42,7 @@ void sort_by_cost(std::vector<Group>& groups) {
   });
 }
 
-// The count and the time of all groups together; the other statistics are not filled in.
+// Sums the counts and total times of all groups. The other statistics are not filled in.
 template <std::derived_from<Total> Group>
 Statistics overall(const std::vector<Group>& groups) {
   Statistics sum;
@@ -54,7 +54,7 @@ Statistics overall(const std::vector<Group>& groups) {
   return sum;
 }
 
-// None if nothing was measured.
+// Returns nullopt if nothing in `part` was measured, or if `whole` took no time.
 std::optional<double> percent_of(const Statistics& part, const Statistics& whole);
 
 }  // namespace warpmeter::analysis

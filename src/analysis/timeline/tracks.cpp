@@ -13,8 +13,9 @@ namespace {
 
 using Kind = Label::Kind;
 
-// Past this, slices share the last lane. No real stream runs so many kernels at once.
-constexpr std::size_t most_lanes = 256;
+// Slices that would need more lanes share the last one. No real stream runs so many kernels at
+// once.
+constexpr std::size_t max_lanes = 256;
 
 Label label_of(const report::Profile& profile, const Kernel& kernel) {
   return {.kind = Kind::kernel,
@@ -28,8 +29,8 @@ Label label_of(const report::Profile&, const Copy& copy) {
           .source = copy.source,
           .destination = copy.destination};
 }
-Label label_of(const report::Profile&, const Memset& set) {
-  return {.kind = Kind::memset, .bytes = set.bytes, .source = set.memory};
+Label label_of(const report::Profile&, const Memset& memset) {
+  return {.kind = Kind::memset, .bytes = memset.bytes, .source = memset.memory};
 }
 Label label_of(const report::Profile&, const GraphRun&) { return {.kind = Kind::graph}; }
 
@@ -39,14 +40,14 @@ void assign_lanes(Track& track) {
   const auto order = [](const Slice& slice) { return outermost_first(slice.start, slice.end); };
   if (!std::ranges::is_sorted(track.slices, {}, order))
     std::ranges::stable_sort(track.slices, {}, order);
-  std::vector<std::vector<Instant>> lanes(1);  // the ends of what is open
+  std::vector<std::vector<Instant>> lanes(1);  // the end times of each lane's open slices
   for (Slice& slice : track.slices) {
     for (;; ++slice.lane) {
       if (slice.lane == lanes.size()) lanes.emplace_back();
       std::vector<Instant>& open = lanes[slice.lane];
       while (!open.empty() && open.back() <= slice.start) open.pop_back();
       const bool fits = open.empty() || (track.thread && slice.end <= open.back());
-      if (!fits && slice.lane + 1U < most_lanes) continue;
+      if (!fits && slice.lane + 1U < max_lanes) continue;
       slice.depth = static_cast<std::uint16_t>(std::min<std::size_t>(open.size(), UINT16_MAX));
       open.push_back(slice.end);
       break;
@@ -91,26 +92,26 @@ class Layout {
       for (Slice& slice : track.slices) slice.end = std::min(slice.end, extent_.end);
       assign_lanes(track);
     }
-    link();
-    add_counters();
+    link_calls_and_work();
+    add_time_series();
     if (extent_.start <= extent_.end) timeline_.extent = extent_;
   }
 
  private:
   void add(std::deque<Slice>& track, const Label& label, Slice slice) {
-    const auto [entry, added] = numbers_.try_emplace(label, timeline_.labels.size());
+    const auto [entry, added] = label_indices_.try_emplace(label, timeline_.labels.size());
     if (added) timeline_.labels.push_back(label);
     slice.label = entry->second;
     track.push_back(slice);
-    cover(slice.start);
-    if (slice.end != Instant::max()) cover(slice.end);
+    extend_to(slice.start);
+    if (slice.end != Instant::max()) extend_to(slice.end);
   }
 
-  void cover(Instant time) {
+  void extend_to(Instant time) {
     extent_ = {std::min(extent_.start, time), std::max(extent_.end, time)};
   }
 
-  // A range that was never closed lasts to the end.
+  // A range that was never closed lasts to the end of the timeline.
   void add_host_events() {
     profile_.each<NvtxEvent>([&](const NvtxEvent& range) {
       const bool mark = range.style == NvtxStyle::mark;
@@ -128,15 +129,16 @@ class Layout {
           {call.start, call.end(), 0, call.correlation});
     });
     profile_.each<ThreadName>(
-        [&](const ThreadName& named) { names_[named.thread] = profile_.text(named.name); });
+        [&](const ThreadName& named) { thread_names_[named.thread] = profile_.text(named.name); });
   }
 
   std::string name_of(ThreadId id) {
-    return names_[id].empty() ? sformat("thread {}", profile_[id].tid) : std::string(names_[id]);
+    return thread_names_[id].empty() ? sformat("thread {}", profile_[id].tid)
+                                     : std::string(thread_names_[id]);
   }
 
-  void link() {
-    std::array<std::vector<std::uint64_t>, 2> ids;  // on threads, and on streams
+  void link_calls_and_work() {
+    std::array<std::vector<std::uint64_t>, 2> ids;  // the launch ids of calls, and of GPU work
     const auto each_slice = [&](auto&& visit) {
       for (Track& track : timeline_.tracks) {
         for (Slice& slice : track.slices) {
@@ -153,21 +155,21 @@ class Layout {
     });
   }
 
-  void add_counters() {
-    for (TimeSeries& counter : read_time_series(profile_)) {
-      if (counter.samples.empty()) continue;
-      cover(counter.samples.front().first);
-      cover(counter.samples.back().first);
-      timeline_.counters.push_back(std::move(counter));
+  void add_time_series() {
+    for (TimeSeries& metric : read_time_series(profile_)) {
+      if (metric.samples.empty()) continue;
+      extend_to(metric.samples.front().first);
+      extend_to(metric.samples.back().first);
+      timeline_.counters.push_back(std::move(metric));
     }
   }
 
   const report::Profile& profile_;
   Timeline& timeline_;
-  std::map<Label, std::uint32_t> numbers_;
+  std::map<Label, std::uint32_t> label_indices_;
   std::map<ThreadId, std::deque<Slice>> threads_;
   std::map<StreamId, std::deque<Slice>> streams_;
-  std::unordered_map<ThreadId, std::string_view> names_;
+  std::unordered_map<ThreadId, std::string_view> thread_names_;
   Interval extent_{Instant::max(), Instant::min()};
 };
 

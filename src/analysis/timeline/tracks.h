@@ -7,11 +7,11 @@
 
 namespace warpmeter::analysis {
 
-// What an event was, as opposed to when. Many share one.
+// The attributes of an event other than its times. Many slices share one label.
 struct Label {
   enum class Kind : std::uint8_t {
-    range,
-    loose_range,
+    range,        // an NVTX push/pop range
+    loose_range,  // an NVTX start/end range, which need not nest
     mark,
     runtime_call,
     driver_call,
@@ -36,7 +36,7 @@ struct Label {
     return kind == Kind::runtime_call || kind == Kind::driver_call;
   }
   [[nodiscard]] bool is_work() const { return kind >= Kind::kernel; }
-  // Transfers are called as PyTorch calls them: "Memcpy HtoD (Pageable -> Device)".
+  // Transfers have PyTorch's names, such as "Memcpy HtoD (Pageable -> Device)".
   [[nodiscard]] std::string title() const;
 };
 
@@ -45,9 +45,9 @@ struct Slice {
   Instant end{};
   std::uint32_t label = 0;
   std::uint32_t correlation = 0;
-  std::uint16_t lane = 0;   // within one, slices nest or are apart; on a stream, they are apart
-  std::uint16_t depth = 0;  // how many of its lane it is inside
-  bool timed = true;        // else it is a mark, or work with no duration
+  std::uint16_t lane = 0;   // a lane's slices are disjoint or, on a thread, nested
+  std::uint16_t depth = 0;  // the number of slices in its lane that enclose it
+  bool timed = true;        // false for a mark, and for work with no duration
   bool in_graph = false;
   bool linked = false;  // a call whose work was recorded, or work whose call was
 };
@@ -59,20 +59,20 @@ struct Track {
   StreamId stream;
   std::string name;
   std::uint16_t lanes = 1;
-  std::deque<Slice> slices;  // in order of their start, the outer first
+  std::deque<Slice> slices;  // by start time, and outermost first
 };
 
-// "python (rank 3 on node7)"
+// Returns a title such as "python (rank 3 on node7)".
 std::string title_of(const Process& process);
-// "GPU 0 SMs Active"
+// Returns a title such as "GPU 0 SMs Active".
 std::string title_of(const report::Profile& profile, const Series& series);
 
-// Its texts point into the profile.
+// The labels' strings point into the profile, which must outlive the timeline.
 struct Timeline {
   explicit Timeline(const report::Profile& profile);
 
   std::vector<Label> labels;
-  std::deque<Track> tracks;  // by process: its threads, and then its streams
+  std::deque<Track> tracks;  // grouped by process, with threads before streams
   std::vector<TimeSeries> counters;
   Interval extent;
 };
