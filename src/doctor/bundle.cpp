@@ -11,7 +11,7 @@ namespace {
 using nlohmann::json;
 
 constexpr const char* format_key = "warpmeter_bundle";
-constexpr std::uint64_t largest_bundle = 16'000'000;
+constexpr std::uint64_t max_bundle_size = 16'000'000;
 
 }  // namespace
 
@@ -19,12 +19,13 @@ void write_bundle(const Machine& machine, const Path& path) {
   json bundle = machine;
   bundle[format_key] = 1;
   std::string text = text_of(bundle, 2) + '\n';
-  // A trial's error may have the path of a library, and so the user's name.
-  for (const auto& [variable, before, stand_in] :
+  // A trial's error message may contain a library's path, and with it the user's name.
+  for (const auto& [variable, prefix, placeholder] :
        {std::tuple{"HOME", "", "~"}, {"USER", "/", "/USER"}}) {
-    const std::string own = before + get_nonempty_variable(variable).value_or("") + "/";
-    for (std::size_t at = 0; own.size() > 2 && (at = text.find(own, at)) != std::string::npos; ++at)
-      text.replace(at, own.size() - 1, stand_in);
+    const std::string private_text = prefix + get_nonempty_variable(variable).value_or("") + "/";
+    for (std::size_t at = 0;
+         private_text.size() > 2 && (at = text.find(private_text, at)) != std::string::npos; ++at)
+      text.replace(at, private_text.size() - 1, placeholder);
   }
   std::optional<File> file;
   const TemporaryPath draft(
@@ -35,14 +36,15 @@ void write_bundle(const Machine& machine, const Path& path) {
 
 Machine read_bundle(const Path& path) {
   const File file = File::open_to_read(path);
-  std::string text(std::min(file.size(), largest_bundle), '\0');
+  std::string text(std::min(file.size(), max_bundle_size), '\0');
   text.resize(file.read_at(0, std::as_writable_bytes(std::span(text))).size());
   try {
     const json bundle = json::parse(text);
-    if (!bundle.contains(format_key)) throw Error("{} is JSON, but not a bundle", path.native());
+    if (!bundle.contains(format_key))
+      throw Error("{} is JSON, but is not a doctor bundle", path.native());
     return bundle.get<Machine>();
   } catch (const json::exception& error) {
-    throw Error("{} is neither a folder nor a sound bundle: {}", path.native(), error.what());
+    throw Error("{} is neither a folder nor a valid bundle: {}", path.native(), error.what());
   }
 }
 

@@ -1,12 +1,12 @@
-// A machine's facts as one file, to hand to an administrator or attach to a bug report. Like the
-// facts, it has no command line and no user's name.
+// A machine's facts as one JSON file, to send to an administrator or attach to a bug report. It
+// contains no command lines and no user names.
 #pragma once
 
 #include "doctor/machine.h"
 
 namespace warpmeter::doctor {
 
-// Never replaces a file.
+// Throws Error if the file already exists.
 void write_bundle(const Machine& machine, const Path& path);
 
 Machine read_bundle(const Path& path);

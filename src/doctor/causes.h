@@ -10,13 +10,14 @@ struct Cause {
   std::string_view id;
   std::string_view summary;
   std::string_view fix;
-  std::string_view check;      // how to tell it from other causes of the same message
-  std::string_view meanwhile;  // a command of ours that works in spite of it
+  std::string_view check;            // how to distinguish it from other causes of the same error
+  std::string_view meanwhile;        // a warpmeter command that works despite the problem
+  bool needs_administrator = false;  // the fix needs root or the host's owner on every machine
 };
 
 std::span<const Cause> all_causes();
 
-// Null for a cause that only a later warpmeter knows.
+// Returns null for an unknown id, which a report from a newer warpmeter may contain.
 const Cause* find_cause(std::string_view id);
 
 }  // namespace warpmeter::doctor

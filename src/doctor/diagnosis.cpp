@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
+#include "doctor/cause_table.h"
 #include "doctor/tools.h"
 #include "model/gpu_metrics.h"
 #include "model/notice.h"
@@ -13,14 +14,15 @@ namespace warpmeter::doctor {
 namespace {
 
 bool is_about_counters(std::string_view cause) {
-  return cause.starts_with("counter") || cause == "gvisor-profiling-blocked";
+  return cause.starts_with("counter") || cause == "gvisor-profiling-blocked"_cause;
 }
 
 class Diagnostician {
  public:
   explicit Diagnostician(const Machine& machine)
       : machine_(machine), result_{.findings = examine(machine)} {
-    // A trial outranks whatever the files suggest of the counters: DCGM may run without them.
+    // A trial of the hardware counters overrides what the files suggest about them. For example,
+    // DCGM can run without using them.
     if (std::ranges::any_of(machine.gpus, [](const TriedGpu& gpu) {
           return gpu.counters.cause != cause::cupti_not_found;
         })) {
@@ -40,17 +42,16 @@ class Diagnostician {
     auto known = std::ranges::find(result_.findings, finding.cause, &Finding::cause);
     if (known == result_.findings.end()) known = result_.findings.insert(known, std::move(finding));
     known->certainty = std::min(known->certainty, certainty);
-    if (certainty == Certainty::confirmed)
-      std::erase(known->evidence, "Running is no proof of holding them.");
+    if (certainty == Certainty::confirmed) std::erase(known->evidence, unconfirmed_holder_caveat);
     if (std::ranges::count(known->evidence, evidence) == 0)
       known->evidence.insert(known->evidence.begin(), std::move(evidence));
     return known->cause->id;
   }
 
-  // A failure's own cause holds. Otherwise its error code has several, among which the facts
-  // choose.
-  std::string_view blame(const TrialResult& trial, std::string_view capability,
-                         std::string_view otherwise) {
+  // Adds a finding for a failed trial, and returns its cause. If the trial names no cause, the
+  // machine's facts decide among the possible causes of its error code.
+  std::string_view add_cause_of(const TrialResult& trial, std::string_view capability,
+                                std::string_view default_cause) {
     const std::string evidence =
         sformat("GPU {}, {}: {}.", result_.gpus.size(), capability, trim(trial.detail, "."));
     std::string_view cause =
@@ -62,54 +63,56 @@ class Diagnostician {
       if (candidates.size() > 1 && candidates[1].certainty == candidates[0].certainty)
         certainty = Certainty::likely;
     }
-    if (cause.empty() && otherwise == "counters-unsupported" &&
+    if (cause.empty() && default_cause == "counters-unsupported"_cause &&
         (machine_.gvisor || machine_.virtual_gpu)) {
-      cause = machine_.gvisor ? "gvisor-profiling-blocked" : cause::vgpu_profiling_unavailable;
+      cause =
+          machine_.gvisor ? "gvisor-profiling-blocked"_cause : cause::vgpu_profiling_unavailable;
     }
-    return add(weigh(machine_, cause.empty() ? otherwise : cause), certainty, evidence);
+    return add(weigh(machine_, cause.empty() ? default_cause : cause), certainty, evidence);
   }
 
-  Capability own(const std::string& name, const TrialResult& trial, std::string_view otherwise) {
-    const bool faultless = trial.works && trial.cause.empty();
-    return {name, trial.works, true, faultless ? "" : blame(trial, name, otherwise)};
+  Capability from_trial(const std::string& name, const TrialResult& trial,
+                        std::string_view default_cause) {
+    const bool fully_works = trial.works && trial.cause.empty();
+    return {name, trial.works, true, fully_works ? "" : add_cause_of(trial, name, default_cause)};
   }
 
   Capability sampling(const TrialResult& trial, const Capability& counters) {
-    if (!trial.works) return own("GPU metrics", trial, cause::sampling_failed);
+    if (!trial.works) return from_trial("GPU metrics", trial, cause::sampling_failed);
     Capability capability{.name = "GPU metrics", .works = true, .note = "from " + trial.detail};
     if (trial.detail == metric_source::pm) return capability;
     const auto refusal = trial.facts.find("refusal");
     capability.cause = counters.cause;
     if (counters.works && refusal != trial.facts.end())
       capability.cause =
-          blame({.detail = refusal->second}, capability.name, "counters-unsupported");
+          add_cause_of({.detail = refusal->second}, capability.name, "counters-unsupported"_cause);
     return capability;
   }
 
-  Capability foreseen(const Tool& tool, const TriedGpu& gpu, const Capability& tracing,
-                      const Capability& counters) {
+  Capability predict_for_tool(const Tool& tool, const TriedGpu& gpu, const Capability& tracing,
+                              const Capability& counters) {
     Capability capability{std::string(trim(tool.name + " " + tool.version)), true, false};
     const auto fail = [&](std::string_view cause) {
       if (std::exchange(capability.works, false)) capability.cause = cause;
     };
     for (auto& [cause, evidence] : obstacles_to(tool, gpu, machine_))
       fail(add(weigh(machine_, cause), Certainty::likely, std::move(evidence)));
-    // They bring their own CUPTI.
-    const auto is_shared = [](const Capability& ours) {
-      return !ours.works && ours.cause != cause::cupti_not_found &&
-             !ours.cause.starts_with("tool-");
+    // NVIDIA's tools ship with CUPTI, so a problem with warpmeter's CUPTI does not affect them.
+    const auto affects_other_tools = [](const Capability& tried_capability) {
+      return !tried_capability.works && tried_capability.cause != cause::cupti_not_found &&
+             !tried_capability.cause.starts_with("tool-");
     };
-    const bool locked_out =
-        is_shared(counters) && !gpu.counters.detail.starts_with(nvidia::counters_need);
-    if (tool.name == "ncu" && locked_out) fail(counters.cause);
-    if (tool.name != "ncu" && is_shared(tracing)) fail(tracing.cause);
+    const bool counters_blocked =
+        affects_other_tools(counters) && !gpu.counters.detail.starts_with(nvidia::counters_need);
+    if (tool.name == "ncu" && counters_blocked) fail(counters.cause);
+    if (tool.name != "ncu" && affects_other_tools(tracing)) fail(tracing.cause);
     for (const Finding& finding : result_.findings) {
       const std::string_view cause = finding.cause->id;
-      if (tool.name == "ncu" ? cause == "ncu-lock-file" || cause == "mig-clock-lock"
-                             : cause == "tmp-unusable")
+      if (tool.name == "ncu" ? cause == "ncu-lock-file"_cause || cause == "mig-clock-lock"_cause
+                             : cause == "tmp-unusable"_cause)
         fail(cause);
     }
-    if (capability.works && tool.name != "ncu" && locked_out) {
+    if (capability.works && tool.name != "ncu" && counters_blocked) {
       capability.cause = counters.cause;
       capability.note = "but without metrics";
     }
@@ -117,14 +120,16 @@ class Diagnostician {
   }
 
   std::vector<Capability> capabilities_of(const TriedGpu& gpu) {
-    const Capability tracing = own("tracing", gpu.tracing, cause::collector_failed);
-    const Capability counters = own("hardware counters", gpu.counters, "counters-unsupported");
-    // Counting needs all that tracing does.
-    const Capability counting = tracing.works
-                                    ? own("counted metrics", gpu.counting, "counting-failed")
-                                    : Capability{"counted metrics", false, true, tracing.cause};
+    const Capability tracing = from_trial("tracing", gpu.tracing, cause::collector_failed);
+    const Capability counters =
+        from_trial("hardware counters", gpu.counters, "counters-unsupported"_cause);
+    // Counting cannot work unless tracing does.
+    const Capability counting =
+        tracing.works ? from_trial("counted metrics", gpu.counting, "counting-failed"_cause)
+                      : Capability{"counted metrics", false, true, tracing.cause};
     std::vector<Capability> all{tracing, counting, counters, sampling(gpu.sampling, counters)};
-    for (const Tool& tool : machine_.tools) all.push_back(foreseen(tool, gpu, tracing, counters));
+    for (const Tool& tool : machine_.tools)
+      all.push_back(predict_for_tool(tool, gpu, tracing, counters));
     return all;
   }
 

@@ -1,4 +1,5 @@
-// Sets what was tried on a machine against what its files say. Pure functions.
+// Combines the results of the trials with the facts from a machine's files, to say what works on
+// each GPU and why the rest does not. This is a pure function.
 #pragma once
 
 #include "doctor/findings.h"
@@ -9,14 +10,14 @@ namespace warpmeter::doctor {
 struct Capability {
   std::string name;  // "tracing", "nsys 2025.3.1"
   bool works = false;
-  bool tried = true;       // and not just foreseen, as for other tools
-  std::string_view cause;  // of its failing, or of its working only in part
+  bool tried = true;       // false for NVIDIA's tools, whose results are only predicted
+  std::string_view cause;  // why it fails, or works only in part
   std::string note;
 };
 
 struct Diagnosis {
-  std::vector<std::vector<Capability>> gpus;  // in step with the machine's
-  std::vector<Finding> findings;              // the surest first
+  std::vector<std::vector<Capability>> gpus;  // parallel to Machine::gpus
+  std::vector<Finding> findings;              // most certain first
 };
 
 Diagnosis diagnose(const Machine& machine);

@@ -1,4 +1,4 @@
-// JSON for the structs that list their facts in `fields`.
+// JSON conversion for the doctor's structs, which list their members in a `fields` function.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -10,7 +10,8 @@ namespace warpmeter::doctor {
 template <class Facts>
 concept HasFields = requires(Facts facts) { Facts::fields(facts, [](const char*, auto&) {}); };
 
-// An unknown fact is left out, so what any version wrote can be read.
+// An unknown fact is omitted, and a missing key is accepted, so a bundle from any version can be
+// read.
 template <HasFields Facts>
 void to_json(nlohmann::json& object, const Facts& facts) {
   object = nlohmann::json::object();

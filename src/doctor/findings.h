@@ -1,4 +1,4 @@
-// Weighs causes against a machine's facts. Pure functions.
+// Judges how likely each cause is, given the facts about a machine. These functions are pure.
 #pragma once
 
 #include "doctor/causes.h"
@@ -15,21 +15,25 @@ struct Finding {
   const Cause* cause = nullptr;
   Certainty certainty = Certainty::possible;
   std::vector<std::string> evidence;
-  std::vector<std::string> commands;  // to paste; whatever came from the machine is quoted
-  std::vector<std::string> undo;
+  std::vector<std::string> commands;  // for the user to paste, so text from the machine is quoted
+  std::vector<std::string> undo;      // commands that revert the fix
 };
 
-// Whether the fix takes root, or the owner of the host.
+// Evidence for counters-held. diagnose() withdraws it if a trial confirms the cause.
+inline constexpr std::string_view unconfirmed_holder_caveat =
+    "A process can be running without using the counters.";
+
+// Returns whether the fix needs root, or the owner of the host.
 bool needs_administrator(const Finding& finding);
 
-// What the facts say of one cause, which must exist.
+// Returns the certainty, evidence and commands for one cause. The id must be a known one.
 Finding weigh(const Machine& machine, std::string_view cause);
 
-// What the facts alone show to be wrong, the surest first.
+// Returns the problems that the facts show without any error message, most certain first.
 std::vector<Finding> examine(const Machine& machine);
 
-// The causes of what a tool printed, the likeliest first. One that the facts speak against is kept
-// only if its message has no other, since the log may be from another machine.
-std::vector<Finding> explain(const Machine& machine, std::span<const KnownError* const> clues);
+// Returns the causes of a tool's errors, most likely first. A cause that the facts contradict is
+// kept if there is no better one, because the log may come from another machine.
+std::vector<Finding> explain(const Machine& machine, std::span<const KnownError* const> errors);
 
 }  // namespace warpmeter::doctor

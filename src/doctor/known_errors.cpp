@@ -4,33 +4,34 @@
 #include <array>
 
 #include "base/text.h"
+#include "doctor/cause_table.h"
 
 namespace warpmeter::doctor {
 namespace {
 
-constexpr std::string_view denied =
+constexpr std::string_view permission_causes =
     "counter-permission counter-permission-container counter-permission-wsl "
     "counter-permission-cloud counter-permission-jetson";
-constexpr std::string_view busy = "counters-held wsl-gpu-metrics-unavailable";
-constexpr std::string_view no_kernels =
+constexpr std::string_view counters_busy_causes = "counters-held wsl-gpu-metrics-unavailable";
+constexpr std::string_view no_kernel_causes =
     "gpu-timestamp-conversion tool-older-than-driver killed-before-flush fork-without-exec "
     "capture-range-never-started cuda-graph-kernels-hidden";
 
-constexpr auto clues = std::to_array<KnownError>({
-    {"Already under profiling", busy},
-    {"sampling hardware unit is already in use", busy},
+constexpr auto known_errors = std::to_array<KnownError>({
+    {"Already under profiling", counters_busy_causes},
+    {"sampling hardware unit is already in use", counters_busy_causes},
     {"a driver resource was unavailable", "counters-held"},
     {"third-party Profiling module returned an unrecoverable error", "counters-held"},
-    {"ERR_NVGPUCTRPERM", denied},
-    {"does not have permission to ... Performance Counters", denied},
+    {"ERR_NVGPUCTRPERM", permission_causes},
+    {"does not have permission to ... Performance Counters", permission_causes},
     {"doesn't have sufficient privileges to expose profiling metrics",
      "counter-permission-container"},
     {"Insufficient privileges to launch app for profiling", "counter-permission-jetson"},
     {"Internal profiling error", "nvprof-wsl-metrics counter-permission tool-older-than-driver"},
     {"nvprof is not supported on devices with compute capability", "nvprof-unsupported-gpu"},
     {"not supported on devices with compute capability 7.5", "nvprof-unsupported-gpu"},
-    {"does not contain CUDA kernel data", no_kernels},
-    {"does not contain CUDA trace data", no_kernels},
+    {"does not contain CUDA kernel data", no_kernel_causes},
+    {"does not contain CUDA trace data", no_kernel_causes},
     {"No kernels were profiled",
      "capture-range-never-started fork-without-exec tool-older-than-driver"},
     {"ConvertGpuTicksToSyncNs", "gpu-timestamp-conversion"},
@@ -71,10 +72,10 @@ constexpr auto clues = std::to_array<KnownError>({
 
     {"CUPTI_ERROR_NOT_INITIALIZED", "tool-newer-than-driver tool-older-than-driver no-gpu", "cupti",
      15},
-    {"CUPTI_ERROR_HARDWARE_BUSY", busy, "cupti", 26},
+    {"CUPTI_ERROR_HARDWARE_BUSY", counters_busy_causes, "cupti", 26},
     {"CUPTI_ERROR_UM_PROFILING_NOT_SUPPORTED_WITH_MPS", "mps-active", "cupti", 31},
     {"CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED", "vgpu-profiling-unavailable", "cupti", 33},
-    {"CUPTI_ERROR_INSUFFICIENT_PRIVILEGES", denied, "cupti", 35},
+    {"CUPTI_ERROR_INSUFFICIENT_PRIVILEGES", permission_causes, "cupti", 35},
     {"CUPTI_ERROR_LEGACY_PROFILER_NOT_SUPPORTED", "nvprof-unsupported-gpu", "cupti", 38},
     {"CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED", "multiple-cupti-subscribers", "cupti", 39},
     {"CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES", "vgpu-profiling-unavailable",
@@ -83,8 +84,8 @@ constexpr auto clues = std::to_array<KnownError>({
     {"NVPA_STATUS_DRIVER_NOT_LOADED", "no-gpu gvisor-profiling-blocked", "nvp", 10},
     {"NVPA_STATUS_UNSUPPORTED_GPU", "tool-older-than-driver", "nvp", 14},
     {"NVPA_STATUS_INSUFFICIENT_DRIVER_VERSION", "tool-newer-than-driver", "nvp", 15},
-    {"NVPA_STATUS_INSUFFICIENT_PRIVILEGE", denied, "nvp", 17},
-    {"NVPA_STATUS_RESOURCE_UNAVAILABLE", busy, "nvp", 20},
+    {"NVPA_STATUS_INSUFFICIENT_PRIVILEGE", permission_causes, "nvp", 17},
+    {"NVPA_STATUS_RESOURCE_UNAVAILABLE", counters_busy_causes, "nvp", 20},
     {"NVPA_STATUS_VIRTUALIZED_DEVICE_NOT_SUPPORTED", "vgpu-profiling-unavailable", "nvp", 24},
     {"NVPA_STATUS_PROFILING_NOT_ALLOWED", "vgpu-profiling-unavailable confidential-computing",
      "nvp", 25},
@@ -105,64 +106,70 @@ constexpr auto clues = std::to_array<KnownError>({
     {"DCGM_ST_PROFILING_LIBRARY_ERROR", "counters-held", "dcgm", 37},
 });
 
-constexpr std::size_t few_words = 120;
+static_assert(std::ranges::all_of(known_errors, check_cause_ids, &KnownError::causes));
 
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-bool is_letter(char letter) { return letter >= 'a' && letter <= 'z'; }
+// How many characters may separate the two halves of a message, or a library's name and its error
+// number.
+constexpr std::size_t lookahead_length = 120;
 
-// Only its ASCII letters and digits, in lower case. That undoes wrapping, quoting and UTF-16 alike.
-// Colour codes go, and so do the marks that ncu and nvprof put before each line.
-std::string squeeze(std::string_view text) {
+bool is_digit(char character) { return character >= '0' && character <= '9'; }
+bool is_letter(char character) { return character >= 'a' && character <= 'z'; }
+
+// Keeps only ASCII letters and digits, in lower case, which undoes line wrapping, quoting and
+// UTF-16. Also removes ANSI colour codes, and the line prefixes of ncu and nvprof ("==ERROR==").
+std::string normalize(std::string_view text) {
   std::string plain;
   bool in_escape = false;
-  for (char letter : text) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-    if (in_escape || letter == '\x1b') {
-      in_escape = !is_letter(letter);
-    } else if (is_letter(letter) || is_digit(letter) || letter == '=') {
-      plain += letter;
+  for (char character : text) {
+    if (character >= 'A' && character <= 'Z') character = static_cast<char>(character - 'A' + 'a');
+    if (in_escape || character == '\x1b') {
+      in_escape = !is_letter(character);
+    } else if (is_letter(character) || is_digit(character) || character == '=') {
+      plain += character;
     }
-    constexpr std::size_t longest_mark = 11;
-    if (letter != '=' || !plain.ends_with("==")) continue;
-    const std::size_t from = plain.size() - std::min(plain.size(), longest_mark);
-    if (const std::size_t mark = plain.find("==", from); mark + 2 < plain.size())
-      plain.resize(mark);
+    constexpr std::size_t longest_prefix = 11;
+    if (character != '=' || !plain.ends_with("==")) continue;
+    const std::size_t from = plain.size() - std::min(plain.size(), longest_prefix);
+    if (const std::size_t prefix = plain.find("==", from); prefix + 2 < plain.size())
+      plain.resize(prefix);
   }
   std::erase(plain, '=');
   return plain;
 }
 
-// Whether `accepts` takes what closely follows some occurrence of `start`.
+// Returns whether `accepts` is true for the text just after any occurrence of `start`.
 bool any_after(std::string_view text, std::string_view start, auto accepts) {
   for (std::size_t at = 0; (at = text.find(start, at)) != std::string_view::npos; ++at) {
-    if (accepts(text.substr(at + start.size(), few_words))) return true;
+    if (accepts(text.substr(at + start.size(), lookahead_length))) return true;
   }
   return false;
 }
 
 bool has_message(std::string_view text, std::string_view message) {
   const std::size_t gap = std::min(message.find(" ... "), message.size());
-  const std::string end = squeeze(message.substr(gap));
-  return any_after(text, squeeze(message.substr(0, gap)),
+  const std::string end = normalize(message.substr(gap));
+  return any_after(text, normalize(message.substr(0, gap)),
                    [&](std::string_view next) { return contains(next, end); });
 }
 
-// As in "CUPTI error 35", or "NVPW_Device_Init() ... Error code: 20": the first number so named.
-bool has_number(std::string_view text, const KnownError& clue) {
-  return any_after(text, clue.library, [&](std::string_view next) {
+// Matches an error by number, as in "CUPTI error 35" or "NVPW_Device_Init() ... Error code: 20".
+// Only the first error number after the library's name counts, and not if another library is named
+// in between.
+bool has_number(std::string_view text, const KnownError& error) {
+  return any_after(text, error.library, [&](std::string_view next) {
     for (std::size_t at = 0; at < next.size(); ++at) {
       const std::string_view before = next.substr(0, at);
-      const auto names_it = [&](const char* word) { return before.ends_with(word); };
+      const auto precedes_number = [&](const char* word) { return before.ends_with(word); };
       if (!is_digit(next[at]) ||
           std::ranges::none_of(std::array{"error", "code", "status", "returned", "result"},
-                               names_it))
+                               precedes_number))
         continue;
-      const auto is_nearer = [&](const KnownError& other) {
+      const auto is_named_in_between = [&](const KnownError& other) {
         return !other.library.empty() && contains(before, other.library);
       };
       return next.substr(at, next.find_first_not_of("0123456789", at) - at) ==
-                 std::to_string(clue.number) &&
-             std::ranges::none_of(clues, is_nearer);
+                 std::to_string(error.number) &&
+             std::ranges::none_of(known_errors, is_named_in_between);
     }
     return false;
   });
@@ -170,14 +177,14 @@ bool has_number(std::string_view text, const KnownError& clue) {
 
 }  // namespace
 
-std::span<const KnownError> all_known_errors() { return clues; }
+std::span<const KnownError> all_known_errors() { return known_errors; }
 
-std::vector<const KnownError*> find_known_errors(std::string_view pasted) {
-  const std::string text = squeeze(pasted);
+std::vector<const KnownError*> find_known_errors(std::string_view log) {
+  const std::string text = normalize(log);
   std::vector<const KnownError*> found;
-  for (const KnownError& clue : clues) {
-    if (has_message(text, clue.message) || (!clue.library.empty() && has_number(text, clue))) {
-      found.push_back(&clue);
+  for (const KnownError& error : known_errors) {
+    if (has_message(text, error.message) || (!error.library.empty() && has_number(text, error))) {
+      found.push_back(&error);
     }
   }
   return found;

@@ -1,4 +1,4 @@
-// What other tools print when they fail, and the causes that each message may have.
+// Error messages of NVIDIA's tools and libraries, and the possible causes of each.
 #pragma once
 
 #include <span>
@@ -9,16 +9,16 @@
 namespace warpmeter::doctor {
 
 struct KnownError {
-  std::string_view message;  // " ... " stands for any few words
-  std::string_view causes;   // the likeliest first, with spaces between
-  // For an error code, whose name is then the message: its library and its number.
+  std::string_view message;  // " ... " matches a short run of any text
+  std::string_view causes;   // space-separated cause ids, most likely first
+  // These are set only for an error code, whose symbolic name is then the message.
   std::string_view library;
   int number = 0;
 };
 
 std::span<const KnownError> all_known_errors();
 
-// Those in a log as people paste it: wrapped, coloured, or in UTF-16.
-std::vector<const KnownError*> find_known_errors(std::string_view pasted);
+// Returns the known errors in a log. Pasted logs may be line-wrapped, coloured or in UTF-16.
+std::vector<const KnownError*> find_known_errors(std::string_view log);
 
 }  // namespace warpmeter::doctor

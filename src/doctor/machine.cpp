@@ -18,7 +18,7 @@ constexpr std::array<std::string_view, 8> holder_names{"nv-hostengine", "dcgm-ex
                                                        "ncu",           "ncu-ui",        "nsys",
                                                        "nvprof",        own_holder_name};
 
-bool is_there(const Path& path) {
+bool path_exists(const Path& path) {
   std::error_code unreadable;
   return std::filesystem::exists(path, unreadable);
 }
@@ -29,12 +29,13 @@ std::vector<Path> system_libraries(const Path& root, const std::string& pattern)
   return found;
 }
 
-// The word that follows `key`, up to any of `ends`.
-std::string after(std::string_view text, std::string_view key, std::string_view ends = " \t\r\n") {
+// Returns the text after `key` and any blanks, up to the first of `delimiters`.
+std::string token_after(std::string_view text, std::string_view key,
+                        std::string_view delimiters = " \t\r\n") {
   const std::size_t at = text.find(key);
   if (at == std::string_view::npos) return {};
   text.remove_prefix(std::min(text.find_first_not_of(" \t", at + key.size()), text.size()));
-  return std::string(text.substr(0, text.find_first_of(ends)));
+  return std::string(text.substr(0, text.find_first_of(delimiters)));
 }
 
 std::string version_in(std::string_view line) {
@@ -49,27 +50,28 @@ std::string version_in(std::string_view line) {
 void read_privileges(Machine& machine, const std::string& status) {
   constexpr unsigned sys_admin = 21;
   constexpr unsigned perfmon = 38;
-  constexpr int first_with_perfmon = 565;
-  machine.uid = parse_integer(after(status, "Uid:"));
-  const std::string digits = after(status, "CapEff:");
+  constexpr int first_driver_with_perfmon = 565;
+  machine.uid = parse_integer(token_after(status, "Uid:"));
+  const std::string digits = token_after(status, "CapEff:");
   std::uint64_t capabilities = 0;
   if (std::from_chars(digits.data(), digits.data() + digits.size(), capabilities, 16).ec !=
       std::errc{})
     return;
-  const bool perfmon_does =
-      parse_integer(split(machine.driver + ".", '.').front()) >= first_with_perfmon;
+  const bool perfmon_suffices =
+      parse_integer(split(machine.driver + ".", '.').front()) >= first_driver_with_perfmon;
   machine.privileged = (capabilities >> sys_admin & 1U) != 0 ||
-                       (perfmon_does && (capabilities >> perfmon & 1U) != 0);
+                       (perfmon_suffices && (capabilities >> perfmon & 1U) != 0);
 }
 
-bool opens_counters(std::string_view options) {
+bool allows_all_users_to_profile(std::string_view options) {
   return std::ranges::any_of(split(options, '\n'), [](std::string_view line) {
     return contains(line.substr(0, line.find('#')), "NVreg_RestrictProfilingToAdminUsers=0");
   });
 }
 
-// Version 1 has a line for each controller, and version 2 a single one; the paths are alike.
-void place(CounterHolder& holder, std::string_view cgroups) {
+// Finds a process's container, pod, Slurm job and systemd unit in /proc/PID/cgroup. cgroup v1 has a
+// line for each controller and v2 has a single line, but their paths have the same form.
+void parse_cgroups(CounterHolder& holder, std::string_view cgroups) {
   constexpr std::size_t id_length = 64;
   for (const std::string_view line : split(cgroups, '\n')) {
     for (const std::string_view part : split(line, '/')) {
@@ -87,29 +89,32 @@ void place(CounterHolder& holder, std::string_view cgroups) {
       }
     }
   }
-  // Stopping one of these would stop every job or container.
+  // The unit is then the job or container manager, and stopping it would stop every job or
+  // container.
   if (!holder.slurm_job.empty() || !holder.container.empty()) holder.unit.clear();
 }
 
-std::string name_in(const Path& folder) { return after(read_start(folder / "comm"), "", "\r\n"); }
+std::string process_name(const Path& folder) {
+  return token_after(read_start(folder / "comm"), "", "\r\n");
+}
 
-CounterHolder process_in(const Path& folder) {
-  CounterHolder process{parse_integer(folder.filename().native()).value_or(0), name_in(folder),
-                        parse_integer(after(read_start(folder / "status"), "Uid:"))};
-  place(process, read_start(folder / "cgroup"));
+CounterHolder read_process(const Path& folder) {
+  CounterHolder process{parse_integer(folder.filename().native()).value_or(0), process_name(folder),
+                        parse_integer(token_after(read_start(folder / "status"), "Uid:"))};
+  parse_cgroups(process, read_start(folder / "cgroup"));
   return process;
 }
 
 void read_processes(Machine& machine, const Path& proc) {
-  std::vector<std::pair<std::string, std::string>> docker_runs;  // its unit and its command line
+  std::vector<std::pair<std::string, std::string>> docker_runs;  // unit and command line
   for (const Path& folder : find_paths(proc, "[0-9]*")) {
-    const std::string name = name_in(folder);
+    const std::string name = process_name(folder);
     if (name.starts_with("nvidia-cuda-mps")) machine.mps = true;
-    const bool holds = std::ranges::count(holder_names, name) > 0;
-    if (!holds && name != "docker") continue;
-    const CounterHolder process = process_in(folder);
-    if (holds) machine.holders.push_back(process);
-    if (!holds && !process.unit.empty())
+    const bool may_hold_counters = std::ranges::count(holder_names, name) > 0;
+    if (!may_hold_counters && name != "docker") continue;
+    const CounterHolder process = read_process(folder);
+    if (may_hold_counters) machine.holders.push_back(process);
+    if (!may_hold_counters && !process.unit.empty())
       docker_runs.emplace_back(process.unit, read_start(folder / "cmdline"));
   }
   for (CounterHolder& holder : machine.holders) {
@@ -120,7 +125,7 @@ void read_processes(Machine& machine, const Path& proc) {
   std::ranges::sort(machine.holders, {}, &CounterHolder::pid);
 }
 
-void name_user(CounterHolder& holder, std::string_view passwd) {
+void look_up_user(CounterHolder& holder, std::string_view passwd) {
   for (const std::string_view line : split(passwd, '\n')) {
     const auto fields = split(line, ':');
     if (fields.size() > 2 && holder.uid && holder.uid == parse_integer(fields[2]))
@@ -128,7 +133,7 @@ void name_user(CounterHolder& holder, std::string_view passwd) {
   }
 }
 
-Environment variables_in(std::string_view environment) {
+Environment parse_environment(std::string_view environment) {
   Environment variables;
   for (const std::string_view entry : split(environment, '\0')) {
     const std::size_t equals = entry.find('=');
@@ -154,7 +159,7 @@ void read_variables(Machine& machine, Environment variables) {
       });
 }
 
-// Of the mounts above a folder, the deepest holds it, and of equal ones the last.
+// A folder belongs to the deepest mount point above it. If that was mounted twice, the last wins.
 bool is_noexec(std::string_view mounts, const Path& folder) {
   std::size_t deepest = 0;
   bool noexec = false;
@@ -168,29 +173,29 @@ bool is_noexec(std::string_view mounts, const Path& folder) {
   return noexec;
 }
 
-void read_temporary(Machine& machine, const Path& root, const Path& chosen) {
-  machine.own_tmp = chosen.is_absolute();
-  const Path folder = machine.own_tmp ? chosen.lexically_normal() : "/tmp";
+void read_temporary_folder(Machine& machine, const Path& root, const Path& tmpdir) {
+  machine.own_tmp = tmpdir.is_absolute();
+  const Path folder = machine.own_tmp ? tmpdir.lexically_normal() : "/tmp";
   const Path temporary = root / folder.relative_path();
   machine.tmp_noexec = is_noexec(read_start(root / "proc/self/mounts"), folder);
-  // The room on a snapshot's disk says nothing of the machine's.
-  constexpr std::uintmax_t least_room = 50'000'000;
+  // Free space is checked only on the live machine, because a snapshot is on a different disk.
+  constexpr std::uintmax_t min_free_bytes = 50'000'000;
   std::error_code unknown;
   machine.tmp_full =
-      root == "/" && std::filesystem::space(temporary, unknown).available < least_room;
-  struct stat facts{};
-  if (::lstat((temporary / "nsight-compute-lock").c_str(), &facts) == 0)
-    machine.ncu_lock_owner = facts.st_uid;
-  if (::lstat((temporary / "nvidia").c_str(), &facts) == 0 && (facts.st_mode & S_IWOTH) == 0) {
-    machine.nvidia_tmp_owner = facts.st_uid;
+      root == "/" && std::filesystem::space(temporary, unknown).available < min_free_bytes;
+  struct stat info{};
+  if (::lstat((temporary / "nsight-compute-lock").c_str(), &info) == 0)
+    machine.ncu_lock_owner = info.st_uid;
+  if (::lstat((temporary / "nvidia").c_str(), &info) == 0 && (info.st_mode & S_IWOTH) == 0) {
+    machine.nvidia_tmp_owner = info.st_uid;
   }
 }
 
 }  // namespace
 
 CounterHolder identify(std::int64_t pid) {
-  CounterHolder process = process_in(Path("/proc") / std::to_string(pid));
-  name_user(process, read_start("/etc/passwd"));
+  CounterHolder process = read_process(Path("/proc") / std::to_string(pid));
+  look_up_user(process, read_start("/etc/passwd"));
   return process;
 }
 
@@ -201,34 +206,35 @@ Machine Machine::read(const Path& root) {
   Machine machine;
   const std::string kernel = read_start(root / "proc/sys/kernel/osrelease");
   if (!kernel.empty()) machine.wsl = contains(kernel, "icrosoft");
-  if (is_there(root / "dev/dxg")) machine.wsl = true;
+  if (path_exists(root / "dev/dxg")) machine.wsl = true;
   // gVisor always gives this made-up date for its kernel.
   machine.gvisor = contains(read_start(root / "proc/version"), "Sun Jan 10 15:06:54 PST 2016");
-  machine.jetson = is_there(root / "etc/nv_tegra_release");
-  machine.kubernetes = is_there(root / "var/run/secrets/kubernetes.io");
-  machine.container =
-      machine.kubernetes || is_there(root / ".dockerenv") || is_there(root / "run/.containerenv");
+  machine.jetson = path_exists(root / "etc/nv_tegra_release");
+  machine.kubernetes = path_exists(root / "var/run/secrets/kubernetes.io");
+  machine.container = machine.kubernetes || path_exists(root / ".dockerenv") ||
+                      path_exists(root / "run/.containerenv");
 
-  machine.driver =
-      version_in(after(read_start(root / "proc/driver/nvidia/version"), "NVRM version:", "\n"));
+  machine.driver = version_in(
+      token_after(read_start(root / "proc/driver/nvidia/version"), "NVRM version:", "\n"));
   for (const Path& library : system_libraries(root, "libcuda.so.*.*")) {
-    machine.driver_libraries.push_back(after(library.filename().native(), ".so."));
+    machine.driver_libraries.push_back(token_after(library.filename().native(), ".so."));
   }
   const std::string restriction =
-      after(read_start(root / "proc/driver/nvidia/params"), "RmProfilingAdminOnly:");
+      token_after(read_start(root / "proc/driver/nvidia/params"), "RmProfilingAdminOnly:");
   if (!restriction.empty()) machine.admin_only = restriction != "0";
   for (const Path& file : find_paths(root, "etc/modprobe.d/*.conf")) {
-    if (opens_counters(read_start(file)))
+    if (allows_all_users_to_profile(read_start(file)))
       machine.option_files.push_back("/etc/modprobe.d" / file.filename());
   }
   read_privileges(machine, read_start(root / "proc/self/status"));
   machine.perf_paranoia =
-      parse_integer(after(read_start(root / "proc/sys/kernel/perf_event_paranoid"), ""));
+      parse_integer(token_after(read_start(root / "proc/sys/kernel/perf_event_paranoid"), ""));
   read_processes(machine, root / "proc");
-  for (CounterHolder& holder : machine.holders) name_user(holder, read_start(root / "etc/passwd"));
-  Environment variables = variables_in(read_start(root / "proc/self/environ"));
+  for (CounterHolder& holder : machine.holders)
+    look_up_user(holder, read_start(root / "etc/passwd"));
+  Environment variables = parse_environment(read_start(root / "proc/self/environ"));
   read_variables(machine, variables);
-  read_temporary(machine, root, variables["TMPDIR"]);
+  read_temporary_folder(machine, root, variables["TMPDIR"]);
   machine.mig = !find_paths(root, "proc/driver/nvidia/capabilities/gpu*/mig/gi*").empty();
   if (!system_libraries(root, "libdcgm.so*").empty()) {
     machine.dcgm_profiling_module = !system_libraries(root, "libdcgmmoduleprofiling.so*").empty();

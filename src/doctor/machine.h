@@ -1,4 +1,5 @@
-// What a machine's files say about it. Whatever cannot be read is unknown, not false.
+// The facts about a machine that affect profiling, mostly from /proc and /etc. A fact that cannot
+// be read is unknown, not false. The names in each `fields` function are the keys of a bundle.
 #pragma once
 
 #include <optional>
@@ -9,12 +10,12 @@
 
 namespace warpmeter::doctor {
 
-// A process that may hold the GPU's counters.
+// A process that may be using the GPU's hardware counters.
 struct CounterHolder {
   std::int64_t pid = 0;
   std::string name;
   std::optional<std::int64_t> uid;
-  std::string unit;  // of systemd; for a container, the one that started it
+  std::string unit;  // its systemd unit, or the unit that started its container
   std::string container;
   std::string pod;
   std::string slurm_job;
@@ -31,20 +32,20 @@ struct CounterHolder {
   }
 };
 
-// What warpmeter's own sampler calls itself while it has the counters.
+// The process name of warpmeter's sampler while it is using the hardware counters.
 inline constexpr const char* own_holder_name = "warpmeter-pm";
 
-// Any process of this machine's. Its name is empty if it cannot be seen.
+// Describes any process on this machine. The name is empty if the process is not visible.
 CounterHolder identify(std::int64_t pid);
 
-// A GPU that CUDA sees, and what came of trying it.
+// A GPU that CUDA sees, and the results of the trials on it.
 struct TriedGpu {
   std::string name;
   int sm = 0;
   TrialResult tracing;
   TrialResult counting;
   TrialResult counters;
-  TrialResult sampling;  // if it works, its detail is the best source
+  TrialResult sampling;  // on success, `detail` names the best source of GPU metrics
 
   static void fields(auto& self, auto&& visit) {
     visit("name", self.name);
@@ -56,11 +57,11 @@ struct TriedGpu {
   }
 };
 
-// nsys, ncu or nvprof, as installed.
+// An installed copy of nsys, ncu or nvprof.
 struct Tool {
   std::string name;
   std::string version;
-  std::string importer_fault;  // nsys's
+  std::string importer_fault;  // for nsys: what is wrong with QdstrmImporter, if anything
 
   static void fields(auto& self, auto&& visit) {
     visit("name", self.name);
@@ -70,6 +71,7 @@ struct Tool {
 };
 
 struct Machine {
+  // Reads the files under `root`, which is "/" or a snapshot of another machine. It runs no trials.
   static Machine read(const Path& root);
 
   std::optional<bool> wsl;
@@ -79,34 +81,34 @@ struct Machine {
   bool kubernetes = false;
 
   std::string driver;                         // the kernel module's version
-  std::vector<std::string> driver_libraries;  // the versions of those in the system's folders
-  std::optional<bool> admin_only;             // the counters
-  std::vector<std::string> option_files;      // those in modprobe.d that open the counters to all
+  std::vector<std::string> driver_libraries;  // libcuda's versions in the system folders
+  std::optional<bool> admin_only;             // only administrators may profile
+  std::vector<std::string> option_files;      // modprobe.d files that let all users profile
   std::optional<std::int64_t> uid;
-  std::optional<bool> privileged;  // enough for the counters
+  std::optional<bool> privileged;  // has a capability that allows using the hardware counters
 
   std::vector<CounterHolder> holders;
   bool mps = false;
   std::optional<std::int64_t> perf_paranoia;
   std::optional<std::int64_t> ncu_lock_owner;
-  std::optional<std::int64_t> nvidia_tmp_owner;  // only if others cannot write there
+  std::optional<std::int64_t> nvidia_tmp_owner;  // set only if others cannot write there
 
-  bool own_tmp = false;  // TMPDIR is set, and the facts about /tmp are of that folder
+  bool own_tmp = false;  // TMPDIR is set, and the facts about /tmp describe that folder
   bool tmp_noexec = false;
   bool tmp_full = false;
   bool mig = false;
   std::optional<bool> dcgm_profiling_module;  // known only where DCGM's library is installed
 
-  // From the variables, none of whose values is kept.
-  std::string provider;  // of a rented container
-  bool injected = false;
+  // These come from environment variables, whose values are not kept.
+  std::string provider;   // the cloud provider, for a rented container
+  bool injected = false;  // CUDA_INJECTION64_PATH is set
   bool stubs_on_path = false;
   bool gpus_hidden = false;
 
-  // Why CUDA did not start, if that was tried.
+  // Why CUDA failed to initialise, if it was tried.
   std::string cuda_cause;
   std::string cuda_detail;
-  // If it did start.
+  // These are set only if CUDA initialised.
   std::optional<int> cuda_version;
   bool virtual_gpu = false;
   std::vector<TriedGpu> gpus;

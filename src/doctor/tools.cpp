@@ -9,6 +9,7 @@
 #include "base/subprocess.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "doctor/cause_table.h"
 #include "model/gpu_architectures.h"
 #include "model/notice.h"
 #include "nvidia/version.h"
@@ -16,11 +17,12 @@
 namespace warpmeter::doctor {
 namespace {
 
-constexpr Duration version_patience = std::chrono::seconds(2);
+constexpr Duration version_timeout = std::chrono::seconds(2);
 
 struct Release {
   int cuda = 0;
-  // The first of each that came with it, as year * 10 + number. From the toolkit's release notes.
+  // The first version of each tool that shipped with this CUDA, from the toolkit's release notes.
+  // Version 2025.3 is written as 20253.
   int ncu = 0;
   int nsys = 0;
 };
@@ -33,7 +35,8 @@ constexpr auto releases = std::to_array<Release>({
     {13000, 20253, 20253},
 });
 
-// 0 if it is older than all of them, or has no such version.
+// Returns the CUDA release that a tool belongs to, or 0 if the tool is older than every release in
+// the table or its version cannot be parsed.
 int cuda_of(const Tool& tool) {
   const auto parts = split(tool.version, '.');
   const std::int64_t number = parts.size() < 2 ? 0
@@ -47,35 +50,36 @@ int cuda_of(const Tool& tool) {
 }
 
 Path locate(const std::string& name) {
-  std::vector<Path> places;
+  std::vector<Path> candidates;
   const std::string path = get_nonempty_variable("PATH").value_or("");
   for (const std::string_view folder : split(path, ':')) {
-    if (folder.starts_with('/')) places.push_back(Path(folder) / name);
+    if (folder.starts_with('/')) candidates.push_back(Path(folder) / name);
   }
   for (const char* folder :
        {"usr/local/cuda/bin/", "opt/nvidia/nsight-systems*/*/bin/", "opt/nvidia/nsight-compute/*/",
         "opt/nvidia/nsight-compute/*/host/target-linux-*/"}) {
     const std::vector<Path> found = find_paths("/", folder + name);
-    places.insert(places.end(), found.rbegin(), found.rend());
+    candidates.insert(candidates.end(), found.rbegin(), found.rend());
   }
   const auto found = std::ranges::find_if(
-      places, [](const Path& file) { return ::access(file.c_str(), X_OK) == 0; });
+      candidates, [](const Path& file) { return ::access(file.c_str(), X_OK) == 0; });
   std::error_code unreadable;
-  return found == places.end() ? Path{} : std::filesystem::canonical(*found, unreadable);
+  return found == candidates.end() ? Path{} : std::filesystem::canonical(*found, unreadable);
 }
 
-// nsys leaves the making of a report to another program, in a folder beside its own. Where nsys is
-// a script that picks one of several, that folder is not known.
+// Returns what is wrong with QdstrmImporter, which writes nsys's reports, or an empty string. The
+// importer is in a sibling of nsys's folder, so it cannot be checked if nsys is a wrapper script
+// that picks one of several installations.
 std::string importer_fault(const Path& nsys) {
   if (!nsys.parent_path().filename().native().starts_with("target-linux-")) return {};
   const auto importers = find_paths(nsys.parent_path().parent_path(), "*linux-*/QdstrmImporter");
-  if (importers.empty()) return "It has no QdstrmImporter.";
-  const std::string output = output_of({importers.front(), "--version"}, {}, version_patience);
-  constexpr std::string_view complaint = "error while loading shared libraries: ";
-  const std::size_t at = output.find(complaint);
+  if (importers.empty()) return "Its QdstrmImporter is missing.";
+  const std::string output = output_of({importers.front(), "--version"}, {}, version_timeout);
+  constexpr std::string_view loader_error = "error while loading shared libraries: ";
+  const std::size_t at = output.find(loader_error);
   if (at == std::string::npos) return {};
-  return sformat("Its QdstrmImporter lacks {}.",
-                 split(std::string_view(output).substr(at + complaint.size()), ':').front());
+  return sformat("Its QdstrmImporter cannot load {}.",
+                 split(std::string_view(output).substr(at + loader_error.size()), ':').front());
 }
 
 }  // namespace
@@ -87,12 +91,12 @@ std::vector<Tool> find_tools() {
     if (file.empty() || file == executable_path()) continue;
     Tool& tool = tools.emplace_back(Tool{name});
     try {
-      const std::string output = output_of({file, "--version"}, {}, version_patience);
+      const std::string output = output_of({file, "--version"}, {}, version_timeout);
       const std::size_t at = output.find("ersion ");
       const std::string rest = at == std::string::npos ? "" : output.substr(at + 7);
       tool.version = rest.substr(0, rest.find_first_not_of("0123456789."));
       if (name == "nsys") tool.importer_fault = importer_fault(file);
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): its version is then unknown
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the version stays unknown
     }
   }
   return tools;
@@ -103,14 +107,14 @@ std::vector<Obstacle> obstacles_to(const Tool& tool, const TriedGpu& gpu, const 
   const std::string title = sformat("{} {}", tool.name, tool.version);
   if (tool.name == "nvprof") {
     if (gpu.sm >= 75)
-      found.emplace_back("nvprof-unsupported-gpu",
+      found.emplace_back("nvprof-unsupported-gpu"_cause,
                          sformat("{} is installed, and {} is sm_{}.", title, gpu.name, gpu.sm));
     if (gpu.sm < 75 && machine.wsl == true)
-      found.emplace_back("nvprof-wsl-metrics", title + " is installed.");
+      found.emplace_back("nvprof-wsl-metrics"_cause, title + " is installed.");
     return found;
   }
   if (!tool.importer_fault.empty())
-    found.emplace_back("qdstrm-importer-missing",
+    found.emplace_back("qdstrm-importer-missing"_cause,
                        sformat("{} is installed. {}", title, tool.importer_fault));
   if (tool.name == "nsys" && (machine.wsl == true || machine.gvisor))
     found.emplace_back(cause::gpu_timestamp_conversion, title + " is installed.");
@@ -119,7 +123,7 @@ std::vector<Obstacle> obstacles_to(const Tool& tool, const TriedGpu& gpu, const 
   const std::string versions =
       sformat("{} is installed. The driver is for CUDA {}, and {} is sm_{}.", title,
               nvidia::version_text(*machine.cuda_version), gpu.name, gpu.sm);
-  // nsys brings the CUPTIs of older drivers along.
+  // nsys ships with CUPTI versions for older drivers, so only ncu can be too new.
   if (tool.name == "ncu" && nvidia::major_of(own) > nvidia::major_of(*machine.cuda_version))
     found.emplace_back(cause::tool_newer_than_driver, versions);
   if (nvidia::major_of(own) < nvidia::major_of(*machine.cuda_version) ||

@@ -5,13 +5,14 @@
 
 namespace warpmeter::doctor {
 
-// The first of each on the path, or else in the usual folders. It runs them, for their versions.
+// Finds nsys, ncu and nvprof on PATH, or else in their usual folders, and runs each with --version.
 std::vector<Tool> find_tools();
 
-// A cause, and a sentence of evidence.
+// A cause id, and a sentence of evidence.
 using Obstacle = std::pair<std::string_view, std::string>;
 
-// What stands in a tool's way on a GPU, apart from the counters. Pure.
+// Returns the reasons why a tool will fail on a GPU, other than access to the hardware counters.
+// It runs nothing.
 std::vector<Obstacle> obstacles_to(const Tool& tool, const TriedGpu& gpu, const Machine& machine);
 
 }  // namespace warpmeter::doctor

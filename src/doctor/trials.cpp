@@ -16,7 +16,7 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-constexpr std::string_view result_mark = "result: ";
+constexpr std::string_view result_prefix = "result: ";
 
 TrialResult failure(std::string_view cause, std::string detail) {
   return {.cause = std::string(cause), .detail = std::move(detail)};
@@ -27,8 +27,8 @@ TrialResult start_cuda() {
     const nvidia::Driver driver;
     const CUresult result = driver.init(0);
     if (result == CUDA_SUCCESS) return {.works = true};
-    std::string detail =
-        sformat("cuInit in {} gave {}.", driver.library.path().native(), driver.describe(result));
+    std::string detail = sformat("cuInit in {} returned {}.", driver.library.path().native(),
+                                 driver.describe(result));
     if (result == CUDA_ERROR_STUB_LIBRARY) return failure(cause::stub_library, detail);
     if (result == CUDA_ERROR_SYSTEM_DRIVER_MISMATCH)
       return failure(cause::nvml_driver_mismatch, detail);
@@ -65,13 +65,13 @@ TrialResult describe_cuda() {
   return trial;
 }
 
-TrialResult sample(std::uint32_t gpu, const Path& cupti) {
+TrialResult sample_once(std::uint32_t gpu, const Path& cupti) {
   TrialResult trial;
   telemetry::Sampler sampler({.cupti = cupti, .only_gpu = gpu}, [&](const capture::Record& record) {
     if (const auto* notice = std::get_if<Notice>(&record))
       trial.facts.emplace("refusal", notice->detail);
     const auto* series = std::get_if<Series>(&record);
-    // The series come from the most telling down.
+    // The sampler writes its most informative series first.
     if (series != nullptr && trial.detail.empty() && series->source != metric_source::nothing)
       trial.detail = series->source;
   });
@@ -80,10 +80,10 @@ TrialResult sample(std::uint32_t gpu, const Path& cupti) {
   return trial;
 }
 
-TrialResult take_counters(CUdevice gpu, const Path& choice, Words metrics) {
+TrialResult acquire_counters(CUdevice gpu, const Path& cupti_path, Words metrics) {
   if (TrialResult cuda = start_cuda(); !cuda.works) return cuda;
   const nvidia::LaunchDriver driver;
-  const auto cupti = nvidia::load_cupti(choice, driver.version());
+  const auto cupti = nvidia::load_cupti(cupti_path, driver.version());
   if (!cupti) return failure(cause::cupti_not_found, "No CUPTI for this driver was found.");
   CUcontext context = driver.use(gpu);
   metrics.emplace_back(nvidia::duration_metric);
@@ -93,14 +93,14 @@ TrialResult take_counters(CUdevice gpu, const Path& choice, Words metrics) {
   return {.works = true, .facts = profiler->unknown_metrics()};
 }
 
-TrialResult in_child(Words arguments, std::string_view activity) {
+TrialResult run_in_child(Words arguments, std::string_view activity) {
   arguments.insert(arguments.begin(), {executable_path(), std::string(trial_command)});
   const std::string output = output_of(arguments, {{"CUDA_INJECTION64_PATH", ""}}, trial_limit());
-  const std::size_t mark = output.rfind(std::string(result_mark) + "{");
+  const std::size_t mark = output.rfind(std::string(result_prefix) + "{");
   const std::string_view line =
       mark == std::string::npos
           ? ""
-          : split(std::string_view(output).substr(mark + result_mark.size()), '\n').front();
+          : split(std::string_view(output).substr(mark + result_prefix.size()), '\n').front();
   const auto result = nlohmann::json::parse(line, nullptr, false);
   if (result.is_object()) return result.get<TrialResult>();
   return failure(cause::driver_fault,
@@ -114,16 +114,16 @@ Duration trial_limit() {
       .value_or(std::chrono::seconds(20));
 }
 
-TrialResult try_cuda() { return in_child({"cuda"}, "Starting CUDA"); }
+TrialResult try_cuda() { return run_in_child({"cuda"}, "Initialising CUDA"); }
 
 TrialResult try_counters(int gpu, const Path& cupti, const Words& metrics) {
   Words arguments{"counters", std::to_string(gpu), cupti};
   arguments.insert(arguments.end(), metrics.begin(), metrics.end());
-  return in_child(arguments, "Taking the counters");
+  return run_in_child(arguments, "Acquiring the hardware counters");
 }
 
 TrialResult try_sampling(int gpu, const Path& cupti) {
-  return in_child({"sampling", std::to_string(gpu), cupti}, "Sampling");
+  return run_in_child({"sampling", std::to_string(gpu), cupti}, "Sampling GPU metrics");
 }
 
 std::string run_trial(std::span<const std::string> arguments) {
@@ -134,14 +134,14 @@ std::string run_trial(std::span<const std::string> arguments) {
     if (arguments.size() < 3) {
       trial = describe_cuda();
     } else if (arguments[0] == "sampling") {
-      trial = sample(gpu, arguments[2]);
+      trial = sample_once(gpu, arguments[2]);
     } else {
-      trial = take_counters(gpu, arguments[2], Words(arguments.begin() + 3, arguments.end()));
+      trial = acquire_counters(gpu, arguments[2], Words(arguments.begin() + 3, arguments.end()));
     }
   } catch (const Error& error) {
     trial.detail = error.what();
   }
-  return std::string(result_mark) + text_of(trial);
+  return std::string(result_prefix) + text_of(trial);
 }
 
 }  // namespace warpmeter::doctor

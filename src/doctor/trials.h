@@ -1,5 +1,5 @@
-// Really tries what a machine can do. Each trial runs in a child process with a time limit, so that
-// a crash or a hang in the driver is a finding.
+// Trials test what a machine can do by doing it. Each runs in a child process with a timeout, so
+// that a crash or a hang in the driver becomes a finding.
 #pragma once
 
 #include <map>
@@ -14,7 +14,7 @@ namespace warpmeter::doctor {
 
 struct TrialResult {
   bool works = false;
-  std::string cause;   // if it does not, and the reason is known
+  std::string cause;   // set if the trial failed for a known reason
   std::string detail;  // a sentence
   std::map<std::string, std::string> facts;
 
@@ -26,22 +26,23 @@ struct TrialResult {
   }
 };
 
-// How long a child may take. WARPMETER_TRIAL_LIMIT gives another time.
+// Returns the timeout of one trial. WARPMETER_TRIAL_LIMIT overrides the default.
 Duration trial_limit();
 
-// Whether CUDA starts. Its facts are "version", "virtual" on a vGPU, "nvml" if that fails, and for
-// each GPU's ordinal N, "N name", "N sm" and "N uuid".
+// Tries to initialise CUDA. The result's facts are "version", "virtual" on a vGPU, "nvml" with the
+// error if NVML fails, and for each GPU ordinal N, "N name", "N sm" and "N uuid".
 TrialResult try_cuda();
 
-// Whether a GPU's metrics can be sampled. Its detail is the best source, and its fact "refusal"
-// says why that is not the counters.
+// Tries to sample a GPU's metrics. The result's detail is the best source that works, and its fact
+// "refusal" says why PM sampling does not.
 TrialResult try_sampling(int gpu, const Path& cupti);
 
-// Whether a GPU's hardware counters can be taken. Its facts are those of `metrics` that the GPU
-// does not have, each with the nearest that it has. An empty `cupti` is searched for.
+// Tries to acquire a GPU's hardware counters. The result's facts map each of `metrics` that the GPU
+// lacks to the most similar metric that it has. If `cupti` is empty, CUPTI is searched for.
 TrialResult try_counters(int gpu, const Path& cupti, const std::vector<std::string>& metrics = {});
 
-// The command that is the child's side of those. It is not for users.
+// The hidden subcommand that runs a trial in the child process. run_trial() returns the line that
+// the child must print.
 inline constexpr std::string_view trial_command = "try";
 std::string run_trial(std::span<const std::string> arguments);
 

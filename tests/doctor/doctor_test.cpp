@@ -1,4 +1,4 @@
-// warpmeter doctor, on machines made of files.
+// warpmeter doctor, run on fake root file systems.
 
 #include <nlohmann/json.hpp>
 
@@ -17,14 +17,14 @@ class Doctor : public WithFakes {
  protected:
   Doctor() { write("root/empty", ""); }
 
-  void have(const Path& name, const std::string& content) { write("root" / name, content); }
+  void add_file(const Path& name, const std::string& content) { write("root" / name, content); }
 
   void run_process(int pid, const std::string& name, const std::string& cgroup) {
-    have(sformat("proc/{}/comm", pid), name + "\n");
-    have(sformat("proc/{}/cgroup", pid), cgroup + "\n");
+    add_file(sformat("proc/{}/comm", pid), name + "\n");
+    add_file(sformat("proc/{}/cgroup", pid), cgroup + "\n");
   }
 
-  // "cause:certainty ...", the likeliest first.
+  // Returns "cause:certainty ...", most likely first.
   std::string findings(const std::string& options = "--root root") {
     const Outcome outcome = shell("warpmeter doctor --json " + options);
     const auto answer = nlohmann::json::parse(outcome.out);
@@ -44,35 +44,38 @@ class Doctor : public WithFakes {
 };
 
 TEST_F(Doctor, PermissionDependsOnTheOptionTheCapabilityAndTheContainer) {
-  have("proc/driver/nvidia/params", "RmProfilingAdminOnly: 1\n");
-  have("proc/driver/nvidia/version", "NVRM version: NVIDIA UNIX Kernel Module  550.54.15  Tue\n");
-  have("proc/self/status", "Uid:\t1000\nCapEff:\t0000004000000000\n");
+  add_file("proc/driver/nvidia/params", "RmProfilingAdminOnly: 1\n");
+  add_file("proc/driver/nvidia/version",
+           "NVRM version: NVIDIA UNIX Kernel Module  550.54.15  Tue\n");
+  add_file("proc/self/status", "Uid:\t1000\nCapEff:\t0000004000000000\n");
   EXPECT_EQ(findings(), "counter-permission:confirmed");
-  have(".dockerenv", "");
+  add_file(".dockerenv", "");
   EXPECT_EQ(findings(), "counter-permission-container:confirmed");
-  have("proc/driver/nvidia/version", "NVRM version: NVIDIA UNIX Kernel Module  570.86.10  Tue\n");
+  add_file("proc/driver/nvidia/version",
+           "NVRM version: NVIDIA UNIX Kernel Module  570.86.10  Tue\n");
   EXPECT_EQ(findings(), "") << "PERFMON is enough for this driver";
 }
 
-TEST_F(Doctor, EachFactFiresItsCauseAndItsNearMissDoesNot) {
-  have("proc/driver/nvidia/version", "NVRM version: Kernel Module  550.54.15  Tue\n");
-  have("usr/lib64/libcuda.so.550.54.15", "");
-  have("proc/sys/kernel/osrelease", "6.8.0-generic\n");
-  have("proc/self/status", "Uid:\t0\n");
-  have("etc/nv_tegra_release", "");
+TEST_F(Doctor, SeveralFactsTriggerTheirCausesAndNearMissesDoNot) {
+  add_file("proc/driver/nvidia/version", "NVRM version: Kernel Module  550.54.15  Tue\n");
+  add_file("usr/lib64/libcuda.so.550.54.15", "");
+  add_file("proc/sys/kernel/osrelease", "6.8.0-generic\n");
+  add_file("proc/self/status", "Uid:\t0\n");
+  add_file("etc/nv_tegra_release", "");
   run_process(7, "nvidia-persiste", "0::/");
   EXPECT_EQ(findings(), "");
-  have("proc/driver/nvidia/version", "NVRM version: Kernel Module  550.40.07  Tue\n");
-  have("proc/sys/kernel/osrelease", "5.15.1-microsoft-standard-WSL2\n");
-  have("proc/self/status", "Uid:\t54321\n");
-  have("tmp/nsight-compute-lock", "");
+  add_file("proc/driver/nvidia/version", "NVRM version: Kernel Module  550.40.07  Tue\n");
+  add_file("proc/sys/kernel/osrelease", "5.15.1-microsoft-standard-WSL2\n");
+  add_file("proc/self/status", "Uid:\t54321\n");
+  add_file("tmp/nsight-compute-lock", "");
   run_process(7, "nvidia-cuda-mps", "0::/");
   EXPECT_EQ(findings(),
             "nvml-driver-mismatch:likely counter-permission-jetson:likely "
             "wsl-wrong-driver-library:likely mps-active:likely ncu-lock-file:likely");
 }
 
-// A file, what it holds where the cause fires, and what in a near miss. An empty one is absent.
+// Each case has a file, contents that trigger the cause, and similar contents that must not. Empty
+// contents mean that the file is absent.
 TEST_F(Doctor, EachRuleFiresOnItsFactAndNotOnANearMiss) {
   struct Case {
     std::string log, cause, file, fires, misses;
@@ -105,12 +108,12 @@ TEST_F(Doctor, EachRuleFiresOnItsFactAndNotOnANearMiss) {
       {"DCGM returned -33", "dcgm-module-missing", "usr/lib64/libdcgmmoduleprofiling.so.4", "",
        "x"},
   };
-  have("proc/driver/nvidia/params", "RmProfilingAdminOnly: 1\n");
-  have("usr/lib64/libdcgm.so.4", "");
-  have("proc/driver/nvidia/capabilities/mig/config", "");
+  add_file("proc/driver/nvidia/params", "RmProfilingAdminOnly: 1\n");
+  add_file("usr/lib64/libdcgm.so.4", "");
+  add_file("proc/driver/nvidia/capabilities/mig/config", "");
   for (const Case& each : cases) {
     const auto fires_with = [&](const std::string& content) {
-      if (!content.empty()) have(each.file, content);
+      if (!content.empty()) add_file(each.file, content);
       const std::string found = each.log.empty() ? findings() : explained(each.log);
       std::filesystem::remove(at("root") / each.file);
       std::filesystem::remove(at("root") / Path(gi).parent_path());
@@ -123,14 +126,14 @@ TEST_F(Doctor, EachRuleFiresOnItsFactAndNotOnANearMiss) {
 
 TEST_F(Doctor, AHoldersUserIsNamedButNotInABundle) {
   run_process(5, "nsys", "0::/");
-  have("proc/5/status", "Uid:\t1001\n");
-  have("etc/passwd", "root:x:0:0::/:\nbuilder:x:1001:1::/:\n");
-  have("proc/self/environ", "TMPDIR=/scratch/builder");
+  add_file("proc/5/status", "Uid:\t1001\n");
+  add_file("etc/passwd", "root:x:0:0::/:\nbuilder:x:1001:1::/:\n");
+  add_file("proc/self/environ", "TMPDIR=/scratch/builder");
   EXPECT_THAT(shell("warpmeter doctor --root root --bundle facts").out, HasSubstr("user builder"));
   EXPECT_FALSE(contains(read("facts"), "builder"));
 }
 
-TEST_F(Doctor, NamesEveryHolderAndKeepsTheirTextHarmless) {
+TEST_F(Doctor, NamesEveryCounterHolderAndEscapesItsText) {
   const std::string id(64, 'a');
   run_process(10, "dcgm-exporter",
               "0::/kubepods.slice/kubepods-pod12_34.slice/cri-containerd-" + id + ".scope");
@@ -146,13 +149,13 @@ TEST_F(Doctor, NamesEveryHolderAndKeepsTheirTextHarmless) {
   EXPECT_FALSE(contains(shown, "\x1b"));
 }
 
-TEST_F(Doctor, ReadsLogsAsTheyArePasted) {
+TEST_F(Doctor, ReadsWrappedColouredAndUtf16Logs) {
   const std::string log =
       "==ERROR== Profiling failed because a driver res\r\n\x1b[31m==ERROR== ource was unavailable.";
-  std::string wide = "\xFF\xFE";
-  for (const char letter : log) wide += letter + "\0"s;
+  std::string utf16 = "\xFF\xFE";
+  for (const char character : log) utf16 += character + "\0"s;
   EXPECT_EQ(explained(log), "counters-held:likely");
-  EXPECT_EQ(explained(wide), "counters-held:likely");
+  EXPECT_EQ(explained(utf16), "counters-held:likely");
   EXPECT_EQ(explained("cuptiSubscribe failed with error 39"), "multiple-cupti-subscribers:likely");
   EXPECT_EQ(explained("cuptiSubscribe failed with error 390"), "");
   EXPECT_EQ(explained("CUDA is fine, but CUPTI returned 34"), "");
@@ -160,25 +163,37 @@ TEST_F(Doctor, ReadsLogsAsTheyArePasted) {
               HasSubstr("not recognised"));
 }
 
-TEST_F(Doctor, TheFactsChooseAmongAMessagesCauses) {
+TEST_F(Doctor, TheMachineDecidesAmongAnErrorsCauses) {
   EXPECT_THAT(
       explained("ERR_NVGPUCTRPERM"),
       testing::StartsWith("counter-permission:possible counter-permission-container:possible "
                           "counter-permission-wsl:possible"));
-  have("dev/dxg", "");
-  have("proc/self/status", "Uid:\t1000\n");
+  add_file("dev/dxg", "");
+  add_file("proc/self/status", "Uid:\t1000\n");
   EXPECT_EQ(explained("ERR_NVGPUCTRPERM"), "counter-permission-wsl:likely");
 }
 
-TEST_F(Doctor, EveryMessageIsKnownButNotWhenCutShort) {
-  for (const doctor::KnownError& clue : doctor::all_known_errors()) {
-    EXPECT_THAT(doctor::find_known_errors(clue.message), testing::Contains(&clue)) << clue.message;
-    EXPECT_THAT(doctor::find_known_errors(clue.message.substr(0, clue.message.size() - 2)),
-                testing::Not(testing::Contains(&clue)))
-        << clue.message;
-    for (const std::string_view cause : split(clue.causes, ' '))
+TEST_F(Doctor, EveryKnownErrorMatchesUnlessTruncated) {
+  for (const doctor::KnownError& error : doctor::all_known_errors()) {
+    EXPECT_THAT(doctor::find_known_errors(error.message), testing::Contains(&error))
+        << error.message;
+    EXPECT_THAT(doctor::find_known_errors(error.message.substr(0, error.message.size() - 2)),
+                testing::Not(testing::Contains(&error)))
+        << error.message;
+    for (const std::string_view cause : split(error.causes, ' '))
       EXPECT_NE(doctor::find_cause(cause), nullptr) << cause;
   }
+}
+
+// The compiler checks that the table's ids exist, but cannot list the constants in a namespace.
+TEST_F(Doctor, EveryCauseOfANoticeHasARow) {
+  const std::string header = read(in_repository("src/model/notice.h"));
+  const std::size_t start = header.find("namespace cause {");
+  const std::string ids = header.substr(start, header.find("}  // namespace cause") - start);
+  const auto pieces = split(ids, '"');
+  ASSERT_GT(pieces.size(), 2U);
+  for (std::size_t at = 1; at < pieces.size(); at += 2)
+    EXPECT_NE(doctor::find_cause(pieces[at]), nullptr) << pieces[at];
 }
 
 TEST_F(Doctor, TriesTheDriverUnlessGivenARoot) {
@@ -188,10 +203,10 @@ TEST_F(Doctor, TriesTheDriverUnlessGivenARoot) {
 }
 
 TEST_F(Doctor, ABundleGivesTheSameFindingsAndNoSecrets) {
-  have("proc/driver/nvidia/params", "RmProfilingAdminOnly: 1\n");
-  have("proc/self/status", "Uid:\t1000\nCapEff:\t0\n");
+  add_file("proc/driver/nvidia/params", "RmProfilingAdminOnly: 1\n");
+  add_file("proc/self/status", "Uid:\t1000\nCapEff:\t0\n");
   run_process(5, "nv-hostengine", "0::/system.slice/nvidia-dcgm.service");
-  have("proc/5/cmdline", "--password=hunter2");
+  add_file("proc/5/cmdline", "--password=hunter2");
   const std::string direct = shell("warpmeter doctor --root root --bundle facts").out;
   EXPECT_THAT(direct, HasSubstr("nvidia-dcgm.service"));
   EXPECT_EQ(shell("warpmeter doctor --root facts").out, direct);
@@ -199,7 +214,7 @@ TEST_F(Doctor, ABundleGivesTheSameFindingsAndNoSecrets) {
   EXPECT_THAT(shell("warpmeter doctor --root root --bundle facts").err,
               HasSubstr("exists already"));
   write("bad", R"({"warpmeter_bundle": 1, "wsl": []})");
-  EXPECT_THAT(shell("warpmeter doctor --root bad").err, HasSubstr("nor a sound bundle"));
+  EXPECT_THAT(shell("warpmeter doctor --root bad").err, HasSubstr("nor a valid bundle"));
 }
 
 TEST_F(Doctor, RefusesWhatItCannotRead) {
@@ -209,7 +224,7 @@ TEST_F(Doctor, RefusesWhatItCannotRead) {
   EXPECT_THAT(shell("warpmeter doctor --root absent").err, HasSubstr("is not a folder"));
 }
 
-TEST_F(Doctor, TheTroubleshootingPageIsItsTable) {
+TEST_F(Doctor, TheTroubleshootingPageIsUpToDate) {
   EXPECT_EQ(shell("warpmeter doctor --catalogue").out,
             read(in_repository("docs/troubleshooting.md")));
 }

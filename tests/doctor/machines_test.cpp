@@ -1,4 +1,4 @@
-// Machines that differ from a healthy one with a single GPU, as played by the stand-ins.
+// Recording on unusual or faulty machines, simulated by the fake driver and CUPTI.
 
 #include "support/command.h"
 
@@ -16,7 +16,7 @@ TEST_F(Machines, TwoGpusAreKeptApart) {
   EXPECT_THAT(run.err, HasSubstr("GPU 1  Stand-in GPU GPU-a1000000"));
 }
 
-TEST_F(Machines, AProgramWithoutCudaRunsAndWeSayWhy) {
+TEST_F(Machines, AProgramWithoutCudaRunsAndTheWarningSaysWhy) {
   for (const auto& [error, cause] : Environment{{"0", "no-cuda-use"},
                                                 {"100", "no-gpu"},
                                                 {"34", "stub-library"},
@@ -30,7 +30,7 @@ TEST_F(Machines, AProgramWithoutCudaRunsAndWeSayWhy) {
   }
 }
 
-TEST_F(Machines, ARefusalNamesItsCauseAndSparesProgramAndNvtx) {
+TEST_F(Machines, ACuptiErrorNamesItsCauseAndTheProgramAndNvtxStillWork) {
   for (const auto& [error, cause] : Environment{{"35", "counter-permission"},
                                                 {"39", "multiple-cupti-subscribers"},
                                                 {"41", "confidential-computing"},
@@ -74,7 +74,7 @@ TEST_F(Machines, LostKernelsAndDroppedRecordsAreCounted) {
             "launches-without-kernels|4\nrecords-dropped|17");
 }
 
-TEST_F(Machines, ABadPointerInAnUnfinishedRecordCostsOnlyItsName) {
+TEST_F(Machines, ABadPointerInAnUnfinishedRecordLosesOnlyTheName) {
   variables["FAKE_WILD_NAMES"] = "1";
   const Outcome run =
       shell("warpmeter run actor spin=900 sync spin=4000 sleep=1000 print=alive signal=9");
@@ -96,7 +96,7 @@ TEST_F(Machines, WithoutUnifiedMemoryTracingTheRestIsRecorded) {
   EXPECT_EQ(query("SELECT count(*) FROM kernels"), "1");
 }
 
-TEST_F(Machines, WeGiveWayForGoodToAProfilerThatUsesDlsym) {
+TEST_F(Machines, TracingStopsPermanentlyForAProfilerThatUsesDlsym) {
   const Outcome run =
       record("launch sync sleep=400 rival=$WARPMETER_CUPTI push=later launch pop sync print=done");
   EXPECT_EQ(run.out, "done\n");

@@ -1,4 +1,4 @@
-// warpmeter doctor, trying the stand-in driver and foreseeing how NVIDIA's tools will fare.
+// warpmeter doctor, running trials on the fake driver and predicting whether NVIDIA's tools work.
 
 #include "base/format.h"
 #include "support/command.h"
@@ -27,7 +27,8 @@ class Trials : public WithFakes {
   std::string doctor() { return shell("warpmeter doctor").out; }
 };
 
-// The stand-in runs no code, so its counts are wrong, as a faulty rewriter's would be.
+// The fake driver runs no GPU code, so the counts are wrong, as they would be if the rewriter had a
+// bug.
 TEST_F(Trials, EachGpuIsTried) {
   SKIP_WITHOUT_COUNTERS();
   const std::string shown = doctor();
@@ -47,12 +48,12 @@ TEST_F(Trials, HeldCountersAreConfirmedAndTheHolderIsNamed) {
   variables["FAKE_COUNTERS"] = "26";
   const std::string shown =
       shell("cp $(command -v sleep) dynolog; ./dynolog 60 & warpmeter doctor; kill $!").out;
-  for (const char* words : {"counters-held (confirmed)", "works, from gpm (counters-held)",
-                            "will fail (counters-held)", "dynolog is running as process"})
-    EXPECT_THAT(shown, HasSubstr(words));
+  for (const char* expected : {"counters-held (confirmed)", "works, from gpm (counters-held)",
+                               "will fail (counters-held)", "dynolog is running as process"})
+    EXPECT_THAT(shown, HasSubstr(expected));
 }
 
-TEST_F(Trials, ARefusalNamesItsCause) {
+TEST_F(Trials, ACuptiErrorNamesItsCause) {
   SKIP_WITHOUT_COUNTERS();
   variables["FAKE_COUNTERS"] = "35";
   EXPECT_THAT(doctor(), ContainsRegex("hardware counters +fails .counter-permission"));
@@ -64,8 +65,8 @@ TEST_F(Trials, ARefusalNamesItsCause) {
   EXPECT_THAT(doctor(), ContainsRegex("tracing +fails .confidential-computing"));
 }
 
-TEST_F(Trials, ACuptiTooOldForTheCountersSaysNothingOfNcu) {
-  variables["FAKE_CUPTI"] = "22";  // of CUDA 12.4
+TEST_F(Trials, ACuptiTooOldForHardwareCountersDoesNotAffectNcu) {
+  variables["FAKE_CUPTI"] = "22";  // the CUPTI API version of CUDA 12.4
   EXPECT_THAT(doctor(),
               testing::AllOf(HasSubstr("hardware counters   fails (counters-unsupported)"),
                              HasSubstr("ncu 2025.3.1        should work\n")));
@@ -79,7 +80,7 @@ TEST_F(Trials, ACrashOrAHangIsAFinding) {
   EXPECT_THAT(doctor(), HasSubstr("driver-fault (confirmed)"));
 }
 
-TEST_F(Trials, ToolsAreHeldAgainstTheDriverAndTheGpu) {
+TEST_F(Trials, ToolVersionsAreCheckedAgainstTheDriverAndTheGpu) {
   install("ncu", "2024.1.0");
   install("nvprof", "12.4.127");
   EXPECT_THAT(doctor(), ContainsRegex("ncu 2024.1.0 +will fail .tool-older-than-driver.\n"
@@ -92,7 +93,7 @@ TEST_F(Trials, ToolsAreHeldAgainstTheDriverAndTheGpu) {
   EXPECT_THAT(doctor(), ContainsRegex("ncu 2025.3.1 +will fail .tool-newer-than-driver"));
 }
 
-TEST_F(Trials, AnNsysNeedsItsImporter) {
+TEST_F(Trials, NsysNeedsItsImporter) {
   install("nsys", "2025.3.1", "target-linux-x64");
   shell("ln -sf ../target-linux-x64/nsys bin/");
   EXPECT_THAT(doctor(), HasSubstr("will fail (qdstrm-importer-missing)"));
