@@ -14,7 +14,7 @@ namespace {
 
 using telemetry::Gpu;
 
-// Under the names that NVIDIA's list of them has, since alerts quote those.
+// These are the names in NVIDIA's list of Xid errors, because alerts quote them.
 constexpr auto xid_names = std::to_array<std::pair<std::uint64_t, std::string_view>>({
     {0, "No Error"},
     {13, "Graphics Engine Exception"},
@@ -30,12 +30,12 @@ constexpr auto xid_names = std::to_array<std::pair<std::uint64_t, std::string_vi
     {119, "GSP RPC Timeout"},
 });
 
-// What is left after printable() is UTF-8 with no line break.
+// printable() leaves valid UTF-8 with no line breaks, so only `special` still needs escaping.
 std::string escaped(std::string_view text, std::string_view special) {
   std::string result;
-  for (const char letter : printable(text)) {
-    if (special.find(letter) != std::string_view::npos) result += '\\';
-    result += letter;
+  for (const char character : printable(text)) {
+    if (special.find(character) != std::string_view::npos) result += '\\';
+    result += character;
   }
   return result;
 }
@@ -50,7 +50,7 @@ std::string as_label(const telemetry::Value& value) {
   return text != nullptr ? *text : "";
 }
 
-// A mask of bits comes in hexadecimal.
+// Bit masks are read as hexadecimal strings.
 std::optional<double> as_number(const telemetry::Value& value) {
   const std::string text = as_label(value);
   return text.starts_with("0x") ? std::strtod(text.c_str(), nullptr) : telemetry::number_of(value);
@@ -59,47 +59,48 @@ std::optional<double> as_number(const telemetry::Value& value) {
 }  // namespace
 
 DeviceChoice::DeviceChoice(std::string_view text) : flexible_(text == "f") {
-  const auto refuse = [&] {
+  const auto reject = [&] {
     throw UsageError("--devices takes f, g, i, or a list such as g:0,2-3, not '{}'", text);
   };
   for (const std::string_view part :
        flexible_ ? std::vector<std::string_view>{} : split(text, '+')) {
-    if (part != "g" && part != "i" && !part.starts_with("g:") && !part.starts_with("i:")) refuse();
+    if (part != "g" && part != "i" && !part.starts_with("g:") && !part.starts_with("i:")) reject();
     Ranges& ranges = part.starts_with('g') ? gpus_ : instances_;
     for (const std::string_view range : split(part.size() == 1 ? "0-9999" : part.substr(2), ',')) {
       const auto ends = split(range, '-');
       const auto first = parse_integer(ends.front());
       const auto last = parse_integer(ends.back());
-      if (!first || !last || ends.size() > 2) refuse();
+      if (!first || !last || ends.size() > 2) reject();
       ranges.emplace_back(first.value_or(0), last.value_or(0));
     }
   }
 }
 
-std::vector<Gpu> DeviceChoice::among(const telemetry::NvmlNode& node) const {
-  const auto lists = [](const Ranges& ranges, std::int64_t number) {
+std::vector<Gpu> DeviceChoice::select(const telemetry::NvmlNode& node) const {
+  const auto includes = [](const Ranges& ranges, std::int64_t number) {
     return std::ranges::any_of(
         ranges, [&](const auto& range) { return number >= range.first && number <= range.second; });
   };
-  std::vector<Gpu> chosen;
-  std::int64_t instances_so_far = 0;
+  std::vector<Gpu> selected;
+  std::int64_t instance_number = 0;
   for (const Gpu& gpu : node.gpus()) {
     const std::vector<Gpu> instances = node.instances_of(gpu);
-    if (flexible_ ? instances.empty() : lists(gpus_, gpu.index)) chosen.push_back(gpu);
+    if (flexible_ ? instances.empty() : includes(gpus_, gpu.index)) selected.push_back(gpu);
     std::set<unsigned> ids;
     for (const Gpu& part : instances) {
       if (!part.instance || !ids.insert(part.instance->id).second) continue;
-      if (lists(instances_, instances_so_far++) || flexible_) chosen.push_back(part);
+      if (includes(instances_, instance_number++) || flexible_) selected.push_back(part);
     }
   }
-  return chosen;
+  return selected;
 }
 
 void Collection::log_once(const std::string& message) {
   if (logged_.insert(message).second) log_(message);
 }
 
-// One set, or one for each job on the GPU. Dashboards use both spellings of the host's label.
+// Returns one set of labels, or one for each job on the GPU. Existing dashboards use both
+// "Hostname" and "hostname".
 std::vector<std::string> Collection::label_sets(const Gpu& gpu) const {
   if (!node_) return {};
   std::string model = gpu.name;
@@ -113,12 +114,12 @@ std::vector<std::string> Collection::label_sets(const Gpu& gpu) const {
               label_of("GPU_I_ID", std::to_string(gpu.instance->id));
   if (!labelling_.host.empty())
     labels += label_of("Hostname", labelling_.host) + label_of("hostname", labelling_.host);
-  for (const Export& wanted : exports_) {
+  for (const Export& exported : exports_) {
     const std::string value =
-        wanted.type == "label" && !wanted.field->terms.empty()
-            ? as_label(node_->read(gpu, split(wanted.field->terms, ' ').front()))
+        exported.type == "label" && !exported.field->source_fields.empty()
+            ? as_label(node_->read(gpu, split(exported.field->source_fields, ' ').front()))
             : "";
-    if (!value.empty()) labels += label_of(wanted.name, value);
+    if (!value.empty()) labels += label_of(exported.name, value);
   }
   if (labelling_.job_folder.empty()) return {labels};
   const std::string jobs = read_start(
@@ -132,8 +133,8 @@ std::vector<std::string> Collection::label_sets(const Gpu& gpu) const {
   return sets.empty() ? std::vector{labels} : std::vector(sets.begin(), sets.end());
 }
 
-std::string Collection::sample_of(const Export& wanted, const Gpu& gpu) {
-  const DcgmField& field = *wanted.field;
+std::string Collection::sample_of(const Export& exported, const Gpu& gpu) {
+  const DcgmField& field = *exported.field;
   if (!node_) return {};
   if (field.name == xid_field) {
     const auto xid = node_->last_xid(gpu);
@@ -144,27 +145,27 @@ std::string Collection::sample_of(const Export& wanted, const Gpu& gpu) {
                    *xid);
   }
   double sum = 0;
-  for (const std::string_view term : split(field.terms, ' ')) {
-    const auto number = as_number(node_->read(gpu, term));
+  for (const std::string_view source_field : split(field.source_fields, ' ')) {
+    const auto number = as_number(node_->read(gpu, source_field));
     if (!number) return {};
     sum += *number * field.scale;
   }
-  return field.whole ? sformat("}} {:.0f}", std::floor(sum)) : sformat("}} {:.6f}", sum);
+  return field.is_integer ? sformat("}} {:.0f}", std::floor(sum)) : sformat("}} {:.6f}", sum);
 }
 
 void Collection::add_samples(const Gpu& gpu, std::span<std::string> families) {
   const std::vector<std::string> sets = label_sets(gpu);
   for (std::size_t at = 0; at < exports_.size(); ++at) {
-    const Export& wanted = exports_[at];
-    if (wanted.type == "label") continue;
-    const std::string sample = sample_of(wanted, gpu);
+    const Export& exported = exports_[at];
+    if (exported.type == "label") continue;
+    const std::string sample = sample_of(exported, gpu);
     if (sample.empty()) {
-      log_once(sformat("GPU {} does not give {} through NVML, so it is left out", gpu.index,
-                       wanted.name));
+      log_once(sformat("GPU {} does not report {} through NVML, so it is omitted", gpu.index,
+                       exported.name));
       continue;
     }
     for (const std::string& labels : sets)
-      families[at] += sformat("{}{{{}{}\n", wanted.name, labels, sample);
+      families[at] += sformat("{}{{{}{}\n", exported.name, labels, sample);
   }
 }
 
@@ -175,32 +176,32 @@ Collection::Page Collection::collect() {
     log_once(error.what());
     return {.trouble = error.what()};
   }
-  const std::vector<Gpu> gpus = devices_.among(*node_);
-  // Activity is a difference, so a GPU's first takes a moment.
+  const std::vector<Gpu> gpus = devices_.select(*node_);
+  // GPM activity is the difference between two samples, so wait after a GPU's first sample.
   if (std::ranges::count_if(gpus, [&](const Gpu& gpu) {
         return !node_->has_activity(gpu) && !node_->measure_activity(gpu) &&
                node_->has_activity(gpu);
       }) > 0) {
     std::this_thread::sleep_for(2 * telemetry::NvmlNode::activity_period);
   }
-  Page page{.trouble = gpus.empty() ? "no GPU answers" : ""};
+  Page page{.trouble = gpus.empty() ? "no GPU responds" : ""};
   std::vector<std::string> families(exports_.size());
-  std::set<std::string> answered;
+  std::set<std::string> responding;
   for (const Gpu& gpu : gpus) {
     node_->measure_activity(gpu);
     add_samples(gpu, families);
-    answered.insert(gpu.uuid);
+    responding.insert(gpu.uuid);
   }
-  seen_.insert(answered.begin(), answered.end());
+  seen_.insert(responding.begin(), responding.end());
   for (const std::string& uuid : seen_) {
-    if (!answered.contains(uuid)) log_once(page.trouble = uuid + " no longer answers");
+    if (!responding.contains(uuid)) log_once(page.trouble = uuid + " no longer responds");
   }
   for (std::size_t at = 0; at < exports_.size(); ++at) {
-    const Export& wanted = exports_[at];
+    const Export& exported = exports_[at];
     if (!families[at].empty())
-      page.text += sformat("# HELP {0} {1}\n# TYPE {0} {2}\n{3}", wanted.name,
-                           escaped(wanted.help.empty() ? wanted.name : wanted.help, "\\"),
-                           wanted.type, families[at]);
+      page.text += sformat("# HELP {0} {1}\n# TYPE {0} {2}\n{3}", exported.name,
+                           escaped(exported.help.empty() ? exported.name : exported.help, "\\"),
+                           exported.type, families[at]);
   }
   return page;
 }

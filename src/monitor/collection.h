@@ -1,4 +1,4 @@
-// One round of reading the GPUs, as the page that Prometheus scrapes.
+// Reads the GPUs and formats the values as the page that Prometheus scrapes, as dcgm-exporter does.
 #pragma once
 
 #include <functional>
@@ -10,25 +10,26 @@
 
 namespace warpmeter::monitor {
 
-// dcgm-exporter's -d: "f", "g", "i", "g:0,2-3" or "i:1", or a "g" and an "i" with a plus between.
+// The argument of dcgm-exporter's -d: "f", "g", "i", "g:0,2-3" or "i:1", or a "g" part and an "i"
+// part joined by "+". "g" selects GPUs, and "i" selects MIG instances.
 class DeviceChoice {
  public:
-  // Throws UsageError.
+  // Throws UsageError if the text is malformed.
   explicit DeviceChoice(std::string_view text);
 
-  [[nodiscard]] std::vector<telemetry::Gpu> among(const telemetry::NvmlNode& node) const;
+  [[nodiscard]] std::vector<telemetry::Gpu> select(const telemetry::NvmlNode& node) const;
 
  private:
   using Ranges = std::vector<std::pair<std::int64_t, std::int64_t>>;
 
-  bool flexible_ = false;  // a GPU's instances if it has any, and otherwise itself
+  bool flexible_ = false;  // "f": each GPU's MIG instances, or the GPU if it has none
   Ranges gpus_;
   Ranges instances_;
 };
 
 struct Labelling {
-  std::string host;  // empty for no such label
-  Path job_folder;   // with a file of jobs for each GPU, or empty
+  std::string host;  // if empty, the host name labels are omitted
+  Path job_folder;   // if not empty, has a file of job ids for each GPU
   bool dashes_in_model = false;
 };
 
@@ -44,17 +45,18 @@ class Collection {
 
   struct Page {
     std::string text;
-    std::string trouble;  // empty if every GPU that has ever answered did so
+    std::string trouble;  // empty if NVML works and no GPU has stopped responding
   };
 
-  // It never throws, but hangs if NVML does.
+  // Never throws, but hangs if NVML hangs.
   Page collect();
 
  private:
   [[nodiscard]] std::vector<std::string> label_sets(const telemetry::Gpu& gpu) const;
-  // Its labels, less the first brace, and its value. Empty if the GPU does not give it.
-  std::string sample_of(const Export& wanted, const telemetry::Gpu& gpu);
-  // To the text of each export.
+  // Returns the end of a sample's line: any extra labels, the closing brace and the value. Returns
+  // an empty string if the GPU does not support the field.
+  std::string sample_of(const Export& exported, const telemetry::Gpu& gpu);
+  // Appends the GPU's samples to `families`, which has the text of each export's metric family.
   void add_samples(const telemetry::Gpu& gpu, std::span<std::string> families);
   void log_once(const std::string& message);
 
@@ -63,7 +65,7 @@ class Collection {
   const Labelling labelling_;
   const Log log_;
   std::optional<telemetry::NvmlNode> node_;
-  std::set<std::string> seen_;  // UUIDs
+  std::set<std::string> seen_;  // the UUIDs of all GPUs that have ever responded
   std::set<std::string> logged_;
 };
 

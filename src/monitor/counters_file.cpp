@@ -110,34 +110,34 @@ constexpr auto dcgm_fields = std::to_array<DcgmField>({
     {"DCGM_FI_PROF_NVLINK_RX_BYTES", "", "activity.nvlink_rx", mebi},
 });
 
-constexpr std::string_view usual_counters = R"(
-DCGM_FI_DEV_SM_CLOCK, gauge, The clock of the SMs, in MHz.
-DCGM_FI_DEV_MEM_CLOCK, gauge, The clock of the memory, in MHz.
-DCGM_FI_DEV_MEMORY_TEMP, gauge, The temperature of the memory, in C.
-DCGM_FI_DEV_GPU_TEMP, gauge, The temperature of the GPU, in C.
-DCGM_FI_DEV_POWER_USAGE, gauge, The power drawn, in W.
+constexpr std::string_view default_counters_file = R"(
+DCGM_FI_DEV_SM_CLOCK, gauge, SM clock, in MHz.
+DCGM_FI_DEV_MEM_CLOCK, gauge, Memory clock, in MHz.
+DCGM_FI_DEV_MEMORY_TEMP, gauge, Memory temperature, in C.
+DCGM_FI_DEV_GPU_TEMP, gauge, GPU temperature, in C.
+DCGM_FI_DEV_POWER_USAGE, gauge, Power draw, in W.
 DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION, counter, The energy used since the driver was loaded, in mJ.
-DCGM_FI_DEV_PCIE_REPLAY_COUNTER, counter, Packets that PCIe had to send again.
-DCGM_FI_DEV_GPU_UTIL, gauge, The time in which any kernel ran, in %.
-DCGM_FI_DEV_MEM_COPY_UTIL, gauge, The time in which memory was read or written, in %.
-DCGM_FI_DEV_ENC_UTIL, gauge, How busy the video encoder was, in %.
-DCGM_FI_DEV_DEC_UTIL, gauge, How busy the video decoder was, in %.
+DCGM_FI_DEV_PCIE_REPLAY_COUNTER, counter, PCIe packets that were retransmitted.
+DCGM_FI_DEV_GPU_UTIL, gauge, Time in which any kernel ran, in %.
+DCGM_FI_DEV_MEM_COPY_UTIL, gauge, Time in which memory was read or written, in %.
+DCGM_FI_DEV_ENC_UTIL, gauge, Video encoder utilisation, in %.
+DCGM_FI_DEV_DEC_UTIL, gauge, Video decoder utilisation, in %.
 DCGM_FI_DEV_XID_ERRORS, gauge, The number of the latest XID error, or 0.
 DCGM_FI_DEV_FB_FREE, gauge, Free memory, in MiB.
 DCGM_FI_DEV_FB_USED, gauge, Memory in use, in MiB.
-DCGM_FI_DEV_FB_RESERVED, gauge, Memory that the driver keeps, in MiB.
-DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL, counter, Traffic on all NVLinks both ways, in MB/s.
+DCGM_FI_DEV_FB_RESERVED, gauge, Memory reserved by the driver, in MiB.
+DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL, counter, Traffic on all NVLinks in both directions, in MB/s.
 DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS, counter, Rows of memory retired for uncorrectable errors.
 DCGM_FI_DEV_CORRECTABLE_REMAPPED_ROWS, counter, Rows of memory retired for correctable errors.
 DCGM_FI_DEV_ROW_REMAP_FAILURE, gauge, 1 if a row of memory could not be replaced.
 DCGM_FI_DRIVER_VERSION, label, The version of the driver.
-DCGM_FI_PROF_GR_ENGINE_ACTIVE, gauge, The share of time in which the GPU had work.
-DCGM_FI_PROF_SM_ACTIVE, gauge, The share of time in which an SM had a warp.
-DCGM_FI_PROF_SM_OCCUPANCY, gauge, The share of its warps that an SM had.
-DCGM_FI_PROF_PIPE_TENSOR_ACTIVE, gauge, The share of time in which tensor cores worked.
-DCGM_FI_PROF_DRAM_ACTIVE, gauge, The share of the memory's bandwidth that was used.
-DCGM_FI_PROF_PCIE_TX_BYTES, gauge, Bytes a second that the GPU sent over PCIe.
-DCGM_FI_PROF_PCIE_RX_BYTES, gauge, Bytes a second that the GPU received over PCIe.
+DCGM_FI_PROF_GR_ENGINE_ACTIVE, gauge, Fraction of time in which the GPU had work.
+DCGM_FI_PROF_SM_ACTIVE, gauge, Fraction of time in which an SM had a resident warp.
+DCGM_FI_PROF_SM_OCCUPANCY, gauge, Resident warps as a fraction of the maximum for an SM.
+DCGM_FI_PROF_PIPE_TENSOR_ACTIVE, gauge, Fraction of time in which tensor cores were active.
+DCGM_FI_PROF_DRAM_ACTIVE, gauge, Fraction of the DRAM bandwidth that was used.
+DCGM_FI_PROF_PCIE_TX_BYTES, gauge, Bytes per second that the GPU sent over PCIe.
+DCGM_FI_PROF_PCIE_RX_BYTES, gauge, Bytes per second that the GPU received over PCIe.
 )";
 
 const DcgmField* find_dcgm_field(std::string_view name) {
@@ -150,12 +150,12 @@ const DcgmField* find_dcgm_field(std::string_view name) {
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);
-  for (char& letter : lower)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  for (char& character : lower)
+    character = static_cast<char>(std::tolower(static_cast<unsigned char>(character)));
   return lower;
 }
 
-// Up to the next comma, which is dropped.
+// Removes the next cell and its comma from `line`, and returns the cell.
 std::string_view take_cell(std::string_view& line) {
   const std::string_view cell = line.substr(0, line.find(','));
   line.remove_prefix(std::min(cell.size() + 1, line.size()));
@@ -165,42 +165,46 @@ std::string_view take_cell(std::string_view& line) {
 }  // namespace
 
 CountersFile parse_counters(std::string_view text, std::string_view name) {
-  if (constexpr std::string_view mark = "\xEF\xBB\xBF"; text.starts_with(mark))
-    text.remove_prefix(mark.size());
+  if (constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+      text.starts_with(byte_order_mark))
+    text.remove_prefix(byte_order_mark.size());
   CountersFile file;
-  bool is_old = false;
+  bool has_old_names = false;
   for (std::size_t number = 0; std::string_view line : split(text, '\n')) {
-    const std::string place = sformat("{}:{}", name, ++number);
-    line = trim(line, " \t\r,\"");  // a spreadsheet adds the last two
+    const std::string location = sformat("{}:{}", name, ++number);
+    line = trim(line, " \t\r,\"");  // spreadsheets add commas and quotes
     if (line.empty() || line.starts_with('#')) continue;
-    const std::string_view word = take_cell(line);
+    const std::string_view field_name = take_cell(line);
     const std::string type = lower_case(take_cell(line));
-    const DcgmField* field = find_dcgm_field(word);
-    if (field == nullptr && !lower_case(word).starts_with("dcgm_"))
-      throw Error("{}: '{}' is not one of DCGM's fields", place, elide(printable(word), 60));
+    const DcgmField* field = find_dcgm_field(field_name);
+    if (field == nullptr && !lower_case(field_name).starts_with("dcgm_"))
+      throw Error("{}: '{}' is not one of DCGM's fields", location,
+                  elide(printable(field_name), 60));
     if (type != "gauge" && type != "counter" && type != "label")
-      throw Error("{}: the type is gauge, counter or label, not '{}'", place, type);
+      throw Error("{}: the type must be gauge, counter or label, not '{}'", location, type);
     if (field == nullptr) {
       const auto distance = [&](const DcgmField& known) {
-        return edit_distance(lower_case(word.substr(0, 80)), lower_case(known.name));
+        return edit_distance(lower_case(field_name.substr(0, 80)), lower_case(known.name));
       };
       const DcgmField nearest = std::ranges::min(dcgm_fields, {}, distance);
       file.left_out.push_back(
-          sformat("{}: {} is unknown here, and is left out{}", place, word,
-                  distance(nearest) <= 2 ? sformat("; is it {}?", nearest.name) : ""));
+          sformat("{}: {} is unknown to warpmeter, so it is omitted{}", location, field_name,
+                  distance(nearest) <= 2 ? sformat("; did you mean {}?", nearest.name) : ""));
     } else if (std::ranges::count(file.exports, field, &Export::field) == 0) {
-      const bool by_old_name = !equals_ignoring_case(word, field->name);
-      is_old |= by_old_name;
+      const bool by_old_name = !equals_ignoring_case(field_name, field->name);
+      has_old_names |= by_old_name;
       file.exports.push_back({field, std::string(by_old_name ? field->old_name : field->name), type,
                               std::string(trim(line, " \t\""))});
     }
   }
-  // The dashboards of 1.x know every metric in lower case.
-  for (Export& each : file.exports) each.name = is_old ? lower_case(each.name) : each.name;
+  // Dashboards made for dcgm-exporter 1.x expect every metric name in lower case.
+  for (Export& each : file.exports) each.name = has_old_names ? lower_case(each.name) : each.name;
   if (file.exports.empty()) throw Error("{} names no field that can be exported", name);
   return file;
 }
 
-CountersFile default_counters() { return parse_counters(usual_counters, "the default list"); }
+CountersFile default_counters() {
+  return parse_counters(default_counters_file, "the default list");
+}
 
 }  // namespace warpmeter::monitor

@@ -1,4 +1,4 @@
-// dcgm-exporter's list of what to export: "FIELD, type, help" on each line.
+// Parses dcgm-exporter's counters file, which lists what to export as "FIELD, type, help" lines.
 #pragma once
 
 #include <string>
@@ -6,13 +6,13 @@
 
 namespace warpmeter::monitor {
 
-// One of DCGM's fields, as NVML gives it.
+// A DCGM field, and how to compute it from NVML.
 struct DcgmField {
   std::string_view name;
-  std::string_view old_name;  // in dcgm-exporter 1.x
-  std::string_view terms;     // the telemetry fields that add up to it, between spaces
+  std::string_view old_name;       // in dcgm-exporter 1.x
+  std::string_view source_fields;  // space-separated telemetry fields, which are summed
   double scale = 1;
-  bool whole = true;
+  bool is_integer = true;
 };
 
 inline constexpr std::string_view xid_field = "DCGM_FI_DEV_XID_ERRORS";
@@ -26,13 +26,13 @@ struct Export {
 
 struct CountersFile {
   std::vector<Export> exports;
-  std::vector<std::string> left_out;  // a sentence for each field of DCGM's that we do not have
+  std::vector<std::string> left_out;  // a warning for each DCGM field that is not supported
 };
 
-// Throws Error, with `name` and the line, for what dcgm-exporter would not take either.
+// Throws Error, citing `name` and the line number, for input that dcgm-exporter also rejects.
 CountersFile parse_counters(std::string_view text, std::string_view name);
 
-// The fields that dcgm-exporter has by default, and SM activity and occupancy.
+// Returns dcgm-exporter's default fields, plus SM activity and occupancy.
 CountersFile default_counters();
 
 }  // namespace warpmeter::monitor

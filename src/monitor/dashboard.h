@@ -1,4 +1,4 @@
-// What `top` shows: each GPU's figures and their history, and its processes.
+// What `top` shows: each GPU's metrics with their history, and its processes.
 #pragma once
 
 #include <deque>
@@ -11,19 +11,19 @@ namespace warpmeter::monitor {
 
 class Dashboard {
  public:
-  // Reads the GPUs once more.
+  // Reads the GPUs, and appends the values to their histories.
   void update(telemetry::NvmlNode& node);
 
-  // Lines that fit the terminal's width, and a `height`. Without one, there are no graphs.
+  // Returns lines that fit the terminal's width and `height`. Without a height, it draws no graphs.
   [[nodiscard]] std::vector<std::string> draw(const terminal::Terminal& out,
                                               std::optional<std::size_t> height) const;
 
  private:
-  using History = std::deque<std::optional<double>>;  // percentages, the latest last
+  using History = std::deque<std::optional<double>>;  // percentages, oldest first
 
   struct Card {
     std::string title;
-    std::string facts;
+    std::string status;
     std::map<std::string_view, History> histories;  // by field
   };
 
@@ -37,7 +37,7 @@ class Dashboard {
   [[nodiscard]] std::vector<std::string> draw_processes(const terminal::Terminal& out) const;
 
   std::string heading_;
-  std::vector<std::string> order_;  // the UUIDs of those that answered last
+  std::vector<std::string> order_;  // the UUIDs of the GPUs that responded in the last update
   std::map<std::string, Card> cards_;
   std::vector<Row> rows_;
 };

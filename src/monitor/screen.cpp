@@ -10,7 +10,8 @@
 namespace warpmeter::monitor {
 namespace {
 
-// The other screen, with no cursor and no wrapping; and back.
+// `enter` switches to the alternate screen, hides the cursor and turns off line wrapping. `leave`
+// reverses that.
 constexpr std::string_view enter = "\x1b[?1049h\x1b[?25l\x1b[?7l";
 constexpr std::string_view leave = "\x1b[?7h\x1b[?25h\x1b[?1049l";
 
@@ -19,7 +20,7 @@ void send(std::string_view text) {
   std::fflush(stdout);
 }
 
-int file_for(sigset_t& signals) {
+int block_and_open_signalfd(sigset_t& signals) {
   ::sigemptyset(&signals);
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGTSTP, SIGWINCH})
     ::sigaddset(&signals, signal);
@@ -29,11 +30,11 @@ int file_for(sigset_t& signals) {
 
 }  // namespace
 
-Screen::Screen() : signal_file_(file_for(signals_)) {
-  if (termios keys{}; ::tcgetattr(STDIN_FILENO, &keys) == 0) {
-    saved_ = keys;
-    keys.c_lflag &= ~static_cast<tcflag_t>(ICANON | ECHO);
-    ::tcsetattr(STDIN_FILENO, TCSANOW, &keys);
+Screen::Screen() : signal_fd_(block_and_open_signalfd(signals_)) {
+  if (termios mode{}; ::tcgetattr(STDIN_FILENO, &mode) == 0) {
+    saved_ = mode;
+    mode.c_lflag &= ~static_cast<tcflag_t>(ICANON | ECHO);
+    ::tcsetattr(STDIN_FILENO, TCSANOW, &mode);
   }
   send(enter);
 }
@@ -41,7 +42,7 @@ Screen::Screen() : signal_file_(file_for(signals_)) {
 Screen::~Screen() {
   send(leave);
   if (saved_) ::tcsetattr(STDIN_FILENO, TCSAFLUSH, &*saved_);
-  ::close(signal_file_);
+  ::close(signal_fd_);
   ::pthread_sigmask(SIG_UNBLOCK, &signals_, nullptr);
 }
 
@@ -62,13 +63,13 @@ void Screen::show(std::span<const std::string> lines) {
 }
 
 bool Screen::wait_until(MonotonicTime deadline) const {
-  std::array<pollfd, 2> sources{{{signal_file_, POLLIN}, {saved_ ? STDIN_FILENO : -1, POLLIN}}};
+  std::array<pollfd, 2> sources{{{signal_fd_, POLLIN}, {saved_ ? STDIN_FILENO : -1, POLLIN}}};
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - monotonic_now());
   if (::poll(sources.data(), sources.size(),
              static_cast<int>(std::max<std::int64_t>(left.count(), 0))) <= 0)
     return true;
   if (signalfd_siginfo signal{};
-      sources[0].revents != 0 && ::read(signal_file_, &signal, sizeof signal) > 0)
+      sources[0].revents != 0 && ::read(signal_fd_, &signal, sizeof signal) > 0)
     return signal.ssi_signo == SIGWINCH;
   char key = 0;
   return ::read(STDIN_FILENO, &key, 1) == 1 && key != 'q' && key != 'Q';

@@ -1,4 +1,5 @@
-// The terminal's whole window, for as long as this exists. It is put back on any orderly end.
+// Full-screen terminal output. A Screen switches to the alternate screen and reads single keys, and
+// its destructor restores the terminal.
 #pragma once
 
 #include <termios.h>
@@ -19,17 +20,17 @@ class Screen {
   Screen& operator=(const Screen&) = delete;
   ~Screen();
 
-  // As the window is now.
+  // Returns the terminal with its current width, and its current height.
   [[nodiscard]] static std::pair<terminal::Terminal, std::size_t> terminal_and_height();
   static void show(std::span<const std::string> lines);
 
-  // Returns at the deadline, or sooner if the window changes. False if the user wants to leave.
+  // Waits until the deadline, a key press or a resize. Returns false if the user wants to quit.
   [[nodiscard]] bool wait_until(MonotonicTime deadline) const;
 
  private:
   std::optional<termios> saved_;
   sigset_t signals_{};
-  int signal_file_;
+  int signal_fd_;
 };
 
 }  // namespace warpmeter::monitor

@@ -21,16 +21,16 @@ namespace {
 
 template <class Object>
 using Owned = std::unique_ptr<Object, void (*)(Object*)>;
-using Answer = std::function<Reply(std::string_view)>;
+using Handler = std::function<Reply(std::string_view)>;
 
-constexpr int idle_seconds = 10;
-constexpr std::size_t largest_request = 16'384;
+constexpr int idle_timeout_seconds = 10;
+constexpr std::size_t max_request_size = 16'384;
 constexpr int backlog = 1024;
 constexpr timeval accept_pause{.tv_usec = 100'000};
 
-void respond(evhttp_request* request, void* answer) {
+void respond(evhttp_request* request, void* handler) {
   const char* path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
-  const Reply reply = (*static_cast<const Answer*>(answer))(path != nullptr ? path : "");
+  const Reply reply = (*static_cast<const Handler*>(handler))(path != nullptr ? path : "");
   evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
                     "text/plain; version=0.0.4; charset=utf-8");
   if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
@@ -38,14 +38,16 @@ void respond(evhttp_request* request, void* answer) {
   evhttp_send_reply(request, reply.status, nullptr, nullptr);
 }
 
-// libevent would go on reading from a client that sends requests and takes no answers.
+// Limits the read buffer. Otherwise libevent would keep reading from a client that sends requests
+// and never reads the responses.
 bufferevent* make_connection(event_base* loop, void* /*unused*/) {
   bufferevent* connection = bufferevent_socket_new(loop, -1, BEV_OPT_CLOSE_ON_FREE);
-  if (connection != nullptr) bufferevent_setwatermark(connection, EV_READ, 0, 2 * largest_request);
+  if (connection != nullptr) bufferevent_setwatermark(connection, EV_READ, 0, 2 * max_request_size);
   return connection;
 }
 
-// Out of descriptors, trying again at once would spin until idle clients have been dropped.
+// When accept() runs out of file descriptors, retrying at once would spin until idle clients have
+// been dropped.
 void pause_accepting(evconnlistener* listener, void* /*unused*/) {
   evconnlistener_disable(listener);
   const auto resume = [](evutil_socket_t, short, void* paused) {
@@ -70,7 +72,7 @@ evconnlistener* listen_at(event_base* loop, const std::string& address) {
           ::getaddrinfo(host.empty() ? nullptr : host.c_str(), port.c_str(), &hints, &found)) {
     throw Error("cannot listen at {}: {}", address, ::gai_strerror(failure));
   }
-  const Owned<addrinfo> places(found, ::freeaddrinfo);
+  const Owned<addrinfo> addresses(found, ::freeaddrinfo);
   evconnlistener* listener = evconnlistener_new_bind(
       loop, nullptr, nullptr, LEV_OPT_REUSEABLE | LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC,
       backlog, found->ai_addr, static_cast<int>(found->ai_addrlen));
@@ -80,21 +82,21 @@ evconnlistener* listen_at(event_base* loop, const std::string& address) {
 }
 
 std::string address_of(evconnlistener* listener) {
-  sockaddr_storage place{};
-  socklen_t size = sizeof place;
+  sockaddr_storage bound{};
+  socklen_t size = sizeof bound;
   std::array<char, NI_MAXHOST> host{};
   std::array<char, NI_MAXSERV> port{};
-  ::getsockname(evconnlistener_get_fd(listener), reinterpret_cast<sockaddr*>(&place), &size);
-  ::getnameinfo(reinterpret_cast<sockaddr*>(&place), size, host.data(), host.size(), port.data(),
+  ::getsockname(evconnlistener_get_fd(listener), reinterpret_cast<sockaddr*>(&bound), &size);
+  ::getnameinfo(reinterpret_cast<sockaddr*>(&bound), size, host.data(), host.size(), port.data(),
                 port.size(), NI_NUMERICHOST | NI_NUMERICSERV);
-  return place.ss_family == AF_INET6 ? sformat("[{}]:{}", host.data(), port.data())
+  return bound.ss_family == AF_INET6 ? sformat("[{}]:{}", host.data(), port.data())
                                      : sformat("{}:{}", host.data(), port.data());
 }
 
 }  // namespace
 
 void serve_http(const std::string& address,
-                const std::function<void(const std::string&)>& listening, const Answer& answer) {
+                const std::function<void(const std::string&)>& listening, const Handler& handler) {
   std::signal(SIGPIPE, SIG_IGN);
   if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = std::min<rlim_t>(files.rlim_max, 4096);
@@ -102,13 +104,13 @@ void serve_http(const std::string& address,
   }
   const Owned<event_base> loop(event_base_new(), event_base_free);
   const Owned<evhttp> server(evhttp_new(loop.get()), evhttp_free);
-  Answer own_answer = answer;
-  evhttp_set_gencb(server.get(), respond, &own_answer);
+  Handler handler_copy = handler;
+  evhttp_set_gencb(server.get(), respond, &handler_copy);
   evhttp_set_bevcb(server.get(), make_connection, nullptr);
   evhttp_set_allowed_methods(server.get(), EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
-  evhttp_set_max_headers_size(server.get(), largest_request);
+  evhttp_set_max_headers_size(server.get(), max_request_size);
   evhttp_set_max_body_size(server.get(), 0);
-  evhttp_set_timeout(server.get(), idle_seconds);
+  evhttp_set_timeout(server.get(), idle_timeout_seconds);
   evconnlistener* listener = listen_at(loop.get(), address);
   evhttp_bind_listener(server.get(), listener);
 

@@ -1,4 +1,4 @@
-// A small HTTP server on one thread, which no client can hold up.
+// A small single-threaded HTTP server. A slow client cannot block the others.
 #pragma once
 
 #include <functional>
@@ -11,10 +11,10 @@ struct Reply {
   std::string body;
 };
 
-// `address` is "HOST:PORT", or ":PORT" for every interface. `listening` is told the address that it
-// got. Returns on SIGINT or SIGTERM, and throws Error if it cannot listen.
+// `address` is "HOST:PORT", or ":PORT" for every interface. `listening` is called with the address
+// that was bound. Returns on SIGINT or SIGTERM, and throws Error if it cannot listen.
 void serve_http(const std::string& address,
                 const std::function<void(const std::string&)>& listening,
-                const std::function<Reply(std::string_view path)>& answer);
+                const std::function<Reply(std::string_view path)>& handler);
 
 }  // namespace warpmeter::monitor

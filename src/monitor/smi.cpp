@@ -18,11 +18,11 @@ using telemetry::Value;
 
 constexpr std::string_view not_available = "[N/A]";
 
-// These have no reader: they are the process's.
+// These describe a process and not a GPU, so they have no reader.
 constexpr auto process_fields =
     std::to_array<Field>({{"pid"}, {"process_name name"}, {"used_gpu_memory used_memory", "MiB"}});
-constexpr std::array<std::string_view, 5> fields_of_its_gpu{"timestamp", "gpu_name", "gpu_bus_id",
-                                                            "gpu_serial", "gpu_uuid"};
+constexpr std::array<std::string_view, 5> gpu_fields_of_a_process{
+    "timestamp", "gpu_name", "gpu_bus_id", "gpu_serial", "gpu_uuid"};
 
 constexpr auto monitor_columns = std::to_array<DeviceMonitor::Column>({
     {'p', "pwr", "W", "power.draw"},
@@ -69,22 +69,22 @@ Field query_field(std::string_view name, bool of_processes) {
     if (of_processes && std::ranges::count(split(field.names, ' '), name) > 0) return field;
   }
   const Field* known = telemetry::find_field(name);
-  const auto* own = std::ranges::find(fields_of_its_gpu, name);
-  if (known == nullptr || (of_processes && own == fields_of_its_gpu.end()))
+  const auto* gpu_field = std::ranges::find(gpu_fields_of_a_process, name);
+  if (known == nullptr || (of_processes && gpu_field == gpu_fields_of_a_process.end()))
     throw UsageError("Field \"{}\" is not a valid field to query", name);
   Field field = *known;
-  if (of_processes) field.names = *own;
+  if (of_processes) field.names = *gpu_field;
   return field;
 }
 
-std::string spelled(const Field& field, const Value& value, bool with_unit) {
+std::string format_value(const Field& field, const Value& value, bool with_unit) {
   if (const auto* text = std::get_if<std::string>(&value)) return printable(*text);
   const auto number = telemetry::number_of(value);
   if (!number) return field.name() == "temperature.memory" ? "N/A" : std::string(not_available);
-  if (!field.words.empty()) {
-    const auto words = split(field.words, '|');
-    return std::string(*number < static_cast<double>(words.size())
-                           ? words[static_cast<std::size_t>(*number)]
+  if (!field.enum_names.empty()) {
+    const auto enum_names = split(field.enum_names, '|');
+    return std::string(*number < static_cast<double>(enum_names.size())
+                           ? enum_names[static_cast<std::size_t>(*number)]
                            : not_available);
   }
   const std::string digits =
@@ -93,7 +93,7 @@ std::string spelled(const Field& field, const Value& value, bool with_unit) {
   return with_unit && !field.unit.empty() ? sformat("{} {}", digits, field.unit) : digits;
 }
 
-Value of_process(const Field& field, const telemetry::GpuProcess& process) {
+Value process_value(const Field& field, const telemetry::GpuProcess& process) {
   if (field.name() == "pid") return static_cast<double>(process.pid);
   if (field.unit == "MiB") return process.bytes ? std::floor(*process.bytes / (1 << 20)) : Value{};
   const std::string command = read_start(sformat("/proc/{}/cmdline", process.pid));
@@ -118,22 +118,22 @@ Lines list_gpus(const NvmlNode& node) {
 std::vector<Gpu> chosen_gpus(const NvmlNode& node, std::string_view ids) {
   std::vector<Gpu> all = node.gpus();
   if (ids.empty()) return all;
-  std::vector<Gpu> chosen;
+  std::vector<Gpu> selected;
   for (const std::string_view id : split(ids, ',')) {
-    const auto is_it = [&](const Gpu& gpu) {
+    const auto matches = [&](const Gpu& gpu) {
       const auto text_of = [&](std::string_view name) {
-        return spelled({}, node.read(gpu, name), false);
+        return format_value({}, node.read(gpu, name), false);
       };
       const std::string bus = text_of("pci.bus_id");
       return id == std::to_string(gpu.index) || id == gpu.uuid || id == text_of("serial") ||
              (contains(id, ":") && id.size() <= bus.size() &&
               equals_ignoring_case(id, std::string_view(bus).substr(bus.size() - id.size())));
     };
-    const auto found = std::ranges::find_if(all, is_it);
+    const auto found = std::ranges::find_if(all, matches);
     if (found == all.end()) return {};
-    chosen.push_back(*found);
+    selected.push_back(*found);
   }
-  return chosen;
+  return selected;
 }
 
 Query::Query(std::string_view fields, bool of_processes, bool with_units)
@@ -154,9 +154,9 @@ std::string Query::row(const NvmlNode& node, const Gpu& gpu,
                        const telemetry::GpuProcess& process) const {
   Lines cells;
   for (const Field& field : fields_)
-    cells.push_back(
-        spelled(field, field.reader != nullptr ? field.read(node, gpu) : of_process(field, process),
-                with_units_));
+    cells.push_back(format_value(
+        field, field.reader != nullptr ? field.read(node, gpu) : process_value(field, process),
+        with_units_));
   return join(cells, ", ");
 }
 
@@ -177,23 +177,23 @@ DeviceMonitor::DeviceMonitor(std::string_view groups, std::string_view gpm_metri
   if (stamps.find_first_not_of("DT") != std::string_view::npos)
     throw UsageError("-o takes D and T, not '{}'", stamps);
   if (groups.find_first_not_of("pucvmet") != std::string_view::npos)
-    throw UsageError("-s takes letters of pucvmet, not '{}'", groups);
+    throw UsageError("-s takes letters from pucvmet, not '{}'", groups);
   for (const char group : groups)
     std::ranges::copy_if(monitor_columns, std::back_inserter(columns_),
                          [&](const Column& column) { return column.group == group; });
-  for (const std::string_view word :
+  for (const std::string_view id :
        gpm_metrics.empty() ? std::vector<std::string_view>{} : split(gpm_metrics, ',')) {
     const auto* found = std::ranges::find_if(monitor_columns, [&](const Column& column) {
-      return column.gpm != 0 && word == std::to_string(column.gpm);
+      return column.gpm != 0 && id == std::to_string(column.gpm);
     });
     if (found == monitor_columns.end())
-      throw UsageError("--gpm-metrics takes 1 to 7, 9 to 13, 20, 21, 60 and 61, not '{}'", word);
+      throw UsageError("--gpm-metrics takes 1 to 7, 9 to 13, 20, 21, 60 and 61, not '{}'", id);
     columns_.push_back(*found);
   }
 }
 
 // The cells are the date, the time, the GPU, and then the columns.
-std::string DeviceMonitor::set(Lines cells, bool is_header) const {
+std::string DeviceMonitor::format_line(Lines cells, bool is_header) const {
   if (!time_) cells.erase(cells.begin() + 1);
   if (!date_) cells.erase(cells.begin());
   std::string line = is_header ? "#" : " ";
@@ -206,14 +206,14 @@ std::string DeviceMonitor::set(Lines cells, bool is_header) const {
   return line;
 }
 
-std::string DeviceMonitor::header(bool of_units) const {
-  Lines cells = of_units ? Lines{"YYYYMMDD", "HH:MM:SS", "Idx"} : Lines{"Date", "Time", "gpu"};
-  for (const Column& column : columns_) cells.emplace_back(of_units ? column.unit : column.title);
-  return set(std::move(cells), true);
+std::string DeviceMonitor::header(bool units_line) const {
+  Lines cells = units_line ? Lines{"YYYYMMDD", "HH:MM:SS", "Idx"} : Lines{"Date", "Time", "gpu"};
+  for (const Column& column : columns_) cells.emplace_back(units_line ? column.unit : column.title);
+  return format_line(std::move(cells), true);
 }
 
-std::optional<double> DeviceMonitor::figure(const NvmlNode& node, const Gpu& gpu,
-                                            const Column& column) {
+std::optional<double> DeviceMonitor::read_value(const NvmlNode& node, const Gpu& gpu,
+                                                const Column& column) {
   const auto number = telemetry::number_of(node.read(gpu, column.field));
   if (!number) return std::nullopt;
   if (column.group == 't') return *number / 1024;
@@ -234,10 +234,10 @@ std::string DeviceMonitor::row(NvmlNode& node, const Gpu& gpu) {
   Lines cells{local_time("%Y%m%d", seconds), local_time("%H:%M:%S", seconds),
               std::to_string(gpu.index)};
   for (const Column& column : columns_) {
-    const auto number = figure(node, gpu, column);
+    const auto number = read_value(node, gpu, column);
     cells.push_back(number ? sformat("{:.0f}", std::floor(*number)) : "-");
   }
-  return set(std::move(cells), false);
+  return format_line(std::move(cells), false);
 }
 
 }  // namespace warpmeter::monitor

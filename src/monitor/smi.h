@@ -1,4 +1,4 @@
-// nvidia-smi's listings, in its formats.
+// Emulates nvidia-smi's read-only listings, in its output formats.
 #pragma once
 
 #include <span>
@@ -9,16 +9,17 @@ namespace warpmeter::monitor {
 
 using Lines = std::vector<std::string>;
 
-// -L
+// nvidia-smi -L
 Lines list_gpus(const telemetry::NvmlNode& node);
 
-// Those that -i names, by index, UUID, bus id or serial number, between commas; or all.
+// Returns the GPUs that -i selects with a comma-separated list of indices, UUIDs, bus ids or serial
+// numbers. Returns all GPUs if `ids` is empty, and none if any id matches no GPU.
 std::vector<telemetry::Gpu> chosen_gpus(const telemetry::NvmlNode& node, std::string_view ids);
 
-// --query-gpu, or --query-compute-apps.
+// nvidia-smi --query-gpu and --query-compute-apps
 class Query {
  public:
-  // Throws UsageError for a field that is not known.
+  // Throws UsageError for an unknown field.
   Query(std::string_view fields, bool of_processes, bool with_units);
 
   [[nodiscard]] std::string header() const;
@@ -34,14 +35,15 @@ class Query {
   bool with_units_;
 };
 
-// dmon
+// nvidia-smi dmon
 class DeviceMonitor {
  public:
-  // `groups` are the letters of -s, and `stamps` those of -o. Throws UsageError.
+  // `groups`, `gpm_metrics` and `stamps` are the arguments of -s, --gpm-metrics and -o. Throws
+  // UsageError if one is invalid.
   DeviceMonitor(std::string_view groups, std::string_view gpm_metrics, std::string_view stamps,
                 bool csv);
 
-  [[nodiscard]] std::string header(bool of_units) const;
+  [[nodiscard]] std::string header(bool units_line) const;
   std::string row(telemetry::NvmlNode& node, const telemetry::Gpu& gpu);
 
   struct Column {
@@ -49,20 +51,20 @@ class DeviceMonitor {
     std::string_view title;
     std::string_view unit;
     std::string_view field;
-    unsigned gpm = 0;
+    unsigned gpm = 0;  // the column's number in --gpm-metrics, or 0
   };
 
  private:
-  [[nodiscard]] std::string set(Lines cells, bool is_header) const;
-  std::optional<double> figure(const telemetry::NvmlNode& node, const telemetry::Gpu& gpu,
-                               const Column& column);
+  [[nodiscard]] std::string format_line(Lines cells, bool is_header) const;
+  std::optional<double> read_value(const telemetry::NvmlNode& node, const telemetry::Gpu& gpu,
+                                   const Column& column);
 
   std::vector<Column> columns_;
   bool date_;
   bool time_;
   bool csv_;
   std::map<std::pair<unsigned, std::string_view>, std::pair<double, MonotonicTime>>
-      violations_;  // the last total, and when
+      violations_;  // by GPU and field: the previous total, and when it was read
 };
 
 }  // namespace warpmeter::monitor

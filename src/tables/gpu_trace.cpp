@@ -17,7 +17,7 @@ using analysis::Row;
 using analysis::Table;
 using report::Profile;
 
-// What an operation did, without its times. Many operations share one copy.
+// What an operation did, without its times. Operations with equal attributes share one entry.
 struct Attributes {
   ShapeId shape;  // set only for a kernel
   std::uint64_t bytes = 0;

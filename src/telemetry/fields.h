@@ -1,4 +1,4 @@
-// All that can be read of a GPU, under nvidia-smi's names and in its units.
+// The table of GPU fields that can be read through NVML, with nvidia-smi's names and units.
 #pragma once
 
 #include <span>
@@ -7,17 +7,17 @@
 
 namespace warpmeter::telemetry {
 
-struct Reader;
+struct FieldQuery;
 
 struct Field {
-  std::string_view names;  // between spaces: its own, and then any others
+  std::string_view names;  // space-separated: the main name, and then any aliases
   std::string_view unit;
-  Value (*reader)(const Reader& in) = nullptr;
-  // What that is to call or ask for.
+  Value (*reader)(const FieldQuery& query) = nullptr;
+  // Arguments for `reader`: the NVML function to call, and up to two numbers that select the value.
   const char* function = nullptr;
   unsigned first = 0;
   unsigned second = 0;
-  std::string_view words;  // what its numbers stand for, between bars, from 0
+  std::string_view enum_names;  // the names of values 0, 1, ..., separated by '|'
 
   [[nodiscard]] std::string_view name() const { return names.substr(0, names.find(' ')); }
   [[nodiscard]] Value read(const NvmlNode& node, const Gpu& gpu) const;
@@ -25,7 +25,7 @@ struct Field {
 
 std::span<const Field> all_fields();
 
-// Null if there is none.
+// Returns null if no field has that name or alias.
 const Field* find_field(std::string_view name);
 
 }  // namespace warpmeter::telemetry

@@ -11,11 +11,11 @@
 namespace warpmeter::telemetry {
 namespace {
 
-// GPM's numbers for engine, SM, occupancy, pipes, DRAM, PCIe and NVLink.
+// The nvmlGpmMetricId_t values for engine and SM activity, occupancy, pipes, DRAM, PCIe and NVLink.
 constexpr std::array activity_metrics{1U,  2U,  3U,  4U,  5U,  6U,  7U,  9U,
                                       10U, 11U, 12U, 13U, 20U, 21U, 60U, 61U};
 
-std::string text_from(const nvidia::Nvml& nvml, const char* function, nvmlDevice_t handle) {
+std::string device_string(const nvidia::Nvml& nvml, const char* function, nvmlDevice_t handle) {
   std::array<char, 128> text{};
   nvml.call(function, handle, text.data(), unsigned{text.size() - 1});
   return text.data();
@@ -42,8 +42,8 @@ std::vector<Gpu> NvmlNode::gpus() const {
   for (unsigned index = 0; index < count; ++index) {
     Gpu gpu{.index = index};
     if (nvml_.handle(index, &gpu.handle) != NVML_SUCCESS) continue;
-    gpu.uuid = text_from(nvml_, "nvmlDeviceGetUUID", gpu.handle);
-    gpu.name = text_from(nvml_, "nvmlDeviceGetName", gpu.handle);
+    gpu.uuid = device_string(nvml_, "nvmlDeviceGetUUID", gpu.handle);
+    gpu.name = device_string(nvml_, "nvmlDeviceGetName", gpu.handle);
     if (!gpu.uuid.empty()) found.push_back(std::move(gpu));
   }
   return found;
@@ -51,17 +51,17 @@ std::vector<Gpu> NvmlNode::gpus() const {
 
 std::vector<Gpu> NvmlNode::instances_of(const Gpu& gpu) const {
   std::vector<Gpu> found;
-  unsigned most = 0;
-  nvml_.call("nvmlDeviceGetMaxMigDeviceCount", gpu.handle, &most);
-  for (unsigned index = 0; index < most; ++index) {
+  unsigned max_instances = 0;
+  nvml_.call("nvmlDeviceGetMaxMigDeviceCount", gpu.handle, &max_instances);
+  for (unsigned index = 0; index < max_instances; ++index) {
     Gpu::Instance instance{.index = index};
     if (nvml_.call("nvmlDeviceGetMigDeviceHandleByIndex", gpu.handle, index, &instance.handle) !=
         NVML_SUCCESS)
       continue;
     nvml_.call("nvmlDeviceGetGpuInstanceId", instance.handle, &instance.id);
-    instance.uuid = text_from(nvml_, "nvmlDeviceGetUUID", instance.handle);
+    instance.uuid = device_string(nvml_, "nvmlDeviceGetUUID", instance.handle);
     // "NVIDIA H100 80GB HBM3 MIG 1g.10gb"
-    const std::string name = text_from(nvml_, "nvmlDeviceGetName", instance.handle);
+    const std::string name = device_string(nvml_, "nvmlDeviceGetName", instance.handle);
     instance.profile = name.substr(name.rfind(' ') + 1);
     found.emplace_back(gpu).instance = std::move(instance);
   }
@@ -103,8 +103,8 @@ NvmlNode::Sample NvmlNode::take_sample(const Gpu& gpu) const {
   return result == NVML_SUCCESS ? sample : nullptr;
 }
 
-// Two samples from one refresh give zeros and a NaN, with a code of success. That is no data, so
-// the span is left open.
+// Comparing two samples from the same GPM refresh returns NVML_SUCCESS with zeros and a NaN. That
+// is not data, so the earlier sample is kept as the start of a longer interval.
 bool NvmlNode::measure_activity(const Gpu& gpu) {
   Activity& activity = activities_[gpu.own_uuid()];
   activity.values.clear();

@@ -1,4 +1,4 @@
-// This machine's GPUs as NVML sees them: what `run --gpu-metrics`, `serve`, `top` and `smi` read.
+// This machine's GPUs as NVML sees them. `run --gpu-metrics`, `serve`, `top` and `smi` use this.
 #pragma once
 
 #include <map>
@@ -16,7 +16,7 @@ struct Gpu {
   struct Instance {
     nvmlDevice_t handle = nullptr;
     unsigned index = 0;
-    unsigned id = 0;      // of its GPU instance, which several may share
+    unsigned id = 0;      // the GPU instance id, which compute instances may share
     std::string profile;  // "1g.10gb"
     std::string uuid;
   };
@@ -36,7 +36,7 @@ struct GpuProcess {
   bool graphics = false;
 };
 
-// Missing if this GPU or driver does not give it.
+// A field's value, or monostate if this GPU or driver does not support the field.
 using Value = std::variant<std::monostate, double, std::string>;
 
 inline std::optional<double> number_of(const Value& value) {
@@ -47,30 +47,31 @@ inline std::optional<double> number_of(const Value& value) {
 // Not thread-safe. Any call may hang if the driver does.
 class NvmlNode {
  public:
-  // GPM's figures are refreshed this often.
+  // How often the driver refreshes the GPM (GPU Performance Monitoring) metrics.
   static constexpr Duration activity_period = std::chrono::milliseconds(100);
 
-  // Throws Error if NVML does not start.
+  // Throws Error if NVML cannot be initialised.
   NvmlNode();
   NvmlNode(const NvmlNode&) = delete;
   NvmlNode& operator=(const NvmlNode&) = delete;
   ~NvmlNode();
 
-  // Those that answer now.
+  // Returns the GPUs that currently respond.
   [[nodiscard]] std::vector<Gpu> gpus() const;
   [[nodiscard]] std::vector<Gpu> instances_of(const Gpu& gpu) const;
   [[nodiscard]] std::vector<GpuProcess> processes_on(const Gpu& gpu) const;
 
-  // By its name in fields.cpp.
+  // `field` is a name from the table in fields.cpp. Throws Error for any other name.
   [[nodiscard]] Value read(const Gpu& gpu, std::string_view field) const;
 
-  // Has the "activity." fields cover the time since the last call that gave true. Otherwise, which
-  // is also the case the first time, they are missing.
+  // Takes a GPM sample. If this returns true, the "activity." fields cover the time since the
+  // previous sample. If it returns false, as it does on the first call, those fields are missing.
   bool measure_activity(const Gpu& gpu);
   [[nodiscard]] bool has_activity(const Gpu& gpu) const;
   [[nodiscard]] Value activity(const Gpu& gpu, unsigned metric) const;
 
-  // The last XID error since the first call, or 0. None if they cannot be watched.
+  // Returns the latest Xid error since the first call, or 0 if there was none. Returns nullopt if
+  // Xid events are not available.
   std::optional<std::uint64_t> last_xid(const Gpu& gpu);
 
   [[nodiscard]] const nvidia::Nvml& nvml() const { return nvml_; }

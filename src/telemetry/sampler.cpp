@@ -11,21 +11,21 @@ namespace warpmeter::telemetry {
 
 using namespace std::chrono_literals;
 
-struct Gauge {
-  // Where a figure is in one source, and what brings it to the gauge's unit.
-  struct Tap {
-    std::string_view name;  // NVML's fields are between spaces: the first that can be read holds
+struct SampledMetric {
+  // The metric's name in one source, and the factor that converts it to `unit`.
+  struct SourceField {
+    std::string_view name;  // for NVML, space-separated alternatives in order of preference
     double scale = 1;
   };
 
   std::string_view name;
   std::string_view unit;
-  std::string_view pm;  // a wish
-  Tap gpm;
-  Tap dcgm;
-  Tap nvml;
+  std::string_view pm;  // space-separated alternatives, in the syntax that PmSampler takes
+  SourceField gpm;
+  SourceField dcgm;
+  SourceField nvml;
   Duration nvml_resolution = NvmlNode::activity_period;
-  bool in_trace = false;
+  bool in_trace = false;  // it can be derived from the trace if no source has it
 };
 
 namespace {
@@ -35,22 +35,22 @@ constexpr Duration scrape_period = 1s;
 // How old GPM's latest refresh is when it is read. On an H100 that varies from 20 to 120 ms.
 constexpr Duration gpm_lag = 70ms;
 
-#define WARPMETER_SHARE ".avg.pct_of_peak_sustained_elapsed"
+#define WARPMETER_PCT ".avg.pct_of_peak_sustained_elapsed"
 // clang-format off
-constexpr auto gauges = std::to_array<Gauge>({
-    {"SM Active", "%", "sm__cycles_active" WARPMETER_SHARE,
+constexpr auto sampled_metrics = std::to_array<SampledMetric>({
+    {"SM Active", "%", "sm__cycles_active" WARPMETER_PCT,
      {"activity.sm"}, {"DCGM_FI_PROF_SM_ACTIVE", 100}},
     {"Tensor Active", "%",
-     "sm__pipe_tensor_cycles_active_realtime" WARPMETER_SHARE
-     " sm__pipe_tensor_cycles_active" WARPMETER_SHARE,
+     "sm__pipe_tensor_cycles_active_realtime" WARPMETER_PCT
+     " sm__pipe_tensor_cycles_active" WARPMETER_PCT,
      {"activity.tensor"}, {"DCGM_FI_PROF_PIPE_TENSOR_ACTIVE", 100}},
     {"DRAM Bandwidth", "%",
-     "dram__read_throughput" WARPMETER_SHARE "+dram__write_throughput" WARPMETER_SHARE,
+     "dram__read_throughput" WARPMETER_PCT "+dram__write_throughput" WARPMETER_PCT,
      {"activity.dram"}, {"DCGM_FI_PROF_DRAM_ACTIVE", 100}},
     {"SM Occupancy", "%",
-     "sm__warps_active_realtime" WARPMETER_SHARE " tpc__warps_active_realtime" WARPMETER_SHARE,
+     "sm__warps_active_realtime" WARPMETER_PCT " tpc__warps_active_realtime" WARPMETER_PCT,
      {"activity.occupancy"}, {"DCGM_FI_PROF_SM_OCCUPANCY", 100}},
-    {gpu_metric::busy, "%", "gr__cycles_active" WARPMETER_SHARE,
+    {gpu_metric::busy, "%", "gr__cycles_active" WARPMETER_PCT,
      {"activity.engine"}, {"DCGM_FI_PROF_GR_ENGINE_ACTIVE", 100}, {"utilization.gpu"}, 1s, true},
     {gpu_metric::pcie_in, "B/s", "pcie__read_bytes.sum.per_second",
      {"activity.pcie_rx", mebi}, {"DCGM_FI_PROF_PCIE_RX_BYTES"}, {"pcie.rx", 1024}, 100ms, true},
@@ -72,7 +72,7 @@ constexpr auto gauges = std::to_array<Gauge>({
 });
 // clang-format on
 
-// To about three digits, so that a steady figure repeats.
+// Rounds to three or four significant digits, so that a steady value repeats and is not rewritten.
 double rounded(double value, std::string_view unit) {
   if (unit == "%") return std::round(10 * value) / 10;
   if (value <= 0) return 0;
@@ -92,68 +92,69 @@ std::optional<Gpu> find_gpu(const NvmlNode& node, std::string_view uuid) {
 
 }  // namespace
 
-Sampler::Sampler(Sampling sampling, Write write)
-    : sampling_(std::move(sampling)), write_(std::move(write)) {
+Sampler::Sampler(SamplerOptions options, Write write)
+    : options_(std::move(options)), write_(std::move(write)) {
   std::optional<nvidia::Cupti> cupti;
   try {
     const nvidia::LaunchDriver driver;
     for (const auto& gpu : driver.gpus())
       targets_.push_back({static_cast<std::uint32_t>(targets_.size()), gpu.uuid});
     std::erase_if(targets_, [&](const Target& target) {
-      return sampling_.only_gpu.value_or(target.ordinal) != target.ordinal;
+      return options_.only_gpu.value_or(target.ordinal) != target.ordinal;
     });
-    if (sampling_.may_take_counters) {
-      if (const auto found = nvidia::load_cupti(sampling_.cupti, driver.version()))
+    if (options_.use_pm_sampling) {
+      if (const auto found = nvidia::load_cupti(options_.cupti, driver.version()))
         cupti.emplace(*found);
       if (!cupti)
         write_(make_notice(
             cause::no_pm_sampling,
-            "GPU metrics: no CUPTI was found outside the program; name one with --cupti."));
+            "GPU metrics: no CUPTI was found outside the program; pass its path to --cupti."));
     }
     node_.emplace();
   } catch (const Error& error) {
     write_(make_notice(cause::sampling_failed, sformat("{}.", error.what())));
   }
-  if (!sampling_.dcgm.empty()) scraper_.emplace(sampling_.dcgm);
+  if (!options_.dcgm.empty()) scraper_.emplace(options_.dcgm);
   scrape();
   for (Target& target : targets_) {
-    if (cupti) start_counters(target, *cupti);
+    if (cupti) start_pm_sampling(target, *cupti);
     if (node_) target.gpu = find_gpu(*node_, target.uuid);
     if (target.gpu) node_->measure_activity(*target.gpu);
     target.activity_since = monotonic_now();
-    for (const Gauge& gauge : gauges) target.tracks.push_back({&gauge});
+    for (const SampledMetric& metric : sampled_metrics) target.tracks.push_back({&metric});
     choose_sources(target);
   }
 }
 
 bool Sampler::holds_counters() const {
   return std::ranges::any_of(targets_,
-                             [](const Target& target) { return target.counters != nullptr; });
+                             [](const Target& target) { return target.pm_sampler != nullptr; });
 }
 
-void Sampler::start_counters(Target& target, const nvidia::Cupti& cupti) {
-  std::array<nvidia::PmSampler::MetricChoice, gauges.size()> wishes;
-  std::ranges::transform(gauges, wishes.begin(), &Gauge::pm);
+// The details of no-pm-sampling notices are printed after the words "No hardware counters for".
+void Sampler::start_pm_sampling(Target& target, const nvidia::Cupti& cupti) {
+  std::array<nvidia::PmSampler::MetricChoice, sampled_metrics.size()> requested;
+  std::ranges::transform(sampled_metrics, requested.begin(), &SampledMetric::pm);
   try {
-    target.counters = nvidia::PmSampler::open(cupti, static_cast<CUdevice>(target.ordinal), wishes,
-                                              sampling_.period);
+    target.pm_sampler = nvidia::PmSampler::open(cupti, static_cast<CUdevice>(target.ordinal),
+                                                requested, options_.period);
   } catch (const Error& error) {
     write_(make_notice(cause::no_pm_sampling,
                        sformat("the metrics of GPU {}: {}.", target.ordinal, error.what())));
   }
 }
 
-void Sampler::collect_counters(Target& target, bool last) {
+void Sampler::collect_pm_samples(Target& target, bool last) {
   try {
-    const auto take = [&](std::size_t wish, MonotonicTime time, double value) {
-      add(target.tracks[wish], time, value);
+    const auto take = [&](std::size_t index, MonotonicTime time, double value) {
+      add(target.tracks[index], time, value);
     };
-    if (!target.counters->collect(take, last))
-      throw Error("its samples came faster than they could be read");
+    if (!target.pm_sampler->collect(take, last))
+      throw Error("samples arrived faster than they could be read");
   } catch (const Error& error) {
     write_(make_notice(cause::no_pm_sampling,
                        sformat("the later metrics of GPU {}: {}.", target.ordinal, error.what())));
-    target.counters.reset();
+    target.pm_sampler.reset();
     choose_sources(target);
   }
 }
@@ -170,10 +171,11 @@ void Sampler::scrape() {
   next_scrape_ = monotonic_now() + scrape_period;
 }
 
-// What needs no counters, DCGM only repeats from NVML, and later.
-std::string_view Sampler::best_source(const Target& target, std::size_t gauge) const {
-  const Gauge& wanted = gauges.at(gauge);
-  if (target.counters && target.counters->grants(gauge)) return metric_source::pm;
+// DCGM is preferred to NVML only for its profiling fields. It copies the others from NVML, with a
+// delay.
+std::string_view Sampler::best_source(const Target& target, std::size_t metric) const {
+  const SampledMetric& wanted = sampled_metrics.at(metric);
+  if (target.pm_sampler && target.pm_sampler->grants(metric)) return metric_source::pm;
   if (!wanted.gpm.name.empty() && target.gpu && node_ && node_->has_activity(*target.gpu))
     return metric_source::gpm;
   const bool in_nvml = read(target, wanted, metric_source::nvml).has_value();
@@ -185,41 +187,43 @@ std::string_view Sampler::best_source(const Target& target, std::size_t gauge) c
 }
 
 void Sampler::choose_sources(Target& target) {
-  for (std::size_t at = 0; at < gauges.size(); ++at) {
+  for (std::size_t at = 0; at < sampled_metrics.size(); ++at) {
     Track& track = target.tracks[at];
     const std::string_view source = best_source(target, at);
     if (source == track.source) continue;
     close(track);
-    track = {track.gauge, source, {++last_id_}};
+    track = {track.metric, source, {++last_id_}};
     Series series{track.series,
                   {},
                   target.ordinal,
-                  string(track.gauge->name),
-                  string(track.gauge->unit),
+                  string(track.metric->name),
+                  string(track.metric->unit),
                   target.uuid,
                   std::string(source)};
-    if (source == metric_source::pm) series.resolution = sampling_.period.count();
+    if (source == metric_source::pm) series.resolution = options_.period.count();
     if (source == metric_source::gpm) series.resolution = NvmlNode::activity_period.count();
-    if (source == metric_source::nvml) series.resolution = track.gauge->nvml_resolution.count();
+    if (source == metric_source::nvml) series.resolution = track.metric->nvml_resolution.count();
     write_(series);
   }
 }
 
-std::optional<double> Sampler::read(const Target& target, const Gauge& gauge,
+std::optional<double> Sampler::read(const Target& target, const SampledMetric& metric,
                                     std::string_view source) const {
   if (source == metric_source::dcgm) {
-    const auto metric = scraped_.find(gauge.dcgm.name);
+    const auto family = scraped_.find(metric.dcgm.name);
     const bool is_instance = target.gpu && target.gpu->instance;
     const std::string key = is_instance
                                 ? sformat("{}/{}", target.gpu->uuid, target.gpu->instance->id)
                                 : "GPU-" + target.uuid;
-    if (metric == scraped_.end() || !metric->second.contains(key)) return std::nullopt;
-    return metric->second.at(key) * gauge.dcgm.scale;
+    if (family == scraped_.end() || !family->second.contains(key)) return std::nullopt;
+    return family->second.at(key) * metric.dcgm.scale;
   }
-  const Gauge::Tap& tap = source == metric_source::gpm ? gauge.gpm : gauge.nvml;
-  if (tap.name.empty() || !target.gpu || !node_) return std::nullopt;
-  for (const std::string_view field : split(tap.name, ' ')) {
-    if (const auto number = number_of(node_->read(*target.gpu, field))) return *number * tap.scale;
+  const SampledMetric::SourceField& source_field =
+      source == metric_source::gpm ? metric.gpm : metric.nvml;
+  if (source_field.name.empty() || !target.gpu || !node_) return std::nullopt;
+  for (const std::string_view field : split(source_field.name, ' ')) {
+    if (const auto number = number_of(node_->read(*target.gpu, field)))
+      return *number * source_field.scale;
   }
   return std::nullopt;
 }
@@ -227,7 +231,7 @@ std::optional<double> Sampler::read(const Target& target, const Gauge& gauge,
 void Sampler::poll(bool last) {
   scrape();
   for (Target& target : targets_) {
-    if (target.counters) collect_counters(target, last);
+    if (target.pm_sampler) collect_pm_samples(target, last);
     const MonotonicTime now = monotonic_now();
     const MonotonicTime since = target.activity_since;
     if (target.gpu && node_ && node_->measure_activity(*target.gpu)) target.activity_since = now;
@@ -235,8 +239,8 @@ void Sampler::poll(bool last) {
       const bool polled = track.source == metric_source::gpm ||
                           track.source == metric_source::dcgm ||
                           track.source == metric_source::nvml;
-      if (const auto value = polled ? read(target, *track.gauge, track.source) : std::nullopt) {
-        // GPM's is a mean over the time since its last.
+      if (const auto value = polled ? read(target, *track.metric, track.source) : std::nullopt) {
+        // A GPM value is the mean since the previous GPM sample, so it takes that sample's time.
         add(track, track.source == metric_source::gpm ? since - gpm_lag : now, *value);
         if (last && track.source == metric_source::gpm) add(track, now, *value);
       }
@@ -246,9 +250,9 @@ void Sampler::poll(bool last) {
 }
 
 void Sampler::add(Track& track, MonotonicTime time, double value) {
-  const Sample sample{to_instant(time, sampling_.origin), track.series,
-                      rounded(value, track.gauge->unit)};
-  // Once a second even so, which is all that a killed run can lose.
+  const Sample sample{to_instant(time, options_.origin), track.series,
+                      rounded(value, track.metric->unit)};
+  // An unchanged value is written only once a second, so a killed run loses at most a second.
   track.latest_written =
       !track.latest || track.latest->value != sample.value ||
       sample.time.time_since_epoch() / 1s != track.latest->time.time_since_epoch() / 1s;
@@ -256,7 +260,7 @@ void Sampler::add(Track& track, MonotonicTime time, double value) {
   if (track.latest_written) write_(sample);
 }
 
-// Its last sample says where a series ends.
+// Writes the last sample even if it is unchanged, because it marks the end of the series.
 void Sampler::close(Track& track) {
   if (track.latest && !std::exchange(track.latest_written, true)) write_(*track.latest);
 }

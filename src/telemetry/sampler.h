@@ -1,4 +1,5 @@
-// Samples the GPUs that CUDA sees, taking each figure from the best source that works.
+// Samples the GPUs that CUDA sees, taking each GPU metric from the best source that works: PM
+// sampling, GPM, a dcgm-exporter, plain NVML, or the trace.
 #pragma once
 
 #include <functional>
@@ -10,32 +11,33 @@
 
 namespace warpmeter::telemetry {
 
-struct Sampling {
-  MonotonicTime origin{};  // of the times that are written
-  Duration period = std::chrono::microseconds(100);
-  bool may_take_counters = true;
-  Path cupti;        // empty to search
-  std::string dcgm;  // the address of a dcgm-exporter, or nothing
+struct SamplerOptions {
+  MonotonicTime origin{};  // the start of the run, from which sample times count
+  Duration period = std::chrono::microseconds(100);  // for PM sampling
+  bool use_pm_sampling = true;
+  Path cupti;        // if empty, CUPTI is searched for
+  std::string dcgm;  // the address of a dcgm-exporter, or empty
   std::optional<std::uint32_t> only_gpu;
 };
 
-struct Gauge;
+struct SampledMetric;
 
-// Nothing that goes wrong with a source throws: it becomes a Notice, and the next source is used.
+// A source that fails does not throw. The failure becomes a Notice, and the next source is used.
 class Sampler {
  public:
   using Write = std::function<void(const capture::Record&)>;
 
-  Sampler(Sampling sampling, Write write);
+  Sampler(SamplerOptions options, Write write);
 
-  // Call it every `Node::activity_period`, and once more with `last`.
+  // Call this every `NvmlNode::activity_period`, and a final time with `last` set.
   void poll(bool last);
 
   [[nodiscard]] bool holds_counters() const;
 
  private:
+  // The time series of one metric on one GPU.
   struct Track {
-    const Gauge* gauge = nullptr;
+    const SampledMetric* metric = nullptr;
     std::string_view source;
     Id<Series> series;
     std::optional<Sample> latest;
@@ -45,28 +47,28 @@ class Sampler {
   struct Target {
     std::uint32_t ordinal = 0;
     std::string uuid;
-    std::optional<Gpu> gpu;  // to NVML
-    std::unique_ptr<nvidia::PmSampler> counters;
+    std::optional<Gpu> gpu;  // the same GPU in NVML, if it was found
+    std::unique_ptr<nvidia::PmSampler> pm_sampler;
     MonotonicTime activity_since{};
     std::vector<Track> tracks;
   };
 
-  void start_counters(Target& target, const nvidia::Cupti& cupti);
-  void collect_counters(Target& target, bool last);
+  void start_pm_sampling(Target& target, const nvidia::Cupti& cupti);
+  void collect_pm_samples(Target& target, bool last);
   void scrape();
   void choose_sources(Target& target);
-  [[nodiscard]] std::string_view best_source(const Target& target, std::size_t gauge) const;
-  [[nodiscard]] std::optional<double> read(const Target& target, const Gauge& gauge,
+  [[nodiscard]] std::string_view best_source(const Target& target, std::size_t metric) const;
+  [[nodiscard]] std::optional<double> read(const Target& target, const SampledMetric& metric,
                                            std::string_view source) const;
   void add(Track& track, MonotonicTime time, double value);
   void close(Track& track);
   StringId string(std::string_view text);
 
-  const Sampling sampling_;
+  const SamplerOptions options_;
   const Write write_;
   std::optional<NvmlNode> node_;
   std::optional<Scraper> scraper_;
-  Scraper::Figures scraped_;
+  Scraper::Values scraped_;
   MonotonicTime next_scrape_{};
   bool scrape_failed_ = false;
   std::vector<Target> targets_;

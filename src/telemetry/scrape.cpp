@@ -13,27 +13,27 @@
 namespace warpmeter::telemetry {
 namespace {
 
-constexpr int usual_port = 9400;
-constexpr timeval scrape_patience{.tv_sec = 2};
-constexpr int largest_page = 16'000'000;
+constexpr int default_port = 9400;
+constexpr timeval scrape_timeout{.tv_sec = 2};
+constexpr int max_response_size = 16'000'000;
 
-struct Answer {
+struct Response {
   event_base* loop = nullptr;
   int status = 0;
   std::string page;
 };
 
-void take_answer(evhttp_request* request, void* into) {
-  auto& answer = *static_cast<Answer*>(into);
-  event_base_loopbreak(answer.loop);
+void on_response(evhttp_request* request, void* into) {
+  auto& response = *static_cast<Response*>(into);
+  event_base_loopbreak(response.loop);
   if (request == nullptr) return;
-  answer.status = evhttp_request_get_response_code(request);
+  response.status = evhttp_request_get_response_code(request);
   evbuffer* body = evhttp_request_get_input_buffer(request);
-  answer.page.resize(evbuffer_get_length(body));
-  evbuffer_remove(body, answer.page.data(), answer.page.size());
+  response.page.resize(evbuffer_get_length(body));
+  evbuffer_remove(body, response.page.data(), response.page.size());
 }
 
-std::string label_in(std::string_view labels, std::string_view name) {
+std::string label_value(std::string_view labels, std::string_view name) {
   for (const char before : {'{', ','}) {
     const std::size_t at = labels.find(sformat("{}{}=\"", before, name));
     if (at == std::string_view::npos) continue;
@@ -55,47 +55,47 @@ Scraper::Scraper(const std::string& address) {
   }
   host_ = trim(evhttp_uri_get_host(uri.get()), "[]");
   if (host_.empty()) host_ = "localhost";
-  port_ = evhttp_uri_get_port(uri.get()) < 0 ? usual_port : evhttp_uri_get_port(uri.get());
+  port_ = evhttp_uri_get_port(uri.get()) < 0 ? default_port : evhttp_uri_get_port(uri.get());
   path_ = evhttp_uri_get_path(uri.get());
   if (path_.size() <= 1) path_ = "/metrics";
 }
 
-Scraper::Figures Scraper::scrape() const {
+Scraper::Values Scraper::scrape() const {
   const std::unique_ptr<event_base, decltype(&event_base_free)> loop(event_base_new(),
                                                                      event_base_free);
   const std::unique_ptr<evhttp_connection, decltype(&evhttp_connection_free)> connection(
       evhttp_connection_base_new(loop.get(), nullptr, host_.c_str(),
                                  static_cast<std::uint16_t>(port_)),
       evhttp_connection_free);
-  evhttp_connection_set_max_body_size(connection.get(), largest_page);
-  evhttp_connection_set_max_headers_size(connection.get(), largest_page);
-  Answer answer{loop.get()};
-  evhttp_request* request = evhttp_request_new(take_answer, &answer);
+  evhttp_connection_set_max_body_size(connection.get(), max_response_size);
+  evhttp_connection_set_max_headers_size(connection.get(), max_response_size);
+  Response response{loop.get()};
+  evhttp_request* request = evhttp_request_new(on_response, &response);
   evhttp_add_header(evhttp_request_get_output_headers(request), "Host", host_.c_str());
   if (evhttp_make_request(connection.get(), request, EVHTTP_REQ_GET, path_.c_str()) == 0) {
-    event_base_loopexit(loop.get(), &scrape_patience);
+    event_base_loopexit(loop.get(), &scrape_timeout);
     event_base_dispatch(loop.get());
   }
-  if (answer.status == HTTP_OK) return parse(answer.page);
-  throw Error(
-      "{}:{} {}", host_, port_,
-      answer.status == 0 ? "did not answer" : sformat("answered with status {}", answer.status));
+  if (response.status == HTTP_OK) return parse(response.page);
+  throw Error("{}:{} {}", host_, port_,
+              response.status == 0 ? "did not respond"
+                                   : sformat("responded with status {}", response.status));
 }
 
-Scraper::Figures Scraper::parse(std::string_view page) {
-  Figures figures;
+Scraper::Values Scraper::parse(std::string_view page) {
+  Values values;
   for (const std::string_view line : split(page, '\n')) {
     const std::size_t open = line.find('{');
     const std::size_t close = line.rfind('}');
     if (!line.starts_with("DCGM_") || close == std::string_view::npos || open > close) continue;
     const std::string_view rest = trim(line.substr(close + 1), " \r");
     const auto value = parse_real(rest.substr(0, rest.find(' ')));
-    const std::string instance = label_in(line, "GPU_I_ID");
+    const std::string instance = label_value(line, "GPU_I_ID");
     if (value)
-      figures[std::string(line.substr(0, open))]
-             [label_in(line, "UUID") + (instance.empty() ? "" : "/" + instance)] = *value;
+      values[std::string(line.substr(0, open))]
+            [label_value(line, "UUID") + (instance.empty() ? "" : "/" + instance)] = *value;
   }
-  return figures;
+  return values;
 }
 
 }  // namespace warpmeter::telemetry

@@ -1,4 +1,4 @@
-// Reads a dcgm-exporter that is running already.
+// Scrapes the metrics page of a dcgm-exporter that is already running.
 #pragma once
 
 #include <map>
@@ -8,14 +8,16 @@ namespace warpmeter::telemetry {
 
 class Scraper {
  public:
-  // "host:port", or an http URL. Throws UsageError for anything else.
+  // Takes "host:port" or an http URL. Throws UsageError for anything else.
   explicit Scraper(const std::string& address);
 
-  // By metric, and then by UUID; under MIG, by "UUID/GPU_I_ID". Throws Error if there is no answer.
-  using Figures = std::map<std::string, std::map<std::string, double>, std::less<>>;
-  [[nodiscard]] Figures scrape() const;
+  // Values by metric name, and then by GPU UUID, or by "UUID/GPU_I_ID" under MIG.
+  using Values = std::map<std::string, std::map<std::string, double>, std::less<>>;
 
-  static Figures parse(std::string_view page);
+  // Throws Error unless the exporter responds in time with status 200.
+  [[nodiscard]] Values scrape() const;
+
+  static Values parse(std::string_view page);
 
  private:
   std::string host_;

@@ -1,9 +1,9 @@
 # shellcheck shell=bash
-# What the tests of monitoring have in common. Whatever they start ends with their shell.
+# Helpers for the monitoring tests. Background processes are killed when the test's shell exits.
 trap 'kill $(jobs -p) 2>/dev/null; tmux -S tmux kill-server 2>/dev/null' EXIT
 unset http_proxy HTTP_PROXY all_proxy ALL_PROXY
 
-# Until a command succeeds.
+# Retries a command until it succeeds, or exits after about 30 seconds.
 eventually() {
   for _ in {1..600}; do
     "$@" >/dev/null 2>&1 && return

@@ -1,4 +1,4 @@
-// run --gpu-metrics, serve, top and smi, over the stand-in NVML.
+// run --gpu-metrics, serve, top and smi, on the fake NVML.
 
 #include "base/format.h"
 #include "base/text.h"
@@ -24,7 +24,7 @@ class Monitoring : public WithFakes {
     return outcome.out;
   }
 
-  std::string gauges() {
+  std::string gpu_metrics() {
     return stats("gpu_metrics", {"GPU", "Metric", "Avg", "Source", "Resolution (ns)", "Range"});
   }
 
@@ -39,7 +39,7 @@ using Smi = Monitoring;
 TEST_F(Sampling, EachMetricComesFromItsBestSource) {
   SKIP_WITHOUT_COUNTERS();
   record(steps, "--gpu-metrics");
-  const std::string table = gauges();
+  const std::string table = gpu_metrics();
   for (const char* row :
        {"0|SM Active|81.0|pm-sampling|100000|\n", "1|DRAM Bandwidth|42.0|pm-sampling|100000|\n",
         "0|SM Active|81.0|pm-sampling|100000|:step", "0|Tensor Active|15.0|gpm|100000000|\n",
@@ -48,32 +48,32 @@ TEST_F(Sampling, EachMetricComesFromItsBestSource) {
   EXPECT_EQ(causes(), "");
 }
 
-TEST_F(Sampling, WithTheCountersTakenItFallsToGpmAndSaysWhy) {
+TEST_F(Sampling, FallsBackToGpmWhenTheCountersAreBusyAndSaysWhy) {
   SKIP_WITHOUT_COUNTERS();
   variables["FAKE_COUNTERS"] = "26";
   EXPECT_THAT(record(steps, "--gpu-metrics").err, HasSubstr("counters-held"));
-  EXPECT_THAT(gauges(), HasSubstr("0|SM Active|12.0|gpm|"));
+  EXPECT_THAT(gpu_metrics(), HasSubstr("0|SM Active|12.0|gpm|"));
   EXPECT_EQ(query("SELECT min(value) FROM samples WHERE series IN (SELECT id FROM series WHERE "
                   "source = 'gpm')"),
             "11.0");
 }
 
-TEST_F(Sampling, WithoutGpmARunningExporterIsAsked) {
+TEST_F(Sampling, WithoutGpmARunningExporterIsScraped) {
   variables["FAKE_COUNTERS"] = "26";
   output_of_script(
       "serve; mkdir old; touch old/no-gpm; "
       "FAKE_NVML=old warpmeter run --gpu-metrics --dcgm $address actor " +
       steps);
-  const std::string table = gauges();
+  const std::string table = gpu_metrics();
   EXPECT_THAT(table, HasSubstr("1|SM Active|12.0|dcgm|"));
   EXPECT_THAT(table, HasSubstr("1|Temperature|41.0|nvml|"));
 }
 
-TEST_F(Sampling, OnWslTheTraceGivesWhatItCan) {
+TEST_F(Sampling, OnWslSomeMetricsAreDerivedFromTheTrace) {
   variables["FAKE_COUNTERS"] = "35";
   turn_on("wsl");
   record("spin=100 upload=1000000 sync", "--gpu-metrics");
-  const std::string table = gauges();
+  const std::string table = gpu_metrics();
   EXPECT_THAT(table, ContainsRegex("0.GPU Busy.[1-9][0-9.]+.trace"));
   EXPECT_THAT(table, ContainsRegex("0.PCIe RX.[1-9][0-9.]+.trace"));
   EXPECT_THAT(table, HasSubstr("0|SM Active||missing"));
@@ -100,12 +100,12 @@ TEST_F(Serve, GivesDcgmsNamesUnitsAndLabels) {
     EXPECT_THAT(text, ContainsRegex(sample));
   EXPECT_THAT(text, testing::EndsWith("OK\n"));
   EXPECT_THAT(text, Not(HasSubstr("ENC_UTIL")));
-  EXPECT_EQ(shell("grep -c 'GPU 0 does not give DCGM_FI_DEV_ENC_UTIL' log").out, "1\n");
+  EXPECT_EQ(shell("grep -c 'GPU 0 does not report DCGM_FI_DEV_ENC_UTIL' log").out, "1\n");
 }
 
 TEST_F(Serve, PrometheusScrapesAndQueriesIt) {
   if (shell("command -v prometheus promtool").status != 0) GTEST_SKIP() << "No Prometheus.";
-  // Its only remarks are on dcgm-exporter's own spellings.
+  // promtool complains only about names that come from dcgm-exporter.
   EXPECT_EQ(output_of_script("serve; page metrics | promtool check metrics 2>&1 | "
                              "grep -cvE 'camelCase|\"_total\" suffix'; true"),
             "0\n");
@@ -141,11 +141,11 @@ TEST_F(Serve, StaleValuesAreNeverServed) {
     touch hang; eventually status_is metrics 503; rm hang; eventually status_is health 200
     touch lost; eventually status_is health 503; page health
     other_alone() { ! shows 'gpu="1"'; }; eventually other_alone; page metrics)");
-  EXPECT_THAT(text, HasSubstr("GPU-a1000000-0000-0000-0000-000000000000 no longer answers"));
+  EXPECT_THAT(text, HasSubstr("GPU-a1000000-0000-0000-0000-000000000000 no longer responds"));
   EXPECT_THAT(text, HasSubstr(R"(DCGM_FI_DEV_GPU_TEMP{gpu="0")"));
 }
 
-TEST_F(Serve, SlowAndOversizedClientsHoldUpNoOne) {
+TEST_F(Serve, SlowAndOversizedRequestsDoNotBlockOtherClients) {
   const std::string counts = output_of_script(R"sh(serve
     for _ in {1..100}; do
       exec {slow}<>/dev/tcp/${address/:/\/}; printf 'GET /metr' >&$slow
@@ -198,7 +198,9 @@ TEST_F(Top, DrawsResizesAndQuitsInTmux) {
 }
 
 TEST_F(Smi, AnswersInNvidiaSmisFormats) {
-  const auto smi = [&](const std::string& words) { return shell("warpmeter smi " + words).out; };
+  const auto smi = [&](const std::string& arguments) {
+    return shell("warpmeter smi " + arguments).out;
+  };
   EXPECT_EQ(smi("--query-gpu=index,gpu_name,power.draw,memory.used,fan.speed --format=csv -i 1"),
             "index, name, power.draw [W], memory.used [MiB], fan.speed [%]\n"
             "1, Stand-in GPU, 123.46 W, 1024 MiB, [N/A]\n");
