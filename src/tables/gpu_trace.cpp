@@ -39,7 +39,7 @@ Attributes attributes_of(const Copy& copy) {
 }
 
 struct Operation {
-  Instant start{};
+  Instant start;
   Duration duration{};
   StreamId stream;
   std::uint32_t correlation = 0;

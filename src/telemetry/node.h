@@ -80,7 +80,7 @@ class NvmlNode {
   using Sample = std::shared_ptr<std::remove_pointer_t<nvmlGpmSample_t>>;
   struct Activity {
     Sample start;
-    MonotonicTime started{};
+    MonotonicTime started;
     std::map<unsigned, double> values;
   };
 

@@ -12,7 +12,7 @@
 namespace warpmeter::telemetry {
 
 struct SamplerOptions {
-  MonotonicTime origin{};  // the start of the run, from which sample times count
+  MonotonicTime origin;  // the start of the run, from which sample times count
   Duration period = std::chrono::microseconds(100);  // for PM sampling
   bool use_pm_sampling = true;
   Path cupti;        // if empty, CUPTI is searched for
@@ -49,7 +49,7 @@ class Sampler {
     std::string uuid;
     std::optional<Gpu> gpu;  // the same GPU in NVML, if it was found
     std::unique_ptr<nvidia::PmSampler> pm_sampler;
-    MonotonicTime activity_since{};
+    MonotonicTime activity_since;
     std::vector<Track> tracks;
   };
 
@@ -69,7 +69,7 @@ class Sampler {
   std::optional<NvmlNode> node_;
   std::optional<Scraper> scraper_;
   Scraper::Values scraped_;
-  MonotonicTime next_scrape_{};
+  MonotonicTime next_scrape_;
   bool scrape_failed_ = false;
   std::vector<Target> targets_;
   std::uint32_t last_id_ = 0;

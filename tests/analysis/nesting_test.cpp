@@ -13,8 +13,8 @@ namespace {
 
 struct RandomRange {
   ThreadId thread;
-  Instant start{};
-  Instant end{};
+  Instant start;
+  Instant end;
 };
 
 // Returns ranges on two threads, by start time and then longest first.

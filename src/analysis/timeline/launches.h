@@ -15,7 +15,7 @@ struct Launch {
   ThreadId owner;  // the thread whose NVTX ranges apply; see Ranges::follow_autograd
   StringId call;
   std::uint32_t range = 0;  // see Ranges::assign_innermost_ranges
-  Instant called{};
+  Instant called;
   // These cover only the work that has a duration. If none has, gpu_start is after gpu_end.
   Instant gpu_start = Instant::max();
   Instant gpu_end = Instant::min();

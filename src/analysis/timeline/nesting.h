@@ -42,7 +42,7 @@ class RangeStacks {
 
  private:
   struct OpenRange {
-    Instant end{};
+    Instant end;
     Key key = 0;
   };
 

@@ -61,8 +61,8 @@ class Ranges {
 
  private:
   struct Span {
-    Instant start{};
-    Instant end{};
+    Instant start;
+    Instant end;
     ThreadId thread;         // unset if another thread closed the range
     std::uint32_t name = 0;  // an index into `names_`
   };

@@ -41,8 +41,8 @@ struct Label {
 };
 
 struct Slice {
-  Instant start{};
-  Instant end{};
+  Instant start;
+  Instant end;
   std::uint32_t label = 0;
   std::uint32_t correlation = 0;
   std::uint16_t lane = 0;   // a lane's slices are disjoint or, on a thread, nested
