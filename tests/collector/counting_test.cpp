@@ -1,4 +1,5 @@
-// --metrics against the stand-ins, which load real cubins but count only a kernel's first block.
+// Tests --metrics against the fakes, which load real cubins but count only a kernel's first basic
+// block.
 
 #include "support/counting.h"
 
@@ -18,7 +19,7 @@ TEST_F(Counting, TheFirstLaunchOfEachKernelAndShapeIsCounted) {
   EXPECT_THAT(run.err, HasSubstr("triad <<<3, 100>>>  launch 2\n    300  inst_fp_32\n"));
 }
 
-TEST_F(Counting, AProbedLaunchHasNoDurationAndOurOwnWorkIsNotShown) {
+TEST_F(Counting, AnInstrumentedLaunchHasNoDurationAndWarpmetersWorkIsHidden) {
   count("--metrics basic", "$A $A");
   EXPECT_EQ(stats("gpu_work_trace", {"Duration (ns)", "Timing", "Name"}),
             "|probed|triad(Arrays)\n100|exact|triad(Arrays)");
@@ -37,13 +38,13 @@ TEST_F(Counting, ADiffOfCountsHasNoNoise) {
   EXPECT_EQ(shell("warpmeter diff report[12].wmrep --by metric --fail-above 0").status, 1);
 }
 
-TEST_F(Counting, NameSkipAndCountChooseLaunches) {
+TEST_F(Counting, NameSkipAndCountSelectLaunches) {
   count("--metrics basic -k '^tri' -s 1 -c 2", "$A $B blocks=2 $A $A $A");
   EXPECT_EQ(chosen(), "triad|2|\ntriad|2|");
   EXPECT_THAT(count("--metrics basic -k nothing", "$A").err, HasSubstr("no-launch-chosen"));
 }
 
-TEST_F(Counting, EachGpuCountsForItself) {
+TEST_F(Counting, LaunchesAreSelectedSeparatelyOnEachGpu) {
   count("--metrics basic", "$A device=1 $A $A");
   EXPECT_EQ(chosen(), "triad|1|\ntriad|1|");
 }
@@ -56,7 +57,7 @@ TEST_F(Counting, LaunchesFromManyThreadsGetTheirOwnCounts) {
             "50 100,counted 50 200,counted 50 300,counted 50 400,counted\n");
 }
 
-TEST_F(Counting, AHandleThatIsUsedAgainIsAnotherKernel) {
+TEST_F(Counting, AReusedHandleIsANewKernel) {
   count("--metrics basic", "$A reload $B");
   EXPECT_EQ(chosen(), "triad|1|\nstencil|1|");
 }
@@ -69,13 +70,13 @@ TEST_F(Counting, VendorKernelsAreCountedOnlyOnRequest) {
   EXPECT_EQ(stats("kernel_metrics", {"Value", "Source"}), "100|counted");
 }
 
-TEST_F(Counting, ATwinThatDidNotRunIsFoundOut) {
+TEST_F(Counting, AnInstrumentedKernelThatDidNotRunIsDetected) {
   variables["FAKE_STUBBORN"] = "1";
   count("--metrics basic", "$A");
-  EXPECT_EQ(chosen(), "triad|1|its twin saw 0 of its 100 threads");
+  EXPECT_EQ(chosen(), "triad|1|the probes counted 0 of its 100 threads");
 }
 
-TEST_F(Counting, AFailedSelfTestTurnsItOffAndIsRemembered) {
+TEST_F(Counting, AFailedSelfTestDisablesCountingAndIsCached) {
   shell("rm -r cache");
   const Outcome run = count("--metrics basic", "$A");
   EXPECT_THAT(run.err,
@@ -84,7 +85,7 @@ TEST_F(Counting, AFailedSelfTestTurnsItOffAndIsRemembered) {
   EXPECT_THAT(shell("warpmeter metrics").out, HasSubstr("inst_fp_32  inst; missing; in basic"));
 }
 
-TEST_F(Counting, AnOlderGpuGetsAReasonAndItsTimeline) {
+TEST_F(Counting, AnUnsupportedGpuGetsAReasonAndATimeline) {
   variables["FAKE_SM"] = "61";
   count("--metrics basic", "$A");
   EXPECT_THAT(chosen(), HasSubstr("and this is sm_61"));
@@ -98,7 +99,7 @@ TEST_F(Counting, ACuptiThatWouldCrashTheProgramOnlyTraces) {
   EXPECT_EQ(query("SELECT count(duration) FROM kernels"), "1");
 }
 
-TEST_F(Counting, AnyMetricCanBeHadAfterwardsUnderAnyOfItsNames) {
+TEST_F(Counting, AnyMetricCanBeComputedAfterwardsUnderAnyOfItsNames) {
   count("--metrics inst_fp_64", "$A");
   EXPECT_THAT(
       shell("warpmeter stats report1.wmrep --format csv --metrics "
@@ -108,7 +109,7 @@ TEST_F(Counting, AnyMetricCanBeHadAfterwardsUnderAnyOfItsNames) {
                      HasSubstr(",flop_count_sp,flop,200,"), HasSubstr(",opcode_mix[LDG],inst,8,")));
 }
 
-TEST_F(Counting, ALaunchThatRanOnceIsTimedByRunningItAgain) {
+TEST_F(Counting, ASingleLaunchIsTimedByReplay) {
   count("--metrics duration,flops_per_second,theoretical_occupancy", "$A");
   EXPECT_EQ(stats("kernel_metrics", {"Value", "Source"}),
             "100|derived\n2000000000|derived\n100|derived");
@@ -119,7 +120,7 @@ TEST_F(Counting, ALaunchThatRanOnceIsTimedByRunningItAgain) {
             "1");
 }
 
-TEST_F(Counting, EachLineHasItsCountsAndItsText) {
+TEST_F(Counting, EachSourceLineHasItsCountsAndText) {
   const std::string line = "x.out[thread_index()] = x.a[thread_index()] + 3 * x.b[thread_index()];";
   count("--metrics inst_fp_32,inst_executed", "$A");
   EXPECT_THAT(stats("source", {"Line", "Metric", "Value", "Text"}),
@@ -139,7 +140,7 @@ TEST_F(Counting, WithoutLineInfoThereAreOffsetsAndTheFlagToAdd) {
   EXPECT_THAT(shell("warpmeter stats report1.wmrep -r source").out, HasSubstr("-lineinfo"));
 }
 
-TEST_F(Counting, HardwareGivesWhatProbesCannot) {
+TEST_F(Counting, HardwareCountersGiveMetricsThatProbesCannot) {
   SKIP_WITHOUT_COUNTERS();
   count("--metrics ipc,sm__cycles_active,inst_executed", "$A");
   EXPECT_EQ(stats("kernel_metrics", {"Launch", "Metric", "Value", "Source"}),
@@ -150,7 +151,7 @@ TEST_F(Counting, HardwareGivesWhatProbesCannot) {
   EXPECT_EQ(causes(), "");
 }
 
-TEST_F(Counting, TheRooflineSaysWhereItsBytesWereTaken) {
+TEST_F(Counting, TheRooflineSaysAtWhichLevelBytesWereMeasured) {
   SKIP_WITHOUT_COUNTERS();
   count("--metrics roofline", "$A");
   EXPECT_EQ(stats("kernel_roofline", {"Timed By", "GB/s", "Of DRAM Peak (%)", "Bytes At"}),
@@ -159,7 +160,7 @@ TEST_F(Counting, TheRooflineSaysWhereItsBytesWereTaken) {
   EXPECT_THAT(stats("kernel_metrics", {"Metric", "Unit"}), HasSubstr("bytes_per_second|L1 byte/s"));
 }
 
-TEST_F(Counting, WithoutTheCountersItSaysWhyInALineAndCountsInstead) {
+TEST_F(Counting, WithoutHardwareCountersTheReasonIsPrintedAndProbesAreUsed) {
   SKIP_WITHOUT_COUNTERS();
   for (const auto& [code, reason] : {std::pair{"26", "another process holds"},
                                      {"35", "for administrators only"},
@@ -171,14 +172,14 @@ TEST_F(Counting, WithoutTheCountersItSaysWhyInALineAndCountsInstead) {
     EXPECT_THAT(stats("kernel_metrics", {"Metric", "Value", "Source"}),
                 testing::AllOf(HasSubstr("ipc||missing"), HasSubstr("inst_fp_32|100|counted"),
                                HasSubstr("duration|100|derived")));
-    const Outcome insisting = shell("warpmeter run --counters hardware touch started");
-    EXPECT_EQ(insisting.status, 1);
-    EXPECT_THAT(insisting.err, HasSubstr(reason));
+    const Outcome hardware_only = shell("warpmeter run --counters hardware touch started");
+    EXPECT_EQ(hardware_only.status, 1);
+    EXPECT_THAT(hardware_only.err, HasSubstr(reason));
     EXPECT_FALSE(listing().contains("started"));
   }
 }
 
-TEST_F(Counting, HeldCountersAreAskedForAgainButNotAtEveryLaunch) {
+TEST_F(Counting, BusyHardwareCountersAreRetriedButNotAtEveryLaunch) {
   SKIP_WITHOUT_COUNTERS();
   const std::string measured = "SELECT count(duration) FROM measured_launches";
   variables["FAKE_HELD"] = "100";
@@ -196,7 +197,8 @@ TEST_F(Counting, AKernelThatMayWaitForAPeerIsNeverReplayed) {
       "_Z13spin_for_flagPVf");
   EXPECT_EQ(run.status, 1) << "nothing was measured";
   EXPECT_EQ(query("SELECT problem FROM measured_launches"),
-            "it waits for its peers\nit can poll memory, so it may be waiting for other work");
+            "it communicates with other GPUs, and waits for them\n"
+            "it can poll memory, so it may be waiting for other work");
 }
 
 using CountingOptions = WithFakes;
@@ -220,7 +222,7 @@ TEST_F(CountingOptions, MistakesAreFoundBeforeTheProgramStarts) {
   EXPECT_THAT(listing(), testing::IsEmpty());
 }
 
-TEST_F(CountingOptions, SoIsAMistakeInACountersName) {
+TEST_F(CountingOptions, AMisspeltHardwareMetricIsFoundBeforeTheProgramStarts) {
   SKIP_WITHOUT_COUNTERS();
   const Outcome run = shell("warpmeter run --metrics sm__cycles_activ.sum touch started");
   EXPECT_EQ(run.status, 2);
@@ -228,7 +230,7 @@ TEST_F(CountingOptions, SoIsAMistakeInACountersName) {
   EXPECT_THAT(listing(), testing::IsEmpty());
 }
 
-TEST_F(CountingOptions, TheListOfMetricsSaysWhatCanBeHadHere) {
+TEST_F(CountingOptions, TheListOfMetricsSaysWhichAreAvailableHere) {
   variables["XDG_CACHE_HOME"] = at("cache");
   const std::string row = "warpmeter metrics --format csv | grep ^inst_fp_64,";
   EXPECT_THAT(shell(row).out,

@@ -7,7 +7,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-TEST(OwnActivity, IsForgottenOnceItsRecordsHaveAllBeenDelivered) {
+TEST(OwnActivity, AnEntryIsForgottenOnceAllItsRecordsHaveBeenDelivered) {
   const MonotonicTime before = monotonic_now();
   instrument::OwnActivityFilter filter(before);
   for (const std::uint32_t correlation : {1, 2}) {
@@ -22,7 +22,7 @@ TEST(OwnActivity, IsForgottenOnceItsRecordsHaveAllBeenDelivered) {
   EXPECT_EQ(filter.size(), 3);
   filter.forget_before(monotonic_now() + 1min);
   EXPECT_FALSE(filter.is_own_work(1));
-  EXPECT_TRUE(filter.is_own_work(2)) << "its call is still under way";
+  EXPECT_TRUE(filter.is_own_work(2)) << "its call is still in flight";
   EXPECT_EQ(filter.size(), 1);
 }
 

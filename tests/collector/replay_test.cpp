@@ -1,6 +1,5 @@
-// Counting must not harm the program: running a launch again, waiting for the GPU, and taking
-// memory. The stand-ins fail any test in which a GPU is waited for while a kernel waits for the
-// program.
+// Tests that replaying a launch, waiting for the GPU and allocating GPU memory do not harm the
+// program. The fakes fail any test that waits for a GPU while a kernel is waiting for the program.
 
 #include "support/counting.h"
 
@@ -27,41 +26,42 @@ class Replay : public Counting {
   std::string values() { return stats("kernel_metrics", {"Value", "Source"}); }
 };
 
-constexpr const char* ran_once = "first 1, last 1, 0 of the host's lost\n";
+constexpr const char* ran_once = "first 1, last 1, 0 host writes lost\n";
 
-TEST_F(Replay, OnlyTheBytesThatTheKernelWroteArePutBack) {
+TEST_F(Replay, OnlyTheBytesThatTheKernelWroteAreRestored) {
   EXPECT_EQ(count("--metrics duration -c all", "stores=1 $A $A $A sums").out,
-            "first 3, last 3, 0 of the host's lost\n");
+            "first 3, last 3, 0 host writes lost\n");
   EXPECT_EQ(stats("kernel_roofline", {"Timed By"}), "rerun\nrerun\nrerun");
   EXPECT_EQ(query("SELECT (SELECT count(*) FROM kernels), (SELECT count(*) FROM copies), "
                   "(SELECT count(*) FROM memsets)"),
             "3|0|0");
 }
 
-TEST_F(Replay, AWriteToAnUnsavedNeighbourLeavesTheLaunchAsItRan) {
+TEST_F(Replay, AWriteToAnUnsavedAllocationPreventsReplay) {
   EXPECT_EQ(count("--metrics duration", "stores=2 $A sums").out, ran_once);
   EXPECT_EQ(durations(), "|missing");
   EXPECT_EQ(rerun_problems(), "it writes outside the GPU memory that its arguments point to");
 }
 
-TEST_F(Replay, NoneLeavesTheTimingToLaterLaunches) {
+TEST_F(Replay, WithReplayNoneOnlyLaterLaunchesGiveADuration) {
   EXPECT_EQ(count("--metrics duration --replay none", "stores=1 $A sums $B $B").out, ran_once);
   EXPECT_EQ(durations(), "|missing\n100|derived");
   EXPECT_EQ(query("SELECT count(*) FROM reruns"), "0");
 }
 
-TEST_F(Replay, AFailedTwinOrUndoStillLeavesTheLaunchsResults) {
-  for (const auto& [failing, problem] : {std::pair{"twin", "it failed"}, {"undo", "not undo it"}}) {
+TEST_F(Replay, ResultsAreCorrectIfTheInstrumentedOrRestoreKernelFails) {
+  for (const auto& [failing, problem] :
+       {std::pair{"instrumented", "it failed"}, {"restore", "restore its memory"}}) {
     variables["FAKE_FAILING"] = failing;
     EXPECT_EQ(count("-f -o report1 --metrics duration", "stores=1 $A sums").out, ran_once);
     EXPECT_THAT(query("SELECT problem, rerun_problem FROM counted_launches"), HasSubstr(problem));
   }
 }
 
-TEST_F(Replay, ALaunchThatIsUndoneAndThenRefusedFailsForTheProgramToo) {
-  variables["FAKE_FAILING"] = "rerun";
+TEST_F(Replay, AFailedReplayFailsTheProgramsLaunch) {
+  variables["FAKE_FAILING"] = "replay";
   EXPECT_EQ(count("--metrics duration", "stores=1 $A sums").out,
-            "launch failed with 701\nfirst 0, last 0, 0 of the host's lost\n");
+            "launch failed with 701\nfirst 0, last 0, 0 host writes lost\n");
 }
 
 TEST_F(Replay, NothingWaitsForAKernelThatMayWaitForTheProgram) {
@@ -71,35 +71,35 @@ TEST_F(Replay, NothingWaitsForAKernelThatMayWaitForTheProgram) {
   EXPECT_THAT(rerun_problems(), testing::StartsWith("it can poll memory"));
 }
 
-TEST_F(Replay, NorForOneThatWasNotChosenNorForAHostFunction) {
+TEST_F(Replay, NothingWaitsForAnUnselectedPollingKernelOrAHostFunction) {
   for (const std::string blocker : {"$SPIN", "host-function"}) {
     count("-f -o report1 --metrics all -k triad -c all", blocker + " $A $RAISE $A");
     EXPECT_THAT(chosen(), testing::MatchesRegex("triad.1.earlier work [^\n]*\ntriad.1."));
   }
 }
 
-TEST_F(Replay, AStreamMayBeDestroyedAsSoonAsItsWorkIsOver) {
+TEST_F(Replay, AStreamMayBeDestroyedAsSoonAsItsWorkFinishes) {
   count("--metrics basic", "stream=1 $A destroy-stream-when-done stream=2 $B");
   EXPECT_EQ(chosen(), "triad|1|\nstencil|1|");
 }
 
-TEST_F(Replay, ALaterLaunchTakesThePlaceOfOneThatMetABusyGpu) {
+TEST_F(Replay, ALaterLaunchIsSelectedIfTheGpuWasBusy) {
   count("--metrics basic -k triad", "$SPIN $A $RAISE $A");
   EXPECT_EQ(chosen(), "triad|1|");
   EXPECT_EQ(causes(), "");
 }
 
-TEST_F(Replay, OurMemoryIsGivenBackForTheProgramsAllocation) {
+TEST_F(Replay, WarpmetersMemoryIsFreedForTheProgramsAllocation) {
   EXPECT_EQ(count("--metrics all", "stores=1 note-free $A $B allocate-noted").out, "");
   EXPECT_EQ(chosen(), "triad|1|\nstencil|1|");
 }
 
-TEST_F(Replay, NoneIsTakenFromANearlyFullGpu) {
+TEST_F(Replay, NoMemoryIsAllocatedOnANearlyFullGpu) {
   EXPECT_EQ(count("--metrics all", "leave-free=64 note-free $A allocate-noted").out, "");
   EXPECT_THAT(chosen(), HasSubstr("under 256 MiB free"));
 }
 
-TEST_F(Replay, AnAllocationThatFailsForWantOfItIsExplained) {
+TEST_F(Replay, AnAllocationThatFailsBecauseOfWarpmetersMemoryIsExplained) {
   EXPECT_EQ(count("--metrics basic -k spin", "note-free $SPIN allocate-noted $RAISE").out,
             "allocation failed\n");
   EXPECT_EQ(causes(), "memory-not-returned");
@@ -137,11 +137,11 @@ TEST_F(Replay, ALaunchThatTheFirstRunDidNotMakeIsOnlyCounted) {
       "sh -c 'if [ -e ran ]; then B=blocks=2; fi; touch ran; "
       "launcher $CUBIN $B $A'");
   EXPECT_EQ(durations(), "|missing");
-  EXPECT_EQ(rerun_problems(), "the program's first run had no such launch");
+  EXPECT_EQ(rerun_problems(), "the program's first run had no matching launch");
 }
 
-// The flusher is the one that saves a duration, and here it cannot.
-TEST_F(Replay, AFaultInTheFlusherIsToldAndRecordingGoesOn) {
+// The collector's flusher thread saves the duration, which fails here because the folder is gone.
+TEST_F(Replay, AFaultInTheFlusherIsReportedAndRecordingContinues) {
   variables["FAKE_KERNEL_MS"] = "1500";
   shell(
       "warpmeter run --metrics duration -k triad --replay application launcher $CUBIN $A "
@@ -161,13 +161,13 @@ class HardwarePasses : public Replay {
   }
 };
 
-TEST_F(HardwarePasses, ComeFromOneLaunchThatCanBeUndone) {
+TEST_F(HardwarePasses, ComeFromReplaysOfOneLaunch) {
   EXPECT_EQ(count("--metrics ipc", "stores=1 $A sums").out, ran_once);
   EXPECT_EQ(values(), "1.50|hardware");
   EXPECT_EQ(stats("gpu_work_trace", {"Timing", "Name"}), "probed|triad(Arrays)");
 }
 
-TEST_F(HardwarePasses, OrElseFromLaterLaunchesAndAreThenMarked) {
+TEST_F(HardwarePasses, ComeFromLaterLaunchesWithoutReplayAndAreMarkedAsMixed) {
   count("--metrics ipc", "cublas=$A cublas=$A cublas=$A cublas=$A");
   EXPECT_EQ(values(), "1.50|hardware-mixed");
   EXPECT_EQ(stats("gpu_work_trace", {"Timing"}), "probed\nprobed\nprobed\nexact");
@@ -175,19 +175,32 @@ TEST_F(HardwarePasses, OrElseFromLaterLaunchesAndAreThenMarked) {
   EXPECT_EQ(values(), "1.50|hardware-mixed\n100|counted");
 }
 
-TEST_F(HardwarePasses, OrAreMissingWithTheWayToGetThem) {
+TEST_F(HardwarePasses, ASelectedLaunchMakesAPassForAnEarlierOneAndSaysSo) {
+  count("--metrics ipc -c 3", "cublas=$A cublas=$A cublas=$A");
+  constexpr auto lent = "an earlier launch of the same kernel and shape still needed passes";
+  EXPECT_EQ(query("SELECT launches, problem FROM measured_launches ORDER BY time"),
+            sformat("3|\n1|{0}\n1|{0}", lent));
+}
+
+TEST_F(HardwarePasses, AFailedInstrumentedLaunchFailsThePassesButNotTheProgram) {
+  variables["FAKE_FAILING"] = "instrumented";
+  EXPECT_EQ(count("--metrics ipc", "stores=1 $A sums").out, ran_once);
+  EXPECT_THAT(query("SELECT problem FROM measured_launches"), testing::StartsWith("it failed"));
+}
+
+TEST_F(HardwarePasses, TooFewLaunchesLeaveMetricsMissingAndNameTheFix) {
   const Outcome run = count("--metrics ipc", "cublas=$A");
   EXPECT_EQ(values(), "|missing");
   EXPECT_THAT(run.err, AllOf(HasSubstr("for the 3 passes"), HasSubstr("--replay application")));
 }
 
-TEST_F(HardwarePasses, AKernelWhoseWritesMayVaryIsUndoneOnlyOnce) {
+TEST_F(HardwarePasses, AKernelWhoseWritesMayVaryIsReplayedOnlyOnce) {
   variables["ATOMICS"] = "_Z14global_atomics6Arrays";
   count("--metrics ipc", "$ATOMICS");
   EXPECT_THAT(query("SELECT problem FROM measured_launches"), HasSubstr("may depend on timing"));
 }
 
-TEST_F(HardwarePasses, OrFromRunsOfTheApplication) {
+TEST_F(HardwarePasses, ComeFromSeveralRunsUnderApplicationReplay) {
   const Outcome run = count("--metrics ipc,inst_fp_32 --replay application", "stores=2 $A sums");
   EXPECT_EQ(std::ranges::count(run.out, '\n'), 4);
   EXPECT_EQ(values(), "1.50|hardware\n100|counted");

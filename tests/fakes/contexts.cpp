@@ -1,5 +1,5 @@
-// The stand-in libcuda's GPUs, contexts and events. All work is done as it is queued, but for a
-// kernel that spins: that ends when a later one raises its flag.
+// The fake libcuda's GPUs, contexts and events. All work completes as it is queued, except a
+// spinning kernel, which finishes when a later kernel raises its flag.
 
 #include <cstdio>
 #include <vector>
@@ -18,8 +18,8 @@ using fakes::current;
 using fakes::give;
 
 std::array<CUctx_st, 2> contexts{{{0}, {1}}};
-thread_local std::array<CUcontext, 4> pushed_over{};
-thread_local std::size_t pushed = 0;
+thread_local std::array<CUcontext, 4> context_stack{};
+thread_local std::size_t stack_depth = 0;
 std::atomic<CUstream> destroyed_stream = nullptr;
 
 }  // namespace
@@ -43,11 +43,11 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
 }
 CUresult cuCtxSetCurrent(CUcontext context) { return give(&current, context); }
 CUresult cuCtxPushCurrent(CUcontext context) {
-  pushed_over.at(pushed++) = std::exchange(current, context);
+  context_stack.at(stack_depth++) = std::exchange(current, context);
   return CUDA_SUCCESS;
 }
 CUresult cuCtxPopCurrent(CUcontext* context) {
-  return give(context, std::exchange(current, pushed_over.at(--pushed)));
+  return give(context, std::exchange(current, context_stack.at(--stack_depth)));
 }
 CUresult cuCtxGetDevice(CUdevice* device) { return give(device, current->device); }
 CUresult cuCtxSynchronize() {
@@ -70,8 +70,8 @@ CUresult cuStreamDestroy(CUstream stream) {
 }
 CUresult cuStreamWaitEvent(CUstream, CUevent, unsigned) { return CUDA_SUCCESS; }
 
-// A function runs before the call returns. A null one holds its stream up, as a spinning kernel
-// does.
+// The host function runs before this call returns. A null function blocks the stream, as a spinning
+// kernel does.
 CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
   return fakes::call("cuLaunchHostFunc", static_cast<void*>(&stream), nullptr, [&](std::uint32_t) {
     if (function != nullptr) function(data);
@@ -89,8 +89,8 @@ CUresult cuEventRecord(CUevent event, CUstream) {
   return give(&event->behind_spinner_in, current->spinning ? current : nullptr);
 }
 CUresult cuEventQuery(CUevent event) {
-  const bool held_up = event->behind_spinner_in != nullptr && event->behind_spinner_in->spinning;
-  return held_up ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+  const bool blocked = event->behind_spinner_in != nullptr && event->behind_spinner_in->spinning;
+  return blocked ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)
 // NOLINTEND(readability-identifier-naming,readability-named-parameter)

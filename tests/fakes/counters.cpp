@@ -1,5 +1,5 @@
-// The stand-in libcupti's range profiler and sampler. It knows a few metrics, and each always has
-// one value, provided that each pass measured one kernel, which tracing had not instrumented.
+// The fake libcupti's range profiler and PM sampler. They know a few metrics, each with a fixed
+// value. A pass is valid only if it measured exactly one kernel, with concurrent tracing off.
 
 #if WARPMETER_COUNTERS
 
@@ -19,7 +19,7 @@ namespace {
 
 using fakes::tool;
 
-const std::map<std::string, double>& values() {
+const std::map<std::string, double>& metric_values() {
   static const std::map<std::string, double> known{
       {"gpu__time_duration.sum", 2500},
       {"dram__bytes_read.sum", 3'000'000},
@@ -39,21 +39,21 @@ const std::map<std::string, double>& values() {
   return known;
 }
 
-// Samples are 100 us long, and those from the one to the other were decoded last.
+// Samples are 100 us long. The latest decode covered `decoded_from` to `decoded_until`.
 constexpr std::uint64_t sample_time = 100'000;
 std::uint64_t decoded_from = 0;
 std::uint64_t decoded_until = 0;
 
-// The counter data is one byte: how many sound passes there have been.
-std::uint8_t* sound_passes = nullptr;
+// The counter data image is one byte, which holds the number of valid passes.
+std::uint8_t* valid_passes = nullptr;
 std::size_t next_pass = 0;
 
 std::size_t pass_count() { return fakes::setting("FAKE_PASSES", 1); }
 
-CUptiResult refusal() {
-  static int held = fakes::setting("FAKE_HELD");
-  if (held == 0) return static_cast<CUptiResult>(fakes::setting("FAKE_COUNTERS"));
-  --held;
+CUptiResult acquire_counters() {
+  static int busy_attempts = fakes::setting("FAKE_HELD");
+  if (busy_attempts == 0) return static_cast<CUptiResult>(fakes::setting("FAKE_COUNTERS"));
+  --busy_attempts;
   return CUPTI_ERROR_HARDWARE_BUSY;
 }
 
@@ -62,7 +62,7 @@ CUptiResult refusal() {
 // NOLINTBEGIN(readability-identifier-naming,readability-named-parameter,bugprone-macro-parentheses)
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 struct CUpti_Profiler_Host_Object {
-  bool spoiled = false;  // by a name that it does not know
+  bool invalid = false;  // an unknown metric name has been added
 };
 
 #define FAKE_CALL(function, Parameters) \
@@ -84,10 +84,10 @@ FAKE_CALL(ProfilerDeviceSupported, Profiler_DeviceSupported) {
   return CUPTI_SUCCESS;
 }
 
-// Asking for the size always works.
+// The size query succeeds even if the counters are unavailable.
 FAKE_CALL(ProfilerGetCounterAvailability, Profiler_GetCounterAvailability) {
   p->counterAvailabilityImageSize = 1;
-  return p->pCounterAvailabilityImage == nullptr ? CUPTI_SUCCESS : refusal();
+  return p->pCounterAvailabilityImage == nullptr ? CUPTI_SUCCESS : acquire_counters();
 }
 
 FAKE_CALL(ProfilerHostGetBaseMetrics, Profiler_Host_GetBaseMetrics) {
@@ -109,13 +109,13 @@ FAKE_CALL(ProfilerHostDeinitialize, Profiler_Host_Deinitialize) {
 
 FAKE_CALL(ProfilerHostConfigAddMetrics, Profiler_Host_ConfigAddMetrics) {
   for (const char* name : std::span(p->ppMetricNames, p->numMetrics))
-    p->pHostObject->spoiled |= !values().contains(name);
-  return p->pHostObject->spoiled ? CUPTI_ERROR_UNKNOWN : CUPTI_SUCCESS;
+    p->pHostObject->invalid |= !metric_values().contains(name);
+  return p->pHostObject->invalid ? CUPTI_ERROR_UNKNOWN : CUPTI_SUCCESS;
 }
 
 FAKE_CALL(ProfilerHostEvaluateToGpuValues, Profiler_Host_EvaluateToGpuValues) {
   for (std::size_t at = 0; at < p->numMetrics; ++at)
-    p->pMetricValues[at] = values().at(p->ppMetricNames[at]);
+    p->pMetricValues[at] = metric_values().at(p->ppMetricNames[at]);
   return CUPTI_SUCCESS;
 }
 
@@ -136,14 +136,14 @@ FAKE_CALL(RangeProfilerGetCounterDataSize, RangeProfiler_GetCounterDataSize) {
 
 FAKE_CALL(RangeProfilerSetConfig, RangeProfiler_SetConfig) {
   if (p->replayMode == CUPTI_KernelReplay)
-    fakes::report_harm("CUPTI's replay, which puts back what others wrote");
-  sound_passes = p->pCounterDataImage;
+    fakes::report_harm("CUPTI's kernel replay, which also reverts what other threads wrote");
+  valid_passes = p->pCounterDataImage;
   next_pass = p->passIndex;
   return CUPTI_SUCCESS;
 }
 
 FAKE_CALL(RangeProfilerStart, RangeProfiler_Start) {
-  const CUptiResult result = refusal();
+  const CUptiResult result = acquire_counters();
   tool().measuring = result == CUPTI_SUCCESS;
   tool().measured = 0;
   return result;
@@ -152,7 +152,7 @@ FAKE_CALL(RangeProfilerStart, RangeProfiler_Start) {
 FAKE_CALL(RangeProfilerStop, RangeProfiler_Stop) {
   cuCtxSynchronize();
   tool().measuring = false;
-  if (tool().measured == 1 && !tool().instruments && *sound_passes == next_pass) ++*sound_passes;
+  if (tool().measured == 1 && !tool().instruments && *valid_passes == next_pass) ++*valid_passes;
   p->passIndex = next_pass = (next_pass + 1) % pass_count();
   p->targetNestingLevel = 1;
   p->isAllPassSubmitted = next_pass == 0 ? 1 : 0;
@@ -174,7 +174,7 @@ FAKE_ACCEPT(PmSamplingStop, PmSampling_Stop)
 
 FAKE_CALL(PmSamplingStart, PmSampling_Start) {
   decoded_until = fakes::now();
-  return refusal();
+  return acquire_counters();
 }
 
 FAKE_CALL(PmSamplingDecodeData, PmSampling_DecodeData) {

@@ -1,4 +1,4 @@
-// A library with one of NVIDIA's names, which launches for its caller.
+// A fake libcublas, whose kernels warpmeter takes for NVIDIA's. It launches the kernel it is given.
 #pragma once
 
 #include <cuda.h>

@@ -1,6 +1,6 @@
-// The stand-in libcupti. Like the real one, it writes a record for GPU work at launch, marked as
-// unfinished, completes such records in order, and holds back a buffer until all in it are
-// complete.
+// The fake libcupti. Like the real library, it writes a record for GPU work at launch, marked as
+// unfinished, completes such records in order, and delivers a buffer only when all of its records
+// are complete.
 
 #include <csignal>
 #include <cstring>
@@ -49,11 +49,13 @@ struct State {
   std::mutex mutex;
   std::set<CUpti_ActivityKind> kinds;
   using Calls = std::set<std::pair<CUpti_ActivityKind, CUpti_CallbackId>>;
-  Calls calls;           // that are enabled one by one
-  Calls calls_at_start;  // of CUDA. Without any of their kind, the others give no records.
-  Calls excepted_calls;  // from a whole kind
-  CUpti_BuffersCallbackRequestFunc lend = nullptr;
-  CUpti_BuffersCallbackCompleteFunc take_back = nullptr;
+  Calls calls;  // the calls that are enabled individually
+  // The calls that were enabled when CUDA started. A call that is enabled later is recorded only if
+  // one of these has the same activity kind.
+  Calls calls_at_start;
+  Calls excepted_calls;  // the calls that are disabled although their whole kind is enabled
+  CUpti_BuffersCallbackRequestFunc request_buffer = nullptr;
+  CUpti_BuffersCallbackCompleteFunc complete_buffer = nullptr;
   CUpti_TimestampCallbackFunc clock = nullptr;
   std::uint64_t clock_offset = 0;
   CUpti_CallbackFunc subscriber = nullptr;
@@ -72,7 +74,7 @@ struct State {
 
 State& state = *new State;
 
-// How wrong the conversion of a GPU time is.
+// Returns the error that FAKE_CLOCK adds to a GPU timestamp.
 std::uint64_t clock_error(std::string_view fault, std::uint64_t time) {
   constexpr std::uint64_t hour = 3'600'000'000'000;
   if (fault == "ahead") return hour;
@@ -81,7 +83,7 @@ std::uint64_t clock_error(std::string_view fault, std::uint64_t time) {
   return fault == "jumping" && state.gpu_records / 10 % 2 == 1 ? hour : 0;
 }
 
-// Hands back the buffers that are closed and complete.
+// Delivers the buffers that are closed and complete.
 void deliver(bool forced) {
   while (!state.unfinished.empty() && (forced || state.unfinished.front().end <= now())) {
     state.unfinished.front().complete(state.unfinished.front().end <= now());
@@ -91,16 +93,16 @@ void deliver(bool forced) {
                                                                     state.buffers.front().memory)) {
     const Buffer buffer = state.buffers.front();
     state.buffers.pop_front();
-    state.take_back(nullptr, 0, buffer.memory, buffer.size, buffer.used);
+    state.complete_buffer(nullptr, 0, buffer.memory, buffer.size, buffer.used);
   }
 }
 
-std::uint8_t* make_room(std::size_t size) {
+std::uint8_t* reserve_record(std::size_t size) {
   if (!state.last_buffer_open || state.buffers.back().used + size > state.buffers.back().size) {
     deliver(false);
     Buffer& buffer = state.buffers.emplace_back();
     std::size_t limit = 0;
-    state.lend(&buffer.memory, &buffer.size, &limit);
+    state.request_buffer(&buffer.memory, &buffer.size, &limit);
     state.last_buffer_open = true;
   }
   Buffer& buffer = state.buffers.back();
@@ -152,7 +154,7 @@ void add(Activity activity) {
   if constexpr (requires { activity.cbid; }) wanted = is_traced(kind, activity.cbid);
   if (!wanted || (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && state.kernels_to_lose-- > 0))
     return;
-  std::uint8_t* place = make_room(stride(kind));
+  std::uint8_t* place = reserve_record(stride(kind));
   if constexpr (requires { activity.graphNodeId; }) return add_gpu_work(activity, place);
   if constexpr (requires { activity.timestamp; }) activity.timestamp += state.clock_offset;
   if constexpr (requires { activity.end; }) {
@@ -193,7 +195,7 @@ void convert_slowly() {
   std::this_thread::sleep_for(std::chrono::milliseconds(setting("FAKE_SLOW_FLUSH")));
   locked([&] {
     if (state.clock != first)
-      report_harm("a change of clock during a flush, which spoils its times");
+      report_harm("a change of clock during a flush, which corrupts its timestamps");
   });
 }
 
@@ -221,7 +223,7 @@ CUptiResult cuptiGetVersion(uint32_t* version) {
 }
 
 CUptiResult cuptiGetResultString(CUptiResult result, const char** text) {
-  *text = "CUPTI_ERROR_OF_THE_STAND_IN";
+  *text = "CUPTI_ERROR_OF_THE_FAKE";
   if (result == CUPTI_ERROR_HARDWARE_BUSY) *text = "CUPTI_ERROR_HARDWARE_BUSY";
   if (result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES) *text = "CUPTI_ERROR_INSUFFICIENT_PRIVILEGES";
   return CUPTI_SUCCESS;
@@ -279,20 +281,20 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc c
     state.clock = clock;
     const std::uint64_t first = clock();
     state.clock_offset = first - fakes::now();
-    // The smallest gap between the two readings gives the truest offset.
+    // The smallest gap between the two clock reads gives the most accurate offset.
     for (int again = 0; again < 20; ++again) {
-      const std::uint64_t reading = clock();
-      state.clock_offset = std::max(state.clock_offset, reading - fakes::now());
+      const std::uint64_t timestamp = clock();
+      state.clock_offset = std::max(state.clock_offset, timestamp - fakes::now());
     }
   });
 }
 
-CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc lend,
-                                           CUpti_BuffersCallbackCompleteFunc take_back) {
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request_buffer,
+                                           CUpti_BuffersCallbackCompleteFunc complete_buffer) {
   return locked([&] {
     fakes::connect();
-    state.lend = lend;
-    state.take_back = take_back;
+    state.request_buffer = request_buffer;
+    state.complete_buffer = complete_buffer;
   });
 }
 
@@ -361,7 +363,7 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t used, CUpti_Activ
   return CUPTI_SUCCESS;
 }
 
-// Called from inside the buffer callback, so under the lock.
+// This is called from inside the buffer callback, so the lock is already held.
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext, uint32_t, size_t* dropped) {
   *dropped = std::exchange(state.dropped, 0);
   return CUPTI_SUCCESS;

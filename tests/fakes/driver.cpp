@@ -1,4 +1,4 @@
-// The stand-in libcuda: it loads the injected library, as the real one does in cuInit.
+// The fake libcuda's initialisation. Like the real driver, it loads the injected library in cuInit.
 
 #include "fakes/driver.h"
 
@@ -65,7 +65,7 @@ CUresult cuDriverGetVersion(int* driverVersion) {
 }
 
 CUresult cuGetErrorName(CUresult /*error*/, const char** pStr) {
-  *pStr = "CUDA_ERROR_OF_THE_STAND_IN";
+  *pStr = "CUDA_ERROR_OF_THE_FAKE";
   return CUDA_SUCCESS;
 }
 // NOLINTEND(readability-identifier-naming)

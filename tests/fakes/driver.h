@@ -1,26 +1,26 @@
-// How the stand-in runtime tells the stand-in CUPTI what happens, by way of the stand-in driver.
+// Connects the fake CUDA runtime and the fake driver to the fake CUPTI.
 //
-// The stand-ins copy what CUPTI 11.8 and 13.0 were seen to do on an H100. These variables make them
-// misbehave:
-//   FAKE_INIT=N          cuInit gives this error, or raises the signal -N
+// The fakes reproduce what CUPTI 11.8 and 13.0 were seen to do on an H100. These environment
+// variables inject faults:
+//   FAKE_INIT=N          cuInit returns this error, or raises the signal -N
 //   FAKE_DRIVER=N        the driver's CUDA version (13000)
-//   FAKE_CUPTI=N         what cuptiGetVersion gives
-//   FAKE_REFUSE=N        enabling any activity gives this error
+//   FAKE_CUPTI=N         the version that cuptiGetVersion returns
+//   FAKE_REFUSE=N        enabling any activity returns this error
 //   FAKE_NO_UNIFIED=1    unified memory cannot be traced
-//   FAKE_CONFIDENTIAL=1  timestamps cannot be kept in the host's memory
+//   FAKE_CONFIDENTIAL=1  timestamps cannot be kept in pinned host memory
 //   FAKE_CLOCK=KIND      GPU times are ahead, behind, drifting, jumping or zero
 //   FAKE_LOSE=N          the first N kernels leave no record
-//   FAKE_DROPPED=N       CUPTI says that it dropped N records
-//   FAKE_WILD_NAMES=1    a kernel's name points nowhere until its record is complete
+//   FAKE_DROPPED=N       CUPTI reports N dropped records
+//   FAKE_WILD_NAMES=1    a kernel's name is a wild pointer until its record is complete
 //   FAKE_LAG=N           a launch returns N ms after the driver call that it made
-//   FAKE_SM=N            the GPUs' architecture, to counting (90)
-//   FAKE_STUBBORN=1      the driver launches what it was asked to, whatever a callback puts in
-//   FAKE_FAILING=KIND    the launch of each twin, undo or rerun fails
+//   FAKE_SM=N            the architecture that cuDeviceGetAttribute reports (90)
+//   FAKE_STUBBORN=1      the driver ignores a kernel that a callback substitutes
+//   FAKE_FAILING=KIND    every original, instrumented, restore or replay launch fails
 //   FAKE_KERNEL_MS=N     each of the launcher's kernels takes this much longer
 //   FAKE_SLOW_FLUSH=N    a flush that is not forced takes N ms to convert its times
-//   FAKE_PASSES=N        the hardware's metrics need this many passes (1)
-//   FAKE_COUNTERS=N      taking the hardware counters gives this error
-//   FAKE_HELD=N          the first N tries find them held
+//   FAKE_PASSES=N        the hardware counters need this many passes (1)
+//   FAKE_COUNTERS=N      acquiring the hardware counters returns this error
+//   FAKE_HELD=N          the first N attempts find the hardware counters in use
 #pragma once
 
 #include <cupti.h>
@@ -40,20 +40,21 @@ namespace fakes {
 
 namespace nvidia = warpmeter::nvidia;
 
-// Their `start` and `end` are on now().
+// A record's `start` and `end` are on the clock of `now()`.
 using Record = std::variant<nvidia::ApiRecord, nvidia::KernelRecord, nvidia::CopyRecord,
                             nvidia::MemsetRecord, nvidia::MemoryRecord, nvidia::SyncRecord,
                             nvidia::MigrationRecord, nvidia::DeviceRecord>;
 
+// The hooks and state that the fake CUPTI shares with the fake driver.
 struct Tool {
   void (*record)(const Record& record) = nullptr;
   void (*call_back)(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) = nullptr;
-  bool measuring = false;
-  std::size_t measured = 0;               // kernels, in this pass
-  std::atomic<bool> instruments = false;  // kernels, to trace them while they run side by side
+  bool measuring = false;                 // a pass of the hardware counters is in progress
+  std::size_t measured = 0;               // kernels launched in this pass
+  std::atomic<bool> instruments = false;  // concurrent kernel tracing is on
 };
 
-// A kernel's one argument: it adds 1 to `count` bytes, which are `stride` apart.
+// A fake kernel's only argument. The kernel adds 1 to `count` bytes that are `stride` apart.
 struct Stores {
   CUdeviceptr first = 0;
   unsigned count = 0;
@@ -61,14 +62,14 @@ struct Stores {
   void (*meanwhile)() = nullptr;  // what the rest of the program does while the kernel runs
 };
 
-// For what would freeze or hang a program on a real GPU. Any test that sees this fails.
+// Reports what would stall or corrupt a program on a real GPU. The message fails the test.
 inline void report_harm(const char* what) { std::fprintf(stderr, "stand-in saw harm: %s\n", what); }
 
-// Its members are null until a CUPTI has been loaded.
+// The hooks are null until the fake CUPTI has been loaded.
 Tool& tool();
 bool initialised();
 
-// A call's id is its place here.
+// A call's callback id is its index in this array.
 inline constexpr auto call_names =
     std::to_array<std::string_view>({"",
                                      "cudaLaunchKernel_v7000",

@@ -1,4 +1,4 @@
-// What the parts of the stand-in libcuda share.
+// State and helpers that the files of the fake libcuda share.
 #pragma once
 
 #include <unistd.h>
@@ -12,7 +12,7 @@
 // NOLINTNEXTLINE(readability-identifier-naming): as cuda.h declares it
 struct CUctx_st {
   CUdevice device = 0;
-  std::atomic<bool> spinning = false;  // a kernel is waiting for a later one
+  std::atomic<bool> spinning = false;  // a kernel is waiting for a later kernel
 };
 
 namespace fakes {
@@ -21,14 +21,15 @@ inline thread_local CUcontext current = nullptr;
 inline thread_local std::uint32_t outer_call = 0;
 inline std::atomic<std::uint32_t> last_correlation = 0;
 
-// As on an H100, calls made inside a callback get callbacks too, under the outer call's correlation
-// id, and the caller gets the result that the callback leaves.
+// Runs `body` as a driver call, with CUPTI's callbacks. As on an H100, a call made inside a
+// callback gets callbacks too, with the outer call's correlation id, and the exit callback may
+// change the return value.
 template <class Body>
 CUresult call(const char* name, void* parameters, const char* symbol, Body body) {
   CUresult result = CUDA_SUCCESS;
-  std::uint64_t kept = 0;
+  std::uint64_t correlation_data = 0;
   CUpti_CallbackData data{CUPTI_API_ENTER, name, parameters, &result, symbol, current};
-  data.correlationData = &kept;
+  data.correlationData = &correlation_data;
   data.correlationId = outer_call != 0 ? outer_call : ++last_correlation;
   if (tool().record == nullptr) return body(data.correlationId);
   const bool nested = std::exchange(outer_call, data.correlationId) != 0;
@@ -60,16 +61,16 @@ CUresult give(Value* place, Value value) {
   return CUDA_SUCCESS;
 }
 
-// The GPU's addresses are the host's.
+// A fake device pointer is a host address.
 template <class Value>
 Value* at(CUdeviceptr address) {
   return reinterpret_cast<Value*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
-// Null if the current GPU has too little free.
+// Returns 0 if the current GPU has too little free memory.
 CUdeviceptr take_memory(std::size_t bytes);
 void return_memory(CUdeviceptr address);
-// What this thread took last.
+// Returns this thread's latest allocation.
 std::span<std::uint8_t> latest_memory();
 
 }  // namespace fakes

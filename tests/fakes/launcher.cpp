@@ -1,4 +1,4 @@
-// Loads a cubin on the stand-in GPU and launches its kernels, as its arguments say:
+// Loads a cubin on the fake GPU and launches its kernels, as its arguments say:
 //
 //   launcher CUBIN device=1 blocks=4 stream=2 _Z5triad6Arrays cublas=_Z7stencil6Arrays reload
 
@@ -27,14 +27,14 @@ CUmodule module = nullptr;
 unsigned blocks = 1;
 CUstream stream = nullptr;
 
-// Two small allocations, side by side. Kernels add to every fourth byte of the first, or of both,
-// and the host adds to the byte after the first of those while each kernel runs.
+// `stores=N` makes two small adjacent allocations. Each kernel increments every fourth byte of the
+// first N of them, and while it runs the host increments byte 1, which lies between those bytes.
 constexpr unsigned array_size = 512;
 CUdeviceptr array = 0;
 fakes::Stores stores;
 int host_additions = 0;
 
-void use(int device) {
+void use_device(int device) {
   CUcontext context = nullptr;
   cuDevicePrimaryCtxRetain(&context, device);
   cuCtxSetCurrent(context);
@@ -54,7 +54,7 @@ void launch(Text name) {
   if (result != CUDA_SUCCESS) std::printf("launch failed with %d\n", result);
 }
 
-// Four threads launch it 50 times, each with its own number of blocks.
+// Four threads each launch the kernel 50 times, each thread with a different number of blocks.
 void launch_from_threads(Text name) {
   std::vector<std::jthread> threads;
   for (const unsigned own_blocks : {1, 2, 3, 4}) {
@@ -81,7 +81,7 @@ void prepare_stores(Text arrays) {
 
 void print_sums(Text /*value*/) {
   const auto* bytes = fakes::at<std::uint8_t>(array);
-  std::printf("first %d, last %d, %d of the host's lost\n", bytes[0], bytes[4 * stores.count - 4],
+  std::printf("first %d, last %d, %d host writes lost\n", bytes[0], bytes[4 * stores.count - 4],
               host_additions - bytes[1]);
 }
 
@@ -97,7 +97,7 @@ void allocate(std::size_t bytes) {
   if (cuMemAlloc(&address, bytes) != CUDA_SUCCESS) std::printf("allocation failed\n");
 }
 
-// The host function starts a thread that destroys the stream, and gives it time to.
+// The host function starts a thread that destroys the stream, and then gives it time to do so.
 void destroy_stream_from_host_function(Text /*value*/) {
   std::jthread destroyer;
   const auto start_destroyer = [](void* thread) {
@@ -110,7 +110,7 @@ void destroy_stream_from_host_function(Text /*value*/) {
 std::size_t noted_free = 0;
 
 const std::map<std::string, std::function<void(Text)>> steps{
-    {"device", [](Text ordinal) { use(std::stoi(ordinal)); }},
+    {"device", [](Text ordinal) { use_device(std::stoi(ordinal)); }},
     {"blocks", [](Text count) { blocks = std::stoi(count); }},
     {"stream", [](Text number) { stream = fakes::at<CUstream_st>(std::stoul(number) << 8U); }},
     {"cublas", [](Text name) { launch_from_cublas(kernel(name)); }},
@@ -132,21 +132,21 @@ const std::map<std::string, std::function<void(Text)>> steps{
     {"reload",
      [](Text) {
        cuModuleUnload(module);
-       use(0);
+       use_device(0);
      }},
 };
 
 }  // namespace
 
-int main(int count, char** words) {
-  std::ifstream file(words[1], std::ios::binary);
+int main(int count, char** arguments) {
+  std::ifstream file(arguments[1], std::ios::binary);
   cubin.assign(std::istreambuf_iterator<char>(file), {});
   cuInit(0);
-  use(0);
-  for (const std::string word : std::span(words + 2, count - 2)) {
-    const std::size_t equals = word.find('=');
-    const auto step = steps.find(word.substr(0, equals));
-    if (step == steps.end()) launch(word);
-    if (step != steps.end()) step->second(word.substr(equals + 1));
+  use_device(0);
+  for (const std::string argument : std::span(arguments + 2, count - 2)) {
+    const std::size_t equals = argument.find('=');
+    const auto step = steps.find(argument.substr(0, equals));
+    if (step == steps.end()) launch(argument);
+    if (step != steps.end()) step->second(argument.substr(equals + 1));
   }
 }

@@ -1,5 +1,5 @@
-// The stand-in libcuda's memory. As on an H100, small allocations lie side by side, there is only
-// so much, and freeing any waits for the GPU.
+// The fake libcuda's memory. As on an H100, small allocations are adjacent, the capacity is
+// limited, and freeing memory waits for the GPU.
 
 #include <sys/mman.h>
 
@@ -25,7 +25,7 @@ auto& allocations = *new std::map<CUdeviceptr, Allocation>;
 std::array<std::size_t, 2> used{};
 thread_local std::span<std::uint8_t> latest;
 
-// Addresses are never used twice, so new memory is zero.
+// Addresses are never reused, so new memory is zeroed.
 CUdeviceptr fresh_addresses(std::size_t bytes) {
   constexpr std::size_t block = std::size_t{64} << 20U;
   static CUdeviceptr next = 0;

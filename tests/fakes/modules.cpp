@@ -1,9 +1,9 @@
-// The stand-in libcuda's modules and launches. As on an H100, a module takes memory, loading one
-// waits for the GPU to be idle, and CUPTI does not say which handle it has.
+// The fake libcuda's modules and launches. As on an H100, a module takes memory, loading a module
+// waits for the GPU to be idle, and CUPTI's callback does not give the module's handle.
 //
-// It runs no code, but plays these parts. A twin counts as if each thread ran its first block
-// alone. A kernel that is given a `Stores` makes them, and its twin marks them. And the kernel that
-// undoes a launch copies the marked bytes back.
+// The fake runs no GPU code, but simulates three things. An instrumented kernel counts as if each
+// thread ran only the first basic block. A kernel that is given a `Stores` makes those stores, and
+// marks them if it is instrumented. The restore kernel copies the marked bytes back.
 
 #include <elf.h>
 
@@ -22,7 +22,7 @@
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)
 struct CUmod_st {
   std::uint32_t id = 0;
-  std::span<std::uint8_t> twin_memory;  // empty unless it is a twin
+  std::span<std::uint8_t> probe_memory;  // empty unless the module is instrumented
   CUdeviceptr code = 0;
   std::map<std::string, std::vector<char>> variables;
 };
@@ -48,7 +48,7 @@ std::mutex tables;
 std::deque<CUfunc_st>& functions = *new std::deque<CUfunc_st>;
 std::atomic<std::int64_t> last_grid = 0;
 
-// For as long as the process lives.
+// Keeps `thing` alive until the process exits.
 template <class Thing>
 Thing& keep(Thing thing) {
   static auto& kept = *new std::deque<Thing>;
@@ -61,18 +61,18 @@ void announce(CUpti_CallbackId event, CUpti_ModuleResourceData module) {
   if (tool().call_back != nullptr) tool().call_back(CUPTI_CB_DOMAIN_RESOURCE, event, &data);
 }
 
-void count_threads(std::span<std::uint8_t> twin_memory, unsigned blocks, unsigned threads) {
+void count_threads(std::span<std::uint8_t> probe_memory, unsigned blocks, unsigned threads) {
   const std::uint64_t warps = std::uint64_t{blocks} * ((threads + 31) / 32);
   const std::array counters{warps, 32 * warps - std::uint64_t{blocks} * threads};
-  std::memcpy(twin_memory.data(), counters.data(), sizeof counters);
+  std::memcpy(probe_memory.data(), counters.data(), sizeof counters);
 }
 
-// A twin's memory ends in the write map's table and one word. One without a table is too small, or
-// has counters there, which name no page.
-void mark(std::span<std::uint8_t> twin_memory, CUdeviceptr address) {
-  if (twin_memory.size() <= write_map::table_bytes) return;
+// Probe memory ends with the write map's table and one uint64. Without a table, the memory is
+// either too small or has counters in that position, which match no page.
+void mark(std::span<std::uint8_t> probe_memory, CUdeviceptr address) {
+  if (probe_memory.size() <= write_map::table_bytes) return;
   const auto* table = reinterpret_cast<const write_map::Entry*>(
-      twin_memory.last(write_map::table_bytes + sizeof(std::uint64_t)).data());
+      probe_memory.last(write_map::table_bytes + sizeof(std::uint64_t)).data());
   const std::uint64_t page = address / write_map::page_bytes;
   const write_map::Entry entry = table[page % write_map::slots];
   if (entry.page != page) return;
@@ -80,11 +80,11 @@ void mark(std::span<std::uint8_t> twin_memory, CUdeviceptr address) {
   words[address % write_map::page_bytes / write_map::bytes_per_word] |= write_map::mark_of(address);
 }
 
-void store(const fakes::Stores& stores, std::span<std::uint8_t> twin_memory) {
+void store(const fakes::Stores& stores, std::span<std::uint8_t> probe_memory) {
   for (unsigned index = 0; index < stores.count; ++index) {
     const CUdeviceptr address = stores.first + CUdeviceptr{index} * stores.stride;
     ++*at<std::uint8_t>(address);
-    mark(twin_memory, address);
+    mark(probe_memory, address);
   }
   if (stores.meanwhile != nullptr) stores.meanwhile();
 }
@@ -100,16 +100,16 @@ void restore(std::span<const RestoreKernel::Region> regions) {
 }
 
 void record_kernel(const CUfunc_st& kernel, unsigned blocks, unsigned threads, std::uint32_t id) {
-  const bool is_twin = !kernel.module->twin_memory.empty();
+  const bool is_instrumented = !kernel.module->probe_memory.empty();
   fakes::nvidia::KernelRecord record{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL};
   record.name = keep(kernel.name).c_str();
   record.gridX = static_cast<int>(blocks);
   record.blockX = static_cast<int>(threads);
   record.gridY = record.gridZ = record.blockY = record.blockZ = 1;
-  record.registersPerThread = is_twin ? 40 : 16;
+  record.registersPerThread = is_instrumented ? 40 : 16;
   record.gridId = ++last_grid;
   const std::uint64_t added = fakes::setting("FAKE_KERNEL_MS") * std::uint64_t{1'000'000};
-  fakes::record_work(record, id, (is_twin ? 900 : 100) + added);
+  fakes::record_work(record, id, (is_instrumented ? 900 : 100) + added);
   if (!tool().measuring) return;
   ++tool().measured;
   record.name = "a_kernel_of_cuptis_own";
@@ -119,9 +119,9 @@ void record_kernel(const CUfunc_st& kernel, unsigned blocks, unsigned threads, s
 // FAKE_FAILING names the launches that fail.
 bool fails(const CUfunc_st& kernel, bool is_nested) {
   const char* failing = std::getenv("FAKE_FAILING");
-  std::string_view kind = is_nested ? "rerun" : "original";
-  if (!kernel.module->twin_memory.empty()) kind = "twin";
-  if (kernel.name == RestoreKernel::name) kind = "undo";
+  std::string_view kind = is_nested ? "replay" : "original";
+  if (!kernel.module->probe_memory.empty()) kind = "instrumented";
+  if (kernel.name == RestoreKernel::name) kind = "restore";
   return failing != nullptr && kind == failing;
 }
 
@@ -148,7 +148,7 @@ CUresult cuLaunchCooperativeKernel(CUfunction, unsigned, unsigned, unsigned, uns
   return CUDA_ERROR_NOT_SUPPORTED;
 }
 
-// A twin's memory is allocated just before it is loaded.
+// An instrumented module's probe memory is the allocation made just before the module is loaded.
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   cuModuleLoadData_params parameters{module, image};
   return call("cuModuleLoadData", &parameters, nullptr, [&](std::uint32_t id) {
@@ -157,7 +157,7 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
     std::memcpy(&header, image, sizeof header);
     const bool is_cubin = header.e_machine == EM_CUDA;
     *module = &keep(CUmod_st{id});
-    if (is_cubin && header.e_phnum == 0) (*module)->twin_memory = fakes::latest_memory();
+    if (is_cubin && header.e_phnum == 0) (*module)->probe_memory = fakes::latest_memory();
     (*module)->code = fakes::take_memory(module_bytes);
     if (!is_cubin) return CUDA_SUCCESS;
     const std::size_t size = std::max(header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr),
@@ -167,9 +167,9 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   });
 }
 
-// Its functions' handles go to the next ones that are asked for.
+// cuModuleGetFunction reuses the handles of the unloaded module's functions.
 CUresult cuModuleUnload(CUmodule module) {
-  if (module->twin_memory.empty())
+  if (module->probe_memory.empty())
     announce(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, {module->id});
   fakes::return_memory(module->code);
   const std::scoped_lock lock(tables);
@@ -195,20 +195,20 @@ CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t*, CUmodule module, const
   return give(address, reinterpret_cast<CUdeviceptr>(variable.data()));
 }
 
-CUresult cuLaunchKernel(CUfunction asked, unsigned blocks, unsigned rows, unsigned,
+CUresult cuLaunchKernel(CUfunction requested, unsigned blocks, unsigned rows, unsigned,
                         unsigned threads, unsigned, unsigned, unsigned, CUstream stream,
                         void** arguments, void**) {
-  cuLaunchKernel_params parameters{asked, blocks, rows, 1, threads, 1, 1, 0, stream, arguments};
+  cuLaunchKernel_params parameters{requested, blocks, rows, 1, threads, 1, 1, 0, stream, arguments};
   const bool is_nested = fakes::outer_call != 0;
-  return call("cuLaunchKernel", &parameters, asked->name.c_str(), [&](std::uint32_t id) {
-    const CUfunc_st& kernel = fakes::setting("FAKE_STUBBORN") != 0 ? *asked : *parameters.f;
+  return call("cuLaunchKernel", &parameters, requested->name.c_str(), [&](std::uint32_t id) {
+    const CUfunc_st& kernel = fakes::setting("FAKE_STUBBORN") != 0 ? *requested : *parameters.f;
     if (fails(kernel, is_nested)) return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
-    const std::span<std::uint8_t> twin_memory = kernel.module->twin_memory;
-    if (!twin_memory.empty()) count_threads(twin_memory, blocks, threads);
+    const std::span<std::uint8_t> probe_memory = kernel.module->probe_memory;
+    if (!probe_memory.empty()) count_threads(probe_memory, blocks, threads);
     if (kernel.name == RestoreKernel::name) {
       restore({at<RestoreKernel::Region>(*static_cast<CUdeviceptr*>(arguments[0])), rows});
     } else if (arguments != nullptr) {
-      store(*static_cast<const fakes::Stores*>(arguments[0]), twin_memory);
+      store(*static_cast<const fakes::Stores*>(arguments[0]), probe_memory);
     }
     if (kernel.name.find("_flag") != std::string::npos)
       current->spinning = kernel.name.find("spin") != std::string::npos;

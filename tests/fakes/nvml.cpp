@@ -1,10 +1,10 @@
-// The stand-in libnvidia-ml: the stand-in driver's two GPUs, with figures that never change. What
-// it lacks, it lacks as an old driver would. Files in the folder FAKE_NVML make it misbehave,
-// also while it runs:
-//   absent       it does not start                 wsl        no utilisation, processes or PCIe
-//   no-gpm       as before Hopper                  mig        GPU 1 has two instances
+// The fake libnvidia-ml: the fake driver's two GPUs, with values that never change. The functions
+// that it omits look like those that an old driver lacks. Files in the folder FAKE_NVML inject
+// faults, even while it runs:
+//   absent       nvmlInit fails                    wsl        no utilisation, processes or PCIe
+//   no-gpm       no GPM (pre-Hopper)               mig        GPU 1 has two instances
 //   hang         reading a temperature hangs       lost       GPU 1 has fallen off the bus
-//   xid          GPU 0 gets XID 79, once           vgpu       they are virtual
+//   xid          GPU 0 gets XID 79, once           vgpu       the GPUs are virtual
 
 #include <nvml.h>
 #include <unistd.h>
@@ -129,7 +129,7 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int, nvmlFieldValue_t
   return NVML_SUCCESS;
 }
 
-// GPU 0 is used by whoever asks.
+// The calling process is reported as the only process on GPU 0.
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned* count,
                                                   nvmlProcessInfo_t* processes) {
   *processes = {static_cast<unsigned>(::getpid()), 1000ULL << 20U};
@@ -167,7 +167,7 @@ nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t sample) {
   return NVML_SUCCESS;
 }
 
-// Its refreshes are a little over 100 ms apart, so that some pairs of samples fall into one.
+// GPM refreshes every 140 ms here, so some pairs of samples fall within one refresh.
 nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t sample) {
   return give<std::int64_t>(
       device, &sample->refresh,
@@ -178,7 +178,8 @@ nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t device, unsigned, nvmlGpmSample_t 
   return nvmlGpmSampleGet(device, sample);
 }
 
-// Each metric is ten more than its number. Within one refresh, an H100 gives 0, and NaN for DRAM.
+// Each metric's value is its id plus 10. For two samples within one refresh, an H100 returns 0, or
+// NaN for DRAM.
 nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t* query) {
   for (nvmlGpmMetric_t& metric : std::span(query->metrics, query->numMetrics)) {
     metric.nvmlReturn = NVML_SUCCESS;

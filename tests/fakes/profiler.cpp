@@ -1,5 +1,5 @@
 // A profiler inside the program, which calls CUPTI as torch.profiler does. At the end of each
-// session it prints how many kernels it got, and how many buffers that were not its own.
+// session it prints how many kernels it got, and how many buffers that it had not allocated.
 
 #include <cupti.h>
 #include <unistd.h>
@@ -20,23 +20,23 @@ constexpr std::size_t buffer_size = 1 << 20;
 
 std::set<std::uint8_t*>& buffers = *new std::set<std::uint8_t*>;
 int kernels = 0;
-int strangers = 0;
+int foreign_buffers = 0;
 std::atomic<int> callbacks = 0;
 std::uint64_t session_start = 0;
 
-// It runs apart from the time of day.
+// This clock differs from the time of day, so timestamps from the wrong clock are detected.
 std::uint64_t own_clock() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
 
-void lend(std::uint8_t** buffer, std::size_t* size, std::size_t* limit) {
+void request_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* limit) {
   *buffer = *buffers.insert(static_cast<std::uint8_t*>(std::calloc(buffer_size, 1))).first;
   *size = buffer_size;
   *limit = 0;
 }
 
-void take_back(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
-               std::size_t /*size*/, std::size_t used) {
+void complete_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
+                     std::size_t /*size*/, std::size_t used) {
   if (buffers.erase(buffer) == 0) {
-    ++strangers;
+    ++foreign_buffers;
     return;
   }
   for (CUpti_Activity* record = nullptr;
@@ -65,7 +65,7 @@ extern "C" void start_profiler() {
   if (session_start == 0) subscribe();
   session_start = own_clock();
   cuptiActivityRegisterTimestampCallback(own_clock);
-  cuptiActivityRegisterCallbacks(lend, take_back);
+  cuptiActivityRegisterCallbacks(request_buffer, complete_buffer);
   for (const CUpti_ActivityKind kind : kinds) cuptiActivityEnable(kind);
 }
 
@@ -73,5 +73,5 @@ extern "C" void stop_profiler() {
   for (const CUpti_ActivityKind kind : kinds) cuptiActivityDisable(kind);
   if (!buffers.empty()) cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   dprintf(STDOUT_FILENO, "%d kernels, %d strange buffers, %d callbacks\n",
-          std::exchange(kernels, 0), std::exchange(strangers, 0), callbacks.exchange(0));
+          std::exchange(kernels, 0), std::exchange(foreign_buffers, 0), callbacks.exchange(0));
 }

@@ -1,4 +1,5 @@
-// The actor's GPU, simulated: work takes real time, one piece after another on each device.
+// The fake CUDA runtime behind the actor program. Work takes real time, and each device runs one
+// operation at a time.
 
 #include <unistd.h>
 
@@ -28,7 +29,7 @@ void emit(const fakes::Record& record) {
   if (fakes::tool().record != nullptr) fakes::tool().record(record);
 }
 
-// A call, recorded when it ends and so after the work that it started.
+// An API call. Its record is written when it returns, and so after the records of its GPU work.
 class Call {
  public:
   explicit Call(std::string_view name, std::uint32_t outer_correlation = 0) {
@@ -94,12 +95,14 @@ nvidia::KernelRecord spinner(std::uint64_t graph_node = 0) {
   return kernel;
 }
 
-void copy(std::size_t bytes, bool up) {
+void copy(std::size_t bytes, bool to_device) {
   const Call call("cudaMemcpy_v3020");
   nvidia::CopyRecord record{.kind = CUPTI_ACTIVITY_KIND_MEMCPY};
-  record.copyKind = up ? CUPTI_ACTIVITY_MEMCPY_KIND_HTOD : CUPTI_ACTIVITY_MEMCPY_KIND_DTOH;
-  record.srcKind = up ? CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE : CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
-  record.dstKind = up ? CUPTI_ACTIVITY_MEMORY_KIND_DEVICE : CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
+  record.copyKind = to_device ? CUPTI_ACTIVITY_MEMCPY_KIND_HTOD : CUPTI_ACTIVITY_MEMCPY_KIND_DTOH;
+  record.srcKind =
+      to_device ? CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE : CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
+  record.dstKind =
+      to_device ? CUPTI_ACTIVITY_MEMORY_KIND_DEVICE : CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
   record.bytes = bytes;
   call.enqueue(record, tiny_time + bytes / 10);
   wait_for_device();
@@ -121,11 +124,11 @@ void spin(int milliseconds) {
 }
 
 void replay_graph(int kernels, int replays, int microseconds) {
-  const auto call_alone = [](std::string_view name) { const Call call(name); };
+  const auto call_without_work = [](std::string_view name) { const Call call(name); };
   if (stream == default_stream) use_new_stream();
-  call_alone("cudaStreamBeginCapture_v10000");
-  for (int kernel = 0; kernel < kernels; ++kernel) call_alone("cudaLaunchKernel_v7000");
-  call_alone("cudaStreamEndCapture_v10000");
+  call_without_work("cudaStreamBeginCapture_v10000");
+  for (int kernel = 0; kernel < kernels; ++kernel) call_without_work("cudaLaunchKernel_v7000");
+  call_without_work("cudaStreamEndCapture_v10000");
   for (int replay = 0; replay < replays; ++replay) {
     const Call call("cudaGraphLaunch_v10000");
     for (int node = 1; node <= kernels; ++node) {

@@ -1,5 +1,5 @@
-// Chosen launches that need later launches of their kernel and shape. What is left at exit is
-// passed on as missing, with the reason.
+// Selected launches that are waiting for a later launch of the same kernel and shape. Any that are
+// left at exit are reported as missing, with the reason.
 #pragma once
 
 #include <map>
@@ -9,39 +9,39 @@
 
 namespace warpmeter::instrument {
 
-// The hardware passes of one chosen launch.
-struct MeasuringJob {
-  LaunchResult outcome;
+// The passes of the hardware counters that one selected launch needs, and their data so far.
+struct HardwareJob {
+  LaunchResult result;
   std::size_t pass_count = 0;
   nvidia::CounterPasses passes;
-  std::uint64_t launches = 1;  // that have given it passes
+  std::uint64_t launches = 1;  // how many launches have made passes for this job
 };
 
 class Backlog {
  public:
   explicit Backlog(const ResultSink& sink) : sink_(sink) {}
 
-  // Keeps the outcome of a launch that met a busy GPU, until another is chosen in its place.
-  void postpone(CUcontext context, LaunchResult outcome);
+  // Keeps the result of a launch that found the GPU busy, until a later launch is selected instead.
+  void postpone(CUcontext context, LaunchResult result);
   void drop_postponed(CUcontext context, const LaunchResult& successor);
 
-  // There is at most one job for each kernel and shape.
-  void suspend(CUcontext context, MeasuringJob job);
+  // Keeps an incomplete job. There is one for each kernel and shape, so any older job is given up.
+  void suspend(CUcontext context, HardwareJob job);
   [[nodiscard]] bool has_job(CUcontext context, const Kernel& kernel, const Launch& launch);
-  std::optional<MeasuringJob> resume(CUcontext context, const Kernel& kernel, const Launch& launch);
+  std::optional<HardwareJob> resume(CUcontext context, const Kernel& kernel, const Launch& launch);
 
   void finish();
 
  private:
-  // A handle may be used again for another kernel, so the name stands for it.
+  // The driver may reuse a handle for another kernel, so the key has the kernel's name instead.
   using Key = std::tuple<CUcontext, std::string, Launch>;
   static Key key_of(CUcontext context, const Kernel& kernel, Launch launch);
-  void give_up(MeasuringJob job) const;
+  void give_up(HardwareJob job) const;
 
   const ResultSink& sink_;
   std::mutex mutex_;
   std::map<Key, LaunchResult> postponed_;
-  std::map<Key, MeasuringJob> jobs_;
+  std::map<Key, HardwareJob> jobs_;
 };
 
 }  // namespace warpmeter::instrument

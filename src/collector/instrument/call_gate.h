@@ -1,4 +1,4 @@
-// Lets the program's calls through to one GPU, or holds them back while we need it to ourselves.
+// Admits the program's calls to one GPU, or blocks them while warpmeter needs exclusive access.
 #pragma once
 
 #include <atomic>
@@ -7,19 +7,20 @@
 
 namespace warpmeter::instrument {
 
-// A lock that threads get in the order of asking, so that one whose every launch is counted does
-// not starve the others. A call takes it just long enough to be admitted.
+// A ticket lock, so that a thread whose every launch is counted cannot starve the other threads.
+// Most calls hold the lock just long enough to be admitted.
 class CallGate {
  public:
   struct Leave {
-    void operator()(CallGate* gate) const { --gate->under_way_; }
+    void operator()(CallGate* gate) const { --gate->in_flight_; }
   };
-  // The call counts as under way for as long as this lasts.
+  // A call counts as in flight for the lifetime of its Admission.
   using Admission = std::unique_ptr<CallGate, Leave>;
 
   void lock() {
     const std::uint32_t ticket = next_ticket_++;
-    for (std::uint32_t turn = serving_; turn != ticket; turn = serving_) serving_.wait(turn);
+    for (std::uint32_t serving = serving_; serving != ticket; serving = serving_)
+      serving_.wait(serving);
   }
 
   void unlock() {
@@ -27,18 +28,18 @@ class CallGate {
     serving_.notify_all();
   }
 
-  // Call it under the lock.
+  // The caller must hold the lock.
   [[nodiscard]] Admission admit() {
-    ++under_way_;
+    ++in_flight_;
     return Admission(this);
   }
 
-  [[nodiscard]] bool has_calls_under_way() const { return under_way_ > 0; }
+  [[nodiscard]] bool has_calls_in_flight() const { return in_flight_ > 0; }
 
  private:
   std::atomic<std::uint32_t> next_ticket_ = 0;
   std::atomic<std::uint32_t> serving_ = 0;
-  std::atomic<int> under_way_ = 0;
+  std::atomic<int> in_flight_ = 0;
 };
 
 }  // namespace warpmeter::instrument

@@ -9,161 +9,167 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t word_size = sizeof(std::uint64_t);
-constexpr std::uint64_t not_yet = ~std::uint64_t{0};
+constexpr std::size_t counter_size = sizeof(std::uint64_t);
+constexpr std::uint64_t not_arrived = ~std::uint64_t{0};
 
-constexpr std::size_t usual_buffer = (std::size_t{1} << 20U) + 4096;
-// Past this, a launch waits a little for an earlier one's buffer before it takes another.
-constexpr std::size_t plenty_pinned = std::size_t{64} << 20U;
-constexpr Duration buffer_patience = 100ms;
-constexpr Duration exit_patience = 500ms;
+constexpr std::size_t least_buffer_bytes = (std::size_t{1} << 20U) + 4096;
+// Once this much is pinned, a launch waits briefly for a buffer to come free before it pins more.
+constexpr std::size_t pinned_soft_limit = std::size_t{64} << 20U;
+constexpr Duration buffer_timeout = 100ms;
+constexpr Duration exit_timeout = 500ms;
 
-std::atomic_ref<std::uint64_t> arrival(const CounterReadback::Reading& reading) {
-  return std::atomic_ref(reading.buffer.words.back());
+std::atomic_ref<std::uint64_t> arrival_flag(const PendingCounts& pending) {
+  return std::atomic_ref(pending.buffer.values.back());
 }
 
-sass::InstructionCounts checked_tally(const CounterReadback::Reading& reading) {
-  const InstrumentedKernel& twin = *reading.twin;
-  sass::InstructionCounts tally =
-      sass::tally(*twin.kernel->plan, reading.buffer.words.first(twin.counter_bytes() / word_size));
-  // CUPTI does not promise that the driver launches the function that a callback puts in.
-  const Launch& launch = reading.outcome.launch;
+sass::InstructionCounts checked_counts(const PendingCounts& pending) {
+  const InstrumentedKernel& instrumented = *pending.instrumented;
+  sass::InstructionCounts counts =
+      sass::tally(*instrumented.original->plan,
+                  pending.buffer.values.first(instrumented.counter_bytes() / counter_size));
+  // CUPTI does not guarantee that the driver launches the function that a callback substitutes.
+  const Launch& launch = pending.result.launch;
   const std::uint64_t launched = launch.blocks() * launch.threads_per_block();
-  if (tally.entered_threads != launched) {
-    throw Error("its twin saw {} of its {} threads", tally.entered_threads, launched);
+  if (counts.entered_threads != launched) {
+    throw Error("the probes counted {} of its {} threads", counts.entered_threads, launched);
   }
-  return tally;
+  return counts;
 }
 
 }  // namespace
 
-std::optional<CounterReadback::Buffer> CounterReadback::take_idle_buffer(CUcontext context,
-                                                                         std::size_t words) {
+std::optional<PinnedBuffer> CounterReadback::take_idle_buffer(CUcontext context, std::size_t size) {
   const std::scoped_lock lock(mutex_);
-  const auto found = std::ranges::find_if(idle_, [&](const Buffer& buffer) {
-    return buffer.context == context && buffer.words.size() >= words;
+  const auto found = std::ranges::find_if(idle_buffers_, [&](const PinnedBuffer& buffer) {
+    return buffer.context == context && buffer.values.size() >= size;
   });
-  if (found == idle_.end()) return std::nullopt;
-  const Buffer buffer = *found;
-  idle_.erase(found);
+  if (found == idle_buffers_.end()) return std::nullopt;
+  const PinnedBuffer buffer = *found;
+  idle_buffers_.erase(found);
   return buffer;
 }
 
-CounterReadback::Buffer CounterReadback::take_buffer(CUcontext context, std::size_t words) {
-  if (const auto buffer = take_idle_buffer(context, words)) return *buffer;
-  const bool waits = pinned_bytes_ >= plenty_pinned;
-  if (waits && waiting_.any()) throw GpuBusy("too many counted launches had yet to finish");
-  const MonotonicTime deadline = monotonic_now() + (waits ? buffer_patience : 0ms);
+PinnedBuffer CounterReadback::take_buffer(CUcontext context, std::size_t size) {
+  if (const auto buffer = take_idle_buffer(context, size)) return *buffer;
+  const bool waits = pinned_bytes_ >= pinned_soft_limit;
+  if (waits && waiting_work_.any()) throw GpuBusy("too many counted launches were still running");
+  const MonotonicTime deadline = monotonic_now() + (waits ? buffer_timeout : 0ms);
   do {
-    if (const auto buffer = take_idle_buffer(context, words)) return *buffer;
+    if (const auto buffer = take_idle_buffer(context, size)) return *buffer;
     collect();
   } while (monotonic_now() < deadline);
-  if (const auto buffer = take_idle_buffer(context, words)) return *buffer;
+  if (const auto buffer = take_idle_buffer(context, size)) return *buffer;
 
-  const std::size_t bytes = std::max(words * word_size, usual_buffer);
+  const std::size_t bytes = std::max(size * counter_size, least_buffer_bytes);
   void* memory = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) throw SystemError("there is no memory for", "its counters");
+  if (memory == MAP_FAILED)
+    throw SystemError("cannot allocate host memory for", "its probe counters");
   const CUresult pinned = driver_.pin(memory, bytes, 0);
   if (pinned != CUDA_SUCCESS) ::munmap(memory, bytes);
-  driver_.check(pinned, "pin memory for its counters");
+  driver_.check(pinned, "pin memory for its probe counters");
   pinned_bytes_ += bytes;
-  return {context, {static_cast<std::uint64_t*>(memory), bytes / word_size}};
+  return {context, {static_cast<std::uint64_t*>(memory), bytes / counter_size}};
 }
 
-CounterReadback::Reading CounterReadback::begin(const LaunchResult& outcome,
-                                                std::shared_ptr<InstrumentedKernel> twin) {
+PendingCounts CounterReadback::begin(const LaunchResult& result,
+                                     std::shared_ptr<InstrumentedKernel> instrumented) {
   try {
-    driver_.check(driver_.set_async(twin->counters, 0, twin->memory_bytes(), twin->queue.stream),
-                  "clear its counters");
-    const Buffer buffer = take_buffer(twin->queue.context, twin->counter_bytes() / word_size + 1);
-    return {outcome, std::move(twin), buffer};
+    driver_.check(driver_.set_async(instrumented->counters, 0, instrumented->memory_bytes(),
+                                    instrumented->stream.handle),
+                  "clear its probe counters");
+    const PinnedBuffer buffer =
+        take_buffer(instrumented->stream.context, instrumented->counter_bytes() / counter_size + 1);
+    return {result, std::move(instrumented), buffer};
   } catch (const Error&) {
-    twin->claimed = false;
+    instrumented->claimed = false;
     throw;
   }
 }
 
-sass::InstructionCounts CounterReadback::read_now(const Reading& reading) const {
-  const InstrumentedKernel& twin = *reading.twin;
-  driver_.check(driver_.download(reading.buffer.words.data(), twin.counters, twin.counter_bytes()),
-                "read its counters");
-  return checked_tally(reading);
+sass::InstructionCounts CounterReadback::read_now(const PendingCounts& pending) const {
+  const InstrumentedKernel& instrumented = *pending.instrumented;
+  driver_.check(driver_.download(pending.buffer.values.data(), instrumented.counters,
+                                 instrumented.counter_bytes()),
+                "read its probe counters");
+  return checked_counts(pending);
 }
 
-void CounterReadback::end(Reading reading, std::string problem) {
-  InstrumentedKernel& twin = *reading.twin;
-  const std::span<std::uint64_t> words = reading.buffer.words;
-  const std::size_t bytes = twin.counter_bytes();
-  arrival(reading) = problem.empty() ? not_yet : 0;
+void CounterReadback::end(PendingCounts pending, std::string problem) {
+  InstrumentedKernel& instrumented = *pending.instrumented;
+  const std::span<std::uint64_t> values = pending.buffer.values;
+  const std::size_t bytes = instrumented.counter_bytes();
+  arrival_flag(pending) = problem.empty() ? not_arrived : 0;
   if (problem.empty()) {
-    CUresult result = driver_.download_async(words.data(), twin.counters, bytes, twin.queue.stream);
-    if (result == CUDA_SUCCESS) {
-      result =
-          driver_.download_async(&words.back(), twin.zero_word(), word_size, twin.queue.stream);
+    CUresult status = driver_.download_async(values.data(), instrumented.counters, bytes,
+                                             instrumented.stream.handle);
+    if (status == CUDA_SUCCESS) {
+      status = driver_.download_async(&values.back(), instrumented.zero_flag(), counter_size,
+                                      instrumented.stream.handle);
     }
-    problem = failure_of(driver_, result);
+    problem = failure_of(driver_, status);
   }
-  reading.outcome.problem = std::move(problem);
-  ++twin.unread;
+  pending.result.problem = std::move(problem);
+  ++instrumented.unread;
   const std::scoped_lock lock(mutex_);
-  pending_.push_back(std::move(reading));
-  twin.claimed = false;
+  pending_.push_back(std::move(pending));
+  instrumented.claimed = false;
 }
 
-void CounterReadback::pass_on(Reading& reading) {
-  LaunchResult& outcome = reading.outcome;
+void CounterReadback::write(PendingCounts& pending) {
+  LaunchResult& result = pending.result;
   try {
-    if (outcome.counted && outcome.problem.empty()) outcome.tally = checked_tally(reading);
+    if (result.counted && result.problem.empty()) result.tally = checked_counts(pending);
   } catch (const Error& error) {
-    outcome.problem = error.what();
+    result.problem = error.what();
   }
-  sink_.write(outcome);
+  sink_.write(result);
 }
 
-std::list<CounterReadback::Reading> CounterReadback::take(
-    const std::function<bool(const Reading&)>& which) {
-  std::list<Reading> taken;
+std::list<PendingCounts> CounterReadback::take(
+    const std::function<bool(const PendingCounts&)>& which) {
+  std::list<PendingCounts> taken;
   const std::scoped_lock lock(mutex_);
-  for (auto reading = pending_.begin(); reading != pending_.end();) {
-    const auto current = reading++;
+  for (auto next = pending_.begin(); next != pending_.end();) {
+    const auto current = next++;
     if (which(*current)) taken.splice(taken.end(), pending_, current);
   }
   return taken;
 }
 
 void CounterReadback::collect() {
-  const std::scoped_lock passing_on(passing_on_);
-  for (Reading& reading : take([](const Reading& any) { return arrival(any) != not_yet; })) {
-    pass_on(reading);
-    --reading.twin->unread;
+  const std::scoped_lock writing(writing_);
+  for (PendingCounts& pending :
+       take([](const PendingCounts& any) { return arrival_flag(any) != not_arrived; })) {
+    write(pending);
+    --pending.instrumented->unread;
     const std::scoped_lock lock(mutex_);
-    idle_.push_back(reading.buffer);
+    idle_buffers_.push_back(pending.buffer);
   }
 }
 
-void CounterReadback::give_up(const std::function<bool(const Reading&)>& which) {
+void CounterReadback::give_up(const std::function<bool(const PendingCounts&)>& which) {
   collect();
-  const std::scoped_lock passing_on(passing_on_);
-  for (Reading& reading : take(which)) {
-    if (reading.outcome.problem.empty()) reading.outcome.problem = "it failed, or did not finish";
-    pass_on(reading);
+  const std::scoped_lock writing(writing_);
+  for (PendingCounts& pending : take(which)) {
+    if (pending.result.problem.empty()) pending.result.problem = "it failed or did not finish";
+    write(pending);
   }
 }
 
 void CounterReadback::finish() {
-  for (const MonotonicTime deadline = monotonic_now() + exit_patience;
-       monotonic_now() < deadline;) {
+  for (const MonotonicTime deadline = monotonic_now() + exit_timeout; monotonic_now() < deadline;) {
     collect();
     if (const std::scoped_lock lock(mutex_); pending_.empty()) return;
     std::this_thread::sleep_for(1ms);
   }
-  give_up([](const Reading&) { return true; });
+  give_up([](const PendingCounts&) { return true; });
 }
 
 void CounterReadback::context_ended(CUcontext context) {
-  give_up([&](const Reading& reading) { return reading.buffer.context == context; });
+  give_up([&](const PendingCounts& pending) { return pending.buffer.context == context; });
   const std::scoped_lock lock(mutex_);
-  std::erase_if(idle_, [&](const Buffer& buffer) { return buffer.context == context; });
+  std::erase_if(idle_buffers_,
+                [&](const PinnedBuffer& buffer) { return buffer.context == context; });
 }
 
 }  // namespace warpmeter::instrument

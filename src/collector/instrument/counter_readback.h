@@ -1,7 +1,8 @@
-// Gets each launch's counters back from the GPU without making anyone wait for it.
+// Copies each launch's probe counters back from the GPU without blocking the program.
 //
-// Behind a counted launch go two copies to the host: its counters, and then a word that says they
-// are there. Collecting them takes no call to the driver, so it is safe at any time, even at exit.
+// Two copies to the host are queued behind a counted launch: its counters, and then a flag that
+// says that they have arrived. Collecting them needs no driver call, so it is safe at any time,
+// even at exit.
 #pragma once
 
 #include <list>
@@ -10,52 +11,58 @@
 
 namespace warpmeter::instrument {
 
+// Pinned host memory. It is never freed, because freeing it would wait for the GPU.
+struct PinnedBuffer {
+  CUcontext context = nullptr;
+  std::span<std::uint64_t> values;  // the counters come first, and the arrival flag is the last
+};
+
+// A counted launch whose counters have not been collected yet.
+struct PendingCounts {
+  LaunchResult result;
+  std::shared_ptr<InstrumentedKernel> instrumented;
+  PinnedBuffer buffer;
+};
+
 class CounterReadback {
  public:
-  // Host memory that the GPU can write to. It is never freed: that would wait for the GPU.
-  struct Buffer {
-    CUcontext context = nullptr;
-    std::span<std::uint64_t> words;
-  };
+  CounterReadback(const nvidia::LaunchDriver& driver, WaitingWork& waiting_work,
+                  const ResultSink& sink)
+      : driver_(driver), waiting_work_(waiting_work), sink_(sink) {}
 
-  struct Reading {
-    LaunchResult outcome;
-    std::shared_ptr<InstrumentedKernel> twin;
-    Buffer buffer;
-  };
+  // Call it before the launch, to clear the counters. On failure, it releases the claim on the
+  // instrumented kernel and throws Error.
+  PendingCounts begin(const LaunchResult& result, std::shared_ptr<InstrumentedKernel> instrumented);
+  // Reads the counters synchronously, after the kernel has finished and before `end`. Throws Error
+  // if the counts are invalid.
+  [[nodiscard]] sass::InstructionCounts read_now(const PendingCounts& pending) const;
+  // Call it after the launch, or with the `problem` that prevented the launch. It queues the copies
+  // and releases the claim on the instrumented kernel.
+  void end(PendingCounts pending, std::string problem);
 
-  CounterReadback(const nvidia::LaunchDriver& driver, WaitingWork& waiting, const ResultSink& sink)
-      : driver_(driver), waiting_(waiting), sink_(sink) {}
-
-  // Before the launch: clears the twin's counters. Throws Error, and gives the twin up, on failure.
-  Reading begin(const LaunchResult& outcome, std::shared_ptr<InstrumentedKernel> twin);
-  // Once the launch has finished, and before `end`. Throws Error if its counts are unsound.
-  [[nodiscard]] sass::InstructionCounts read_now(const Reading& reading) const;
-  // After it, or in its place if there is a `problem`. Gives the twin up.
-  void end(Reading reading, std::string problem);
-
-  // Passes on those that have arrived.
+  // Writes the counts that have arrived to the sink.
   void collect();
-  // Waits a little for the rest, and then passes them on as missing.
+  // Waits briefly for the remaining counts, and reports any that do not arrive as missing.
   void finish();
 
   void context_ended(CUcontext context);
 
  private:
-  Buffer take_buffer(CUcontext context, std::size_t words);
-  std::optional<Buffer> take_idle_buffer(CUcontext context, std::size_t words);
-  std::list<Reading> take(const std::function<bool(const Reading&)>& which);
-  void pass_on(Reading& reading);
-  void give_up(const std::function<bool(const Reading&)>& which);
+  PinnedBuffer take_buffer(CUcontext context, std::size_t size);
+  std::optional<PinnedBuffer> take_idle_buffer(CUcontext context, std::size_t size);
+  std::list<PendingCounts> take(const std::function<bool(const PendingCounts&)>& which);
+  void write(PendingCounts& pending);
+  void give_up(const std::function<bool(const PendingCounts&)>& which);
 
   const nvidia::LaunchDriver& driver_;
-  WaitingWork& waiting_;
+  WaitingWork& waiting_work_;
   const ResultSink& sink_;
   std::atomic<std::size_t> pinned_bytes_ = 0;
-  std::mutex passing_on_;  // taken first, so that `collect` returns only when the sink has them all
-  std::mutex mutex_;       // guards the two below; nothing else is called under it
-  std::list<Reading> pending_;
-  std::vector<Buffer> idle_;
+  // Locked before `mutex_`. It makes `collect` wait for counts that another thread is writing.
+  std::mutex writing_;
+  std::mutex mutex_;  // guards the two members below; nothing else is called under it
+  std::list<PendingCounts> pending_;
+  std::vector<PinnedBuffer> idle_buffers_;
 };
 
 }  // namespace warpmeter::instrument

@@ -1,4 +1,4 @@
-// The GPU memory that we take, and the room that we leave to the program.
+// warpmeter's own allocations of GPU memory, and the reserve that it leaves to the program.
 #pragma once
 
 #include <utility>
@@ -8,28 +8,28 @@
 
 namespace warpmeter::instrument {
 
-// We take nothing unless this much is free, and give back what we have before the program's
-// allocation would leave less. It is room for what the driver allocates by itself.
+// warpmeter allocates nothing unless this much is free, and frees what it has before an allocation
+// by the program would leave less. The reserve covers the driver's internal allocations.
 inline constexpr std::size_t memory_reserve = std::size_t{256} << 20U;
 
-// Of the current context's GPU.
+// Returns the free bytes on the current context's GPU.
 inline std::size_t free_memory(const nvidia::LaunchDriver& driver) {
   std::size_t free = 0;
   std::size_t total = 0;
-  driver.check(driver.memory_info(&free, &total), "tell how much memory is free");
+  driver.check(driver.memory_info(&free, &total), "report the free memory");
   return free;
 }
 
 inline void require_memory_reserve(const nvidia::LaunchDriver& driver) {
   if (free_memory(driver) < memory_reserve)
-    throw GpuBusy("the GPU had under {} MiB free, which is left to the program",
+    throw GpuBusy("the GPU had under {} MiB free, which is reserved for the program",
                   memory_reserve >> 20U);
 }
 
-// Freeing waits for the GPU, so destroy one only while that is idle.
+// Owns one allocation. cuMemFree waits for the GPU, so destroy this only while the GPU is idle.
 class DeviceMemory {
  public:
-  // `purpose` completes "the driver would not allocate ...".
+  // `purpose` follows "allocate" in the error message.
   DeviceMemory(const nvidia::LaunchDriver& driver, std::size_t bytes, std::string_view purpose)
       : driver_(driver) {
     driver.check(driver.allocate(&address_, bytes), sformat("allocate {}", purpose));
@@ -42,7 +42,7 @@ class DeviceMemory {
   }
 
   [[nodiscard]] CUdeviceptr address() const { return address_; }
-  // For memory that has gone with its context.
+  // Drops the address without freeing it, for memory whose context has been destroyed.
   void forget() { address_ = 0; }
 
  private:

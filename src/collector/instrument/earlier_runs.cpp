@@ -14,15 +14,16 @@ namespace {
 
 using nlohmann::json;
 
-// False if it exists. A link is made without a descriptor, and by only one of several that try.
+// Returns false if the marker already exists. It is a symbolic link because creating one is atomic
+// and needs no file descriptor.
 bool create_marker(const Path& path) {
   if (::symlink(".", path.c_str()) == 0) return true;
   if (errno != EEXIST) throw SystemError("cannot write", path.native());
   return false;
 }
 
-// Empty if it cannot be read.
-std::string read_whole(const Path& path) {
+// Returns "" if the file cannot be read.
+std::string read_file_or_empty(const Path& path) {
   std::string bytes;
   PrivateDescriptorThread().run([&] {
     std::ifstream file(path, std::ios::binary);
@@ -52,27 +53,27 @@ HardwareResult measured_from(const json& saved) {
 }  // namespace
 
 EarlierRuns::EarlierRuns(const capture::Settings& settings) : settings_(settings) {
-  const std::size_t command = std::hash<std::string>{}(read_whole("/proc/self/cmdline"));
-  for (int number = 0; process_.empty(); ++number) {
+  const std::size_t command = std::hash<std::string>{}(read_file_or_empty("/proc/self/cmdline"));
+  for (int number = 0; process_name_.empty(); ++number) {
     const std::string name = sformat("{:x}-{}", command, number);
     if (create_marker(settings.replay_directory / sformat("{}.run{}", name, settings.replay_run)))
-      process_ = name;
+      process_name_ = name;
   }
 }
 
-Path EarlierRuns::file_of(CUdevice device, const LaunchResult& outcome) {
-  const Dim3 grid = outcome.launch.grid;
-  const Dim3 block = outcome.launch.block;
-  const std::size_t kind = std::hash<std::string>{}(
-      sformat("{} {} {} {} {} {} {} {} {}", device, outcome.kernel->name, grid.x, grid.y, grid.z,
-              block.x, block.y, block.z, outcome.launch.shared_bytes));
+Path EarlierRuns::next_file(CUdevice device, const LaunchResult& result) {
+  const Dim3 grid = result.launch.grid;
+  const Dim3 block = result.launch.block;
+  const std::size_t key = std::hash<std::string>{}(
+      sformat("{} {} {} {} {} {} {} {} {}", device, result.kernel->name, grid.x, grid.y, grid.z,
+              block.x, block.y, block.z, result.launch.shared_bytes));
   const std::scoped_lock lock(mutex_);
-  return settings_.replay_directory / sformat("{}-{:x}-{}", process_, kind, chosen_[kind]++);
+  return settings_.replay_directory / sformat("{}-{:x}-{}", process_name_, key, selected_[key]++);
 }
 
 std::optional<EarlierRuns::Progress> EarlierRuns::load(const Path& file) const {
   if (settings_.replay_run == 0) return Progress{};
-  const json saved = json::from_cbor(read_whole(file), true, false);
+  const json saved = json::from_cbor(read_file_or_empty(file), true, false);
   if (saved.is_discarded()) return std::nullopt;
   Progress progress{.passes = {saved.at("next_pass"), saved.at("nesting_level"), false,
                                saved.at("counters").get_binary()},
@@ -97,6 +98,6 @@ void EarlierRuns::save(const Path& file, const Progress& progress) {
   });
 }
 
-void EarlierRuns::ask_for_another_run() const { create_marker(settings_.another_run_request()); }
+void EarlierRuns::request_another_run() const { create_marker(settings_.another_run_request()); }
 
 }  // namespace warpmeter::instrument

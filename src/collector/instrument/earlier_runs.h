@@ -1,8 +1,8 @@
-// For --replay application: what the earlier runs of the program learnt about each chosen launch.
+// For --replay application: what earlier runs of the program measured for each selected launch.
 //
-// A launch is known by its process, GPU, kernel and shape, and by how many such launches were
-// chosen before it. A process is known by its command line, and by how many with the same began
-// before it.
+// A launch is identified by its process, GPU, kernel and shape, and by how many such launches were
+// selected before it. A process is identified by its command line, and by how many processes with
+// that command line started before it.
 #pragma once
 
 #include <map>
@@ -17,26 +17,27 @@ class EarlierRuns {
  public:
   struct Progress {
     nvidia::CounterPasses passes;
-    std::optional<HardwareResult> measured;  // once the passes are complete, or have failed
+    std::optional<HardwareResult> measured;  // set once the passes are complete or have failed
     bool was_timed = false;
     std::optional<Duration> duration;
   };
 
   explicit EarlierRuns(const capture::Settings& settings);
 
-  // The file that stands for this launch. Call it once for each that is chosen.
-  Path file_of(CUdevice device, const LaunchResult& outcome);
-  // None if the program's first run did not make this launch.
+  // Returns the file for this launch's progress. Call it exactly once for each selected launch.
+  Path next_file(CUdevice device, const LaunchResult& result);
+  // Returns nullopt if the program's first run did not make this launch.
   [[nodiscard]] std::optional<Progress> load(const Path& file) const;
-  // These two throw Error.
+  // These two throw Error if they cannot write their file.
   static void save(const Path& file, const Progress& progress);
-  void ask_for_another_run() const;
+  void request_another_run() const;
 
  private:
   const capture::Settings& settings_;
-  std::string process_;
+  std::string process_name_;
   std::mutex mutex_;
-  std::map<std::size_t, std::uint64_t> chosen_;  // by the hash of what they have in common
+  // The number of selected launches for each hash of a GPU, kernel and shape.
+  std::map<std::size_t, std::uint64_t> selected_;
 };
 
 }  // namespace warpmeter::instrument

@@ -1,14 +1,14 @@
 #include "collector/instrument/graph_launch.h"
 
-#include "collector/instrument/launch_passes.h"
+#include "collector/instrument/selected_launch.h"
 
 namespace warpmeter::instrument {
 
-// Instantiating the graph has loaded its kernels, so identifying them does not wait.
+// Instantiating the graph has loaded its kernels, so identifying them does not wait for the GPU.
 std::shared_ptr<Kernel> GraphLaunch::kernel_at(std::size_t index) {
   CUfunction handle = graph_.kernels[index].launch.function;
-  if (auto kernel = gpu_.kernels.known(queue_.context, handle)) return kernel;
-  return gpu_.kernels.add(queue_.context, handle, gpu_.kernels.identify(handle, nullptr));
+  if (auto kernel = gpu_.kernels.find(stream_.context, handle)) return kernel;
+  return gpu_.kernels.add(stream_.context, handle, gpu_.kernels.identify(handle, nullptr));
 }
 
 bool GraphLaunch::may_wait() {
@@ -21,74 +21,75 @@ bool GraphLaunch::may_wait() {
   return *graph_.may_wait;
 }
 
-void GraphLaunch::choose_kernels(std::uint32_t correlation) {
-  if (graph_.settled) return;
-  ProcessState& shared = gpu_.shared;
-  const RelaxedCapture relaxed(shared.driver);
-  graph_.settled = shared.selection.is_settled();
-  std::map<std::size_t, const InstrumentedKernel*> twins;
+void GraphLaunch::select_kernels(std::uint32_t correlation) {
+  if (graph_.selection_finished) return;
+  ProcessState& process = gpu_.process;
+  const RelaxedCapture relaxed(process.driver);
+  graph_.selection_finished = process.selection.is_finished();
+  std::map<std::size_t, const InstrumentedKernel*> substitutes;
   for (std::size_t index = 0; index < graph_.kernels.size(); ++index) {
-    auto outcome =
-        choose(shared, kernel_at(index), graph_.kernels[index].launch, queue_.context, correlation);
-    if (!outcome) continue;
-    if (shared.settings.timed) outcome->rerun_problem = "it is in a graph";
-    if (gpu_.meter.is_wanted()) outcome->measured = {"it is in a graph"};
-    outcome->counted = shared.settings.probes || shared.settings.fall_back;
+    auto result = select_launch(process, kernel_at(index), graph_.kernels[index].launch,
+                                stream_.context, correlation);
+    if (!result) continue;
+    if (process.settings.timed) result->rerun_problem = "it is in a CUDA graph";
+    if (gpu_.hardware_counters.is_requested()) result->measured = {"it is in a CUDA graph"};
+    result->counted = process.settings.probes || process.settings.fall_back;
     try {
-      if (!outcome->counted) throw Error("that was not asked for");
+      if (!result->counted) throw Error("counting was not requested");
       if (!graph_.problem.empty()) throw Error("{}", graph_.problem);
-      shared.waiting.require_none_outside(queue_);
-      auto twin = gpu_.twins.claim(outcome->kernel, outcome->launch, queue_);
-      twins[index] = twin.get();
-      chosen_.emplace_back(std::move(*outcome), std::move(twin));
+      process.waiting_work.require_none_outside(stream_);
+      auto instrumented = gpu_.instrumented_kernels.claim(result->kernel, result->launch, stream_);
+      substitutes[index] = instrumented.get();
+      selected_.emplace_back(std::move(*result), std::move(instrumented));
+    } catch (const GpuBusy& error) {
+      result->problem = error.what();
+      if (postpone_or_report(process, stream_.context, std::move(*result)))
+        graph_.selection_finished = false;
     } catch (const std::exception& error) {
-      outcome->problem = error.what();
-      const bool was_busy = dynamic_cast<const GpuBusy*>(&error) != nullptr;
-      if (pass_on_refused(shared, queue_.context, std::move(*outcome), was_busy))
-        graph_.settled = false;
+      result->problem = error.what();
+      process.sink.write(*result);
     }
   }
   try {
-    if (!twins.empty()) copy_ = graphs_.with_twins(graph_, twins);
+    if (!substitutes.empty()) copy_ = graphs_.instrumented_copy(graph_, substitutes);
   } catch (const std::exception& error) {
-    abandon_twins(error.what());
+    abandon_copy(error.what());
   }
 }
 
-void GraphLaunch::abandon_twins(const std::string& problem) {
-  ProcessState& shared = gpu_.shared;
+void GraphLaunch::abandon_copy(const std::string& problem) {
+  ProcessState& process = gpu_.process;
   copy_.reset();
-  const std::size_t begun = readings_.size();
-  for (CounterReadback::Reading& reading : std::exchange(readings_, {}))
-    shared.readings.end(std::move(reading), problem);
-  for (auto& [outcome, twin] : std::span(chosen_).subspan(begun)) {
-    twin->claimed = false;
-    outcome.problem = problem;
-    shared.sink.write(outcome);
+  const std::size_t begun = counts_.size();
+  for (PendingCounts& pending : std::exchange(counts_, {}))
+    process.readback.end(std::move(pending), problem);
+  for (auto& [result, instrumented] : std::span(selected_).subspan(begun)) {
+    instrumented->claimed = false;
+    result.problem = problem;
+    process.sink.write(result);
   }
-  chosen_.clear();
+  selected_.clear();
 }
 
 CUgraphExec GraphLaunch::start() {
-  ProcessState& shared = gpu_.shared;
-  const RelaxedCapture relaxed(shared.driver);
+  ProcessState& process = gpu_.process;
+  const RelaxedCapture relaxed(process.driver);
   try {
-    graphs_.order_after_last(graph_, queue_, copy_ != nullptr);
-    for (const auto& [outcome, twin] : chosen_)
-      readings_.push_back(shared.readings.begin(outcome, twin));
+    graphs_.order_after_last(graph_, stream_, copy_ != nullptr);
+    for (const auto& [result, instrumented] : selected_)
+      counts_.push_back(process.readback.begin(result, instrumented));
   } catch (const std::exception& error) {
-    abandon_twins(error.what());
+    abandon_copy(error.what());
   }
-  for (const CounterReadback::Reading& reading : readings_) note_twin(shared, reading);
+  for (const PendingCounts& pending : counts_) note_instrumented_launch(process, pending);
   return copy_.get();
 }
 
-void GraphLaunch::finish(CUresult result) {
-  ProcessState& shared = gpu_.shared;
-  const std::string failure = failure_of(shared.driver, result);
-  for (CounterReadback::Reading& reading : readings_)
-    shared.readings.end(std::move(reading), failure);
-  if (result == CUDA_SUCCESS) graphs_.note_launch(graph_, queue_, copy_ != nullptr);
+void GraphLaunch::finish(CUresult status) {
+  ProcessState& process = gpu_.process;
+  const std::string failure = failure_of(process.driver, status);
+  for (PendingCounts& pending : counts_) process.readback.end(std::move(pending), failure);
+  if (status == CUDA_SUCCESS) graphs_.note_launch(graph_, stream_, copy_ != nullptr);
 }
 
 }  // namespace warpmeter::instrument

@@ -1,5 +1,5 @@
-// One launch of a graph, from its call's entry to its exit. If any of its kernels is chosen, a copy
-// with their twins is launched in its place, once.
+// One graph launch, from its call's entry callback to its exit callback. If any of the graph's
+// kernels is selected, an instrumented copy of the graph is launched instead. It is never replayed.
 #pragma once
 
 #include "collector/instrument/graphs.h"
@@ -9,28 +9,29 @@ namespace warpmeter::instrument {
 
 class GraphLaunch {
  public:
-  GraphLaunch(GpuState& gpu, Graphs& graphs, Graph& graph, const StreamKey& queue)
-      : gpu_(gpu), graphs_(graphs), graph_(graph), queue_(queue) {}
+  GraphLaunch(GpuState& gpu, Graphs& graphs, Graph& graph, const StreamKey& stream)
+      : gpu_(gpu), graphs_(graphs), graph_(graph), stream_(stream) {}
 
-  // These two are called under the gate's lock.
+  // Call these two under the gate's lock.
   [[nodiscard]] bool may_wait();
-  void choose_kernels(std::uint32_t correlation);
+  void select_kernels(std::uint32_t correlation);
 
-  // Queues what must come before the launch. Returns the instance to launch instead, or null.
+  // Queues the work that must precede the launch. Returns the instrumented copy to launch instead
+  // of the original graph, or null.
   CUgraphExec start();
-  void finish(CUresult result);
+  void finish(CUresult status);
 
  private:
   std::shared_ptr<Kernel> kernel_at(std::size_t index);
-  void abandon_twins(const std::string& problem);
+  void abandon_copy(const std::string& problem);
 
   GpuState& gpu_;
   Graphs& graphs_;
   Graph& graph_;
-  const StreamKey queue_;
-  std::vector<std::pair<LaunchResult, std::shared_ptr<InstrumentedKernel>>> chosen_;
+  const StreamKey stream_;
+  std::vector<std::pair<LaunchResult, std::shared_ptr<InstrumentedKernel>>> selected_;
   OwnInstance copy_;
-  std::vector<CounterReadback::Reading> readings_;
+  std::vector<PendingCounts> counts_;
 };
 
 }  // namespace warpmeter::instrument

@@ -22,13 +22,13 @@ std::vector<CUgraphNode> nodes_from(const nvidia::GraphDriver& driver, auto list
 OwnGraph Graphs::clone(CUgraph source) const {
   CUgraph copy = nullptr;
   driver_.check(driver_.clone_graph(&copy, source),
-                "copy its graph, as with any that allocates memory or has conditions");
+                "clone its graph, which may have allocation or conditional nodes");
   return {copy, {&driver_}};
 }
 
 Launch Graphs::launch_of(CUgraphNode node) const {
   nvidia::KernelNode kernel;
-  driver_.check(driver_.get_kernel_node(node, &kernel), "describe a kernel of its graph");
+  driver_.check(driver_.get_kernel_node(node, &kernel), "describe a kernel node of its graph");
   CUkernelNodeAttrValue cooperative{};
   CUkernelNodeAttrValue cluster{};
   driver_.node_attribute(node, CU_KERNEL_NODE_ATTRIBUTE_COOPERATIVE, &cooperative);
@@ -67,13 +67,14 @@ void Graphs::define(CUgraphExec instance, CUgraph source) {
   graph = {.last = std::move(graph.last)};
   try {
     graph.has_waiting_nodes = list_kernels(source, graph.kernels);
-    graph.copy = clone(source);
+    graph.clone = clone(source);
   } catch (const Error& error) {
     graph.problem = error.what();
   }
 }
 
-// Each cuGraphExecXyz(instance, node, parameters) has a cuGraphXyz(node, parameters), or should.
+// Repeats cuGraphExecXyz(instance, node, parameters) on the clone as cuGraphXyz(node, parameters).
+// If there is no such function, or it fails, the graph can no longer be counted.
 void Graphs::change(CUgraphExec instance, std::string_view call, CUgraphNode node,
                     void* parameters) {
   Graph* graph = find(instance);
@@ -84,19 +85,20 @@ void Graphs::change(CUgraphExec instance, std::string_view call, CUgraphNode nod
       call.starts_with(prefix)
           ? driver_.library.find<Set>(sformat("cuGraph{}", call.substr(prefix.size())).c_str())
           : nullptr;
-  CUgraphNode own = nullptr;
-  graph->settled = false;
+  CUgraphNode cloned_node = nullptr;
+  graph->selection_finished = false;
   graph->may_wait.reset();
-  graph->problem = sformat("its graph was changed by {}, which warpmeter could not follow", call);
-  if (set == nullptr || driver_.node_in_clone(&own, node, graph->copy.get()) != CUDA_SUCCESS ||
-      set(own, parameters) != CUDA_SUCCESS) {
+  graph->problem = sformat("its graph was changed by {}, which warpmeter cannot track", call);
+  if (set == nullptr ||
+      driver_.node_in_clone(&cloned_node, node, graph->clone.get()) != CUDA_SUCCESS ||
+      set(cloned_node, parameters) != CUDA_SUCCESS) {
     return;
   }
   CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
-  driver_.node_type(own, &type);
+  driver_.node_type(cloned_node, &type);
   if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
     graph->kernels.clear();
-    list_kernels(graph->copy.get(), graph->kernels);
+    list_kernels(graph->clone.get(), graph->kernels);
   }
   graph->problem.clear();
 }
@@ -110,28 +112,28 @@ void Graphs::forget(CUgraphExec instance) {
 void Graphs::context_ending(CUcontext context) {
   const std::scoped_lock lock(mutex_);
   for (auto& [instance, graph] : graphs_) {
-    if (!graph.last || graph.last->queue.context != context) continue;
-    std::ignore = graph.last->end.release();  // it goes with its context
+    if (!graph.last || graph.last->stream.context != context) continue;
+    std::ignore = graph.last->end.release();  // the event is destroyed with its context
     graph.last.reset();
   }
 }
 
-void Graphs::order_after_last(const Graph& graph, const StreamKey& queue, bool is_copy) const {
-  if (graph.last && graph.last->queue != queue && (is_copy || graph.last->was_copy)) {
-    driver_.check(driver_.wait_for_event(queue.stream, graph.last->end.get(), 0),
+void Graphs::order_after_last(const Graph& graph, const StreamKey& stream, bool is_copy) const {
+  if (graph.last && graph.last->stream != stream && (is_copy || graph.last->was_copy)) {
+    driver_.check(driver_.wait_for_event(stream.handle, graph.last->end.get(), 0),
                   "keep its graph's launches in order");
   }
 }
 
-void Graphs::note_launch(Graph& graph, const StreamKey& queue, bool is_copy) const {
-  if (!graph.last || graph.last->queue.context != queue.context) {
+void Graphs::note_launch(Graph& graph, const StreamKey& stream, bool is_copy) const {
+  if (!graph.last || graph.last->stream.context != stream.context) {
     CUevent event = nullptr;
     driver_.create_event(&event, CU_EVENT_DISABLE_TIMING);
     graph.last = {.end = OwnEvent(event, {&driver_})};
   }
-  graph.last->queue = queue;
+  graph.last->stream = stream;
   graph.last->was_copy = is_copy;
-  if (driver_.record_event(graph.last->end.get(), queue.stream) != CUDA_SUCCESS)
+  if (driver_.record_event(graph.last->end.get(), stream.handle) != CUDA_SUCCESS)
     graph.problem = "the driver would not keep its graph's launches in order";
 }
 
@@ -141,44 +143,46 @@ Graph* Graphs::find(CUgraphExec instance) {
   return found == graphs_.end() ? nullptr : &found->second;
 }
 
-// The graph itself may change the constants, so they are copied just before the kernel.
-void Graphs::substitute(const KernelInGraph& place, const InstrumentedKernel& twin) const {
+// An earlier node may change constant memory, so a memcpy node copies it just before the kernel.
+void Graphs::substitute(const KernelInGraph& target, const InstrumentedKernel& instrumented) const {
   nvidia::KernelNode kernel;
-  driver_.check(driver_.get_kernel_node(place.node, &kernel), "describe a kernel of its graph");
-  if (kernel.context != nullptr && kernel.context != twin.queue.context) {
+  driver_.check(driver_.get_kernel_node(target.node, &kernel),
+                "describe a kernel node of its graph");
+  if (kernel.context != nullptr && kernel.context != instrumented.stream.context) {
     throw Error("its graph spans several contexts");
   }
-  kernel.function = twin.function;
+  kernel.function = instrumented.function;
   kernel.kernel = nullptr;
-  driver_.check(driver_.set_kernel_node(place.node, &kernel), "put a twin in its graph");
-  if (twin.constants.bytes == 0) return;
+  driver_.check(driver_.set_kernel_node(target.node, &kernel),
+                "put the instrumented kernel in its graph");
+  if (instrumented.constants.bytes == 0) return;
 
   const CUDA_MEMCPY3D copy{.srcMemoryType = CU_MEMORYTYPE_DEVICE,
-                           .srcDevice = twin.constants.original,
+                           .srcDevice = instrumented.constants.original,
                            .dstMemoryType = CU_MEMORYTYPE_DEVICE,
-                           .dstDevice = twin.constants.own,
-                           .WidthInBytes = twin.constants.bytes,
+                           .dstDevice = instrumented.constants.copy,
+                           .WidthInBytes = instrumented.constants.bytes,
                            .Height = 1,
                            .Depth = 1};
-  const auto earlier = nodes_from(driver_, driver_.node_dependencies, place.node);
+  const auto dependencies = nodes_from(driver_, driver_.node_dependencies, target.node);
   CUgraphNode node = nullptr;
-  driver_.check(driver_.add_copy_node(&node, place.graph, earlier.data(), earlier.size(), &copy,
-                                      twin.queue.context),
-                "copy constants in its graph");
-  driver_.check(driver_.add_edges(place.graph, &node, &place.node, 1),
-                "copy constants in its graph");
+  driver_.check(driver_.add_copy_node(&node, target.graph, dependencies.data(), dependencies.size(),
+                                      &copy, instrumented.stream.context),
+                "copy constant memory in its graph");
+  driver_.check(driver_.add_edges(target.graph, &node, &target.node, 1),
+                "copy constant memory in its graph");
 }
 
-OwnInstance Graphs::with_twins(
-    const Graph& graph, const std::map<std::size_t, const InstrumentedKernel*>& twins) const {
-  const OwnGraph copy = clone(graph.copy.get());
+OwnInstance Graphs::instrumented_copy(
+    const Graph& graph, const std::map<std::size_t, const InstrumentedKernel*>& substitutes) const {
+  const OwnGraph copy = clone(graph.clone.get());
   std::vector<KernelInGraph> kernels;
   list_kernels(copy.get(), kernels);
-  for (const auto& [index, twin] : twins) {
+  for (const auto& [index, instrumented] : substitutes) {
     if (index >= kernels.size() || kernels[index].launch != graph.kernels[index].launch) {
-      throw Error("the copy of its graph is in another order");
+      throw Error("the copy of its graph lists its kernels in a different order");
     }
-    substitute(kernels[index], *twin);
+    substitute(kernels[index], *instrumented);
   }
   CUgraphExec instance = nullptr;
   driver_.check(driver_.instantiate(&instance, copy.get(), 0), "instantiate a copy of its graph");

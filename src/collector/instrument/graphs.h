@@ -1,5 +1,6 @@
-// The program's graphs. An instantiated graph cannot be looked into, and its source is often
-// destroyed at once, so a copy of each is kept up to date. To count, a copy of that is launched.
+// Tracks the program's CUDA graphs. A CUgraphExec cannot be inspected, and its source CUgraph is
+// often destroyed at once, so a clone of the source is kept and follows every update. To count a
+// graph's kernels, an instrumented copy is made from that clone.
 #pragma once
 
 #include <map>
@@ -17,60 +18,61 @@ struct GraphDeleter {
 };
 using OwnGraph = std::unique_ptr<CUgraph_st, GraphDeleter>;
 using OwnInstance = std::unique_ptr<CUgraphExec_st, GraphDeleter>;
-
 using OwnEvent = std::unique_ptr<CUevent_st, GraphDeleter>;
 
 struct KernelInGraph {
-  CUgraph graph = nullptr;  // perhaps a child
+  CUgraph graph = nullptr;  // may be a child graph
   CUgraphNode node = nullptr;
   Launch launch;
 };
 
 struct Graph {
-  OwnGraph copy;
-  std::string problem;  // why `copy` cannot stand in
+  OwnGraph clone;
+  std::string problem;  // why `clone` is missing or out of date
   std::vector<KernelInGraph> kernels;
-  bool has_waiting_nodes = false;  // other than kernels, such as host functions
-  std::optional<bool> may_wait;    // as a whole; worked out when it is launched
-  bool settled = false;            // none of its kernels will be counted again
+  bool has_waiting_nodes = false;   // a node other than a kernel may wait, as a host node does
+  std::optional<bool> may_wait;     // any node may wait; computed at the first launch
+  bool selection_finished = false;  // none of the kernels will be selected again
 
   struct LastLaunch {
-    StreamKey queue;
+    StreamKey stream;
     OwnEvent end;
     bool was_copy = false;
   };
   std::optional<LastLaunch> last;
 };
 
-// The driver forbids using one graph on two threads at once, so only the table has a lock.
+// The driver forbids using one graph on two threads at once, so only the map needs a lock.
 class Graphs {
  public:
-  // After it is instantiated or updated from `source`.
+  // Call it after `instance` has been instantiated or updated from `source`.
   void define(CUgraphExec instance, CUgraph source);
-  // After a call such as cuGraphExecKernelNodeSetParams.
+  // Call it after a call such as cuGraphExecKernelNodeSetParams.
   void change(CUgraphExec instance, std::string_view call, CUgraphNode node, void* parameters);
   void forget(CUgraphExec instance);
 
   void context_ending(CUcontext context);
 
-  // Null if it is not known.
+  // Returns null if the instance is unknown.
   Graph* find(CUgraphExec instance);
 
-  // An instance in which each kernel with a twin, by its place in `graph.kernels`, is replaced.
-  [[nodiscard]] OwnInstance with_twins(
-      const Graph& graph, const std::map<std::size_t, const InstrumentedKernel*>& twins) const;
+  // Instantiates a copy of the graph with instrumented kernels. The keys of `substitutes` are
+  // indices into `graph.kernels`.
+  [[nodiscard]] OwnInstance instrumented_copy(
+      const Graph& graph,
+      const std::map<std::size_t, const InstrumentedKernel*>& substitutes) const;
 
-  // Launches of one graph run in order whatever their streams, but a copy is another graph. These
-  // two keep that order on the GPU, before and after each launch.
-  void order_after_last(const Graph& graph, const StreamKey& queue, bool is_copy) const;
-  void note_launch(Graph& graph, const StreamKey& queue, bool is_copy) const;
+  // CUDA runs the launches of one graph in order, even across streams, but an instrumented copy is
+  // a different graph. Call these before and after each launch to keep the order, with an event.
+  void order_after_last(const Graph& graph, const StreamKey& stream, bool is_copy) const;
+  void note_launch(Graph& graph, const StreamKey& stream, bool is_copy) const;
 
  private:
   [[nodiscard]] OwnGraph clone(CUgraph source) const;
-  // Returns whether it has nodes of other kinds that may wait.
+  // Returns whether the graph has a node other than a kernel that may wait.
   bool list_kernels(CUgraph graph, std::vector<KernelInGraph>& kernels) const;
   [[nodiscard]] Launch launch_of(CUgraphNode node) const;
-  void substitute(const KernelInGraph& place, const InstrumentedKernel& twin) const;
+  void substitute(const KernelInGraph& target, const InstrumentedKernel& instrumented) const;
 
   const nvidia::GraphDriver driver_;
   std::mutex mutex_;

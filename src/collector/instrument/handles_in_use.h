@@ -1,8 +1,8 @@
-// The streams and graphs that we still need after the driver has taken a call's work.
+// The streams and graphs that an exit callback still needs after the driver has queued the work.
 //
-// That work may be over before the call returns, and another thread that sees so may destroy its
-// stream or graph at once, as one that a host function starts often does. Such a call waits here
-// until ours are done.
+// That work may finish before the call returns, and another thread may then destroy its stream or
+// graph at once; threads that a host function wakes often do. The destroying call waits here until
+// the exit callback has finished with the handle.
 #pragma once
 
 #include <condition_variable>

@@ -19,7 +19,8 @@ void HardwareCounters::require_no_recent_refusal() const {
   if (monotonic_now() < refused_until_) throw Error("{}", refusal_);
 }
 
-// A refusal stands for a second. Asking is slow, but whoever holds the counters may let go.
+// A refusal is cached because each request is slow. It expires after a second, because the process
+// that holds the counters may release them.
 void HardwareCounters::remember_refusal(const std::function<void()>& request) {
   require_no_recent_refusal();
   try {

@@ -7,27 +7,27 @@
 
 namespace warpmeter::instrument {
 
-// CUPTI's usual tracing adds instructions to each kernel, which the counters would see. This
-// switches a context to and from the tracing that adds none, and runs kernels one at a time.
+// CUPTI's concurrent kernel tracing adds instructions to each kernel, which the hardware counters
+// would include. This switches a context to or from serial kernel tracing, which adds none.
 using SerializeKernels = std::function<void(CUcontext, bool on)>;
 
-// Use it only while the GPU is ours alone. Each call throws Error with the reason if it fails.
+// Needs exclusive access to the GPU. Each function throws Error, with the reason, if it fails.
 class HardwareCounters {
  public:
-  // `metrics` are between commas, and may be none.
+  // `metrics` is a comma-separated list, and may be empty.
   HardwareCounters(const nvidia::Cupti& cupti, CUdevice device, std::string_view metrics,
                    SerializeKernels serialize_kernels);
 
-  [[nodiscard]] bool is_wanted() const { return !metrics_.empty(); }
-  // Needs no idle GPU.
+  [[nodiscard]] bool is_requested() const { return !metrics_.empty(); }
+  // Repeats the error of a request that failed in the last second. The GPU need not be idle.
   void require_no_recent_refusal() const;
 
-  // How many times a kernel must run for all the metrics.
+  // Returns how many times a kernel must run to collect all the metrics.
   std::size_t pass_count(CUcontext context);
-  // The one kernel that is launched in between makes the next of these passes.
+  // Launch exactly one kernel between these two. That launch is the next of `passes`.
   void start(CUcontext context, nvidia::CounterPasses& passes);
   void stop(CUcontext context, nvidia::CounterPasses& passes);
-  // Lets go of the counters. Until then, only the same passes may be started.
+  // Releases the counters. Until then, `start` may be called only with the same `passes`.
   void release() noexcept;
 
   std::vector<nvidia::CounterValue> evaluate(const nvidia::CounterPasses& passes);
@@ -41,7 +41,7 @@ class HardwareCounters {
   std::vector<std::string> metrics_;
   std::unique_ptr<nvidia::RangeProfiler> profiler_;
   std::string refusal_;
-  MonotonicTime refused_until_{};
+  MonotonicTime refused_until_;
 };
 
 }  // namespace warpmeter::instrument

@@ -8,32 +8,32 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Only a kernel that is very long, or that waits by way of a data race, reaches this.
-constexpr Duration longest_wait = 60s;
+// Only a very long kernel, or one that waits through a data race, reaches this timeout.
+constexpr Duration idle_timeout = 60s;
 
 [[noreturn]] void throw_still_running() {
-  throw GpuBusy("the GPU's work was still running after {}", format_time(longest_wait));
+  throw GpuBusy("the GPU's work was still running after {}", format_time(idle_timeout));
 }
 
 }  // namespace
 
 void IdleBarrier::await() {
-  if (given_up_.valid() && given_up_.wait_for(0s) != std::future_status::ready)
+  if (abandoned_wait_.valid() && abandoned_wait_.wait_for(0s) != std::future_status::ready)
     throw_still_running();
-  for (const MonotonicTime deadline = monotonic_now() + longest_wait;;
+  for (const MonotonicTime deadline = monotonic_now() + idle_timeout;;
        std::this_thread::sleep_for(20us)) {
-    // A call that is under way may yet queue such work, so this is looked at first.
-    const bool drained = !gate_.has_calls_under_way();
-    // Waiting for a context would spoil the capture.
-    if (captures_ > 0) throw GpuBusy("a graph was being captured at the time");
-    waiting_.require_none();
+    // Read this first: a call that is in flight may still start a capture or queue waiting work.
+    const bool drained = !gate_.has_calls_in_flight();
+    // Synchronising a context would invalidate the stream capture.
+    if (stream_captures_ > 0) throw GpuBusy("a stream was being captured into a graph");
+    waiting_work_.require_none();
     if (drained) break;
     if (monotonic_now() > deadline) throw_still_running();
   }
   await_own_work();
 }
 
-// The driver has no wait with a time limit, so another thread does the waiting.
+// cuCtxSynchronize has no timeout, so it is called on another thread.
 void IdleBarrier::await_own_work() {
   std::future<void> wait = run_on_own_thread([&driver = driver_, contexts = contexts_] {
     const RelaxedCapture relaxed(driver);
@@ -42,8 +42,8 @@ void IdleBarrier::await_own_work() {
         driver.check(driver.synchronize(), "finish the GPU's work");
     }
   });
-  if (wait.wait_for(longest_wait) == std::future_status::ready) return wait.get();
-  given_up_ = std::move(wait);
+  if (wait.wait_for(idle_timeout) == std::future_status::ready) return wait.get();
+  abandoned_wait_ = std::move(wait);
   throw_still_running();
 }
 

@@ -1,9 +1,8 @@
-// Waits until a GPU has no work left, provided that none of that work can be waiting for the
-// program.
+// Waits until a GPU is idle, provided that none of its work can be waiting for the program.
 //
-// Loading a module, freeing memory, running a launch again and taking the hardware counters all
-// need an idle GPU, and the calls that do them wait for it without limit. So none is made until
-// this has returned, and then only for as long as the gate stays locked.
+// Loading a module, freeing memory, replaying a launch and acquiring the hardware counters all need
+// an idle GPU, and their driver calls wait for it with no timeout. So warpmeter makes those calls
+// only after `await` has returned, and only while the gate stays locked.
 #pragma once
 
 #include <future>
@@ -14,13 +13,16 @@
 
 namespace warpmeter::instrument {
 
-// Use it under the gate's lock, while none of this thread's calls is admitted.
+// The caller must hold the gate's lock, and must not hold an admission.
 class IdleBarrier {
  public:
-  // `captures` counts the streams of the process that are being captured into graphs.
-  IdleBarrier(const nvidia::LaunchDriver& driver, const CallGate& gate, WaitingWork& waiting,
-              const std::atomic<int>& captures)
-      : driver_(driver), gate_(gate), waiting_(waiting), captures_(captures) {}
+  // `stream_captures` is the number of stream captures in progress in the process.
+  IdleBarrier(const nvidia::LaunchDriver& driver, const CallGate& gate, WaitingWork& waiting_work,
+              const std::atomic<int>& stream_captures)
+      : driver_(driver),
+        gate_(gate),
+        waiting_work_(waiting_work),
+        stream_captures_(stream_captures) {}
 
   void add_context(CUcontext context) { contexts_.insert(context); }
   void context_ended(CUcontext context) { contexts_.erase(context); }
@@ -28,18 +30,18 @@ class IdleBarrier {
     return contexts_.empty() ? nullptr : *contexts_.begin();
   }
 
-  // Throws Busy, without having waited, if waiting is not known to be safe.
+  // Throws GpuBusy at once if waiting might deadlock, and after a minute if the GPU is still busy.
   void await();
-  // The same, for work that was queued since `await` returned and that cannot wait for anything.
+  // Skips the checks. Use it for work that was queued after `await` and cannot wait for anything.
   void await_own_work();
 
  private:
   const nvidia::LaunchDriver& driver_;
   const CallGate& gate_;
-  WaitingWork& waiting_;
-  const std::atomic<int>& captures_;
+  WaitingWork& waiting_work_;
+  const std::atomic<int>& stream_captures_;
   std::set<CUcontext> contexts_;
-  std::future<void> given_up_;  // a wait that outlasted the limit
+  std::future<void> abandoned_wait_;  // a wait that timed out and may still be running
 };
 
 }  // namespace warpmeter::instrument

@@ -1,4 +1,4 @@
-// The twins that are loaded on the GPU, each with its counters.
+// Builds, loads and caches instrumented kernels, each with the GPU memory for its probe counters.
 #pragma once
 
 #include <list>
@@ -10,51 +10,53 @@
 namespace warpmeter::instrument {
 
 struct InstrumentedKernel {
+  // The instrumented module has its own constant bank, which is refreshed before each launch.
   struct Constants {
-    CUdeviceptr own = 0;
+    CUdeviceptr copy = 0;
     CUdeviceptr original = 0;
     std::size_t bytes = 0;
   };
 
-  std::shared_ptr<const Kernel> kernel;
-  bool borrows = false;
+  std::shared_ptr<const Kernel> original;
+  bool borrows_registers = false;  // probes use the kernel's registers, saving them on the stack
   unsigned registers = 0;
   CUmodule module = nullptr;
   CUfunction function = nullptr;
-  CUdeviceptr counters = 0;  // the plan's memory, and then one word that stays 0
+  CUdeviceptr counters = 0;  // the counters, any write map, and a uint64 that stays 0
   Constants constants;
 
-  StreamKey queue;                    // of its last launch
-  std::atomic<bool> claimed = false;  // by a launch that has not been queued in full
-  std::atomic<int> unread = 0;        // launches whose counters have not come back
+  StreamKey stream;                   // of the latest launch
+  std::atomic<bool> claimed = false;  // a launch is still queueing work for this kernel
+  std::atomic<int> unread = 0;        // launches whose counters have not been collected
 
-  [[nodiscard]] std::size_t counter_bytes() const { return kernel->plan->layout.bytes(); }
+  [[nodiscard]] std::size_t counter_bytes() const { return original->plan->layout.bytes(); }
   [[nodiscard]] CUdeviceptr write_map() const { return counters + counter_bytes(); }
-  [[nodiscard]] CUdeviceptr zero_word() const { return counters + kernel->plan->memory_bytes(); }
+  [[nodiscard]] CUdeviceptr zero_flag() const { return counters + original->plan->memory_bytes(); }
   [[nodiscard]] std::size_t memory_bytes() const {
-    return kernel->plan->memory_bytes() + sizeof(std::uint64_t);
+    return original->plan->memory_bytes() + sizeof(std::uint64_t);
   }
 };
 
-// Those of one GPU. Call it under that GPU's gate's lock.
+// The instrumented kernels of one GPU. The caller must hold the lock of that GPU's gate.
 class InstrumentedKernels {
  public:
-  InstrumentedKernels(const nvidia::LaunchDriver& driver, Kernels& kernels, IdleBarrier& idle,
-                      OwnActivityFilter& own_activity, const capture::Settings& settings,
-                      Path cupti)
+  InstrumentedKernels(const nvidia::LaunchDriver& driver, Kernels& kernels,
+                      IdleBarrier& idle_barrier, OwnActivityFilter& own_activity,
+                      const capture::Settings& settings, Path cupti_path)
       : driver_(driver),
         kernels_(kernels),
-        idle_(idle),
+        idle_barrier_(idle_barrier),
         own_activity_(own_activity),
         settings_(settings),
-        cupti_(std::move(cupti)) {}
+        cupti_path_(std::move(cupti_path)) {}
 
-  // Claims a twin that can stand in for this launch. Throws Error with the reason if there is none.
+  // Claims an instrumented kernel for this launch, and loads one if necessary. Throws Error, with
+  // the reason, if the launch cannot be counted.
   std::shared_ptr<InstrumentedKernel> claim(const std::shared_ptr<Kernel>& kernel,
-                                            const Launch& launch, const StreamKey& queue);
+                                            const Launch& launch, const StreamKey& stream);
 
-  [[nodiscard]] bool any_loaded() const { return !twins_.empty(); }
-  // The GPU must be idle.
+  [[nodiscard]] bool any_loaded() const { return !loaded_.empty(); }
+  // Unloads every instrumented kernel. The GPU must be idle.
   void release_all();
   void context_ended(CUcontext context);
 
@@ -62,21 +64,22 @@ class InstrumentedKernels {
   void require_countable(const Kernel& kernel) const;
   void prepare_to_load();
   [[nodiscard]] unsigned register_limit(const Kernel& kernel, const Launch& launch) const;
-  std::shared_ptr<InstrumentedKernel> load(const std::shared_ptr<Kernel>& kernel, bool borrows,
-                                           const StreamKey& queue);
-  void find_constants(InstrumentedKernel& twin) const;
-  void copy_attributes(const InstrumentedKernel& twin) const;
-  void release(const InstrumentedKernel& twin) const;
-  void release_oldest();
+  std::shared_ptr<InstrumentedKernel> load(const std::shared_ptr<Kernel>& kernel,
+                                           bool borrows_registers, const StreamKey& stream);
+  void find_constants(InstrumentedKernel& instrumented) const;
+  void copy_attributes(const InstrumentedKernel& instrumented) const;
+  void release(const InstrumentedKernel& instrumented) const;
+  void evict_oldest();
 
   const nvidia::LaunchDriver& driver_;
   Kernels& kernels_;
-  IdleBarrier& idle_;
+  IdleBarrier& idle_barrier_;
   OwnActivityFilter& own_activity_;
   const capture::Settings& settings_;
-  const Path cupti_;
-  std::optional<std::string> refusal_;                    // empty if the self-test has passed
-  std::list<std::shared_ptr<InstrumentedKernel>> twins_;  // the most recently used first
+  const Path cupti_path_;
+  std::optional<std::string>
+      self_test_problem_;  // unset until the self-test has run; "" if it passed
+  std::list<std::shared_ptr<InstrumentedKernel>> loaded_;  // most recently used first
 };
 
 }  // namespace warpmeter::instrument

@@ -8,28 +8,29 @@
 
 namespace warpmeter::instrument {
 
-std::shared_ptr<Kernel> Kernels::known(CUcontext context, CUfunction handle) const {
+std::shared_ptr<Kernel> Kernels::find(CUcontext context, CUfunction handle) const {
   const auto found = kernels_.find({context, handle});
   return found != kernels_.end() ? found->second : nullptr;
 }
 
-// A graph may name by its function what was launched by its CUkernel.
+// The kernel is stored under both handles: a graph node may hold the CUfunction of a kernel that
+// was launched by its CUkernel.
 std::shared_ptr<Kernel> Kernels::add(CUcontext context, CUfunction handle, Kernel identified) {
-  std::shared_ptr<Kernel> kernel = known(context, identified.function);
+  std::shared_ptr<Kernel> kernel = find(context, identified.function);
   if (!kernel) {
-    if (identified.from_vendor) vendors_.insert(identified.name);
-    identified.from_vendor = vendors_.contains(identified.name);
+    if (identified.from_vendor) vendor_kernels_.insert(identified.name);
+    identified.from_vendor = vendor_kernels_.contains(identified.name);
     find_hazards(context, identified);
     kernel = std::make_shared<Kernel>(std::move(identified));
   }
   return kernels_[{context, handle}] = kernels_[{context, kernel->function}] = kernel;
 }
 
-// The kernels of NVIDIA's maths libraries wait for nothing but their own blocks.
+// The kernels of NVIDIA's maths libraries are assumed to wait only for their own blocks.
 void Kernels::find_hazards(CUcontext context, Kernel& kernel) const {
   const bool communicates =
       is_communication(demangle(kernel.name)) || contains(kernel.name, "nvshmem");
-  if (communicates) kernel.why_it_may_wait = "it waits for its peers";
+  if (communicates) kernel.why_it_may_wait = "it communicates with other GPUs, and waits for them";
   if (communicates || (kernel.from_vendor && !settings_.vendor_kernels)) return;
   try {
     kernel.hazards =
@@ -38,7 +39,8 @@ void Kernels::find_hazards(CUcontext context, Kernel& kernel) const {
       kernel.why_it_may_wait = "it can poll memory, so it may be waiting for other work";
   } catch (const Error& error) {
     if (!kernel.from_vendor)
-      kernel.why_it_may_wait = sformat("it may wait for other work, as {}", error.what());
+      kernel.why_it_may_wait =
+          sformat("it may wait for other work, as its code could not be checked: {}", error.what());
   }
 }
 
@@ -49,7 +51,7 @@ Kernel Kernels::identify(CUfunction handle, const char* name) const {
       (driver_.kernel_function == nullptr ||
        driver_.kernel_function(&kernel.function, handle) != CUDA_SUCCESS ||
        driver_.function_module(&kernel.module, kernel.function) != CUDA_SUCCESS)) {
-    kernel.problem = "the driver does not say which module it is in";
+    kernel.problem = "the driver cannot find its module";
   }
   kernel.image = Modules::take_latest();
   if (kernel.image) kernel.image->module = kernel.module;
@@ -57,14 +59,14 @@ Kernel Kernels::identify(CUfunction handle, const char* name) const {
   if (name == nullptr && driver_.function_name != nullptr) {
     driver_.function_name(&name, kernel.function);
   }
-  if (name == nullptr) kernel.problem = "this driver does not tell the names of a graph's kernels";
+  if (name == nullptr) kernel.problem = "this driver cannot give the names of a graph's kernels";
   kernel.name = name != nullptr ? name : "(unnamed kernel)";
-  kernel.wanted = selection_.wants_kernel(kernel.name);
+  kernel.matches_filter = selection_.matches_filter(kernel.name);
   kernel.from_vendor = has_vendor_name(kernel.name) || called_by_vendor();
   return kernel;
 }
 
-bool Kernels::could_be(ModuleImage& image, const Kernel& kernel) const {
+bool Kernels::may_be_module_of(ModuleImage& image, const Kernel& kernel) const {
   const sass::Cubin& cubin = image.cubin();
   unsigned count = 0;
   if (driver_.function_count != nullptr &&
@@ -79,28 +81,29 @@ bool Kernels::could_be(ModuleImage& image, const Kernel& kernel) const {
   });
 }
 
-// Where the loading of a module was not seen to give its handle, it is known by its contents.
-std::vector<std::shared_ptr<ModuleImage>> Kernels::candidates(CUcontext context,
-                                                              const Kernel& kernel) const {
+// Returns the images that the kernel's module may be. An image whose CUmodule was not seen when it
+// was loaded has to be matched by its contents.
+std::vector<std::shared_ptr<ModuleImage>> Kernels::candidate_images(CUcontext context,
+                                                                    const Kernel& kernel) const {
   std::vector<std::shared_ptr<ModuleImage>> found;
-  for (const std::shared_ptr<ModuleImage>& image : modules_.in(context)) {
+  for (const std::shared_ptr<ModuleImage>& image : modules_.images_in(context)) {
     if (image->module == kernel.module) return {image};
     try {
       if (image->module == nullptr && image->cubin().find_kernel(kernel.name)) {
         found.push_back(image);
       }
     } catch (const Error&) {
-      found.push_back(image);  // it cannot be ruled out
+      found.push_back(image);  // an unreadable image cannot be ruled out
     }
   }
-  const auto is_like_first = [&](const auto& image) {
+  const auto equals_first = [&](const auto& image) {
     return std::ranges::equal(image->cubin().image(), found.front()->cubin().image());
   };
   if (found.size() > 1) {
-    std::erase_if(found, [&](const auto& image) { return !could_be(*image, kernel); });
+    std::erase_if(found, [&](const auto& image) { return !may_be_module_of(*image, kernel); });
   }
   if (found.size() == 1) found.front()->module = kernel.module;
-  if (!found.empty() && std::ranges::all_of(found, is_like_first)) found.resize(1);
+  if (!found.empty() && std::ranges::all_of(found, equals_first)) found.resize(1);
   return found;
 }
 
@@ -109,7 +112,7 @@ sass::SymbolAddresses Kernels::addresses_in(const sass::Cubin& cubin, CUmodule m
   for (const std::uint32_t variable : sass::variables_of(cubin)) {
     CUdeviceptr address = 0;
     const std::string name(cubin.symbols()[variable].name);
-    // Two files may each have a private variable of one name, and the driver would tell only one.
+    // Two source files may have static variables of the same name, and the driver finds only one.
     if (std::ranges::count(cubin.symbols(), name, &sass::Symbol::name) == 1 &&
         driver_.module_variable(&address, nullptr, module, name.c_str()) == CUDA_SUCCESS) {
       addresses.variables[variable] = address;
@@ -121,9 +124,9 @@ sass::SymbolAddresses Kernels::addresses_in(const sass::Cubin& cubin, CUmodule m
 const sass::Cubin& Kernels::cubin_of(CUcontext context, Kernel& kernel) const {
   if (!kernel.problem.empty()) throw Error("{}", kernel.problem);
   if (!kernel.image) {
-    const auto images = candidates(context, kernel);
-    if (images.empty()) throw Error("CUPTI did not hand over its module");
-    if (images.size() > 1) throw Error("several modules have a kernel of its name");
+    const auto images = candidate_images(context, kernel);
+    if (images.empty()) throw Error("CUPTI did not provide its module's cubin");
+    if (images.size() > 1) throw Error("several modules have a kernel with its name");
     kernel.image = images.front();
   }
   return kernel.image->cubin();
@@ -140,11 +143,11 @@ void Kernels::prepare(CUcontext context, Kernel& kernel) {
       if (table == kernel.addresses.variables.end()) continue;
       std::uint64_t& address = kernel.addresses.virtual_functions[slot.function];
       driver_.check(driver_.download(&address, table->second + slot.offset, sizeof address),
-                    "read a table of virtual functions");
+                    "read a virtual function table");
     }
-    const bool undone = settings_.timed && settings_.replay == capture::Replay::automatic;
+    const bool may_be_replayed = settings_.timed && settings_.replay == capture::Replay::automatic;
     kernel.plan = sass::plan_probes(sass::read_program(cubin, kernel.name, kernel.addresses),
-                                    {.accesses = settings_.accesses, .writes = undone});
+                                    {.accesses = settings_.accesses, .writes = may_be_replayed});
     kernel.named_symbols = sass::symbols_named_by(cubin, kernel.plan->program);
     kernel.image->read_lines();
   } catch (const Error& error) {
@@ -153,8 +156,8 @@ void Kernels::prepare(CUcontext context, Kernel& kernel) {
   }
 }
 
-// One whose module is not known may have been in any, so it must be looked up again. That does not
-// make it a new kernel, to be counted again.
+// A kernel whose image is unknown may have been in the unloaded module, so it must be identified
+// again. The selection still remembers it, so that it is not counted a second time.
 void Kernels::forget_unloaded() {
   std::erase_if(kernels_, [&](const auto& entry) {
     const auto& [key, kernel] = entry;

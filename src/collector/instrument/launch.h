@@ -1,9 +1,11 @@
-// A kernel launch as counting sees it, whichever call or graph it came from, and its outcome.
+// The types that all of the instrumentation shares: a kernel launch, whether it came from a call or
+// from a graph, and its result.
 #pragma once
 
 #include <cuda.h>
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <thread>
 
@@ -18,34 +20,36 @@ namespace warpmeter::instrument {
 using nvidia::CurrentContext;
 using nvidia::RelaxedCapture;
 
-// A refusal that a later launch may not meet.
+// A launch was refused for a temporary reason, so a later launch may succeed.
 class GpuBusy : public Error {
  public:
   using Error::Error;
 };
 
-// Work on one of these runs in order. Each thread has a per-thread stream of its own.
+// Identifies a stream. The handle alone does not: each context has a legacy default stream, and
+// each thread a per-thread default stream.
 struct StreamKey {
   CUcontext context = nullptr;
-  CUstream stream = nullptr;
+  CUstream handle = nullptr;
   std::thread::id thread;
 
-  // `per_thread` tells which stream the call means by null.
-  static StreamKey of(CUcontext context, CUstream stream, bool per_thread) {
-    if (stream == nullptr) stream = per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
-    return {context, stream,
-            stream == CU_STREAM_PER_THREAD ? std::this_thread::get_id() : std::thread::id{}};
+  // `per_thread` says which default stream a null handle means in this call.
+  static StreamKey of(CUcontext context, CUstream handle, bool per_thread) {
+    if (handle == nullptr) handle = per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+    return {context, handle,
+            handle == CU_STREAM_PER_THREAD ? std::this_thread::get_id() : std::thread::id{}};
   }
 
   bool operator==(const StreamKey&) const = default;
 };
 
 struct Launch {
-  CUfunction function = nullptr;  // or a CUkernel
+  CUfunction function = nullptr;  // may also be a CUkernel
   Dim3 grid;
   Dim3 block;
   std::uint32_t shared_bytes = 0;
-  bool gang = false;  // cooperative or clustered: the driver places its blocks together
+  // True for a cooperative or cluster launch, whose blocks must be resident together.
+  bool gang = false;
 
   [[nodiscard]] std::uint64_t blocks() const { return volume(grid); }
   [[nodiscard]] std::uint64_t threads_per_block() const { return volume(block); }
@@ -56,35 +60,52 @@ struct Launch {
   static std::uint64_t volume(Dim3 extent) { return std::uint64_t{extent.x} * extent.y * extent.z; }
 };
 
-// The problem of a launch for which the driver gave `result`. Empty if it succeeded.
-inline std::string failure_of(const nvidia::LaunchDriver& driver, CUresult result) {
-  return result == CUDA_SUCCESS ? "" : "it failed, with " + driver.describe(result);
+// A "problem" is the reason why a launch was not counted, replayed or measured. It is stored in the
+// report and printed after the kernel's name, so "it" in a problem is always the kernel.
+
+// Returns the problem of a launch for which the driver returned `status`, or "" on success.
+inline std::string failure_of(const nvidia::LaunchDriver& driver, CUresult status) {
+  return status == CUDA_SUCCESS ? "" : "it failed with " + driver.describe(status);
+}
+
+// Runs `action`. Returns the message of the exception that it throws, if any.
+inline std::optional<std::string> problem_of(const std::function<void()>& action) {
+  try {
+    action();
+    return std::nullopt;
+  } catch (const std::exception& error) {
+    return error.what();
+  }
 }
 
 struct Kernel;
 
+// What the hardware counters measured for one launch.
 struct HardwareResult {
-  std::string problem;  // empty if `values` hold
+  std::string problem;  // empty if `values` are valid
   std::vector<nvidia::CounterValue> values;
-  std::uint64_t launches = 1;  // that the passes were spread over
+  std::uint64_t launches = 1;  // how many launches the passes were spread over
 };
 
+// Everything that is reported about one selected launch.
 struct LaunchResult {
   std::shared_ptr<Kernel> kernel;
   Launch launch;
-  MonotonicTime time{};
+  MonotonicTime time;
   std::uint32_t correlation = 0;
-  bool counted = false;  // or that was tried
-  std::string problem;   // empty if `tally` holds
+  bool counted = false;  // counting was attempted
+  std::string problem;   // why counting failed; empty if the counts are valid
   sass::InstructionCounts tally;
-  std::string rerun_problem;
-  std::optional<Duration> earlier_duration;  // in another run of the program
-  std::optional<HardwareResult> measured;    // if that was wanted, and is known by now
-  // The sink fills this in, which ties measurements that come later to the counts.
+  std::string rerun_problem;                 // why the launch was not replayed
+  std::optional<Duration> earlier_duration;  // measured in an earlier run of the program
+  // Set once the hardware counters have delivered or failed. Stays unset if they are not requested.
+  std::optional<HardwareResult> measured;
+  // The sink stores the id of the counts here. Copies of this result share it, which links hardware
+  // results that arrive later to those counts.
   std::shared_ptr<Id<CountedLaunch>> counts_id = std::make_shared<Id<CountedLaunch>>();
 };
 
-// Where the results go. Either may be called on any thread.
+// Receives the results. Both functions may be called on any thread.
 struct ResultSink {
   std::function<void(const LaunchResult&)> write;
   std::function<void(Notice)> report;

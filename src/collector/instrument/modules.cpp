@@ -7,7 +7,7 @@
 namespace warpmeter::instrument {
 namespace {
 
-thread_local std::weak_ptr<ModuleImage> latest;
+thread_local std::weak_ptr<ModuleImage> latest_image;
 
 }  // namespace
 
@@ -19,13 +19,13 @@ const sass::Cubin& ModuleImage::cubin() {
 void ModuleImage::read_lines() {
   try {
     if (!std::exchange(lines_read_, true)) lines_ = sass::LineTable(cubin());
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): its counts then have offsets
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): counts are then shown by offset
   }
 }
 
 void Modules::loaded(CUcontext context, std::uint32_t id, sass::ByteView bytes) {
   auto image = std::make_shared<ModuleImage>(context, bytes);
-  latest = image;
+  latest_image = image;
   const std::scoped_lock lock(mutex_);
   images_[id] = std::move(image);
 }
@@ -48,9 +48,11 @@ void Modules::context_ending(CUcontext context) {
   ++generation_;
 }
 
-std::shared_ptr<ModuleImage> Modules::take_latest() { return std::exchange(latest, {}).lock(); }
+std::shared_ptr<ModuleImage> Modules::take_latest() {
+  return std::exchange(latest_image, {}).lock();
+}
 
-std::vector<std::shared_ptr<ModuleImage>> Modules::in(CUcontext context) const {
+std::vector<std::shared_ptr<ModuleImage>> Modules::images_in(CUcontext context) const {
   const std::scoped_lock lock(mutex_);
   std::vector<std::shared_ptr<ModuleImage>> found;
   for (const auto& [id, image] : images_) {

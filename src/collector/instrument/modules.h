@@ -1,4 +1,4 @@
-// The cubins that the driver has loaded for the program, as CUPTI hands them over.
+// The cubins that the driver has loaded for the program, copied from CUPTI's callbacks.
 #pragma once
 
 #include <cuda.h>
@@ -16,14 +16,14 @@ class ModuleImage {
   ModuleImage(CUcontext owner, sass::ByteView bytes)
       : context(owner), bytes_(bytes.begin(), bytes.end()) {}
 
-  // Reads it when first asked. Throws Error if it is unsound.
+  // Parses the cubin on the first call. Throws Error if the cubin is corrupt.
   const sass::Cubin& cubin();
-  // Empty until they have been read, and if they are damaged.
+  // The line table is empty before `read_lines`, and stays empty if it is corrupt.
   [[nodiscard]] const sass::LineTable& lines() const { return lines_; }
   void read_lines();
 
   CUcontext context;
-  std::atomic<CUmodule> module = nullptr;  // CUPTI does not say; it is learnt later
+  std::atomic<CUmodule> module = nullptr;  // CUPTI does not give it, so it is found later
   std::atomic<bool> unloaded = false;
 
  private:
@@ -33,23 +33,24 @@ class ModuleImage {
   bool lines_read_ = false;
 };
 
-// The driver may hold its own locks when it reports a module, so this has an innermost lock.
+// The driver may hold its own locks when it reports a module, so this class's lock is innermost.
 class Modules {
  public:
-  // Set while this thread loads one of ours.
+  // Set while this thread loads or unloads one of warpmeter's modules.
   static inline thread_local bool is_loading_own = false;
 
   void loaded(CUcontext context, std::uint32_t id, sass::ByteView bytes);
   void unloading(std::uint32_t id);
   void context_ending(CUcontext context);
 
-  // The module that this thread loaded last, if any has been loaded since it last asked.
+  // Returns the module that this thread loaded last, or null if it has loaded none since the
+  // previous call.
   static std::shared_ptr<ModuleImage> take_latest();
 
-  [[nodiscard]] std::vector<std::shared_ptr<ModuleImage>> in(CUcontext context) const;
-  // The contexts that have ended, but for the first `known`.
+  [[nodiscard]] std::vector<std::shared_ptr<ModuleImage>> images_in(CUcontext context) const;
+  // Returns the destroyed contexts in order, skipping the first `known`.
   [[nodiscard]] std::vector<CUcontext> ended_after(std::size_t known) const;
-  // Rises with each unloading.
+  // Increases whenever a module is unloaded or a context is destroyed.
   [[nodiscard]] std::uint64_t generation() const { return generation_; }
 
  private:

@@ -10,8 +10,8 @@
 namespace warpmeter::instrument {
 namespace {
 
-constexpr unsigned least_reported = 16;  // CUPTI never reports fewer registers
-// CUPTI writes the record of a call just after the callback that releases its id.
+constexpr unsigned least_reported_registers = 16;  // CUPTI never reports fewer registers
+// CUPTI writes a call's record just after the exit callback, which has released its id.
 constexpr Duration record_lag = std::chrono::seconds(1);
 
 }  // namespace
@@ -44,12 +44,12 @@ void OwnActivityFilter::forget_before(MonotonicTime time) {
   std::erase_if(entries_, [&](const auto& entry) {
     return entry.second.holds <= 0 && entry.second.released < horizon;
   });
-  loadings_.remove_if([&](const Loading& loading) { return loading.end < horizon; });
+  load_intervals_.remove_if([&](const LoadInterval& interval) { return interval.end < horizon; });
 }
 
 std::size_t OwnActivityFilter::size() const {
   const std::scoped_lock lock(mutex_);
-  return entries_.size() + loadings_.size();
+  return entries_.size() + load_intervals_.size();
 }
 
 void OwnActivityFilter::add_call(std::uint32_t correlation, std::uint32_t function,
@@ -61,9 +61,9 @@ void OwnActivityFilter::add_call(std::uint32_t correlation, std::uint32_t functi
 }
 
 void OwnActivityFilter::add_instrumented_launch(std::uint32_t correlation,
-                                                InstrumentedKernel twin) {
+                                                InstrumentedLaunch launch) {
   const std::scoped_lock lock(mutex_);
-  entries_[correlation].twins.push_back(std::move(twin));
+  entries_[correlation].instrumented_launches.push_back(std::move(launch));
 }
 
 void OwnActivityFilter::add_measured(std::uint32_t correlation, std::string kernel) {
@@ -75,7 +75,7 @@ void OwnActivityFilter::add_measured(std::uint32_t correlation, std::string kern
 
 void OwnActivityFilter::expect_rerun(std::uint32_t correlation) {
   const std::scoped_lock lock(mutex_);
-  entries_[correlation].may_be_rerun = true;
+  entries_[correlation].may_be_replayed = true;
 }
 
 void OwnActivityFilter::await_duration(std::uint32_t correlation, DurationHandler handler) {
@@ -85,13 +85,13 @@ void OwnActivityFilter::await_duration(std::uint32_t correlation, DurationHandle
 
 CUresult OwnActivityFilter::while_loading(const std::function<CUresult()>& call) {
   std::unique_lock lock(mutex_);
-  Loading& loading = loadings_.emplace_back(Loading{monotonic_now()});
+  LoadInterval& interval = load_intervals_.emplace_back(LoadInterval{monotonic_now()});
   lock.unlock();
   Modules::is_loading_own = true;
   const CUresult result = call();
   Modules::is_loading_own = false;
   lock.lock();
-  loading.end = monotonic_now();
+  interval.end = monotonic_now();
   return result;
 }
 
@@ -110,8 +110,8 @@ bool OwnActivityFilter::is_own_work(std::uint32_t correlation) const {
 bool OwnActivityFilter::was_loading(Instant time) const {
   const MonotonicTime when = origin_ + time.time_since_epoch();
   const std::scoped_lock lock(mutex_);
-  return std::ranges::any_of(loadings_, [&](const Loading& loading) {
-    return loading.start <= when && when <= loading.end;
+  return std::ranges::any_of(load_intervals_, [&](const LoadInterval& interval) {
+    return interval.start <= when && when <= interval.end;
   });
 }
 
@@ -120,10 +120,10 @@ bool OwnActivityFilter::claim_graph_copy(std::uint32_t correlation, std::uint64_
   const std::scoped_lock lock(mutex_);
   const auto found = entries_.find(correlation);
   if (found == entries_.end()) return false;
-  std::vector<InstrumentedKernel>& twins = found->second.twins;
-  const auto twin = std::ranges::find(twins, bytes, &InstrumentedKernel::constant_bytes);
-  if (twin != twins.end() && finished) twin->constant_bytes = 0;
-  return twin != twins.end();
+  std::vector<InstrumentedLaunch>& launches = found->second.instrumented_launches;
+  const auto launch = std::ranges::find(launches, bytes, &InstrumentedLaunch::constant_bytes);
+  if (launch != launches.end() && finished) launch->constant_bytes = 0;
+  return launch != launches.end();
 }
 
 OwnActivityFilter::KernelOrigin OwnActivityFilter::origin_of(std::uint32_t correlation,
@@ -139,14 +139,14 @@ OwnActivityFilter::KernelOrigin OwnActivityFilter::origin_of(std::uint32_t corre
     return {found != entries_.end() && found->second.measured_kernel == name ? measured : ours};
   if (found == entries_.end()) return {program};
   Entry& entry = found->second;
-  if (entry.may_be_rerun && !entry.first_grid_id) entry.first_grid_id = grid_id;
-  if (entry.may_be_rerun && entry.first_grid_id != grid_id) return {rerun};
-  for (const InstrumentedKernel& probed : entry.twins) {
+  if (entry.may_be_replayed && !entry.first_grid_id) entry.first_grid_id = grid_id;
+  if (entry.may_be_replayed && entry.first_grid_id != grid_id) return {rerun};
+  for (const InstrumentedLaunch& candidate : entry.instrumented_launches) {
     // In a graph, another launch of the same kernel and shape may run uncounted.
-    const unsigned original = std::max(probed.original_registers, least_reported);
-    const bool is_original = probed.registers > original && shape.registers == original;
-    if (probed.kernel == name && probed.launch.grid == shape.grid &&
-        probed.launch.block == shape.block && !is_original) {
+    const unsigned original = std::max(candidate.original_registers, least_reported_registers);
+    const bool is_original = candidate.registers > original && shape.registers == original;
+    if (candidate.kernel == name && candidate.launch.grid == shape.grid &&
+        candidate.launch.block == shape.block && !is_original) {
       return {instrumented, original};
     }
   }

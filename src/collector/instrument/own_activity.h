@@ -1,5 +1,5 @@
-// Tells what counting leaves in CUPTI's records from what the program did, so that the timeline
-// shows only the program.
+// Separates the activity records that warpmeter's own CUDA calls cause from the program's records,
+// so that the timeline shows only the program.
 #pragma once
 
 #include <future>
@@ -13,7 +13,7 @@
 
 namespace warpmeter::instrument {
 
-// While one exists, this thread's calls to the driver are ours.
+// While an OwnCalls exists, this thread's driver calls count as warpmeter's.
 class OwnCalls {
  public:
   OwnCalls() { ++depth; }
@@ -27,85 +27,95 @@ class OwnCalls {
   static inline thread_local int depth = 0;
 };
 
-// Runs `work` on a new thread. Its calls are ours, and have correlation ids of their own.
+// Runs `work` on a new thread, whose calls count as warpmeter's and get new correlation ids.
 std::future<void> run_on_own_thread(std::function<void()> work);
 
-// A call that we make inside one of the program's shares that call's correlation id, and so does
-// the work that it starts. Nothing is called under this class's lock.
+// A call that warpmeter makes inside one of the program's calls has the same correlation id, and so
+// does the GPU work that it starts. Nothing else is called under this class's lock.
 class OwnActivityFilter {
  public:
-  struct InstrumentedKernel {
+  struct InstrumentedLaunch {
     std::string kernel;
     Launch launch;
     unsigned registers = 0;
     unsigned original_registers = 0;
-    std::uint64_t constant_bytes = 0;  // copied for it
+    std::uint64_t constant_bytes = 0;  // size of the copy that refreshes its constant bank
   };
 
   struct KernelOrigin {
-    enum class Kind : std::uint8_t { program, instrumented, measured, rerun, ours };
+    enum class Kind : std::uint8_t {
+      program,       // the program's kernel, undisturbed
+      instrumented,  // an instrumented kernel that ran in place of the program's
+      measured,      // the program's kernel, during a pass of the hardware counters
+      rerun,         // a replay of the program's kernel
+      ours,          // warpmeter's or CUPTI's own work, which the timeline leaves out
+    };
 
     Kind kind = Kind::program;
-    unsigned original_registers = 0;  // of a twin
+    unsigned original_registers = 0;  // set for an instrumented kernel
   };
 
   using DurationHandler = std::function<void(Duration)>;
 
   explicit OwnActivityFilter(MonotonicTime origin) : origin_(origin) {}
 
-  // What is known under an id is kept at least from the one to the other. They nest.
+  // A correlation id's entry is kept at least from `hold` until `release`. Holds may nest.
   void hold(std::uint32_t correlation);
   void release(std::uint32_t correlation);
-  // Call it when CUPTI has delivered every record from before `time`, on monotonic_now.
+  // Drops old entries. Call it once CUPTI has delivered every record from before `time`.
   void forget_before(MonotonicTime time);
   [[nodiscard]] std::size_t size() const;
 
-  // `owns_work` is false if the program's own copies, allocations or waits may have the id too.
+  // Notes a call by warpmeter. `owns_work` is false if copies, allocations or synchronisations by
+  // the program may have the same correlation id.
   void add_call(std::uint32_t correlation, std::uint32_t function, bool owns_work);
-  void add_instrumented_launch(std::uint32_t correlation, InstrumentedKernel twin);
-  // The program's own launch of this kernel is a pass of the hardware counters.
+  void add_instrumented_launch(std::uint32_t correlation, InstrumentedLaunch launch);
+  // Notes that the program's launch of this kernel is a pass of the hardware counters.
   void add_measured(std::uint32_t correlation, std::string kernel);
+  // Notes that any kernel after the first with this correlation id is a replay.
   void expect_rerun(std::uint32_t correlation);
   void await_duration(std::uint32_t correlation, DurationHandler handler);
-  // Loads or unloads a module of ours, whose variables CUPTI reports with no correlation id.
+  // Runs `call`, which loads or unloads one of warpmeter's modules. CUPTI reports the memory of a
+  // module's variables with no correlation id, so those records are recognised by their time.
   CUresult while_loading(const std::function<CUresult()>& call);
 
   [[nodiscard]] bool is_own_call(std::uint32_t correlation, std::uint32_t function) const;
-  // For a copy, memset, allocation or wait outside a graph.
+  // Applies to a copy, memset, allocation or synchronisation that is not part of a graph.
   [[nodiscard]] bool is_own_work(std::uint32_t correlation) const;
-  // `time` counts from the start of the run.
+  // Returns whether `time` falls inside a call to `while_loading`.
   [[nodiscard]] bool was_loading(Instant time) const;
-  // The graph may have copies of the same size, so each twin answers for one `finished` copy.
+  // Returns whether a copy in a graph refreshes an instrumented kernel's constant bank. The program
+  // may have copies of the same size, so each instrumented kernel accounts for one `finished` copy.
   bool claim_graph_copy(std::uint32_t correlation, std::uint64_t bytes, bool finished);
-  // Call it for each kernel, in CUPTI's order. Those traced as `serialized` ran during a pass of
-  // the hardware counters.
+  // Call it for each kernel record, in CUPTI's order. A kernel that was traced as `serialized` ran
+  // during a pass of the hardware counters.
   KernelOrigin origin_of(std::uint32_t correlation, std::int64_t grid_id, std::string_view name,
                          const Shape& shape, bool serialized);
-  // Empty unless this launch's duration was awaited.
+  // Returns the handler that `await_duration` set for this launch, or an empty function.
   DurationHandler take_duration_handler(std::uint32_t correlation);
 
  private:
   struct Entry {
     int holds = 0;
-    MonotonicTime released{};
+    MonotonicTime released;
     std::vector<std::uint32_t> calls;
     bool owns_work = false;
-    std::vector<InstrumentedKernel> twins;
+    std::vector<InstrumentedLaunch> instrumented_launches;
     std::string measured_kernel;
-    bool may_be_rerun = false;
+    bool may_be_replayed = false;
     std::optional<std::int64_t> first_grid_id;
     DurationHandler on_duration;
   };
 
-  struct Loading {
-    MonotonicTime start{};
+  struct LoadInterval {
+    MonotonicTime start;
     MonotonicTime end = MonotonicTime::max();
   };
 
   const MonotonicTime origin_;
   mutable std::mutex mutex_;
   std::map<std::uint32_t, Entry> entries_;
-  std::list<Loading> loadings_;  // on monotonic_now
+  std::list<LoadInterval> load_intervals_;
 };
 
 }  // namespace warpmeter::instrument

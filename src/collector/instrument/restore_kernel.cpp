@@ -5,7 +5,7 @@
 namespace warpmeter::instrument {
 namespace {
 
-// blockIdx.y picks the region. sass/write_map.h has the layout of the marks.
+// blockIdx.y selects the region. sass/write_map.h describes the layout of the marks.
 constexpr const char* ptx = R"(
 .version 6.4
 .target sm_75
@@ -54,11 +54,11 @@ void RestoreKernel::load(CUcontext context) {
   Loaded kernel;
   driver_.check(
       own_activity_.while_loading([&] { return driver_.load_module(&kernel.module, ptx); }),
-      "compile the kernel that undoes a launch");
+      "compile the kernel that restores memory");
   const CUresult found =
       driver_.module_function(&kernel.function, kernel.module, std::string(name).c_str());
   if (found != CUDA_SUCCESS) driver_.unload_module(kernel.module);
-  driver_.check(found, "load the kernel that undoes a launch");
+  driver_.check(found, "load the kernel that restores memory");
   loaded_[context] = kernel;
 }
 
@@ -69,13 +69,13 @@ void RestoreKernel::unload_all() {
   }
 }
 
-void RestoreKernel::launch(const StreamKey& queue, CUdeviceptr regions, unsigned count) const {
+void RestoreKernel::launch(const StreamKey& stream, CUdeviceptr regions, unsigned count) const {
   constexpr unsigned blocks = 1024;
   constexpr unsigned threads = 256;
   std::array<void*, 1> arguments{&regions};
-  driver_.check(driver_.launch(loaded_.at(queue.context).function, blocks, count, 1, threads, 1, 1,
-                               0, queue.stream, arguments.data(), nullptr),
-                "undo it");
+  driver_.check(driver_.launch(loaded_.at(stream.context).function, blocks, count, 1, threads, 1, 1,
+                               0, stream.handle, arguments.data(), nullptr),
+                "restore its memory");
 }
 
 }  // namespace warpmeter::instrument

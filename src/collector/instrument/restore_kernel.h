@@ -1,4 +1,5 @@
-// The kernel that undoes a launch: it copies back each saved byte that has a mark, and no other.
+// The kernel that restores memory before a replay. It copies back exactly those saved bytes that
+// are marked in the write map.
 #pragma once
 
 #include "collector/instrument/own_activity.h"
@@ -10,25 +11,26 @@ class RestoreKernel {
  public:
   static constexpr std::string_view name = "warpmeter_restore";
 
-  // As the kernel reads it.
+  // One saved allocation. The PTX depends on this layout.
   struct Region {
     CUdeviceptr begin = 0;
     std::uint64_t size = 0;
-    CUdeviceptr saved = 0;  // the copy of its bytes
-    CUdeviceptr marks = 0;  // the word that has the mark of its first byte
+    CUdeviceptr saved = 0;  // where its bytes were saved
+    CUdeviceptr marks = 0;  // the uint32 that holds the mark of its first byte
   };
 
   RestoreKernel(const nvidia::LaunchDriver& driver, OwnActivityFilter& own_activity)
       : driver_(driver), own_activity_(own_activity) {}
 
-  // These two need an idle GPU. `context` is the current one. Throws Error.
+  // These two need an idle GPU. `context` must be current. `load` throws Error on failure.
   void load(CUcontext context);
   void unload_all();
   [[nodiscard]] bool is_loaded() const { return !loaded_.empty(); }
   void context_ended(CUcontext context) { loaded_.erase(context); }
 
-  // One launch restores all of the regions in a table on the GPU. If this throws, it restores none.
-  void launch(const StreamKey& queue, CUdeviceptr regions, unsigned count) const;
+  // `regions` is an array of `count` Regions in GPU memory. A single launch restores them all, so
+  // nothing has been restored if this throws.
+  void launch(const StreamKey& stream, CUdeviceptr regions, unsigned count) const;
 
  private:
   struct Loaded {

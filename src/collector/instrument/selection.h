@@ -1,4 +1,4 @@
-// Which launches are counted: -k, -s and -c.
+// Selects the launches to count or measure, according to -k, -s and -c.
 #pragma once
 
 #include <mutex>
@@ -10,29 +10,31 @@
 
 namespace warpmeter::instrument {
 
-// Any thread may call it.
+// This class is thread-safe.
 class LaunchSelection {
  public:
   explicit LaunchSelection(const capture::Settings& settings);
 
-  [[nodiscard]] bool wants_kernel(const std::string& mangled_name) const;
+  [[nodiscard]] bool matches_filter(const std::string& mangled_name) const;
 
-  // Call it once for each launch of a wanted kernel.
-  bool takes(CUcontext context, const Launch& launch);
-  // Whether launches like those that it has seen will never be taken again.
-  [[nodiscard]] bool is_settled();
-  // Lets the next launch of this kernel and shape be taken in this one's place. False under -c.
-  bool put_back(CUcontext context, const Launch& launch);
+  // Returns whether the launch is selected. Call it once for each launch that matches the filter.
+  bool select(CUcontext context, const Launch& launch);
+  // Returns true if a kernel and shape that `select` sees from now on will not be selected again.
+  [[nodiscard]] bool is_finished();
+  // Lets the next launch of this kernel and shape be selected instead of this launch. Returns false
+  // under -c, which selects by position.
+  bool deselect(CUcontext context, const Launch& launch);
 
-  // For a handle that may now be given to another kernel.
+  // Forgets a handle that the driver may reuse for another kernel.
   void forget(CUcontext context, CUfunction function);
 
  private:
   std::optional<Regex> pattern_;
   capture::NameBase name_base_;
-  std::mutex mutex_;  // guards the three below
+  std::mutex mutex_;  // guards the three members below
   std::uint64_t to_skip_;
-  std::optional<std::uint64_t> left_;  // none to take the first of each kernel and shape
+  // Unset without -c, which means that the first launch of each kernel and shape is selected.
+  std::optional<std::uint64_t> remaining_;
   std::set<std::pair<CUcontext, Launch>> seen_;
 };
 

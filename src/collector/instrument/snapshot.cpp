@@ -11,11 +11,11 @@ namespace write_map = sass::write_map;
 using write_map::page_bytes;
 using write_map::page_marks_bytes;
 
-// Below this, a number is no address, and the driver need not be asked.
+// A smaller value cannot be a pointer, so the driver need not be asked about it.
 constexpr CUdeviceptr lowest_address = CUdeviceptr{1} << 24U;
 
-std::uint64_t round_up(std::uint64_t number, std::uint64_t step) {
-  return (number + step - 1) / step * step;
+std::uint64_t round_up(std::uint64_t number, std::uint64_t multiple) {
+  return (number + multiple - 1) / multiple * multiple;
 }
 
 bool is_managed(const nvidia::LaunchDriver& driver, CUdeviceptr address) {
@@ -24,78 +24,84 @@ bool is_managed(const nvidia::LaunchDriver& driver, CUdeviceptr address) {
   return managed != 0;
 }
 
-void append_words(std::vector<CUdeviceptr>& words, const void* bytes, std::size_t size) {
+void append_values(std::vector<CUdeviceptr>& values, const void* bytes, std::size_t size) {
   if (bytes == nullptr) return;
   std::ranges::copy(sass::items_in<CUdeviceptr>({static_cast<const std::uint8_t*>(bytes), size}),
-                    std::back_inserter(words));
+                    std::back_inserter(values));
 }
 
-std::vector<CUdeviceptr> words_of_arguments(const nvidia::LaunchDriver& driver, CUfunction kernel,
-                                            const LaunchCall& call) {
-  std::vector<CUdeviceptr> words;
+// Returns each aligned 64-bit value in the arguments, since any of them may be a pointer.
+std::vector<CUdeviceptr> possible_pointers(const nvidia::LaunchDriver& driver, CUfunction kernel,
+                                           const LaunchCall& call) {
+  std::vector<CUdeviceptr> values;
   if (call.arguments != nullptr) {
-    if (driver.parameter_info == nullptr) throw Error("that needs a driver for CUDA 12.4 or later");
+    if (driver.parameter_info == nullptr)
+      throw Error("replay needs a driver for CUDA 12.4 or later");
     std::size_t offset = 0;
     std::size_t size = 0;
     for (std::size_t at = 0; driver.parameter_info(kernel, at, &offset, &size) == CUDA_SUCCESS;
          ++at) {
-      append_words(words, call.arguments[at], size);
+      append_values(values, call.arguments[at], size);
     }
   }
   const void* buffer = nullptr;
   std::size_t size = 0;
-  // NOLINTBEGIN(performance-no-int-to-ptr): cuda.h's marks are small numbers
+  // NOLINTBEGIN(performance-no-int-to-ptr): cuda.h's CU_LAUNCH_PARAM tags are small integers
   for (void** pair = call.extra; pair != nullptr && *pair != CU_LAUNCH_PARAM_END; pair += 2) {
     if (*pair == CU_LAUNCH_PARAM_BUFFER_POINTER) buffer = pair[1];
     if (*pair == CU_LAUNCH_PARAM_BUFFER_SIZE) size = *static_cast<const std::size_t*>(pair[1]);
   }
   // NOLINTEND(performance-no-int-to-ptr)
-  append_words(words, buffer, size);
-  return words;
+  append_values(values, buffer, size);
+  return values;
 }
 
 }  // namespace
 
-Snapshot::Snapshot(const nvidia::LaunchDriver& driver, const InstrumentedKernel& twin,
+Snapshot::Snapshot(const nvidia::LaunchDriver& driver, const InstrumentedKernel& instrumented,
                    const LaunchCall& call)
-    : driver_(driver), queue_(twin.queue) {
-  const Kernel& kernel = *twin.kernel;
-  for (const CUdeviceptr word : words_of_arguments(driver, kernel.function, call)) include(word);
+    : driver_(driver), stream_(instrumented.stream) {
+  const Kernel& kernel = *instrumented.original;
+  for (const CUdeviceptr value : possible_pointers(driver, kernel.function, call))
+    add_allocation_at(value);
   for (const auto& [symbol, address] : kernel.addresses.variables) {
-    // Saving a managed variable moves it to the GPU, so it must be one that this kernel uses.
-    if (kernel.named_symbols.contains(symbol) || !is_managed(driver, address)) include(address);
+    // Saving a managed variable migrates it to the GPU, so save it only if this kernel uses it.
+    if (kernel.named_symbols.contains(symbol) || !is_managed(driver, address))
+      add_allocation_at(address);
   }
   if (regions_.empty()) return;
   std::ranges::sort(pages_);
   pages_.erase(std::ranges::unique(pages_).begin(), pages_.end());
   allocate();
-  save(twin);
+  save(instrumented);
 }
 
-// The host's memory and other GPUs' are left out, since others may be looking at them. Managed
-// memory counts as every GPU's.
-void Snapshot::include(CUdeviceptr address) {
-  const auto has_it = [&](const Region& region) { return address - region.begin < region.size; };
-  if (address < lowest_address || std::ranges::any_of(regions_, has_it)) return;
+// Host memory and peer memory are left out, because the host or the peer may be reading them.
+// Managed memory counts as local to every GPU.
+void Snapshot::add_allocation_at(CUdeviceptr address) {
+  const auto contains_address = [&](const Region& region) {
+    return address - region.begin < region.size;
+  };
+  if (address < lowest_address || std::ranges::any_of(regions_, contains_address)) return;
   const auto read = [&](auto& value, CUpointer_attribute which) {
     return driver_.pointer_attribute(&value, which, address) == CUDA_SUCCESS;
   };
   CUmemorytype type = CU_MEMORYTYPE_HOST;
   CUdevice device = 0;
-  const bool is_here =
+  const bool is_local =
       is_managed(driver_, address) ||
       (read(type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE) && type == CU_MEMORYTYPE_DEVICE &&
        read(device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) && device == driver_.current_device());
   CUdeviceptr begin = 0;
   std::size_t size = 0;
-  if (!is_here || driver_.allocation_at(&begin, &size, address) != CUDA_SUCCESS) return;
+  if (!is_local || driver_.allocation_at(&begin, &size, address) != CUDA_SUCCESS) return;
   regions_.push_back({begin, size});
   for (std::uint64_t page = begin / page_bytes; page * page_bytes < begin + size; ++page)
     pages_.push_back(page);
 }
 
-// One allocation holds the marks, the table and the copies. It leaves half of the free memory to
-// other processes, whose calls cannot be held back.
+// One allocation holds the marks, the region table and the saved bytes. It leaves half of the free
+// memory to other processes, whose allocations cannot be blocked.
 void Snapshot::allocate() {
   constexpr std::uint64_t alignment = 256;
   const std::uint64_t table_offset = pages_.size() * page_marks_bytes;
@@ -105,7 +111,7 @@ void Snapshot::allocate() {
   }
   require_memory_reserve(driver_);
   if (size > free_memory(driver_) / 2) {
-    throw Error("a copy of its memory would take {}, over half of what the GPU has free",
+    throw Error("saving its memory would take {}, over half of the GPU's free memory",
                 format_bytes(static_cast<double>(size)));
   }
   memory_.emplace(driver_, size + write_map::marks_alignment, "a copy of its memory");
@@ -122,25 +128,27 @@ CUdeviceptr Snapshot::marks_of(std::uint64_t page) const {
   return marks_ + page_marks_bytes * (std::ranges::lower_bound(pages_, page) - pages_.begin());
 }
 
-// The write map goes last, so that after a failure the twin marks nothing. Uploads from pageable
-// memory have read it by the time they return.
-void Snapshot::save(const InstrumentedKernel& twin) const {
+// The write map is uploaded last, so that the instrumented kernel marks nothing after a failure. An
+// asynchronous copy from pageable memory has read its source by the time that it returns.
+void Snapshot::save(const InstrumentedKernel& instrumented) const {
   std::vector<write_map::Entry> entries(write_map::slots);
   for (const std::uint64_t page : pages_) {
     const std::uint64_t marks = marks_of(page) / write_map::marks_alignment;
-    if (std::max(page, marks) > UINT32_MAX) throw Error("its memory has too high an address");
-    // A page whose slot is taken has no marks, so writing there counts as a stray.
+    if (std::max(page, marks) > UINT32_MAX)
+      throw Error("its memory is at too high an address for the write map");
+    // A page whose slot is taken has no marks, so a write there counts as a stray write.
     write_map::Entry& entry = entries[page % write_map::slots];
     if (entry.page == 0)
       entry = {static_cast<std::uint32_t>(page), static_cast<std::uint32_t>(marks)};
   }
   const auto check = [&](CUresult result) { driver_.check(result, "save its memory"); };
-  CUstream stream = queue_.stream;
+  CUstream stream = stream_.handle;
   check(driver_.set_async(marks_, 0, pages_.size() * page_marks_bytes, stream));
   check(driver_.upload_async(table_, regions_.data(), regions_.size() * sizeof(Region), stream));
   for (const Region& region : regions_)
     check(driver_.copy_async(region.saved, region.begin, region.size, stream));
-  check(driver_.upload_async(twin.write_map(), entries.data(), write_map::table_bytes, stream));
+  check(driver_.upload_async(instrumented.write_map(), entries.data(), write_map::table_bytes,
+                             stream));
 }
 
 // Small allocations share pages, so the launch may have marked a neighbour that was not saved.
@@ -152,7 +160,7 @@ bool Snapshot::has_unsaved_marks(std::uint64_t page) const {
   if (std::ranges::any_of(regions_, covers_page)) return false;
   std::vector<write_map::Word> words(page_marks_bytes / sizeof(write_map::Word));
   driver_.check(driver_.download(words.data(), marks_of(page), page_marks_bytes),
-                "tell what it wrote");
+                "read which bytes it wrote");
   for (const Region& region : regions_) {
     const CUdeviceptr end = std::min<CUdeviceptr>(region.begin + region.size, first + page_bytes);
     for (CUdeviceptr at = std::max(region.begin, first); at < end;) {
@@ -165,20 +173,20 @@ bool Snapshot::has_unsaved_marks(std::uint64_t page) const {
   return std::ranges::any_of(words, [](write_map::Word word) { return word != 0; });
 }
 
-void Snapshot::require_complete(const sass::InstructionCounts& tally) const {
-  if (tally.escaped) throw Error("it calls printf, malloc or other code that cannot be undone");
-  if (tally.stray_writes > 0 ||
+void Snapshot::require_complete(const sass::InstructionCounts& counts) const {
+  if (counts.escaped) throw Error("it calls printf, malloc or other code that cannot be replayed");
+  if (counts.stray_writes > 0 ||
       std::ranges::any_of(pages_, [this](std::uint64_t page) { return has_unsaved_marks(page); })) {
     throw Error("it writes outside the GPU memory that its arguments point to");
   }
 }
 
 void Snapshot::restore(const RestoreKernel& kernel) const {
-  if (!regions_.empty()) kernel.launch(queue_, table_, static_cast<unsigned>(regions_.size()));
+  if (!regions_.empty()) kernel.launch(stream_, table_, static_cast<unsigned>(regions_.size()));
 }
 
 void Snapshot::context_ended(CUcontext context) {
-  if (memory_ && context == queue_.context) memory_->forget();
+  if (memory_ && context == stream_.context) memory_->forget();
 }
 
 }  // namespace warpmeter::instrument

@@ -1,8 +1,9 @@
-// Undoes a launch, so that it can be run again to be timed or measured.
+// Saves and restores a launch's memory, so that the launch can be replayed.
 //
-// The allocations that its arguments point into are saved first. Its twin then runs as the
-// program's launch, and marks each byte that it writes. Only if all of those were saved are they
-// put back. Otherwise nothing is touched, and the twin's results stand.
+// First the allocations that the kernel's arguments point into are saved. The instrumented kernel
+// then runs as the program's launch, and marks each byte that it writes. The marked bytes are
+// restored only if all of them were saved. Otherwise nothing is touched, and the instrumented
+// kernel's output stands.
 #pragma once
 
 #include "collector/instrument/device_memory.h"
@@ -12,17 +13,17 @@
 
 namespace warpmeter::instrument {
 
-// Make, use and destroy one only while the GPU is ours alone.
+// Create, use and destroy a Snapshot only with exclusive access to the GPU.
 class Snapshot {
  public:
-  // Saves the memory, and points the twin's write map to the marks. The twin's memory must have
-  // been cleared. Throws Error, with the reason, if the launch could not be undone.
-  Snapshot(const nvidia::LaunchDriver& driver, const InstrumentedKernel& twin,
+  // Saves the memory, and points the instrumented kernel's write map to the marks. Call it after
+  // CounterReadback::begin, which clears that map. Throws Error, with the reason, on failure.
+  Snapshot(const nvidia::LaunchDriver& driver, const InstrumentedKernel& instrumented,
            const LaunchCall& call);
 
-  // Once the twin has finished. Throws Error unless all that it wrote had been saved.
-  void require_complete(const sass::InstructionCounts& tally) const;
-  // Queues the undoing. It may be repeated. If this throws, nothing is changed.
+  // Call it once the instrumented kernel has finished. Throws Error if it wrote an unsaved byte.
+  void require_complete(const sass::InstructionCounts& counts) const;
+  // Queues the restore kernel. This may be repeated. If it throws, memory is unchanged.
   void restore(const RestoreKernel& kernel) const;
 
   void context_ended(CUcontext context);
@@ -30,19 +31,19 @@ class Snapshot {
  private:
   using Region = RestoreKernel::Region;
 
-  void include(CUdeviceptr address);
+  void add_allocation_at(CUdeviceptr address);
   void allocate();
-  void save(const InstrumentedKernel& twin) const;
+  void save(const InstrumentedKernel& instrumented) const;
   [[nodiscard]] CUdeviceptr marks_of(std::uint64_t page) const;
   [[nodiscard]] bool has_unsaved_marks(std::uint64_t page) const;
 
   const nvidia::LaunchDriver& driver_;
-  const StreamKey queue_;
+  const StreamKey stream_;
   std::vector<Region> regions_;
-  std::vector<std::uint64_t> pages_;  // that the regions touch, in order
+  std::vector<std::uint64_t> pages_;  // the pages that the regions touch, sorted
   std::optional<DeviceMemory> memory_;
-  CUdeviceptr marks_ = 0;  // of those pages, one after another
-  CUdeviceptr table_ = 0;  // of the regions
+  CUdeviceptr marks_ = 0;  // the marks of `pages_`, in the same order
+  CUdeviceptr table_ = 0;  // the copy of `regions_` in GPU memory
 };
 
 }  // namespace warpmeter::instrument

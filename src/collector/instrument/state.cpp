@@ -2,56 +2,58 @@
 
 namespace warpmeter::instrument {
 
-GpuState::GpuState(ProcessState& process, CUdevice ordinal)
-    : shared(process),
+GpuState::GpuState(ProcessState& process_state, CUdevice ordinal)
+    : process(process_state),
       device(ordinal),
-      idle(shared.driver, gate, shared.waiting, shared.captures),
-      kernels(shared.driver, shared.modules, shared.selection, shared.settings),
-      twins(shared.driver, kernels, idle, shared.own_activity, shared.settings,
-            shared.cupti.library.path()),
-      restore_kernel(shared.driver, shared.own_activity),
-      meter(shared.cupti, device, shared.settings.hardware_metrics, shared.serialize_kernels) {}
+      idle_barrier(process.driver, gate, process.waiting_work, process.stream_captures),
+      kernels(process.driver, process.modules, process.selection, process.settings),
+      instrumented_kernels(process.driver, kernels, idle_barrier, process.own_activity,
+                           process.settings, process.cupti.library.path()),
+      restore_kernel(process.driver, process.own_activity),
+      hardware_counters(process.cupti, device, process.settings.hardware_metrics,
+                        process.serialize_kernels) {}
 
 std::unique_lock<CallGate> GpuState::lock() {
-  std::unique_lock held(gate);
-  const std::uint64_t generation = shared.modules.generation();
-  if (std::exchange(generation_, generation) == generation) return held;
+  std::unique_lock locked(gate);
+  const std::uint64_t generation = process.modules.generation();
+  if (std::exchange(generation_, generation) == generation) return locked;
   kernels.forget_unloaded();
-  for (CUcontext context : shared.modules.ended_after(contexts_ended_)) {
+  for (CUcontext context : process.modules.ended_after(contexts_ended_)) {
     ++contexts_ended_;
-    shared.readings.context_ended(context);
-    twins.context_ended(context);
+    process.readback.context_ended(context);
+    instrumented_kernels.context_ended(context);
     restore_kernel.context_ended(context);
-    idle.context_ended(context);
-    for (Snapshot& snapshot : stranded) snapshot.context_ended(context);
+    idle_barrier.context_ended(context);
+    for (Snapshot& snapshot : unfreed_snapshots) snapshot.context_ended(context);
   }
-  return held;
+  return locked;
 }
 
 bool GpuState::holds_memory() const {
-  return twins.any_loaded() || restore_kernel.is_loaded() || !stranded.empty();
+  return instrumented_kernels.any_loaded() || restore_kernel.is_loaded() ||
+         !unfreed_snapshots.empty();
 }
 
-// It is done on a thread of ours, since the program's may have another GPU's context or none, and
-// since what we free would otherwise get the correlation id of the program's allocation.
+// This runs on a new thread for two reasons. The program's thread may have another GPU's context,
+// or none. And on that thread, the frees would get the correlation id of the program's allocation.
 bool GpuState::make_room(std::optional<std::size_t> bytes) {
   if (!holds_memory()) return true;
   bool has_room = true;
   run_on_own_thread([&] {
-    const RelaxedCapture relaxed(shared.driver);
+    const RelaxedCapture relaxed(process.driver);
     try {
-      shared.driver.set_context(idle.any_context());
-      const std::size_t free = free_memory(shared.driver);
+      process.driver.set_context(idle_barrier.any_context());
+      const std::size_t free = free_memory(process.driver);
       const std::size_t left = free - std::min<std::size_t>(free, bytes_being_allocated);
       if (bytes && *bytes < left && left - *bytes >= memory_reserve) return;
-      // We hold less than the reserve, so a larger shortfall is not our doing.
+      // warpmeter holds less than the reserve, so with a larger shortfall the call fails anyway.
       has_room = !bytes || *bytes < left || *bytes - left > memory_reserve;
-      idle.await();
-      stranded.clear();
-      twins.release_all();
+      idle_barrier.await();
+      unfreed_snapshots.clear();
+      instrumented_kernels.release_all();
       restore_kernel.unload_all();
       has_room = true;
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): `has_room` tells
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): `has_room` has the answer
     }
   }).get();
   return has_room;

@@ -1,5 +1,5 @@
-// What counting keeps for the whole process, and for each GPU. Nothing that waits for one GPU holds
-// a lock that another needs.
+// The instrumentation's state for the whole process and for each GPU. A thread that waits for one
+// GPU never holds a lock that another GPU's calls need.
 #pragma once
 
 #include "collector/instrument/backlog.h"
@@ -11,62 +11,62 @@
 
 namespace warpmeter::instrument {
 
-// What the collector lends to counting.
+// What the instrumentation needs from the rest of the collector.
 struct CollectorServices {
   const capture::Settings& settings;
   const nvidia::Cupti& cupti;
   OwnActivityFilter& own_activity;
-  std::function<bool()> is_recording;  // launches are chosen only then
+  std::function<bool()> is_recording;  // launches are selected only while this is true
   SerializeKernels serialize_kernels;
   ResultSink sink;
 };
 
 // Each member has its own lock.
 struct ProcessState : CollectorServices {
-  explicit ProcessState(CollectorServices host) : CollectorServices(std::move(host)) {
+  explicit ProcessState(CollectorServices services) : CollectorServices(std::move(services)) {
     if (settings.replay == capture::Replay::application) earlier_runs.emplace(settings);
   }
 
   const nvidia::LaunchDriver driver;
   Modules modules;
   LaunchSelection selection{settings};
-  WaitingWork waiting{driver};
-  CounterReadback readings{driver, waiting, sink};
+  WaitingWork waiting_work{driver};
+  CounterReadback readback{driver, waiting_work, sink};
   Backlog backlog{sink};
   HandlesInUse handles_in_use;
   std::optional<EarlierRuns> earlier_runs;
 
-  std::atomic<int> captures = 0;  // of streams into graphs, under way
-  // What the program has ever shared with other processes or GPUs.
+  std::atomic<int> stream_captures = 0;  // stream captures in progress
+  // Each stays set once the program has shared such an object with another process or GPU.
   std::atomic<bool> shares_events = false;
   std::atomic<bool> shares_memory = false;
   std::atomic<bool> uses_multicast = false;
 };
 
-// The gate's lock guards all but the atomics.
+// The gate's lock guards every member but the atomics.
 class GpuState {
  public:
-  GpuState(ProcessState& process, CUdevice ordinal);
+  GpuState(ProcessState& process_state, CUdevice ordinal);
 
-  // Locks the gate, and catches up with the modules and contexts that have gone.
+  // Locks the gate, and drops the state of any modules and contexts that have been destroyed.
   std::unique_lock<CallGate> lock();
 
   [[nodiscard]] bool holds_memory() const;
-  // Before one of the program's allocations: gives back all that we hold, if the allocation might
-  // need it. `bytes` is none if it is not known. False if we still hold memory that it would need,
-  // because the GPU could not be waited for.
+  // Call it before an allocation by the program. It frees all of warpmeter's memory on this GPU if
+  // the allocation might need it. `bytes` is nullopt if the size is unknown. Returns false if the
+  // allocation needs memory that could not be freed, because waiting for the GPU was not safe.
   bool make_room(std::optional<std::size_t> bytes);
 
-  ProcessState& shared;
+  ProcessState& process;
   const CUdevice device;
   CallGate gate;
-  IdleBarrier idle;
+  IdleBarrier idle_barrier;
   Kernels kernels;
-  InstrumentedKernels twins;
+  InstrumentedKernels instrumented_kernels;
   RestoreKernel restore_kernel;
-  HardwareCounters meter;
-  std::list<Snapshot> stranded;  // their launches outlasted our wait, so they could not be freed
-  std::atomic<std::size_t> bytes_being_allocated = 0;  // by the program's calls under way
+  HardwareCounters hardware_counters;
+  std::list<Snapshot> unfreed_snapshots;               // the wait for their launches timed out
+  std::atomic<std::size_t> bytes_being_allocated = 0;  // by the program's calls in flight
 
  private:
   std::uint64_t generation_ = 0;

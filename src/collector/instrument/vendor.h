@@ -5,10 +5,10 @@
 
 namespace warpmeter::instrument {
 
-// Whether one of those libraries is among this thread's callers.
+// Returns whether one of those libraries is on this thread's call stack.
 bool called_by_vendor();
 
-// For libraries that are linked statically, and so cannot be seen among the callers.
+// Recognises a kernel by its name, since a statically linked library does not show on the stack.
 bool has_vendor_name(std::string_view mangled_name);
 
 }  // namespace warpmeter::instrument

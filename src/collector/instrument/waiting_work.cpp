@@ -5,46 +5,46 @@
 
 namespace warpmeter::instrument {
 
-void WaitingWork::submitting(const StreamKey& queue) {
+void WaitingWork::submitting(const StreamKey& stream) {
   const std::scoped_lock lock(mutex_);
-  submitting_.push_back(queue);
+  submitting_.push_back(stream);
 }
 
-// The stream may belong to another context than the current one, as a green context's does.
-WaitingWork::Piece WaitingWork::record_behind(const StreamKey& queue) const {
-  Piece piece{queue};
-  if (driver_.stream_context(queue.stream, &piece.context) != CUDA_SUCCESS) return {};
-  const CurrentContext current(driver_, piece.context);
-  if (driver_.create_event(&piece.event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS &&
-      driver_.record_event(piece.event, queue.stream) != CUDA_SUCCESS) {
-    driver_.destroy_event(std::exchange(piece.event, nullptr));
+// The stream may not belong to the current context: a green context's stream does not.
+WaitingWork::Operation WaitingWork::record_event_after(const StreamKey& stream) const {
+  Operation operation{stream};
+  if (driver_.stream_context(stream.handle, &operation.context) != CUDA_SUCCESS) return {};
+  const CurrentContext current(driver_, operation.context);
+  if (driver_.create_event(&operation.event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS &&
+      driver_.record_event(operation.event, stream.handle) != CUDA_SUCCESS) {
+    driver_.destroy_event(std::exchange(operation.event, nullptr));
   }
-  return piece;
+  return operation;
 }
 
-void WaitingWork::submitted(const StreamKey& queue, CUresult result) {
+void WaitingWork::submitted(const StreamKey& stream, CUresult status) {
   const RelaxedCapture relaxed(driver_);
-  const Piece piece = result == CUDA_SUCCESS ? record_behind(queue) : Piece{};
+  const Operation operation = status == CUDA_SUCCESS ? record_event_after(stream) : Operation{};
   const std::scoped_lock lock(mutex_);
-  submitting_.erase(std::ranges::find(submitting_, queue));
-  lost_track_ |= result == CUDA_SUCCESS && piece.event == nullptr;
-  if (piece.event != nullptr) pieces_.push_back(piece);
-  // One of those ahead may run for ever, so they take turns to be looked at.
-  for (int turn = 0; turn < 2 && pieces_.size() > 1; ++turn) {
-    if (!release_if_over(pieces_.front())) pieces_.push_back(pieces_.front());
-    pieces_.pop_front();
+  submitting_.erase(std::ranges::find(submitting_, stream));
+  has_untracked_ |= status == CUDA_SUCCESS && operation.event == nullptr;
+  if (operation.event != nullptr) operations_.push_back(operation);
+  // Release finished events. The oldest operation may never finish, so the list is rotated.
+  for (int checked = 0; checked < 2 && operations_.size() > 1; ++checked) {
+    if (!release_if_finished(operations_.front())) operations_.push_back(operations_.front());
+    operations_.pop_front();
   }
 }
 
-void WaitingWork::lose_track() {
+void WaitingWork::add_untracked() {
   const std::scoped_lock lock(mutex_);
-  lost_track_ = true;
+  has_untracked_ = true;
 }
 
-// Work that has failed is over too.
-bool WaitingWork::release_if_over(const Piece& piece) const {
-  if (driver_.query_event(piece.event) == CUDA_ERROR_NOT_READY) return false;
-  driver_.destroy_event(piece.event);
+// Work that has failed counts as finished.
+bool WaitingWork::release_if_finished(const Operation& operation) const {
+  if (driver_.query_event(operation.event) == CUDA_ERROR_NOT_READY) return false;
+  driver_.destroy_event(operation.event);
   return true;
 }
 
@@ -52,29 +52,29 @@ bool WaitingWork::any() { return any_outside({}); }
 
 void WaitingWork::require_none() { require_none_outside({}); }
 
-void WaitingWork::require_none_outside(const StreamKey& queue) {
-  if (any_outside(queue))
+void WaitingWork::require_none_outside(const StreamKey& stream) {
+  if (any_outside(stream))
     throw GpuBusy("earlier work was still running, and might have been waiting for it");
 }
 
-bool WaitingWork::any_outside(const StreamKey& queue) {
+bool WaitingWork::any_outside(const StreamKey& stream) {
   const RelaxedCapture relaxed(driver_);
   const std::scoped_lock lock(mutex_);
-  for (auto piece = pieces_.begin(); piece != pieces_.end();) {
-    if (piece->queue == queue) {
-      ++piece;
-    } else if (release_if_over(*piece)) {
-      piece = pieces_.erase(piece);
+  for (auto operation = operations_.begin(); operation != operations_.end();) {
+    if (operation->stream == stream) {
+      ++operation;
+    } else if (release_if_finished(*operation)) {
+      operation = operations_.erase(operation);
     } else {
       return true;
     }
   }
-  return lost_track_ || std::ranges::count(submitting_, queue) < std::ssize(submitting_);
+  return has_untracked_ || std::ranges::count(submitting_, stream) < std::ssize(submitting_);
 }
 
 void WaitingWork::context_ending(CUcontext context) {
   const std::scoped_lock lock(mutex_);
-  pieces_.remove_if([&](const Piece& piece) { return piece.context == context; });
+  operations_.remove_if([&](const Operation& operation) { return operation.context == context; });
 }
 
 }  // namespace warpmeter::instrument

@@ -1,8 +1,8 @@
-// The work on any GPU that may not end until the program has gone on: kernels that poll memory,
-// host functions, and waits for a value or a semaphore. We never wait for a GPU while there is
-// some.
+// Tracks the work, on any GPU, that may not finish until the program does something more: kernels
+// that poll memory, host functions, and waits for a value or a semaphore. warpmeter never waits for
+// a GPU while such work is pending, because that could deadlock.
 //
-// An event is recorded behind each piece, and is only ever queried.
+// An event is recorded after each such operation. The events are queried, and never waited for.
 #pragma once
 
 #include <list>
@@ -17,35 +17,35 @@ class WaitingWork {
  public:
   explicit WaitingWork(const nvidia::LaunchDriver& driver) : driver_(driver) {}
 
-  // Before and after the call that queues a piece, on the thread that makes it.
-  void submitting(const StreamKey& queue);
-  void submitted(const StreamKey& queue, CUresult result);
-  // For work that no event can follow.
-  void lose_track();
+  // Call these before and after the driver call that queues the work, on the same thread.
+  void submitting(const StreamKey& stream);
+  void submitted(const StreamKey& stream, CUresult status);
+  // Notes work that no event can be recorded after. It counts as pending from then on.
+  void add_untracked();
 
   [[nodiscard]] bool any();
-  // These throw Busy if there is any.
+  // These throw GpuBusy if any such work is pending, or any outside `stream`.
   void require_none();
-  void require_none_outside(const StreamKey& queue);
+  void require_none_outside(const StreamKey& stream);
 
   void context_ending(CUcontext context);
 
  private:
-  struct Piece {
-    StreamKey queue;
+  struct Operation {
+    StreamKey stream;
     CUcontext context = nullptr;  // of the event
     CUevent event = nullptr;
   };
 
-  [[nodiscard]] bool any_outside(const StreamKey& queue);
-  [[nodiscard]] Piece record_behind(const StreamKey& queue) const;
-  [[nodiscard]] bool release_if_over(const Piece& piece) const;
+  [[nodiscard]] bool any_outside(const StreamKey& stream);
+  [[nodiscard]] Operation record_event_after(const StreamKey& stream) const;
+  [[nodiscard]] bool release_if_finished(const Operation& operation) const;
 
   const nvidia::LaunchDriver& driver_;
   std::mutex mutex_;  // no call that can block is made under it
   std::vector<StreamKey> submitting_;
-  std::list<Piece> pieces_;
-  bool lost_track_ = false;
+  std::list<Operation> operations_;
+  bool has_untracked_ = false;
 };
 
 }  // namespace warpmeter::instrument

@@ -1,0 +1,48 @@
+#include "collector/instrument/selected_launch.h"
+
+namespace warpmeter::instrument {
+namespace {
+
+// A kernel may be launched by its CUkernel or by its CUfunction, and both must select alike.
+Launch by_function(const Kernel& kernel, Launch launch) {
+  launch.function = kernel.function;
+  return launch;
+}
+
+}  // namespace
+
+std::optional<LaunchResult> select_launch(ProcessState& process,
+                                          const std::shared_ptr<Kernel>& kernel,
+                                          const Launch& launch, CUcontext context,
+                                          std::uint32_t correlation) {
+  if (!kernel->matches_filter || !process.selection.select(context, by_function(*kernel, launch)))
+    return std::nullopt;
+  LaunchResult result{kernel, launch, monotonic_now(), correlation};
+  process.backlog.drop_postponed(context, result);
+  return result;
+}
+
+// --replay application matches launches across runs, so its selection must not depend on timing.
+bool postpone_or_report(ProcessState& process, CUcontext context, LaunchResult result) {
+  const bool postponed =
+      !process.earlier_runs &&
+      process.selection.deselect(context, by_function(*result.kernel, result.launch));
+  if (postponed) {
+    process.backlog.postpone(context, std::move(result));
+  } else {
+    process.sink.write(result);
+  }
+  return postponed;
+}
+
+void note_instrumented_launch(ProcessState& process, const PendingCounts& pending) {
+  const InstrumentedKernel& instrumented = *pending.instrumented;
+  const Kernel& original = *instrumented.original;
+  int registers = 0;
+  process.driver.function_attribute(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, original.function);
+  process.own_activity.add_instrumented_launch(
+      pending.result.correlation, {original.name, pending.result.launch, instrumented.registers,
+                                   static_cast<unsigned>(registers), instrumented.constants.bytes});
+}
+
+}  // namespace warpmeter::instrument

@@ -1,0 +1,22 @@
+// What a kernel launch and a graph launch both do with each kernel that they run.
+#pragma once
+
+#include "collector/instrument/state.h"
+
+namespace warpmeter::instrument {
+
+// Returns a blank result if the launch is selected, and nullopt otherwise.
+std::optional<LaunchResult> select_launch(ProcessState& process,
+                                          const std::shared_ptr<Kernel>& kernel,
+                                          const Launch& launch, CUcontext context,
+                                          std::uint32_t correlation);
+
+// For a selected launch that made no pass because the GPU was busy. If possible, this lets a later
+// launch of the same kernel and shape be selected instead, and returns true. Otherwise it reports
+// the result and returns false.
+bool postpone_or_report(ProcessState& process, CUcontext context, LaunchResult result);
+
+// Makes the timeline show the instrumented kernel's activity record as the program's kernel.
+void note_instrumented_launch(ProcessState& process, const PendingCounts& pending);
+
+}  // namespace warpmeter::instrument
