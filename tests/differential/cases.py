@@ -1,11 +1,11 @@
-"""What a case is: a program, a way of recording it, and what its report must then hold."""
+"""Defines a test case: a program, a recording mode, and what the report must then contain."""
 
 from dataclasses import dataclass, replace
 from enum import Enum
 
 
 class Windows(Enum):
-    """Which of a program's two "window" ranges a way records."""
+    """Which of a program's two "window" ranges are recorded."""
 
     WHOLE_RUN = 0
     FIRST = 1
@@ -18,15 +18,15 @@ class Program:
     # A file in the folder of built programs, or a script in programs/, and its arguments.
     command: tuple[str, ...]
     status: int = 0
-    # It needs all of the GPU's memory, so nothing may run beside it.
+    # The program needs all of the GPU's memory, so no other case may run at the same time.
     exclusive: bool = False
-    # It makes the same calls in every run, and nsys can trace it.
+    # The program makes the same calls in every run, and nsys can trace it.
     comparable: bool = True
-    # Parts of kernels' names, each with its number of launches that the report must hold.
+    # Substrings of kernel names, each with the number of launches that the report must contain.
     kernels: tuple[tuple[str, int], ...] = ()
-    # It may leave a profiler no launch that is safe to count, so metrics need not have values.
+    # The program may have no launch that is safe to count, so metrics need not have values.
     hazardous: bool = False
-    # Its work waits for it, so no launch may wait for the GPU.
+    # The program's GPU work waits for the host, so no launch may wait for the GPU.
     waits_for_itself: bool = False
     required_warnings: frozenset[str] = frozenset()
     allowed_warnings: frozenset[str] = frozenset()
@@ -37,8 +37,8 @@ class Program:
 
 
 @dataclass(frozen=True)
-class Way:
-    """A way of recording. Adding two gives the way that does both."""
+class Mode:
+    """A recording mode. Adding two modes combines their options and expectations."""
 
     name: str
     options: tuple[str, ...] = ()
@@ -46,12 +46,12 @@ class Way:
     windows: Windows = Windows.WHOLE_RUN
     # Metrics that must be above zero for some launch.
     metrics: tuple[str, ...] = ()
-    # It takes the GPU's one set of hardware counters.
+    # The mode uses the hardware counters, which only one process can hold at a time.
     uses_counters: bool = False
     allowed_warnings: frozenset[str] = frozenset()
 
-    def __add__(self, other: "Way") -> "Way":
-        return Way(
+    def __add__(self, other: "Mode") -> "Mode":
+        return Mode(
             f"{self.name}+{other.name}",
             self.options + other.options,
             self.program_options + other.program_options,
@@ -61,7 +61,7 @@ class Way:
             self.allowed_warnings | other.allowed_warnings,
         )
 
-    def allowing(self, cause: str) -> "Way":
+    def allowing(self, cause: str) -> "Mode":
         return replace(self, allowed_warnings=self.allowed_warnings | {cause})
 
     @property
@@ -76,32 +76,32 @@ class Way:
 @dataclass(frozen=True)
 class Case:
     program: Program
-    way: Way
-    # Metrics that must be above zero for some launch, and those that no launch may have.
+    mode: Mode
+    # Metrics that must be above zero for some launch, and metrics that no launch may have.
     metrics: tuple[str, ...] = ()
     missing_metrics: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
-        return f"{self.program.name}/{self.way.name}"
+        return f"{self.program.name}/{self.mode.name}"
 
     @property
     def required_metrics(self) -> tuple[str, ...]:
-        return self.metrics + (() if self.program.hazardous else self.way.metrics)
+        return self.metrics + (() if self.program.hazardous else self.mode.metrics)
 
     @property
     def allowed_warnings(self) -> frozenset[str]:
-        allowed = self.program.allowed_warnings | self.way.allowed_warnings
+        allowed = self.program.allowed_warnings | self.mode.allowed_warnings
         if self.program.hazardous:
             allowed |= {"not-counted"}
         return allowed | self.program.required_warnings
 
 
 # Each case is compared with these three runs of its program.
-BARE = Way("bare")
-NSYS = Way("nsys")
-PLAIN = Way("plain")
+BARE = Mode("bare")
+NSYS = Mode("nsys")
+PLAIN = Mode("plain")
 
 
 def references_of(program: Program) -> list[Case]:
-    return [Case(program, way) for way in ([BARE, NSYS, PLAIN] if program.comparable else [BARE])]
+    return [Case(program, mode) for mode in ([BARE, NSYS, PLAIN] if program.comparable else [BARE])]

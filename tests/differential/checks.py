@@ -10,15 +10,15 @@ from cases import Case
 from counts import count_events
 from runs import Run
 
-# The limits are meant to show a freeze on a busy machine, not to measure overhead.
-PROMPT_SECONDS = 1.5
-PATIENT_SECONDS = 6.0
+# These limits are meant to detect a stall on a busy machine, not to measure overhead.
+NONBLOCKING_SECONDS = 1.5
+BLOCKING_SECONDS = 6.0
 # Calls that wait for the GPU, or for locks in the driver that other processes may hold.
 WAITING_CALL = re.compile(
     "Synchronize|Malloc|Free|Create|MemGetInfo|FuncGetAttributes|Memcpy$|Memcpy2D$|^step$"
 )
 WINDOW_CALL = re.compile("cudaProfiler|nvtxRange")
-# nsys lacks some of the calls that start CUDA and load code, so they are held to a plain run's.
+# nsys lacks some of the calls that start CUDA and load code, so a plain run is their reference.
 STARTUP_CALL = re.compile("call cu(Init|DevicePrimaryCtx|Library|Module)")
 # Any program may have launches that are left uncounted for these reasons.
 USUAL_REASON = re.compile("--vendor-kernels|might have been waiting for it")
@@ -32,7 +32,7 @@ class References:
     plain: Run | None = None
 
 
-def check_ending(case: Case, run: Run, title: str) -> Iterator[str]:
+def check_exit_status(case: Case, run: Run, title: str) -> Iterator[str]:
     if run.error:
         yield f"{title}: {run.error}"
     elif run.status != case.program.status:
@@ -44,7 +44,7 @@ def check_output(case: Case, run: Run, bare: Run) -> Iterator[str]:
     if not expected:
         yield "The bare run printed no results."
         return
-    if case.way.repeats_program:
+    if case.mode.repeats_program:
         expected *= max(1, round(len(run.stdout) / len(expected)))
     if run.stdout != expected:
         lines = difflib.ndiff(expected.splitlines(), run.stdout.splitlines())
@@ -54,8 +54,8 @@ def check_output(case: Case, run: Run, bare: Run) -> Iterator[str]:
 
 def check_counts(case: Case, run: Run, nsys: Run, plain: Run) -> Iterator[str]:
     actual = count_events(run.events)
-    in_nsys = count_events(nsys.events, case.way.windows)
-    in_plain = count_events(plain.events, case.way.windows)
+    in_nsys = count_events(nsys.events, case.mode.windows)
+    in_plain = count_events(plain.events, case.mode.windows)
     nsys_is_usable = any(name.startswith("kernel") for name in in_nsys)
     if not nsys_is_usable:
         yield "nsys recorded no kernel here, so the counts are compared with a plain run's."
@@ -82,7 +82,7 @@ def check_metrics(case: Case, run: Run) -> Iterator[str]:
     for name in case.missing_metrics:
         if run.metrics.get(name):
             yield f"{name} should be missing, but is {run.metrics[name][:4]}."
-    if case.way.samples_gpu and run.samples == 0:
+    if case.mode.samples_gpu and run.samples == 0:
         yield "The report has no samples of GPU metrics."
 
 
@@ -104,10 +104,10 @@ def check_warnings(case: Case, run: Run) -> Iterator[str]:
 
 def limit_for(case: Case, call: str) -> float:
     if WINDOW_CALL.match(call):
-        return PROMPT_SECONDS
+        return NONBLOCKING_SECONDS
     # A launch that is counted or measured waits for the GPU, where that is safe.
-    launches_wait = bool(case.way.metrics) and not case.program.waits_for_itself
-    return PATIENT_SECONDS if launches_wait or WAITING_CALL.search(call) else PROMPT_SECONDS
+    launches_wait = bool(case.mode.metrics) and not case.program.waits_for_itself
+    return BLOCKING_SECONDS if launches_wait or WAITING_CALL.search(call) else NONBLOCKING_SECONDS
 
 
 def check_lateness(run: Run) -> Iterator[str]:
@@ -126,10 +126,10 @@ def check_stalls(case: Case, run: Run) -> Iterator[str]:
 
 
 def find_problems(case: Case, run: Run, references: References) -> list[str]:
-    problems = list(check_ending(case, references.bare, "The bare run"))
+    problems = list(check_exit_status(case, references.bare, "The bare run"))
     if references.nsys:
-        problems += check_ending(case, references.nsys, "The run under nsys")
-    problems += check_ending(case, run, "The run")
+        problems += check_exit_status(case, references.nsys, "The run under nsys")
+    problems += check_exit_status(case, run, "The run")
     problems += check_output(case, run, references.bare)
     if run.error:
         return problems
@@ -144,7 +144,7 @@ def find_problems(case: Case, run: Run, references: References) -> list[str]:
 
 
 def may_be_due_to_load(case: Case, run: Run, problems: list[str]) -> bool:
-    """Whether a busy machine could explain every problem. Wrong results it never explains."""
+    """Returns whether a busy machine could explain every problem. It never explains bad results."""
     if not problems or run.error or run.status != case.program.status:
         return False
     if any(problem.startswith(WRONG_RESULTS) for problem in problems):

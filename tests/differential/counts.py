@@ -31,7 +31,7 @@ NSYS_QUERIES = {
                JOIN StringIds ON id = nameId
                WHERE eventClass = 0 OR eventClass = 1 AND correlationId NOT IN (
                  SELECT correlationId FROM CUPTI_ACTIVITY_KIND_RUNTIME WHERE eventClass = 0)""",
-    # Type 34 is a mark, 59 a pushed range and 60 a started one.
+    # Type 34 is a mark, 59 a pushed range and 60 a start/end range.
     "range": """SELECT coalesce(text, value), start, end, 0 FROM NVTX_EVENTS
                 LEFT JOIN StringIds ON id = textId WHERE eventType IN (34, 59, 60)""",
 }
@@ -42,7 +42,7 @@ TRIVIAL_CALL = re.compile(
     "|CaptureMode|ElapsedTime|TensorMapEncode|CanAccessPeer|DeviceTotalMem"
 )
 SLOW_GETTER = re.compile("GetDeviceProperties|MemGetInfo|ModuleGetFunction")
-# These lie on a window's edge, so they may fall on either side of it.
+# These calls open or close a capture window, so they may fall on either side of its edge.
 WINDOW_CALL = re.compile("cu(da)?Profiler(Start|Stop)")
 VERSION_SUFFIXES = re.compile(r"(_v\d+|_ptsz|_ptds)+$")
 
@@ -50,7 +50,7 @@ VERSION_SUFFIXES = re.compile(r"(_v\d+|_ptsz|_ptds)+$")
 @dataclass(frozen=True)
 class Event:
     name: str  # begins with its category, as in "call cudaMalloc"
-    start: int | None  # for work on the GPU, that of its call
+    start: int | None  # for GPU work, the start of the call that queued it
     end: int | None = None
 
 
@@ -85,9 +85,9 @@ def read_events(database: Path, queries: dict[str, str]) -> list[Event]:
 
 
 def count_events(events: list[Event], windows: Windows = Windows.WHOLE_RUN) -> Counter[str]:
-    """Counts what a run that recorded only those windows should have of a whole run's events.
+    """Counts the events of a whole run that a recording of only `windows` should contain.
 
-    No thread makes a call while a window opens or closes, so the time of its call places an event.
+    No thread makes a call while a window opens or closes, so an event belongs where its call is.
     """
     if windows is Windows.WHOLE_RUN:
         return Counter(event.name for event in events)

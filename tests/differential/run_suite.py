@@ -17,7 +17,7 @@ from runs import Run, Tools, execute, run_case
 from schedule import run_all
 from table import CASES, MORE_CASES
 
-SKIPPED = 77  # the exit status that CTest is told to take for a skip
+SKIPPED = 77  # the exit status that CTest treats as a skip
 # If more cases than this stall, the machine's load is not the likely cause.
 MOST_RETRIES = 6
 SHOWN_PROBLEMS = 12
@@ -27,13 +27,13 @@ SHOWN_LINES = 8
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("filter", nargs="?", default="", help="run only cases whose name has a match of this regex")
+    add("filter", nargs="?", default="", help="run only cases whose name matches this regex")
     add("--warpmeter", default="build/bin/warpmeter")
-    add("--programs", type=Path, default=Path("build/tests/gpu"), help="holds random and hazards")
+    add("--programs", type=Path, default=Path("build/tests/gpu"), help="the built test programs")
     add("--nsys", default=os.environ.get("WARPMETER_TEST_NSYS", "nsys"))
-    add("--python", default=os.environ.get("WARPMETER_TEST_PYTHON", ""), help="one with PyTorch")
-    add("--full", action="store_true", help="add the remaining pairs of ways, and more seeds")
-    add("--jobs", type=int, default=min(12, os.cpu_count() or 1), help="how many run at a time")
+    add("--python", default=os.environ.get("WARPMETER_TEST_PYTHON", ""), help="a Python with torch")
+    add("--full", action="store_true", help="add the remaining pairs of modes, and more seeds")
+    add("--jobs", type=int, default=min(12, os.cpu_count() or 1), help="runs at a time")
     add("--time-limit", type=float, default=175, help="stop all runs after this many seconds")
     add("--log", default=os.devnull, help="keep every run's output and counts in this file")
     add("--list", action="store_true", help="print the names of the cases, and run nothing")
@@ -41,12 +41,12 @@ def parse_options() -> argparse.Namespace:
 
 
 def locate(program: str) -> str:
-    """Gives an absolute path, since each run has a folder of its own. Empty if there is none."""
+    """Returns an absolute path, since each run has its own folder, or "" if nothing is found."""
     found = shutil.which(program)
     return os.path.abspath(found) if found else ""
 
 
-def without_repeats(cases: list[Case]) -> list[Case]:
+def without_duplicates(cases: list[Case]) -> list[Case]:
     """Keeps the first case of each name."""
     by_name: dict[str, Case] = {}
     for case in cases:
@@ -59,7 +59,7 @@ def reason_to_skip(tools: Tools, cases: list[Case]) -> str:
     if '"works":true' not in trial.stdout:
         return f"No GPU. {trial.stdout}{trial.stderr}"
     if not (tools.programs / "random").exists():
-        return f"Built without nvcc: {tools.programs} does not hold the programs."
+        return f"Built without nvcc: {tools.programs} does not contain the programs."
     if not tools.nsys and any(case.program.comparable for case in cases):
         return "No nsys. Put it on PATH, or name it with --nsys or WARPMETER_TEST_NSYS."
     return ""
@@ -87,10 +87,10 @@ class Suite:
         print(text, file=self.log, flush=True)
 
     def run(self, cases: list[Case], jobs: int) -> None:
-        """Runs the cases and the references that they lack, and judges each as soon as it can."""
+        """Runs the cases and any missing references, and checks each as soon as it can."""
         references = [reference for case in cases for reference in references_of(case.program)]
         lacking = [reference for reference in references if reference.name not in self.runs]
-        needed = without_repeats(cases + lacking)
+        needed = without_duplicates(cases + lacking)
         unfinished = {case.name for case in needed}
         unjudged = list(cases)
         for ended, run in run_all(needed, jobs, lambda c: run_case(c, self.tools, self.deadline)):
@@ -135,7 +135,7 @@ class Suite:
 def main() -> int:
     options = parse_options()
     started = time.monotonic()
-    table = without_repeats(CASES + MORE_CASES if options.full else CASES)
+    table = without_duplicates(CASES + MORE_CASES if options.full else CASES)
     cases = [case for case in table if re.search(options.filter, case.name)]
     if options.list:
         print("\n".join(case.name for case in cases))

@@ -1,4 +1,4 @@
-"""Runs one program once, bare or under a profiler, and reads what that left behind."""
+"""Runs one program once, bare or under a profiler, and reads its output and report."""
 
 import csv
 import os
@@ -17,10 +17,10 @@ from counts import NSYS_QUERIES, WARPMETER_QUERIES, Event, count_events, query, 
 
 SCRIPTS = Path(__file__).resolve().parent / "programs"
 NSYS_OPTIONS = ["--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none", "--export=sqlite"]
-# Why launches were not counted, rerun or measured.
+# Why launches were not counted, replayed or measured.
 REASONS = """
     SELECT 'not counted: ' || problem, count(*) FROM counted_launches WHERE problem != '' GROUP BY 1
-    UNION ALL SELECT 'not rerun: ' || rerun_problem, count(*) FROM counted_launches
+    UNION ALL SELECT 'not replayed: ' || rerun_problem, count(*) FROM counted_launches
               WHERE rerun_problem != '' GROUP BY 1
     UNION ALL SELECT 'not measured: ' || problem, count(*) FROM measured_launches
               WHERE problem != '' GROUP BY 1"""
@@ -30,21 +30,21 @@ REASONS = """
 class Tools:
     warpmeter: str
     nsys: str
-    python: str  # one that has PyTorch
+    python: str  # an interpreter that has PyTorch
     programs: Path
 
 
 @dataclass
 class Run:
     command: list[str]
-    error: str = ""  # why it has no exit status, or no report that could be read
+    error: str = ""  # why the run has no exit status or no readable report
     status: int | None = None
     seconds: float = 0
     stdout: str = ""
     stderr: str = ""
     events: list[Event] = field(default_factory=list)
-    notices: list[tuple[str, str]] = field(default_factory=list)  # each a cause and its detail
-    reasons: dict[str, int] = field(default_factory=dict)  # each with its number of launches
+    notices: list[tuple[str, str]] = field(default_factory=list)  # (cause, detail)
+    reasons: dict[str, int] = field(default_factory=dict)  # reason -> number of launches
     # For each metric, its value in each launch that has one.
     metrics: dict[str, list[float]] = field(default_factory=dict)
     samples: int = 0
@@ -70,12 +70,13 @@ def command_of(case: Case, tools: Tools) -> list[str]:
     program = [str(tools.programs / file)]
     if case.program.uses_torch:
         program = [tools.python, str(SCRIPTS / file)]
-    program += [*arguments, *case.way.program_options]
-    if case.way == BARE:
+    program += [*arguments, *case.mode.program_options]
+    if case.mode == BARE:
         return program
-    if case.way == NSYS:
+    if case.mode == NSYS:
         return [tools.nsys, "profile", *NSYS_OPTIONS, "--output=report", *program]
-    return [tools.warpmeter, "run", "--quiet", "--output=report", *case.way.options, "--", *program]
+    options = ["--quiet", "--output=report", *case.mode.options]
+    return [tools.warpmeter, "run", *options, "--", *program]
 
 
 def stop(process: subprocess.Popen[bytes]) -> None:
@@ -106,7 +107,7 @@ def execute(command: list[str], folder: Path, timeout: float) -> Run:
             run.status = process.wait(timeout)
         except subprocess.TimeoutExpired:
             stop(process)
-            run.error = f"It was stopped after {timeout:.0f} s."
+            run.error = f"The process was stopped after {timeout:.0f} s."
         out.seek(0)
         err.seek(0)
         run.stdout = out.read().decode(errors="replace")
@@ -128,10 +129,10 @@ def read_metrics(report: Path, names: set[str], tools: Tools) -> dict[str, list[
 
 
 def read_report(run: Run, case: Case, folder: Path, tools: Tools) -> None:
-    report = folder / ("report.sqlite" if case.way == NSYS else "report.wmrep")
+    report = folder / ("report.sqlite" if case.mode == NSYS else "report.wmrep")
     if not report.exists():
-        run.error = f"It wrote no {report.name}."
-    elif case.way == NSYS:
+        run.error = f"The profiler wrote no {report.name}."
+    elif case.mode == NSYS:
         run.events = read_events(report, NSYS_QUERIES)
     else:
         run.events = read_events(report, WARPMETER_QUERIES)
@@ -147,12 +148,12 @@ def run_case(case: Case, tools: Tools, deadline: float) -> Run:
     run = Run(command_of(case, tools))
     timeout = min(50 if case.program.uses_torch else 30, deadline - time.monotonic())
     if timeout < 1:
-        run.error = "It was not run, because the suite's time was up."
+        run.error = "The case was not run, because the suite reached its time limit."
         return run
     try:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             run = execute(run.command, Path(folder), timeout)
-            if case.way != BARE and not run.error:
+            if case.mode != BARE and not run.error:
                 read_report(run, case, Path(folder), tools)
     except Exception:
         run.error = traceback.format_exc(limit=-2)

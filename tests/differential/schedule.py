@@ -1,4 +1,4 @@
-"""Runs cases in parallel, as far as their needs of the GPU allow."""
+"""Runs cases in parallel, as far as their use of the GPU allows."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -9,15 +9,15 @@ from runs import Run
 
 def start_order(case: Case) -> tuple[bool, bool, bool]:
     """Long runs start first, so that none is left running by itself at the end."""
-    sleeps = "--timed-window" in case.way.program_options
-    return not case.program.uses_torch, not sleeps, case.way != NSYS
+    sleeps = "--timed-window" in case.mode.program_options
+    return not case.program.uses_torch, not sleeps, case.mode != NSYS
 
 
 def run_all(cases: list[Case], jobs: int, run: Callable[[Case], Run]) -> Iterator[tuple[Case, Run]]:
-    """Yields runs as they end. Those that use the hardware counters take turns beside the rest."""
+    """Yields runs as they end. Cases that use the hardware counters run one at a time."""
     with ThreadPoolExecutor(jobs) as general, ThreadPoolExecutor(1) as counters:
         started = {
-            (counters if case.way.uses_counters else general).submit(run, case): case
+            (counters if case.mode.uses_counters else general).submit(run, case): case
             for case in sorted(cases, key=start_order)
             if not case.program.exclusive
         }

@@ -1,25 +1,25 @@
-"""The programs, the ways of recording, and the table of cases. A new case is one row."""
+"""The programs, the recording modes, and the table of cases. A new case is one row."""
 
 from dataclasses import replace
 
-from cases import PLAIN, Case, Program, Way, Windows
+from cases import PLAIN, Case, Mode, Program, Windows
 
 
-def timed_window(delay: int, duration: int) -> Way:
+def timed_window(delay: int, duration: int) -> Mode:
     """The delay must leave the program time to start while the machine is busy."""
     options = (f"--delay={delay}", f"--duration={duration}")
-    return Way("delay", options, ("--timed-window", str(delay), str(duration)), Windows.FIRST)
+    return Mode("delay", options, ("--timed-window", str(delay), str(duration)), Windows.FIRST)
 
 
-def hardware(name: str, *options: str) -> Way:
-    # A shape that is launched too seldom for all passes, and cannot be rerun, gives a warning.
-    way = Way(name, ("--metrics=sol", *options), metrics=("sm_throughput",), uses_counters=True)
-    return way.allowing("no-hardware-counters")
+def hardware(name: str, *options: str) -> Mode:
+    # A shape that is launched too seldom for all passes, and cannot be replayed, gives a warning.
+    mode = Mode(name, ("--metrics=sol", *options), metrics=("sm_throughput",), uses_counters=True)
+    return mode.allowing("no-hardware-counters")
 
 
-PROFILER = Way("profiler", ("--capture-range=cudaProfilerApi",), ("--profiler-api",), Windows.BOTH)
-RANGE = Way("range", ("--nvtx-capture=window",), windows=Windows.BOTH)
-FIRST_RANGE = Way(
+PROFILER = Mode("profiler", ("--capture-range=cudaProfilerApi",), ("--profiler-api",), Windows.BOTH)
+RANGE = Mode("range", ("--nvtx-capture=window",), windows=Windows.BOTH)
+FIRST_RANGE = Mode(
     "first-range", (*RANGE.options, "--capture-range-end=stop"), windows=Windows.FIRST
 )
 DELAY = timed_window(7, 4)
@@ -27,19 +27,19 @@ TORCH_DELAY = timed_window(22, 4)
 
 COUNTS = ("inst_executed", "gst_transactions")
 RATES = ("duration", "bytes_per_second", "gst_throughput")
-BASIC = Way("basic", ("--metrics=basic",), metrics=("inst_executed",))
-MEMORY = Way("memory", ("--metrics=memory",), metrics=("gst_transactions",))
-ALL = Way("all", ("--metrics=all",), metrics=COUNTS + RATES)
-EVERY_LAUNCH = Way("every-launch", (*ALL.options, "--launch-count=all"), metrics=COUNTS)
-NO_REPLAY = Way("no-replay", (*ALL.options, "--replay=none"), metrics=COUNTS)
-APPLICATION = Way("application", (*ALL.options, "--replay=application"), metrics=COUNTS + RATES)
+BASIC = Mode("basic", ("--metrics=basic",), metrics=("inst_executed",))
+MEMORY = Mode("memory", ("--metrics=memory",), metrics=("gst_transactions",))
+ALL = Mode("all", ("--metrics=all",), metrics=COUNTS + RATES)
+EVERY_LAUNCH = Mode("every-launch", (*ALL.options, "--launch-count=all"), metrics=COUNTS)
+NO_REPLAY = Mode("no-replay", (*ALL.options, "--replay=none"), metrics=COUNTS)
+APPLICATION = Mode("application", (*ALL.options, "--replay=application"), metrics=COUNTS + RATES)
 SOL = hardware("sol")
-# Taking the counters costs each launch a fifth of a second, so long programs have only some taken.
+# Acquiring the hardware counters costs 0.2 s for each launch, so long programs measure only four.
 SOL_4 = hardware("sol-4-launches", "--launch-count=4")
 SOFTWARE_METRICS = [BASIC, MEMORY, ALL, EVERY_LAUNCH, NO_REPLAY, APPLICATION]
 
-GPU_METRICS = Way("gpu-metrics", ("--gpu-metrics",), uses_counters=True)
-# Kernels' metrics get the counters, so the sampler must do without.
+GPU_METRICS = Mode("gpu-metrics", ("--gpu-metrics",), uses_counters=True)
+# Kernel metrics get the hardware counters, so PM sampling is unavailable.
 GPU_METRICS_AND_SOL = (GPU_METRICS + SOL_4).allowing("no-pm-sampling")
 
 
@@ -47,18 +47,18 @@ def random_program(seed: int) -> Program:
     return Program(f"random-{seed}", ("random", str(seed)))
 
 
-def hazard(mode: str) -> Program:
-    return Program(mode, ("hazards", mode), hazardous=True)
+def hazard(name: str) -> Program:
+    return Program(name, ("hazards", name), hazardous=True)
 
 
-def waiting(mode: str) -> Program:
-    return replace(hazard(mode), waits_for_itself=True)
+def waiting(name: str) -> Program:
+    return replace(hazard(name), waits_for_itself=True)
 
 
-def memory_hazard(mode: str, launches: int) -> Program:
+def memory_hazard(name: str, launches: int) -> Program:
     kernels = (("increment_strided", launches),)
     return Program(
-        mode, ("hazards", mode), exclusive=True, comparable=False, kernels=kernels, hazardous=True
+        name, ("hazards", name), exclusive=True, comparable=False, kernels=kernels, hazardous=True
     )
 
 
@@ -80,7 +80,7 @@ WAITS = [waiting(f"wait-for-{release}") for release in ("same-thread", "other-th
 BLOCKED_STREAMS = [waiting("host-function"), waiting("wait-value")]
 MEMORY_HELD = memory_hazard("memory-held", 12)
 MEMORY_FULL = memory_hazard("memory-full", 3)
-ONCE = [Program(mode, ("hazards", mode)) for mode in ("once-device", "once-managed")]
+ONCE = [Program(name, ("hazards", name)) for name in ("once-device", "once-managed")]
 # The trap destroys the context, and the kernel's record may be lost with it.
 TRAP = Program(
     "trap",
@@ -100,11 +100,11 @@ OWN_PROFILERS = [
 ]
 
 
-def rows(programs: list[Program], ways: list[Way]) -> list[Case]:
-    return [Case(program, way) for program in programs for way in ways]
+def rows(programs: list[Program], modes: list[Mode]) -> list[Case]:
+    return [Case(program, mode) for program in programs for mode in modes]
 
 
-def pairs(firsts: list[Way], seconds: list[Way]) -> list[Way]:
+def pairs(firsts: list[Mode], seconds: list[Mode]) -> list[Mode]:
     return [first + second for first in firsts for second in seconds]
 
 

@@ -45,7 +45,7 @@ class Checks(unittest.TestCase):
         self.assertIn("differ", problems_of(case, stdout=""))
         self.assertIn("differ", problems_of(stdout="digest 1\n" * 2))
 
-    def test_a_window_must_hold_its_own_events_and_no_others(self) -> None:
+    def test_a_window_must_contain_its_own_events_and_no_others(self) -> None:
         case = Case(table.RANDOM, table.RANGE)
         self.assertEqual(problems_of(case, events=FIRST_WINDOW + SECOND_WINDOW), "")
         self.assertIn("kernel outside: 2, not 0", problems_of(case))
@@ -55,7 +55,7 @@ class Checks(unittest.TestCase):
             "call cudaLaunchKernel: 0, not 1 (nsys has 1, a plain run 1).",
         )
 
-    def test_calls_that_load_code_are_held_to_a_plain_run(self) -> None:
+    def test_calls_that_load_code_are_compared_with_a_plain_run(self) -> None:
         loading = replace(GOOD, events=[*EVENTS, Event("call cuLibraryLoadData", 0)])
         self.assertEqual(find_problems(PLAIN_CASE, loading, References(GOOD, GOOD, loading)), [])
         self.assertIn("cuLibraryLoadData: 1, not 0", problems_of(events=loading.events))
@@ -66,7 +66,7 @@ class Checks(unittest.TestCase):
         self.assertIn("printed no results", problems)
         self.assertIn("nsys recorded no kernel", problems)
 
-    def test_a_freeze_fails_but_a_call_that_waits_has_longer(self) -> None:
+    def test_a_stall_fails_but_a_blocking_call_has_a_longer_limit(self) -> None:
         self.assertIn("stalled", problems_of(stderr="timing: longest cudaProfilerStop 2.0\n"))
         self.assertEqual(problems_of(stderr="timing: longest cudaStreamSynchronize 2.0\n"), "")
         self.assertIn("did not report", problems_of(stderr=""))
@@ -97,7 +97,7 @@ class Checks(unittest.TestCase):
         self.assertIn("not-counted", problems_of(stderr=stderr, reasons=other))
         self.assertEqual(problems_of(Case(table.WAITS[0], PLAIN), stderr=stderr, reasons=other), "")
 
-    def test_metrics_must_be_there_or_missing_as_the_case_says(self) -> None:
+    def test_metrics_must_be_present_or_missing_as_the_case_says(self) -> None:
         case = Case(table.RANDOM, table.BASIC, missing_metrics=("duration",))
         self.assertEqual(problems_of(case, metrics={"inst_executed": [5]}), "")
         self.assertIn("inst_executed", problems_of(case, metrics={"inst_executed": [0]}))
@@ -137,7 +137,7 @@ class Harness(unittest.TestCase):
         self.assertIn("stopped", run.error)
         self.assertLess(run.seconds, 10)
 
-    def test_the_counters_have_one_user_and_exclusive_cases_run_alone(self) -> None:
+    def test_hardware_counters_have_one_user_and_exclusive_cases_run_alone(self) -> None:
         lock = threading.Lock()
         running: list[Case] = []
         seen: list[list[Case]] = []
@@ -153,5 +153,5 @@ class Harness(unittest.TestCase):
 
         self.assertEqual(len(list(run_all(table.CASES, 8, pretend))), len(table.CASES))
         for together in seen:
-            self.assertLessEqual(sum(case.way.uses_counters for case in together), 1)
+            self.assertLessEqual(sum(case.mode.uses_counters for case in together), 1)
             self.assertTrue(len(together) == 1 or not any(c.program.exclusive for c in together))

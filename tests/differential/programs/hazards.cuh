@@ -1,5 +1,5 @@
-// The situations in which a profiler that reruns, waits or allocates could harm a program. Each
-// prints its results, and returns whether they were right.
+// The situations in which a profiler that replays, waits or allocates could harm a program. Each
+// function prints its results, and returns whether they were correct.
 #pragma once
 
 #include <atomic>

@@ -1,5 +1,5 @@
-// The program needs all of the GPU's memory, so whatever a profiler takes is missed. These must
-// have the GPU to themselves.
+// The program needs all of the GPU's memory, so an allocation fails if a profiler holds any. These
+// cases must have the GPU to themselves.
 
 #include "hazards.cuh"
 
@@ -31,7 +31,7 @@ std::size_t free_bytes() {
   return free / page_size * page_size;
 }
 
-// Whatever CUDA itself allocates to launch a kernel is allocated before the memory is measured.
+// Makes CUDA allocate whatever it needs for a launch now, before the free memory is measured.
 cudaStream_t prepare_to_launch() {
   const cudaStream_t stream = create_stream();
   preload(increment_strided);
@@ -81,8 +81,8 @@ bool allocate_while_held() {
          failures == 0;
 }
 
-// Not all that cudaMemGetInfo calls free can be allocated. So the GPU is filled until allocations
-// fail, and what is free at a launch is exactly a block that was released just before it.
+// Not all memory that cudaMemGetInfo reports as free can be allocated. So the GPU is filled until
+// allocations fail, and the free memory at a launch is exactly one block that was just released.
 bool allocate_what_was_free() {
   const cudaStream_t stream = prepare_to_launch();
   unsigned* words = copy_to_device(std::vector<unsigned>(threads));

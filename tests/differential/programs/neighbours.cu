@@ -1,5 +1,5 @@
 // Another thread writes bytes that lie among those that a kernel writes. A profiler that restores
-// more than the kernel's own bytes before a rerun loses some of those writes.
+// more than the kernel's own bytes before a replay loses some of those writes.
 
 #include "hazards.cuh"
 
@@ -35,7 +35,7 @@ void launch_beside_writes(std::uint8_t* buffer, Write write) {
     launch(increment_even_bytes, part_size / 2, stream, buffer);
     CHECK(cudaStreamSynchronize(stream));
   };
-  // The pauses vary, so that writes land in every stage of a counted launch, be it fast or slow.
+  // The pauses vary, so that writes land in every stage of a counted launch, fast or slow.
   const auto write_some = [&](unsigned round) {
     for (unsigned i = 0; i < writes_per_round; ++i) {
       write(buffer + position_of(round * writes_per_round + i));

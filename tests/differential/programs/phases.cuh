@@ -1,5 +1,5 @@
 // Runs a program in five phases, of which the second and fourth are in the NVTX range "window".
-// Every kind of capture window can then be made to hold the same work. phases.py does the same.
+// Every kind of capture window can then be made to contain the same work. phases.py does the same.
 #pragma once
 
 #include <cuda_profiler_api.h>
@@ -14,7 +14,7 @@
 class Phases {
  public:
   // With `--profiler-api`, cudaProfilerStart and cudaProfilerStop go around each window. With
-  // `--timed-window DELAY DURATION`, the program sleeps so that the first alone falls in that time.
+  // `--timed-window DELAY DURATION`, the program sleeps so that only the first falls in that time.
   explicit Phases(const std::vector<std::string>& options) {
     if (options.size() == 1 && options[0] == "--profiler-api") {
       profiler_api_ = true;

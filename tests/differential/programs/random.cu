@@ -15,7 +15,7 @@ namespace {
 
 constexpr unsigned thread_count = 3;
 constexpr unsigned stream_count = 2 * thread_count;
-constexpr unsigned operations_per_phase = 24;  // of each thread
+constexpr unsigned operations_per_phase = 24;  // for each thread
 constexpr unsigned half = word_count / 2;
 constexpr std::size_t word_size = sizeof(unsigned);
 
@@ -47,7 +47,7 @@ std::vector<unsigned> random_permutation(std::mt19937& random) {
   return indices;
 }
 
-// What all streams use. Of `bytes`, stream n writes those whose index is n modulo stream_count.
+// Data that all streams use. Stream n writes the `bytes` whose index is n modulo stream_count.
 struct SharedData {
   explicit SharedData(std::mt19937& random)
       : pageable(random_words(random)), permutation(random_permutation(random)) {}
@@ -65,7 +65,7 @@ struct Stream {
     CHECK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
   }
 
-  // Launches the step that `make` gives for the device, and applies the one for the model.
+  // `make` returns a functor for each side. This launches the device's and applies the model's.
   template <class Make>
   void run(unsigned threads, Make make) const {
     using Step = decltype(make(Side::device));
@@ -261,7 +261,7 @@ class Worker {
   unsigned wrong_downloads_ = 0;
 };
 
-// A phase begins with one launch on an idle GPU, which any kind of metric can be taken from. It
+// A phase begins with one launch on an idle GPU, so that every kind of metric has a value. It
 // ends with its work still queued, so a window closes on work that may not have finished.
 void run_phase(std::vector<Worker>& workers) {
   CHECK(cudaDeviceSynchronize());

@@ -12,7 +12,7 @@ __global__ void for_each_thread(Step step) {
   step(thread_index());
 }
 
-// With an odd stride, no two threads have the same word.
+// With an odd stride, no two threads write the same element.
 struct AddStrided {
   unsigned* words;
   unsigned stride;
@@ -31,7 +31,7 @@ struct AddScattered {
   __host__ __device__ void operator()(unsigned i) const { words[permutation[i]] += value ^ i; }
 };
 
-// The bytes between these belong to other streams.
+// Other streams write the bytes between the ones that this kernel writes.
 struct AddToBytes {
   std::uint8_t* bytes;
   unsigned stride;

@@ -77,7 +77,7 @@ void preload(Kernel* kernel) {
   CHECK(cudaFuncGetAttributes(&attributes, kernel));
 }
 
-// Launches exactly `threads` threads, which must be one block or a whole number of blocks.
+// Launches exactly `threads` threads. Above 128, the number must be a multiple of 128.
 template <class Kernel, class... Arguments>
 void launch(Kernel* kernel, unsigned threads, cudaStream_t stream, Arguments... arguments) {
   const unsigned block = std::min(threads, 128U);
@@ -115,7 +115,7 @@ T* copy_to_pinned(const std::vector<T>& values) {
   return pinned;
 }
 
-// Prints how many values differ from those expected, and a digest (FNV-1a) of them all.
+// Prints how many values differ from the expected ones, and an FNV-1a digest of all values.
 template <class T>
 bool print_comparison(const std::string& name, const T* actual, const std::vector<T>& expected) {
   std::size_t wrong = 0;
@@ -130,7 +130,7 @@ bool print_comparison(const std::string& name, const T* actual, const std::vecto
   return wrong == 0;
 }
 
-// The same for values in device memory, once all work has finished.
+// Waits for all work to finish, and then compares values in device memory in the same way.
 template <class T>
 bool check_device(const std::string& name, const T* device, const std::vector<T>& expected) {
   std::vector<T> actual(expected.size());

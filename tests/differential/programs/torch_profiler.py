@@ -20,7 +20,7 @@ import torch
 from phases import window
 
 LAUNCHES = 20
-# How long another profiler is given to notice that a session has ended.
+# How long warpmeter is given to notice that a session has ended.
 RESUME_SECONDS = 0.5
 # When a kernel may start, in microseconds after its launch call began. The profiler's conversion
 # between clocks is not exact, while a wrong clock is off by far more than this.
@@ -37,7 +37,7 @@ def repeat(operation: Callable[[Any], Any]) -> None:
 def profile_events() -> list[dict[str, Any]]:
     activities = [torch.profiler.ProfilerActivity.CPU, torch.profiler.ProfilerActivity.CUDA]
     with torch.profiler.profile(activities=activities) as profile:
-        # The profiler drops events that seem to lie outside its session, so none is near an edge.
+        # The profiler drops events that seem to lie outside its session, so avoid the edges.
         time.sleep(0.02)
         repeat(torch.exp)
         time.sleep(0.02)
@@ -76,7 +76,7 @@ def main() -> int:
     parser.add_argument("first_session", choices=["after-work", "before-cuda"])
     parser.add_argument("--profiler-api", action="store_true")
     options = parser.parse_args()
-    # The profiler imports this as it starts, which would put a pause between the work and it.
+    # The profiler imports this as it starts, which would delay the session after the work.
     importlib.import_module("torch._inductor.config")
 
     passed = []

@@ -8,7 +8,7 @@
 
 #include "hazards.cuh"
 
-constexpr unsigned patience_seconds = 3;
+constexpr unsigned timeout_seconds = 3;
 
 enum class Load { atomic, cache_global, acquire };
 
@@ -34,7 +34,7 @@ __device__ inline unsigned long long nanoseconds() {
 template <Load kind>
 __global__ void wait_for_flag(unsigned* flag, unsigned* successes) {
   unsigned long long now = nanoseconds();
-  const unsigned long long deadline = now + patience_seconds * 1000000000ULL;
+  const unsigned long long deadline = now + timeout_seconds * 1000000000ULL;
   // ptxas moves an ld.cg out of the loop unless its address might change. The offset is always 0.
   while (load_flag<kind>(flag + (now >> 63)) == 0) {
     now = nanoseconds();
@@ -110,18 +110,18 @@ bool wait_for(Release how) {
   return right;
 }
 
-// A flag in pinned memory that holds a stream up until the launching thread sets it.
+// A flag in pinned memory that blocks a stream until the launching thread sets it.
 struct Gate {
-  // Opens the gate itself if nobody else does in time.
+  // Waits for the gate to open, and opens it after the timeout.
   void await() {
-    const Clock::time_point deadline = Clock::now() + std::chrono::seconds(patience_seconds);
+    const Clock::time_point deadline = Clock::now() + std::chrono::seconds(timeout_seconds);
     while (__atomic_load_n(flag, __ATOMIC_SEQ_CST) == 0 && Clock::now() < deadline) {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
     if (open()) timed_out = true;
   }
 
-  // Returns whether it was closed.
+  // Returns whether the gate was closed.
   bool open() const { return __atomic_exchange_n(flag, 1, __ATOMIC_SEQ_CST) == 0; }
 
   unsigned* flag = copy_to_pinned(std::vector<unsigned>{0});
@@ -168,13 +168,13 @@ bool destroy_streams_when_done() {
   unsigned* words = copy_to_device(std::vector<unsigned>(threads));
   std::atomic<bool> done{false};
   cudaStream_t stream = nullptr;
-  const cudaHostFn_t tell = [](void* flag) { *static_cast<std::atomic<bool>*>(flag) = true; };
+  const cudaHostFn_t set_done = [](void* flag) { *static_cast<std::atomic<bool>*>(flag) = true; };
   run_in_lockstep(
       stream_count,
       [&](unsigned) {
         const cudaStream_t own = stream = create_stream();
         launch(increment_words, threads, own, words);
-        CHECK(cudaLaunchHostFunc(own, tell, &done));
+        CHECK(cudaLaunchHostFunc(own, set_done, &done));
       },
       [&](unsigned) {
         while (!done.exchange(false)) std::this_thread::yield();
