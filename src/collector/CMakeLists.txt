@@ -1,11 +1,17 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/entry\\.cpp$")
-add_library(collector_layer STATIC ${sources})
-target_link_libraries(collector_layer PUBLIC capture_layer nvidia_layer sass_layer)
+# The core: the session, the capture, the capture window and CUPTI's callbacks. It names no source.
+warpmeter_layer(collector USES capture nvidia)
 
-# Never unloaded: NVTX closes a library whose initialisation it has finished with.
-add_library(collector MODULE entry.cpp)
+# The sources of records. source.h says how to add one.
+warpmeter_layer(collector/activity USES collector)
+warpmeter_layer(collector/instrument USES collector/activity sass)
+warpmeter_layer(collector/nvtx USES collector)
+
+# The list of sources, and the library's entry points.
+warpmeter_layer(collector/injection USES collector/activity collector/instrument collector/nvtx)
+
+add_library(collector MODULE injection/entry.cpp)
 set_target_properties(collector PROPERTIES OUTPUT_NAME warpmeter-collector)
-target_link_libraries(collector PRIVATE collector_layer own_runtime)
+target_link_libraries(collector PRIVATE collector_injection_layer own_runtime)
+# The library must never be unloaded, but NVTX calls dlclose on it after initialising it.
 target_link_options(collector PRIVATE LINKER:-z,nodelete
-                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/injection/exports.map)

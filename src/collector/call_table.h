@@ -1,4 +1,4 @@
-// The runtime and driver functions that the loaded CUPTI knows, and which of them are recorded.
+// Lists the runtime and driver functions that the loaded CUPTI knows, and which of them to trace.
 #pragma once
 
 #include <array>
@@ -13,18 +13,19 @@ namespace warpmeter::collector {
 
 class CallTable {
  public:
-  // Our headers cannot say how many ids a newer CUPTI has. 13.0 has fewer than 900 in each domain.
+  // The build's headers cannot say how many callback ids a newer CUPTI has. CUPTI 13.0 has fewer
+  // than 900 in each domain.
   static constexpr CUpti_CallbackId id_limit = 2048;
 
   struct Entry {
     std::string_view name;  // empty if the id is unused
-    bool wanted = false;
-    std::optional<SyncKind> sync;  // if the call is a wait
+    bool traced = false;
+    std::optional<SyncKind> sync;  // set if the call waits for the GPU
   };
 
   CallTable(const nvidia::Cupti& cupti, bool all_calls);
 
-  // Indexed by callback id.
+  // The result is indexed by callback id.
   [[nodiscard]] std::span<const Entry> of(Api api) const {
     return entries_.at(static_cast<std::size_t>(api));
   }

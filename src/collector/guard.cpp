@@ -6,37 +6,37 @@
 namespace warpmeter::collector {
 namespace {
 
-// Nothing is allocated, since the fault may be a want of memory.
-struct Fault {
+// The slots are static, because the failure may be that memory has run out.
+struct FailureSlot {
   std::atomic<bool> claimed = false;
   std::atomic<bool> written = false;
   bool taken = false;
-  std::array<char, 400> text{};
+  std::array<char, 400> message{};
 };
 
-std::array<Fault, 5> faults;
+std::array<FailureSlot, 5> failure_slots;
 
 }  // namespace
 
-void note_fault(std::string_view problem) noexcept {
-  problem = problem.substr(0, faults.front().text.size() - 1);
-  for (Fault& fault : faults) {
-    if (fault.written && problem == fault.text.data()) return;
-    if (fault.claimed.exchange(true)) continue;
-    problem.copy(fault.text.data(), problem.size());
-    fault.written = true;
+void note_failure(std::string_view message) noexcept {
+  message = message.substr(0, failure_slots.front().message.size() - 1);
+  for (FailureSlot& slot : failure_slots) {
+    if (slot.written && message == slot.message.data()) return;
+    if (slot.claimed.exchange(true)) continue;
+    message.copy(slot.message.data(), message.size());
+    slot.written = true;
     return;
   }
 }
 
-std::vector<std::string> take_faults() {
-  std::vector<std::string> news;
-  for (Fault& fault : faults) {
-    if (!fault.written || fault.taken) continue;
-    news.emplace_back(fault.text.data());
-    fault.taken = true;
+std::vector<std::string> take_failures() {
+  std::vector<std::string> messages;
+  for (FailureSlot& slot : failure_slots) {
+    if (!slot.written || slot.taken) continue;
+    messages.emplace_back(slot.message.data());
+    slot.taken = true;
   }
-  return news;
+  return messages;
 }
 
 }  // namespace warpmeter::collector

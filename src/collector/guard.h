@@ -1,5 +1,5 @@
-// Keeps the collector's faults away from the program, and from its files: even descriptor 2 may be
-// one that it has opened. They become notices in the capture.
+// Keeps the collector's failures from reaching the program. They become notices in the capture and
+// are never printed, because even descriptor 2 may be a file that the program has opened.
 #pragma once
 
 #include <cerrno>
@@ -10,22 +10,22 @@
 
 namespace warpmeter::collector {
 
-// Keeps the first few that differ. It takes no lock, so it may be called anywhere.
-void note_fault(std::string_view problem) noexcept;
-// Those that are new since the last call. One thread at a time may call it.
-std::vector<std::string> take_faults();
+// Keeps the first few distinct messages. It takes no lock, so it may be called anywhere.
+void note_failure(std::string_view message) noexcept;
+// Returns the messages noted since the last call. Only one thread at a time may call it.
+std::vector<std::string> take_failures();
 
-// Runs `work` for a caller in the program or the driver, which must see no exception and no change
-// to errno.
+// Runs `work` on behalf of a caller in the program or the driver, which must see no exception and
+// no change to errno.
 template <class Work>
 void guarded(Work&& work) noexcept {
-  const int saved = errno;
+  const int saved_errno = errno;
   try {
     work();
   } catch (const std::exception& error) {
-    note_fault(error.what());
+    note_failure(error.what());
   }
-  errno = saved;
+  errno = saved_errno;
 }
 
 }  // namespace warpmeter::collector

@@ -11,10 +11,10 @@
 namespace warpmeter::collector {
 namespace {
 
-// A program can make up names and grids without end. Past this they are forgotten, and written
-// again when they recur.
-constexpr std::size_t table_limit = std::size_t{16} << 20U;
-constexpr std::size_t entry_cost = 128;
+// A program can generate any number of distinct names and grids. When the tables of strings and
+// shapes reach this size they are cleared, and entries that recur are written again.
+constexpr std::size_t max_table_bytes = std::size_t{16} << 20U;
+constexpr std::size_t entry_overhead_bytes = 128;
 
 std::optional<std::string> read_name(const Path& path) {
   std::optional<std::string> name;
@@ -35,9 +35,9 @@ Recorder::Recorder(const capture::Settings& settings)
   flush();
 }
 
-void Recorder::charge(std::size_t bytes) {
-  table_bytes_ += bytes + entry_cost;
-  if (table_bytes_ < table_limit) return;
+void Recorder::account_for_entry(std::size_t bytes) {
+  table_bytes_ += bytes + entry_overhead_bytes;
+  if (table_bytes_ < max_table_bytes) return;
   strings_.clear();
   shapes_.clear();
   table_bytes_ = 0;
@@ -45,7 +45,7 @@ void Recorder::charge(std::size_t bytes) {
 
 StringId Recorder::string(std::string_view text) {
   if (const auto known = strings_.find(text); known != strings_.end()) return known->second;
-  charge(text.size());
+  account_for_entry(text.size());
   const StringId id{++last_id_};
   strings_.emplace(text, id);
   add(String{id, std::string(text)});
@@ -73,7 +73,7 @@ StreamId Recorder::stream(std::uint32_t device, std::uint32_t context, std::uint
 
 ShapeId Recorder::shape(const Shape& shape) {
   if (const auto known = shapes_.find(shape); known != shapes_.end()) return known->second;
-  charge(sizeof shape);
+  account_for_entry(sizeof shape);
   Shape numbered = shape;
   numbered.id.value = ++last_id_;
   shapes_.emplace(shape, numbered.id);

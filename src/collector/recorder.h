@@ -1,5 +1,5 @@
-// This process's capture, with the tables that let each name, thread, stream and shape be written
-// only once.
+// Writes this process's capture, and deduplicates strings, threads, streams and shapes so that each
+// is written only once.
 #pragma once
 
 #include <map>
@@ -12,8 +12,8 @@
 
 namespace warpmeter::collector {
 
-// Hold its lock around every call but `report`. It is the innermost lock: nothing that may wait for
-// CUPTI or for a program's thread is called under it.
+// Hold the recorder's lock around every call except `report`. It is the innermost lock: never call
+// anything under it that may wait for CUPTI or for one of the program's threads.
 class Recorder {
  public:
   static constexpr ProcessId process = capture::own_process;
@@ -23,18 +23,20 @@ class Recorder {
   void lock() { mutex_.lock(); }
   void unlock() { mutex_.unlock(); }
 
+  // Each of these returns the id of its argument, and writes a record the first time it sees it.
   StringId string(std::string_view text);
   ThreadId thread(std::uint32_t tid);
   StreamId stream(std::uint32_t device, std::uint32_t context, std::uint32_t number);
   ShapeId shape(const Shape& shape);
-  // For a row that is written only once anyway.
+  // Returns an id for a record that the caller does not need deduplicated.
   std::uint32_t new_id() { return ++last_id_; }
 
   void add(const capture::Record& record);
   void flush();
+  // Stops all writing, in the child of a fork.
   void abandon() noexcept { writer_.abandon(); }
 
-  // This takes the lock itself.
+  // Writes and flushes a notice. This function takes the lock itself.
   void report(Notice notice);
 
  private:
@@ -47,7 +49,7 @@ class Recorder {
   std::unordered_map<std::uint32_t, ThreadId> threads_;
   std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t>, StreamId> streams_;
 
-  void charge(std::size_t bytes);
+  void account_for_entry(std::size_t bytes);
 };
 
 }  // namespace warpmeter::collector

@@ -1,12 +1,12 @@
 #include "collector/session.h"
 
+#include <cupti_driver_cbid.h>
 #include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
 #include <set>
 
-#include "collector/activity/start_tracer.h"
 #include "collector/guard.h"
 
 namespace warpmeter::collector {
@@ -15,38 +15,52 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration flush_period = 100ms;
-constexpr Duration startup_period = 1ms;
-// Bounded, because the flusher may be waiting for a lock that another fork handler has taken.
-constexpr Duration fork_patience = 250ms;
+constexpr Duration setup_retry_period = 1ms;
+// A fork cannot wait for ever for the flush thread, which may be blocked on a lock that another
+// fork handler has taken.
+constexpr Duration fork_timeout = 250ms;
 
-std::mutex process_mutex;  // held across a fork; guards `tried` and the kept texts
-bool tried = false;
+// Guards `start_attempted` and the interned strings, and is held across a fork.
+std::mutex process_mutex;
+bool start_attempted = false;
 std::atomic<Session*> the_session{nullptr};
+
+// cudaProfilerStart and cudaProfilerStop call the driver's functions, so watching those is enough.
+void follow_profiler_api(Subscription& subscription, Window& window) {
+  subscription.listen_to_calls(
+      Api::driver,
+      {CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, CUPTI_DRIVER_TRACE_CBID_cuProfilerStop},
+      [&window](CUpti_CallbackId id, const CUpti_CallbackData& call) {
+        if (call.callbackSite == CUPTI_API_EXIT)
+          window.set_profiler_started(id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
+      });
+}
 
 }  // namespace
 
 const std::string& intern(std::string_view text) {
   const std::scoped_lock lock(process_mutex);
-  static auto& texts = *new std::set<std::string, std::less<>>;
-  return *texts.emplace(text).first;
+  static auto& strings = *new std::set<std::string, std::less<>>;
+  return *strings.emplace(text).first;
 }
 
-Session* Session::current() {
+Session* Session::current(SourceFactory make_sources) {
   if (Session* session = the_session.load(std::memory_order_acquire)) return session;
   const std::scoped_lock lock(process_mutex);
-  if (!std::exchange(tried, true)) {
+  if (!std::exchange(start_attempted, true)) {
     if (const auto settings = capture::Settings::from_environment()) {
-      install_fork_hooks();
-      the_session = start_or_complain(*settings);
+      install_fork_handlers();
+      the_session = start_or_warn(*settings, make_sources);
     }
   }
   return the_session;
 }
 
-// With no capture there is nowhere to put a notice.
-Session* Session::start_or_complain(const capture::Settings& settings) {
+// This is the collector's only write to the program's stderr: without a capture, there is nowhere
+// to put a notice.
+Session* Session::start_or_warn(const capture::Settings& settings, SourceFactory make_sources) {
   try {
-    return new Session(settings);
+    return new Session(settings, make_sources);
   } catch (const std::exception& error) {
     ::dprintf(STDERR_FILENO, "warpmeter: process %d is not being recorded: %s\n", ::getpid(),
               error.what());
@@ -54,141 +68,124 @@ Session* Session::start_or_complain(const capture::Settings& settings) {
   }
 }
 
-void Session::install_fork_hooks() {
-  static bool installed = false;  // a fork inherits the hooks along with this
+void Session::install_fork_handlers() {
+  static bool installed = false;  // The child of a fork inherits both the handlers and this flag.
   if (std::exchange(installed, true)) return;
-  // But for us, the program may have one thread and count on forking with no lock held. glibc's
-  // allocator sees to its own; a sanitizer's, say, does not.
+  // A program that is single-threaded apart from the flush thread may rely on forking with no lock
+  // held. glibc's allocator protects its own locks, but others, such as a sanitizer's, do not.
   const auto before = [] {
     process_mutex.lock();
-    if (Session* session = the_session) session->flusher_->hold(fork_patience);
+    if (Session* session = the_session) session->flusher_->hold(fork_timeout);
   };
   const auto in_parent = [] {
     if (Session* session = the_session) session->flusher_->release();
     process_mutex.unlock();
   };
-  // The child has none of our threads, and perhaps locks that they held. It leaves the parent's
-  // session where it lies, and starts its own if it ever uses CUDA or NVTX.
+  // The child has none of the collector's threads, and may inherit locks that they held. So it
+  // abandons the parent's session, and starts a new one if it ever uses CUDA or NVTX.
   const auto in_child = [] {
     static Session* inherited = nullptr;
     inherited = the_session.exchange(nullptr);
-    if (inherited != nullptr) inherited->recorder_.abandon();
-    Tracer::detach_after_fork();
-    Subscription::detach_after_fork();
-    tried = false;
+    if (inherited != nullptr) inherited->detach_after_fork();
+    start_attempted = false;
     process_mutex.unlock();
   };
   ::pthread_atfork(before, in_parent, in_child);
 }
 
-Session::Session(const capture::Settings& settings)
-    : settings_(settings),
-      recorder_(settings),
-      window_(settings),
-      nvtx_(window_, settings.origin),
-      next_flush_(monotonic_now() + flush_period) {
-  window_.observe([this](bool /*open*/) { note_window_edge(); });
-  flusher_.emplace([this] {
-    Duration rest = flush_period;
-    guarded([&] { rest = flush_if_due(); });
-    return rest;
-  });
-  finish_at_exit();
-}
-
-// A turn of the program's own profiler is noted as a closed window, so that it is not taken for
-// idle time. But the close of a window that opens only once may have the program killed.
-void Session::note_window_edge() {
-  const Tracer* tracer = tracer_;
-  const std::scoped_lock lock(recorder_);
-  const bool paused = tracer != nullptr && tracer->is_paused() && !settings_.first_window_only;
-  const bool open = window_.is_open() && !paused;
-  if (std::exchange(noted_open_, open) != open)
-    recorder_.add(WindowEdge{instant_now(settings_.origin), Recorder::process, open});
-}
-
-void Session::finish_at_exit() {
+void Session::install_exit_handler() {
   std::atexit([] {
     if (Session* session = the_session) guarded([&] { session->finish(); });
   });
 }
 
+Session::Session(const capture::Settings& settings, SourceFactory make_sources)
+    : settings_(settings),
+      recorder_(settings),
+      window_(settings),
+      sources_(make_sources({settings_, recorder_, window_})),
+      next_flush_(monotonic_now() + flush_period) {
+  window_.set_observer([this](bool open) { on_window_change(open); });
+  flusher_.emplace([this] {
+    Duration sleep = flush_period;
+    guarded([&] { sleep = flush_if_due(); });
+    return sleep;
+  });
+  install_exit_handler();
+}
+
 void Session::start_cuda() {
   std::call_once(cuda_started_, [this] {
-    Tracer* tracer = start_tracer(recorder_, settings_);
-    if (tracer == nullptr) return;
-    window_.observe([tracer](bool open) { tracer->set_recording(open); });
-    tracer->observe_pauses([this] { note_window_edge(); });
-    tracer_ = tracer;
+    CuptiProvider& provider = sources_->cupti_provider();
+    const auto loaded = provider.load_cupti([this] { record_window_edge(); });
+    if (!loaded) return;
     flusher_->wake();
-    // Exit handlers run last to first, and ours must come before those of the CUPTI just loaded.
-    finish_at_exit();
-    if (settings_.count) start_counting(*tracer);
-    subscribe(*tracer);
-    program_profiler_ = new ProgramProfiler(*tracer, subscription_ ? &*subscription_ : nullptr);
+    // Exit handlers run in reverse order of registration, and `finish` must run before the handlers
+    // of the CUPTI that has just been loaded.
+    install_exit_handler();
+
+    Subscription& subscription = subscription_.emplace(loaded->cupti);
+    if (settings_.trigger == capture::Trigger::profiler_api)
+      follow_profiler_api(subscription, window_);
+    for (const auto& source : sources_->all()) source->start_cuda(*loaded, subscription);
+    try {
+      subscription.subscribe_if_needed();
+    } catch (const nvidia::CuptiError& error) {
+      recorder_.report(make_notice(cause::multiple_cupti_subscribers, error.what()));
+    }
+    provider.complete_cuda_start(subscription);
   });
 }
 
-void Session::start_counting(Tracer& tracer) {
-  try {
-    if (!settings_.self_testing) require_launch_callbacks(tracer.cupti());
-    counter_ = new instrument::Interceptor(
-        {.settings = settings_,
-         .cupti = tracer.cupti(),
-         .own_activity = tracer.own_activity(),
-         .is_recording = [this, &tracer] { return window_.is_open() && !tracer.is_paused(); },
-         .serialize_kernels = std::bind_front(&Tracer::serialize_kernels, &tracer),
-         .sink = {std::bind_front(&ResultWriter::write, &outcomes_),
-                  std::bind_front(&Recorder::report, &recorder_)}});
-  } catch (const Error& error) {
-    recorder_.report(make_notice(cause::counting_unavailable, error.what()));
-  }
+void Session::on_window_change(bool open) {
+  record_window_edge();
+  for (const auto& source : sources_->all()) source->on_window_change(open);
 }
 
-void Session::subscribe(Tracer& tracer) {
-  Window* window = settings_.trigger == capture::Trigger::profiler_api ? &window_ : nullptr;
-  if (window == nullptr && counter_ == nullptr) return;
-  try {
-    subscription_.emplace(tracer.cupti(), tracer.calls(), window, counter_);
-  } catch (const nvidia::CuptiError& error) {
-    recorder_.report(make_notice(cause::multiple_cupti_subscribers, error.what()));
-  }
+// While the program's own profiler has CUPTI, the window is recorded as closed, so that the gap is
+// not mistaken for idle time. The exception is a window that opens only once, because its closing
+// edge may make `warpmeter run --kill` end the program.
+void Session::record_window_edge() {
+  const std::scoped_lock lock(recorder_);
+  const bool paused = sources_->cupti_provider().is_paused() && !settings_.first_window_only;
+  const bool open = window_.is_open() && !paused;
+  if (std::exchange(last_edge_opened_, open) != open)
+    recorder_.add(WindowEdge{instant_now(settings_.origin), Recorder::process, open});
 }
 
-// Each step is guarded by itself, so that one that keeps failing does not starve the others.
+// Each step is guarded separately, so that a step that keeps failing does not starve the others.
 Duration Session::flush_if_due() {
-  Tracer* tracer = tracer_;
-  bool starting = false;
-  if (tracer != nullptr && startup_tries_ > 0)
-    guarded([&] { starting = !tracer->try_unified_memory(); });
-  if (starting) --startup_tries_;
+  bool setting_up = false;
+  guarded([&] { setting_up = sources_->cupti_provider().retry_setup(); });
   if (monotonic_now() >= next_flush_) {
-    if (tracer != nullptr && !starting) guarded([&] { tracer->poll(); });
-    if (ProgramProfiler* profiler = program_profiler_) guarded([&] { profiler->poll(); });
-    if (instrument::Interceptor* counter = counter_) guarded([&] { counter->collect(); });
-    guarded([&] { write_out(); });
+    for (const auto& source : sources_->all()) guarded([&] { source->poll(); });
+    guarded([&] { flush_capture(); });
     next_flush_ = monotonic_now() + flush_period;
   }
-  const Duration rest = std::min(window_.tick(), next_flush_ - monotonic_now());
-  return starting ? startup_period : rest;
+  const Duration sleep = std::min(window_.tick(), next_flush_ - monotonic_now());
+  return setting_up ? setup_retry_period : sleep;
 }
 
-void Session::write_out() {
-  guarded([&] { nvtx_.drain(recorder_); });
-  for (std::string& fault : take_faults())
-    recorder_.report(make_notice(cause::collector_failed, std::move(fault)));
+void Session::flush_capture() {
+  for (std::string& failure : take_failures())
+    recorder_.report(make_notice(cause::collector_failed, std::move(failure)));
   const std::scoped_lock lock(recorder_);
   recorder_.flush();
 }
 
 void Session::finish() {
-  if (!flusher_->stop()) return;
-  if (Tracer* tracer = tracer_) guarded([&] { tracer->finish(); });
-  if (instrument::Interceptor* counter = counter_) guarded([&] { counter->finish(); });
-  write_out();
+  if (!flusher_->stop()) return;  // The exit handler is registered more than once.
+  for (const auto& source : sources_->all()) guarded([&] { source->finish(); });
+  flush_capture();
   const std::scoped_lock lock(recorder_);
   recorder_.add(ProcessEnd{Recorder::process, instant_now(settings_.origin)});
   recorder_.flush();
+}
+
+void Session::detach_after_fork() {
+  recorder_.abandon();
+  for (const auto& source : sources_->all()) source->detach_after_fork();
+  Subscription::detach_after_fork();
 }
 
 }  // namespace warpmeter::collector

@@ -1,63 +1,56 @@
-// The recording of one process: its parts, the thread that flushes them, and fork and exit.
+// The recording of one process. A session runs a list of sources, flushes their records from a
+// background thread, and handles fork and exit.
 //
-// Locks are taken in this order: a GPU's gate, the window's or the program profiler's, the
-// tracer's, its buffers' or the readings', the outcome writer's, the recorder's.
+// Lock order, outermost first: a GPU's CallGate; Window or ProgramProfiler; Tracer; ActivityBuffers
+// or CounterReadback; ResultWriter; Recorder.
 #pragma once
 
 #include "base/periodic_thread.h"
-#include "collector/activity/program_profiler.h"
-#include "collector/activity/tracer.h"
-#include "collector/instrument/result_writer.h"
-#include "collector/nvtx/event_log.h"
-#include "collector/recorder.h"
-#include "collector/subscription.h"
-#include "collector/window.h"
+#include "collector/source.h"
 
 namespace warpmeter::collector {
 
-// Never destroyed: the program's threads and exit handlers may call in until the very end.
+// A session is never destroyed, because the program's threads and exit handlers may call into it
+// until the process ends.
 class Session {
  public:
-  // Starts one if this process has none yet. Null if the process is not to be recorded.
-  static Session* current();
+  using SourceFactory = std::unique_ptr<SourceList> (*)(const SessionContext&);
 
-  NvtxLog& nvtx() { return nvtx_; }
+  // Returns this process's session, starting it on first use with the sources that `make_sources`
+  // returns. Returns null if the process is not being recorded.
+  static Session* current(SourceFactory make_sources);
+
+  [[nodiscard]] SourceList& sources() const { return *sources_; }
 
   // Called from inside cuInit.
   void start_cuda();
 
  private:
-  explicit Session(const capture::Settings& settings);
+  Session(const capture::Settings& settings, SourceFactory make_sources);
 
-  static Session* start_or_complain(const capture::Settings& settings);
-  static void install_fork_hooks();
-  static void finish_at_exit();
-  void start_counting(Tracer& tracer);
-  void subscribe(Tracer& tracer);
-  Duration flush_if_due();  // how long until it is due again
-  void note_window_edge();
-  void write_out();
+  static Session* start_or_warn(const capture::Settings& settings, SourceFactory make_sources);
+  static void install_fork_handlers();
+  static void install_exit_handler();
+  void on_window_change(bool open);
+  void record_window_edge();
+  Duration flush_if_due();  // Returns the time until it should be called again.
+  void flush_capture();
   void finish();
+  void detach_after_fork();
 
   const capture::Settings settings_;
   Recorder recorder_;
-  ResultWriter outcomes_{recorder_, settings_};
   Window window_;
-  NvtxLog nvtx_;
+  const std::unique_ptr<SourceList> sources_;
   std::once_flag cuda_started_;
-  std::atomic<Tracer*> tracer_ = nullptr;
-  std::atomic<instrument::Interceptor*> counter_ = nullptr;
   std::optional<Subscription> subscription_;
-  std::atomic<ProgramProfiler*> program_profiler_ = nullptr;
-  bool noted_open_ = false;  // guarded by the recorder's lock
-
-  // The flusher's own. If cuInit fails, unified memory never becomes ready.
-  int startup_tries_ = 30'000;
-  MonotonicTime next_flush_;
+  bool last_edge_opened_ = false;  // guarded by the recorder's lock
+  MonotonicTime next_flush_;       // used only by the flush thread
   std::optional<PeriodicThread> flusher_;
 };
 
-// The same copy of `text` every time, valid in this process and its forks.
+// Returns a permanent copy of `text`, at the same address every time. The copy remains valid in the
+// child of a fork.
 const std::string& intern(std::string_view text);
 
 }  // namespace warpmeter::collector

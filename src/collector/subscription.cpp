@@ -1,118 +1,97 @@
 #include "collector/subscription.h"
 
-#include <cupti_driver_cbid.h>
-
 #include <algorithm>
 
 #include "base/text.h"
 #include "collector/guard.h"
+#include "nvidia/driver.h"
 #include "nvidia/version.h"
 
 namespace warpmeter::collector {
 namespace {
 
-std::atomic<bool> forked{false};
-
-// The runtime's pair call the driver's, so watching the driver is enough.
-bool is_profiler_call(CUpti_CallbackId id) {
-  return id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart ||
-         id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop;
-}
+std::atomic<bool> detached{false};
 
 }  // namespace
 
-// From CUDA 12 on, the runtime launches by a kind of handle that CUPTI 11 crashes on.
+// From CUDA 12 on, the runtime launches kernels by a kind of handle that crashes CUPTI 11.
 void require_launch_callbacks(const nvidia::Cupti& cupti) {
-  const auto is_old_runtime = [](const Path& library) {
+  const auto is_cuda_11_runtime = [](const Path& library) {
     const std::string name = library.filename();
     return name.starts_with("libcudart") && contains(name, ".so.11");
   };
   if (nvidia::major_of(cupti.version()) < 12 &&
       nvidia::major_of(nvidia::Driver().version()) >= 12 &&
-      std::ranges::none_of(nvidia::loaded_libraries(), is_old_runtime)) {
-    throw Error("CUPTI {} can count only in a program that has loaded CUDA 11's runtime.",
+      std::ranges::none_of(nvidia::loaded_libraries(), is_cuda_11_runtime)) {
+    throw Error("CUPTI {} can intercept launches only in a program that uses the CUDA 11 runtime.",
                 nvidia::version_text(cupti.version()));
   }
 }
 
-Subscription::Subscription(const nvidia::Cupti& cupti, const CallTable& calls, Window* window,
-                           instrument::Interceptor* counter)
-    : cupti_(cupti), window_(window), counter_(counter) {
-  const auto entries = calls.of(Api::driver);
-  for (const CallTable::Entry& call : entries) roles_.push_back(instrument::role_of(call.name));
-  forked = false;
-  cupti.check(cupti.subscribe(&handle_, on_callback, this), "subscribing to its callbacks");
-  for (CUpti_CallbackId id = 0; id < entries.size(); ++id) {
-    // Any call that is recorded may queue work, or turn out to be the counter's own.
-    const bool counted = entries[id].wanted || roles_[id] != instrument::CallRole::none;
-    if ((window != nullptr && is_profiler_call(id)) || (counter != nullptr && counted)) {
-      enable(CUPTI_CB_DOMAIN_DRIVER_API, id);
+void Subscription::add_listener(CUpti_CallbackDomain domain, const CallbackIds& ids,
+                                Handler handler) {
+  if (subscribed_) throw Error("a CUPTI listener was added after subscribing");
+  Listener listener{.domain = domain, .handler = std::move(handler)};
+  for (const CUpti_CallbackId id : ids) listener.ids.set(id);
+  listeners_.push_back(std::move(listener));
+}
+
+void Subscription::subscribe_if_needed() {
+  if (listeners_.empty()) return;
+  detached = false;
+  cupti_.check(cupti_.subscribe(&handle_, dispatch, this), "subscribing to its callbacks");
+  for (const CUpti_CallbackDomain domain :
+       {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_RESOURCE}) {
+    for (CUpti_CallbackId id = 0; id < CallTable::id_limit; ++id) {
+      const auto wants = [&](const Listener& listener) { return listener.wants(domain, id); };
+      if (std::ranges::any_of(listeners_, wants))
+        cupti_.check(cupti_.enable_callback(1, handle_, domain, id), "enabling a callback");
     }
   }
-  if (counter == nullptr) return;
-  for (const CUpti_CallbackId id :
-       {CUPTI_CBID_RESOURCE_MODULE_LOADED, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
-        CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING}) {
-    enable(CUPTI_CB_DOMAIN_RESOURCE, id);
-  }
+  subscribed_ = true;
 }
 
-void Subscription::enable(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-  ours_.at(domain).at(id) = true;
-  cupti_.check(cupti_.enable_callback(1, handle_, domain, id), "enabling a callback");
-}
+void Subscription::detach_after_fork() { detached = true; }
 
-void Subscription::detach_after_fork() { forked = true; }
-
-CUptiResult Subscription::add_guest(CUpti_SubscriberHandle& handle, CUpti_CallbackFunc callback,
-                                    void* data) {
-  if (guest_ != nullptr) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+CUptiResult Subscription::subscribe_program(CUpti_SubscriberHandle& handle,
+                                            CUpti_CallbackFunc callback, void* user_data) {
+  if (program_callback_ != nullptr) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   handle = handle_;
-  guest_data_ = data;
-  guest_ = callback;
+  program_user_data_ = user_data;
+  program_callback_ = callback;
   return CUPTI_SUCCESS;
 }
 
-void Subscription::remove_guest() {
-  guest_ = nullptr;
-  for (auto& domain : guests_) std::ranges::fill(domain, false);
+void Subscription::unsubscribe_program() {
+  program_callback_ = nullptr;
+  for (auto& domain : program_enabled_) std::ranges::fill(domain, false);
 }
 
-// CUPTI is never told to disable one, since we might miss the exit of a call that is under way.
-CUptiResult Subscription::enable_for_guest(bool on, CUpti_CallbackDomain domain,
-                                           std::optional<CUpti_CallbackId> id) {
+// A callback is never disabled in CUPTI itself, because a listener could then miss the exit of a
+// call that is in progress.
+CUptiResult Subscription::enable_for_program(bool on, CUpti_CallbackDomain domain,
+                                             std::optional<CUpti_CallbackId> id) {
   if (domain >= domain_limit || id >= CallTable::id_limit) return CUPTI_ERROR_INVALID_PARAMETER;
-  auto& switches = guests_.at(domain);
-  if (id) switches.at(*id) = on;
-  if (!id) std::ranges::fill(switches, on);
+  auto& enabled = program_enabled_.at(domain);
+  if (id) enabled.at(*id) = on;
+  if (!id) std::ranges::fill(enabled, on);
   if (!on) return CUPTI_SUCCESS;
   return id ? cupti_.enable_callback(1, handle_, domain, *id)
             : cupti_.enable_domain(1, handle_, domain);
 }
 
-// The guest comes first on entry, so that it sees the program's kernel and not a twin.
-void Subscription::on_callback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                               const void* data) {
-  if (forked || domain >= domain_limit || id >= CallTable::id_limit) return;
-  const auto& subscription = *static_cast<const Subscription*>(self);
-  const CUpti_CallbackFunc guest = subscription.guest_;
-  if (guest != nullptr && subscription.guests_.at(domain).at(id) && !instrument::OwnCalls::active())
-    guest(subscription.guest_data_, domain, id, data);
-  if (!subscription.ours_.at(domain).at(id)) return;
-  guarded([&] {
-    if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-      subscription.counter_->on_resource(id, *static_cast<const CUpti_ResourceData*>(data));
-    } else {
-      subscription.on_call(id, *static_cast<const CUpti_CallbackData*>(data));
-    }
-  });
-}
-
-void Subscription::on_call(CUpti_CallbackId id, const CUpti_CallbackData& call) const {
-  if (window_ != nullptr && is_profiler_call(id) && call.callbackSite == CUPTI_API_EXIT) {
-    window_->set_profiler(id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
+// The program's subscriber is called first, so that on entry to a launch it sees the original
+// kernel and not the instrumented kernel that a listener may substitute.
+void Subscription::dispatch(void* subscription, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                            const void* data) {
+  if (detached || domain >= domain_limit || id >= CallTable::id_limit) return;
+  const auto& self = *static_cast<const Subscription*>(subscription);
+  const CUpti_CallbackFunc program = self.program_callback_;
+  if (program != nullptr && self.program_enabled_.at(domain).at(id) && !self.is_in_own_call())
+    program(self.program_user_data_, domain, id, data);
+  for (const Listener& listener : self.listeners_) {
+    if (listener.wants(domain, id)) guarded([&] { listener.handler(id, data); });
   }
-  if (counter_ != nullptr) counter_->on_call(roles_.at(id), id, call);
 }
 
 }  // namespace warpmeter::collector

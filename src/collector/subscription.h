@@ -1,54 +1,96 @@
-// CUPTI's callbacks. A process has one subscription, so it is taken only by a run that needs it,
-// and is then shared with a profiler inside the program.
+// Fans CUPTI's callbacks out to the collector's listeners and to the program's own subscriber.
+// CUPTI allows one subscriber in a process, so the collector subscribes only if it has a listener.
 #pragma once
 
+#include <atomic>
+#include <bitset>
+#include <functional>
 #include <vector>
 
 #include "collector/call_table.h"
-#include "collector/instrument/interceptor.h"
-#include "collector/window.h"
 
 namespace warpmeter::collector {
 
-// Throws Error if asking this CUPTI for callbacks on launches could crash the program.
+// Throws Error if enabling this CUPTI's callbacks for kernel launches could crash the program.
 void require_launch_callbacks(const nvidia::Cupti& cupti);
 
-// Never destroy one: CUPTI calls it until the process is gone.
+// Never destroy a Subscription that has subscribed: CUPTI calls it until the process ends.
 class Subscription {
  public:
-  // cudaProfilerStart and cudaProfilerStop move `window`, and `counter` is told what it needs.
-  // Either may be null. Throws CuptiError if the subscription is taken.
-  Subscription(const nvidia::Cupti& cupti, const CallTable& calls, Window* window,
-               instrument::Interceptor* counter);
+  using CallbackIds = std::vector<CUpti_CallbackId>;
 
-  // For the child of a fork.
+  explicit Subscription(const nvidia::Cupti& cupti) : cupti_(cupti) {}
+
+  // Listeners must be added before `subscribe_if_needed`, so that dispatching needs no lock. They
+  // run on the thread that called CUDA, in the order in which they were added, and an exception
+  // from one becomes a notice.
+
+  // Calls `handler(id, const CUpti_CallbackData&)` on entry to and exit from these functions.
+  void listen_to_calls(Api api, const CallbackIds& ids, auto handler) {
+    listen<CUpti_CallbackData>(domain_of(api), ids, std::move(handler));
+  }
+  // Calls `handler(id, const CUpti_ResourceData&)` for these CUPTI_CBID_RESOURCE_* events.
+  void listen_to_resources(const CallbackIds& ids, auto handler) {
+    listen<CUpti_ResourceData>(CUPTI_CB_DOMAIN_RESOURCE, ids, std::move(handler));
+  }
+
+  // A source that makes CUDA calls supplies a test for whether the current thread is inside one.
+  // Such calls are hidden from the program's subscriber. Listeners get them, and can check.
+  void set_own_call_test(bool (*test)()) { own_call_test_ = test; }
+  [[nodiscard]] bool is_in_own_call() const {
+    return own_call_test_ != nullptr && own_call_test_();
+  }
+
+  // Subscribes and enables the listeners' callbacks, unless there are no listeners. Throws
+  // CuptiError if the process already has a subscriber.
+  void subscribe_if_needed();
+  [[nodiscard]] bool is_subscribed() const { return subscribed_; }
+
+  // Stops dispatching in the child of a fork.
   static void detach_after_fork();
 
-  // The guest is the program's own subscriber. It gets the callbacks that it enables, for all of a
-  // domain if there is no `id`.
-  CUptiResult add_guest(CUpti_SubscriberHandle& handle, CUpti_CallbackFunc callback, void* data);
-  void remove_guest();
-  CUptiResult enable_for_guest(bool on, CUpti_CallbackDomain domain,
-                               std::optional<CUpti_CallbackId> id);
+  // These replace cuptiSubscribe, cuptiUnsubscribe and cuptiEnableCallback for the program while
+  // the collector holds the subscription. Without an `id`, the whole domain is switched.
+  CUptiResult subscribe_program(CUpti_SubscriberHandle& handle, CUpti_CallbackFunc callback,
+                                void* user_data);
+  void unsubscribe_program();
+  CUptiResult enable_for_program(bool on, CUpti_CallbackDomain domain,
+                                 std::optional<CUpti_CallbackId> id);
 
  private:
   static constexpr std::size_t domain_limit = 8;
-  using Switches = std::array<std::array<std::atomic<bool>, CallTable::id_limit>, domain_limit>;
 
-  static void CUPTIAPI on_callback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                                   const void* data);
-  void enable(CUpti_CallbackDomain domain, CUpti_CallbackId id);
-  void on_call(CUpti_CallbackId id, const CUpti_CallbackData& call) const;
+  using Handler = std::function<void(CUpti_CallbackId, const void* data)>;
+
+  struct Listener {
+    CUpti_CallbackDomain domain;
+    std::bitset<CallTable::id_limit> ids;
+    Handler handler;
+
+    [[nodiscard]] bool wants(CUpti_CallbackDomain its_domain, CUpti_CallbackId id) const {
+      return its_domain == domain && ids[id];
+    }
+  };
+
+  template <class Data>
+  void listen(CUpti_CallbackDomain domain, const CallbackIds& ids, auto handler) {
+    add_listener(domain, ids, [typed = std::move(handler)](CUpti_CallbackId id, const void* data) {
+      typed(id, *static_cast<const Data*>(data));
+    });
+  }
+  void add_listener(CUpti_CallbackDomain domain, const CallbackIds& ids, Handler handler);
+  static void CUPTIAPI dispatch(void* subscription, CUpti_CallbackDomain domain,
+                                CUpti_CallbackId id, const void* data);
 
   const nvidia::Cupti& cupti_;
-  Window* window_;
-  instrument::Interceptor* counter_;
-  std::vector<instrument::CallRole> roles_;  // by callback id
+  std::vector<Listener> listeners_;
+  bool (*own_call_test_)() = nullptr;
   CUpti_SubscriberHandle handle_ = nullptr;
-  Switches ours_{};
-  Switches guests_{};
-  std::atomic<CUpti_CallbackFunc> guest_ = nullptr;
-  std::atomic<void*> guest_data_ = nullptr;
+  bool subscribed_ = false;
+
+  std::atomic<CUpti_CallbackFunc> program_callback_ = nullptr;
+  std::atomic<void*> program_user_data_ = nullptr;
+  std::array<std::array<std::atomic<bool>, CallTable::id_limit>, domain_limit> program_enabled_{};
 };
 
 }  // namespace warpmeter::collector

@@ -13,10 +13,15 @@ Window::Window(capture::Settings settings) : settings_(std::move(settings)) {
   update();
 }
 
-void Window::observe(Observer observer) {
+void Window::set_observer(Observer observer) {
   const std::scoped_lock lock(mutex_);
   if (open_) observer(true);
-  observers_.push_back(std::move(observer));
+  observer_ = std::move(observer);
+}
+
+void Window::with_state_locked(const Observer& work) {
+  const std::scoped_lock lock(mutex_);
+  work(open_);
 }
 
 Duration Window::tick() {
@@ -28,16 +33,16 @@ Duration Window::tick() {
   return until_end > Duration{} ? until_end : Duration::max();
 }
 
-void Window::set_profiler(bool started) {
+void Window::set_profiler_started(bool started) {
   const std::scoped_lock lock(mutex_);
   set_depth(started ? 1 : 0);
 }
 
 bool Window::is_trigger(std::string_view domain, std::string_view text) const {
-  return std::ranges::any_of(triggers_, [&](std::string_view wanted) {
-    if (!wanted.starts_with(text)) return false;
-    wanted.remove_prefix(text.size());
-    return wanted.empty() || wanted == "@*" || (wanted[0] == '@' && wanted.substr(1) == domain);
+  return std::ranges::any_of(triggers_, [&](std::string_view trigger) {
+    if (!trigger.starts_with(text)) return false;
+    trigger.remove_prefix(text.size());
+    return trigger.empty() || trigger == "@*" || (trigger[0] == '@' && trigger.substr(1) == domain);
   });
 }
 
@@ -53,7 +58,7 @@ void Window::leave_range() {
 
 void Window::set_depth(int depth) {
   depth_ = depth;
-  if (depth == 0 && open_ && settings_.first_window_only) spent_ = true;
+  if (depth == 0 && open_ && settings_.first_window_only) closed_permanently_ = true;
   update();
 }
 
@@ -61,9 +66,9 @@ void Window::update() {
   const Duration elapsed = monotonic_now() - settings_.origin - settings_.delay;
   const bool in_time =
       elapsed >= Duration{} && elapsed < settings_.duration.value_or(Duration::max());
-  const bool open = in_time && !spent_ && (settings_.trigger == Trigger::none || depth_ > 0);
-  if (open_.exchange(open) == open) return;
-  for (const Observer& observer : observers_) observer(open);
+  const bool open =
+      in_time && !closed_permanently_ && (settings_.trigger == Trigger::none || depth_ > 0);
+  if (open_.exchange(open) != open && observer_) observer_(open);
 }
 
 }  // namespace warpmeter::collector

@@ -1,4 +1,5 @@
-// Decides when this process records: by the clock, and by what the program marks.
+// The capture window: decides when this process records, from --delay and --duration and from the
+// program's cudaProfilerStart/Stop calls or NVTX ranges.
 #pragma once
 
 #include <atomic>
@@ -18,18 +19,22 @@ class Window {
 
   [[nodiscard]] bool is_open() const { return open_.load(std::memory_order_relaxed); }
 
-  // Tells `observer` of every change from now on, and at once if the window is open. Observers run
-  // under the window's lock, on whichever thread caused the change.
-  void observe(Observer observer);
+  // Calls `observer` on every change from now on, and immediately if the window is open. It runs
+  // under the window's lock, on the thread that caused the change.
+  void set_observer(Observer observer);
 
-  // Catches up with the clock, and returns how long it is until the clock next matters.
+  // Calls `work(is_open())` under the window's lock, so that a source that starts late can catch up
+  // without missing a change.
+  void with_state_locked(const Observer& work);
+
+  // Applies --delay and --duration. Returns the time until either next takes effect.
   Duration tick();
 
-  // cudaProfilerStart and cudaProfilerStop, which do not nest.
-  void set_profiler(bool started);
+  // Follows cudaProfilerStart and cudaProfilerStop, which do not nest.
+  void set_profiler_started(bool started);
 
-  // Whether this NVTX range is one that was asked for. If so, report its ends: they may nest and
-  // overlap.
+  // Whether an NVTX range matches --nvtx-capture. The caller reports the start and end of such a
+  // range with `enter_range` and `leave_range`. The ranges may nest and overlap.
   [[nodiscard]] bool is_trigger(std::string_view domain, std::string_view text) const;
   void enter_range();
   void leave_range();
@@ -41,10 +46,10 @@ class Window {
   const capture::Settings settings_;
   std::vector<std::string_view> triggers_;
   std::mutex mutex_;
-  std::vector<Observer> observers_;
+  Observer observer_;
   std::atomic<bool> open_ = false;
-  int depth_ = 0;
-  bool spent_ = false;
+  int depth_ = 0;  // the number of trigger ranges that are open
+  bool closed_permanently_ = false;
 };
 
 }  // namespace warpmeter::collector

@@ -1,8 +1,9 @@
-// The buffers that CUPTI writes its records into, and a way to read those it will not hand back.
+// Owns the buffers that CUPTI writes activity records into, and reads those it has not returned.
 //
-// CUPTI keeps a buffer, and all later ones, until every kernel in it has finished. One hung kernel
-// would so take the work before it down with the process. A forced flush is no cure, since it gives
-// up the times of kernels that are still running. So buffers that stay out are read where they lie.
+// CUPTI keeps a buffer, and all later ones, until every kernel in it has finished. If a kernel
+// hangs and the process is killed, the records before that kernel would be lost too. A forced flush
+// does not help, because it discards the timestamps of kernels that are still running. So overdue
+// buffers are read in place.
 #pragma once
 
 #include <functional>
@@ -12,63 +13,55 @@
 #include <span>
 #include <vector>
 
-#include "base/clock.h"
-#include "nvidia/cupti.h"
+#include "collector/activity/activity.h"
 
 namespace warpmeter::collector {
 
-struct Activity {
-  const CUpti_Activity* record = nullptr;
-  bool finished = true;
-};
-
-// Kernels are of the second kind during a pass of the hardware counters.
-inline bool is_kernel(std::uint32_t kind) {
-  return kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL || kind == CUPTI_ACTIVITY_KIND_KERNEL;
-}
-
+// A buffer is outstanding from `request` until `complete`.
 class ActivityBuffers {
  public:
-  // Gets each record once when it is finished, and before that perhaps once as unfinished.
+  // Receives each record once when it is finished, and at most once before that as unfinished.
   using Consumer = std::function<void(std::span<const Activity>)>;
 
   ActivityBuffers(const nvidia::Cupti& cupti, Consumer consumer)
       : cupti_(cupti), consumer_(std::move(consumer)) {}
 
-  std::span<std::uint8_t> lend();
-  void take_back(std::uint8_t* memory, std::size_t used);
+  // Returns an empty span if memory has run out.
+  std::span<std::uint8_t> request();
+  void complete(std::uint8_t* memory, std::size_t valid_size);
 
-  // Reads what is new in the buffers that were lent at least `age` ago.
-  void read_lent(Duration age);
-  // Whether unfinished work was seen in a buffer that is still out.
+  // Reads the new records in buffers that have been outstanding for at least `age`.
+  void read_outstanding(Duration age);
+  // Whether unfinished work has been seen in an outstanding buffer.
   [[nodiscard]] bool any_unfinished();
-  // When the oldest buffer that is still out was lent.
-  [[nodiscard]] std::optional<MonotonicTime> oldest_loan();
-  [[nodiscard]] bool has_lent(const std::uint8_t* memory);
+  // When the oldest outstanding buffer was requested.
+  [[nodiscard]] std::optional<MonotonicTime> oldest_request();
+  [[nodiscard]] bool is_outstanding(const std::uint8_t* memory);
 
  private:
-  struct Loan {
+  struct Buffer {
     std::uint8_t* memory = nullptr;
-    MonotonicTime since{};
+    MonotonicTime requested{};
     std::size_t read_up_to = 0;
-    std::set<std::size_t> unfinished;  // offsets
+    std::set<std::size_t> unfinished;  // the offsets of records that were last seen unfinished
 
-    // Whether the record at `offset` is news in this state, which is then remembered.
-    bool admit(std::size_t offset, bool finished);
+    // Notes the state of the record at `offset`. Returns true if the record is new or has just
+    // finished, and so must go to the consumer.
+    bool mark_seen(std::size_t offset, bool finished);
   };
 
-  static bool may_have_changed(const Loan& loan);
-  void read_in_place(Loan& loan);
+  static bool may_have_changed(const Buffer& buffer);
+  void read_in_place(Buffer& buffer);
 
   const nvidia::Cupti& cupti_;
   Consumer consumer_;
 
-  // Taken first, and held while records are consumed. A thread that only wants a buffer, which may
-  // be the program's in the middle of a launch, never waits for it.
-  std::mutex reading_;
+  // Taken before `lists_mutex_`, and held while the consumer runs. `request` never waits for it,
+  // because CUPTI may call that on one of the program's threads in the middle of a launch.
+  std::mutex read_mutex_;
   std::vector<std::uint8_t> copy_;
-  std::mutex lists_;
-  std::list<Loan> loans_;
+  std::mutex lists_mutex_;
+  std::list<Buffer> outstanding_;
   std::vector<std::uint8_t*> spare_;
 };
 

@@ -34,21 +34,21 @@ std::string_view cause_of(CUptiResult result, int cupti_version, int driver_vers
   }
 }
 
-class Search {
+class CuptiSearch {
  public:
-  Search(Recorder& recorder, const capture::Settings& settings)
-      : recorder_(recorder), settings_(settings) {}
+  CuptiSearch(Recorder& recorder, const capture::Settings& settings, ActivityFilter* filter)
+      : recorder_(recorder), settings_(settings), filter_(filter) {}
 
   Tracer* run() {
     std::vector<Path> candidates;
-    const auto surroundings = nvidia::CuptiSearchContext::of_this_process();
+    const auto search_context = nvidia::CuptiSearchContext::of_this_process();
     PrivateDescriptorThread().run([&] {
-      candidates = settings_.cupti.empty() ? nvidia::find_cupti(surroundings, driver_version_)
+      candidates = settings_.cupti.empty() ? nvidia::find_cupti(search_context, driver_version_)
                                            : nvidia::cupti_at(settings_.cupti);
     });
     Tracer* tracer = nullptr;
     for (const Path& path : candidates) {
-      tracer = attempt(path);
+      tracer = try_candidate(path);
       if (tracer != nullptr) break;
     }
     CudaUse use{.process = Recorder::process, .driver_version = driver_version_};
@@ -58,7 +58,7 @@ class Search {
     } else {
       recorder_.report(make_notice(
           cause_, sformat("The driver is for CUDA {}. {}", version_text(driver_version_),
-                          refusals_.empty() ? "No CUPTI was found." : join(refusals_, " "))));
+                          rejections_.empty() ? "No CUPTI was found." : join(rejections_, " "))));
     }
     const std::scoped_lock lock(recorder_);
     recorder_.add(use);
@@ -66,48 +66,50 @@ class Search {
   }
 
  private:
-  Tracer* attempt(const Path& path) {
-    // A CUPTI that refused may still call back, so no tracer is ever freed.
+  Tracer* try_candidate(const Path& path) {
+    // A CUPTI that refused to trace may still call back, so no tracer is ever freed.
     static auto& tracers = *new std::forward_list<Tracer>;
     int version = 0;
     try {
       const nvidia::Cupti cupti{nvidia::SharedLibrary(path)};
       version = cupti.version();
       if (major_of(version) > major_of(driver_version_)) {
-        refuse(cause::tool_newer_than_driver, path, version, "it needs a newer driver");
+        reject(cause::tool_newer_than_driver, path, version, "it needs a newer driver");
       } else if (version < nvidia::oldest_cupti || major_of(version) > nvidia::newest_cupti_major) {
-        refuse(cause::cupti_not_found, path, version, "warpmeter reads 11.8 to 13.x");
+        reject(cause::cupti_not_found, path, version, "warpmeter supports 11.8 to 13.x");
       } else {
-        Tracer& tracer = tracers.emplace_front(cupti, recorder_, settings_);
+        Tracer& tracer = tracers.emplace_front(cupti, recorder_, settings_, filter_);
         tracer.attach();
         return &tracer;
       }
     } catch (const nvidia::CuptiError& error) {
-      refuse(cause_of(error.result(), version, driver_version_), path, version, error.what());
+      reject(cause_of(error.result(), version, driver_version_), path, version, error.what());
     } catch (const Error& error) {
-      if (path.has_parent_path()) refusals_.push_back(sformat("{}.", error.what()));
+      if (path.has_parent_path()) rejections_.push_back(sformat("{}.", error.what()));
     }
     return nullptr;
   }
 
-  // The first copy to give a reason was the best one, so its reason stands.
-  void refuse(std::string_view cause, const Path& path, int version, std::string_view reason) {
+  // The candidates are tried best first, so the first specific cause is the one to report.
+  void reject(std::string_view cause, const Path& path, int version, std::string_view reason) {
     if (cause_ == cause::cupti_not_found) cause_ = cause;
-    refusals_.push_back(
+    rejections_.push_back(
         sformat("{} is CUPTI {}: {}.", path.native(), version_text(version), reason));
   }
 
   Recorder& recorder_;
   const capture::Settings& settings_;
+  ActivityFilter* filter_;
   int driver_version_ = nvidia::Driver().version();
   std::string_view cause_ = cause::cupti_not_found;
-  std::vector<std::string> refusals_;
+  std::vector<std::string> rejections_;
 };
 
 }  // namespace
 
-Tracer* start_tracer(Recorder& recorder, const capture::Settings& settings) {
-  return Search(recorder, settings).run();
+Tracer* start_tracer(Recorder& recorder, const capture::Settings& settings,
+                     ActivityFilter* filter) {
+  return CuptiSearch(recorder, settings, filter).run();
 }
 
 }  // namespace warpmeter::collector

@@ -1,11 +1,11 @@
-// Finds a CUPTI that will trace this process, or records why there is none.
+// Finds a copy of CUPTI that can trace this process, or records why there is none.
 #pragma once
 
 #include "collector/activity/tracer.h"
 
 namespace warpmeter::collector {
 
-// Null if every copy failed.
-Tracer* start_tracer(Recorder& recorder, const capture::Settings& settings);
+// Returns an attached tracer, or null if every copy of CUPTI failed. `filter` may be null.
+Tracer* start_tracer(Recorder& recorder, const capture::Settings& settings, ActivityFilter* filter);
 
 }  // namespace warpmeter::collector

@@ -1,4 +1,5 @@
-// CUPTI's activity tracing: set up, switched on and off, flushed, and given up.
+// Drives CUPTI's activity tracing: sets it up, switches it on and off, flushes it, and yields it to
+// a profiler inside the program.
 #pragma once
 
 #include <atomic>
@@ -11,44 +12,51 @@
 
 namespace warpmeter::collector {
 
-// It takes no subscription, of which a process has only one, so that the program's own profiler
-// keeps working. Never destroy one: CUPTI calls it until the process is gone.
+// The tracer does not take the process's only CUPTI subscription, so the program's own profiler
+// keeps working. Never destroy a tracer: CUPTI calls it until the process ends.
 class Tracer {
  public:
-  Tracer(const nvidia::Cupti& cupti, Recorder& recorder, const capture::Settings& settings);
+  // `filter` may be null.
+  Tracer(const nvidia::Cupti& cupti, Recorder& recorder, const capture::Settings& settings,
+         ActivityFilter* filter);
 
-  // Makes this the tracer that CUPTI talks to. Throws CuptiError if CUPTI will not trace here.
+  // Registers this tracer's callbacks. Throws CuptiError if CUPTI refuses to trace this process.
   void attach();
-  // For the child of a fork, where CUPTI's exit handler may still call back.
+  // Disarms the callbacks in the child of a fork, where CUPTI's exit handler may still call them.
   static void detach_after_fork();
 
   [[nodiscard]] const nvidia::Cupti& cupti() const { return cupti_; }
   [[nodiscard]] const CallTable& calls() const { return calls_; }
-  instrument::OwnActivityFilter& own_activity() { return own_activity_; }
 
   void set_recording(bool on);
-  // See instrument::SerializeKernels.
+  // Switches a context to and from CUPTI_ACTIVITY_KIND_KERNEL, which runs kernels one at a time
+  // but, unlike concurrent tracing, adds no instructions that hardware counters would see.
   void serialize_kernels(CUcontext context, bool on);
 
-  // Around a turn of the program's own profiler. `observer` is told of each.
+  // `hand_over` pauses tracing while the program's own profiler runs, and `resume` ends the pause.
+  // Both call the pause observer.
   void hand_over();
   void resume();
-  [[nodiscard]] bool is_paused() const { return handed_over_ || gave_way_; }
-  void observe_pauses(std::function<void()> observer) { pause_observer_ = std::move(observer); }
+  [[nodiscard]] bool is_paused() const { return handed_over_ || lost_cupti_; }
+  void set_pause_observer(std::function<void()> observer) { pause_observer_ = std::move(observer); }
 
   // CUPTI's buffer callbacks.
-  static void CUPTIAPI lend(std::uint8_t** buffer, std::size_t* size, std::size_t* max_records);
-  static void CUPTIAPI take_back(CUcontext context, std::uint32_t stream, std::uint8_t* buffer,
-                                 std::size_t size, std::size_t used);
-  [[nodiscard]] bool has_lent(const std::uint8_t* buffer) { return buffers_.has_lent(buffer); }
+  static void CUPTIAPI buffer_requested(std::uint8_t** buffer, std::size_t* size,
+                                        std::size_t* max_records);
+  static void CUPTIAPI buffer_completed(CUcontext context, std::uint32_t stream,
+                                        std::uint8_t* buffer, std::size_t size,
+                                        std::size_t valid_size);
+  [[nodiscard]] bool owns_buffer(const std::uint8_t* buffer) {
+    return buffers_.is_outstanding(buffer);
+  }
 
-  // Unified memory can be configured only once cuInit has returned, and must be before the first
-  // context is made. Call this often until it returns true.
-  bool try_unified_memory();
+  // Unified-memory tracing can be configured only after cuInit has returned, and must be configured
+  // before the first context is created. Call this frequently until it returns true.
+  bool try_enable_unified_memory();
 
-  // Collects what has finished.
+  // Writes the records of work that has finished.
   void poll();
-  // Collects everything, as the process exits.
+  // Writes all remaining records as the process exits.
   void finish();
 
  private:
@@ -56,29 +64,31 @@ class Tracer {
   void switch_calls(bool on);
   void switch_tracing(bool on);
   void keep_calls_hooked();
-  bool still_in_charge();
-  void give_way();
+  // Returns false if tracing is paused, or if it detects that another profiler has taken CUPTI.
+  bool check_still_tracing();
+  void give_up_cupti();
 
   const nvidia::Cupti cupti_;
   Recorder& recorder_;
   const MonotonicTime origin_;
   const bool all_calls_;
   CallTable calls_;
-  instrument::OwnActivityFilter own_activity_;
+  ActivityFilter* const filter_;
   Translator translator_;
   ActivityBuffers buffers_;
 
   std::function<void()> pause_observer_;
 
-  // CUPTI reads its clock during a flush, so it must not change hands then. It is taken before the
-  // next, and is apart from it so that a window's edge never waits for a flush.
-  std::mutex flushing_;
-  std::mutex switching_;  // taken after the window's lock; guards changes to all that follows
+  // CUPTI reads the registered clock during a flush, so a handover must wait for the flush to end.
+  // This lock is taken before `state_mutex_`, and is separate so that opening or closing the
+  // capture window never waits for a flush.
+  std::mutex flush_mutex_;
+  std::mutex state_mutex_;  // taken after the window's lock; guards changes to the members below
   bool recording_ = false;
   std::optional<bool> has_unified_memory_;
   bool was_handed_over_ = false;
   std::atomic<bool> handed_over_ = false;
-  std::atomic<bool> gave_way_ = false;  // for good
+  std::atomic<bool> lost_cupti_ = false;  // never reset
 };
 
 }  // namespace warpmeter::collector

@@ -9,60 +9,36 @@
 namespace warpmeter::collector {
 namespace {
 
-constexpr std::uint32_t no_id = 0xFFFFFFFF;
+constexpr std::uint32_t invalid_id = 0xFFFFFFFF;
 
-template <class Record>
-const Record& as(const Activity& activity) {
-  return *reinterpret_cast<const Record*>(activity.record);
-}
-
-// For the enumerations that CUPTI numbers as we do, up to `last`.
+// Converts a CUPTI enumerator to a model enum that has the same values up to `last`.
 template <class Enum>
-Enum same_number(std::uint32_t number, Enum last) {
+Enum to_model_enum(std::uint32_t number, Enum last) {
   return number <= static_cast<std::uint32_t>(last) ? static_cast<Enum>(number) : Enum::unknown;
 }
 
 MemoryKind memory_kind(std::uint32_t cupti_kind) {
-  return same_number(cupti_kind - 1, MemoryKind::managed_static);
-}
-
-Dim3 extent(auto x, auto y, auto z) {
-  return {static_cast<std::uint32_t>(x), static_cast<std::uint32_t>(y),
-          static_cast<std::uint32_t>(z)};
+  return to_model_enum(cupti_kind - 1, MemoryKind::managed_static);
 }
 
 std::optional<std::uint64_t> from_kilo(std::uint64_t number) {
   return number == 0 ? std::nullopt : std::optional(1000 * number);
 }
 
-std::optional<std::uint32_t> unless_absent(std::uint32_t id) {
-  return id == no_id ? std::nullopt : std::optional(id);
-}
-
-std::string_view name_of(const nvidia::KernelRecord& record) {
-  return record.name != nullptr ? record.name : "(unnamed kernel)";
-}
-
-// Without its name.
-Shape shape_of(const nvidia::KernelRecord& record) {
-  return {.grid = extent(record.gridX, record.gridY, record.gridZ),
-          .block = extent(record.blockX, record.blockY, record.blockZ),
-          .cluster = extent(record.clusterX, record.clusterY, record.clusterZ),
-          .registers = record.registersPerThread,
-          .static_shared = static_cast<std::uint32_t>(record.staticSharedMemory),
-          .dynamic_shared = static_cast<std::uint32_t>(record.dynamicSharedMemory),
-          .local_per_thread = record.localMemoryPerThread};
+std::optional<std::uint32_t> optional_id(std::uint32_t id) {
+  return id == invalid_id ? std::nullopt : std::optional(id);
 }
 
 }  // namespace
 
 void Translator::translate(std::span<const Activity> activities) {
-  std::vector<Origin> origins(activities.size());
-  for (std::size_t at = 0; own_activity_ != nullptr && at < activities.size(); ++at)
-    guarded([&] { origins[at] = origin_of(activities[at]); });
+  std::vector<ActivityOrigin> origins(activities.size());
+  for (std::size_t index = 0; filter_ != nullptr && index < activities.size(); ++index)
+    guarded([&] { origins[index] = filter_->classify(activities[index], timestamps_); });
   const std::scoped_lock lock(recorder_);
-  for (std::size_t at = 0; at < activities.size(); ++at) {
-    if (origins[at].kind != Origin::Kind::ours) translate(activities[at], origins[at]);
+  for (std::size_t index = 0; index < activities.size(); ++index) {
+    if (origins[index].kind != ActivityOrigin::Kind::collector)
+      translate(activities[index], origins[index]);
   }
 }
 
@@ -72,11 +48,11 @@ void Translator::expect_unfinished(bool expected) {
 }
 
 void Translator::keep_migrations(bool wanted, Instant time) {
-  // Their records come within seconds, so older changes no longer matter.
-  constexpr Duration memory = std::chrono::minutes(10);
+  // Migration records arrive within seconds, so older entries can be dropped.
+  constexpr Duration history = std::chrono::minutes(10);
   const std::scoped_lock lock(recorder_);
   migrations_wanted_[time] = wanted;
-  const auto recent = migrations_wanted_.upper_bound(time - memory);
+  const auto recent = migrations_wanted_.upper_bound(time - history);
   if (recent != migrations_wanted_.begin())
     migrations_wanted_.erase(migrations_wanted_.begin(), std::prev(recent));
 }
@@ -89,26 +65,19 @@ void Translator::release_calls(Instant ended_by) {
   std::erase_if(held_by_thread_, [](const auto& entry) { return entry.second.empty(); });
 }
 
-void Translator::release(std::vector<MadeCall>& held) {
-  for (const MadeCall& made : held) add_call(made);
+void Translator::release(std::vector<TracedCall>& held) {
+  for (const TracedCall& traced : held) add_call(traced);
   held.clear();
 }
 
-void Translator::add_call(const MadeCall& made) {
-  const ApiCall& call = made.call;
+void Translator::add_call(const TracedCall& traced) {
+  const ApiCall& call = traced.call;
   recorder_.add(call);
-  if (!made.sync || std::ranges::count(latest_syncs_, call.correlation) > 0) return;
-  recorder_.add(Sync{call.start, call.duration, Recorder::process, call.correlation, *made.sync});
+  if (!traced.sync || std::ranges::count(recent_syncs_, call.correlation) > 0) return;
+  recorder_.add(Sync{call.start, call.duration, Recorder::process, call.correlation, *traced.sync});
 }
 
-std::optional<Instant> Translator::time(std::uint64_t stamp) const {
-  Instant time{};
-  const auto elapsed = stamp - static_cast<std::uint64_t>(origin_.count());
-  if (stamp == 0 || !from_number(static_cast<std::int64_t>(elapsed), time)) return std::nullopt;
-  return time;
-}
-
-// Whether the times are possible is judged when the report is made; here they are only kept.
+// The timestamps are stored as they are. Whether they are plausible is checked on import.
 void Translator::set_times(GpuWork& work, std::uint64_t start, std::uint64_t end,
                            bool finished) const {
   const auto first = time(start);
@@ -121,7 +90,7 @@ void Translator::set_times(GpuWork& work, std::uint64_t start, std::uint64_t end
   }
 }
 
-GpuWork Translator::work(const auto& record, bool finished) {
+GpuWork Translator::to_work(const auto& record, bool finished) {
   GpuWork work{.stream = recorder_.stream(record.deviceId, record.contextId, record.streamId),
                .correlation = record.correlationId};
   if (record.graphNodeId != 0) work.graph_node = std::uint64_t{record.graphNodeId};
@@ -129,96 +98,56 @@ GpuWork Translator::work(const auto& record, bool finished) {
   return work;
 }
 
-Copy Translator::copy(const auto& record, bool finished) {
-  Copy copy{work(record, finished)};
+Copy Translator::to_copy(const auto& record, bool finished) {
+  Copy copy{to_work(record, finished)};
   copy.bytes = record.bytes;
-  copy.kind = same_number(record.copyKind, CopyKind::peer_to_peer);
+  copy.kind = to_model_enum(record.copyKind, CopyKind::peer_to_peer);
   copy.source = memory_kind(record.srcKind);
   copy.destination = memory_kind(record.dstKind);
   return copy;
 }
 
-Translator::Origin Translator::origin_of(const Activity& activity) const {
-  if (!is_kernel(activity.record->kind))
-    return {is_our_own(activity) ? Origin::Kind::ours : Origin::Kind::program};
-  const auto& record = as<nvidia::KernelRecord>(activity);
-  if (activity.finished && record.start != 0 && record.end >= record.start) {
-    if (const auto handler = own_activity_->take_duration_handler(record.correlationId))
-      handler(Duration{static_cast<std::int64_t>(record.end - record.start)});
-  }
-  return own_activity_->origin_of(record.correlationId, record.gridId, name_of(record),
-                                  shape_of(record), record.kind == CUPTI_ACTIVITY_KIND_KERNEL);
-}
-
-bool Translator::is_our_own(const Activity& activity) const {
-  switch (activity.record->kind) {
-    case CUPTI_ACTIVITY_KIND_DRIVER: {
-      const auto& call = as<nvidia::ApiRecord>(activity);
-      return own_activity_->is_own_call(call.correlationId, call.cbid);
-    }
-    case CUPTI_ACTIVITY_KIND_MEMCPY: {
-      const auto& copy = as<nvidia::CopyRecord>(activity);
-      if (copy.graphNodeId == 0) return own_activity_->is_own_work(copy.correlationId);
-      return copy.copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_DTOD &&
-             own_activity_->claim_graph_copy(copy.correlationId, copy.bytes, activity.finished);
-    }
-    case CUPTI_ACTIVITY_KIND_MEMSET: {
-      const auto& memset = as<nvidia::MemsetRecord>(activity);
-      return memset.graphNodeId == 0 && own_activity_->is_own_work(memset.correlationId);
-    }
-    case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
-      return own_activity_->is_own_work(as<nvidia::SyncRecord>(activity).correlationId);
-    case CUPTI_ACTIVITY_KIND_MEMORY2: {
-      const auto& memory = as<nvidia::MemoryRecord>(activity);
-      if (memory.correlationId != 0) return own_activity_->is_own_work(memory.correlationId);
-      return own_activity_->was_loading(time(memory.timestamp).value_or(Instant{}));
-    }
-    default:
-      return false;
-  }
-}
-
-void Translator::translate(const Activity& activity, Origin origin) {
+void Translator::translate(const Activity& activity, ActivityOrigin origin) {
   switch (activity.record->kind) {
     case CUPTI_ACTIVITY_KIND_RUNTIME:
-      return on_call(as<nvidia::ApiRecord>(activity), Api::runtime);
+      return on_call(activity.as<nvidia::ApiRecord>(), Api::runtime);
     case CUPTI_ACTIVITY_KIND_DRIVER:
-      return on_call(as<nvidia::ApiRecord>(activity), Api::driver);
+      return on_call(activity.as<nvidia::ApiRecord>(), Api::driver);
     case CUPTI_ACTIVITY_KIND_KERNEL:
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-      return on_kernel(as<nvidia::KernelRecord>(activity), activity.finished, origin);
+      return on_kernel(activity.as<nvidia::KernelRecord>(), activity.finished, origin);
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-      return recorder_.add(copy(as<nvidia::CopyRecord>(activity), activity.finished));
+      return recorder_.add(to_copy(activity.as<nvidia::CopyRecord>(), activity.finished));
     case CUPTI_ACTIVITY_KIND_MEMCPY2: {
-      const auto& record = as<nvidia::PeerCopyRecord>(activity);
-      Copy peer = copy(record, activity.finished);
+      const auto& record = activity.as<nvidia::PeerCopyRecord>();
+      Copy peer = to_copy(record, activity.finished);
       peer.source_device = std::uint32_t{record.srcDeviceId};
       peer.destination_device = std::uint32_t{record.dstDeviceId};
       return recorder_.add(peer);
     }
     case CUPTI_ACTIVITY_KIND_MEMSET: {
-      const auto& record = as<nvidia::MemsetRecord>(activity);
-      return recorder_.add(Memset{work(record, activity.finished), record.bytes, record.value,
+      const auto& record = activity.as<nvidia::MemsetRecord>();
+      return recorder_.add(Memset{to_work(record, activity.finished), record.bytes, record.value,
                                   memory_kind(record.memoryKind)});
     }
     case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
-      return on_migration(as<nvidia::MigrationRecord>(activity));
+      return on_migration(activity.as<nvidia::MigrationRecord>());
     case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
-      return on_sync(as<nvidia::SyncRecord>(activity));
+      return on_sync(activity.as<nvidia::SyncRecord>());
     case CUPTI_ACTIVITY_KIND_MEMORY2:
-      return on_memory(as<nvidia::MemoryRecord>(activity));
+      return on_memory(activity.as<nvidia::MemoryRecord>());
     case CUPTI_ACTIVITY_KIND_DEVICE:
-      return on_device(as<nvidia::DeviceRecord>(activity));
+      return on_device(activity.as<nvidia::DeviceRecord>());
     default:
       return;
   }
 }
 
-// CUPTI may also report the driver calls that a runtime call makes, just before that call and under
-// its correlation id. They would count the same time twice, so a thread's latest driver calls are
-// held back until it is plain that the program made them itself.
+// CUPTI may also report the driver calls that a runtime call makes, just before that call and with
+// its correlation id. Recording them would count the same time twice, so a thread's latest driver
+// calls are held back until it is clear that the program made them directly.
 void Translator::on_call(const nvidia::ApiRecord& record, Api api) {
-  std::vector<MadeCall>& held = held_by_thread_[std::uint32_t{record.threadId}];
+  std::vector<TracedCall>& held = held_by_thread_[std::uint32_t{record.threadId}];
   if (!held.empty() && held.front().call.correlation != record.correlationId) release(held);
   if (api == Api::runtime) held.clear();
 
@@ -226,10 +155,10 @@ void Translator::on_call(const nvidia::ApiRecord& record, Api api) {
   const CUpti_CallbackId id = record.cbid;
   const auto start = time(record.start);
   const auto end = time(record.end);
-  if (id >= entries.size() || !entries[id].wanted || !end) return;
+  if (id >= entries.size() || !entries[id].traced || !end) return;
   StringId& name = call_names_.at(static_cast<std::size_t>(api))[id];
   if (!name) name = recorder_.string(entries[id].name);
-  // The call that initialises CUDA, and so loads us, began before anyone was looking.
+  // The call that initialises CUDA, and so loads the collector, has no valid start time.
   const Instant began = std::min(start.value_or(*end), *end);
   const ApiCall call{.start = began,
                      .duration = *end - began,
@@ -245,17 +174,18 @@ void Translator::on_call(const nvidia::ApiRecord& record, Api api) {
   }
 }
 
-void Translator::on_kernel(const nvidia::KernelRecord& record, bool finished, Origin origin) {
-  Kernel kernel{work(record, finished)};
-  if (origin.kind == Origin::Kind::rerun) {
+void Translator::on_kernel(const nvidia::KernelRecord& record, bool finished,
+                           ActivityOrigin origin) {
+  Kernel kernel{to_work(record, finished)};
+  if (origin.kind == ActivityOrigin::Kind::replay) {
     if (kernel.duration)
       recorder_.add(Rerun{Recorder::process, kernel.correlation, *kernel.duration});
     return;
   }
-  Shape shape = shape_of(record);
-  shape.mangled_name = recorder_.string(name_of(record));
-  if (origin.kind == Origin::Kind::instrumented) shape.registers = origin.original_registers;
-  if (origin.kind != Origin::Kind::program) kernel.probed_duration = kernel.duration;
+  Shape shape = kernel_shape(record);
+  shape.mangled_name = recorder_.string(kernel_name(record));
+  if (origin.original_registers) shape.registers = *origin.original_registers;
+  if (origin.kind == ActivityOrigin::Kind::perturbed) kernel.probed_duration = kernel.duration;
   kernel.shape = recorder_.shape(shape);
   recorder_.add(kernel);
 }
@@ -288,22 +218,22 @@ void Translator::on_migration(const nvidia::MigrationRecord& record) {
   copy.stream = recorder_.stream(copy.destination_device.value_or(source), 0, 0);
   copy.bytes = record.value;
   copy.source = copy.destination = MemoryKind::managed;
-  copy.migration_cause = same_number(record.flags, MigrationCause::access_counters);
+  copy.migration_cause = to_model_enum(record.flags, MigrationCause::access_counters);
   copy.address = std::uint64_t{record.address};
   recorder_.add(copy);
 }
 
 void Translator::on_sync(const nvidia::SyncRecord& record) {
   const Instant start = time(record.start).value_or(Instant{});
-  latest_syncs_.at(syncs_seen_++ % latest_syncs_.size()) = record.correlationId;
+  recent_syncs_.at(syncs_seen_++ % recent_syncs_.size()) = record.correlationId;
   recorder_.add(Sync{.start = start,
                      .duration = std::max(time(record.end).value_or(start) - start, Duration{}),
                      .process = Recorder::process,
                      .correlation = record.correlationId,
-                     .kind = same_number(record.type, SyncKind::context),
+                     .kind = to_model_enum(record.type, SyncKind::context),
                      .context = std::uint32_t{record.contextId},
-                     .stream_number = unless_absent(record.streamId),
-                     .event = unless_absent(record.cudaEventId)});
+                     .stream_number = optional_id(record.streamId),
+                     .event = optional_id(record.cudaEventId)});
 }
 
 void Translator::on_memory(const nvidia::MemoryRecord& record) {

@@ -7,11 +7,11 @@
 namespace warpmeter::collector {
 namespace {
 
-constexpr std::uint32_t lines_around = 3;
-constexpr std::uint64_t largest_source = 16'000'000;
-constexpr std::size_t longest_line = 400;
+constexpr std::uint32_t context_lines = 3;
+constexpr std::uint64_t max_source_bytes = 16'000'000;
+constexpr std::size_t max_line_length = 400;
 
-// What a user calls, such as atomicAdd or tl.sum, belongs to the line that calls it.
+// Code inlined from a toolkit, such as atomicAdd or tl.sum, is attributed to the calling line.
 bool is_toolkit_header(const sass::Frame& frame) {
   const std::string& path = frame.file->path;
   return path.starts_with("/usr/include/") || contains(path, "/triton/language/") ||
@@ -19,27 +19,28 @@ bool is_toolkit_header(const sass::Frame& frame) {
          contains(path, "/site-packages/nvidia/") || contains(path, "/cupy/_core/include/");
 }
 
-// The outermost first.
+// Returns the instruction's inline stack, outermost frame first.
 std::vector<sass::Frame> frames_of(const instrument::Kernel& kernel,
-                                   const sass::ExecutedInstruction& site) {
-  auto frames =
-      kernel.image->lines().frames_at(site.function->section, site.step * sass::instruction_size);
+                                   const sass::ExecutedInstruction& executed) {
+  auto frames = kernel.image->lines().frames_at(executed.function->section,
+                                                executed.step * sass::instruction_size);
   if (!std::ranges::all_of(frames, is_toolkit_header)) std::erase_if(frames, is_toolkit_header);
   std::ranges::reverse(frames);
   return frames;
 }
 
-// None if it cannot be read, or is no longer what was compiled.
+// Returns no lines if the file is unreadable, too large, or has changed size since compilation.
 std::vector<std::string> read_source(const sass::SourceFile& source) {
   try {
     const File file = File::open_to_read(source.path);
-    if (file.size() > largest_source || (source.size != 0 && file.size() != source.size)) return {};
+    if (file.size() > max_source_bytes || (source.size != 0 && file.size() != source.size))
+      return {};
     std::string text(file.size(), '\0');
     text.resize(file.read_at(0, std::as_writable_bytes(std::span(text))).size());
     std::vector<std::string> lines;
     for (std::string_view line : split(text, '\n')) {
       if (line.ends_with('\r')) line.remove_suffix(1);
-      lines.emplace_back(line.substr(0, longest_line));
+      lines.emplace_back(line.substr(0, max_line_length));
     }
     return lines;
   } catch (const Error&) {
@@ -49,12 +50,12 @@ std::vector<std::string> read_source(const sass::SourceFile& source) {
 
 }  // namespace
 
-// A slow disk must not hold up the threads that need the recorder, so this is done beforehand.
-void ResultWriter::read_sources(const instrument::LaunchResult& outcome) {
-  if (!settings_.keep_source || outcome.kernel->from_vendor) return;
-  for (const sass::ExecutedInstruction& site : outcome.tally.sites) {
-    for (const sass::Frame& frame : frames_of(*outcome.kernel, site)) {
-      const auto [entry, added] = texts_.try_emplace(frame.file->path);
+// This runs before the recorder is locked, so that a slow disk does not block other threads.
+void ResultWriter::read_sources(const instrument::LaunchResult& result) {
+  if (!settings_.keep_source || result.kernel->from_vendor) return;
+  for (const sass::ExecutedInstruction& executed : result.tally.sites) {
+    for (const sass::Frame& frame : frames_of(*result.kernel, executed)) {
+      const auto [entry, added] = sources_.try_emplace(frame.file->path);
       if (added)
         PrivateDescriptorThread().run(
             [&, &text = entry->second] { text.lines = read_source(*frame.file); });
@@ -62,59 +63,59 @@ void ResultWriter::read_sources(const instrument::LaunchResult& outcome) {
   }
 }
 
-void ResultWriter::write(const instrument::LaunchResult& outcome) {
+void ResultWriter::write(const instrument::LaunchResult& result) {
   const std::scoped_lock own_lock(mutex_);
-  read_sources(outcome);
+  read_sources(result);
   const std::scoped_lock lock(recorder_);
-  const ShapeId shape = recorder_.shape({.mangled_name = recorder_.string(outcome.kernel->name),
-                                         .grid = outcome.launch.grid,
-                                         .block = outcome.launch.block,
-                                         .dynamic_shared = outcome.launch.shared_bytes});
-  if (outcome.counted) *outcome.counts_id = write_counts(outcome, shape);
-  if (outcome.measured) write_measurements(outcome, shape, *outcome.counts_id);
-  if (outcome.earlier_duration)
-    recorder_.add(Rerun{Recorder::process, outcome.correlation, *outcome.earlier_duration});
+  const ShapeId shape = recorder_.shape({.mangled_name = recorder_.string(result.kernel->name),
+                                         .grid = result.launch.grid,
+                                         .block = result.launch.block,
+                                         .dynamic_shared = result.launch.shared_bytes});
+  if (result.counted) *result.counts_id = write_counts(result, shape);
+  if (result.measured) write_measurements(result, shape, *result.counts_id);
+  if (result.earlier_duration)
+    recorder_.add(Rerun{Recorder::process, result.correlation, *result.earlier_duration});
 }
 
-Id<CountedLaunch> ResultWriter::write_counts(const instrument::LaunchResult& outcome,
+Id<CountedLaunch> ResultWriter::write_counts(const instrument::LaunchResult& result,
                                              ShapeId shape) {
   CountedLaunch launch{.id = {recorder_.new_id()},
-                       .time = to_instant(outcome.time, settings_.origin),
+                       .time = to_instant(result.time, settings_.origin),
                        .process = Recorder::process,
-                       .correlation = outcome.correlation,
+                       .correlation = result.correlation,
                        .shape = shape,
-                       .problem = outcome.problem,
-                       .lower_bound = outcome.tally.escaped,
-                       .rerun_problem = outcome.rerun_problem};
+                       .problem = result.problem,
+                       .lower_bound = result.tally.escaped,
+                       .rerun_problem = result.rerun_problem};
   std::map<std::tuple<Id<SourceLocation>, std::string_view, std::string_view>, OpcodeCount> opcodes;
   std::map<std::tuple<Id<SourceLocation>, sass::Space, sass::Action, bool, bool>, AccessCount>
       accesses;
-  for (const sass::ExecutedInstruction& site : outcome.tally.sites) {
-    const sass::ProgramInstruction& step = site.function->steps[site.step];
-    const Id<SourceLocation> place = place_of(*outcome.kernel, site);
-    const sass::Executions& ran = site.executions;
-    OpcodeCount& count = opcodes[{place, step.opcode->name, site.input}];
+  for (const sass::ExecutedInstruction& executed : result.tally.sites) {
+    const sass::ProgramInstruction& instruction = executed.function->steps[executed.step];
+    const Id<SourceLocation> location = location_of(*result.kernel, executed);
+    const sass::Executions& executions = executed.executions;
+    OpcodeCount& count = opcodes[{location, instruction.opcode->name, executed.input}];
     count = {launch.id,
-             recorder_.string(step.opcode->name),
-             site.input.empty() ? StringId{} : recorder_.string(site.input),
-             count.warps + ran.warps,
-             count.threads + ran.threads,
-             count.enabled_threads + ran.enabled_threads,
-             count.tensor_operations + ran.tensor_operations,
-             place,
-             count.split_branches + ran.split_branches,
-             count.extra_targets + ran.extra_targets};
-    launch.split_branches += ran.split_branches;
-    launch.extra_targets += ran.extra_targets;
-    for (const sass::Traffic& traffic : site.traffic) {
-      // A line's wasteful accesses are kept apart from its sound ones, which would blur them.
-      AccessCount& sum = accesses[{place, traffic.space, traffic.action, step.spills,
+             recorder_.string(instruction.opcode->name),
+             executed.input.empty() ? StringId{} : recorder_.string(executed.input),
+             count.warps + executions.warps,
+             count.threads + executions.threads,
+             count.enabled_threads + executions.enabled_threads,
+             count.tensor_operations + executions.tensor_operations,
+             location,
+             count.split_branches + executions.split_branches,
+             count.extra_targets + executions.extra_targets};
+    launch.split_branches += executions.split_branches;
+    launch.extra_targets += executions.extra_targets;
+    for (const sass::Traffic& traffic : executed.traffic) {
+      // Sum a line's inefficient accesses separately, or its efficient accesses would hide them.
+      AccessCount& sum = accesses[{location, traffic.space, traffic.action, instruction.spills,
                                    traffic.units > traffic.fewest}];
       sum = {launch.id,
-             place,
+             location,
              recorder_.string(name_of(traffic.space)),
              recorder_.string(name_of(traffic.action)),
-             step.spills,
+             instruction.spills,
              sum.requests + traffic.requests,
              sum.bytes + traffic.bytes,
              sum.units + traffic.units,
@@ -129,15 +130,15 @@ Id<CountedLaunch> ResultWriter::write_counts(const instrument::LaunchResult& out
   return launch.id;
 }
 
-void ResultWriter::write_measurements(const instrument::LaunchResult& outcome, ShapeId shape,
+void ResultWriter::write_measurements(const instrument::LaunchResult& result, ShapeId shape,
                                       Id<CountedLaunch> counted) {
-  const auto& [problem, values, launches] = *outcome.measured;
+  const auto& [problem, values, launches] = *result.measured;
   MeasuredLaunch launch{.id = {recorder_.new_id()},
                         .process = Recorder::process,
                         .shape = shape,
                         .launches = launches,
-                        .time = to_instant(outcome.time, settings_.origin),
-                        .correlation = outcome.correlation,
+                        .time = to_instant(result.time, settings_.origin),
+                        .correlation = result.correlation,
                         .counted = counted,
                         .problem = problem};
   for (const auto& [name, unit, value] : values) {
@@ -150,44 +151,46 @@ void ResultWriter::write_measurements(const instrument::LaunchResult& outcome, S
   }
 }
 
-// Without lines, an access has its own offset, and any other instruction that of its block. A
-// vendor's kernel has no places, since they would spell its code out.
-Id<SourceLocation> ResultWriter::place_of(const instrument::Kernel& kernel,
-                                          const sass::ExecutedInstruction& site) {
+// Without line information, a memory access is located by its own offset, and any other instruction
+// by the offset of its basic block. Kernels of NVIDIA's libraries get no locations, because those
+// would reveal their code.
+Id<SourceLocation> ResultWriter::location_of(const instrument::Kernel& kernel,
+                                             const sass::ExecutedInstruction& executed) {
   if (kernel.from_vendor) return {};
-  const sass::Function& function = *site.function;
-  const auto frames = frames_of(kernel, site);
+  const sass::Function& function = *executed.function;
+  const auto frames = frames_of(kernel, executed);
   if (frames.empty()) {
-    std::size_t step = site.step;
-    while (site.traffic.empty() && !function.steps[step].starts_block) --step;
+    std::size_t index = executed.step;
+    while (executed.traffic.empty() && !function.steps[index].starts_block) --index;
     const bool callee = &function != &kernel.plan->program.kernel();
-    return define({.function = callee ? recorder_.string(
-                                            kernel.image->cubin().symbols()[function.symbol].name)
-                                      : StringId{},
-                   .offset = static_cast<std::uint32_t>(step * sass::instruction_size)});
+    return location_id(
+        {.function = callee
+                         ? recorder_.string(kernel.image->cubin().symbols()[function.symbol].name)
+                         : StringId{},
+         .offset = static_cast<std::uint32_t>(index * sass::instruction_size)});
   }
-  Id<SourceLocation> place;
+  Id<SourceLocation> location;
   for (const auto& frame : frames) {
-    place =
-        define({.file = recorder_.string(frame.file->path), .line = frame.line, .caller = place});
-    if (settings_.keep_source) keep_source(frame);
+    location = location_id(
+        {.file = recorder_.string(frame.file->path), .line = frame.line, .caller = location});
+    if (settings_.keep_source) write_source_lines(frame);
   }
-  return place;
+  return location;
 }
 
-Id<SourceLocation> ResultWriter::define(SourceLocation place) {
-  Id<SourceLocation>& id = places_[place];
+Id<SourceLocation> ResultWriter::location_id(SourceLocation location) {
+  Id<SourceLocation>& id = locations_[location];
   if (id) return id;
-  place.id = id = {recorder_.new_id()};
-  recorder_.add(place);
+  location.id = id = {recorder_.new_id()};
+  recorder_.add(location);
   return id;
 }
 
-void ResultWriter::keep_source(const sass::Frame& frame) {
-  Text& text = texts_.at(frame.file->path);
-  for (std::uint32_t line = std::max(frame.line, lines_around + 1) - lines_around;
-       line <= std::min<std::size_t>(frame.line + lines_around, text.lines.size()); ++line) {
-    if (!text.kept.insert(line).second) continue;
+void ResultWriter::write_source_lines(const sass::Frame& frame) {
+  SourceText& text = sources_.at(frame.file->path);
+  for (std::uint32_t line = std::max(frame.line, context_lines + 1) - context_lines;
+       line <= std::min<std::size_t>(frame.line + context_lines, text.lines.size()); ++line) {
+    if (!text.written.insert(line).second) continue;
     recorder_.add(SourceLine{recorder_.string(frame.file->path), line, text.lines[line - 1]});
   }
 }

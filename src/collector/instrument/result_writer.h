@@ -1,4 +1,5 @@
-// Writes what was counted and measured into the capture, by the places in the source.
+// Writes a launch's instruction counts and hardware metrics to the capture. The counts are grouped
+// by source location, and the source lines around each location are stored with them.
 #pragma once
 
 #include <set>
@@ -13,29 +14,29 @@ class ResultWriter {
   ResultWriter(Recorder& recorder, const capture::Settings& settings)
       : recorder_(recorder), settings_(settings) {}
 
-  // On any thread.
-  void write(const instrument::LaunchResult& outcome);
+  // May be called on any thread.
+  void write(const instrument::LaunchResult& result);
 
  private:
-  struct Text {
+  struct SourceText {
     std::vector<std::string> lines;
-    std::set<std::uint32_t> kept;
+    std::set<std::uint32_t> written;  // the numbers of the lines that are in the capture
   };
 
-  void read_sources(const instrument::LaunchResult& outcome);
-  Id<CountedLaunch> write_counts(const instrument::LaunchResult& outcome, ShapeId shape);
-  void write_measurements(const instrument::LaunchResult& outcome, ShapeId shape,
+  void read_sources(const instrument::LaunchResult& result);
+  Id<CountedLaunch> write_counts(const instrument::LaunchResult& result, ShapeId shape);
+  void write_measurements(const instrument::LaunchResult& result, ShapeId shape,
                           Id<CountedLaunch> counted);
-  Id<SourceLocation> place_of(const instrument::Kernel& kernel,
-                              const sass::ExecutedInstruction& site);
-  Id<SourceLocation> define(SourceLocation place);
-  void keep_source(const sass::Frame& frame);
+  Id<SourceLocation> location_of(const instrument::Kernel& kernel,
+                                 const sass::ExecutedInstruction& executed);
+  Id<SourceLocation> location_id(SourceLocation location);
+  void write_source_lines(const sass::Frame& frame);
 
   Recorder& recorder_;
   const capture::Settings& settings_;
-  std::mutex mutex_;  // taken before the recorder's; guards the two below
-  std::map<SourceLocation, Id<SourceLocation>> places_;
-  std::map<std::string, Text> texts_;  // by path
+  std::mutex mutex_;  // taken before the recorder's lock; guards the members below
+  std::map<SourceLocation, Id<SourceLocation>> locations_;
+  std::map<std::string, SourceText> sources_;  // keyed by path
 };
 
 }  // namespace warpmeter::collector

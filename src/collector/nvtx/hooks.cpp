@@ -3,6 +3,7 @@
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 
+#include <atomic>
 #include <span>
 
 #include "collector/guard.h"
@@ -13,10 +14,13 @@ namespace {
 
 using Attributes = const nvtxEventAttributes_t*;
 
-// The handle of a domain or a registered string is the address of its text.
+// NVTX reads its function tables without a lock, so this must be callable before it has been set.
+std::atomic<FindNvtxSource> find_nvtx_source{[]() -> NvtxSource* { return nullptr; }};
+
+// The handle of a domain or of a registered string is the address of its interned text.
 const std::string* text_of(const void* handle) { return static_cast<const std::string*>(handle); }
 
-// Holds converted text for as long as the message that points at it.
+// An NvtxMessage built from an NVTX call's arguments. It owns the UTF-8 copy of a wide string.
 struct Message : NvtxMessage {
   std::string converted;
 
@@ -44,56 +48,57 @@ struct Message : NvtxMessage {
 };
 
 template <class Result>
-Result with_log(auto&& work) noexcept {
+Result query_source(auto&& work) noexcept {
   Result result{};
   guarded([&] {
-    if (Session* session = Session::current()) result = work(session->nvtx());
+    if (NvtxSource* source = find_nvtx_source.load()()) result = work(*source);
   });
   return result;
 }
 
-void on_log(auto&& work) noexcept {
-  with_log<bool>([&](NvtxLog& log) {
-    work(log);
+void notify_source(auto&& work) noexcept {
+  query_source<bool>([&](NvtxSource& source) {
+    work(source);
     return true;
   });
 }
 
 template <class... Arguments>
 void mark(Arguments... arguments) {
-  on_log([&](NvtxLog& log) { log.mark(Message(arguments...)); });
+  notify_source([&](NvtxSource& source) { source.mark(Message(arguments...)); });
 }
 
 template <class... Arguments>
 int push(Arguments... arguments) {
-  return with_log<int>([&](NvtxLog& log) { return log.push(Message(arguments...)); });
+  return query_source<int>([&](NvtxSource& source) { return source.push(Message(arguments...)); });
 }
 
 template <class... Arguments>
 nvtxRangeId_t start(Arguments... arguments) {
-  return with_log<nvtxRangeId_t>([&](NvtxLog& log) { return log.start(Message(arguments...)); });
+  return query_source<nvtxRangeId_t>(
+      [&](NvtxSource& source) { return source.start(Message(arguments...)); });
 }
 
-int pop_in(nvtxDomainHandle_t domain) {
-  return with_log<int>([&](NvtxLog& log) { return log.pop(text_of(domain)); });
+int pop_in_domain(nvtxDomainHandle_t domain) {
+  return query_source<int>([&](NvtxSource& source) { return source.pop(text_of(domain)); });
 }
-int pop() { return pop_in(nullptr); }
+int pop() { return pop_in_domain(nullptr); }
 
 void end(nvtxRangeId_t range) {
-  on_log([&](NvtxLog& log) { log.end(range); });
+  notify_source([&](NvtxSource& source) { source.end(range); });
 }
-void end_in(nvtxDomainHandle_t /*domain*/, nvtxRangeId_t range) { end(range); }
+void end_in_domain(nvtxDomainHandle_t /*domain*/, nvtxRangeId_t range) { end(range); }
 
 template <class Character>
 void name_thread(std::uint32_t tid, const Character* name) {
-  on_log([&](NvtxLog& log) { log.name_thread(tid, Message(name).text); });
+  notify_source([&](NvtxSource& source) { source.name_thread(tid, Message(name).text); });
 }
 
 template <class Handle, class Character>
 Handle make_handle(const Character* text) {
-  const std::string* kept = nullptr;
-  guarded([&] { kept = &intern(Message(text).text); });
-  return reinterpret_cast<Handle>(const_cast<std::string*>(kept));
+  const std::string* interned = nullptr;
+  guarded([&] { interned = &intern(Message(text).text); });
+  return reinterpret_cast<Handle>(const_cast<std::string*>(interned));
 }
 
 template <class Character>
@@ -101,10 +106,10 @@ nvtxStringHandle_t register_string(nvtxDomainHandle_t /*domain*/, const Characte
   return make_handle<nvtxStringHandle_t>(text);
 }
 
-// NVTX turns the functions that are left unset into ones that do nothing.
-class Table {
+// One NVTX module's function table. NVTX turns the slots that are left unset into no-ops.
+class FunctionTable {
  public:
-  Table(const NvtxExportTableCallbacks& callbacks, NvtxCallbackModule module) {
+  FunctionTable(const NvtxExportTableCallbacks& callbacks, NvtxCallbackModule module) {
     NvtxFunctionTable slots = nullptr;
     unsigned size = 0;
     if (callbacks.GetModuleFunctionTable(module, &slots, &size) != 0) slots_ = {slots, size};
@@ -123,12 +128,13 @@ class Table {
 
 }  // namespace
 
-bool install_nvtx_hooks(const void* (*get_export_table)(unsigned)) {
+bool install_nvtx_hooks(const void* (*get_export_table)(unsigned), FindNvtxSource find_source) {
   const auto* callbacks =
       static_cast<const NvtxExportTableCallbacks*>(get_export_table(NVTX_ETID_CALLBACKS));
   if (callbacks == nullptr) return false;
+  find_nvtx_source = find_source;
 
-  const Table core(*callbacks, NVTX_CB_MODULE_CORE);
+  const FunctionTable core(*callbacks, NVTX_CB_MODULE_CORE);
   core.set(NVTX_CBID_CORE_MarkEx, mark<Attributes>);
   core.set(NVTX_CBID_CORE_MarkA, mark<const char*>);
   core.set(NVTX_CBID_CORE_MarkW, mark<const wchar_t*>);
@@ -143,12 +149,12 @@ bool install_nvtx_hooks(const void* (*get_export_table)(unsigned)) {
   core.set(NVTX_CBID_CORE_NameOsThreadA, name_thread<char>);
   core.set(NVTX_CBID_CORE_NameOsThreadW, name_thread<wchar_t>);
 
-  const Table domains(*callbacks, NVTX_CB_MODULE_CORE2);
+  const FunctionTable domains(*callbacks, NVTX_CB_MODULE_CORE2);
   domains.set(NVTX_CBID_CORE2_DomainMarkEx, mark<nvtxDomainHandle_t, Attributes>);
   domains.set(NVTX_CBID_CORE2_DomainRangeStartEx, start<nvtxDomainHandle_t, Attributes>);
-  domains.set(NVTX_CBID_CORE2_DomainRangeEnd, end_in);
+  domains.set(NVTX_CBID_CORE2_DomainRangeEnd, end_in_domain);
   domains.set(NVTX_CBID_CORE2_DomainRangePushEx, push<nvtxDomainHandle_t, Attributes>);
-  domains.set(NVTX_CBID_CORE2_DomainRangePop, pop_in);
+  domains.set(NVTX_CBID_CORE2_DomainRangePop, pop_in_domain);
   domains.set(NVTX_CBID_CORE2_DomainRegisterStringA, register_string<char>);
   domains.set(NVTX_CBID_CORE2_DomainRegisterStringW, register_string<wchar_t>);
   domains.set(NVTX_CBID_CORE2_DomainCreateA, make_handle<nvtxDomainHandle_t, char>);

@@ -1,9 +1,15 @@
-// NVTX's C functions, implemented on top of the session's NvtxLog.
+// Implements NVTX's C API by forwarding each call to the session's NvtxSource.
 #pragma once
+
+#include "collector/nvtx/nvtx_source.h"
 
 namespace warpmeter::collector {
 
-// Fills in the function tables of one copy of NVTX. Each library that uses NVTX has its own.
-bool install_nvtx_hooks(const void* (*get_export_table)(unsigned));
+// Returns null if the process is not being recorded. The hooks call it on every NVTX call, because
+// the child of a fork inherits the hooks but starts a new session.
+using FindNvtxSource = NvtxSource* (*)();
+
+// Fills in the function tables of one copy of NVTX. Every library that uses NVTX has its own copy.
+bool install_nvtx_hooks(const void* (*get_export_table)(unsigned), FindNvtxSource find_source);
 
 }  // namespace warpmeter::collector

@@ -1,0 +1,32 @@
+#include "collector/injection/sources.h"
+
+#include "collector/activity/activity_source.h"
+#include "collector/instrument/instrument_source.h"
+
+namespace warpmeter::collector {
+namespace {
+
+// The sources are started, polled and finished in this order, and their listeners run in it too.
+struct AllSources final : SourceList {
+  ActivitySource& activity = add<ActivitySource>();
+  InstrumentSource& instrument = add<InstrumentSource>(activity);
+  NvtxSource& nvtx = add<NvtxSource>();
+
+  using SourceList::SourceList;
+  CuptiProvider& cupti_provider() override { return activity; }
+};
+
+std::unique_ptr<SourceList> make_all_sources(const SessionContext& session) {
+  return std::make_unique<AllSources>(session);
+}
+
+}  // namespace
+
+Session* current_session() { return Session::current(make_all_sources); }
+
+NvtxSource* current_nvtx_source() {
+  Session* session = current_session();
+  return session != nullptr ? &static_cast<AllSources&>(session->sources()).nvtx : nullptr;
+}
+
+}  // namespace warpmeter::collector

@@ -1,0 +1,73 @@
+// The source of NVTX marks, ranges and thread names. The program's threads queue the events, and
+// the flush thread writes them to the capture.
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "collector/source.h"
+#include "collector/thread_queues.h"
+
+namespace warpmeter::collector {
+
+struct NvtxMessage {
+  const std::string* domain = nullptr;  // an interned string, or null for the default domain
+  std::string_view text;
+  std::uint32_t category = 0;
+  std::optional<std::uint32_t> color;
+};
+
+// A range is recorded if it begins inside the capture window, wherever it ends.
+class NvtxSource final : public Source {
+ public:
+  explicit NvtxSource(const SessionContext& session)
+      : recorder_(session.recorder), window_(session.window), origin_(session.settings.origin) {}
+
+  void mark(const NvtxMessage& message);
+  // As NVTX specifies, `push` and `pop` return the range's zero-based depth, and `pop` returns -1
+  // if there is no range to pop.
+  int push(const NvtxMessage& message);
+  int pop(const std::string* domain);
+  std::uint64_t start(const NvtxMessage& message);
+  void end(std::uint64_t range);
+  void name_thread(std::uint32_t tid, std::string_view name);
+
+  void poll() override;
+
+ private:
+  struct Event {
+    Instant time{};
+    std::optional<NvtxStyle> style;  // nullopt for the end of a range
+    std::uint64_t range = 0;
+    NvtxMessage message;  // Once queued, its text dangles and only the length is valid.
+  };
+
+  struct Batch {
+    std::vector<Event> events;
+    std::string texts;  // the texts of the events, concatenated
+  };
+
+  struct ThreadState {
+    std::uint64_t ranges_begun = 0;
+    // The domain and id of each pushed range. Every domain has its own stack; this interleaves
+    // them.
+    std::vector<std::pair<const std::string*, std::uint64_t>> pushed;
+
+    [[nodiscard]] int depth(const std::string* domain) const;
+  };
+
+  using Queues = ThreadQueues<Batch, ThreadState>;
+
+  static void enqueue(Queues::Queue& queue, const Event& event);
+  std::uint64_t begin_range(Queues::Queue& queue, NvtxStyle style, const NvtxMessage& message);
+  void write(std::uint32_t tid, const Batch& batch);
+
+  Recorder& recorder_;
+  Window& window_;
+  const MonotonicTime origin_;
+  Queues queues_;
+  std::mutex thread_names_mutex_;
+  std::vector<std::pair<std::uint32_t, std::string>> thread_names_;
+};
+
+}  // namespace warpmeter::collector
