@@ -1,3 +1,5 @@
+// The actor's GPU operations, on a real GPU.
+
 #include <cuda.h>
 #include <cuda_profiler_api.h>
 #include <cuda_runtime.h>
@@ -69,17 +71,17 @@ void launch_through_driver() {
 void spin(int milliseconds) { actor::spin<<<1, 1, 0, stream>>>(milliseconds * 1'000'000LL); }
 
 void replay_graph(int kernels, int replays, int microseconds) {
-  if (stream == nullptr) use_new_stream();  // the default one cannot be captured
+  if (stream == nullptr) use_new_stream();  // The default stream cannot be captured.
   cudaGraph_t graph = nullptr;
-  cudaGraphExec_t ready = nullptr;
+  cudaGraphExec_t graph_exec = nullptr;
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
   for (int kernel = 0; kernel < kernels; ++kernel) {
     if (microseconds == 0) launch();
     if (microseconds != 0) actor::spin<<<1, 1, 0, stream>>>(microseconds * 1'000LL);
   }
   check(cudaStreamEndCapture(stream, &graph));
-  check(cudaGraphInstantiateWithFlags(&ready, graph, 0));
-  for (int replay = 0; replay < replays; ++replay) check(cudaGraphLaunch(ready, stream));
+  check(cudaGraphInstantiateWithFlags(&graph_exec, graph, 0));
+  for (int replay = 0; replay < replays; ++replay) check(cudaGraphLaunch(graph_exec, stream));
 }
 
 void upload(std::size_t bytes) {
@@ -103,14 +105,14 @@ void migrate(std::size_t bytes) {
   check(cudaMallocManaged(&memory, bytes));
   std::memset(memory, 0, bytes);
   launch_tiny(memory);
-  synchronise();
+  synchronize();
   check(memory[0] - 7);
   check(cudaFree(memory));
 }
 
 void initialise() { check(cudaFree(nullptr)); }
 
-void synchronise() { check(cudaDeviceSynchronize()); }
+void synchronize() { check(cudaDeviceSynchronize()); }
 
 void ask_for_device() {
   int device = 0;
