@@ -1,4 +1,4 @@
-// A program may do what it likes with its descriptors. Its files and the recording both stay whole.
+// A program may close or replace any file descriptor, without harming its files or the recording.
 
 #include "base/format.h"
 #include "support/command.h"
@@ -6,10 +6,10 @@
 namespace warpmeter::test {
 namespace {
 
-// The parameter is the system calls that are refused, as by an older kernel and by Docker.
+// The parameter lists the system calls that fail, as they do on an older kernel or in Docker.
 class Descriptors : public WithFakes, public testing::WithParamInterface<std::string> {
  protected:
-  void expect_whole_recording(const std::string& command) {
+  void expect_complete_recording(const std::string& command) {
     const Outcome run =
         shell(sformat("warpmeter run -qf -o report1 refuse_calls {} {}", GetParam(), command));
     EXPECT_EQ(run.status, 0) << command << run.err;
@@ -20,21 +20,21 @@ class Descriptors : public WithFakes, public testing::WithParamInterface<std::st
   }
 };
 
-TEST_P(Descriptors, TheProgramClosesThem) { expect_whole_recording("descriptor_closer close"); }
+TEST_P(Descriptors, TheProgramClosesThem) { expect_complete_recording("descriptor_closer close"); }
 
-TEST_P(Descriptors, TheProgramReplacesThem) { expect_whole_recording("descriptor_closer dup2"); }
+TEST_P(Descriptors, TheProgramReplacesThem) { expect_complete_recording("descriptor_closer dup2"); }
 
-TEST_P(Descriptors, TheProgramClosesThemAllTheTime) {
-  expect_whole_recording("descriptor_closer churn");
+TEST_P(Descriptors, TheProgramClosesThemRepeatedly) {
+  expect_complete_recording("descriptor_closer churn");
 }
 
-TEST_P(Descriptors, TheStandardNumbersStayFree) {
-  expect_whole_recording("descriptor_closer standard");
+TEST_P(Descriptors, StdinStdoutAndStderrStayFreeOnceClosed) {
+  expect_complete_recording("descriptor_closer standard");
 }
 
-// Only the lock on its capture makes warpmeter wait for more than two seconds.
-TEST_P(Descriptors, ADaemonIsStillKnownToBeRecording) {
-  expect_whole_recording(
+// warpmeter waits over two seconds for a background process only while its capture is locked.
+TEST_P(Descriptors, ADaemonThatClosesThemIsStillWaitedFor) {
+  expect_complete_recording(
       "sh -c 'rm -f own-file; descriptor_closer close slowly & "
       "until [ -e own-file ]; do sleep 0.01; done'");
 }

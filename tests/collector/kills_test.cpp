@@ -1,4 +1,4 @@
-// SIGKILL at random moments, from before the first record to the writing of the report.
+// Sends SIGKILL at random moments, from before the first record until the report is being written.
 
 #include <random>
 
@@ -10,7 +10,7 @@ namespace {
 
 class Kills : public WithFakes, public testing::WithParamInterface<int> {};
 
-TEST_P(Kills, WhateverIsLeftOpens) {
+TEST_P(Kills, EveryFileLeftBehindCanBeRead) {
   constexpr std::array victims{"$program", "$supervisor", "$program $supervisor"};
   std::mt19937 random(GetParam());
   for (int round = 0; round < 25; ++round) {
@@ -21,9 +21,9 @@ TEST_P(Kills, WhateverIsLeftOpens) {
         "for file in *.wmrep warpmeter-captures-*; do [ ! -e $file ] || "
         "warpmeter stats $file --format csv --sql 'SELECT count(*) FROM kernels' || exit; done",
         random() % 260, victims.at(round % victims.size()));
-    const Outcome outcome = shell(script);
-    EXPECT_EQ(outcome.status, 0) << script << outcome.err;
-    EXPECT_THAT(outcome.out, testing::StartsWith("count(*)\n")) << script;
+    const Outcome result = shell(script);
+    EXPECT_EQ(result.status, 0) << script << result.err;
+    EXPECT_THAT(result.out, testing::StartsWith("count(*)\n")) << script;
   }
 }
 

@@ -1,4 +1,4 @@
-// A profiler inside the program, which calls CUPTI as torch.profiler does.
+// Sharing CUPTI with a profiler inside the program, which calls CUPTI as torch.profiler does.
 
 #include "support/command.h"
 
@@ -7,7 +7,7 @@ namespace {
 
 class OwnProfiler : public WithFakes, public testing::WithParamInterface<const char*> {};
 
-TEST_P(OwnProfiler, GetsAllOfItsOwnAndWeRecordTheRest) {
+TEST_P(OwnProfiler, GetsTheRecordsOfItsTurnsAndTheReportHasTheRest) {
   const Outcome run = record(
       "own-profiler=load profiler=on launch upload=1 repeat=2 [ "
       "own-profiler=start launch launch launch sync own-profiler=stop launch upload=2 ]",
@@ -43,7 +43,7 @@ TEST_P(OwnProfiler, MayBeLoadedAfterCudaHasStarted) {
 
 using OwnProfilerAndFlusher = WithFakes;
 
-TEST_F(OwnProfilerAndFlusher, TheClockChangesHandsOnlyBetweenFlushes) {
+TEST_F(OwnProfilerAndFlusher, TheClockIsNeverReplacedDuringAFlush) {
   variables["FAKE_SLOW_FLUSH"] = "300";
   record(
       "own-profiler=load repeat=3 [ launch sync sleep=250 "

@@ -1,13 +1,14 @@
-// Takes its descriptors back while it is being recorded, as a daemon does, and checks that its own
-// files come to no harm. It makes an NVTX mark before that and one after. Its argument says how:
+// Closes or replaces its file descriptors while it is being recorded, as a daemon does, and checks
+// that the collector leaves its files alone. It emits an NVTX mark before and after. The first
+// argument selects the mode:
 //
 //   close     closes each descriptor from 3 up, and opens files
-//   dup2      puts its files over them
+//   dup2      replaces those descriptors with dup2
 //   standard  closes 0, 1 and 2 before it first uses NVTX, and expects to get those numbers back
-//   churn     closes and reopens its files without pause, with a mark each time
+//   churn     closes and reopens its files in a loop, with a mark each time
 //
-// With a second argument it waits three seconds before the last mark. The exit status is 0, or says
-// which check failed.
+// With a second argument it waits three seconds before the last mark. The exit status is 0, or the
+// Failure that occurred.
 
 #include <fcntl.h>
 #include <nvtx3/nvToolsExt.h>
@@ -36,24 +37,24 @@ constexpr auto several_flushes = 400ms;
 int open_own_file() { return open("own-file", O_RDWR | O_CREAT, 0600); }
 
 void reopen_from(int first) {
-  for (int number = first; number < descriptor_limit; ++number) close(number);
-  for (int number = first; number < descriptor_limit; ++number) {
-    if (open_own_file() != number) _exit(wrong_number);
+  for (int descriptor = first; descriptor < descriptor_limit; ++descriptor) close(descriptor);
+  for (int descriptor = first; descriptor < descriptor_limit; ++descriptor) {
+    if (open_own_file() != descriptor) _exit(wrong_number);
   }
 }
 
 void check_in_child_of_fork() {
   if (fork() == 0) {
-    for (int number = 3; number < descriptor_limit; ++number) {
-      if (fcntl(number, F_GETFD) < 0) _exit(1);
+    for (int descriptor = 3; descriptor < descriptor_limit; ++descriptor) {
+      if (fcntl(descriptor, F_GETFD) < 0) _exit(1);
     }
     _exit(0);
   }
   if (int status = 0; wait(&status) < 0 || status != 0) _exit(closed_in_child);
 }
 
-// A thread that `step` starts must not keep a copy of the pipe. Its ends get high numbers, so that
-// the low ones stay free meanwhile.
+// Checks that a thread started by `step` keeps no copy of a pipe's write end. The pipe is moved to
+// high descriptors, so that the low descriptors stay free meanwhile.
 void check_pipe_ends(void (*step)()) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_NONBLOCK) != 0) _exit(pipe_held);
@@ -65,29 +66,30 @@ void check_pipe_ends(void (*step)()) {
 
 }  // namespace
 
-int main(int /*count*/, char** words) {
-  const std::string way = words[1];
-  for (int number = way == "standard" ? 0 : 3; number < descriptor_limit; ++number) close(number);
+int main(int /*argc*/, char** argv) {
+  const std::string mode = argv[1];
+  for (int descriptor = mode == "standard" ? 0 : 3; descriptor < descriptor_limit; ++descriptor)
+    close(descriptor);
   check_pipe_ends([] { nvtxMarkA("before"); });
   std::this_thread::sleep_for(several_flushes);
-  if (way == "standard") {
-    for (int number = 0; number < 3; ++number) {
-      if (open_own_file() != number) return wrong_number;
+  if (mode == "standard") {
+    for (int descriptor = 0; descriptor < 3; ++descriptor) {
+      if (open_own_file() != descriptor) return wrong_number;
     }
   }
-  if (way == "dup2") {
+  if (mode == "dup2") {
     const int file = open_own_file();
-    for (int number = 3; number < descriptor_limit; ++number) dup2(file, number);
+    for (int descriptor = 3; descriptor < descriptor_limit; ++descriptor) dup2(file, descriptor);
   } else {
     reopen_from(3);
   }
   const auto end = std::chrono::steady_clock::now() + several_flushes;
-  while (way == "churn" && std::chrono::steady_clock::now() < end) {
+  while (mode == "churn" && std::chrono::steady_clock::now() < end) {
     nvtxMarkA("churn");
     reopen_from(3);
   }
   check_in_child_of_fork();
-  std::this_thread::sleep_for(words[2] == nullptr ? several_flushes : 3s);
+  std::this_thread::sleep_for(argv[2] == nullptr ? several_flushes : 3s);
   nvtxMarkA("after");
   std::this_thread::sleep_for(several_flushes);
   struct stat status{};

@@ -1,5 +1,6 @@
-// refuse_calls CALL[,CALL...] PROGRAM [ARG...]: runs a program as on an older kernel, or in a
-// container. The calls are close_range, unshare, and O_TMPFILE for an open with that flag.
+// refuse_calls CALL[,CALL...] PROGRAM [ARG...]: runs a program under a seccomp filter that makes
+// these system calls fail, as on an older kernel or in a container. A CALL is close_range, unshare,
+// or O_TMPFILE, which means openat with that flag.
 
 #include <fcntl.h>
 #include <linux/filter.h>
@@ -13,10 +14,10 @@
 #include <string_view>
 #include <vector>
 
-int main(int /*count*/, char** words) {
+int main(int /*argc*/, char** argv) {
   constexpr unsigned close_range_call = 436;
   const auto listed = [&](std::string_view call) {
-    return std::string_view(words[1]).find(call) != std::string_view::npos;
+    return std::string_view(argv[1]).find(call) != std::string_view::npos;
   };
   std::vector<sock_filter> filter{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
   const auto refuse_if = [&](unsigned short test, unsigned operand, unsigned code) {
@@ -36,6 +37,6 @@ int main(int /*count*/, char** words) {
       prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0) {
     return 126;
   }
-  execvp(words[2], words + 2);
+  execvp(argv[2], argv + 2);
   return 127;
 }

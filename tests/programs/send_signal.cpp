@@ -3,12 +3,12 @@
 #include <csignal>
 #include <string>
 
-int main(int count, char** words) {
-  for (int value = 1; value <= std::stoi(words[2]); ++value) {
+int main(int argc, char** argv) {
+  for (int value = 1; value <= std::stoi(argv[2]); ++value) {
     sigval payload{.sival_ptr = nullptr};
     payload.sival_int = value;
-    for (int at = 3; at < count; ++at) {
-      if (sigqueue(std::stoi(words[at]), std::stoi(words[1]), payload) != 0) return 1;
+    for (int index = 3; index < argc; ++index) {
+      if (sigqueue(std::stoi(argv[index]), std::stoi(argv[1]), payload) != 0) return 1;
     }
   }
 }

@@ -1,5 +1,6 @@
-// Prints "PID PARENT", and then a line for each signal that it gets, until SIGRTMAX comes. A line
-// is the signal's number, with "=VALUE" for a queued one. With "own-group" it calls setpgid first.
+// Prints "PID PARENT_PID", then a line for each signal received, until SIGRTMAX arrives. Each line
+// is the signal number, followed by "=VALUE" for a signal from sigqueue. With the argument
+// "own-group", it first moves to a new process group.
 
 #include <unistd.h>
 
@@ -7,12 +8,12 @@
 #include <cstdio>
 #include <string_view>
 
-int main(int count, char** words) {
+int main(int argc, char** argv) {
   sigset_t all{};
   sigfillset(&all);
   sigprocmask(SIG_BLOCK, &all, nullptr);
-  if (count > 1 && std::string_view(words[1]) == "own-group") setpgid(0, 0);
-  alarm(100);  // ends it if a failed test leaves it behind
+  if (argc > 1 && std::string_view(argv[1]) == "own-group") setpgid(0, 0);
+  alarm(100);  // Ends the process if a failed test leaves it running.
   dprintf(STDOUT_FILENO, "%d %d\n", getpid(), getppid());
   for (siginfo_t signal{}; signal.si_signo != SIGALRM || signal.si_code != SI_KERNEL;) {
     if (sigwaitinfo(&all, &signal) < 0) continue;

@@ -27,13 +27,13 @@ std::string read_to_end(int descriptor) {
 std::vector<std::string> csv_fields(std::string_view line) {
   std::vector<std::string> fields(1);
   bool quoted = false;
-  for (const char letter : line) {
-    if (letter == '"') {
+  for (const char character : line) {
+    if (character == '"') {
       quoted = !quoted;
-    } else if (letter == ',' && !quoted) {
+    } else if (character == ',' && !quoted) {
       fields.emplace_back();
     } else {
-      fields.back() += letter;
+      fields.back() += character;
     }
   }
   return fields;
@@ -68,52 +68,52 @@ Outcome WithFakes::execute(const std::string& script, int out, int err, int term
     ::execlp("bash", "bash", "-c", ("ulimit -c 0; " + script).c_str(), nullptr);
     ::_exit(127);
   }
-  Outcome outcome;
+  Outcome result;
   if (terminal >= 0) {
     ::close(out);
     std::array<char, 4096> block{};
     for (ssize_t size = 0; (size = ::read(terminal, block.data(), block.size())) > 0;) {
-      const bool asked_before = contains(outcome.out, "press-ctrl-c\r");
-      outcome.out.append(block.data(), size);
-      if (!asked_before && contains(outcome.out, "press-ctrl-c\r")) {
+      const bool asked_before = contains(result.out, "press-ctrl-c\r");
+      result.out.append(block.data(), size);
+      if (!asked_before && contains(result.out, "press-ctrl-c\r")) {
         EXPECT_EQ(::write(terminal, "\x03", 1), 1);
       }
     }
     ::close(terminal);
-    std::erase(outcome.out, '\r');
+    std::erase(result.out, '\r');
   }
   int status = 0;
   ::waitpid(child, &status, 0);
-  outcome.status = WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
-  return outcome;
+  result.status = WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
+  return result;
 }
 
 Outcome WithFakes::shell(const std::string& script) {
   const int out = ::memfd_create("out", MFD_CLOEXEC);
   const int err = ::memfd_create("err", MFD_CLOEXEC);
-  Outcome outcome = execute(script, out, err);
+  Outcome result = execute(script, out, err);
   ::lseek(out, 0, SEEK_SET);
   ::lseek(err, 0, SEEK_SET);
-  outcome.out = read_to_end(out);
-  outcome.err = read_to_end(err);
-  EXPECT_FALSE(contains(outcome.err, "Sanitizer") || contains(outcome.err, "runtime error") ||
-               contains(outcome.err, "stand-in saw harm"))
-      << outcome.err;
-  return outcome;
+  result.out = read_to_end(out);
+  result.err = read_to_end(err);
+  EXPECT_FALSE(contains(result.err, "Sanitizer") || contains(result.err, "runtime error") ||
+               contains(result.err, "saw harm"))
+      << result.err;
+  return result;
 }
 
 Outcome WithFakes::on_terminal(const std::string& script, int width) {
-  int ours = -1;
-  int theirs = -1;
+  int master = -1;
+  int slave = -1;
   const winsize size{.ws_row = 24, .ws_col = static_cast<unsigned short>(width)};
-  EXPECT_EQ(::openpty(&ours, &theirs, nullptr, nullptr, &size), 0);
-  return execute(script, theirs, theirs, ours);
+  EXPECT_EQ(::openpty(&master, &slave, nullptr, nullptr, &size), 0);
+  return execute(script, slave, slave, master);
 }
 
 Outcome WithFakes::record(const std::string& steps, const std::string& options) {
-  Outcome outcome = shell(sformat("warpmeter run {} actor {}", options, steps));
-  EXPECT_EQ(outcome.status, 0) << outcome.err;
-  return outcome;
+  Outcome result = shell(sformat("warpmeter run {} actor {}", options, steps));
+  EXPECT_EQ(result.status, 0) << result.err;
+  return result;
 }
 
 std::string WithFakes::stats(const std::string& report, const std::vector<std::string>& columns,
@@ -123,18 +123,18 @@ std::string WithFakes::stats(const std::string& report, const std::vector<std::s
 
 std::string WithFakes::columns_of(const std::string& arguments,
                                   const std::vector<std::string>& columns) {
-  const Outcome outcome = shell(sformat("warpmeter {} --format csv", arguments));
-  EXPECT_EQ(outcome.status, 0) << outcome.err;
-  const auto lines = split(outcome.out, '\n');
-  const auto heading = csv_fields(lines.front());
+  const Outcome result = shell(sformat("warpmeter {} --format csv", arguments));
+  EXPECT_EQ(result.status, 0) << result.err;
+  const auto lines = split(result.out, '\n');
+  const auto header = csv_fields(lines.front());
   std::vector<std::string> rows;
   for (std::size_t line = 1; line < lines.size(); ++line) {
     const auto fields = csv_fields(lines[line]);
-    EXPECT_EQ(fields.size(), heading.size()) << lines[line];
+    EXPECT_EQ(fields.size(), header.size()) << lines[line];
     std::vector<std::string> cells;
     cells.reserve(columns.size());
     for (const std::string& column : columns) {
-      cells.push_back(fields.at(std::ranges::find(heading, column) - heading.begin()));
+      cells.push_back(fields.at(std::ranges::find(header, column) - header.begin()));
     }
     rows.push_back(join(cells, "|"));
   }

@@ -1,4 +1,4 @@
-// Runs the built warpmeter as a user would: from a shell.
+// Fixtures that run the built warpmeter from a shell, as a user would.
 #pragma once
 
 #include "base/environment.h"
@@ -15,29 +15,30 @@ struct Outcome {
   std::string err;
 };
 
-// Ends a command that prints /proc/self/status, to hide signal 33. It is glibc's own: make leaves
-// it ignored, and any process that starts a thread handles it.
+// Append this to a command that prints /proc/self/status, to mask out signal 33. glibc uses that
+// signal internally: make leaves it ignored, and any process that starts a thread handles it.
 inline constexpr const char* without_glibcs_signal = R"( | sed -E 's/^(SigIgn:.{8})1/\10/')";
 
-// Commands find `warpmeter` and `actor` (see actor/actor.cpp) on their path, and get the stand-ins.
+// Commands find `warpmeter` and `actor` (programs/actor/actor.cpp) on their PATH, and load the fake
+// libcuda, CUPTI and NVML.
 class WithFakes : public InScratch {
  protected:
   WithFakes();
 
-  // In the test's folder, with no terminal.
+  // Runs a bash script in the test's scratch folder, with no terminal.
   Outcome shell(const std::string& script);
-  // With a terminal of this width for both streams, which come back as `out`. Printing the line
-  // "press-ctrl-c" has that key pressed.
+  // Runs a script with stdout and stderr on a terminal of this width, and returns both in `out`. If
+  // the script prints the line "press-ctrl-c", Ctrl-C is typed.
   Outcome on_terminal(const std::string& script, int width);
 
-  // `warpmeter run OPTIONS actor STEPS`, which must succeed.
+  // Runs `warpmeter run OPTIONS actor STEPS`, and expects it to succeed.
   Outcome record(const std::string& steps, const std::string& options = {});
-  // Some columns of one of a file's reports, in the form that `query` gives.
+  // Returns these columns of `warpmeter stats FILE -r REPORT`, formatted as `query` formats rows.
   std::string stats(const std::string& report, const std::vector<std::string>& columns,
                     const std::string& file = "report1.wmrep");
-  // The same, of the table that `warpmeter ARGUMENTS --format csv` prints.
+  // Like `stats`, for the table that `warpmeter ARGUMENTS --format csv` prints.
   std::string columns_of(const std::string& arguments, const std::vector<std::string>& columns);
-  // The causes of its notices.
+  // Returns the distinct causes of the notices in report1.wmrep, sorted, one on each line.
   [[nodiscard]] std::string causes() const;
 
   Environment variables;
@@ -46,7 +47,8 @@ class WithFakes : public InScratch {
   Outcome execute(const std::string& script, int out, int err, int terminal = -1);
 };
 
-// The same, but on the real GPU if WARPMETER_TEST_GPU is set. Skips if there is none.
+// Like WithFakes, but uses the real GPU if WARPMETER_TEST_GPU is set. The test is then skipped if
+// the machine has no GPU.
 class OnAnyGpu : public WithFakes {
  protected:
   void SetUp() override;

@@ -1,4 +1,5 @@
-// For tests that count the zoo's kernels on the stand-ins: `launcher "$CUBIN" $A $B`.
+// A fixture that runs the zoo's kernels under --metrics on the fake driver, with commands such as
+// `launcher "$CUBIN" $A $B`.
 #pragma once
 
 #include "base/format.h"
@@ -14,7 +15,8 @@ class Counting : public WithFakes {
     variables["XDG_CACHE_HOME"] = at("cache");
     variables["A"] = "_Z5triad6Arrays";
     variables["B"] = "_Z7stencil6Arrays";
-    // The stand-in runs no code, so it fails the self-test. That names the file for the verdict.
+    // The fake driver runs no device code, so the self-test fails. That creates the file that
+    // caches its result, which is then overwritten with a pass.
     ASSERT_EQ(shell("warpmeter metrics --self-test").status, 1);
     shell("echo passed | tee cache/warpmeter/*");
   }
@@ -25,6 +27,7 @@ class Counting : public WithFakes {
     return run;
   }
 
+  // Returns the kernel name, grid width and problem of each selected launch.
   std::string chosen() {
     return query(
         "SELECT value, grid_x, problem FROM counted_launches JOIN shapes ON shapes.id = shape "

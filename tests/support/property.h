@@ -1,4 +1,4 @@
-// Property tests, with a fixed seed unless RC_PARAMS sets another.
+// Helpers for property tests. The seed is fixed unless RC_PARAMS sets another.
 #pragma once
 
 #include <gmock/gmock.h>
@@ -13,7 +13,7 @@ void expect_always(auto property) {
   EXPECT_TRUE(rc::check(property));
 }
 
-// From `low` up to, but without, `high`.
+// Returns a random integer in [low, high).
 inline int any_in(int low, int high) {
   return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(low, high));
 }

@@ -1,4 +1,4 @@
-// Reports that a test writes event by event.
+// Builds a report for a test, event by event.
 #pragma once
 
 #include <map>
@@ -12,7 +12,8 @@ inline constexpr ProcessId process{1};
 inline constexpr ThreadId main_thread{1};
 inline constexpr ThreadId helper{2};
 
-// One process, with two threads, and two streams on a GPU of 100 SMs. Times are nanoseconds.
+// The report has one process with two threads, and two streams on a GPU with 100 SMs. Times are in
+// nanoseconds.
 class Recording {
  public:
   explicit Recording(std::optional<std::uint32_t> rank = {}, const std::string& host = {}) {
@@ -24,7 +25,7 @@ class Recording {
     writer.add(Device{.process = process, .compute_major = 8, .compute_minor = 6, .sm_count = 100});
   }
 
-  // Of the kernels that follow.
+  // Sets the kernel name and grid size of the launches that follow.
   ShapeId use(const std::string& name, std::uint32_t blocks = 1000) {
     ShapeId& known = shapes_[{name, blocks}];
     if (!known) known = writer.shape({.mangled_name = writer.string(name), .grid = {blocks, 1, 1}});
@@ -37,7 +38,7 @@ class Recording {
                        writer.string(name)});
   }
 
-  // That of the last call.
+  // Returns GPU work that is correlated with the last call.
   [[nodiscard]] GpuWork work(std::int64_t start, std::int64_t duration) const {
     return {instant_at(start), Duration{duration}, Timing::exact, stream, correlation_};
   }

@@ -16,8 +16,8 @@ InScratch::InScratch()
           fs::canonical(create_private_directory(fs::temp_directory_path() / "warpmeter-test-"))) {}
 
 InScratch::~InScratch() {
-  std::error_code busy;
-  fs::remove_all(folder_, busy);
+  std::error_code ignored;
+  fs::remove_all(folder_, ignored);
 }
 
 Path InScratch::write(const Path& name, std::string_view content) const {

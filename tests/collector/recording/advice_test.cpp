@@ -1,4 +1,4 @@
-// The rules of `advise`, on examples/faults.cu and a real GPU.
+// Checks the rules of `warpmeter advise` against examples/faults.cu, on a real GPU.
 
 #include "base/format.h"
 #include "base/text.h"
@@ -10,22 +10,23 @@ namespace {
 class Faults : public OnAnyGpu, public testing::WithParamInterface<std::string> {
  protected:
   void SetUp() override {
-    if (!real()) GTEST_SKIP() << "The stand-ins run no code.";
+    if (!real()) GTEST_SKIP() << "No GPU. The fake driver runs no device code.";
     OnAnyGpu::SetUp();
     variables["FAULTS"] = built("examples/faults");
   }
 
   std::string rules_for(const std::string& variant) {
-    const bool counts = contains(
+    const bool needs_metrics = contains(
         "divergence double-precision uncoalesced-access bank-conflicts local-memory", GetParam());
-    const Outcome run = shell(sformat("timeout 60 warpmeter run -qf -o r {} \"$FAULTS\" {} {}",
-                                      counts ? "--metrics access" : "", GetParam(), variant));
+    const Outcome run =
+        shell(sformat("timeout 60 warpmeter run -qf -o r {} \"$FAULTS\" {} {}",
+                      needs_metrics ? "--metrics access" : "", GetParam(), variant));
     EXPECT_EQ(run.status, 0) << run.err;
     return columns_of("advise r.wmrep", {"Rule"});
   }
 };
 
-TEST_P(Faults, FireTheirRuleUntilMended) {
+TEST_P(Faults, TriggerTheirRuleUnlessFixed) {
   EXPECT_THAT(rules_for(""), testing::HasSubstr(GetParam()));
   EXPECT_THAT(rules_for("mended"), testing::Not(testing::HasSubstr(GetParam())));
 }

@@ -1,5 +1,5 @@
-// Programs, and warpmeters, that end badly. These tests run on the stand-ins, and again on a real
-// GPU.
+// Runs in which the program or warpmeter ends abnormally. These tests run on the fakes, and again
+// on a real GPU.
 
 #include "support/command.h"
 
@@ -36,7 +36,7 @@ TEST_F(Endings, Crash) {
   expect_all_work_kept(shell(run_then("signal=11")), 139, "was ended by SIGSEGV");
 }
 
-TEST_F(Endings, AQuietRunNamesTheSignalsThatAShellWould) {
+TEST_F(Endings, AQuietRunReportsTheSameSignalsAsAShell) {
   EXPECT_THAT(shell("warpmeter run -q actor launch signal=11").err, HasSubstr("ended by SIGSEGV"));
   EXPECT_THAT(shell("warpmeter run -q actor launch signal=2").err, testing::Not(HasSubstr("SIG")));
 }
@@ -69,7 +69,7 @@ TEST_F(Endings, ALongKernelIsRecordedOnce) {
   EXPECT_EQ(causes(), "");
 }
 
-// The buffers are read in place while the graph waits its turn.
+// The activity buffers are read in place while the graph is queued behind the long kernel.
 TEST_F(Endings, AGraphBehindALongKernelIsRecordedOnce) {
   record("launch sync stream spin=1500 graph-of-100=100 sync");
   EXPECT_EQ(query("SELECT count(*), count(duration), count(graph_node) FROM kernels"),
@@ -77,7 +77,7 @@ TEST_F(Endings, AGraphBehindALongKernelIsRecordedOnce) {
   EXPECT_EQ(causes(), "");
 }
 
-TEST_F(Endings, TheCapturesOfAKilledWarpmeterOpen) {
+TEST_F(Endings, CapturesAreReadableAfterWarpmeterIsKilled) {
   shell("exec 3< <(exec " + run_then("print=ready sleep=300 launch sync") +
         "); read <&3; kill -9 $!; cat <&3");
   const Outcome summary = shell("warpmeter summary warpmeter-captures-*");

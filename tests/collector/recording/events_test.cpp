@@ -1,4 +1,4 @@
-// What a run records. These tests run on the stand-ins, and again on a real GPU.
+// The events that a run records. These tests run on the fakes, and again on a real GPU.
 
 #include "support/command.h"
 
@@ -30,7 +30,7 @@ TEST_F(Events, TheGpuAndTheLibrariesAreDescribed) {
             "1|1|1");
 }
 
-TEST_F(Events, AKernelLiesBetweenItsLaunchAndTheSynchronisation) {
+TEST_F(Events, AKernelRunsBetweenItsLaunchAndTheSynchronization) {
   record("spin=50 sync");
   EXPECT_EQ(query("SELECT k.duration >= 49e6, k.timing, k.start > c.start - 2e5, "
                   "k.start + k.duration < s.start + s.duration + 2e5 "
@@ -39,17 +39,17 @@ TEST_F(Events, AKernelLiesBetweenItsLaunchAndTheSynchronisation) {
             "1|0|1|1");
 }
 
-TEST_F(Events, AWaitIsRecordedOnceAndInFullWithAllCalls) {
+TEST_F(Events, ASynchronizationIsRecordedOnceAndHasItsContextWithAllCalls) {
   record("launch sync");
   record("launch sync", "--all-calls");
   EXPECT_EQ(query("SELECT kind, context FROM syncs"), "4|");
-  // A CUPTI other than the toolkit's own may not know the call that this runtime waits with.
+  // A CUPTI from another toolkit may not know the synchronisation call that this runtime makes.
   const bool other_cupti = real() && get_nonempty_variable("WARPMETER_CUPTI");
   EXPECT_THAT(query("SELECT kind, context FROM syncs", "report2.wmrep"),
               testing::MatchesRegex(other_cupti ? "4\\|1?" : "4\\|1"));
 }
 
-TEST_F(Events, StreamsAreToldApart) {
+TEST_F(Events, StreamsAreDistinguished) {
   record("launch stream launch launch sync");
   EXPECT_EQ(query("SELECT count(*) FROM kernels GROUP BY stream ORDER BY 1"), "1\n2");
 }
@@ -64,7 +64,7 @@ TEST_F(Events, CopiesAndMemsetsHaveSizeAndDirection) {
   EXPECT_THAT(run.err, HasSubstr("B/s  Host-to-Device"));
 }
 
-TEST_F(Events, AllocationsAreTiedToTheirCalls) {
+TEST_F(Events, AllocationsAreCorrelatedWithTheirCalls) {
   record("init allocate=123456");
   EXPECT_EQ(query("SELECT freed, memory, value FROM allocations JOIN calls USING (correlation) "
                   "JOIN strings ON strings.id = name WHERE bytes = 123456 ORDER BY time"),
@@ -94,7 +94,7 @@ TEST_F(Events, TrivialCallsAreRecordedOnlyOnRequest) {
   EXPECT_EQ(query(count, "report2.wmrep"), "5");
 }
 
-TEST_F(Events, TheKernelsInsideAGraphAreSeen) {
+TEST_F(Events, TheKernelsInsideAGraphAreRecorded) {
   record("push=replay graph-of-3=2 pop sync");
   EXPECT_EQ(
       query(
@@ -105,15 +105,16 @@ TEST_F(Events, TheKernelsInsideAGraphAreSeen) {
   EXPECT_EQ(causes(), "");
 }
 
-// The host runs ahead of the GPU as CUPTI's pool of timestamps comes round. With the pool on the
-// GPU, the stand-in then always crashes. The real one needs more, as in compare.py's `shared`.
-TEST_F(Events, QueuedGraphsOutlastThePoolOfTimestamps) {
+// The host is ahead of the GPU when CUPTI's timestamp pool wraps around. If the pool is in device
+// memory, the fake CUPTI then always crashes. The real CUPTI needs a heavier load to crash, such as
+// the `shared` case of bench/compare.py.
+TEST_F(Events, QueuedGraphsSurviveTheTimestampPoolWrappingAround) {
   record("slow-graph=3300 sync");
   EXPECT_EQ(query("SELECT count(*), count(duration) FROM kernels"), "330000|330000");
   EXPECT_EQ(causes(), "");
 }
 
-TEST_F(Events, NvtxOfEveryKindIsKept) {
+TEST_F(Events, EveryKindOfNvtxEventIsRecorded) {
   record(
       "mark=before-cuda push=outer domain=net push-registered=layer pop domain= pop "
       "start=handed-over thread [ nvtx-name=helper end wide-mark ] push=never-closed");
@@ -136,7 +137,7 @@ TEST_F(Events, WorkBelongsToTheInnermostRangeOfItsThread) {
   EXPECT_EQ(stats("gpu_work_trace", {"Range"}), "\n:outer\n:inner\n\n:outer");
 }
 
-TEST_F(Events, ThreadsLaunchSideBySide) {
+TEST_F(Events, ThreadsLaunchConcurrently) {
   const std::string thread = "thread=beside [ stream repeat=5000 [ push=each launch pop ] ] ";
   record("init repeat=1 [ " + thread + thread + thread + "] sync");
   EXPECT_EQ(query("SELECT count(*) FROM kernels JOIN calls USING (correlation) WHERE api = 0 GROUP "
@@ -156,14 +157,14 @@ TEST_F(Events, ChildProcessesAreRecorded) {
   EXPECT_THAT(run.err, Not(HasSubstr("GPU 1")));
 }
 
-TEST_F(Events, AForkBeforeCudaRecordsOnItsOwn) {
+TEST_F(Events, AForkBeforeCudaStartsIsRecordedSeparately) {
   record("mark=parent fork [ push=child launch pop sync ] launch launch sync");
   EXPECT_EQ(stats("gpu_work_trace", {"Range"}), ":child\n\n");
   EXPECT_EQ(query("SELECT count(*) FROM annotations"), "2");
   EXPECT_EQ(causes(), "");
 }
 
-TEST_F(Events, AForkAfterCudaRepeatsNothing) {
+TEST_F(Events, AForkAfterCudaStartsDuplicatesNoRecords) {
   record("launch sync fork [ _exit=0 ] fork [ exit=0 ] launch sync");
   EXPECT_EQ(query("SELECT count(*) FROM kernels"), "2");
   EXPECT_EQ(causes(), "");
@@ -187,7 +188,7 @@ TEST_F(Events, WorkLeftRunningAtExitIsStillMeasured) {
   EXPECT_EQ(query("SELECT duration > 190e6 FROM kernels"), "1");
 }
 
-// Gives ThreadSanitizer something to look at.
+// This test exists mainly to give ThreadSanitizer concurrent work to check.
 TEST_F(Events, BusyThreadsLoseNothingAcrossManyFlushes) {
   const std::string thread =
       "thread=beside [ nvtx-name=t stream repeat=40 [ push=a repeat=50 [ launch mark=m ] "

@@ -1,4 +1,4 @@
-// PyTorch, on a real GPU. WARPMETER_TEST_PYTHON names a Python that has it.
+// Records PyTorch programs on a real GPU. WARPMETER_TEST_PYTHON names a Python that has PyTorch.
 
 #include "support/command.h"
 
@@ -10,7 +10,7 @@ using testing::HasSubstr;
 class Torch : public OnAnyGpu {
  protected:
   void SetUp() override {
-    if (!real()) GTEST_SKIP() << "PyTorch cannot run on the stand-ins.";
+    if (!real()) GTEST_SKIP() << "No GPU. PyTorch cannot run on the fake driver.";
     if (!get_nonempty_variable("WARPMETER_TEST_PYTHON"))
       GTEST_SKIP() << "WARPMETER_TEST_PYTHON is not set.";
     OnAnyGpu::SetUp();
@@ -18,13 +18,13 @@ class Torch : public OnAnyGpu {
 
   Outcome python(const std::string& prefix, const std::string& program) {
     write("program.py", "import torch\n" + program);
-    Outcome outcome = shell(prefix + " \"$WARPMETER_TEST_PYTHON\" program.py");
-    EXPECT_EQ(outcome.status, 0) << outcome.err;
-    return outcome;
+    Outcome result = shell(prefix + " \"$WARPMETER_TEST_PYTHON\" program.py");
+    EXPECT_EQ(result.status, 0) << result.err;
+    return result;
   }
 };
 
-TEST_F(Torch, ItsOwnCuptiIsUsedAndBackwardWorkFindsItsRange) {
+TEST_F(Torch, ItsBundledCuptiIsUsedAndBackwardKernelsBelongToTheirRange) {
   python("warpmeter run", R"(
 x = torch.ones(64, device="cuda", requires_grad=True)
 loss = x.sin().sum()
@@ -38,7 +38,7 @@ torch.cuda.synchronize()
   EXPECT_EQ(causes(), "");
 }
 
-TEST_F(Torch, TritonAndNvrtcKernelsHaveLines) {
+TEST_F(Torch, TritonAndNvrtcKernelsHaveSourceLines) {
   python("warpmeter run --metrics all -k '^(every_eighth|doubled)$'", R"(
 import cupy, triton, triton.language as tl
 @triton.jit
@@ -57,7 +57,7 @@ assert x.sum() == 32
   EXPECT_THAT(stats("source", {"Text"}), HasSubstr("tl.load(x + 1024"));
 }
 
-TEST_F(Torch, ItsProfilerSeesTheSameKernelsAndWeSayWhatWeMissed) {
+TEST_F(Torch, ItsProfilerSeesTheSameKernelsAndTheGapIsReported) {
   const std::string program = R"(
 x = torch.ones(64, device="cuda")
 torch.cuda.synchronize()
@@ -77,7 +77,7 @@ print(x.cos()[0].item())
               testing::AllOf(HasSubstr("FillFunctor"), HasSubstr("cos_kernel")));
 }
 
-TEST_F(Torch, AGraphIsCountedButForItsVendorKernels) {
+TEST_F(Torch, AGraphIsCountedExceptForItsVendorKernels) {
   const std::string program = R"(
 x = torch.full((256, 256), 0.01, device="cuda")
 (x @ x).sum().item()

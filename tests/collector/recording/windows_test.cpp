@@ -1,4 +1,4 @@
-// Capture windows. These tests run on the stand-ins, and again on a real GPU.
+// Capture windows. These tests run on the fakes, and again on a real GPU.
 
 #include "support/command.h"
 
@@ -9,13 +9,14 @@ using testing::HasSubstr;
 
 class Windows : public OnAnyGpu {
  protected:
-  // Each test copies a different size at each stage, to show which were recorded.
+  // Each test copies a different number of bytes at each stage, so the sizes show which stages were
+  // recorded.
   [[nodiscard]] std::string sizes() const {
     return query("SELECT group_concat(bytes, ' ') FROM (SELECT bytes FROM copies ORDER BY start)");
   }
 
-  // Each kernel and copy that was recorded must have its call, and no other may.
-  void expect_whole(int launches, int copies) {
+  // Expects the API call of every recorded kernel and copy, and no other launch or copy calls.
+  void expect_work_with_its_calls(int launches, int copies) {
     const auto calls = [&](const std::string& name) {
       return query(
           "SELECT count(*) FROM calls JOIN strings ON strings.id = name WHERE value LIKE '" + name +
@@ -32,7 +33,7 @@ constexpr const char* two_profiler_ranges =
     "upload=1 profiler=on upload=2 profiler=off upload=3 profiler=on upload=4 profiler=off "
     "upload=5";
 
-TEST_F(Windows, ProfilerCallsAreIgnoredUnlessAskedFor) {
+TEST_F(Windows, ProfilerCallsAreIgnoredByDefault) {
   record(two_profiler_ranges);
   EXPECT_EQ(sizes(), "1 2 3 4 5");
 }
@@ -40,17 +41,17 @@ TEST_F(Windows, ProfilerCallsAreIgnoredUnlessAskedFor) {
 TEST_F(Windows, EveryProfilerRangeIsRecorded) {
   record(two_profiler_ranges, "--capture-range cudaProfilerApi");
   EXPECT_EQ(sizes(), "2 4");
-  expect_whole(0, 2);
+  expect_work_with_its_calls(0, 2);
 }
 
-TEST_F(Windows, ThoseThatOpenAfterCudaHasStartedHaveTheirCallsAndRanges) {
+TEST_F(Windows, AWindowOpenedAfterCudaStartsHasItsCallsAndRanges) {
   for (const char* options :
        {"--capture-range cudaProfilerApi", "-p step", "-p step --all-calls"}) {
     record(
         "launch sync repeat=3 [ profiler=on push=step repeat=10 [ launch ] upload=1 pop "
         "profiler=off launch upload=2 ]",
         std::string("-f -o report1 ") + options);
-    expect_whole(30, 3);
+    expect_work_with_its_calls(30, 3);
     EXPECT_EQ(stats("nvtx_gpu_proj_sum", {"Range", "Total GPU Ops"}), ":step|33") << options;
   }
 }
@@ -60,7 +61,7 @@ TEST_F(Windows, OnlyTheMigrationsInsideAreKept) {
   EXPECT_EQ(query("SELECT sum(bytes) FROM copies"), "131072");
 }
 
-TEST_F(Windows, OrOnlyTheFirst) {
+TEST_F(Windows, OnlyTheFirstProfilerRangeIsRecordedWithStop) {
   record(two_profiler_ranges, "--capture-range=cudaProfilerApi --capture-range-end=stop");
   EXPECT_EQ(sizes(), "2");
 }
@@ -71,7 +72,7 @@ TEST_F(Windows, WorkLaunchedInsideIsKeptThoughItEndsOutside) {
   EXPECT_EQ(causes(), "");
 }
 
-TEST_F(Windows, AnNvtxRangeOpensOne) {
+TEST_F(Windows, AnNvtxRangeOpensAWindow) {
   record("upload=1 push=other upload=2 pop push=step upload=3 push=inner upload=4 pop pop upload=5",
          "--capture-range nvtx --nvtx-capture step");
   EXPECT_EQ(sizes(), "3 4");
@@ -83,11 +84,11 @@ TEST_F(Windows, TheRangeMayOpenBeforeCudaStartsAndNameADomain) {
   EXPECT_EQ(sizes(), "1");
 }
 
-TEST_F(Windows, DelayAndDurationBoundItAndTheProgramRunsOn) {
+TEST_F(Windows, DelayAndDurationLimitTheWindowButNotTheProgram) {
   const Outcome run = record("upload=1 sleep=3000 upload=2 sleep=3000 upload=3 print=done",
                              "--delay 2.9 --duration 3s");
   EXPECT_EQ(sizes(), "2");
-  expect_whole(0, 1);
+  expect_work_with_its_calls(0, 1);
   EXPECT_EQ(run.out, "done\n");
 }
 
@@ -107,7 +108,7 @@ TEST_F(Windows, KillEndsTheProgramAndItsChildrenAfterTheWindow) {
   EXPECT_EQ(shell("warpmeter run --kill TERM true").status, 2);
 }
 
-TEST_F(Windows, OneThatNeverOpensIsExplained) {
+TEST_F(Windows, AWindowThatNeverOpensIsExplained) {
   const Outcome run = record("launch sync", "-p misspelt");
   EXPECT_EQ(causes(), "capture-range-never-started");
   EXPECT_THAT(run.err, HasSubstr("--nvtx-capture misspelt"));

@@ -1,4 +1,4 @@
-// Counting, on a real GPU. The zoo's programs are built by the target zoo_programs.
+// Tests --metrics on a real GPU. The target zoo_programs builds the programs that it runs.
 
 #include "base/format.h"
 #include "support/command.h"
@@ -11,7 +11,7 @@ using testing::HasSubstr;
 class Zoo : public OnAnyGpu {
  protected:
   void SetUp() override {
-    if (!real()) GTEST_SKIP() << "The stand-ins run no code.";
+    if (!real()) GTEST_SKIP() << "No GPU. The fake driver runs no device code.";
     OnAnyGpu::SetUp();
     variables["ZOO"] = built("tests/zoo/bin");
     if (!IsSkipped() && !std::filesystem::exists(built("tests/zoo/bin/zoo"))) {
@@ -19,7 +19,7 @@ class Zoo : public OnAnyGpu {
     }
   }
 
-  // Runs it bare and counted, and expects the same output.
+  // Runs a zoo program with and without warpmeter, and expects the same output.
   void count(const std::string& command, const std::string& options = "--metrics all") {
     const Outcome bare = shell("\"$ZOO\"/" + command);
     const Outcome counted =
@@ -37,26 +37,26 @@ class Zoo : public OnAnyGpu {
   }
 };
 
-struct Build {
+struct ZooBuild {
   std::string program;
-  bool borrow = false;
-  std::string take_addresses;
+  bool borrow = false;         // makes the probes borrow registers
+  std::string address_takers;  // kernels that are refused for taking a function's address
   std::string metrics = "all";
 };
 
-std::ostream& operator<<(std::ostream& out, const Build& build) {
+std::ostream& operator<<(std::ostream& out, const ZooBuild& build) {
   return out << build.program << (build.borrow ? "-borrowing" : "") << "-" << build.metrics;
 }
 
-class EachZoo : public Zoo, public testing::WithParamInterface<Build> {};
+class EachZoo : public Zoo, public testing::WithParamInterface<ZooBuild> {};
 
 TEST_P(EachZoo, GivesTheSameResultsAndIsCounted) {
   if (GetParam().borrow) variables["WARPMETER_ALWAYS_BORROW"] = "1";
   count(GetParam().program, "--metrics " + GetParam().metrics);
-  // Another kernel waits for raise_flag.
+  // raise_flag cannot be counted, because another kernel is waiting for it.
   EXPECT_EQ(kernels_where("problem != '' AND problem NOT LIKE '%address of%'"),
             "in_allocating_graph\nraise_flag");
-  EXPECT_EQ(kernels_where("problem LIKE '%address of%'"), GetParam().take_addresses);
+  EXPECT_EQ(kernels_where("problem LIKE '%address of%'"), GetParam().address_takers);
   EXPECT_EQ(kernels_where("lower_bound"), "allocates\nprints");
   EXPECT_EQ(query("SELECT count(*) FROM counted_launches WHERE problem = ''"),
             query("SELECT count(probed_duration) FROM kernels"));
@@ -64,10 +64,11 @@ TEST_P(EachZoo, GivesTheSameResultsAndIsCounted) {
 
 INSTANTIATE_TEST_SUITE_P(
     Builds, EachZoo,
-    testing::Values(Build{"zoo", false, "", "basic"}, Build{"zoo", true, "", "basic"},
-                    Build{"zoo", false, ""}, Build{"zoo", true, ""}, Build{"zoo-ptx", false, ""},
-                    Build{"zoo-rdc", false, "function_pointers\nstore_pointer"},
-                    Build{"zoo-G", false, "function_pointers\nstore_pointer"}));
+    testing::Values(ZooBuild{"zoo", false, "", "basic"}, ZooBuild{"zoo", true, "", "basic"},
+                    ZooBuild{"zoo", false, ""}, ZooBuild{"zoo", true, ""},
+                    ZooBuild{"zoo-ptx", false, ""},
+                    ZooBuild{"zoo-rdc", false, "function_pointers\nstore_pointer"},
+                    ZooBuild{"zoo-G", false, "function_pointers\nstore_pointer"}));
 
 TEST_F(Zoo, KnownWorkGivesKnownCounts) {
   count("zoo known_flops mma_half",
@@ -77,8 +78,8 @@ TEST_F(Zoo, KnownWorkGivesKnownCounts) {
                     std::uint64_t{2048} * 8 * 100 * 2 * 16 * 16 * 16));
 }
 
-// Each thread of `scale` does one FFMA, and its blocks have 64.
-TEST_F(Zoo, EveryLaunchFromGraphsAndThreadsIsCountedApart) {
+// Each thread of `scale` executes one FFMA, and each block has 64 threads.
+TEST_F(Zoo, EachLaunchFromGraphsAndThreadsIsCountedSeparately) {
   count("zoo captured_graph built_graph threads", "-k scale -c 100 --metrics inst_fp_32");
   EXPECT_EQ(query("SELECT count(*), sum(enabled_threads = 64 * grid_x) FROM opcode_counts "
                   "JOIN strings ON strings.id = opcode AND value = 'FFMA' "
@@ -96,25 +97,25 @@ TEST_F(Zoo, TheTimelineShowsOnlyWhatTheProgramDid) {
   }
 }
 
-// Running global_atomics twice without undoing it would change its result.
-TEST_F(Zoo, ALaunchIsRunAgainOnlyIfItCanBeUndone) {
+// Replaying global_atomics without restoring its memory would change its result.
+TEST_F(Zoo, ALaunchIsReplayedOnlyIfItsMemoryCanBeRestored) {
   count("zoo global_atomics device_variables managed_variable clustered prints images",
         "--metrics duration");
-  const auto fate = [&](const std::string& kernel) {
+  const auto replay_of = [&](const std::string& kernel) {
     return query(
         "SELECT duration > 0, rerun_problem FROM counted_launches JOIN shapes ON shapes.id = shape "
         "JOIN strings ON strings.id = base_name LEFT JOIN reruns USING (correlation) WHERE value = "
         "'" +
         kernel + "'");
   };
-  EXPECT_EQ(fate("global_atomics"), "1|");
-  EXPECT_EQ(fate("clustered"), "1|");
-  EXPECT_THAT(fate("managed_variable"), testing::StartsWith("1|"));
-  EXPECT_THAT(fate("prints"), testing::StartsWith("|it calls printf"));
-  EXPECT_THAT(fate("images"), testing::StartsWith("|it may write through TMA or a surface"));
+  EXPECT_EQ(replay_of("global_atomics"), "1|");
+  EXPECT_EQ(replay_of("clustered"), "1|");
+  EXPECT_THAT(replay_of("managed_variable"), testing::StartsWith("1|"));
+  EXPECT_THAT(replay_of("prints"), testing::StartsWith("|it calls printf"));
+  EXPECT_THAT(replay_of("images"), testing::StartsWith("|it may write through TMA or a surface"));
 }
 
-TEST_F(Zoo, HardwareMeasuresWhatCanBeReplayedAndHangsOnNothing) {
+TEST_F(Zoo, HardwareCountersMeasureReplayableKernelsAndNeverHang) {
   for (const char* metrics : {"ipc", "ipc,inst_executed"}) {
     count("zoo global_atomics threads captured_graph cooperative dependent",
           sformat("-f -o report1 --metrics {}", metrics));

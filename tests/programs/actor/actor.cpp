@@ -1,4 +1,4 @@
-// A CUDA program that does what its arguments say, one step after another:
+// A CUDA program that performs the steps named by its arguments, in order:
 //
 //   actor push=step repeat=3 [ launch ] pop thread [ upload=4096 ] sync signal=9
 
@@ -24,7 +24,7 @@
 namespace {
 
 using Text = const std::string&;
-using Word = char**;
+using Argument = char**;
 
 bool forked = false;
 nvtxDomainHandle_t domain = nullptr;
@@ -43,15 +43,16 @@ nvtxEventAttributes_t attributes(Text text, bool registered = false) {
 
 void push(const nvtxEventAttributes_t& event) { nvtxDomainRangePushEx(domain, &event); }
 
-// Takes CUPTI's buffers and clock over by way of dlsym, which cannot be redirected.
-void become_rival(Text cupti_path) {
-  using Lend = void (*)(void**, std::size_t*, std::size_t*);
-  using TakeBack = void (*)(void*, unsigned, void*, std::size_t, std::size_t);
+// Replaces CUPTI's buffer callbacks and clock. It uses dlsym, which the collector cannot redirect.
+void take_over_cupti(Text cupti_path) {
+  using BufferRequested = void (*)(void**, std::size_t*, std::size_t*);
+  using BufferCompleted = void (*)(void*, unsigned, void*, std::size_t, std::size_t);
   using Clock = std::uint64_t (*)();
   void* cupti = dlopen(cupti_path.c_str(), RTLD_NOW);
   reinterpret_cast<int (*)(Clock)>(dlsym(cupti, "cuptiActivityRegisterTimestampCallback"))(
       [] { return std::uint64_t{12345}; });
-  reinterpret_cast<int (*)(Lend, TakeBack)>(dlsym(cupti, "cuptiActivityRegisterCallbacks"))(
+  reinterpret_cast<int (*)(BufferRequested, BufferCompleted)>(
+      dlsym(cupti, "cuptiActivityRegisterCallbacks"))(
       [](void** buffer, std::size_t* size, std::size_t* limit) {
         *buffer = std::calloc(*size = 1 << 20, 1);
         *limit = 0;
@@ -59,14 +60,14 @@ void become_rival(Text cupti_path) {
       [](void*, unsigned, void* buffer, std::size_t, std::size_t) { std::free(buffer); });
 }
 
-// "load", "start" or "stop", for the profiler of fakes/profiler.cpp.
+// Controls the in-process profiler of fakes/profiler.cpp. `action` is "load", "start" or "stop".
 void use_own_profiler(Text action) {
   static void* library = dlopen("libfake_profiler.so", RTLD_NOW);
   if (action != "load")
     reinterpret_cast<void (*)()>(dlsym(library, (action + "_profiler").c_str()))();
 }
 
-// Its resident size, in bytes.
+// Prints the process's resident set size, in bytes.
 void print_memory(Text /*value*/) {
   long pages = 0;
   std::ifstream("/proc/self/statm") >> pages >> pages;
@@ -91,7 +92,7 @@ const std::map<std::string, std::function<void(Text)>> steps{
     {"device", [](Text ordinal) { gpu::use_device(std::stoi(ordinal)); }},
     {"stream", [](Text) { gpu::use_new_stream(); }},
     {"profiler", [](Text state) { gpu::set_profiler(state == "on"); }},
-    {"rival", become_rival},
+    {"rival", take_over_cupti},
     {"own-profiler", use_own_profiler},
 
     {"domain",
@@ -118,35 +119,35 @@ const std::map<std::string, std::function<void(Text)>> steps{
     {"_exit", [](Text status) { _exit(std::stoi(status)); }},
 };
 
-Word closing_bracket(Word opening) {
+Argument closing_bracket(Argument opening) {
   for (int depth = 0;; ++opening) {
     depth += static_cast<int>(**opening == '[') - static_cast<int>(**opening == ']');
     if (depth == 0) return opening;
   }
 }
 
-void perform(Word first, Word last) {
+void perform(Argument first, Argument last) {
   std::vector<std::thread> threads;
-  for (Word word = first; word != last; ++word) {
-    const std::string step = *word;
+  for (Argument argument = first; argument != last; ++argument) {
+    const std::string step = *argument;
     const std::string name = step.substr(0, step.find('='));
     const std::string value = step.substr(std::min(step.size(), name.size() + 1));
     if (const auto simple = steps.find(name); simple != steps.end()) {
       simple->second(value);
       continue;
     }
-    Word body = word + 2;
-    word = closing_bracket(word + 1);
+    Argument body = argument + 2;
+    argument = closing_bracket(argument + 1);
     if (name == "repeat") {
-      for (int left = std::stoi(value); left > 0; --left) perform(body, word);
+      for (int left = std::stoi(value); left > 0; --left) perform(body, argument);
     } else if (name == "thread") {
-      threads.emplace_back(perform, body, word);
+      threads.emplace_back(perform, body, argument);
       if (value != "beside") threads.back().join();
     } else if (name != "fork") {
       std::abort();
     } else if (const pid_t child = fork(); child == 0) {
       forked = true;
-      perform(body, word);
+      perform(body, argument);
       std::exit(0);
     } else {
       waitpid(child, nullptr, 0);
@@ -159,8 +160,7 @@ void perform(Word first, Word last) {
 
 }  // namespace
 
-// What the parent's other threads held would look like leaks in a child.
-// NOLINTNEXTLINE(readability-identifier-naming)
+// In a forked child, memory held by the parent's other threads would look like a leak.
 extern "C" int __lsan_is_turned_off() { return forked ? 1 : 0; }
 
-int main(int count, char** words) { perform(words + 1, words + count); }
+int main(int argc, char** argv) { perform(argv + 1, argv + argc); }

@@ -1,21 +1,23 @@
-// What the actor can ask of a GPU. real_gpu.cu does it with CUDA, and fakes/runtime.cpp without,
-// so that one test holds both the collector and the stand-ins to what a real GPU does.
+// The GPU operations that the actor can perform. real_gpu.cu implements them with CUDA, and
+// fakes/runtime.cpp on the fake driver, so that the same test checks both the collector and the
+// fakes against a real GPU.
 #pragma once
 
 #include <cstddef>
 
 namespace gpu {
 
-// actor::tiny<7>(int*) on a 2x3x4 grid of 32x2x1 blocks, with 256 B of static shared memory and
-// 128 B of dynamic.
+// Launches actor::tiny<7>(int*) on a 2x3x4 grid of 32x2x1 blocks, with 256 B of static and 128 B of
+// dynamic shared memory.
 void launch();
 void launch_through_driver();
-// actor::spin(long long), which takes this long.
+// Launches actor::spin(long long), which runs for this long.
 void spin(int milliseconds);
-// Of launch()'s kernel, or of actor::spin if each is to take some microseconds.
+// Captures a graph and launches it `replays` times. Its nodes are actor::tiny, or actor::spin if
+// `microseconds` is not 0.
 void replay_graph(int kernels, int replays, int microseconds = 0);
 
-// From and to pageable memory.
+// The host side of these copies is pageable memory.
 void upload(std::size_t bytes);
 void download(std::size_t bytes);
 void set_memory(std::size_t bytes);
