@@ -61,7 +61,7 @@ foreach(folder analysis base capture ci cli collector/recording compat doctor mo
                report run wording)
   warpmeter_suite(${folder})
 endforeach()
-warpmeter_suite(collector collector_layer)
+warpmeter_suite(collector collector_injection_layer)
 add_subdirectory(programs)
 if(WARPMETER_SANITIZE)
   set(test_filter -Each/Zoo.*:Each/Architectures.*:Each/Lines.*) # those that need nvdisasm

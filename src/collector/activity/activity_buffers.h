@@ -41,7 +41,7 @@ class ActivityBuffers {
  private:
   struct Buffer {
     std::uint8_t* memory = nullptr;
-    MonotonicTime requested{};
+    MonotonicTime requested;
     std::size_t read_up_to = 0;
     std::set<std::size_t> unfinished;  // the offsets of records that were last seen unfinished
 

@@ -36,7 +36,7 @@ class NvtxSource final : public Source {
 
  private:
   struct Event {
-    Instant time{};
+    Instant time;
     std::optional<NvtxStyle> style;  // nullopt for the end of a range
     std::uint64_t range = 0;
     NvtxMessage message;  // Once queued, its text dangles and only the length is valid.
