@@ -6,13 +6,13 @@ find_package(Threads REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-# warpmeter_find(TARGET HEADER [LIBRARY]) prefers the static form of the library.
+# warpmeter_find(TARGET HEADER [LIBRARY]) defines an imported target, and prefers a static library.
 function(warpmeter_find target header)
   find_path(${target}_INCLUDE_DIR ${header} REQUIRED)
   add_library(${target} INTERFACE IMPORTED GLOBAL)
   target_include_directories(${target} INTERFACE ${${target}_INCLUDE_DIR})
   if(ARGV2)
-    # Not on PATH, where nsys's folder has a zlib of its own.
+    # PATH is not searched, because nsys's folder may be on it and contains another zlib.
     find_library(${target}_LIBRARY NAMES lib${ARGV2}.a ${ARGV2} NAMES_PER_DIR REQUIRED
                  NO_SYSTEM_ENVIRONMENT_PATH)
     target_link_libraries(${target} INTERFACE ${${target}_LIBRARY})
@@ -24,6 +24,32 @@ warpmeter_find(xxhash_headers xxhash.h)
 warpmeter_find(sqlite sqlite3.h sqlite3)
 warpmeter_find(zlib zlib.h z)
 warpmeter_find(rapidjson_headers rapidjson/reader.h)
-# It adds to null pointers on purpose.
+# RapidJSON deliberately adds offsets to null pointers.
 target_compile_options(rapidjson_headers INTERFACE -fno-sanitize=pointer-overflow)
 warpmeter_find(libevent event2/http.h event)
+
+# LLVM's demangler, from LLVM 14 or later. CMAKE_PREFIX_PATH is searched first, then the default
+# LLVM (the one that llvm-dev installs), then any other. LLVM's CMake package is not used, because
+# it requires the dependencies of all of LLVM.
+find_program(LLVM_CONFIG llvm-config)
+file(REAL_PATH ${LLVM_CONFIG} llvm_config_path)
+cmake_path(GET llvm_config_path PARENT_PATH llvm_bin)
+file(GLOB llvm_prefixes /usr/lib/llvm-1[4-9] /usr/lib/llvm-[2-9][0-9] /usr/lib*/llvm[1-9][0-9])
+find_library(LLVM_DEMANGLE_LIBRARY libLLVMDemangle.a HINTS ${llvm_bin}/.. PATHS ${llvm_prefixes}
+             PATH_SUFFIXES lib lib64 NO_SYSTEM_ENVIRONMENT_PATH)
+# The headers must be from the same installation as the library.
+cmake_path(GET LLVM_DEMANGLE_LIBRARY PARENT_PATH llvm_lib)
+cmake_path(SET llvm_include NORMALIZE ${llvm_lib}/../include)
+if(NOT LLVM_DEMANGLE_LIBRARY OR NOT EXISTS ${llvm_include}/llvm/Demangle/ItaniumDemangle.h)
+  message(FATAL_ERROR "LLVM's demangler was not found. Run `make setup`, or install llvm-dev (apt) "
+                      "or llvmdev (conda-forge), version 14 or later.")
+endif()
+
+# warpmeter_use_llvm_demangler(TARGET SOURCE) lets SOURCE, one of TARGET's files, use the demangler.
+# NDEBUG turns off the assertions in LLVM's headers, as in LLVM's own release builds.
+function(warpmeter_use_llvm_demangler target source)
+  target_include_directories(${target} SYSTEM PRIVATE ${llvm_include})
+  target_link_libraries(${target} PRIVATE ${LLVM_DEMANGLE_LIBRARY})
+  set_source_files_properties(${source} PROPERTIES COMPILE_DEFINITIONS NDEBUG
+                              SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()

@@ -33,7 +33,7 @@ add_executable(actor programs/actor/actor.cpp fakes/runtime.cpp)
 target_link_libraries(actor PRIVATE fake_driver Threads::Threads)
 add_executable(launcher fakes/launcher.cpp)
 target_link_libraries(launcher PRIVATE fake_driver)
-# What counts as a vendor's kernel is one that such a library launches.
+# A kernel counts as a vendor kernel if a library with a name like this launches it.
 add_library(fake_cublas SHARED fakes/cublas.cpp)
 target_link_libraries(fake_cublas PRIVATE fake_driver)
 set_target_properties(fake_cublas PROPERTIES OUTPUT_NAME cublas)
@@ -57,18 +57,20 @@ function(warpmeter_suite folder)
 endfunction()
 
 set(test_filter *)
-foreach(folder analysis base capture ci cli collector/recording compat doctor monitor nvidia readers
-               report run wording)
+foreach(folder analysis base capture ci cli collector/recording compat doctor model monitor nvidia
+               readers report run wording)
   warpmeter_suite(${folder})
 endforeach()
+warpmeter_cupti_call_names(model_tests)
 warpmeter_suite(collector collector_injection_layer)
 add_subdirectory(programs)
 if(WARPMETER_SANITIZE)
-  set(test_filter -Each/Zoo.*:Each/Architectures.*:Each/Lines.*) # those that need nvdisasm
+  set(test_filter -Each/Zoo.*:Each/Architectures.*:Each/Lines.*) # these need nvdisasm
 endif()
 warpmeter_suite(sass)
 
-# A sanitized build has no zoo of its own. It uses the ordinary one's, and leaves nvdisasm out.
+# A sanitized build does not compile the zoo's kernels. It uses the release build's cubins, and does
+# not run nvdisasm.
 add_subdirectory(zoo)
 set(zoo ${CMAKE_CURRENT_BINARY_DIR}/zoo)
 if(WARPMETER_SANITIZE)
@@ -88,7 +90,7 @@ if(WARPMETER_SANITIZE MATCHES fuzzer)
   endforeach()
 endif()
 
-# The recording tests once more, on the real thing: `ctest -L gpu`.
+# Registers the recording tests a second time, to run on a real GPU: `ctest -L gpu`.
 if(NOT WARPMETER_SANITIZE)
   gtest_discover_tests(recording_tests TEST_PREFIX gpu. DISCOVERY_MODE PRE_TEST
                        PROPERTIES LABELS gpu TIMEOUT 120 RESOURCE_LOCK gpu
@@ -97,7 +99,7 @@ endif()
 
 add_subdirectory(differential)
 
-# The page, in Chromium. `scripts/setup --all` installs what this needs.
+# Tests the viewer in Chromium. `scripts/setup --all` installs what this needs.
 find_program(CHROMIUM NAMES chromium chromium-browser)
 if(CHROMIUM AND EXISTS ${viewer}/node_modules/playwright-core AND NOT WARPMETER_SANITIZE)
   add_test(NAME viewer COMMAND ${NODE} --test test/page.test.js WORKING_DIRECTORY ${viewer})

@@ -1,12 +1,8 @@
 #include "model/names.h"
 
-#include <cxxabi.h>
-
 #include <algorithm>
-#include <array>
 #include <charconv>
-#include <cstdlib>
-#include <memory>
+#include <cstdint>
 #include <vector>
 
 #include "base/text.h"
@@ -16,17 +12,17 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr int deepest_template = 8;
+constexpr int max_template_depth = 8;
 
-// Splits at each `separator` that is outside all brackets.
-std::vector<std::string_view> split_outside(std::string_view text, std::string_view separator) {
+std::vector<std::string_view> split_outside_brackets(std::string_view text,
+                                                     std::string_view separator) {
   std::vector<std::string_view> parts;
   std::size_t begin = 0;
   int depth = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
-    const std::string_view c = text.substr(at, 1);
-    if (contains("<({[", c)) ++depth;
-    if (contains(">)}]", c) && depth > 0) --depth;
+    const char c = text[at];
+    if (c == '<' || c == '(' || c == '{' || c == '[') ++depth;
+    if ((c == '>' || c == ')' || c == '}' || c == ']') && depth > 0) --depth;
     if (depth == 0 && at >= begin && text.substr(at).starts_with(separator)) {
       parts.push_back(text.substr(begin, at - begin));
       begin = at + separator.size();
@@ -36,36 +32,37 @@ std::vector<std::string_view> split_outside(std::string_view text, std::string_v
   return parts;
 }
 
-// A function or type without its scopes and parameters.
-struct Entity {
+// The unqualified name of a function or type, and its template arguments.
+struct ParsedName {
   std::string_view name;
   std::vector<std::string_view> arguments;
 };
 
-// A lambda goes by the name of the function that it was written in.
-Entity parse(std::string_view text) {
+// A lambda is given the name of the function that encloses it.
+ParsedName parse_name(std::string_view text) {
   if (text.starts_with("void ")) text.remove_prefix("void "sv.size());
-  std::vector<std::string_view> scopes = split_outside(text, "::");
+  std::vector<std::string_view> scopes = split_outside_brackets(text, "::");
   while (scopes.size() > 1 &&
          (scopes.back().starts_with('{') || scopes.back().starts_with("operator()"))) {
     scopes.pop_back();
   }
-  std::string_view own = scopes.back();
-  if (own.starts_with('(')) return {own.substr(own.rfind(')') + 1), {}};  // a cast: "(Mode)2"
-  const std::size_t name_end = std::min(own.find_first_of("<("), own.size());
-  Entity entity{own.substr(0, name_end), {}};
-  own.remove_prefix(name_end);
-  if (!own.starts_with('<')) return entity;
+  std::string_view unqualified = scopes.back();
+  // An enumerator is printed as a cast, such as "(Mode)2". Only its value is kept.
+  if (unqualified.starts_with('(')) return {unqualified.substr(unqualified.rfind(')') + 1), {}};
+  const std::size_t name_end = std::min(unqualified.find_first_of("<("), unqualified.size());
+  ParsedName parsed{unqualified.substr(0, name_end), {}};
+  unqualified.remove_prefix(name_end);
+  if (!unqualified.starts_with('<')) return parsed;
   int depth = 0;
-  const auto* close = std::ranges::find_if(own, [&](char c) {
+  const auto* close = std::ranges::find_if(unqualified, [&](char c) {
     depth += static_cast<int>(c == '<') - static_cast<int>(c == '>');
     return depth == 0;
   });
-  for (std::string_view argument : split_outside({own.begin() + 1, close}, ", ")) {
+  for (std::string_view argument : split_outside_brackets({unqualified.begin() + 1, close}, ", ")) {
     while (argument.ends_with(' ')) argument.remove_suffix(1);
-    entity.arguments.push_back(argument);
+    parsed.arguments.push_back(argument);
   }
-  return entity;
+  return parsed;
 }
 
 bool is_constant(std::string_view name) {
@@ -73,39 +70,41 @@ bool is_constant(std::string_view name) {
          contains("-0123456789", name.substr(0, 1));
 }
 
-// Types in PyTorch's kernels that are the same whatever the kernel computes.
-bool is_plumbing(std::string_view name) {
+// These types appear in PyTorch's kernels whatever the kernel computes.
+bool is_boilerplate(std::string_view name) {
   return name == "array" || name == "Array" || name.ends_with("OffsetCalculator") ||
          name.ends_with("Cast") || name == "TensorListMetadata";
 }
 
-// Templates in PyTorch's kernels that only carry the operation given to them.
-bool is_carrier(std::string_view name) {
+// These templates in PyTorch's kernels only wrap the operation that is their argument.
+bool is_wrapper(std::string_view name) {
   return name.starts_with("gpu_kernel_impl") || name.ends_with("naryFunctor") ||
          name == "ReduceOp" || name == "func_wrapper_t";
 }
 
-enum class Detail : std::uint8_t { all, types };
+enum class TemplateDetail : std::uint8_t { all, types };
 
-std::string render(const Entity& entity, Detail detail, int depth) {
+std::string format_name(const ParsedName& parsed, TemplateDetail detail, int depth) {
   std::vector<std::string> arguments;
-  for (const std::string_view text : entity.arguments) {
+  for (const std::string_view text : parsed.arguments) {
     if (depth == 0) break;
-    const Entity argument = parse(text);
-    if (detail == Detail::types && (is_constant(argument.name) || is_plumbing(argument.name))) {
+    const ParsedName argument = parse_name(text);
+    if (detail == TemplateDetail::types &&
+        (is_constant(argument.name) || is_boilerplate(argument.name))) {
       continue;
     }
-    arguments.push_back(render(argument, detail, depth - 1));
+    arguments.push_back(format_name(argument, detail, depth - 1));
   }
-  if (arguments.empty()) return std::string(entity.name);
-  if (detail == Detail::types && is_carrier(entity.name)) {
+  if (arguments.empty()) return std::string(parsed.name);
+  if (detail == TemplateDetail::types && is_wrapper(parsed.name)) {
     return *std::ranges::max_element(arguments, {}, &std::string::size);
   }
-  return std::string(entity.name) + "<" + join(arguments, ", ") + ">";
+  return std::string(parsed.name) + "<" + join(arguments, ", ") + ">";
 }
 
-// libstdc++ refuses to demangle more than 1024 characters, and CUTLASS's names are longer. Their
-// leading scopes are simple enough: "_ZN7cutlass6KernelI..." names "Kernel".
+// Reads the base name from the leading scopes of a name that is still mangled: "Kernel" from
+// "_ZN7cutlass6KernelI...". Reports from release 0.1.0 and other tools' files may leave long names
+// mangled, and so does `demangle` if a name exceeds its limits.
 std::string_view base_of_mangled(std::string_view mangled) {
   std::string_view base = mangled;
   mangled.remove_prefix(mangled.starts_with("_ZN") ? 3 : 2);
@@ -121,25 +120,17 @@ std::string_view base_of_mangled(std::string_view mangled) {
 
 }  // namespace
 
-std::string demangle(const std::string& mangled) {
-  // Without this check a C kernel named "f" would be read as the type float.
-  if (!mangled.starts_with("_Z")) return mangled;
-  const std::unique_ptr<char, decltype(&std::free)> name(
-      abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), &std::free);
-  return name ? name.get() : mangled;
-}
-
 std::string base_name(std::string_view demangled) {
   if (demangled.starts_with("_Z")) return std::string(base_of_mangled(demangled));
-  const std::string_view name = parse(demangled).name;
+  const std::string_view name = parse_name(demangled).name;
   return std::string(name.empty() ? demangled : name);
 }
 
 std::string short_name(std::string_view demangled, std::size_t width) {
-  const Entity kernel = parse(demangled);
+  const ParsedName kernel = parse_name(demangled);
   if (kernel.name.empty() || kernel.arguments.empty()) return base_name(demangled);
-  std::string name = render(kernel, Detail::all, deepest_template);
-  if (name.size() > width) name = render(kernel, Detail::types, deepest_template);
+  std::string name = format_name(kernel, TemplateDetail::all, max_template_depth);
+  if (name.size() > width) name = format_name(kernel, TemplateDetail::types, max_template_depth);
   return name;
 }
 
@@ -151,39 +142,9 @@ std::string_view call_name(std::string_view versioned) {
   return versioned;
 }
 
-bool launches_kernel(std::string_view call) {
-  constexpr std::array prefixes{"cudaLaunchKernel"sv, "cudaLaunchCooperativeKernel_"sv,
-                                "cuLaunchKernel"sv, "cuLaunchCooperativeKernel"sv};
-  return !contains(call, "MultiDevice") &&
-         std::ranges::any_of(prefixes, [&](auto prefix) { return call.starts_with(prefix); });
-}
-
 bool is_communication(std::string_view kernel) {
   if (kernel.starts_with("void ")) kernel.remove_prefix(5);
   return kernel.starts_with("nccl");
-}
-
-std::optional<SyncKind> sync_kind_of(std::string_view call) {
-  if (contains(call, "EventSynchronize")) return SyncKind::event;
-  if (contains(call, "StreamWaitEvent")) return SyncKind::stream_wait;
-  if (contains(call, "StreamSynchronize")) return SyncKind::stream;
-  if (contains(call, "DeviceSynchronize") || contains(call, "CtxSynchronize") ||
-      contains(call, "ThreadSynchronize")) {
-    return SyncKind::context;
-  }
-  return std::nullopt;
-}
-
-bool is_trivial_call(std::string_view call) {
-  // These look like getters, but they take milliseconds or load code.
-  constexpr std::array slow{"GetDeviceProperties"sv, "MemGetInfo"sv, "ModuleGetFunction"sv};
-  constexpr std::array trivial{"Get"sv,           "Query"sv,         "IsCapturing"sv,
-                               "LastError"sv,     "SetDevice"sv,     "Current"sv,
-                               "Occupancy"sv,     "SetAttribute"sv,  "CallConfiguration"sv,
-                               "CaptureMode"sv,   "ElapsedTime"sv,   "TensorMapEncode"sv,
-                               "CanAccessPeer"sv, "DeviceTotalMem"sv};
-  const auto in_call = [&](std::string_view part) { return contains(call, part); };
-  return std::ranges::any_of(trivial, in_call) && std::ranges::none_of(slow, in_call);
 }
 
 }  // namespace warpmeter

@@ -1,6 +1,5 @@
 #include "base/text.h"
 #include "base/units.h"
-#include "model/names.h"
 #include "support/property.h"
 
 namespace warpmeter::test {
@@ -45,43 +44,6 @@ TEST(Units, TimesAreParsedStrictly) {
   for (const char* wrong : {"", "s", "-1", "1,5", "nan", "inf", "1e30", "2 s", "2sec"}) {
     EXPECT_EQ(parse_time(wrong), std::nullopt) << wrong;
   }
-}
-
-TEST(Names, OnlyMangledNamesAreDemangled) {
-  EXPECT_EQ(demangle("_Z3addPfi"), "add(float*, int)");
-  EXPECT_EQ(demangle("f"), "f");
-  EXPECT_EQ(demangle("_Zbroken"), "_Zbroken");
-}
-
-TEST(Names, ShortNamesKeepWhatTellsKernelsApart) {
-  EXPECT_EQ(short_name("void ns::(anonymous namespace)::scan<256, float>(float*)", 60),
-            "scan<256, float>");
-  EXPECT_EQ(short_name("triton_poi_fused_add_0", 60), "triton_poi_fused_add_0");
-  EXPECT_EQ(
-      short_name(
-          "void at::native::vectorized_elementwise_kernel<4, at::native::FillFunctor<float>, "
-          "std::array<char*, 1ul> >(int, at::native::FillFunctor<float>, std::array<char*, 1ul>)",
-          60),
-      "vectorized_elementwise_kernel<FillFunctor<float>>");
-}
-
-TEST(Names, AnyTextHasAShortName) {
-  expect_always([] {
-    const auto name = *rc::gen::nonEmpty(
-        rc::gen::container<std::string>(rc::gen::elementOf(std::string("<>(){}[]:, a#"))));
-    RC_ASSERT(!short_name(name, 40).empty());
-  });
-}
-
-TEST(Names, CallsAreClassified) {
-  EXPECT_EQ(call_name("cudaMemcpy_v3020"), "cudaMemcpy");
-  EXPECT_EQ(call_name("cuMemAlloc_v2"), "cuMemAlloc_v2");
-  EXPECT_TRUE(is_trivial_call("cudaGetLastError_v3020"));
-  EXPECT_FALSE(is_trivial_call("cudaGetDeviceProperties_v12000"));
-  EXPECT_TRUE(launches_kernel("cudaLaunchKernelExC_v11060"));
-  EXPECT_FALSE(launches_kernel("cudaLaunchHostFunc_v10000"));
-  EXPECT_EQ(sync_kind_of("cudaStreamSynchronize_ptsz_v7000"), SyncKind::stream);
-  EXPECT_EQ(sync_kind_of("cudaMemcpy_v3020"), std::nullopt);
 }
 
 }  // namespace
