@@ -11,11 +11,11 @@ namespace warpmeter::capture {
 
 CaptureFile::CaptureFile(const Path& directory, const std::string& name) {
   thread_.run([&] {
-    File file =
-        File::create_unique(folder_to_write_in(directory) / (name + "-"), std::string(extension));
+    File file = File::create_unique(writable_capture_folder(directory) / (name + "-"),
+                                    std::string(extension));
     path_ = file.path();
     file.hold_lock();
-    hand_over(directory, path_);
+    send_capture_to_run(directory, path_);
     if (thread_.keeps_descriptors()) {
       file_ = new File(std::move(file));
       return;
@@ -32,7 +32,7 @@ CaptureFile::~CaptureFile() {
       delete file_;
       if (mapping_ != nullptr) ::munmap(mapping_, 1);
     });
-  } catch (...) {  // NOLINT(bugprone-empty-catch): the lock then lasts as long as the process
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the lock is then held until the process exits
   }
 }
 

@@ -1,4 +1,4 @@
-// The file of a capture that is being written, out of reach of the program's descriptors.
+// A capture file that is open for writing, outside the profiled program's file descriptor table.
 #pragma once
 
 #include "base/file.h"
@@ -6,11 +6,11 @@
 
 namespace warpmeter::capture {
 
-// It is locked for as long as this object and its process live, which tells readers that it may
-// still grow.
+// The file stays locked until this object is destroyed or the process exits. The lock tells readers
+// that the file may still grow.
 class CaptureFile {
  public:
-  // Creates NAME-XXXXXX.wmcap, and hands it over to the `warpmeter run` that owns `directory`.
+  // Creates NAME-XXXXXX.wmcap, and sends it to the `warpmeter run` that owns `directory`.
   CaptureFile(const Path& directory, const std::string& name);
   CaptureFile(const CaptureFile&) = delete;
   CaptureFile& operator=(const CaptureFile&) = delete;
@@ -24,9 +24,9 @@ class CaptureFile {
  private:
   PrivateDescriptorThread thread_;
   Path path_;
-  // The descriptor is in the thread's table, so only its tasks may use or destroy this.
+  // The descriptor is in the table of `thread_`, so only tasks on that thread may use or delete it.
   File* file_ = nullptr;
-  // Where the thread cannot keep a descriptor, a mapping keeps the file open, and so locked.
+  // If the thread cannot keep a descriptor between tasks, a mapping keeps the file open and locked.
   void* mapping_ = nullptr;
 };
 

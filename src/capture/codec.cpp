@@ -1,5 +1,7 @@
 #include "capture/codec.h"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <utility>
@@ -9,7 +11,7 @@
 namespace warpmeter::capture {
 namespace {
 
-void put_number(std::int64_t number, std::string& out) { put_varint(out, zigzag(number)); }
+void put_integer(std::int64_t value, std::string& out) { put_varint(out, zigzag(value)); }
 
 template <class Field>
 void put(const Field& field, std::string& out) {
@@ -17,22 +19,22 @@ void put(const Field& field, std::string& out) {
     put(field.has_value(), out);
     if (field) put(*field, out);
   } else if constexpr (std::is_same_v<Field, std::string>) {
-    const std::string_view kept = std::string_view(field).substr(0, longest_text);
+    const std::string_view kept = std::string_view(field).substr(0, max_string_size);
     put(kept.size(), out);
     out += kept;
   } else if constexpr (is_real<Field>) {
-    put_number(std::bit_cast<std::int64_t>(field), out);
+    put_integer(std::bit_cast<std::int64_t>(field), out);
   } else {
-    put_number(to_number(field), out);
+    put_integer(to_number(field), out);
   }
 }
 
-class Input {
+class Decoder {
  public:
-  explicit Input(std::span<const std::byte> bytes) : bytes_(bytes) {}
+  explicit Decoder(std::span<const std::byte> bytes) : bytes_(bytes) {}
 
-  [[nodiscard]] bool has_more() const { return sound_ && !bytes_.empty(); }
-  [[nodiscard]] bool sound() const { return sound_; }
+  [[nodiscard]] bool has_more() const { return valid_ && !bytes_.empty(); }
+  [[nodiscard]] bool valid() const { return valid_; }
 
   template <class Field>
   void get(Field& field) {
@@ -41,28 +43,28 @@ class Input {
       get(present);
       if (present) get(field.emplace());
     } else if constexpr (std::is_same_v<Field, std::string>) {
-      const auto text = block();
+      const auto text = read_block();
       field.assign(reinterpret_cast<const char*>(text.data()), text.size());
     } else if constexpr (is_real<Field>) {
-      field = std::bit_cast<double>(number());
-      if (!std::isfinite(field)) sound_ = false;
-    } else if (!from_number(number(), field)) {
-      sound_ = false;
+      field = std::bit_cast<double>(read_integer());
+      if (!std::isfinite(field)) valid_ = false;
+    } else if (!from_number(read_integer(), field)) {
+      valid_ = false;
     }
   }
 
-  // A length and that many bytes.
-  std::span<const std::byte> block() {
-    const auto size = static_cast<std::uint64_t>(number());
+  // Reads a length, and returns that many of the following bytes.
+  std::span<const std::byte> read_block() {
+    const auto size = static_cast<std::uint64_t>(read_integer());
     if (size > bytes_.size()) {
-      sound_ = false;
+      valid_ = false;
       return {};
     }
     return std::exchange(bytes_, bytes_.subspan(size)).first(size);
   }
 
  private:
-  std::int64_t number() {
+  std::int64_t read_integer() {
     std::uint64_t bits = 0;
     for (unsigned shift = 0; shift < 64 && !bytes_.empty(); shift += 7) {
       const auto byte = std::to_integer<std::uint64_t>(bytes_.front());
@@ -70,53 +72,59 @@ class Input {
       bits |= (byte & (more_follows - 1)) << shift;
       if (byte < more_follows) return static_cast<std::int64_t>((bits >> 1U) ^ (0 - (bits & 1U)));
     }
-    sound_ = false;
+    valid_ = false;
     return 0;
   }
 
   std::span<const std::byte> bytes_;
-  bool sound_ = true;
+  bool valid_ = true;
 };
 
 template <class Type>
-bool decode_as(Input input, std::vector<Record>& out) {
+bool decode_as(Decoder input, std::vector<Record>& out) {
   Type record;
   Type::fields(record, [&](std::string_view, auto& field) {
     if (input.has_more()) input.get(field);
   });
-  if (!input.sound()) return false;
+  if (!input.valid()) return false;
   out.emplace_back(std::move(record));
   return true;
 }
 
-constexpr auto decoders = []<class... Types>(std::type_identity<std::variant<Types...>>) {
-  return std::array{&decode_as<Types>...};
-}(std::type_identity<Record>{});
+// Indexed by capture tag. The entry of an unused tag is null.
+constexpr auto decoders = [] {
+  std::array<bool (*)(Decoder, std::vector<Record>&), std::ranges::max(AllRecords::tags) + 1>
+      by_tag{};
+  AllRecords::Captured::for_each(
+      [&]<class Type>(std::type_identity<Type>) { by_tag[capture_tag<Type>] = &decode_as<Type>; });
+  return by_tag;
+}();
 
 }  // namespace
 
 void encode(const Record& record, std::string& out) {
-  put(record.index(), out);
-  const std::size_t start = out.size();
   std::visit(
-      [&](const auto& typed) {
-        typed.fields(typed, [&](std::string_view, const auto& field) { put(field, out); });
+      [&]<class Type>(const Type& typed) {
+        put(capture_tag<Type>, out);
+        const std::size_t start = out.size();
+        Type::fields(typed, [&](std::string_view, const auto& field) { put(field, out); });
+        std::string length;
+        put(out.size() - start, length);
+        out.insert(start, length);
       },
       record);
-  std::string length;
-  put(out.size() - start, length);
-  out.insert(start, length);
 }
 
 bool decode(std::span<const std::byte> bytes, std::vector<Record>& out) {
-  Input input(bytes);
+  Decoder input(bytes);
   while (input.has_more()) {
     std::size_t tag = 0;
     input.get(tag);
-    const Input fields(input.block());
-    if (input.sound() && tag < decoders.size() && !decoders.at(tag)(fields, out)) return false;
+    const Decoder fields(input.read_block());
+    const auto decode_record = tag < decoders.size() ? decoders.at(tag) : nullptr;
+    if (input.valid() && decode_record != nullptr && !decode_record(fields, out)) return false;
   }
-  return input.sound();
+  return input.valid();
 }
 
 }  // namespace warpmeter::capture

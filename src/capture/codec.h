@@ -1,8 +1,9 @@
-// Records to bytes and back.
+// Encodes records as the bytes of a capture, and decodes them.
 //
-// A number is zigzag LEB128. Text is its length and its bytes. An optional field is 0, or 1 and the
-// value. Fields missing from the end of a record keep their defaults, which is how a newer reader
-// opens an older capture.
+// An integer is zigzag LEB128, and a double is stored as the integer with the same bits. A string
+// is its length followed by its bytes. An optional field is 0, or 1 followed by the value. Fields
+// that are missing from the end of a record keep their defaults, so a newer reader can open an
+// older capture.
 #pragma once
 
 #include <span>
@@ -15,7 +16,8 @@ namespace warpmeter::capture {
 
 void encode(const Record& record, std::string& out);
 
-// Appends the records in `bytes`, skipping unknown tags. False if the rest made no sense.
+// Appends the records in `bytes` to `out`, skipping unknown tags. Stops and returns false at the
+// first corrupt record.
 [[nodiscard]] bool decode(std::span<const std::byte> bytes, std::vector<Record>& out);
 
 }  // namespace warpmeter::capture

@@ -16,7 +16,7 @@
 namespace warpmeter::capture {
 namespace {
 
-constexpr std::array spare_parents{"/var/tmp", "/tmp"};
+constexpr std::array fallback_parents{"/var/tmp", "/tmp"};
 
 std::string run_name(const Path& directory) {
   return sformat("warpmeter-{:016x}", checksum(std::as_bytes(std::span(directory.native())), 0));
@@ -33,14 +33,14 @@ FileDescriptor open_run_socket(const Path& directory,
   return socket;
 }
 
-bool peer_is_own_user(const FileDescriptor& socket) {
+bool peer_is_same_user(const FileDescriptor& socket) {
   ucred peer{};
   socklen_t size = sizeof peer;
   return ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
          peer.uid == ::geteuid();
 }
 
-// A capture's path, with room for its descriptor.
+// Carries a capture's path as data, and its descriptor as SCM_RIGHTS ancillary data.
 struct HandoverMessage {
   std::array<char, PATH_MAX> path{};
   iovec data{path.data(), path.size()};
@@ -53,11 +53,11 @@ struct HandoverMessage {
 
 }  // namespace
 
-void hand_over(const Path& directory, const Path& capture) {
-  // It is opened afresh, because a copy of the writer's descriptor would share the writer's lock.
+void send_capture_to_run(const Path& directory, const Path& capture) {
+  // Reopen the file, because a duplicate of the writer's descriptor would share the writer's lock.
   const FileDescriptor file(::open(capture.c_str(), O_RDONLY | O_CLOEXEC));
   const FileDescriptor run = open_run_socket(directory, ::connect);
-  if (!file || !peer_is_own_user(run)) return;
+  if (!file || !peer_is_same_user(run)) return;
   HandoverMessage message;
   message.data.iov_len = capture.native().copy(message.path.data(), message.path.size());
   cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
@@ -70,8 +70,8 @@ void hand_over(const Path& directory, const Path& capture) {
 }
 
 std::optional<Path> existing_spare_folder(const Path& directory) {
-  for (const Path parent : spare_parents) {
-    // Anyone can write in the parent, so something of that name may be another user's.
+  for (const Path parent : fallback_parents) {
+    // The parent is world-writable, so an entry with this name may belong to another user.
     Path folder = parent / run_name(directory);
     struct stat status{};
     if (::lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
@@ -82,11 +82,11 @@ std::optional<Path> existing_spare_folder(const Path& directory) {
   return std::nullopt;
 }
 
-Path folder_to_write_in(const Path& directory) {
+Path writable_capture_folder(const Path& directory) {
   if (::access(directory.c_str(), W_OK) == 0) return directory;
-  for (const Path parent : spare_parents) {
+  for (const Path parent : fallback_parents) {
     if (existing_spare_folder(directory)) break;
-    if (!peer_is_own_user(open_run_socket(directory, ::connect))) break;
+    if (!peer_is_same_user(open_run_socket(directory, ::connect))) break;
     ::mkdir((parent / run_name(directory)).c_str(), 0700);
   }
   return existing_spare_folder(directory).value_or(directory);
@@ -102,7 +102,7 @@ std::optional<File> CaptureInbox::receive() {
       FileDescriptor next(
           ::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
       if (!next) return std::nullopt;
-      if (!peer_is_own_user(next)) continue;
+      if (!peer_is_same_user(next)) continue;
       connections_.push_back(std::move(next));
     }
     HandoverMessage message;

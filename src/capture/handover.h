@@ -1,8 +1,8 @@
 // Keeps a run's captures safe from a program that removes or renames their folder.
 //
 // Each process sends an open descriptor of its new capture to `warpmeter run`, over an abstract
-// Unix socket that is named after the folder. From then on the capture can be read whatever becomes
-// of its name. Each side deals only with processes of its own user.
+// Unix socket that is named after the folder. From then on, the capture can be read even if it is
+// unlinked. Each side accepts only a peer that runs as the same user.
 #pragma once
 
 #include <vector>
@@ -11,30 +11,31 @@
 
 namespace warpmeter::capture {
 
-// It does nothing if no run is listening. The capture is then found by its name alone.
-void hand_over(const Path& directory, const Path& capture);
+// Does nothing if no run is listening. The capture can then be found only by its path.
+void send_capture_to_run(const Path& directory, const Path& capture);
 
-// `directory`, unless it is gone while its run goes on. Then this creates the run's spare folder,
-// in /var/tmp or /tmp: making the old one again could change what the program does.
-Path folder_to_write_in(const Path& directory);
+// Returns `directory` if it is writable. Otherwise, while the run is still listening, creates and
+// returns a fallback folder in /var/tmp or /tmp. Recreating a folder that the program has removed
+// could change the program's behaviour.
+Path writable_capture_folder(const Path& directory);
 
-// The spare folder, if some process has needed it.
+// Returns the fallback folder, if any process has created it.
 std::optional<Path> existing_spare_folder(const Path& directory);
 
-// The side of `warpmeter run`.
+// The receiving end, in `warpmeter run`.
 class CaptureInbox {
  public:
-  // Where there can be no socket, it receives nothing.
+  // If the socket cannot be created, the inbox stays empty.
   explicit CaptureInbox(const Path& directory);
 
-  // The next capture that has been handed over, if any. It does not wait.
+  // Returns the next capture that a process has sent, or nullopt. Never blocks.
   std::optional<File> receive();
-  // After this, no process makes a spare folder.
+  // After this, no process creates a fallback folder.
   void close() noexcept { listener_.close(); }
 
  private:
   FileDescriptor listener_;
-  std::vector<FileDescriptor> connections_;  // those that have yet to send their capture
+  std::vector<FileDescriptor> connections_;  // peers that have not sent their capture yet
 };
 
 }  // namespace warpmeter::capture

@@ -45,7 +45,7 @@ bool Reader::next(Chunk& chunk, Mode mode) {
 
 bool Reader::read_chunk(Chunk& chunk, std::uint64_t file_size) {
   const auto header = read_struct<ChunkHeader>(file_, offset_);
-  if (!header || header->size > largest_chunk) return false;
+  if (!header || header->size > max_chunk_size) return false;
   const std::uint64_t end = offset_ + sizeof(ChunkHeader) + header->size;
   if (end > file_size || !from_number(header->written, chunk.written)) return false;
   buffer_.resize(header->size);

@@ -1,4 +1,4 @@
-// Reads a capture chunk by chunk, also while it is being written, and steps over damage.
+// Reads a capture chunk by chunk, even while it is being written, and skips corrupt parts.
 #pragma once
 
 #include <optional>
@@ -19,18 +19,18 @@ bool has_capture_magic(const File& file);
 class Reader {
  public:
   enum class Mode : std::uint8_t {
-    growing,  // what cannot be read yet may be a write in progress: stop and try it again later
-    final,    // what cannot be read is lost: count it and look for the next chunk
+    growing,  // an unreadable chunk may be a write in progress: stop, and retry on the next call
+    final,    // an unreadable chunk is lost: count its bytes and search for the next chunk
   };
 
   explicit Reader(File file) : file_(std::move(file)) {}
 
-  // False when there is no further chunk. Throws if the capture's format is newer than this build.
+  // Returns false if there are no more chunks. Throws if the format is newer than this build's.
   bool next(Chunk& chunk, Mode mode);
 
   [[nodiscard]] const File& file() const { return file_; }
   [[nodiscard]] std::uint64_t lost_bytes() const { return lost_bytes_; }
-  // The errno that stopped the writer, or 0.
+  // Returns the errno that stopped the writer, or 0.
   [[nodiscard]] int write_error() const;
 
  private:

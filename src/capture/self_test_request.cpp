@@ -11,21 +11,22 @@
 namespace warpmeter::capture {
 namespace {
 
-constexpr std::string_view permitted = "yes";
+constexpr std::string_view passed_answer = "yes";
 
-Path question_file(const Path& directory, int sm) { return directory / sformat("{}.question", sm); }
+Path request_file(const Path& directory, int sm) { return directory / sformat("{}.question", sm); }
 Path answer_file(const Path& directory, int sm) { return directory / sformat("{}.answer", sm); }
 
-std::string ask_by_file(const Path& directory, const SelfTestRequest& question, Duration patience) {
-  for (const MonotonicTime deadline = monotonic_now() + patience; monotonic_now() < deadline;) {
-    // The program may remove the folder, and the question with it, while we wait.
-    const Path folder = folder_to_write_in(directory);
-    if (const auto line = read_line(answer_file(folder, question.sm))) {
-      return *line == permitted ? "" : *line;
+std::string request_and_wait(const Path& directory, const SelfTestRequest& request,
+                             Duration timeout) {
+  for (const MonotonicTime deadline = monotonic_now() + timeout; monotonic_now() < deadline;) {
+    // The program may remove the folder, and the request file in it, during this wait.
+    const Path folder = writable_capture_folder(directory);
+    if (const auto line = read_line(answer_file(folder, request.sm))) {
+      return *line == passed_answer ? "" : *line;
     }
-    if (!read_line(question_file(folder, question.sm))) {
-      write_line(question_file(folder, question.sm),
-                 sformat("{} {}", question.driver, question.cupti.native()));
+    if (!read_line(request_file(folder, request.sm))) {
+      write_line(request_file(folder, request.sm),
+                 sformat("{} {}", request.driver, request.cupti.native()));
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
@@ -34,29 +35,30 @@ std::string ask_by_file(const Path& directory, const SelfTestRequest& question, 
 
 }  // namespace
 
-std::string request_self_test(const Path& directory, const SelfTestRequest& question,
-                              Duration patience) {
-  std::string refusal;
-  PrivateDescriptorThread().run([&] { refusal = ask_by_file(directory, question, patience); });
-  return refusal;
+std::string request_self_test(const Path& directory, const SelfTestRequest& request,
+                              Duration timeout) {
+  std::string failure;
+  PrivateDescriptorThread().run([&] { failure = request_and_wait(directory, request, timeout); });
+  return failure;
 }
 
 std::vector<SelfTestRequest> pending_self_test_requests(const Path& directory) {
-  std::vector<SelfTestRequest> questions;
+  std::vector<SelfTestRequest> requests;
   for (const Path& file : find_paths(directory, "*.question")) {
     const auto sm = static_cast<int>(parse_integer(file.stem().native()).value_or(0));
     const std::string line = read_line(file).value_or("");
     const std::size_t space = line.find(' ');
     if (space != std::string::npos && !read_line(answer_file(directory, sm))) {
-      questions.push_back({sm, line.substr(0, space), line.substr(space + 1)});
+      requests.push_back({sm, line.substr(0, space), line.substr(space + 1)});
     }
   }
-  return questions;
+  return requests;
 }
 
-void answer_self_test_request(const Path& directory, const SelfTestRequest& question,
-                              const std::string& refusal) {
-  write_line(answer_file(directory, question.sm), refusal.empty() ? permitted : printable(refusal));
+void answer_self_test_request(const Path& directory, const SelfTestRequest& request,
+                              const std::string& failure) {
+  write_line(answer_file(directory, request.sm),
+             failure.empty() ? passed_answer : printable(failure));
 }
 
 }  // namespace warpmeter::capture

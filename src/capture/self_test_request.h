@@ -1,6 +1,6 @@
-// How a process asks `warpmeter run` whether it may count on a GPU, by files in the captures
-// folder. The self-test needs that process's CUPTI, but must not be its child, which it might
-// notice.
+// Before it uses probes on a GPU, a process asks `warpmeter run` to run the self-test, through
+// files in the capture folder. The self-test must use the same CUPTI as that process, but cannot be
+// its child, because the program might notice a child process.
 #pragma once
 
 #include <vector>
@@ -12,16 +12,16 @@ namespace warpmeter::capture {
 
 struct SelfTestRequest {
   int sm = 0;
-  std::string driver;  // differs between any two builds
+  std::string driver;  // identifies the exact build of the driver
   Path cupti;
 };
 
-// Waits for the answer: the reason why not, or nothing.
-std::string request_self_test(const Path& directory, const SelfTestRequest& question,
-                              Duration patience);
+// Waits for the answer. Returns why the self-test failed, or an empty string if it passed.
+std::string request_self_test(const Path& directory, const SelfTestRequest& request,
+                              Duration timeout);
 
 std::vector<SelfTestRequest> pending_self_test_requests(const Path& directory);
-void answer_self_test_request(const Path& directory, const SelfTestRequest& question,
-                              const std::string& refusal);
+void answer_self_test_request(const Path& directory, const SelfTestRequest& request,
+                              const std::string& failure);
 
 }  // namespace warpmeter::capture

@@ -6,7 +6,7 @@
 namespace warpmeter::capture {
 namespace {
 
-void each_setting(auto& settings, auto&& visit) {
+void for_each_setting(auto& settings, auto&& visit) {
   visit("WARPMETER_RUN_DIRECTORY", settings.directory);
   visit("WARPMETER_RUN_ORIGIN", settings.origin);
   visit("WARPMETER_RUN_CUPTI", settings.cupti);
@@ -36,22 +36,22 @@ void each_setting(auto& settings, auto&& visit) {
 }
 
 template <class Field>
-std::string to_text(const Field& field) {
+std::string format_setting(const Field& field) {
   if constexpr (is_optional<Field>) {
-    return field ? to_text(*field) : "";
+    return field ? format_setting(*field) : "";
   } else if constexpr (std::is_convertible_v<Field, std::string>) {
     return field;
   } else if constexpr (std::is_same_v<Field, MonotonicTime>) {
-    return to_text(field.time_since_epoch());
+    return format_setting(field.time_since_epoch());
   } else {
     return std::to_string(to_number(field));
   }
 }
 
 template <class Field>
-bool from_text(const std::string& text, Field& field) {
+bool parse_setting(const std::string& text, Field& field) {
   if constexpr (is_optional<Field>) {
-    return from_text(text, field.emplace());
+    return parse_setting(text, field.emplace());
   } else if constexpr (std::is_convertible_v<Field, std::string>) {
     field = text;
     return true;
@@ -67,21 +67,21 @@ bool from_text(const std::string& text, Field& field) {
 
 }  // namespace
 
-// Every variable is set, even to nothing, so that a run inside a run inherits none.
+// Every variable is set, even if empty, so that a nested run inherits none from the outer run.
 Environment Settings::to_environment() const {
   Environment variables;
-  each_setting(*this,
-               [&](const char* name, const auto& field) { variables[name] = to_text(field); });
+  for_each_setting(
+      *this, [&](const char* name, const auto& field) { variables[name] = format_setting(field); });
   return variables;
 }
 
 std::optional<Settings> Settings::from_environment() {
   Settings settings;
-  bool sound = true;
-  each_setting(settings, [&](const char* name, auto& field) {
-    if (const auto text = get_nonempty_variable(name)) sound = from_text(*text, field) && sound;
+  bool valid = true;
+  for_each_setting(settings, [&](const char* name, auto& field) {
+    if (const auto text = get_nonempty_variable(name)) valid = parse_setting(*text, field) && valid;
   });
-  if (!sound || settings.directory.empty()) return std::nullopt;
+  if (!valid || settings.directory.empty()) return std::nullopt;
   return settings;
 }
 

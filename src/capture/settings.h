@@ -1,4 +1,4 @@
-// What `warpmeter run` tells the collector in each process, by way of the environment.
+// The settings that `warpmeter run` passes to the collector through environment variables.
 #pragma once
 
 #include <cstdint>
@@ -10,53 +10,53 @@
 
 namespace warpmeter::capture {
 
-// What in the program opens and closes the recording window.
+// Which of the program's calls open and close the capture window.
 enum class Trigger : std::uint8_t { none, profiler_api, nvtx };
 
-// Which of a kernel's names a pattern is tried on.
+// Which form of a kernel's name `kernel_pattern` is matched against.
 enum class NameBase : std::uint8_t { any, function, demangled, mangled };
 
-// How a launch may be measured more than once: by undoing it where that is safe, not at all, or by
-// running the whole program again.
+// How a launch may be measured more than once: by restoring memory and replaying the kernel where
+// that is safe, not at all, or by running the whole program again.
 enum class Replay : std::uint8_t { automatic, none, application };
 
 struct Settings {
   Path directory;
-  MonotonicTime origin{};  // when the run began
-  Path cupti;              // a library or a folder to take it from; empty to search
+  MonotonicTime origin{};  // the start of the run
+  Path cupti;              // the CUPTI library or its folder; empty to search for it
   bool all_calls = false;
 
   Duration delay{};
   std::optional<Duration> duration;
   Trigger trigger = Trigger::none;
-  std::string nvtx_ranges;  // a line for each: NAME, NAME@DOMAIN or NAME@*
+  std::string nvtx_ranges;  // one range on each line: NAME, NAME@DOMAIN or NAME@*
   bool first_window_only = false;
 
-  bool count = false;     // choose launches, to count or to measure
-  bool probes = true;     // count them even if hardware can measure them
-  bool fall_back = true;  // count them if it cannot
-  bool accesses = false;  // look at their addresses too
+  bool count = false;     // select launches, for probes or for hardware counters
+  bool probes = true;     // use probes even if hardware counters are available
+  bool fall_back = true;  // use probes if hardware counters are not available
+  bool accesses = false;  // also probe the addresses of memory accesses
   bool timed = false;     // a counted launch also needs its duration without probes
   Replay replay = Replay::automatic;
-  Path replay_directory;         // lasts through all the runs of the program
-  std::uint32_t replay_run = 0;  // how many runs there were before this one
+  Path replay_directory;         // shared by all runs of an application replay
+  std::uint32_t replay_run = 0;  // the number of earlier runs
   bool keep_source = true;
-  std::string hardware_metrics;  // between commas
+  std::string hardware_metrics;  // comma-separated
   std::string kernel_pattern;
   NameBase name_base = NameBase::any;
   std::uint64_t launch_skip = 0;
   std::optional<std::uint64_t> launch_count;
   bool vendor_kernels = false;
-  bool self_testing = false;   // so it does not ask whether the self-test has passed
-  bool always_borrow = false;  // registers, even where there are spare ones
+  bool self_testing = false;   // this process is the self-test, so it does not request one
+  bool always_borrow = false;  // probes borrow the kernel's registers even if some are free
 
-  // A process creates this if some launch needs another run of the program.
+  // A process creates this file if a launch needs another run of the program.
   [[nodiscard]] Path another_run_request() const {
     return replay_directory / ("again-" + std::to_string(replay_run));
   }
 
   [[nodiscard]] Environment to_environment() const;
-  // None unless this process was started by `warpmeter run`.
+  // Returns nullopt if `warpmeter run` did not start this process, or if a value is invalid.
   static std::optional<Settings> from_environment();
 };
 

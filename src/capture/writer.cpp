@@ -23,7 +23,7 @@ Writer::Writer(const Path& directory, const std::string& name, MonotonicTime ori
 void Writer::add(const Record& record) {
   if (failed_) return;
   encode(record, chunk_);
-  if (chunk_.size() >= usual_chunk) flush();
+  if (chunk_.size() >= target_chunk_size) flush();
 }
 
 void Writer::flush() {

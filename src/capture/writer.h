@@ -10,15 +10,15 @@ namespace warpmeter::capture {
 
 class Writer {
  public:
-  // Creates NAME-XXXXXX.wmcap in `directory`. `origin` is when the run began, on monotonic_now.
+  // Creates NAME-XXXXXX.wmcap in `directory`. `origin` is the start of the run.
   Writer(const Path& directory, const std::string& name, MonotonicTime origin);
 
   // Both throw SystemError the first time that a write fails, and do nothing from then on.
   void add(const Record& record);
   void flush();
 
-  // For the child of a fork, which must not write its parent's file. It has inherited neither the
-  // descriptor nor the lock, so there is nothing to close.
+  // Call this in a forked child, which must not write to its parent's file. The child inherits
+  // neither the descriptor nor the lock, so there is nothing to close.
   void abandon() noexcept { failed_ = true; }
 
   [[nodiscard]] const Path& path() const { return file_.path(); }
@@ -27,7 +27,7 @@ class Writer {
   CaptureFile file_;
   MonotonicTime origin_;
   std::uint64_t size_ = sizeof(FileHeader);
-  std::string chunk_;  // room for its header, then records
+  std::string chunk_;  // space for the ChunkHeader, followed by the encoded records
   bool failed_ = false;
 };
 

@@ -1,8 +1,8 @@
-// The records that say where events happened: the run, its processes, threads, GPUs and streams.
+// The records that events refer to: the run, and its processes, threads, GPUs, streams and shapes.
 //
-// Every record lists its fields once, in `fields`. The capture codec, the report's tables and the
-// renumbering of ids all follow that list. Captures store fields by position, so a new field goes
-// at the end and an old one is never removed.
+// Every record lists its fields once, in `fields`. The capture codec, the report's columns and the
+// renumbering of ids are all generated from that list. Captures store fields by position, so add
+// a new field at the end and never remove one. model/records.h lists the records.
 #pragma once
 
 #include <cstdint>
@@ -37,16 +37,16 @@ struct String {
   }
 };
 
-// All other times count from the start of the run.
+// Every Instant in a report is relative to the start of the run.
 struct Run {
   static constexpr std::string_view table = "runs";
   std::int64_t started_unix_ns = 0;
   std::string command;
   std::string host;
   std::string version;
-  std::string window;   // the options that limited what was recorded, as typed
-  std::string metrics;  // those asked for, between commas
-  std::string tool;     // the one that recorded it, if that was not warpmeter
+  std::string window;   // the capture window options, as the user typed them
+  std::string metrics;  // the requested metrics, comma-separated
+  std::string tool;     // the tool that recorded the run; empty for warpmeter
 
   static void fields(auto& self, auto&& visit) {
     visit("started_unix_ns", self.started_unix_ns);
@@ -102,7 +102,7 @@ struct Process {
   }
 };
 
-// Present only if the process shut down in order, with everything written.
+// Present only if the process exited cleanly, after writing all its records.
 struct ProcessEnd {
   static constexpr std::string_view table = "process_ends";
   ProcessId process;
@@ -114,7 +114,7 @@ struct ProcessEnd {
   }
 };
 
-// A process initialised CUDA. Versions are as CUDA's: 12080 is 12.8.
+// Written when a process initialises CUDA. Versions use CUDA's encoding: 12080 is 12.8.
 struct CudaUse {
   static constexpr std::string_view table = "cuda_uses";
   ProcessId process;
@@ -141,8 +141,8 @@ struct Device {
   std::uint32_t compute_minor = 0;
   std::uint32_t sm_count = 0;
   std::uint64_t memory_bytes = 0;
-  std::optional<std::uint64_t> clock_hz;          // the highest
-  std::optional<std::uint64_t> bytes_per_second;  // of its memory
+  std::optional<std::uint64_t> clock_hz;          // the maximum SM clock
+  std::optional<std::uint64_t> bytes_per_second;  // the peak DRAM bandwidth
 
   static void fields(auto& self, auto&& visit) {
     visit("process", self.process);
@@ -171,7 +171,7 @@ struct Thread {
   }
 };
 
-// The last one for a thread holds.
+// If a thread has several of these records, the last one gives its name.
 struct ThreadName {
   static constexpr std::string_view table = "thread_names";
   ThreadId thread;
@@ -183,7 +183,8 @@ struct ThreadName {
   }
 };
 
-// Unified-memory migrations belong to no stream; theirs has context and number 0.
+// Unified-memory migrations run in no CUDA stream. They are given a placeholder stream whose
+// context and number are 0.
 struct Stream {
   static constexpr std::string_view table = "streams";
   StreamId id;
@@ -208,20 +209,20 @@ struct Dim3 {
 
   auto operator<=>(const Dim3&) const = default;
 
-  // Not a whole number, since three of these can overflow one.
+  // Returns a double because the product can overflow a 64-bit integer.
   [[nodiscard]] double size() const { return 1.0 * x * y * z; }
 };
 
-// What many launches of a kernel have in common, stored once.
+// A kernel and its launch configuration. All launches with the same values share one Shape.
 struct Shape {
   static constexpr std::string_view table = "shapes";
   ShapeId id;
   StringId mangled_name;
-  StringId name;       // demangled; left out of captures
-  StringId base_name;  // the function's own name; left out of captures
+  StringId name;       // demangled; filled in on import, and empty in captures
+  StringId base_name;  // without scopes or arguments; also filled in on import
   Dim3 grid;
   Dim3 block;
-  Dim3 cluster;  // zero without clusters
+  Dim3 cluster;  // all zero if the launch uses no clusters
   std::uint32_t registers = 0;
   std::uint32_t static_shared = 0;
   std::uint32_t dynamic_shared = 0;

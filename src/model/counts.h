@@ -1,17 +1,17 @@
-// The records that say what a kernel's instructions did. context.h explains `fields`.
+// The records of what probes counted in a kernel launch. model/context.h explains `fields`.
 #pragma once
 
 #include "model/context.h"
 
 namespace warpmeter {
 
-// Where instructions came from: a line of source, or failing that an offset in a function.
+// A source line or, for code without line information, an offset in a function.
 struct SourceLocation {
   static constexpr std::string_view table = "places";
   Id<SourceLocation> id;
   StringId file;
   std::uint32_t line = 0;
-  Id<SourceLocation> caller;  // the line at which this one was inlined
+  Id<SourceLocation> caller;  // the call site, if this code was inlined
   StringId function;
   std::optional<std::uint32_t> offset;
 
@@ -40,7 +40,7 @@ struct SourceLine {
   }
 };
 
-// A launch that was chosen for counting, whether or not that could be done.
+// A launch that was selected for counting, whether or not counting succeeded.
 struct CountedLaunch {
   static constexpr std::string_view table = "counted_launches";
   Id<CountedLaunch> id;
@@ -48,13 +48,13 @@ struct CountedLaunch {
   ProcessId process;
   std::uint32_t correlation = 0;
   ShapeId shape;
-  std::string problem;                       // why it has no counts; empty if it has
-  bool lower_bound = false;                  // it also ran code that was not counted
-  std::uint64_t split_branches = 0;          // executions in which a warp went more than one way
-  std::uint64_t extra_targets = 0;           // their ways beyond the first
-  std::uint32_t opcode_rows = 0;             // so that a loss of some is noticed
-  std::optional<std::uint32_t> access_rows;  // none if its accesses were not looked at
-  std::string rerun_problem;                 // why it was not run again, if that was wanted
+  std::string problem;                       // why counting failed; empty if it succeeded
+  bool lower_bound = false;                  // the launch also ran code that has no probes
+  std::uint64_t split_branches = 0;          // branch executions at which a warp diverged
+  std::uint64_t extra_targets = 0;           // the sum over those of (targets taken - 1)
+  std::uint32_t opcode_rows = 0;             // OpcodeCount records written, to detect lost ones
+  std::optional<std::uint32_t> access_rows;  // likewise for AccessCount; unset if not probed
+  std::string rerun_problem;                 // why a requested replay was not done
 
   static void fields(auto& self, auto&& visit) {
     visit("id", self.id);
@@ -72,18 +72,20 @@ struct CountedLaunch {
   }
 };
 
-// How often one opcode ran at one place in one launch.
+// How often one opcode was executed at one source location in one launch.
 struct OpcodeCount {
   static constexpr std::string_view table = "opcode_counts";
   Id<CountedLaunch> launch;
   StringId opcode;
-  StringId input;  // of a tensor instruction: "fp16", "int8", ...; or of an HFMA2: "constant"
+  // The input type of a tensor instruction ("fp16", "int8", ...), or "constant" for an HFMA2 that
+  // only loads a constant.
+  StringId input;
   std::uint64_t warps = 0;
   std::uint64_t threads = 0;
-  std::uint64_t enabled_threads = 0;  // those whose guard was true
+  std::uint64_t enabled_threads = 0;  // threads whose guard predicate was true
   std::uint64_t tensor_operations = 0;
   Id<SourceLocation> place;
-  std::uint64_t split_branches = 0;  // its part of the launch's
+  std::uint64_t split_branches = 0;  // this record's share of the CountedLaunch's total
   std::uint64_t extra_targets = 0;
 
   static void fields(auto& self, auto&& visit) {
@@ -100,7 +102,7 @@ struct OpcodeCount {
   }
 };
 
-// What one kind of access at one place asked of memory in one launch.
+// The memory requests made by one kind of access at one source location in one launch.
 struct AccessCount {
   static constexpr std::string_view table = "access_counts";
   Id<CountedLaunch> launch;
@@ -109,9 +111,9 @@ struct AccessCount {
   StringId action;  // "load", "store", "atomic" or "reduction"
   bool spill = false;
   std::uint64_t requests = 0;
-  std::uint64_t bytes = 0;   // each counted once in a request, however many threads want it
-  std::uint64_t units = 0;   // sectors, or wavefronts of shared memory
-  std::uint64_t fewest = 0;  // how many of those could have been enough
+  std::uint64_t bytes = 0;   // the distinct bytes of each request, summed
+  std::uint64_t units = 0;   // sectors, or wavefronts for shared memory
+  std::uint64_t fewest = 0;  // the units that an ideal access pattern would need
 
   static void fields(auto& self, auto&& visit) {
     visit("launch", self.launch);
@@ -126,7 +128,7 @@ struct AccessCount {
   }
 };
 
-// How long a counted launch took when it was undone, and run again without probes.
+// The duration of a counted launch when it was replayed without probes, on restored memory.
 struct Rerun {
   static constexpr std::string_view table = "reruns";
   ProcessId process;

@@ -1,4 +1,4 @@
-// The records that say what happened. context.h explains `fields`.
+// The records of timeline events: GPU work, CUDA calls and NVTX. model/context.h explains `fields`.
 #pragma once
 
 #include <concepts>
@@ -8,20 +8,20 @@
 
 namespace warpmeter {
 
-// What kernels, copies and memsets share.
+// The fields common to kernels, copies, memsets and graph launches.
 struct GpuWork {
   Instant start{};
   std::optional<Duration> duration;
   Timing timing = Timing::exact;
   StreamId stream;
-  std::uint32_t correlation = 0;  // that of the Call, in the same process; 0 if there was none
+  std::uint32_t correlation = 0;  // matches an ApiCall in the same process; 0 if there is no call
   std::optional<std::uint64_t> graph_node;
 
   [[nodiscard]] Instant end() const { return start + duration.value_or(Duration{}); }
-  // Whether it has a place and a length on the timeline.
+  // Whether the work has both a start and a duration, and so can be put on a timeline.
   [[nodiscard]] bool placed() const { return duration && timing != Timing::unplaced; }
 
-  // Closed: a field added here would move those of the records below.
+  // Never add a field here: in captures, it would shift the fields of every derived record.
   static void fields(auto& self, auto&& visit) {
     visit("start", self.start);
     visit("duration", self.duration);
@@ -32,7 +32,7 @@ struct GpuWork {
   }
 };
 
-// Shared by a call and its work, and by no others.
+// Returns a key that a call shares with the GPU work that it launched, unique across processes.
 inline std::uint64_t launch_id(ProcessId process, std::uint32_t correlation) {
   return (std::uint64_t{process.value} << 32U) | correlation;
 }
@@ -43,7 +43,7 @@ concept IsGpuWork = std::derived_from<T, GpuWork>;
 struct Kernel : GpuWork {
   static constexpr std::string_view table = "kernels";
   ShapeId shape;
-  // How long it took with probes in it. In a report, such a launch has no `duration`.
+  // The duration of the instrumented kernel. In a report, a launch that has this has no `duration`.
   std::optional<Duration> probed_duration;
 
   static void fields(auto& self, auto&& visit) {
@@ -92,7 +92,7 @@ struct Memset : GpuWork {
   }
 };
 
-// One launch of a graph, where a tool recorded that and not the work inside it.
+// A graph launch that another tool traced as a whole, without the work of its nodes.
 struct GraphRun : GpuWork {
   static constexpr std::string_view table = "graph_runs";
 };
@@ -120,7 +120,7 @@ struct ApiCall {
   }
 };
 
-// A wait for the GPU. What it waited for is known only if all calls were recorded.
+// A synchronisation. The context, stream and event are known only with --all-calls.
 struct Sync {
   static constexpr std::string_view table = "syncs";
   Instant start{};
@@ -131,6 +131,8 @@ struct Sync {
   std::optional<std::uint32_t> context;
   std::optional<std::uint32_t> stream_number;
   std::optional<std::uint32_t> event;
+
+  [[nodiscard]] Instant end() const { return start + duration; }
 
   static void fields(auto& self, auto&& visit) {
     visit("start", self.start);
@@ -171,11 +173,11 @@ struct Allocation {
 struct NvtxEvent {
   static constexpr std::string_view table = "annotations";
   Instant start{};
-  std::optional<Instant> end;  // none for a mark, and for a range that was never closed
+  std::optional<Instant> end;  // unset for a mark, and for a range that was never closed
   NvtxStyle style = NvtxStyle::mark;
   ThreadId thread;
-  ThreadId end_thread;  // only if another thread closed it
-  StringId domain;      // none for the default domain
+  ThreadId end_thread;  // set only if a different thread closed the range
+  StringId domain;      // unset for the default domain
   StringId text;
   std::uint32_t category = 0;
   std::optional<std::uint32_t> color;
@@ -193,7 +195,31 @@ struct NvtxEvent {
   }
 };
 
-// A process began or ceased to record.
+// A capture stores the two ends of an NVTX range separately, so that a range that a crash leaves
+// open is not lost. Import joins them into one NvtxEvent.
+struct RangeBegin {
+  std::uint64_t range = 0;
+  NvtxEvent annotation;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("range", self.range);
+    NvtxEvent::fields(self.annotation, visit);
+  }
+};
+
+struct RangeEnd {
+  std::uint64_t range = 0;
+  Instant time{};
+  ThreadId thread;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("range", self.range);
+    visit("time", self.time);
+    visit("thread", self.thread);
+  }
+};
+
+// A process opened or closed a capture window.
 struct WindowEdge {
   static constexpr std::string_view table = "window_edges";
   Instant time{};

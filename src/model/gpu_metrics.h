@@ -1,4 +1,5 @@
-// The sources of `run --gpu-metrics`, the best first, and the series that analysis knows by name.
+// The sources of `run --gpu-metrics`, in order of preference, and the GPU metrics that analysis
+// looks up by name.
 #pragma once
 
 #include <string_view>

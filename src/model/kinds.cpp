@@ -7,7 +7,7 @@ namespace warpmeter {
 namespace {
 
 template <class Enum>
-std::string_view pick(Enum value, std::initializer_list<std::string_view> labels) {
+std::string_view label_at(Enum value, std::initializer_list<std::string_view> labels) {
   const auto index = static_cast<std::size_t>(value);
   return index < labels.size() ? std::data(labels)[index] : "Unknown";
 }
@@ -15,14 +15,15 @@ std::string_view pick(Enum value, std::initializer_list<std::string_view> labels
 }  // namespace
 
 std::string_view label(Timing timing) {
-  return pick(timing, {"exact", "shifted", "missing", "unfinished", "probed", "unplaced"});
+  return label_at(timing, {"exact", "shifted", "missing", "unfinished", "probed", "unplaced"});
 }
 
 std::string_view label(CopyKind kind) {
-  return pick(kind, {"Unknown", "Host-to-Device", "Device-to-Host", "Host-to-Array",
-                     "Array-to-Host", "Array-to-Array", "Array-to-Device", "Device-to-Array",
-                     "Device-to-Device", "Host-to-Host", "Peer-to-Peer", "Unified Host-to-Device",
-                     "Unified Device-to-Host", "Unified Device-to-Device"});
+  return label_at(
+      kind, {"Unknown", "Host-to-Device", "Device-to-Host", "Host-to-Array", "Array-to-Host",
+             "Array-to-Array", "Array-to-Device", "Device-to-Array", "Device-to-Device",
+             "Host-to-Host", "Peer-to-Peer", "Unified Host-to-Device", "Unified Device-to-Host",
+             "Unified Device-to-Device"});
 }
 
 std::string_view abbreviation(CopyKind kind) {
@@ -33,10 +34,10 @@ std::string_view abbreviation(CopyKind kind) {
 }
 
 std::string_view label(MemoryKind kind) {
-  return pick(kind, {"Pageable", "Pinned", "Device", "Array", "Managed", "Device Static",
-                     "Managed Static"});
+  return label_at(kind, {"Pageable", "Pinned", "Device", "Array", "Managed", "Device Static",
+                         "Managed Static"});
 }
 
-std::string_view label(NvtxStyle style) { return pick(style, {"Mark", "PushPop", "StartEnd"}); }
+std::string_view label(NvtxStyle style) { return label_at(style, {"Mark", "PushPop", "StartEnd"}); }
 
 }  // namespace warpmeter

@@ -1,4 +1,4 @@
-// The enumerations in a recording. Their numbers are stored in files, so they never change.
+// The enumerations used in records. Their values are stored in files, so they must never change.
 #pragma once
 
 #include <cstdint>
@@ -6,14 +6,14 @@
 
 namespace warpmeter {
 
-// How far the times of a piece of GPU work can be trusted.
+// How far the timestamps of a GPU operation can be trusted.
 enum class Timing : std::uint8_t {
   exact = 0,
-  shifted = 1,     // the GPU's clock put it at an impossible time: its start is an estimate
-  missing = 2,     // the clock gave no usable time: it stands at its call, with no duration
-  unfinished = 3,  // the process ended before CUPTI saw it finish: likewise
-  probed = 4,    // its instructions were counted, which slowed it: it has a start, but no duration
-  unplaced = 5,  // the tool gave a duration and no start: such work is laid end to end
+  shifted = 1,     // the GPU's timestamp was impossible, so the start is an estimate
+  missing = 2,     // no usable timestamps: the start is the call's, and there is no duration
+  unfinished = 3,  // the process exited before CUPTI saw the work finish; stored like `missing`
+  probed = 4,      // probes slowed the kernel down, so it has a start but no duration
+  unplaced = 5,    // the tool gave only durations, so operations are laid end to end
 };
 
 // Numbered as in nsys.
@@ -69,7 +69,7 @@ enum class NvtxStyle : std::uint8_t { mark = 0, push_pop = 1, start_end = 2 };
 
 std::string_view label(Timing timing);
 std::string_view label(CopyKind kind);
-// As nvprof and PyTorch have it: "HtoD", also for a migration.
+// Returns nvprof's and PyTorch's abbreviation, such as "HtoD". Migrations use the same ones.
 std::string_view abbreviation(CopyKind kind);
 std::string_view label(MemoryKind kind);
 std::string_view label(NvtxStyle style);

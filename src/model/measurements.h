@@ -1,13 +1,13 @@
-// The records of figures that hardware measured: for a launch, or over time. context.h explains
-// `fields`.
+// The records of values that hardware measured, for one launch or as a time series.
+// model/context.h explains `fields`.
 #pragma once
 
 #include "model/counts.h"
 
 namespace warpmeter {
 
-// A launch that has measurements, or several launches of a kernel whose mean they are. For one of
-// warpmeter's own, `launches` is how many its passes were spread over.
+// A launch that has Measurement records. In another tool's file, the values may be the mean of
+// several `launches`. In warpmeter's, `launches` is the number that the passes were spread over.
 struct MeasuredLaunch {
   static constexpr std::string_view table = "measured_launches";
   Id<MeasuredLaunch> id;
@@ -15,11 +15,11 @@ struct MeasuredLaunch {
   ShapeId shape;
   std::uint64_t launches = 1;
   std::optional<Duration> duration;
-  // The rest are known only for warpmeter's own.
+  // The remaining fields are set only if warpmeter measured the launch.
   std::optional<Instant> time;
   std::uint32_t correlation = 0;
-  Id<CountedLaunch> counted;  // the same launch
-  std::string problem;        // why it has no measurements
+  Id<CountedLaunch> counted;  // set if the same launch was also selected for counting
+  std::string problem;        // why measuring failed; empty if it succeeded
 
   static void fields(auto& self, auto&& visit) {
     visit("id", self.id);
@@ -40,7 +40,7 @@ struct Measurement {
   StringId metric;
   StringId unit;  // never scaled: "byte", not "Mbyte"
   std::optional<double> value;
-  StringId text;  // what the tool gave in place of a number
+  StringId text;  // the tool's value, if that is not a number
 
   static void fields(auto& self, auto&& visit) {
     visit("launch", self.launch);
@@ -51,13 +51,13 @@ struct Measurement {
   }
 };
 
-// What another tool concluded from its measurements.
+// The result of another tool's analysis rule, such as one of ncu's.
 struct RuleResult {
   static constexpr std::string_view table = "remarks";
   Id<MeasuredLaunch> launch;
   StringId rule;
   StringId text;
-  std::optional<double> saving;  // the share of the launch's time that the tool expects to gain
+  std::optional<double> saving;  // the estimated saving, as a share of the launch's duration
 
   static void fields(auto& self, auto&& visit) {
     visit("launch", self.launch);
@@ -67,7 +67,7 @@ struct RuleResult {
   }
 };
 
-// Something that was sampled over time, such as a GPU's clock.
+// A time series, such as a GPU's SM clock.
 struct Series {
   static constexpr std::string_view table = "series";
   Id<Series> id;
@@ -75,9 +75,9 @@ struct Series {
   std::optional<std::uint32_t> device;  // an ordinal in that process
   StringId name;
   StringId unit;
-  // The rest are known only for warpmeter's own, which belong to no process.
+  // The remaining fields are set only if warpmeter sampled the series, which then has no process.
   std::string uuid;
-  std::string source;                      // see gauges.h
+  std::string source;                      // a metric_source; see model/gpu_metrics.h
   std::optional<std::int64_t> resolution;  // in nanoseconds
 
   static void fields(auto& self, auto&& visit) {
@@ -92,7 +92,7 @@ struct Series {
   }
 };
 
-// It holds until the series's next, so one that would repeat it is left out.
+// A value applies until the next sample of its series, so repeated values are not stored.
 struct Sample {
   static constexpr std::string_view table = "samples";
   Instant time{};

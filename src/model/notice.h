@@ -1,4 +1,5 @@
-// Anything that makes a recording less than whole. The doctor layer explains each cause.
+// A notice records that a recording is incomplete or inexact, and why. The doctor layer explains
+// each cause to the user.
 #pragma once
 
 #include "model/context.h"
@@ -44,9 +45,9 @@ inline constexpr std::string_view work_unfinished = "work-unfinished";
 
 struct Notice {
   static constexpr std::string_view table = "notices";
-  ProcessId process;  // none if it concerns the whole run
+  ProcessId process;  // unset if the notice concerns the whole run
   std::string cause;
-  std::optional<std::uint64_t> count;  // of the records or bytes affected, where that is known
+  std::optional<std::uint64_t> count;  // the number of records or bytes affected, if known
   std::string detail;
 
   static void fields(auto& self, auto&& visit) {

@@ -13,11 +13,11 @@ std::optional<std::uint32_t> rank_from(auto value_of) {
     if (value && std::in_range<std::uint32_t>(*value)) return *value;
     return std::nullopt;
   };
-  // The innermost launcher first: srun may start mpirun, and either may start torchrun.
+  // The innermost launcher takes priority: srun may start mpirun, and either may start torchrun.
   for (const char* name : {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"}) {
     if (const auto rank = number(name)) return rank;
   }
-  // A batch script has a SLURM_PROCID too, but is no task of a step.
+  // Slurm also sets SLURM_PROCID for a batch script, which is not a task of a job step.
   return number("SLURM_STEP_NUM_TASKS") > 1U ? number("SLURM_PROCID") : std::nullopt;
 }
 

@@ -1,4 +1,4 @@
-// A process's place in a job of many.
+// A process's rank in a distributed job.
 #pragma once
 
 #include <cstdint>
@@ -7,11 +7,11 @@
 
 namespace warpmeter {
 
-// As torchrun, mpirun or srun gave it in these variables. None outside such a job.
+// Both return the rank that torchrun, mpirun or srun set, or nullopt outside such a job.
 std::optional<std::uint32_t> rank_in(const Environment& variables);
-// This process's.
 std::optional<std::uint32_t> rank_of_this_process();
-// Whether its launcher says that there are no others.
+
+// Whether this process's launcher reports a world size of 1.
 bool is_only_rank();
 
 }  // namespace warpmeter

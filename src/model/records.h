@@ -1,82 +1,146 @@
-// The list of all records, and the conversion of their fields to and from whole numbers.
+// The one list of all record types. The capture format, the report's tables and the reading of
+// reports are all derived from it.
+//
+// To add a record, define a struct with `table` and `fields` (see model/context.h) and append it to
+// `AllRecords` with the next unused capture tag. If it has an `id` field, captures renumber it on
+// import and a Profile can look it up by id.
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstdint>
+#include <string_view>
 #include <type_traits>
-#include <utility>
 
 #include "model/counts.h"
 #include "model/events.h"
+#include "model/field_values.h"
 #include "model/measurements.h"
 #include "model/notice.h"
+#include "model/type_list.h"
 
 namespace warpmeter {
 
-template <class... Records>
-struct RecordList {
-  static void for_each(auto&& visit) { (visit(std::type_identity<Records>{}), ...); }
+enum class RecordKind : std::uint8_t {
+  // Always read in full.
+  context,
+  // Has a `time`, or a `start` and an end. It is skipped if it is outside the selected time range.
+  event,
+  // An event that can occur millions of times. Readers of other tools' files store it in a
+  // report::Spool instead of SQLite, so it must be trivially copyable.
+  bulk_event,
+};
 
-  template <class Record>
-  static consteval std::size_t index_of() {
+// The capture tag of a record that comes only from other tools' files.
+inline constexpr int not_captured = -1;
+
+// A record with no `table` exists only in captures, and report::CaptureImport converts it.
+template <class Record>
+concept HasTable = requires { Record::table; };
+
+template <class Record>
+concept HasId = std::same_as<decltype(Record::id), Id<Record>>;
+
+template <class Record, int Tag, RecordKind Kind = RecordKind::context>
+struct RecordEntry {
+  static_assert(HasTable<Record> || Tag != not_captured,
+                "A record needs a table or a capture tag.");
+  static_assert(Kind != RecordKind::bulk_event || std::is_trivially_copyable_v<Record>);
+
+  using Type = Record;
+  static constexpr int tag = Tag;
+  static constexpr RecordKind kind = Kind;
+};
+
+template <class... Entries>
+struct RecordRegistry {
+  using Types = TypeList<typename Entries::Type...>;
+  using Tables = ConcatTypes<TypeIf<HasTable<typename Entries::Type>, typename Entries::Type>...>;
+  using Captured = ConcatTypes<TypeIf<Entries::tag != not_captured, typename Entries::Type>...>;
+  using WithId = ConcatTypes<TypeIf<HasId<typename Entries::Type>, typename Entries::Type>...>;
+  using Work = ConcatTypes<TypeIf<IsGpuWork<typename Entries::Type>, typename Entries::Type>...>;
+  using CapturedWork =
+      ConcatTypes<TypeIf<IsGpuWork<typename Entries::Type> && Entries::tag != not_captured,
+                         typename Entries::Type>...>;
+
+  // Both are in the order of `Types`.
+  static constexpr std::array tags{Entries::tag...};
+  static constexpr std::array kinds{Entries::kind...};
+
+  static consteval bool has_unique_types() {
     std::size_t index = 0;
-    static_cast<void>(((std::is_same_v<Record, Records> || (++index, false)) || ...));
-    return index;
+    return ((Types::template index_of<typename Entries::Type>() == index++) && ...);
+  }
+
+  static consteval bool has_unique_tags() {
+    return ((Entries::tag == not_captured || std::ranges::count(tags, Entries::tag) == 1) && ...);
+  }
+
+  static consteval bool has_unique_tables() {
+    return []<class... Records>(TypeList<Records...>) {
+      constexpr std::array names{Records::table...};
+      return ((std::ranges::count(names, Records::table) == 1) && ...);
+    }(Tables{});
   }
 };
 
-using AllRecords =
-    RecordList<String, Run, RunEnd, EnvironmentVariable, Process, ProcessEnd, CudaUse, Device,
-               Thread, ThreadName, Stream, Shape, Kernel, Copy, Memset, ApiCall, Sync, Allocation,
-               NvtxEvent, WindowEdge, Notice, CountedLaunch, OpcodeCount, GraphRun, MeasuredLaunch,
-               Measurement, RuleResult, Series, Sample, SourceLocation, SourceLine, AccessCount,
-               Rerun>;
+// Capture tags are stored in released files, so never change or reuse one.
+// clang-format off
+using AllRecords = RecordRegistry<
+    //          record               capture tag   kind, if not context
+    RecordEntry<String,              0>,
+    RecordEntry<Run,                 1>,
+    RecordEntry<RunEnd,              2>,
+    RecordEntry<EnvironmentVariable, 3>,
+    RecordEntry<Process,             4>,
+    RecordEntry<ProcessEnd,          5>,
+    RecordEntry<CudaUse,             6>,
+    RecordEntry<Device,              7>,
+    RecordEntry<Thread,              8>,
+    RecordEntry<ThreadName,          9>,
+    RecordEntry<Stream,              10>,
+    RecordEntry<Shape,               11>,
+    RecordEntry<Kernel,              12,           RecordKind::bulk_event>,
+    RecordEntry<Copy,                13,           RecordKind::bulk_event>,
+    RecordEntry<Memset,              14,           RecordKind::bulk_event>,
+    RecordEntry<ApiCall,             15,           RecordKind::bulk_event>,
+    RecordEntry<Sync,                16,           RecordKind::bulk_event>,
+    RecordEntry<Allocation,          17,           RecordKind::event>,
+    RecordEntry<NvtxEvent,           18,           RecordKind::bulk_event>,
+    RecordEntry<WindowEdge,          19>,
+    RecordEntry<Notice,              20>,
+    RecordEntry<RangeBegin,          21>,
+    RecordEntry<RangeEnd,            22>,
+    RecordEntry<CountedLaunch,       23,           RecordKind::event>,
+    RecordEntry<OpcodeCount,         24>,
+    RecordEntry<GraphRun,            not_captured, RecordKind::bulk_event>,
+    RecordEntry<MeasuredLaunch,      29,           RecordKind::event>,
+    RecordEntry<Measurement,         30>,
+    RecordEntry<RuleResult,          not_captured>,
+    RecordEntry<Series,              31>,
+    RecordEntry<Sample,              32,           RecordKind::bulk_event>,
+    RecordEntry<SourceLocation,      25>,
+    RecordEntry<SourceLine,          26>,
+    RecordEntry<AccessCount,         27>,
+    RecordEntry<Rerun,               28>>;
+// clang-format on
 
-// Calls visit(std::type_identity<Record>) for each record.
-void for_each_record_type(auto&& visit) { AllRecords::for_each(visit); }
+static_assert(AllRecords::has_unique_types(), "A record is listed twice.");
+static_assert(AllRecords::has_unique_tags(), "Two records have the same capture tag.");
+static_assert(AllRecords::has_unique_tables(), "Two records have the same table name.");
 
 template <class Record>
-inline constexpr std::size_t record_index = AllRecords::index_of<Record>();
+inline constexpr int capture_tag = AllRecords::tags[AllRecords::Types::index_of<Record>()];
 
-template <class T>
-inline constexpr bool is_optional = false;
-template <class T>
-inline constexpr bool is_optional<std::optional<T>> = true;
+template <class Record>
+inline constexpr RecordKind record_kind = AllRecords::kinds[AllRecords::Types::index_of<Record>()];
 
-template <class Field>
-inline constexpr bool is_real =
-    std::is_same_v<Field, double> || std::is_same_v<Field, std::optional<double>>;
+// The position of a record's table in a report.
+template <HasTable Record>
+inline constexpr std::size_t table_index = AllRecords::Tables::index_of<Record>();
 
-// Every field but text and real numbers is one of these, or an optional one.
-template <class Field>
-std::int64_t to_number(Field field) {
-  if constexpr (std::is_same_v<Field, Duration>) {
-    return field.count();
-  } else if constexpr (std::is_same_v<Field, Instant>) {
-    return to_nanoseconds(field);
-  } else if constexpr (is_id<Field>) {
-    return field.value;
-  } else {
-    return static_cast<std::int64_t>(field);
-  }
-}
-
-// False if the number is not a possible value of the field.
-template <class Field>
-[[nodiscard]] bool from_number(std::int64_t number, Field& field) {
-  if constexpr (std::is_same_v<Field, Duration>) {
-    field = Duration{number};
-    return field >= Duration{} && field < max_time;
-  } else if constexpr (std::is_same_v<Field, Instant>) {
-    field = instant_at(number);
-    return field > earliest_instant && field < latest_instant;
-  } else if constexpr (is_id<Field>) {
-    return from_number(number, field.value);
-  } else {
-    if constexpr (std::is_enum_v<Field>) {
-      if (!std::in_range<std::underlying_type_t<Field>>(number)) return false;
-    }
-    field = static_cast<Field>(number);
-    return to_number(field) == number;
-  }
-}
+// Calls visit(std::type_identity<Record>{}) for each record that has a table.
+void for_each_record_type(auto&& visit) { AllRecords::Tables::for_each(visit); }
 
 }  // namespace warpmeter

@@ -6,21 +6,18 @@
 namespace warpmeter::report {
 namespace {
 
-using capture::RangeBegin;
-using capture::RangeEnd;
-
 template <class Row, class... Any>
 constexpr bool is_any_of = (std::is_same_v<Row, Any> || ...);
 
 template <class Row>
 std::uint64_t key_of(Id<Row> id) {
-  return (std::uint64_t{record_index<Row>} << 32U) | id.value;
+  return (std::uint64_t{table_index<Row>} << 32U) | id.value;
 }
 
 }  // namespace
 
 template <class Row>
-Id<Row> CaptureImport::define(const Row& row) {
+Id<Row> CaptureImport::add_with_new_id(const Row& row) {
   if constexpr (std::is_same_v<Row, String>) {
     return writer_.string(row.value);
   } else if constexpr (std::is_same_v<Row, Shape>) {
@@ -34,9 +31,10 @@ Id<Row> CaptureImport::define(const Row& row) {
   }
 }
 
-// An id whose definition was in a damaged chunk gets a stand-in, so that its events are kept.
+// Replaces a capture's id with the report's. If the record that defined the id was in a corrupt
+// chunk, a placeholder is added, so that the events that refer to it are kept.
 template <class Row>
-void CaptureImport::resolve(Id<Row>& id) {
+void CaptureImport::remap_id(Id<Row>& id) {
   if (!id) return;
   std::uint32_t& known = ids_[key_of(id)];
   if (known == 0) {
@@ -45,10 +43,9 @@ void CaptureImport::resolve(Id<Row>& id) {
     if constexpr (std::is_same_v<Row, String>) row.value = lost;
     if constexpr (std::is_same_v<Row, Process>) row.name = lost;
     if constexpr (std::is_same_v<Row, Shape>) row.mangled_name = writer_.string(lost);
-    if constexpr (is_any_of<Row, Thread, Stream>) resolve(row.process = capture::own_process);
-    if constexpr (is_any_of<Row, CountedLaunch, MeasuredLaunch>)
-      row.problem = "its record was damaged";
-    known = define(row).value;
+    if constexpr (is_any_of<Row, Thread, Stream>) remap_id(row.process = capture::own_process);
+    if constexpr (requires { row.problem; }) row.problem = "its record was damaged";
+    known = add_with_new_id(row).value;
   }
   id.value = known;
 }
@@ -57,11 +54,11 @@ template <class Row>
 void CaptureImport::import(Row& row) {
   Row::fields(row, [&]<class Field>(std::string_view name, Field& field) {
     if constexpr (is_id<Field>) {
-      if (name != "id") resolve(field);
+      if (name != "id") remap_id(field);
     }
   });
-  if constexpr (requires { row.id; }) {
-    ids_[key_of(row.id)] = define(row).value;
+  if constexpr (HasId<Row>) {
+    ids_[key_of(row.id)] = add_with_new_id(row).value;
   } else if constexpr (IsGpuWork<Row>) {
     work_.add_work(row, chunk_.written);
   } else if constexpr (std::is_same_v<Row, RangeBegin>) {
@@ -81,13 +78,13 @@ void CaptureImport::import(Row& row) {
   }
 
   if constexpr (std::is_same_v<Row, ApiCall>) work_.add_call(row);
-  if constexpr (std::is_same_v<Row, ProcessEnd>) ended_in_order_ = true;
-  if constexpr (std::is_same_v<Row, CudaUse>) facts_.cuda_used = true;
+  if constexpr (std::is_same_v<Row, ProcessEnd>) exited_cleanly_ = true;
+  if constexpr (std::is_same_v<Row, CudaUse>) run_state_.cuda_used = true;
   if constexpr (std::is_same_v<Row, WindowEdge>) {
-    facts_.window_opened = true;
-    facts_.open_windows += row.opened ? 1 : -1;
+    run_state_.window_opened = true;
+    run_state_.open_windows += row.opened ? 1 : -1;
   }
-  if constexpr (std::is_same_v<Row, Run>) facts_.window = row.window;
+  if constexpr (std::is_same_v<Row, Run>) run_state_.window = row.window;
 }
 
 void CaptureImport::close_range(NvtxEvent range, const RangeEnd& end) {
@@ -104,19 +101,19 @@ bool CaptureImport::read_chunk(capture::Reader::Mode mode) {
   return true;
 }
 
-bool CaptureImport::step() { return read_chunk(capture::Reader::Mode::growing); }
+bool CaptureImport::import_chunk() { return read_chunk(capture::Reader::Mode::growing); }
 
-std::vector<Notice> CaptureImport::losses() {
+std::vector<Notice> CaptureImport::loss_notices() {
   const Instant last = chunk_.written;
   std::vector<Notice> notices =
-      work_.finish(ended_in_order_ ? latest_instant : last - std::chrono::seconds(1));
+      work_.finish(exited_cleanly_ ? latest_instant : last - std::chrono::seconds(1));
   const std::string name = file().path().filename();
   const std::uint64_t lost = reader_.lost_bytes();
   if (const int code = reader_.write_error()) {
     notices.push_back(make_notice(
         cause::disk_full,
         sformat("Recording stopped {} into the run: {}.", format_time(last), error_text(code))));
-  } else if (process_ && !ended_in_order_ && file().locked_by_another()) {
+  } else if (process_ && !exited_cleanly_ && file().locked_by_another()) {
     notices.push_back(make_notice(cause::still_running, ""));
   } else if (lost > 0 || file().size() == 0) {
     notices.push_back(
@@ -124,7 +121,7 @@ std::vector<Notice> CaptureImport::losses() {
                     lost > 0 ? sformat("{} of {} could not be read.", pluralize(lost, "byte"), name)
                              : sformat("{} is empty.", name),
                     lost));
-  } else if (process_ && !ended_in_order_) {
+  } else if (process_ && !exited_cleanly_) {
     notices.push_back(make_notice(cause::killed_before_flush, ""));
   }
   return notices;
@@ -134,7 +131,7 @@ void CaptureImport::finish() {
   while (read_chunk(capture::Reader::Mode::final)) {
   }
   for (const auto& [id, range] : open_ranges_) writer_.add(range);
-  for (Notice& notice : losses()) {
+  for (Notice& notice : loss_notices()) {
     notice.process = process_;
     writer_.add(notice);
   }

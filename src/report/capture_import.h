@@ -7,9 +7,9 @@
 
 namespace warpmeter::report {
 
-// What a run's captures say between them.
-struct RunFacts {
-  std::string window;  // the options that asked for one
+// The state of a run, accumulated over all its captures.
+struct RunState {
+  std::string window;  // the capture window options; empty if there were none
   bool window_opened = false;
   int open_windows = 0;
   bool cuda_used = false;
@@ -17,40 +17,40 @@ struct RunFacts {
 
 class CaptureImport {
  public:
-  CaptureImport(File file, Writer& writer, RunFacts& facts)
-      : reader_(std::move(file)), writer_(writer), facts_(facts), work_(writer) {}
+  CaptureImport(File file, Writer& writer, RunState& run_state)
+      : reader_(std::move(file)), writer_(writer), run_state_(run_state), work_(writer) {}
 
-  // Imports at most one chunk. False if there was none.
-  bool step();
-  // Imports all the rest, and adds a notice for whatever was lost.
+  // Imports at most one chunk. Returns false if no chunk was ready.
+  bool import_chunk();
+  // Imports the remaining chunks, and adds a notice for each kind of data loss.
   void finish();
 
   [[nodiscard]] const File& file() const { return reader_.file(); }
-  [[nodiscard]] bool ended_in_order() const { return ended_in_order_; }
+  [[nodiscard]] bool exited_cleanly() const { return exited_cleanly_; }
 
  private:
   bool read_chunk(capture::Reader::Mode mode);
   template <class Row>
   void import(Row& row);
   template <class Row>
-  void resolve(Id<Row>& id);
+  void remap_id(Id<Row>& id);
   template <class Row>
-  Id<Row> define(const Row& row);
-  void close_range(NvtxEvent range, const capture::RangeEnd& end);
-  std::vector<Notice> losses();
+  Id<Row> add_with_new_id(const Row& row);
+  void close_range(NvtxEvent range, const RangeEnd& end);
+  std::vector<Notice> loss_notices();
 
   capture::Reader reader_;
   Writer& writer_;
-  RunFacts& facts_;
+  RunState& run_state_;
   WorkMatcher work_;
   capture::Chunk chunk_;
-  // From the capture's ids, with the record type above them, to the report's.
+  // Maps the capture's ids, with the table index in the upper 32 bits, to the report's ids.
   std::unordered_map<std::uint64_t, std::uint32_t> ids_;
   // Another thread's queue may be written first, so a range's end can come before its beginning.
   std::map<std::uint64_t, NvtxEvent> open_ranges_;
-  std::unordered_map<std::uint64_t, capture::RangeEnd> early_ends_;
+  std::unordered_map<std::uint64_t, RangeEnd> early_ends_;
   ProcessId process_;
-  bool ended_in_order_ = false;
+  bool exited_cleanly_ = false;
 };
 
 }  // namespace warpmeter::report

@@ -5,14 +5,14 @@
 namespace warpmeter::report {
 namespace {
 
-// A healthy conversion is not exact either.
+// CUPTI's conversion to host time is slightly inexact even when it works.
 constexpr Duration tolerance = std::chrono::microseconds(200);
 
 }  // namespace
 
-void ClockCheck::place(GpuWork& work, std::optional<Instant> called, Instant written) {
+void ClockCheck::correct(GpuWork& work, std::optional<Instant> call_start, Instant written) {
   StreamClock& stream = streams_[work.stream];
-  const Instant earliest = called.value_or(Instant{});
+  const Instant earliest = call_start.value_or(Instant{});
   const Instant best_guess = std::max(earliest, stream.busy_until);
 
   if (work.duration > written - earliest + tolerance) {
@@ -20,7 +20,7 @@ void ClockCheck::place(GpuWork& work, std::optional<Instant> called, Instant wri
     work.timing = Timing::missing;
   }
   if (!work.duration) {
-    work.start = called.value_or(best_guess);
+    work.start = call_start.value_or(best_guess);
     return;
   }
 
@@ -28,7 +28,7 @@ void ClockCheck::place(GpuWork& work, std::optional<Instant> called, Instant wri
   const auto possible = [&](Instant start) {
     return start >= earliest - tolerance && start <= latest + tolerance;
   };
-  // A shift is kept while it works, so that the gaps between pieces of work stay true.
+  // Keep the same shift while it gives possible times, to preserve the gaps between operations.
   if (!possible(work.start + stream.shift)) {
     stream.shift = possible(work.start) ? Duration{} : std::min(best_guess, latest) - work.start;
   }

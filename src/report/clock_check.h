@@ -1,8 +1,8 @@
-// Judges the times that a GPU's clock gave to one process's work, and mends impossible ones.
+// Validates the timestamps of one process's GPU work, and corrects impossible ones.
 //
 // CUPTI converts GPU time to host time, and on WSL2 and in some sandboxes the result can be offset,
-// drift, jump or be zero. Two facts do not depend on it: work starts after the call that asked for
-// it, and ends before its record is written.
+// drift, jump or be zero. Two facts do not depend on that conversion: work starts after the call
+// that launched it, and ends before its record is written.
 #pragma once
 
 #include <optional>
@@ -14,12 +14,12 @@ namespace warpmeter::report {
 
 class ClockCheck {
  public:
-  // Give it each stream's work in order. `called` is the start of the call, if that is known.
-  void place(GpuWork& work, std::optional<Instant> called, Instant written);
+  // Each stream's work must be passed in order. `written` is when the work's record was written.
+  void correct(GpuWork& work, std::optional<Instant> call_start, Instant written);
 
  private:
   struct StreamClock {
-    Duration shift{};  // what the latest work needed
+    Duration shift{};  // the correction applied to the stream's latest work
     Instant busy_until{};
   };
 

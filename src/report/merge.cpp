@@ -12,12 +12,12 @@ std::unordered_map<ProcessId, std::uint32_t> distinct_pids(const Profile& profil
   for (const Process& process : processes) original.insert(process.pid);
   std::set<std::uint32_t> taken;
   std::unordered_map<ProcessId, std::uint32_t> pids;
-  std::uint32_t spare = 5'000'000;  // above Linux's, and within nsys's 24 bits
+  std::uint32_t next_unused = 5'000'000;  // above Linux's largest pid, and within nsys's 24 bits
   for (const Process& process : processes) {
-    while (original.contains(spare)) ++spare;
+    while (original.contains(next_unused)) ++next_unused;
     const bool usable =
         process.pid != 0 && process.pid < (1U << 24U) && taken.insert(process.pid).second;
-    pids[process.id] = usable ? process.pid : spare++;
+    pids[process.id] = usable ? process.pid : next_unused++;
   }
   return pids;
 }
@@ -25,7 +25,7 @@ std::unordered_map<ProcessId, std::uint32_t> distinct_pids(const Profile& profil
 Database merge(const Profile& profile, std::string name) {
   Writer writer(Database::temporary(std::move(name)));
   auto pids = distinct_pids(profile);
-  // nsys's queries group by the id of a text, so equal texts must share one.
+  // nsys's queries group by string id, so equal strings must have the same id.
   std::unordered_map<StringId, StringId> strings;
   profile.each<String>([&](const String& text) { strings[text.id] = writer.string(text.value); });
   const auto copy = [&]<class Row>(Row row) {

@@ -1,14 +1,16 @@
-// A profile as a single report.
+// Merges the reports of a profile into one database.
 #pragma once
 
 #include "report/profile.h"
 
 namespace warpmeter::report {
 
-// The pid of each process. Where two had the same one, the later gets one that no other has.
+// Returns a unique pid for each process. A process keeps its pid unless that is 0, does not fit in
+// nsys's 24 bits or belongs to an earlier process.
 std::unordered_map<ProcessId, std::uint32_t> distinct_pids(const Profile& profile);
 
-// A temporary report with all that the profile would read, on its one clock and with those pids.
+// Returns a temporary report with every row that `profile` reads, on the profile's common timeline
+// and with the pids from `distinct_pids`.
 Database merge(const Profile& profile, std::string name);
 
 }  // namespace warpmeter::report

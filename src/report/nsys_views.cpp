@@ -7,7 +7,8 @@
 namespace warpmeter::report {
 namespace {
 
-// SQLite ignores letter case, so our own `processes` has to serve as nsys's PROCESSES.
+// SQLite's names are case-insensitive, so the table `processes` must also serve as nsys's
+// PROCESSES.
 constexpr const char* context_views = R"(
 ALTER TABLE processes ADD COLUMN globalPid INTEGER AS (pid << 24);
 
@@ -30,7 +31,7 @@ FROM devices GROUP BY ordinal;
 CREATE VIEW TARGET_INFO_SESSION_START_TIME AS SELECT started_unix_ns AS utcEpochNs FROM runs;
 )";
 
-// A view has no rowid of its own, and nsys's queries use it.
+// nsys's queries use rowid, which a view has only if it selects one.
 constexpr const char* host_views = R"(
 CREATE VIEW CUPTI_ACTIVITY_KIND_RUNTIME AS
 SELECT c.rowid AS rowid, c.start, c.start + c.duration AS "end", c.api AS eventClass, t.globalTid,

@@ -1,5 +1,5 @@
-// A report's tables under the names and columns of nsys's SQLite export, so that SQL written for
-// that runs here unchanged.
+// Views that present a report's tables with the names and columns of nsys's SQLite export, so that
+// SQL written for nsys runs unchanged.
 #pragma once
 
 #include "report/sqlite.h"

@@ -7,33 +7,29 @@
 namespace warpmeter::report {
 namespace {
 
-// When an event was. None for a row that is no event.
+// Returns the time that an event covers, or nullopt if the row has no time and is always read.
 template <class Row>
 std::optional<Interval> interval_of(const Row& row) {
-  if constexpr (IsGpuWork<Row> || std::is_same_v<Row, ApiCall>) {
-    return Interval{row.start, row.end()};
-  } else if constexpr (std::is_same_v<Row, Sync>) {
-    return Interval{row.start, row.start + row.duration};
+  if constexpr (record_kind<Row> == RecordKind::context) {
+    return std::nullopt;
   } else if constexpr (std::is_same_v<Row, NvtxEvent>) {
     const bool mark = row.style == NvtxStyle::mark;
     return Interval{row.start, row.end.value_or(mark ? row.start : latest_instant)};
-  } else if constexpr (std::is_same_v<Row, Allocation> || std::is_same_v<Row, CountedLaunch> ||
-                       std::is_same_v<Row, Sample>) {
-    return Interval{row.time, row.time};
-  } else if constexpr (std::is_same_v<Row, MeasuredLaunch>) {
-    return row.time ? std::optional(Interval{*row.time, *row.time}) : std::nullopt;
+  } else if constexpr (requires { row.start; }) {
+    return Interval{row.start, row.end()};
   } else {
-    return std::nullopt;
+    const std::optional<Instant> time = row.time;
+    return time ? std::optional(Interval{*time, *time}) : std::nullopt;
   }
 }
 
-std::vector<ReportSource> alone(ReportSource report) {
+std::vector<ReportSource> as_vector(ReportSource report) {
   std::vector<ReportSource> reports;
   reports.push_back(std::move(report));
   return reports;
 }
 
-// Reads the columns of one row in turn.
+// Reads the columns of one SQLite row into the fields of a record.
 struct RowReader {
   const Statement& statement;
   int column = 0;
@@ -46,18 +42,18 @@ struct RowReader {
     } else if constexpr (is_real<Field>) {
       if (const auto real = statement.real(column++)) field = double{*real};
     } else if (const auto number = statement.number(column++)) {
-      bool possible = false;
+      bool in_range = false;
       if constexpr (is_optional<Field>) {
-        possible = from_number(*number, field.emplace());
+        in_range = from_number(*number, field.emplace());
       } else {
-        possible = from_number(*number, field);
+        in_range = from_number(*number, field);
       }
-      if (!possible) bad_field = name;
+      if (!in_range) bad_field = name;
     }
   }
 };
 
-// Moves a row's ids and times to their place among those of all reports.
+// Offsets a row's ids and times, from those of its report to those of the whole profile.
 struct Relocator {
   std::uint32_t id_base;
   Duration shift;
@@ -92,13 +88,13 @@ void Profile::read(const Part& part, const std::function<void(const Row&)>& visi
   };
   if constexpr (Spoolable<Row>) part.spool.each<Row>(deliver);
 
-  if (!part.selects.contains(Row::table)) {
+  if (!part.select_by_table.contains(Row::table)) {
     std::vector<std::string_view> names;
     const Row blank{};
     Row::fields(blank, [&](std::string_view name, const auto&) { names.push_back(name); });
-    part.selects[Row::table] = select_sql(part.database, Row::table, names);
+    part.select_by_table[Row::table] = select_sql(part.database, Row::table, names);
   }
-  const auto& sql = part.selects[Row::table];
+  const auto& sql = part.select_by_table[Row::table];
   if (!sql) return;
   for (Statement statement(part.database, *sql); statement.step();) {
     Row row;
@@ -107,9 +103,10 @@ void Profile::read(const Part& part, const std::function<void(const Row&)>& visi
   }
 }
 
-template <class Row>
-void Profile::each(const std::function<void(const Row&)>& visit) const {
-  for (const Part& part : parts_) read(part, visit);
+void Profile::read_all_parts(AnyVisitor visitor) const {
+  for (const Part& part : parts_) {
+    std::visit([&](const auto* visit) { read(part, *visit); }, visitor);
+  }
 }
 
 // Returns the highest id.
@@ -133,7 +130,7 @@ Profile::Profile(std::vector<ReportSource> reports) {
   each<Device>([&](const Device& device) { devices_[device.process].push_back(device); });
 }
 
-Profile::Profile(ReportSource report) : Profile(alone(std::move(report))) {}
+Profile::Profile(ReportSource report) : Profile(as_vector(std::move(report))) {}
 
 std::size_t Profile::part_of(ProcessId process) const {
   const auto next = std::ranges::lower_bound(parts_, process.value, {}, &Part::id_base);
@@ -170,41 +167,5 @@ Device Profile::device_of(const Stream& stream) const {
   }
   return {.process = stream.process, .ordinal = stream.device, .name = "GPU"};
 }
-
-#define WARPMETER_READABLE(Row) \
-  template void Profile::each<Row>(const std::function<void(const Row&)>&) const
-WARPMETER_READABLE(String);
-WARPMETER_READABLE(Thread);
-WARPMETER_READABLE(Stream);
-WARPMETER_READABLE(Shape);
-WARPMETER_READABLE(ProcessEnd);
-WARPMETER_READABLE(GraphRun);
-WARPMETER_READABLE(MeasuredLaunch);
-WARPMETER_READABLE(Measurement);
-WARPMETER_READABLE(RuleResult);
-WARPMETER_READABLE(Series);
-WARPMETER_READABLE(Sample);
-WARPMETER_READABLE(Run);
-WARPMETER_READABLE(RunEnd);
-WARPMETER_READABLE(EnvironmentVariable);
-WARPMETER_READABLE(Process);
-WARPMETER_READABLE(CudaUse);
-WARPMETER_READABLE(Device);
-WARPMETER_READABLE(ThreadName);
-WARPMETER_READABLE(Kernel);
-WARPMETER_READABLE(Copy);
-WARPMETER_READABLE(Memset);
-WARPMETER_READABLE(ApiCall);
-WARPMETER_READABLE(Sync);
-WARPMETER_READABLE(Allocation);
-WARPMETER_READABLE(NvtxEvent);
-WARPMETER_READABLE(WindowEdge);
-WARPMETER_READABLE(Notice);
-WARPMETER_READABLE(CountedLaunch);
-WARPMETER_READABLE(OpcodeCount);
-WARPMETER_READABLE(SourceLocation);
-WARPMETER_READABLE(SourceLine);
-WARPMETER_READABLE(AccessCount);
-WARPMETER_READABLE(Rerun);
 
 }  // namespace warpmeter::report

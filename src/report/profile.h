@@ -1,40 +1,45 @@
-// One or more reports, read as one. What events refer to is held in memory; events are streamed.
+// One or more reports, read as one. Records that have an id are held in memory, and all other
+// records are streamed.
 #pragma once
 
 #include <deque>
 #include <functional>
+#include <tuple>
 #include <unordered_map>
+#include <variant>
 
 #include "report/schema.h"
 #include "report/spool.h"
 
 namespace warpmeter::report {
 
-// A report. One that was made from another tool's file has its events in the spool.
+// An open report. If it was converted from another tool's file, its bulk events are in the spool.
 struct ReportSource {
   Database database;
   Spool spool;
 };
 
-// Ids are renumbered so that those of two reports never meet, and times count from the start of the
-// earliest run. Equal texts in two reports keep different ids.
+// Ids are renumbered to be unique across the reports, and times are relative to the start of the
+// earliest run. Equal strings in two reports keep different ids.
 class Profile {
  public:
   // One of the reports.
   struct Part : ReportSource {
     std::uint32_t id_base = 0;
-    Duration shift{};       // what is added to its times
-    Duration correction{};  // how much of that `correct_clock` added
+    Duration shift{};       // added to every time in the report
+    Duration correction{};  // the part of `shift` that `correct_clock` added
     std::optional<Interval> window;
-    mutable std::map<std::string_view, std::optional<std::string>> selects;  // by table
+    mutable std::map<std::string_view, std::optional<std::string>> select_by_table;  // cached SQL
   };
 
   explicit Profile(std::vector<ReportSource> reports);
   explicit Profile(ReportSource report);
 
   // Calls `visit` with each row of a table.
-  template <class Row>
-  void each(const std::function<void(const Row&)>& visit) const;
+  template <HasTable Row>
+  void each(const std::function<void(const Row&)>& visit) const {
+    read_all_parts(AnyVisitor(std::in_place_index<table_index<Row>>, &visit));
+  }
 
   template <class Row>
   [[nodiscard]] std::vector<Row> all() const {
@@ -45,13 +50,10 @@ class Profile {
 
   // Calls `visit` with each kernel, copy, memset and graph that was traced as a whole.
   void for_each_work(auto&& visit) const {
-    each<Kernel>(visit);
-    each<Copy>(visit);
-    each<Memset>(visit);
-    each<GraphRun>(visit);
+    AllRecords::Work::for_each([&]<class Row>(std::type_identity<Row>) { each<Row>(visit); });
   }
 
-  // The row with this id, or an empty one.
+  // Returns the row with this id, or a default-constructed row if there is none.
   template <class Row>
   const Row& operator[](Id<Row> id) const {
     static const Row absent{};
@@ -61,24 +63,33 @@ class Profile {
   }
 
   [[nodiscard]] std::string_view text(StringId id) const { return (*this)[id].value; }
-  // Called just "GPU" if the process never described it.
+  // Returns a placeholder named "GPU" if the process wrote no record of the device.
   [[nodiscard]] Device device_of(const Stream& stream) const;
 
-  // When time 0 was, since 1970. Zero if no report says.
+  // Returns the Unix time of the profile's time 0, or zero if no report has a start time.
   [[nodiscard]] Duration started() const { return started_; }
 
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
   [[nodiscard]] std::size_t part_of(ProcessId process) const;
   void correct_clock(std::size_t part, Duration by);
-  // Has kernels go by another of their names, where they have it. Doing it again undoes it.
+  // Swaps each shape's `name` with its `other` name, if it has both. A second call swaps them back.
   void swap_kernel_names(StringId Shape::* other);
-  // From now on, only those of its events that overlap the window are read.
+  // From now on, an event of this part is read only if it overlaps `window`.
   void limit(std::size_t part, Interval window) { parts_.at(part).window = window; }
 
  private:
   template <class Row>
   using ById = std::unordered_map<Id<Row>, Row>;
+  template <class... Rows>
+  using TablesById = std::tuple<ById<Rows>...>;
 
+  // Passing the visitor as a variant lets profile.cpp compile the reader of every table once,
+  // without listing the tables.
+  template <class... Rows>
+  using VisitorOfOne = std::variant<const std::function<void(const Rows&)>*...>;
+  using AnyVisitor = AllRecords::Tables::Apply<VisitorOfOne>;
+
+  void read_all_parts(AnyVisitor visitor) const;
   template <class Row>
   static void read(const Part& part, const std::function<void(const Row&)>& visit);
   template <class Row>
@@ -87,9 +98,7 @@ class Profile {
 
   std::vector<Part> parts_;
   Duration started_{};
-  std::tuple<ById<String>, ById<Process>, ById<Thread>, ById<Stream>, ById<Shape>,
-             ById<CountedLaunch>, ById<MeasuredLaunch>, ById<Series>, ById<SourceLocation>>
-      rows_;
+  AllRecords::WithId::Apply<TablesById> rows_;
   std::unordered_map<ProcessId, std::vector<Device>> devices_;
 };
 

@@ -11,10 +11,10 @@ std::vector<Path> captures_in(const Path& directory) {
 
 void RunImport::add(File capture) {
   if (seen_.insert(capture.path().filename()).second)
-    open_.emplace_back(std::move(capture), writer_, facts_);
+    open_.emplace_back(std::move(capture), writer_, run_state_);
 }
 
-void RunImport::each_new_capture(const std::function<void(File)>& visit) {
+void RunImport::for_each_new_capture(const std::function<void(File)>& visit) {
   for (const Path& path : source_is_folder_ ? captures_in(source_) : std::vector{source_}) {
     if (seen_.contains(path.filename())) continue;
     std::optional<File> capture;
@@ -32,18 +32,19 @@ void RunImport::each_new_capture(const std::function<void(File)>& visit) {
 
 bool RunImport::poll(Duration limit) {
   const MonotonicTime deadline = monotonic_now() + limit;
-  each_new_capture([&](File file) { open_.emplace_back(std::move(file), writer_, facts_); });
+  for_each_new_capture(
+      [&](File file) { open_.emplace_back(std::move(file), writer_, run_state_); });
   live_captures_ = 0;
   bool caught_up = true;
   for (auto capture = open_.begin(); capture != open_.end();) {
-    // A writer takes its lock before it writes, so a file with bytes and no lock is complete.
-    const bool begun = capture->file().size() > 0;
+    // A writer takes its lock before it writes, so a non-empty file with no lock is complete.
+    const bool has_data = capture->file().size() > 0;
     const bool locked = capture->file().locked_by_another();
-    locks_work_ = locks_work_ || locked;
-    bool more = capture->step();
-    while (more && monotonic_now() < deadline) more = capture->step();
+    locking_works_ = locking_works_ || locked;
+    bool more = capture->import_chunk();
+    while (more && monotonic_now() < deadline) more = capture->import_chunk();
     caught_up = caught_up && !more;
-    if (capture->ended_in_order() || (!more && begun && !locked && locks_work_)) {
+    if (capture->exited_cleanly() || (!more && has_data && !locked && locking_works_)) {
       capture->finish();
       capture = open_.erase(capture);
     } else {
@@ -57,10 +58,11 @@ bool RunImport::poll(Duration limit) {
 Database RunImport::finish() {
   for (CaptureImport& capture : open_) capture.finish();
   open_.clear();
-  each_new_capture([&](File file) { CaptureImport(std::move(file), writer_, facts_).finish(); });
-  if (facts_.cuda_used && !facts_.window_opened && !facts_.window.empty()) {
+  for_each_new_capture(
+      [&](File file) { CaptureImport(std::move(file), writer_, run_state_).finish(); });
+  if (run_state_.cuda_used && !run_state_.window_opened && !run_state_.window.empty()) {
     writer_.add(make_notice(cause::capture_range_never_started,
-                            sformat("The run was limited by {}.", facts_.window)));
+                            sformat("The capture window was set by {}.", run_state_.window)));
   }
   return writer_.finish();
 }

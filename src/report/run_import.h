@@ -12,42 +12,41 @@ namespace warpmeter::report {
 
 class RunImport {
  public:
-  // `source` is a folder of captures, or a single one.
+  // `source` is a folder of captures, or a single capture.
   RunImport(Path source, Database report)
       : source_(std::move(source)),
         source_is_folder_(std::filesystem::is_directory(source_)),
         writer_(std::move(report)) {}
 
-  // Takes a capture that may no longer be in the folder. One of the same name is read only once.
+  // Adds a capture that may no longer be in the folder. Each file name is imported only once.
   void add(File capture);
 
-  // Imports what has been written so far, or as much as it can in `limit`. True if it caught up.
+  // Imports what has been written so far, for about `limit` at most. Returns true if it caught up.
   bool poll(Duration limit);
 
   // How many captures a live process was still writing, as of the last poll.
   [[nodiscard]] std::size_t live_captures() const { return live_captures_; }
-  [[nodiscard]] bool cuda_used() const { return facts_.cuda_used; }
-  // Whether some process has recorded, and each that did has ceased to.
+  [[nodiscard]] bool cuda_used() const { return run_state_.cuda_used; }
+  // Whether at least one capture window has opened, and all have closed again.
   [[nodiscard]] bool windows_closed() const {
-    return facts_.window_opened && facts_.open_windows == 0;
+    return run_state_.window_opened && run_state_.open_windows == 0;
   }
 
   Database finish();
 
  private:
-  void each_new_capture(const std::function<void(File)>& visit);
+  void for_each_new_capture(const std::function<void(File)>& visit);
 
   Path source_;
   bool source_is_folder_;
   Writer writer_;
-  RunFacts facts_;
+  RunState run_state_;
   std::set<Path> seen_;  // by file name
   std::list<CaptureImport> open_;
   std::size_t live_captures_ = 0;
-  bool locks_work_ = false;
+  bool locking_works_ = false;  // a lock has been seen, so the file system supports locks
 };
 
-// The captures in a folder.
 std::vector<Path> captures_in(const Path& directory);
 
 }  // namespace warpmeter::report

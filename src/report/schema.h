@@ -11,8 +11,8 @@ namespace warpmeter::report {
 
 inline constexpr std::string_view extension = ".wmrep";
 inline constexpr std::int64_t application_id = 0x574D5250;  // "WMRP"
-// A reader takes a missing table as empty and a missing column as its default, so older reports
-// open as they are. The version goes up when an older reader would misread a newer report.
+// A reader treats a missing table as empty and a missing column as its default, so older reports
+// open unchanged. Increase the version only if an older reader would misread a newer report.
 inline constexpr std::int64_t format_version = 1;
 
 struct Column {
@@ -43,7 +43,7 @@ std::vector<Column> columns_of() {
   return columns;
 }
 
-// Makes the tables, and the views that show them under nsys's names.
+// Creates the tables, and the views that present them under nsys's names.
 void create_schema(const Database& database);
 
 }  // namespace warpmeter::report

@@ -1,5 +1,5 @@
-// Events that this process wrote and will read again, kept as they are in memory. Reading another
-// tool's file through this takes a third of the time that a database would.
+// Temporary storage for the events read from another tool's file, as raw structs. Reading a file
+// through a spool takes a third of the time that it takes through SQLite.
 #pragma once
 
 #include <cstring>
@@ -12,21 +12,19 @@
 namespace warpmeter::report {
 
 template <class Row>
-concept Spoolable = IsGpuWork<Row> || std::is_same_v<Row, ApiCall> || std::is_same_v<Row, Sync> ||
-                    std::is_same_v<Row, NvtxEvent> || std::is_same_v<Row, Sample>;
+concept Spoolable = (record_kind<Row> == RecordKind::bulk_event);
 
-// Full blocks go to a temporary file that has no name, so a small spool never touches the disk.
+// Only full blocks are written, to an unlinked file, so a small spool never touches the disk.
 class Spool {
  public:
   template <Spoolable Row>
   void add(const Row& row) {
-    static_assert(std::is_trivially_copyable_v<Row>);
-    append(record_index<Row>, std::as_bytes(std::span(&row, 1)));
+    append(table_index<Row>, std::as_bytes(std::span(&row, 1)));
   }
 
   template <Spoolable Row>
   void each(auto&& visit) const {
-    each_block(record_index<Row>, [&](std::span<const std::byte> block) {
+    for_each_block(table_index<Row>, [&](std::span<const std::byte> block) {
       for (Row row; !block.empty(); block = block.subspan(sizeof(row))) {
         std::memcpy(&row, block.data(), sizeof(row));
         visit(row);
@@ -36,13 +34,13 @@ class Spool {
 
  private:
   struct Table {
-    std::vector<std::pair<std::uint64_t, std::size_t>> written;  // offsets and sizes
-    std::vector<std::byte> last;
+    std::vector<std::pair<std::uint64_t, std::size_t>> flushed_blocks;  // offsets and sizes
+    std::vector<std::byte> current_block;
   };
 
   void append(std::size_t index, std::span<const std::byte> row);
-  void each_block(std::size_t index,
-                  const std::function<void(std::span<const std::byte>)>& visit) const;
+  void for_each_block(std::size_t index,
+                      const std::function<void(std::span<const std::byte>)>& visit) const;
 
   std::map<std::size_t, Table> tables_;
   std::optional<File> file_;

@@ -13,10 +13,10 @@
 namespace warpmeter::report {
 namespace {
 
-// SQLite gives names such as ":memory:" and "file:x" meanings of their own.
-std::string literally(const Path& path) { return std::filesystem::absolute(path); }
+// An absolute path stops SQLite from interpreting names such as ":memory:" and "file:x".
+std::string plain_file_name(const Path& path) { return std::filesystem::absolute(path); }
 
-constexpr int longest_value = 16'000'000;
+constexpr int max_value_size = 16'000'000;
 constexpr const char* without_journal = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF";
 
 }  // namespace
@@ -31,22 +31,23 @@ Database::Database(const std::string& file, int flags, std::string name)
 }
 
 Database Database::open_to_read(const Path& path) {
-  Database database(literally(path), SQLITE_OPEN_READONLY, path);
+  Database database(plain_file_name(path), SQLITE_OPEN_READONLY, path);
   sqlite3_db_config(database.handle_.get(), SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
-  sqlite3_limit(database.handle_.get(), SQLITE_LIMIT_LENGTH, longest_value);
+  sqlite3_limit(database.handle_.get(), SQLITE_LIMIT_LENGTH, max_value_size);
   database.execute("PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON");
   return database;
 }
 
 Database Database::create(const Path& path, std::string name) {
-  Database database(literally(path), SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, std::move(name));
+  Database database(plain_file_name(path), SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
+                    std::move(name));
   database.execute(without_journal);
   return database;
 }
 
 Database Database::temporary(std::string name) {
   Database database("", SQLITE_OPEN_READWRITE, std::move(name));
-  // It touches the disk, which may be the reason that it is needed, only past this many KiB.
+  // A full disk may be the reason for using a temporary database, so cache 128 MiB before spilling.
   database.execute("PRAGMA cache_size = -131072");
   database.execute(without_journal);
   return database;
@@ -76,12 +77,12 @@ std::int64_t Database::number(const std::string& sql) const {
 }
 
 void Database::allow_queries_only() const {
-  const auto judge = [](void*, int action, const char*, const char*, const char*, const char*) {
+  const auto authorize = [](void*, int action, const char*, const char*, const char*, const char*) {
     const bool reads = action == SQLITE_SELECT || action == SQLITE_READ ||
                        action == SQLITE_FUNCTION || action == SQLITE_RECURSIVE;
     return reads ? SQLITE_OK : SQLITE_DENY;
   };
-  check(sqlite3_set_authorizer(handle_.get(), judge, nullptr));
+  check(sqlite3_set_authorizer(handle_.get(), authorize, nullptr));
 }
 
 void Database::shrink() const {
@@ -129,7 +130,7 @@ bool Statement::read_number(int column, std::int64_t& into) const {
   const int type = sqlite3_value_type(value);
   if (type == SQLITE_INTEGER) into = sqlite3_value_int64(value);
   if (type == SQLITE_INTEGER || type == SQLITE_NULL) return type == SQLITE_INTEGER;
-  throw Error("{} is damaged: its column {} holds something other than a whole number",
+  throw Error("{} is damaged: its column {} holds something other than an integer",
               database_.name(), sqlite3_column_name(handle_.get(), column));
 }
 
@@ -160,12 +161,12 @@ std::string_view Statement::column_name(int column) const {
 
 std::optional<std::string> select_sql(const Database& database, std::string_view table,
                                       std::span<const std::string_view> columns) {
-  Statement listing(database,
-                    "SELECT c.name FROM pragma_table_list(?1) t, pragma_table_info(?1) c "
-                    "WHERE t.type = 'table'");
-  listing.bind(0, table);
+  Statement table_columns(database,
+                          "SELECT c.name FROM pragma_table_list(?1) t, pragma_table_info(?1) c "
+                          "WHERE t.type = 'table'");
+  table_columns.bind(0, table);
   std::set<std::string, std::less<>> present;
-  while (listing.step()) present.emplace(listing.text(0));
+  while (table_columns.step()) present.emplace(table_columns.text(0));
   if (present.empty()) return std::nullopt;
   std::vector<std::string> names;
   names.reserve(columns.size());

@@ -1,4 +1,5 @@
-// SQLite's handles, owned. Every failure is an Error that names the file.
+// RAII wrappers for SQLite's connections and statements. Every failure throws an Error that names
+// the file.
 #pragma once
 
 #include <cstdint>
@@ -16,21 +17,21 @@ namespace warpmeter::report {
 
 class Database {
  public:
-  // For a file that anyone may have written: it is not changed, and its schema is not trusted.
+  // Opens an untrusted file read-only, with SQLite's defences against a malicious schema.
   static Database open_to_read(const Path& path);
-  // A file that is discarded if writing it fails, and so needs no journal.
+  // Uses no journal, so the caller must discard the file if writing fails.
   static Database create(const Path& path, std::string name);
-  // Private to this process, and gone when closed.
+  // Creates a database that is private to this process and is deleted when closed.
   static Database temporary(std::string name);
 
   void execute(const std::string& sql) const;
-  // The first column of the first row.
+  // Returns the first column of the first row, or 0 if there is no row or the value is NULL.
   [[nodiscard]] std::int64_t number(const std::string& sql) const;
   // From now on, statements can do nothing but read this database.
   void allow_queries_only() const;
-  // Lets go of its memory, if need be by writing it out, so that hundreds can be open at once.
+  // Flushes and frees the page cache, so that hundreds of databases can be open at once.
   void shrink() const;
-  // What messages call it.
+  // The name to use in error messages.
   [[nodiscard]] const std::string& name() const { return name_; }
 
  private:
@@ -43,17 +44,18 @@ class Database {
   std::string name_;
 };
 
-// Must not outlive its database, or see it moved. Parameters and columns count from 0.
+// The database must outlive the statement and must not be moved. Parameter and column indices
+// start at 0.
 class Statement {
  public:
   Statement(const Database& database, const std::string& sql);
 
   void bind(int index, std::optional<std::int64_t> number);
   void bind_real(int index, std::optional<double> number);
-  // The text must stay until the statement has run.
+  // `text` is not copied, so it must stay valid until the statement has run.
   void bind(int index, std::string_view text);
 
-  // False after the last row, when the statement is ready to run again.
+  // Advances to the next row. After the last row, resets the statement and returns false.
   bool step();
 
   [[nodiscard]] int columns() const;
@@ -65,7 +67,7 @@ class Statement {
   [[nodiscard]] std::optional<double> real(int column) const;
   [[nodiscard]] std::string_view text(int column) const;
 
-  // For a query whose columns are not known beforehand.
+  // These are for queries whose columns are not known in advance.
   enum class Type : std::uint8_t { null, integer, real, text };
   [[nodiscard]] Type type(int column) const;
   [[nodiscard]] std::string_view column_name(int column) const;
@@ -77,8 +79,9 @@ class Statement {
   std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> handle_;
 };
 
-// Selects `columns` in order, with NULL for those that the table lacks. None if there is no table.
-// Only plain tables and stored columns are read: the others could run any SQL, for ever.
+// Returns a SELECT of `columns` in order, with NULL for each column that the table lacks, or
+// nullopt if the table does not exist. Views, virtual tables and generated columns count as
+// missing, because in an untrusted file they could run arbitrary SQL that never ends.
 std::optional<std::string> select_sql(const Database& database, std::string_view table,
                                       std::span<const std::string_view> columns);
 

@@ -4,69 +4,66 @@
 #include <utility>
 
 #include "base/format.h"
-#include "base/text.h"
 #include "base/units.h"
-#include "model/names.h"
 
 namespace warpmeter::report {
 namespace {
 
-constexpr std::size_t most_waiting = 16'384;
-constexpr std::size_t calls_per_generation = 4 * most_waiting;
+constexpr std::size_t max_pending_work = 16'384;
+constexpr std::size_t calls_per_generation = 4 * max_pending_work;
 
-GpuWork& common(WorkMatcher::Work& work) {
+GpuWork& as_gpu_work(WorkMatcher::Work& work) {
   return std::visit([](GpuWork& part) -> GpuWork& { return part; }, work);
 }
 
 }  // namespace
 
-WorkMatcher::Role WorkMatcher::role_of(StringId name) {
-  const auto [entry, added] = roles_.try_emplace(name, Role::other);
+WorkMatcher::CallFacts WorkMatcher::facts_about(StringId name) {
+  const auto [entry, added] = call_facts_.try_emplace(name);
   if (added && name) {
     const std::string& text = writer_.text(name);
-    if (launches_kernel(text)) entry->second = Role::launch;
-    if (contains(text, "StreamBeginCapture")) entry->second = Role::begin_capture;
-    if (contains(text, "StreamEndCapture")) entry->second = Role::end_capture;
+    entry->second = {launches_kernel(text), stream_capture_of(text)};
   }
   return entry->second;
 }
 
 void WorkMatcher::add_call(const ApiCall& call) {
-  if (calls_.size() >= calls_per_generation) {
-    older_calls_.swap(calls_);
-    calls_.clear();
+  if (call_starts_.size() >= calls_per_generation) {
+    older_call_starts_.swap(call_starts_);
+    call_starts_.clear();
   }
-  calls_.emplace(call.correlation, call.start);
-  const Role role = role_of(call.name);
-  if (role == Role::end_capture) capture_ends_.push_back(call.start);
+  call_starts_.emplace(call.correlation, call.start);
+  const CallFacts facts = facts_about(call.name);
+  if (facts.capture == StreamCapture::end) capture_ends_.push_back(call.start);
   if (call.result != 0) return;
-  if (role == Role::begin_capture) capture_begins_.push_back(call.start);
-  // A runtime call that is slow to return may follow the driver call that it made.
-  if (role == Role::launch &&
+  if (facts.capture == StreamCapture::begin) capture_begins_.push_back(call.start);
+  // A slow runtime call can be recorded after the driver call that it made, with the same
+  // correlation id. The two are one launch.
+  if (facts.launches_kernel &&
       std::exchange(last_launches_[call.thread], call.correlation) != call.correlation) {
-    pair_off(call.correlation, call.start);
+    match_launch(call.correlation, call.start);
   }
 }
 
 std::optional<Instant> WorkMatcher::call_start(std::uint32_t correlation) const {
-  for (const auto* calls : {&calls_, &older_calls_}) {
+  for (const auto* calls : {&call_starts_, &older_call_starts_}) {
     if (const auto found = calls->find(correlation); found != calls->end()) return found->second;
   }
   return std::nullopt;
 }
 
 void WorkMatcher::add_work(const Work& work, Instant written) {
-  waiting_.emplace_back(work, written);
-  settle(most_waiting);
+  pending_work_.emplace_back(work, written);
+  write_pending(max_pending_work);
 }
 
-void WorkMatcher::settle(std::size_t keep) {
-  for (; !waiting_.empty(); waiting_.pop_front()) {
-    auto& [work, written] = waiting_.front();
-    GpuWork& times = common(work);
+void WorkMatcher::write_pending(std::size_t max_left) {
+  for (; !pending_work_.empty(); pending_work_.pop_front()) {
+    auto& [work, written] = pending_work_.front();
+    GpuWork& times = as_gpu_work(work);
     const auto called = times.correlation != 0 ? call_start(times.correlation) : std::nullopt;
-    if (!called && times.correlation != 0 && waiting_.size() <= keep) return;
-    clock_.place(times, called, written);
+    if (!called && times.correlation != 0 && pending_work_.size() <= max_left) return;
+    clock_.correct(times, called, written);
     if (const auto* kernel = std::get_if<Kernel>(&work);
         kernel != nullptr && kernel->probed_duration) {
       times.duration.reset();
@@ -86,16 +83,16 @@ void WorkMatcher::write(const Work& work) {
   std::visit(
       [&](const auto& row) {
         writer_.add(row);
-        ++written_[row.timing];
+        ++written_by_timing_[row.timing];
       },
       work);
   const auto* kernel = std::get_if<Kernel>(&work);
-  if (kernel != nullptr && !kernel->graph_node) pair_off(kernel->correlation, std::nullopt);
+  if (kernel != nullptr && !kernel->graph_node) match_launch(kernel->correlation, std::nullopt);
 }
 
-void WorkMatcher::pair_off(std::uint32_t correlation, std::optional<Instant> launched) {
-  const auto [entry, added] = unpaired_.try_emplace(correlation, launched);
-  if (!added && entry->second.has_value() != launched.has_value()) unpaired_.erase(entry);
+void WorkMatcher::match_launch(std::uint32_t correlation, std::optional<Instant> launched) {
+  const auto [entry, added] = unmatched_.try_emplace(correlation, launched);
+  if (!added && entry->second.has_value() != launched.has_value()) unmatched_.erase(entry);
 }
 
 // A launch into a stream that is being captured only adds a node to a graph.
@@ -105,7 +102,7 @@ std::uint64_t WorkMatcher::launches_without_kernels(Instant complete_until) {
   const auto count_before = [](const std::vector<Instant>& times, Instant time) {
     return std::ranges::upper_bound(times, time) - times.begin();
   };
-  return std::ranges::count_if(unpaired_, [&](const auto& entry) {
+  return std::ranges::count_if(unmatched_, [&](const auto& entry) {
     const std::optional<Instant>& launched = entry.second;
     return launched && *launched <= complete_until &&
            count_before(capture_begins_, *launched) <= count_before(capture_ends_, *launched);
@@ -113,23 +110,26 @@ std::uint64_t WorkMatcher::launches_without_kernels(Instant complete_until) {
 }
 
 std::vector<Notice> WorkMatcher::finish(Instant complete_until) {
-  settle(0);
+  write_pending(0);
   for (const auto& [key, work] : unfinished_) write(work);
 
   std::vector<Notice> notices;
-  const auto note = [&](std::string_view cause, std::uint64_t count, std::string detail) {
+  const auto add_notice = [&](std::string_view cause, std::uint64_t count, std::string detail) {
     if (count > 0) notices.push_back(make_notice(cause, std::move(detail), count));
   };
-  const auto note_work = [&](std::string_view cause, Timing timing, std::string_view fate) {
-    note(cause, written_[timing],
-         sformat("{} {}.", pluralize(written_[timing], "GPU operation"), fate));
+  const auto add_timing_notice = [&](std::string_view cause, Timing timing,
+                                     std::string_view problem) {
+    add_notice(cause, written_by_timing_[timing],
+               sformat("{} {}.", pluralize(written_by_timing_[timing], "GPU operation"), problem));
   };
-  note_work(cause::gpu_timestamp_conversion, Timing::shifted, "had to be moved to a possible time");
-  note_work(cause::gpu_timestamp_conversion, Timing::missing, "came with no usable time");
-  note_work(cause::work_unfinished, Timing::unfinished, "did not finish in time to be measured");
+  add_timing_notice(cause::gpu_timestamp_conversion, Timing::shifted,
+                    "had an impossible start time, now estimated");
+  add_timing_notice(cause::gpu_timestamp_conversion, Timing::missing, "had no usable timestamps");
+  add_timing_notice(cause::work_unfinished, Timing::unfinished,
+                    "did not finish in time to be measured");
   const std::uint64_t lost = launches_without_kernels(complete_until);
-  note(cause::launches_without_kernels, lost,
-       sformat("{} left no record of a kernel.", pluralize(lost, "launch", "launches")));
+  add_notice(cause::launches_without_kernels, lost,
+             sformat("{} had no matching kernel record.", pluralize(lost, "launch", "launches")));
   return notices;
 }
 

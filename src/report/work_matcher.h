@@ -1,12 +1,12 @@
-// Brings one process's GPU work together with the calls that asked for it, in bounded memory, and
-// writes it once its times have been checked.
+// Matches one process's GPU work with the calls that launched it, by correlation id and in bounded
+// memory, and writes the work to the report after checking its timestamps.
 #pragma once
 
-#include <array>
 #include <deque>
 #include <map>
 #include <variant>
 
+#include "model/cuda_calls.h"
 #include "report/clock_check.h"
 #include "report/writer.h"
 
@@ -14,44 +14,50 @@ namespace warpmeter::report {
 
 class WorkMatcher {
  public:
-  using Work = std::variant<Kernel, Copy, Memset>;
+  using Work = AllRecords::CapturedWork::Apply<std::variant>;
 
   explicit WorkMatcher(Writer& writer) : writer_(writer) {}
 
   void add_call(const ApiCall& call);
-  // `written` is the time of the chunk that it came in.
+  // `written` is when the chunk that contains the work was written.
   void add_work(const Work& work, Instant written);
 
-  // Writes what is left, and returns what went wrong. Launches after `complete_until` are not
-  // expected to have their kernels.
+  // Writes the remaining work, and returns a notice for each problem found. A launch after
+  // `complete_until` is not expected to have a kernel record.
   std::vector<Notice> finish(Instant complete_until);
 
  private:
-  enum class Role : std::uint8_t { other, launch, begin_capture, end_capture };
+  struct CallFacts {
+    bool launches_kernel = false;
+    StreamCapture capture = StreamCapture::none;
+  };
 
-  Role role_of(StringId name);
+  CallFacts facts_about(StringId name);
   [[nodiscard]] std::optional<Instant> call_start(std::uint32_t correlation) const;
-  void settle(std::size_t keep);
+  // Writes pending work in order. Work whose call is still unknown stays pending, unless more than
+  // `max_left` records are pending.
+  void write_pending(std::size_t max_left);
   void write(const Work& work);
-  void pair_off(std::uint32_t correlation, std::optional<Instant> launched);
+  // Takes a launch call, with its time, or a kernel, without one.
+  void match_launch(std::uint32_t correlation, std::optional<Instant> launched);
   std::uint64_t launches_without_kernels(Instant complete_until);
 
   Writer& writer_;
   ClockCheck clock_;
-  std::unordered_map<StringId, Role> roles_;
+  std::unordered_map<StringId, CallFacts> call_facts_;
   std::unordered_map<ThreadId, std::uint32_t> last_launches_;
-  // The latest calls by correlation, in two generations.
-  std::unordered_map<std::uint32_t, Instant> calls_;
-  std::unordered_map<std::uint32_t, Instant> older_calls_;
-  // A record of work can come before that of its call, so it waits a little.
-  std::deque<std::pair<Work, Instant>> waiting_;
-  // Work seen while still running, by correlation and graph node, until its finished record comes.
+  // Recent calls by correlation id. When the first map is full, it replaces the second.
+  std::unordered_map<std::uint32_t, Instant> call_starts_;
+  std::unordered_map<std::uint32_t, Instant> older_call_starts_;
+  // The record of GPU work can arrive before the record of its call, so it is queued here.
+  std::deque<std::pair<Work, Instant>> pending_work_;
+  // Work recorded while still running, by correlation id and graph node, until its final record.
   std::map<std::pair<std::uint32_t, std::uint64_t>, Work> unfinished_;
-  // Launches (with their time) and kernels (without) that have not yet met their other half.
-  std::unordered_map<std::uint32_t, std::optional<Instant>> unpaired_;
+  // Launch calls (with their time) that have no kernel yet, and kernels (nullopt) with no call yet.
+  std::unordered_map<std::uint32_t, std::optional<Instant>> unmatched_;
   std::vector<Instant> capture_begins_;
   std::vector<Instant> capture_ends_;
-  std::map<Timing, std::uint64_t> written_;
+  std::map<Timing, std::uint64_t> written_by_timing_;
 };
 
 }  // namespace warpmeter::report

@@ -2,6 +2,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
+#include "model/demangle.h"
 #include "model/names.h"
 
 namespace warpmeter::report {
@@ -28,7 +29,7 @@ Writer::Writer(Database database) : database_(std::move(database)) {
 void Writer::insert(Table& table) {
   if (!table.batch || table.rows != rows_per_batch) {
     const std::string row = "(" + repeated("?", table.types.size()) + ")";
-    // OR FAIL spares SQLite a journal for the statement.
+    // With OR FAIL, SQLite needs no statement journal.
     table.batch = std::make_unique<Statement>(
         database_,
         sformat("INSERT OR FAIL INTO {} VALUES {}", table.name, repeated(row, table.rows)));
@@ -57,8 +58,8 @@ void Writer::insert(Table& table) {
 StringId Writer::string(std::string_view text) {
   if (const auto known = string_ids_.find(text); known != string_ids_.end()) return known->second;
   const StringId id = new_id<String>();
-  string_ids_.emplace(texts_.emplace_back(text), id);
-  add(String{id, texts_.back()});
+  string_ids_.emplace(strings_.emplace_back(text), id);
+  add(String{id, strings_.back()});
   return id;
 }
 

@@ -1,4 +1,4 @@
-// Fills a new report with records.
+// Writes records to a new report, in batches.
 #pragma once
 
 #include <deque>
@@ -17,33 +17,33 @@ class Writer {
 
   template <class Row>
   void add(const Row& row) {
-    Table& table = tables_[record_index<Row>];
+    Table& table = tables_[table_index<Row>];
     Row::fields(row, [&](std::string_view, const auto& field) { table.put(field); });
     if (++table.rows == rows_per_batch) insert(table);
   }
 
   template <class Row>
   Id<Row> new_id() {
-    return {++tables_[record_index<Row>].last_id};
+    return {++tables_[table_index<Row>].last_id};
   }
 
-  // Stores each text once.
+  // Interns a string: equal strings get the same id.
   StringId string(std::string_view text);
-  [[nodiscard]] const std::string& text(StringId id) const { return texts_.at(id.value - 1); }
+  [[nodiscard]] const std::string& text(StringId id) const { return strings_.at(id.value - 1); }
 
-  // Stores a shape, with whichever of its names follow from its mangled or its whole name.
+  // Adds a shape. Derives its `base_name`, and also its `name` if it has only a `mangled_name`.
   ShapeId shape(Shape shape);
 
   // Nothing may be added afterwards.
   Database finish();
 
  private:
-  // One statement for many rows is about twice as fast as one for each.
+  // A multi-row INSERT is about twice as fast as one INSERT for each row.
   static constexpr std::size_t rows_per_batch = 32;
 
   struct Table {
     std::string_view name;
-    std::string types;  // the first letter of each column's
+    std::string types;  // the first letter of each column's SQL type
     std::uint32_t last_id = 0;
     std::size_t rows = 0;
     std::vector<std::optional<std::int64_t>> numbers;
@@ -71,9 +71,9 @@ class Writer {
 
   Database database_;
   std::vector<Table> tables_;
-  std::deque<std::string> texts_;
+  std::deque<std::string> strings_;
   std::unordered_map<std::string_view, StringId> string_ids_;
-  std::unordered_map<StringId, std::pair<StringId, StringId>> kernel_names_;
+  std::unordered_map<StringId, std::pair<StringId, StringId>> kernel_names_;  // name and base name
 };
 
 }  // namespace warpmeter::report

@@ -1,3 +1,5 @@
+// Tests the capture codec, and reading captures that are truncated, corrupt or still growing.
+
 #include "capture/codec.h"
 #include "capture/reader.h"
 #include "capture/writer.h"
@@ -32,7 +34,7 @@ class Captures : public InScratch {
   }
 };
 
-TEST_F(Captures, RecordsComeBackAsWritten) {
+TEST_F(Captures, RecordsSurviveARoundTrip) {
   expect_always([](std::uint64_t bytes, std::uint32_t correlation, std::int32_t start,
                    const std::string& text) {
     Copy copy{{.start = instant_at(start), .correlation = correlation}, bytes};
@@ -42,21 +44,50 @@ TEST_F(Captures, RecordsComeBackAsWritten) {
     capture::encode(String{{}, text}, encoded);
     std::vector<capture::Record> records;
     RC_ASSERT(capture::decode(std::as_bytes(std::span(encoded)), records));
-    const Copy& back = std::get<Copy>(records.at(0));
-    RC_ASSERT(back.start == copy.start && back.correlation == correlation && back.bytes == bytes);
-    RC_ASSERT(back.address == copy.address && !back.duration);
+    const Copy& decoded = std::get<Copy>(records.at(0));
+    RC_ASSERT(decoded.start == copy.start && decoded.correlation == correlation &&
+              decoded.bytes == bytes);
+    RC_ASSERT(decoded.address == copy.address && !decoded.duration);
     RC_ASSERT(std::get<String>(records.at(1)).value == text);
   });
 }
 
-TEST_F(Captures, ANegativeDurationIsDamage) {
+// Released captures contain these tags. Extend the list when a release adds records.
+TEST_F(Captures, ReleasedTagsNeverChange) {
+  using Released =
+      TypeList<String, warpmeter::Run, RunEnd, EnvironmentVariable, Process, ProcessEnd, CudaUse,
+               Device, Thread, ThreadName, Stream, Shape, Kernel, Copy, Memset, ApiCall, Sync,
+               Allocation, NvtxEvent, WindowEdge, Notice, RangeBegin, RangeEnd, CountedLaunch,
+               OpcodeCount, SourceLocation, SourceLine, AccessCount, Rerun, MeasuredLaunch,
+               Measurement, Series, Sample>;
+  Released::for_each([]<class Type>(std::type_identity<Type>) {
+    constexpr int tag = Released::index_of<Type>();
+    std::string encoded;
+    capture::encode(Type{}, encoded);
+    EXPECT_EQ(encoded.at(0), 2 * tag);  // zigzag encoding doubles a positive integer
+    std::vector<capture::Record> records;
+    ASSERT_TRUE(capture::decode(std::as_bytes(std::span(encoded)), records));
+    EXPECT_TRUE(std::holds_alternative<Type>(records.at(0))) << tag;
+  });
+}
+
+TEST_F(Captures, ARecordWithAnUnknownTagIsSkipped) {
+  std::string encoded = "\x7e\x02?";  // tag 63, with one byte of fields
+  capture::encode(String{{}, "next"}, encoded);
+  std::vector<capture::Record> records;
+  EXPECT_TRUE(capture::decode(std::as_bytes(std::span(encoded)), records));
+  ASSERT_EQ(records.size(), 1);
+  EXPECT_EQ(std::get<String>(records[0]).value, "next");
+}
+
+TEST_F(Captures, ANegativeDurationIsCorrupt) {
   std::string encoded;
   capture::encode(ApiCall{.duration = Duration{-1}}, encoded);
   std::vector<capture::Record> records;
   EXPECT_FALSE(capture::decode(std::as_bytes(std::span(encoded)), records));
 }
 
-TEST_F(Captures, ACutLosesOnlyTheChunksAfterIt) {
+TEST_F(Captures, TruncationLosesOnlyTheChunksAfterIt) {
   const std::string whole = numbered_chunks();
   const std::size_t chunk_size = (whole.size() - sizeof(capture::FileHeader)) / chunks;
   for (std::size_t size = 0; size <= chunks * chunk_size; ++size) {
@@ -67,7 +98,7 @@ TEST_F(Captures, ACutLosesOnlyTheChunksAfterIt) {
   }
 }
 
-TEST_F(Captures, ADamagedByteLosesOnlyItsChunk) {
+TEST_F(Captures, ACorruptByteLosesOnlyItsChunk) {
   const std::string whole = numbered_chunks();
   for (std::size_t at = sizeof(capture::FileHeader); at < whole.size(); ++at) {
     std::string damaged = whole;
@@ -78,7 +109,7 @@ TEST_F(Captures, ADamagedByteLosesOnlyItsChunk) {
   }
 }
 
-TEST_F(Captures, AHalfWrittenChunkIsReadOnceItIsWhole) {
+TEST_F(Captures, APartlyWrittenChunkIsReadOnceItIsComplete) {
   const std::string whole = numbered_chunks();
   Reader reader(File::open_to_read(write("growing", whole.substr(0, whole.size() - 3))));
   EXPECT_EQ(count_chunks(reader, Reader::Mode::growing), chunks - 1);
@@ -87,14 +118,14 @@ TEST_F(Captures, AHalfWrittenChunkIsReadOnceItIsWhole) {
   EXPECT_EQ(reader.lost_bytes(), 0);
 }
 
-// With any ids, times and kinds at all.
+// Returns a record with arbitrary ids, times and enumerators, which need not be consistent.
 template <class Row>
-Row nonsense() {
+Row random_record() {
   Row row;
   const auto fill = [](auto& field) {
-    constexpr std::int64_t far = max_time.count() - 1;
+    constexpr std::int64_t extreme = max_time.count() - 1;
     const auto number =
-        *rc::gen::element<std::int64_t>(0, 1, 1, 2, 3, 200, 1'000'000, -1, far, -far);
+        *rc::gen::element<std::int64_t>(0, 1, 1, 2, 3, 200, 1'000'000, -1, extreme, -extreme);
     if (!from_number(number, field)) field = {};
   };
   Row::fields(row, [&]<class Field>(std::string_view, Field& field) {
@@ -114,18 +145,17 @@ Row nonsense() {
 }
 
 template <class... Rows>
-void add_nonsense(capture::Writer& writer) {
-  (writer.add(nonsense<Rows>()), ...);
+void add_random_records(capture::Writer& writer) {
+  (writer.add(random_record<Rows>()), ...);
   writer.flush();
 }
 
-TEST_F(Captures, NonsenseWithAValidChecksumStillMakesEveryReport) {
+TEST_F(Captures, RandomRecordsWithAValidChecksumStillProduceEveryReport) {
   expect_always([&] {
     capture::Writer writer(at("."), "test", monotonic_now() - std::chrono::seconds(1));
     for (int round = 0; round < 3; ++round) {
-      add_nonsense<Process, Thread, Stream, Shape, ApiCall, Kernel, Copy, Memset, NvtxEvent,
-                   capture::RangeBegin, capture::RangeEnd, WindowEdge, CountedLaunch, OpcodeCount>(
-          writer);
+      add_random_records<Process, Thread, Stream, Shape, ApiCall, Kernel, Copy, Memset, NvtxEvent,
+                         RangeBegin, RangeEnd, WindowEdge, CountedLaunch, OpcodeCount>(writer);
     }
     const report::Profile profile(readers::open_file(writer.path()));
     RC_ASSERT(profile.all<Kernel>().size() + profile.all<ApiCall>().size() > 3U);

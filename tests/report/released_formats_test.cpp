@@ -1,4 +1,5 @@
-// Files of each released format must open, whole, for ever. Never change a fixture: add another.
+// Files in every released format must always open without loss. Never change a fixture: add
+// another.
 
 #include "support/command.h"
 
