@@ -12,7 +12,7 @@ foreach(file IN LISTS files)
     if(EXISTS ${ROOT}/${LAYER}/${header})
       set(header ${LAYER}/${header})
     elseif(NOT EXISTS ${ROOT}/${header})
-      continue() # It is a library's header, or a generated one.
+      continue() # The header is a library's, or is generated.
     endif()
     cmake_path(NORMAL_PATH header)
     cmake_path(GET header PARENT_PATH folder)

@@ -1,4 +1,4 @@
-# NVIDIA's headers, which the build needs, and nvcc, which only examples and GPU tests need.
+# Finds NVIDIA's headers, which the build needs, and nvcc, which only examples and GPU tests need.
 # NVIDIA's libraries are never linked.
 set(cuda_prefixes $ENV{CUDA_HOME} $ENV{CUDA_PATH} $ENV{CONDA_PREFIX} /usr/local/cuda /opt/cuda
                   ${PROJECT_SOURCE_DIR}/build/cuda ${PROJECT_SOURCE_DIR}/build/nvml)
@@ -14,16 +14,16 @@ foreach(header cuda.h cuda_occupancy.h cupti_activity.h nvml.h nvtx3/nvToolsExt.
   endif()
   target_include_directories(cuda_headers INTERFACE ${${folder}})
 endforeach()
-# CUPTI's range profiler and sampler came with CUDA 12.6.
+# CUPTI's range profiler and PM sampling were added in CUDA 12.6.
 if(EXISTS ${cupti_activity_h_DIR}/cupti_range_profiler.h)
   target_compile_definitions(cuda_headers INTERFACE WARPMETER_COUNTERS=1)
 else()
   target_compile_definitions(cuda_headers INTERFACE WARPMETER_COUNTERS=0)
-  message(STATUS "Hardware counters are left out: they need the headers of CUDA 12.6 or later")
+  message(STATUS "Building without hardware counters: they need the headers of CUDA 12.6 or later")
 endif()
 
-# nvprof stores a call as CUPTI's number for it. Gives TARGET runtime_calls.inc and driver_calls.inc,
-# which hold a {number, "name"} for each.
+# warpmeter_cupti_call_names(TARGET) generates runtime_calls.inc and driver_calls.inc for TARGET, with
+# a line {id, "name"} for each CUPTI callback id. nvprof's files identify calls by these ids.
 function(warpmeter_cupti_call_names target)
   foreach(api runtime driver)
     file(STRINGS ${cupti_activity_h_DIR}/cupti_${api}_cbid.h rows REGEX "_CBID_.*= *[0-9]+ *,")
@@ -38,7 +38,7 @@ find_program(NVCC nvcc HINTS ${cuda_prefixes} PATH_SUFFIXES bin)
 
 # warpmeter_cuda_program(OUTPUT SOURCE...) builds a program for every GPU from Turing on, as a user
 # would: with nvcc alone, and with none of this project's flags. nvcc's own headers come before
-# NVTX's folder, which may be part of another toolkit.
+# the NVTX include folder, which may belong to another toolkit.
 function(warpmeter_cuda_program output)
   if(NOT NVCC OR WARPMETER_SANITIZE)
     return()

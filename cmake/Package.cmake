@@ -1,10 +1,10 @@
-# An installation is relocatable: the program looks for its collector at ../lib/warpmeter.
+# An installation is relocatable: warpmeter looks for its collector at ../lib/warpmeter.
 install(TARGETS warpmeter RUNTIME DESTINATION bin)
 install(TARGETS collector LIBRARY DESTINATION lib/warpmeter)
 install(TARGETS signal-witness RUNTIME DESTINATION lib/warpmeter)
 install(FILES LICENSE README.md DESTINATION share/doc/warpmeter)
 
-# The program makes these from its own commands.
+# warpmeter generates its man page and shell completions from its command definitions.
 set(reference ${PROJECT_BINARY_DIR}/share)
 add_custom_command(
   OUTPUT ${reference}/man/man1/warpmeter.1

@@ -1,4 +1,5 @@
-# The script and the style of `warpmeter view`, bundled from viewer/. Without npm, all else builds.
+# Bundles the JavaScript and CSS of `warpmeter view` from viewer/. Without npm, everything else is
+# still built.
 set(viewer ${PROJECT_SOURCE_DIR}/viewer)
 find_program(NODE node)
 find_program(NPM npm)
@@ -8,10 +9,11 @@ if(NPM AND NOT EXISTS ${viewer}/node_modules/esbuild)
   execute_process(COMMAND ${NPM} ci --omit=dev --silent WORKING_DIRECTORY ${viewer} TIMEOUT 300)
 endif()
 
-# Has SOURCE, which is one of TARGET's, compiled with the bundle's path in WARPMETER_VIEWER.
+# warpmeter_embed_viewer(TARGET SOURCE) compiles SOURCE, one of TARGET's files, with the bundle's
+# path in the macro WARPMETER_VIEWER.
 function(warpmeter_embed_viewer target source)
   if(NOT NODE OR NOT EXISTS ${viewer}/node_modules/esbuild)
-    message(WARNING "`warpmeter view` is left out: it needs Node.js, and npm with its registry.")
+    message(WARNING "Building without `warpmeter view`: it needs Node.js, npm and the npm registry.")
     return()
   endif()
   set(bundle ${CMAKE_CURRENT_BINARY_DIR}/generated/viewer.html)
