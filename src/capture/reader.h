@@ -10,7 +10,7 @@
 namespace warpmeter::capture {
 
 struct Chunk {
-  Instant written{};
+  Instant written;
   std::vector<Record> records;
 };
 

@@ -22,8 +22,8 @@ enum class Replay : std::uint8_t { automatic, none, application };
 
 struct Settings {
   Path directory;
-  MonotonicTime origin{};  // the start of the run
-  Path cupti;              // the CUPTI library or its folder; empty to search for it
+  MonotonicTime origin;  // the start of the run
+  Path cupti;            // the CUPTI library or its folder; empty to search for it
   bool all_calls = false;
 
   Duration delay{};

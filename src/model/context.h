@@ -61,7 +61,7 @@ struct Run {
 
 struct RunEnd {
   static constexpr std::string_view table = "run_ends";
-  Instant time{};
+  Instant time;
   std::optional<int> exit_code;
   std::optional<int> signal;
 
@@ -106,7 +106,7 @@ struct Process {
 struct ProcessEnd {
   static constexpr std::string_view table = "process_ends";
   ProcessId process;
-  Instant time{};
+  Instant time;
 
   static void fields(auto& self, auto&& visit) {
     visit("process", self.process);

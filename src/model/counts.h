@@ -44,7 +44,7 @@ struct SourceLine {
 struct CountedLaunch {
   static constexpr std::string_view table = "counted_launches";
   Id<CountedLaunch> id;
-  Instant time{};
+  Instant time;
   ProcessId process;
   std::uint32_t correlation = 0;
   ShapeId shape;

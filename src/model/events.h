@@ -10,7 +10,7 @@ namespace warpmeter {
 
 // The fields common to kernels, copies, memsets and graph launches.
 struct GpuWork {
-  Instant start{};
+  Instant start;
   std::optional<Duration> duration;
   Timing timing = Timing::exact;
   StreamId stream;
@@ -99,7 +99,7 @@ struct GraphRun : GpuWork {
 
 struct ApiCall {
   static constexpr std::string_view table = "calls";
-  Instant start{};
+  Instant start;
   Duration duration{};
   ThreadId thread;
   std::uint32_t correlation = 0;
@@ -123,7 +123,7 @@ struct ApiCall {
 // A synchronisation. The context, stream and event are known only with --all-calls.
 struct Sync {
   static constexpr std::string_view table = "syncs";
-  Instant start{};
+  Instant start;
   Duration duration{};
   ProcessId process;
   std::uint32_t correlation = 0;
@@ -148,7 +148,7 @@ struct Sync {
 
 struct Allocation {
   static constexpr std::string_view table = "allocations";
-  Instant time{};
+  Instant time;
   ProcessId process;
   std::uint32_t correlation = 0;
   bool freed = false;
@@ -172,7 +172,7 @@ struct Allocation {
 // An NVTX mark or range.
 struct NvtxEvent {
   static constexpr std::string_view table = "annotations";
-  Instant start{};
+  Instant start;
   std::optional<Instant> end;  // unset for a mark, and for a range that was never closed
   NvtxStyle style = NvtxStyle::mark;
   ThreadId thread;
@@ -209,7 +209,7 @@ struct RangeBegin {
 
 struct RangeEnd {
   std::uint64_t range = 0;
-  Instant time{};
+  Instant time;
   ThreadId thread;
 
   static void fields(auto& self, auto&& visit) {
@@ -222,7 +222,7 @@ struct RangeEnd {
 // A process opened or closed a capture window.
 struct WindowEdge {
   static constexpr std::string_view table = "window_edges";
-  Instant time{};
+  Instant time;
   ProcessId process;
   bool opened = false;
 

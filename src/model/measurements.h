@@ -95,7 +95,7 @@ struct Series {
 // A value applies until the next sample of its series, so repeated values are not stored.
 struct Sample {
   static constexpr std::string_view table = "samples";
-  Instant time{};
+  Instant time;
   Id<Series> series;
   double value = 0;
 

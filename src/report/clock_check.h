@@ -20,7 +20,7 @@ class ClockCheck {
  private:
   struct StreamClock {
     Duration shift{};  // the correction applied to the stream's latest work
-    Instant busy_until{};
+    Instant busy_until;
   };
 
   std::unordered_map<StreamId, StreamClock> streams_;

@@ -1,11 +1,9 @@
 #include "analysis/advice/activity.h"
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "base/sort.h"
-#include "base/text.h"
 #include "model/names.h"
 
 namespace warpmeter::advice {
@@ -15,13 +13,10 @@ HostCall::Kind kind_of(std::string_view call) {
   if (const auto wait = sync_kind_of(call)) {
     return wait == SyncKind::stream_wait ? HostCall::Kind::other : HostCall::Kind::wait;
   }
-  if (contains(call, "Memcpy")) return HostCall::Kind::copy;
-  // The stream-ordered allocator is the cure.
-  constexpr std::array words{"Malloc",  "MemAlloc",     "HostAlloc",     "cudaFree",
-                             "MemFree", "HostRegister", "HostUnregister"};
-  const bool allocates =
-      std::ranges::any_of(words, [&](auto word) { return contains(call, word); });
-  return allocates && !contains(call, "Async") ? HostCall::Kind::allocation : HostCall::Kind::other;
+  const MemoryCall memory = memory_call_of(call);
+  if (memory == MemoryCall::copy) return HostCall::Kind::copy;
+  return memory == MemoryCall::blocking_allocation ? HostCall::Kind::allocation
+                                                   : HostCall::Kind::other;
 }
 
 std::uint32_t capped(std::uint64_t bytes) {
