@@ -20,7 +20,7 @@ NSYS_EVERY_WINDOW = ["--capture-range-end=repeat", "--env-var=NSYS_NVTX_PROFILER
 
 
 @dataclass
-class Outcome:
+class RunResult:
     """One run of one program under one tool."""
 
     seconds: float  # from start to the last output
@@ -48,7 +48,7 @@ def count_kernels(folder: Path) -> int | None:
     return None
 
 
-def run(command: list[str]) -> Outcome:
+def run(command: list[str]) -> RunResult:
     with tempfile.TemporaryDirectory() as name, tempfile.TemporaryFile("w+") as log:
         folder = Path(name)
         start = time.perf_counter()
@@ -62,7 +62,7 @@ def run(command: list[str]) -> Outcome:
         output = log.read()
         if process.returncode != 0 or "RESULT " not in output:
             sys.exit(f"{' '.join(command)} failed:\n{output}")
-        return Outcome(
+        return RunResult(
             seconds=seconds,
             own=json.loads(output.split("RESULT ")[1].splitlines()[0]),
             tool_mb=tool_mb,
@@ -85,8 +85,8 @@ class Bench:
         warpmeter = [str(options.build.resolve() / "bin/warpmeter"), "run"]
         self.prefixes: dict[str, list[str]] = {"bare": [], "warpmeter": warpmeter, "nsys": nsys}
 
-    def in_turn(self, program: list[str], nsys_flags: list[str]) -> dict[str, list[Outcome]]:
-        outcomes: dict[str, list[Outcome]] = {tool: [] for tool in TOOLS}
+    def in_turn(self, program: list[str], nsys_flags: list[str]) -> dict[str, list[RunResult]]:
+        outcomes: dict[str, list[RunResult]] = {tool: [] for tool in TOOLS}
         for _ in range(self.rounds):
             for tool in TOOLS:
                 flags = nsys_flags if tool == "nsys" else []
@@ -124,7 +124,7 @@ class Bench:
             show(f"{title}: slowest closing, ms", outcomes, lambda o: o.own["close"])
 
     def torch(self) -> None:
-        outcomes: dict[str, list[Outcome]] = {tool: [] for tool in TOOLS}
+        outcomes: dict[str, list[RunResult]] = {tool: [] for tool in TOOLS}
         for _ in range(self.rounds):
             with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(len(TOOLS)) as pool:
                 program = [self.python, str(HERE / "transformer.py"), folder]
@@ -180,8 +180,8 @@ class Bench:
 
 def show(
     title: str,
-    outcomes: dict[str, list[Outcome]],
-    figure: Callable[[Outcome], float | None],
+    outcomes: dict[str, list[RunResult]],
+    figure: Callable[[RunResult], float | None],
     places: int = 2,
 ) -> None:
     """Prints a Markdown row: the median for each tool, and the range if there is one."""

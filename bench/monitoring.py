@@ -19,7 +19,7 @@ from pathlib import Path
 from counts import HERE, run
 
 # Each of warpmeter's metrics, and the nsys metrics whose sum it should equal.
-GAUGES = {
+NSYS_METRICS = {
     "SM Active": ["SMs Active"],
     "Tensor Active": ["Tensor Active"],
     "DRAM Bandwidth": ["DRAM Read Bandwidth", "DRAM Write Bandwidth"],
@@ -57,9 +57,9 @@ class Bench:
         run([self.warpmeter, "run", "-qf", "-o", "ours", "--gpu-metrics", *self.load])
         table = run([self.warpmeter, "stats", "ours.wmrep", "-r", "gpu_metrics", "--format", "csv"])
         for row in csv.DictReader(io.StringIO(table[0])):
-            if row["Range"] and row["Metric"] in GAUGES:
+            if row["Range"] and row["Metric"] in NSYS_METRICS:
                 load = row["Range"].lstrip(":")
-                names = tuple(f"{name} [Throughput %]" for name in GAUGES[row["Metric"]])
+                names = tuple(f"{name} [Throughput %]" for name in NSYS_METRICS[row["Metric"]])
                 known = sum(mean for text, name, mean in theirs if text == load and name in names)
                 print(f"  {load:11}{row['Metric']:15}{row['Source']:12}{row['Avg']:>6}{known:6.1f}")
 

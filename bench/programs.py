@@ -46,7 +46,7 @@ def launches_in(file: Path) -> Counter[str]:
         return Counter()
 
 
-def study(options: argparse.Namespace, command: str) -> bool:
+def check(options: argparse.Namespace, command: str) -> bool:
     program = shlex.split(command)
     nsys = [options.nsys, "profile", "-t", "cuda", "-s", "none", "--cpuctxsw=none"]
     tools = {
@@ -93,8 +93,8 @@ def main() -> None:
         shlex.join([options.python, str(HERE / "frameworks.py"), name]) for name in FRAMEWORKS
     ]
     with ThreadPoolExecutor(options.jobs) as pool:
-        studies = [pool.submit(study, options, command) for command in commands]
-    sys.exit(not all(each.result() for each in studies))
+        checks = [pool.submit(check, options, command) for command in commands]
+    sys.exit(not all(each.result() for each in checks))
 
 
 if __name__ == "__main__":

@@ -45,6 +45,14 @@ if(NOT LLVM_DEMANGLE_LIBRARY OR NOT EXISTS ${llvm_include}/llvm/Demangle/Itanium
                       "or llvmdev (conda-forge), version 14 or later.")
 endif()
 
+# libstdc++'s demangler with streamed output. The shared libstdc++ does not export it, and linking
+# all of libsupc++.a would give a sanitized build a second C++ runtime, so one object is extracted.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libsupc++.a
+                OUTPUT_VARIABLE libsupcxx OUTPUT_STRIP_TRAILING_WHITESPACE)
+execute_process(COMMAND ${CMAKE_AR} xo ${libsupcxx} cp-demangle.o
+                WORKING_DIRECTORY ${PROJECT_BINARY_DIR} COMMAND_ERROR_IS_FATAL ANY)
+set(gcc_demangler ${PROJECT_BINARY_DIR}/cp-demangle.o)
+
 # warpmeter_use_llvm_demangler(TARGET SOURCE) lets SOURCE, one of TARGET's files, use the demangler.
 # NDEBUG turns off the assertions in LLVM's headers, as in LLVM's own release builds.
 function(warpmeter_use_llvm_demangler target source)

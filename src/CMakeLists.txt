@@ -6,6 +6,7 @@ warpmeter_layer(base LIBRARIES fmt_headers nlohmann_json::nlohmann_json Threads:
 set_source_files_properties(base/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 warpmeter_layer(model USES base)
 warpmeter_use_llvm_demangler(model_layer model/llvm_demangler.cpp)
+target_sources(model_layer PRIVATE ${gcc_demangler})
 warpmeter_layer(capture USES model LIBRARIES xxhash_headers)
 warpmeter_layer(nvidia USES base LIBRARIES cuda_headers ${CMAKE_DL_LIBS})
 warpmeter_layer(sass USES model)

@@ -44,7 +44,7 @@ Statistics Samples::summarize() && {
   const auto upper_quartile = values.begin() + size * 3 / 4;
   std::nth_element(values.begin(), lower_quartile, middle);
   std::nth_element(middle, upper_quartile, values.end());
-  result.middle_half = static_cast<double>(*upper_quartile - *lower_quartile);
+  result.interquartile_range = static_cast<double>(*upper_quartile - *lower_quartile);
   result.min = std::ranges::min(values);
   result.max = std::ranges::max(values);
   return result;

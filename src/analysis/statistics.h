@@ -17,8 +17,8 @@ struct Statistics {
   std::int64_t max = 0;
   double mean = 0;
   double median = 0;
-  double deviation = 0;    // the sample standard deviation (n - 1), as in nsys
-  double middle_half = 0;  // the upper quartile minus the lower quartile
+  double deviation = 0;            // the sample standard deviation (n - 1), as in nsys
+  double interquartile_range = 0;  // the upper quartile minus the lower quartile
 };
 
 // Collects values. It keeps every one, because the median needs them.

@@ -23,8 +23,8 @@ inline constexpr Instant earliest_instant{-max_time};
 inline constexpr Instant latest_instant{max_time};
 
 struct Interval {
-  Instant start{};
-  Instant end{};
+  Instant start;
+  Instant end;
 
   [[nodiscard]] Duration length() const { return end - start; }
 };

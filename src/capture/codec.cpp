@@ -25,7 +25,7 @@ void put(const Field& field, std::string& out) {
   } else if constexpr (is_real<Field>) {
     put_integer(std::bit_cast<std::int64_t>(field), out);
   } else {
-    put_integer(to_number(field), out);
+    put_integer(field_to_integer(field), out);
   }
 }
 
@@ -48,7 +48,7 @@ class Decoder {
     } else if constexpr (is_real<Field>) {
       field = std::bit_cast<double>(read_integer());
       if (!std::isfinite(field)) valid_ = false;
-    } else if (!from_number(read_integer(), field)) {
+    } else if (!field_from_integer(read_integer(), field)) {
       valid_ = false;
     }
   }

@@ -69,7 +69,7 @@ void send_capture_to_run(const Path& directory, const Path& capture) {
   ::sendmsg(run.get(), &message.header, MSG_NOSIGNAL);
 }
 
-std::optional<Path> existing_spare_folder(const Path& directory) {
+std::optional<Path> existing_fallback_folder(const Path& directory) {
   for (const Path parent : fallback_parents) {
     // The parent is world-writable, so an entry with this name may belong to another user.
     Path folder = parent / run_name(directory);
@@ -85,11 +85,11 @@ std::optional<Path> existing_spare_folder(const Path& directory) {
 Path writable_capture_folder(const Path& directory) {
   if (::access(directory.c_str(), W_OK) == 0) return directory;
   for (const Path parent : fallback_parents) {
-    if (existing_spare_folder(directory)) break;
+    if (existing_fallback_folder(directory)) break;
     if (!peer_is_same_user(open_run_socket(directory, ::connect))) break;
     ::mkdir((parent / run_name(directory)).c_str(), 0700);
   }
-  return existing_spare_folder(directory).value_or(directory);
+  return existing_fallback_folder(directory).value_or(directory);
 }
 
 CaptureInbox::CaptureInbox(const Path& directory) : listener_(open_run_socket(directory, ::bind)) {

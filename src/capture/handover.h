@@ -20,7 +20,7 @@ void send_capture_to_run(const Path& directory, const Path& capture);
 Path writable_capture_folder(const Path& directory);
 
 // Returns the fallback folder, if any process has created it.
-std::optional<Path> existing_spare_folder(const Path& directory);
+std::optional<Path> existing_fallback_folder(const Path& directory);
 
 // The receiving end, in `warpmeter run`.
 class CaptureInbox {

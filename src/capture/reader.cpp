@@ -47,7 +47,7 @@ bool Reader::read_chunk(Chunk& chunk, std::uint64_t file_size) {
   const auto header = read_struct<ChunkHeader>(file_, offset_);
   if (!header || header->size > max_chunk_size) return false;
   const std::uint64_t end = offset_ + sizeof(ChunkHeader) + header->size;
-  if (end > file_size || !from_number(header->written, chunk.written)) return false;
+  if (end > file_size || !field_from_integer(header->written, chunk.written)) return false;
   buffer_.resize(header->size);
   const auto records = file_.read_at(end - header->size, buffer_);
   if (checksum(records, header->written) != header->checksum) return false;

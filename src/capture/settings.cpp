@@ -18,7 +18,7 @@ void for_each_setting(auto& settings, auto&& visit) {
   visit("WARPMETER_RUN_FIRST_WINDOW_ONLY", settings.first_window_only);
   visit("WARPMETER_RUN_COUNT", settings.count);
   visit("WARPMETER_RUN_PROBES", settings.probes);
-  visit("WARPMETER_RUN_FALL_BACK", settings.fall_back);
+  visit("WARPMETER_RUN_FALL_BACK", settings.fall_back_to_probes);
   visit("WARPMETER_RUN_ACCESSES", settings.accesses);
   visit("WARPMETER_RUN_TIMED", settings.timed);
   visit("WARPMETER_RUN_REPLAY", settings.replay);
@@ -32,7 +32,7 @@ void for_each_setting(auto& settings, auto&& visit) {
   visit("WARPMETER_RUN_LAUNCH_COUNT", settings.launch_count);
   visit("WARPMETER_RUN_VENDOR_KERNELS", settings.vendor_kernels);
   visit("WARPMETER_RUN_SELF_TESTING", settings.self_testing);
-  visit("WARPMETER_RUN_ALWAYS_BORROW", settings.always_borrow);
+  visit("WARPMETER_RUN_ALWAYS_BORROW", settings.always_borrow_registers);
 }
 
 template <class Field>
@@ -44,7 +44,7 @@ std::string format_setting(const Field& field) {
   } else if constexpr (std::is_same_v<Field, MonotonicTime>) {
     return format_setting(field.time_since_epoch());
   } else {
-    return std::to_string(to_number(field));
+    return std::to_string(field_to_integer(field));
   }
 }
 
@@ -61,7 +61,7 @@ bool parse_setting(const std::string& text, Field& field) {
     return number.has_value();
   } else {
     const auto number = parse_integer(text);
-    return number && from_number(*number, field);
+    return number && field_from_integer(*number, field);
   }
 }
 

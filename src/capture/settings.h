@@ -32,11 +32,11 @@ struct Settings {
   std::string nvtx_ranges;  // one range on each line: NAME, NAME@DOMAIN or NAME@*
   bool first_window_only = false;
 
-  bool count = false;     // select launches, for probes or for hardware counters
-  bool probes = true;     // use probes even if hardware counters are available
-  bool fall_back = true;  // use probes if hardware counters are not available
-  bool accesses = false;  // also probe the addresses of memory accesses
-  bool timed = false;     // a counted launch also needs its duration without probes
+  bool count = false;               // select launches, for probes or for hardware counters
+  bool probes = true;               // use probes even if hardware counters are available
+  bool fall_back_to_probes = true;  // use probes if hardware counters are not available
+  bool accesses = false;            // also probe the addresses of memory accesses
+  bool timed = false;               // a counted launch also needs its duration without probes
   Replay replay = Replay::automatic;
   Path replay_directory;         // shared by all runs of an application replay
   std::uint32_t replay_run = 0;  // the number of earlier runs
@@ -47,8 +47,9 @@ struct Settings {
   std::uint64_t launch_skip = 0;
   std::optional<std::uint64_t> launch_count;
   bool vendor_kernels = false;
-  bool self_testing = false;   // this process is the self-test, so it does not request one
-  bool always_borrow = false;  // probes borrow the kernel's registers even if some are free
+  bool self_testing = false;  // this process is the self-test, so it does not request one
+  bool always_borrow_registers =
+      false;  // probes borrow the kernel's registers even if some are free
 
   // A process creates this file if a launch needs another run of the program.
   [[nodiscard]] Path another_run_request() const {

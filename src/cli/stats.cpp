@@ -44,7 +44,7 @@ int stats_command(const Words& arguments) {
   options.string("--metrics", "LIST|SET", metrics,
                  "The metrics that kernel_metrics and source show. A counted launch has every "
                  "instruction metric, whichever metrics the run requested.");
-  options.suggest(analysis::short_names());
+  options.suggest(analysis::metric_and_set_names());
   options.string("--sql", "QUERY", sql,
                  "Print the result of a SELECT on the report's tables, or on nsys's tables.");
   const Inputs inputs(options);

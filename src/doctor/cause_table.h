@@ -44,7 +44,7 @@ inline constexpr auto cause_table = std::to_array<Cause>({
             "NVreg_RestrictProfilingToAdminUsers=0.",
      .check = "With this cause, on native Linux, /proc/driver/nvidia/params has "
               "RmProfilingAdminOnly: 1.",
-     .meanwhile = count_instead,
+     .workaround = count_instead,
      .needs_administrator = true},
     {.id = cause::counting_unavailable,
      .summary =
@@ -68,7 +68,7 @@ inline constexpr auto cause_table = std::to_array<Cause>({
      .fix = "`warpmeter stats -r gpu_work_trace` marks each unreliable timestamp. For nsys, add "
             "CuptiUseRawGpuTimestamps=false to the file whose path `nsys -z` prints.",
      .check = "With this cause, nsys's report has launch calls but no kernels.",
-     .meanwhile = trace_instead},
+     .workaround = trace_instead},
     {.id = cause::graphs_not_expanded,
      .summary = "Each CUDA graph was recorded as a single event, so its kernels appear in no "
                 "table. The graphs still count as busy time.",
@@ -77,7 +77,7 @@ inline constexpr auto cause_table = std::to_array<Cause>({
      .summary = "A process ended without a normal shutdown (by a signal, _exit or exec). Work from "
                 "its last second may be missing; nsys can lose much more.",
      .check = "Check how the program ended.",
-     .meanwhile = trace_instead},
+     .workaround = trace_instead},
     {.id = cause::launches_without_kernels,
      .summary = "Kernels were launched but not recorded.",
      .fix = "Check whether CUDA returned an error to the program. If not, try another CUPTI with "
@@ -166,24 +166,24 @@ inline constexpr auto cause_table = std::to_array<Cause>({
             "profiler to finish.",
      .check = "DCGM uses the counters only while it watches a DCGM_FI_PROF_ field: pause it and "
               "try again.",
-     .meanwhile = count_instead},
+     .workaround = count_instead},
     {.id = "counters-unsupported",
      .summary = "CUPTI cannot use this GPU's hardware counters.",
      .fix = "Hardware counters need CUPTI 12.6 or later, a warpmeter built with headers at least "
             "that new, and a GPU that is neither a CMP (mining) card nor in SLI.",
-     .meanwhile = count_instead},
+     .workaround = count_instead},
     {.id = "counting-failed",
      .summary = "Counting with probes does not work on this GPU.",
      .fix = "Counting needs Turing or later. If the self-test failed on such a GPU, that is a bug "
             "in warpmeter: please report it, and attach the file from `warpmeter doctor --bundle`.",
-     .meanwhile = trace_instead},
+     .workaround = trace_instead},
     {.id = "counter-permission-container",
      .summary = "The host restricts the hardware counters to administrators, and this container "
                 "lacks the required capability.",
      .fix = "Start the container with --cap-add SYS_ADMIN, add SYS_ADMIN to the pod's "
             "securityContext, or ask the host's administrator to allow all users to profile.",
      .check = "This is the cause if you are in a container that you or your cluster started.",
-     .meanwhile = count_instead,
+     .workaround = count_instead,
      .needs_administrator = true},
     {.id = "counter-permission-cloud",
      .summary = "In a rented container you are root, but lack the capability that the hardware "
@@ -191,7 +191,7 @@ inline constexpr auto cause_table = std::to_array<Cause>({
      .fix = "This cannot be fixed from inside the container. Ask the provider, or rent a whole "
             "virtual machine.",
      .check = "This is the cause if you are root and did not start the container yourself.",
-     .meanwhile = count_instead,
+     .workaround = count_instead,
      .needs_administrator = true},
     {.id = "counter-permission-wsl",
      .summary = "Windows restricts the GPU's hardware counters to administrators. sudo and "
@@ -200,7 +200,7 @@ inline constexpr auto cause_table = std::to_array<Cause>({
             "Settings in the Desktop menu. Then, under Developer > Manage GPU Performance "
             "Counters, allow all users.",
      .check = "This is the cause if `uname -r` mentions Microsoft.",
-     .meanwhile = count_instead,
+     .workaround = count_instead,
      .needs_administrator = true},
     {.id = "counter-permission-jetson",
      .summary = "On a Jetson, only root may profile.",
@@ -213,18 +213,18 @@ inline constexpr auto cause_table = std::to_array<Cause>({
      .fix = "There is no reliable fix. In Windows, allow all users to use the counters in the "
             "NVIDIA Control Panel, close any GPU tools, and reboot.",
      .check = "This is the cause if `uname -r` mentions Microsoft.",
-     .meanwhile = count_instead},
+     .workaround = count_instead},
     {.id = "nvprof-wsl-metrics",
      .summary = "nvprof cannot collect metrics or events on WSL2.",
      .fix = "No setting fixes this. warpmeter can count nvprof's instruction metrics on Turing and "
             "later.",
      .check = "This is the cause if `uname -r` mentions Microsoft.",
-     .meanwhile = "warpmeter run --metrics inst_fp_32,inst_fp_64 ./app"},
+     .workaround = "warpmeter run --metrics inst_fp_32,inst_fp_64 ./app"},
     {.id = "nvprof-unsupported-gpu",
      .summary = "nvprof and CUPTI's legacy profiling API collect no metrics on compute capability "
                 "7.5 or later. On 8.0 or later, nvprof records nothing at all.",
      .fix = "Use another tool.",
-     .meanwhile = count_instead},
+     .workaround = count_instead},
     {.id = "wsl-wrong-driver-library",
      .summary =
          "The libraries of a Linux driver shadow the ones that WSL2 provides in /usr/lib/wsl/lib.",
@@ -242,18 +242,18 @@ inline constexpr auto cause_table = std::to_array<Cause>({
      .summary = "gVisor blocks access to the hardware counters by default.",
      .fix = "The host's administrator must allow runsc's profiling driver capability.",
      .check = "With this cause, `dmesg` mentions gVisor.",
-     .meanwhile = count_instead,
+     .workaround = count_instead,
      .needs_administrator = true},
     {.id = "mig-clock-lock",
      .summary = "ncu locks the GPU's clocks by default, which is not allowed on a MIG instance.",
      .fix = "Run ncu with --clock-control none.",
-     .meanwhile = count_instead},
+     .workaround = count_instead},
     {.id = "mig-no-utilization",
      .summary = "Under MIG, NVML and nvidia-smi do not report utilisation.",
      .fix = "No setting fixes this. Read an instance's activity from NVML's GPM (Hopper and later) "
             "or from DCGM's profiling fields.",
      .check = "With this cause, `nvidia-smi -L` lists MIG devices.",
-     .meanwhile = trace_instead},
+     .workaround = trace_instead},
     {.id = "mps-active",
      .summary = "The Multi-Process Service (MPS) shares the GPU between processes, and profilers "
                 "cannot always tell their work apart.",
@@ -263,44 +263,44 @@ inline constexpr auto cause_table = std::to_array<Cause>({
      .summary =
          "ncu's lock file in the temporary folder belongs to another user, which blocks even root.",
      .fix = "Set TMPDIR to a folder that you own before you run ncu.",
-     .meanwhile = count_instead},
+     .workaround = count_instead},
     {.id = "tmp-unusable",
      .summary = "The temporary folder is full or mounted noexec, or its nvidia subfolder belongs "
                 "to another user.",
      .fix = "Set TMPDIR to a folder that you own before you run the tool.",
-     .meanwhile = trace_instead},
+     .workaround = trace_instead},
     {.id = "qdstrm-importer-missing",
      .summary = "nsys left a .qdstrm file instead of a report, because QdstrmImporter or the libdw "
                 "that it needs is missing.",
      .fix =
          "Install libdw and the full Nsight Systems package, then run QdstrmImporter on the file.",
-     .meanwhile = trace_instead},
+     .workaround = trace_instead},
     {.id = "perf-event-paranoid",
      .summary = "The Linux kernel does not allow CPU sampling. This is unrelated to the GPU's "
                 "hardware counters.",
      .fix = "Run nsys with --sample=none --cpuctxsw=none, or have an administrator lower "
             "kernel.perf_event_paranoid.",
-     .meanwhile = trace_instead},
+     .workaround = trace_instead},
     {.id = "sudo-path",
      .summary = "sudo uses a different PATH, which does not include the tool.",
      .fix = "Give sudo the tool's full path, as `command -v` prints it.",
-     .meanwhile = count_instead},
+     .workaround = count_instead},
     {.id = "fork-without-exec",
      .summary = "The GPU work ran in a child process that the tool did not follow.",
      .fix = "Run nsys with --trace-fork-before-exec=true, or ncu with --target-processes all.",
      .check = "This is the cause if the program forks, as Python's multiprocessing does.",
-     .meanwhile = trace_instead},
+     .workaround = trace_instead},
     {.id = "cuda-graph-kernels-hidden",
      .summary = "By default, nsys records a CUDA graph as a single event, without its kernels.",
      .fix = "Run nsys with --cuda-graph-trace=node.",
      .check = "With this cause, nsys's report has cudaGraphLaunch calls.",
-     .meanwhile = trace_instead},
+     .workaround = trace_instead},
     {.id = "replay-hangs-collectives",
      .summary = "ncu replays one kernel at a time, so a kernel that waits for a peer, as NCCL's "
                 "do, never finishes.",
      .fix = "Exclude such kernels with -k.",
      .check = "This is the cause if ncu is stuck at 0% on such a kernel.",
-     .meanwhile = count_instead},
+     .workaround = count_instead},
     {.id = "dcgm-module-missing",
      .summary = "DCGM's profiling module is not installed.",
      .fix = "As root, install DCGM's proprietary package.",
@@ -311,7 +311,7 @@ inline constexpr auto cause_table = std::to_array<Cause>({
      .fix =
          "No setting fixes this. Remove the DCGM_FI_PROF_ fields from the list that you collect.",
      .check = "This is the cause if the profiling module is installed.",
-     .meanwhile = count_instead},
+     .workaround = count_instead},
 });
 
 // These two functions are neither constexpr nor defined, so calling one at compile time is an error

@@ -11,7 +11,7 @@ struct Cause {
   std::string_view summary;
   std::string_view fix;
   std::string_view check;            // how to distinguish it from other causes of the same error
-  std::string_view meanwhile;        // a warpmeter command that works despite the problem
+  std::string_view workaround;       // a warpmeter command that works despite the problem
   bool needs_administrator = false;  // the fix needs root or the host's owner on every machine
 };
 

@@ -103,7 +103,7 @@ class Diagnostician {
              !tried_capability.cause.starts_with("tool-");
     };
     const bool counters_blocked =
-        affects_other_tools(counters) && !gpu.counters.detail.starts_with(nvidia::counters_need);
+        affects_other_tools(counters) && !gpu.counters.detail.starts_with(nvidia::too_old_prefix);
     if (tool.name == "ncu" && counters_blocked) fail(counters.cause);
     if (tool.name != "ncu" && affects_other_tools(tracing)) fail(tracing.cause);
     for (const Finding& finding : result_.findings) {

@@ -118,16 +118,16 @@ std::vector<Obstacle> obstacles_to(const Tool& tool, const TriedGpu& gpu, const 
                        sformat("{} is installed. {}", title, tool.importer_fault));
   if (tool.name == "nsys" && (machine.wsl == true || machine.gvisor))
     found.emplace_back(cause::gpu_timestamp_conversion, title + " is installed.");
-  const int own = cuda_of(tool);
+  const int tool_cuda = cuda_of(tool);
   if (tool.version.empty() || !machine.cuda_version) return found;
   const std::string versions =
       sformat("{} is installed. The driver is for CUDA {}, and {} is sm_{}.", title,
               nvidia::version_text(*machine.cuda_version), gpu.name, gpu.sm);
   // nsys ships with CUPTI versions for older drivers, so only ncu can be too new.
-  if (tool.name == "ncu" && nvidia::major_of(own) > nvidia::major_of(*machine.cuda_version))
+  if (tool.name == "ncu" && nvidia::major_of(tool_cuda) > nvidia::major_of(*machine.cuda_version))
     found.emplace_back(cause::tool_newer_than_driver, versions);
-  if (nvidia::major_of(own) < nvidia::major_of(*machine.cuda_version) ||
-      own < first_cuda_for(gpu.sm))
+  if (nvidia::major_of(tool_cuda) < nvidia::major_of(*machine.cuda_version) ||
+      tool_cuda < first_cuda_for(gpu.sm))
     found.emplace_back(cause::tool_older_than_driver, versions);
   return found;
 }

@@ -95,7 +95,7 @@ TrialResult acquire_counters(CUdevice gpu, const Path& cupti_path, Words metrics
 
 TrialResult run_in_child(Words arguments, std::string_view activity) {
   arguments.insert(arguments.begin(), {executable_path(), std::string(trial_command)});
-  const std::string output = output_of(arguments, {{"CUDA_INJECTION64_PATH", ""}}, trial_limit());
+  const std::string output = output_of(arguments, {{"CUDA_INJECTION64_PATH", ""}}, trial_timeout());
   const std::size_t mark = output.rfind(std::string(result_prefix) + "{");
   const std::string_view line =
       mark == std::string::npos
@@ -104,12 +104,12 @@ TrialResult run_in_child(Words arguments, std::string_view activity) {
   const auto result = nlohmann::json::parse(line, nullptr, false);
   if (result.is_object()) return result.get<TrialResult>();
   return failure(cause::driver_fault,
-                 sformat("{} crashed, or hung for {}.", activity, format_time(trial_limit())));
+                 sformat("{} crashed, or hung for {}.", activity, format_time(trial_timeout())));
 }
 
 }  // namespace
 
-Duration trial_limit() {
+Duration trial_timeout() {
   return parse_time(get_nonempty_variable("WARPMETER_TRIAL_LIMIT").value_or(""))
       .value_or(std::chrono::seconds(20));
 }

@@ -27,7 +27,7 @@ struct TrialResult {
 };
 
 // Returns the timeout of one trial. WARPMETER_TRIAL_LIMIT overrides the default.
-Duration trial_limit();
+Duration trial_timeout();
 
 // Tries to initialise CUDA. The result's facts are "version", "virtual" on a vGPU, "nvml" with the
 // error if NVML fails, and for each GPU ordinal N, "N name", "N sm" and "N uuid".

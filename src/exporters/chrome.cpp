@@ -52,7 +52,7 @@ class ChromeWriter {
           process.rank ? sformat(R"(,"rank":{})", *process.rank) : ""));
     });
     for (const Track& track : timeline_.tracks) write_track(track);
-    for (const auto& [series, samples] : timeline_.counters) {
+    for (const auto& [series, samples] : timeline_.time_series) {
       const std::string name = json_string(analysis::title_of(profile_, series));
       for (const auto& [time, value] : samples) {
         write_event(sformat(R"("ph":"C","name":{},"pid":{},"ts":{},"args":{{"value":{}}})", name,
@@ -123,7 +123,7 @@ class ChromeWriter {
     const Label& label = timeline_.labels[slice.label];
     const auto& [category_and_name, arguments] = label_json_[slice.label];
     const std::string start = microseconds(slice.start.time_since_epoch());
-    if (label.kind == Label::Kind::loose_range) {
+    if (label.kind == Label::Kind::start_end_range) {
       write_event(sformat(R"("ph":"b",{},{},"ts":{},"id":{})", category_and_name, ids, start,
                           ++last_range_));
       return write_event(sformat(R"("ph":"e",{},{},"ts":{},"id":{})", category_and_name, ids,

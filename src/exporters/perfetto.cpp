@@ -59,7 +59,7 @@ class PerfettoWriter {
       processes_[process.id] = add_track(Message().nested(descriptor::process, process_descriptor));
     });
     for (const analysis::Track& track : timeline_.tracks) write_track(track);
-    for (const auto& [series, samples] : timeline_.counters) {
+    for (const auto& [series, samples] : timeline_.time_series) {
       const std::uint64_t track =
           add_track(child_of(series.process, analysis::title_of(profile_, series))
                         .nested(descriptor::counter,

@@ -1,5 +1,6 @@
 #include "html/content.h"
 
+#include "base/text.h"
 #include "model/names.h"
 
 namespace warpmeter::html {
@@ -15,6 +16,9 @@ Json time_json(const analysis::Statistics& time) {
 
 Json dim3_json(Dim3 extent) { return extent.x == 0 ? Json() : Json{extent.x, extent.y, extent.z}; }
 
-std::string kernel_label(std::string_view name) { return short_name(name, 72); }
+std::string kernel_label(std::string_view name) {
+  // Even the short name of a CUTLASS kernel can be several kilobytes.
+  return elide(short_name(name, 72), 200);
+}
 
 }  // namespace warpmeter::html

@@ -123,13 +123,13 @@ Json launch_json(const report::Profile& profile, const analysis::SourceFiles& so
             {"verdict", Json::array()},
             {"roofline", nullptr},
             {"source", nullptr}};
-  for (const auto& [metric, unit, value, source] : launch.readings) {
+  for (const auto& [metric, unit, value, source] : launch.values) {
     const auto number = analysis::numeric_value(value);
     json["metrics"].push_back(
         {{"name", metric}, {"unit", unit}, {"value", or_null(number)}, {"source", label(source)}});
   }
-  if (launch.study == nullptr) return json;
-  const KernelAnalysis& analysed = *launch.study;
+  if (launch.analysis == nullptr) return json;
+  const KernelAnalysis& analysed = *launch.analysis;
   for (const auto& [topic, text, saving] :
        wording::describe_verdict(profile, analysis::verdict_on(profile, analysed)))
     json["verdict"].push_back({{"text", text}, {"fault", saving > 0}});

@@ -70,7 +70,7 @@ Json overview_json(const report::Profile& profile, const analysis::Overview& ove
   const auto heading = wording::heading_of(overview);
   return {
       {"command", heading.command},
-      {"fate", heading.status},
+      {"status", heading.status},
       {"phases", wording::describe_phases(advice)},
       {"gpus", list_of(overview.gpus,
                        [](const analysis::GpuUtilization& gpu) {

@@ -156,10 +156,11 @@ class Packer {
 
   Json pack_time_series() {
     std::size_t samples = 0;
-    for (const analysis::TimeSeries& series : timeline_.counters) samples += series.samples.size();
+    for (const analysis::TimeSeries& series : timeline_.time_series)
+      samples += series.samples.size();
     samples_per_point_ = samples / max_samples + 1;
     Json time_series = Json::array();
-    for (const auto& [series, all] : timeline_.counters) {
+    for (const auto& [series, all] : timeline_.time_series) {
       std::vector<std::int64_t> time_deltas;
       std::vector<double> values;
       Instant time = timeline_.extent.start;

@@ -1,24 +1,33 @@
 #include "model/demangle.h"
 
-#include <cxxabi.h>
-
 #include <charconv>
 #include <cstdint>
-#include <cstdlib>
-#include <memory>
+#include <exception>
 #include <optional>
 #include <string_view>
 #include <vector>
 
 #include "model/llvm_demangler.h"
 
+// This is libstdc++'s demangler with streamed output, so it can be stopped. It allocates only on
+// the stack, so an exception may pass through it. No header declares it.
+extern "C" int __gcclibcxx_demangle_callback(  // NOLINT(readability-identifier-naming)
+    const char* mangled, void (*append)(const char*, std::size_t, void*), void* output);
+
 namespace warpmeter {
 namespace {
 
+struct NameTooLarge : std::exception {};
+
+// Returns nullopt if libstdc++ does not accept the name. Throws NameTooLarge at the size limit.
 std::optional<std::string> demangle_with_libstdcxx(const std::string& mangled) {
-  const std::unique_ptr<char, decltype(&std::free)> name(
-      abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), &std::free);
-  return name ? std::optional<std::string>(name.get()) : std::nullopt;
+  const auto append = [](const char* piece, std::size_t size, void* output) {
+    std::string& text = *static_cast<std::string*>(output);
+    if (text.append(piece, size).size() > max_name_size) throw NameTooLarge();
+  };
+  std::string name;
+  if (__gcclibcxx_demangle_callback(mangled.c_str(), append, &name) != 0) return std::nullopt;
+  return name;
 }
 
 // LLVM numbers the lambdas of a scope 'lambda', 'lambda0', 'lambda1', and GCC #1, #2, #3. If `text`
@@ -72,14 +81,16 @@ std::string to_gcc_format(std::string_view llvm_name) {
 std::string demangle(const std::string& mangled) {
   // Without this check, a C kernel named "f" would be read as the type float.
   if (!mangled.starts_with("_Z")) return mangled;
-  // libstdc++ has no limit on the size of its output, so it gets only names that passed LLVM's.
-  // That is no proof: the two resolve a few substitutions differently (after an unnamed type, for
-  // example), and a name crafted for such a difference can still expand further in libstdc++.
   const auto llvm_name = demangle_with_llvm(mangled);
   if (!llvm_name) return mangled;
   // Users' patterns and saved reports depend on libstdc++'s exact output, which LLVM matches only
   // in simple cases. But libstdc++ refuses names of over 1,024 characters, such as CUTLASS's.
-  if (auto name = demangle_with_libstdcxx(mangled)) return *std::move(name);
+  try {
+    if (auto name = demangle_with_libstdcxx(mangled)) return *std::move(name);
+  } catch (const NameTooLarge&) {
+    // The two number a few substitutions differently, so a name can pass LLVM's limit and not this.
+    return mangled;
+  }
   return to_gcc_format(*llvm_name);
 }
 

@@ -22,7 +22,7 @@ inline constexpr bool is_real =
 
 // Converts any field that is not a string, a double or an optional.
 template <class Field>
-std::int64_t to_number(Field field) {
+std::int64_t field_to_integer(Field field) {
   if constexpr (std::is_same_v<Field, Duration>) {
     return field.count();
   } else if constexpr (std::is_same_v<Field, Instant>) {
@@ -36,7 +36,7 @@ std::int64_t to_number(Field field) {
 
 // Returns false if `number` is out of range for the field.
 template <class Field>
-[[nodiscard]] bool from_number(std::int64_t number, Field& field) {
+[[nodiscard]] bool field_from_integer(std::int64_t number, Field& field) {
   if constexpr (std::is_same_v<Field, Duration>) {
     field = Duration{number};
     return field >= Duration{} && field < max_time;
@@ -44,13 +44,13 @@ template <class Field>
     field = instant_at(number);
     return field > earliest_instant && field < latest_instant;
   } else if constexpr (is_id<Field>) {
-    return from_number(number, field.value);
+    return field_from_integer(number, field.value);
   } else {
     if constexpr (std::is_enum_v<Field>) {
       if (!std::in_range<std::underlying_type_t<Field>>(number)) return false;
     }
     field = static_cast<Field>(number);
-    return to_number(field) == number;
+    return field_to_integer(field) == number;
   }
 }
 

@@ -40,6 +40,8 @@ struct SassEncoding {
   // Branch offsets are split into two fields, LEPC takes an offset, and WARPSYNC can open a
   // collective region.
   bool hopper_flow = false;
+  // FP64 arithmetic has a fixed latency, so it needs no scoreboard. False is the safe choice.
+  bool fixed_latency_fp64 = false;
 };
 
 struct GpuArchitecture {
@@ -62,21 +64,21 @@ inline constexpr auto gpu_architectures = std::to_array<GpuArchitecture>({
     { 61,     0, {2048,  96, 0, 61}, std::nullopt, std::nullopt},
     { 70,     0, {2048,  96, 0, 70}, std::nullopt, std::nullopt},
     { 75,     0, {1024,  64, 0, 75}, FmaRates{128,  64,  2,  512,   2},
-                                     SassEncoding{0b1010, 0x50, false}},
+                                     SassEncoding{0b1010, 0x50, false, false}},
     { 80,     0, {2048, 164, 1, 80}, FmaRates{256,  64, 32, 1024,  64},
-                                     SassEncoding{0b0111, 0x50, false}},
+                                     SassEncoding{0b0111, 0x50, false, false}},
     { 86,     0, {1536, 100, 1, 86}, FmaRates{128, 128,  2,  512,   2},
-                                     SassEncoding{0b0111, 0x50, false}},
+                                     SassEncoding{0b0111, 0x50, false, false}},
     { 87,     0, {1536, 164, 1, 87}, std::nullopt, std::nullopt},
     { 89, 11080, {1536, 100, 1, 89}, FmaRates{128, 128,  2,  512,   2},
-                                     SassEncoding{0b0111, 0x50, false}},
+                                     SassEncoding{0b0111, 0x50, false, false}},
     { 90, 11080, {2048, 228, 1, 90}, FmaRates{256, 128, 64, 2048, 128},
-                                     SassEncoding{0b0111, 0xd0, true}},
+                                     SassEncoding{0b0111, 0xd0, true, true}},
     {100, 12080, {2048, 228, 1, 90}, FmaRates{256, 128, 64, 4096,  64},
-                                     SassEncoding{0b0111, 0x120, true}},
+                                     SassEncoding{0b0111, 0x120, true, true}},
     {103, 12080, {2048, 228, 1, 90}, std::nullopt, std::nullopt},
     {120, 12080, {1536, 100, 1, 89}, FmaRates{128, 128,  2,  512,   2},
-                                     SassEncoding{0b0111, 0x120, true}},
+                                     SassEncoding{0b0111, 0x120, true, false}},
 });
 // clang-format on
 

@@ -58,7 +58,7 @@ std::optional<double> as_number(const telemetry::Value& value) {
 
 }  // namespace
 
-DeviceChoice::DeviceChoice(std::string_view text) : flexible_(text == "f") {
+DeviceSelection::DeviceSelection(std::string_view text) : flexible_(text == "f") {
   const auto reject = [&] {
     throw UsageError("--devices takes f, g, i, or a list such as g:0,2-3, not '{}'", text);
   };
@@ -76,7 +76,7 @@ DeviceChoice::DeviceChoice(std::string_view text) : flexible_(text == "f") {
   }
 }
 
-std::vector<Gpu> DeviceChoice::select(const telemetry::NvmlNode& node) const {
+std::vector<Gpu> DeviceSelection::select(const telemetry::NvmlNode& node) const {
   const auto includes = [](const Ranges& ranges, std::int64_t number) {
     return std::ranges::any_of(
         ranges, [&](const auto& range) { return number >= range.first && number <= range.second; });
@@ -174,7 +174,7 @@ Collection::Page Collection::collect() {
     if (!node_) node_.emplace();
   } catch (const Error& error) {
     log_once(error.what());
-    return {.trouble = error.what()};
+    return {.problem = error.what()};
   }
   const std::vector<Gpu> gpus = devices_.select(*node_);
   // GPM activity is the difference between two samples, so wait after a GPU's first sample.
@@ -184,7 +184,7 @@ Collection::Page Collection::collect() {
       }) > 0) {
     std::this_thread::sleep_for(2 * telemetry::NvmlNode::activity_period);
   }
-  Page page{.trouble = gpus.empty() ? "no GPU responds" : ""};
+  Page page{.problem = gpus.empty() ? "no GPU responds" : ""};
   std::vector<std::string> families(exports_.size());
   std::set<std::string> responding;
   for (const Gpu& gpu : gpus) {
@@ -194,7 +194,7 @@ Collection::Page Collection::collect() {
   }
   seen_.insert(responding.begin(), responding.end());
   for (const std::string& uuid : seen_) {
-    if (!responding.contains(uuid)) log_once(page.trouble = uuid + " no longer responds");
+    if (!responding.contains(uuid)) log_once(page.problem = uuid + " no longer responds");
   }
   for (std::size_t at = 0; at < exports_.size(); ++at) {
     const Export& exported = exports_[at];

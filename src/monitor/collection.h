@@ -12,10 +12,10 @@ namespace warpmeter::monitor {
 
 // The argument of dcgm-exporter's -d: "f", "g", "i", "g:0,2-3" or "i:1", or a "g" part and an "i"
 // part joined by "+". "g" selects GPUs, and "i" selects MIG instances.
-class DeviceChoice {
+class DeviceSelection {
  public:
   // Throws UsageError if the text is malformed.
-  explicit DeviceChoice(std::string_view text);
+  explicit DeviceSelection(std::string_view text);
 
   [[nodiscard]] std::vector<telemetry::Gpu> select(const telemetry::NvmlNode& node) const;
 
@@ -37,7 +37,7 @@ class Collection {
  public:
   using Log = std::function<void(const std::string&)>;
 
-  Collection(std::vector<Export> exports, DeviceChoice devices, Labelling labelling, Log log)
+  Collection(std::vector<Export> exports, DeviceSelection devices, Labelling labelling, Log log)
       : exports_(std::move(exports)),
         devices_(std::move(devices)),
         labelling_(std::move(labelling)),
@@ -45,7 +45,7 @@ class Collection {
 
   struct Page {
     std::string text;
-    std::string trouble;  // empty if NVML works and no GPU has stopped responding
+    std::string problem;  // empty if NVML works and no GPU has stopped responding
   };
 
   // Never throws, but hangs if NVML hangs.
@@ -61,7 +61,7 @@ class Collection {
   void log_once(const std::string& message);
 
   const std::vector<Export> exports_;
-  const DeviceChoice devices_;
+  const DeviceSelection devices_;
   const Labelling labelling_;
   const Log log_;
   std::optional<telemetry::NvmlNode> node_;

@@ -187,7 +187,7 @@ CountersFile parse_counters(std::string_view text, std::string_view name) {
         return edit_distance(lower_case(field_name.substr(0, 80)), lower_case(known.name));
       };
       const DcgmField nearest = std::ranges::min(dcgm_fields, {}, distance);
-      file.left_out.push_back(
+      file.warnings.push_back(
           sformat("{}: {} is unknown to warpmeter, so it is omitted{}", location, field_name,
                   distance(nearest) <= 2 ? sformat("; did you mean {}?", nearest.name) : ""));
     } else if (std::ranges::count(file.exports, field, &Export::field) == 0) {

@@ -26,7 +26,7 @@ struct Export {
 
 struct CountersFile {
   std::vector<Export> exports;
-  std::vector<std::string> left_out;  // a warning for each DCGM field that is not supported
+  std::vector<std::string> warnings;  // a warning for each DCGM field that is not supported
 };
 
 // Throws Error, citing `name` and the line number, for input that dcgm-exporter also rejects.

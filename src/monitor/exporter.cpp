@@ -39,8 +39,8 @@ class LatestCollection {
       return {503, sformat("NVML has not answered for {}.\n", format_time(age))};
     }
     if (path == "/metrics" && !page_.text.empty()) return {200, page_.text};
-    return page_.trouble.empty() ? Reply{200, path == "/health" ? "OK\n" : ""}
-                                 : Reply{503, page_.trouble + "\n"};
+    return page_.problem.empty() ? Reply{200, path == "/health" ? "OK\n" : ""}
+                                 : Reply{503, page_.problem + "\n"};
   }
 
  private:
@@ -62,10 +62,10 @@ CountersFile read_collectors_file(const std::string& name) {
 void run_exporter(const ExporterOptions& options) {
   const auto log = [](const std::string& message) { terminal::print_message(message); };
   CountersFile file = read_collectors_file(options.collectors_file);
-  for (const std::string& message : file.left_out) log(message);
+  for (const std::string& message : file.warnings) log(message);
   const std::string host =
       options.no_hostname ? "" : get_nonempty_variable("NODE_NAME").value_or(host_name());
-  Collection collection(std::move(file.exports), DeviceChoice(options.devices),
+  Collection collection(std::move(file.exports), DeviceSelection(options.devices),
                         {host, options.job_mapping_folder, options.replace_blanks}, log);
   LatestCollection latest(options.interval);
   const auto collect_forever = [&] {

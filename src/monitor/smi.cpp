@@ -115,7 +115,7 @@ Lines list_gpus(const NvmlNode& node) {
   return lines;
 }
 
-std::vector<Gpu> chosen_gpus(const NvmlNode& node, std::string_view ids) {
+std::vector<Gpu> selected_gpus(const NvmlNode& node, std::string_view ids) {
   std::vector<Gpu> all = node.gpus();
   if (ids.empty()) return all;
   std::vector<Gpu> selected;

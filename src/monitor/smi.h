@@ -14,7 +14,7 @@ Lines list_gpus(const telemetry::NvmlNode& node);
 
 // Returns the GPUs that -i selects with a comma-separated list of indices, UUIDs, bus ids or serial
 // numbers. Returns all GPUs if `ids` is empty, and none if any id matches no GPU.
-std::vector<telemetry::Gpu> chosen_gpus(const telemetry::NvmlNode& node, std::string_view ids);
+std::vector<telemetry::Gpu> selected_gpus(const telemetry::NvmlNode& node, std::string_view ids);
 
 // nvidia-smi --query-gpu and --query-compute-apps
 class Query {

@@ -35,7 +35,7 @@ int SmiPrinter::print(const Lines& header, std::optional<std::uint64_t> count, D
                             terminal::Style::error);
     return exit_no_driver;
   }
-  const auto gpus = chosen_gpus(*node, gpu_ids);
+  const auto gpus = selected_gpus(*node, gpu_ids);
   const auto out = terminal::Terminal::of(stdout);
   if (gpus.empty()) {
     out.line("No devices were found");

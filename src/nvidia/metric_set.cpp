@@ -22,7 +22,7 @@ std::vector<const char*> c_strings_of(const std::vector<std::string>& names) {
 
 SharedLibrary initialize_profiler_api(const Cupti& cupti) {
   if (cupti.version() < oldest_with_profiler_api) {
-    throw Error("{} CUPTI 12.6 or later, and this is {}", counters_need,
+    throw Error("{} CUPTI 12.6 or later, and this is {}", too_old_prefix,
                 version_text(cupti.version()));
   }
   const SharedLibrary& library = cupti.library;

@@ -33,7 +33,7 @@ struct SamplingApi {
 
 class CuptiPmSampler : public PmSampler {
  public:
-  CuptiPmSampler(const Cupti& cupti, CUdevice device, std::span<const MetricChoice> requests,
+  CuptiPmSampler(const Cupti& cupti, CUdevice device, std::span<const MetricAlternatives> requests,
                  Duration period)
       : cupti_(cupti),
         api_{initialize_profiler_api(cupti)},
@@ -58,7 +58,7 @@ class CuptiPmSampler : public PmSampler {
     call(api_.start, WARPMETER_PARAMETERS(PmSampling_Start, .pPmSamplingObject = session_.get()));
   }
 
-  [[nodiscard]] bool grants(std::size_t request) const override {
+  [[nodiscard]] bool is_sampled(std::size_t request) const override {
     return !terms_.at(request).empty();
   }
 
@@ -108,9 +108,9 @@ class CuptiPmSampler : public PmSampler {
     return image;
   }
 
-  void select_metrics(std::span<const MetricChoice> requests) {
+  void select_metrics(std::span<const MetricAlternatives> requests) {
     std::vector<std::string> selected;
-    for (const MetricChoice request : requests) {
+    for (const MetricAlternatives request : requests) {
       std::vector<std::size_t>& terms = terms_.emplace_back();
       for (const std::string_view alternative : split(request, ' ')) {
         std::vector<std::string> candidate = selected;
@@ -151,7 +151,7 @@ class CuptiPmSampler : public PmSampler {
     for (std::size_t request = 0; request < terms_.size(); ++request) {
       double sum = 0;
       for (const std::size_t term : terms_[request]) sum += values[term];
-      if (grants(request) && std::isfinite(sum))
+      if (is_sampled(request) && std::isfinite(sum))
         on_sample(request, cupti_epoch + Duration{sample.startTimestamp}, sum);
     }
   }
@@ -168,7 +168,7 @@ class CuptiPmSampler : public PmSampler {
 }  // namespace
 
 std::unique_ptr<PmSampler> PmSampler::open(const Cupti& cupti, CUdevice device,
-                                           std::span<const MetricChoice> requests,
+                                           std::span<const MetricAlternatives> requests,
                                            Duration period) {
   return std::make_unique<CuptiPmSampler>(cupti, device, requests, period);
 }

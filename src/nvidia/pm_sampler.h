@@ -17,7 +17,7 @@ class PmSampler {
  public:
   // A requested metric, as space-separated alternatives with the best first. Each alternative is
   // one CUPTI metric, or several joined by '+' to be summed.
-  using MetricChoice = std::string_view;
+  using MetricAlternatives = std::string_view;
   // Receives a sample of the requested metric at index `request`. The value applies from `time`
   // until the next sample.
   using SampleCallback = std::function<void(std::size_t request, MonotonicTime time, double value)>;
@@ -25,11 +25,12 @@ class PmSampler {
   // Starts sampling as many of the requested metrics as fit in one pass. Earlier requests have
   // priority.
   static std::unique_ptr<PmSampler> open(const Cupti& cupti, CUdevice device,
-                                         std::span<const MetricChoice> requests, Duration period);
+                                         std::span<const MetricAlternatives> requests,
+                                         Duration period);
   virtual ~PmSampler() = default;
 
   // Whether the requested metric at this index is being sampled.
-  [[nodiscard]] virtual bool grants(std::size_t request) const = 0;
+  [[nodiscard]] virtual bool is_sampled(std::size_t request) const = 0;
   // Delivers the samples taken since the previous call. If `last` is true, stops sampling first.
   // Returns false if the GPU's buffer overflowed and samples were lost.
   virtual bool collect(const SampleCallback& on_sample, bool last) = 0;

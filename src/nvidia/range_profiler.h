@@ -17,7 +17,7 @@ namespace warpmeter::nvidia {
 inline constexpr std::string_view duration_metric = "gpu__time_duration.sum";
 // An error message starts with this if the cause is an old CUPTI or an old build of warpmeter, and
 // not the GPU.
-inline constexpr std::string_view counters_need = "hardware counters need";
+inline constexpr std::string_view too_old_prefix = "hardware counters need";
 
 struct CounterValue {
   std::string name;  // as requested

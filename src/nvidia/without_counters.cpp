@@ -12,12 +12,12 @@ constexpr const char* newer_build = "a warpmeter built with the headers of CUDA 
 
 std::unique_ptr<RangeProfiler> RangeProfiler::open(const Cupti&, CUcontext, CUdevice,
                                                    const std::vector<std::string>&) {
-  throw Error("{} {}", counters_need, newer_build);
+  throw Error("{} {}", too_old_prefix, newer_build);
 }
 
-std::unique_ptr<PmSampler> PmSampler::open(const Cupti&, CUdevice, std::span<const MetricChoice>,
-                                           Duration) {
-  throw Error("{} {}", counters_need, newer_build);
+std::unique_ptr<PmSampler> PmSampler::open(const Cupti&, CUdevice,
+                                           std::span<const MetricAlternatives>, Duration) {
+  throw Error("{} {}", too_old_prefix, newer_build);
 }
 
 }  // namespace warpmeter::nvidia

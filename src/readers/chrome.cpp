@@ -6,7 +6,7 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "readers/builder.h"
+#include "readers/report_builder.h"
 #include "readers/trace_events.h"
 
 namespace warpmeter::readers {

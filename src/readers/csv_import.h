@@ -3,8 +3,8 @@
 
 #include <set>
 
-#include "readers/builder.h"
 #include "readers/quantities.h"
+#include "readers/report_builder.h"
 
 namespace warpmeter::readers {
 

@@ -61,7 +61,7 @@ class NcuLaunches {
 
   void finish() {
     ReportBuilder& out = import_.out;
-    Instant clock{};
+    Instant clock;
     for (auto& [id, launch] : launches_) {
       MeasuredLaunch& record = launch.record;
       record.shape = out.shape(launch.shape);

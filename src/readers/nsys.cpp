@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "model/rank.h"
-#include "readers/builder.h"
+#include "readers/report_builder.h"
 #include "readers/scan.h"
 
 namespace warpmeter::readers {

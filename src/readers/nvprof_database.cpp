@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "base/text.h"
-#include "readers/builder.h"
+#include "readers/report_builder.h"
 #include "readers/scan.h"
 
 namespace warpmeter::readers {

@@ -28,7 +28,7 @@ class Value {
   [[nodiscard]] std::optional<Field> as() const {
     const auto given = optional_number();
     Field field{};
-    return given && from_number(*given, field) ? std::optional(field) : std::nullopt;
+    return given && field_from_integer(*given, field) ? std::optional(field) : std::nullopt;
   }
 
  private:

@@ -44,9 +44,9 @@ struct RowReader {
     } else if (const auto number = statement.number(column++)) {
       bool in_range = false;
       if constexpr (is_optional<Field>) {
-        in_range = from_number(*number, field.emplace());
+        in_range = field_from_integer(*number, field.emplace());
       } else {
-        in_range = from_number(*number, field);
+        in_range = field_from_integer(*number, field);
       }
       if (!in_range) bad_field = name;
     }
@@ -64,9 +64,9 @@ struct Relocator {
     if constexpr (is_optional<Field>) {
       if (field) (*this)(name, *field);
     } else if constexpr (is_id<Field>) {
-      if (field && !from_number(to_number(field) + id_base, field)) bad_field = name;
+      if (field && !field_from_integer(field_to_integer(field) + id_base, field)) bad_field = name;
     } else if constexpr (std::is_same_v<Field, Instant>) {
-      if (!from_number(to_nanoseconds(field + shift), field)) bad_field = name;
+      if (!field_from_integer(to_nanoseconds(field + shift), field)) bad_field = name;
     }
   }
 };

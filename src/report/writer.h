@@ -58,11 +58,11 @@ class Writer {
       } else if constexpr (is_real<Field>) {
         reals.emplace_back(field);
       } else if constexpr (is_optional<Field>) {
-        numbers.push_back(field ? std::optional(to_number(*field)) : std::nullopt);
+        numbers.push_back(field ? std::optional(field_to_integer(*field)) : std::nullopt);
       } else if constexpr (is_id<Field>) {
-        numbers.push_back(field ? std::optional(to_number(field)) : std::nullopt);
+        numbers.push_back(field ? std::optional(field_to_integer(field)) : std::nullopt);
       } else {
-        numbers.emplace_back(to_number(field));
+        numbers.emplace_back(field_to_integer(field));
       }
     }
   };

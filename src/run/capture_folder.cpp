@@ -34,7 +34,7 @@ std::optional<Path> CaptureFolder::current_path() const {
 
 std::vector<Path> CaptureFolder::existing_folders() const {
   std::vector<Path> folders;
-  for (const auto& folder : {current_path(), capture::existing_spare_folder(path())}) {
+  for (const auto& folder : {current_path(), capture::existing_fallback_folder(path())}) {
     if (folder) folders.push_back(*folder);
   }
   return folders;

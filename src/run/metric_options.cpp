@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/pattern.h"
+#include "base/regex.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "doctor/trials.h"
@@ -22,7 +22,7 @@ void MetricOptions::add_to(cmdline::Options& options, capture::Settings& setting
       "Collect kernel metrics. Accepts nvprof's or ncu's metric names, or sets: basic, memory, "
       "roofline, all (every metric that needs no hardware counters), full and more. `warpmeter "
       "metrics` lists them.");
-  options.suggest(analysis::short_names());
+  options.suggest(analysis::metric_and_set_names());
   options.choice<std::optional<CounterMode>>(
       "--counters", mode_,
       {{"auto", CounterMode::automatic},
@@ -87,7 +87,7 @@ void MetricOptions::apply(capture::Settings& settings) {
     settings.kernel_pattern.erase(0, ncu_prefix.size());
   }
   const Regex validated(settings.kernel_pattern);
-  settings.always_borrow = get_nonempty_variable("WARPMETER_ALWAYS_BORROW").has_value();
+  settings.always_borrow_registers = get_nonempty_variable("WARPMETER_ALWAYS_BORROW").has_value();
 }
 
 // Throws if the user named such a metric explicitly, or if no metric would be left.
@@ -114,7 +114,7 @@ void MetricOptions::check_against_gpu(const capture::Settings& settings) const {
   if (unknown.empty() && !counters_required) return;
   const doctor::TrialResult trial = doctor::try_counters(0, settings.cupti, unknown);
   for (const std::string& name : unknown) {
-    const std::string nearest = analysis::nearest_name(name);
+    const std::string nearest = analysis::nearest_metric_name(name);
     const auto distance = edit_distance(name, nearest);
     // If the GPU cannot be asked, only a name within one edit of a known name counts as a typo.
     if (trial.facts.contains(name) || (!trial.works && distance <= 1)) {

@@ -50,7 +50,7 @@ void plan_metric_collection(const analysis::MetricRequests& requests, CounterMod
   }
 
   settings.hardware_metrics = join(from_hardware, ",");
-  settings.fall_back = mode != CounterMode::hardware;
+  settings.fall_back_to_probes = mode != CounterMode::hardware;
   if (from_hardware.empty()) {
     settings.probes = true;
     settings.timed = from_probes.contains(Basis::time);

@@ -43,7 +43,7 @@ KernelProcess::KernelProcess(const Target& target, const Path& scratch, capture:
   if (target.ordinal) command.push_back(std::to_string(*target.ordinal));
   try {
     output_ = output_of(command, injection_environment(settings, find_collector()),
-                        doctor::trial_limit());
+                        doctor::trial_timeout());
   } catch (const Error& error) {
     output_ = error.what();
   }
@@ -59,7 +59,7 @@ std::string find_counting_fault(const Target& target, const Path& scratch) {
   for (const bool borrow : {false, true}) {
     const KernelProcess process(
         target, scratch,
-        {.count = true, .accesses = true, .self_testing = true, .always_borrow = borrow});
+        {.count = true, .accesses = true, .self_testing = true, .always_borrow_registers = borrow});
     if (!process.results_are_correct()) return "probes changed the test kernel's results";
     if (std::string fault = find_wrong_count(process.captures()); !fault.empty()) return fault;
   }

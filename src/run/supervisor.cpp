@@ -51,7 +51,7 @@ std::vector<capture::Record> describe_run(const RunOptions& options) {
 // Answers self-test requests and imports new records. Returns true if the import has caught up.
 bool poll_recording(Recording& recording) {
   self_test::answer_requests(recording.directory());
-  if (const auto spare = capture::existing_spare_folder(recording.directory()))
+  if (const auto spare = capture::existing_fallback_folder(recording.directory()))
     self_test::answer_requests(*spare);
   return recording.import_new_records(poll_period);
 }

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "sass/opcode_names.h"
 
 namespace warpmeter::sass {
 namespace {
@@ -190,13 +191,12 @@ std::optional<Access> access_of(const DecodedInstruction& instruction,
 }
 
 bool has_untracked_writes(const DecodedInstruction& instruction) {
-  constexpr std::array<std::string_view, 9> writers{
-      "SUATOM", "SURED", "SUST", "UBLKCP", "UBLKRED", "UREDGR", "USTGR", "UTMAREDG", "UTMASTG"};
-  return std::ranges::count(writers, instruction.opcode->name) > 0;
+  return is_one_of(*instruction.opcode,
+                   "SUATOM SURED SUST UBLKCP UBLKRED UREDGR USTGR UTMAREDG UTMASTG");
 }
 
 bool is_strong_load(const DecodedInstruction& instruction, const Architecture& architecture) {
-  if (instruction.opcode->name != "LD" && instruction.opcode->name != "LDG") return false;
+  if (*instruction.opcode != "LD" && *instruction.opcode != "LDG") return false;
   const unsigned order = instruction.bits.get(memory_order);
   constexpr unsigned read_only = 4;
   constexpr unsigned first_strong_on_turing = 8;

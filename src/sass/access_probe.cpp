@@ -188,8 +188,8 @@ class AccessProbe : Emitter {
 
     emit_alu(shf_right(pointer, low_, 3));
     emit(mov(pointer + 1, 0));
-    and_mask(pointer, pointer, page_marks_bytes - sizeof(Word));
-    emit_alu(imad_wide(pointer, entry + 1, marks_alignment));
+    and_mask(pointer, pointer, page_bitmap_bytes - sizeof(Word));
+    emit_alu(imad_wide(pointer, entry + 1, bitmap_alignment));
     emit(mov(value_, ~Word{0} << (bytes_per_word - access_.bytes)));
     and_mask(low_, low_, bytes_per_word - 1);
     emit_alu(shf_right_by(value_, value_, low_));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "sass/opcode_names.h"
 
 namespace warpmeter::sass {
 namespace {
@@ -25,9 +26,9 @@ std::optional<Field> constant_operand(const DecodedInstruction& instruction) {
   const unsigned form = bits.get(field::form);
   if (form != third_is_constant && form != second_is_constant) return std::nullopt;
   const bool indexed = bits.get(field::source_a) != zero_register;
-  if (opcode->name == "LDCU") return indexed ? std::nullopt : std::optional(Field{37, 17});
+  if (*opcode == "LDCU") return indexed ? std::nullopt : std::optional(Field{37, 17});
   if (bits.get(field::has_uniform_operand) != 0) return std::nullopt;
-  if (opcode->name == "LDC" ? indexed : opcode->operation > last_arithmetic) return std::nullopt;
+  if (*opcode == "LDC" ? indexed : opcode->operation > last_arithmetic) return std::nullopt;
   return Field{38, 16};
 }
 
@@ -88,7 +89,7 @@ void append_bank_address(const Cubin& cubin, const SymbolAddresses& addresses,
   editor.replace(section_of(cubin, bank), bytes);
 }
 
-std::set<std::uint32_t> symbols_named_by(const Cubin& cubin, const Program& program) {
+std::set<std::uint32_t> symbols_referenced_by(const Cubin& cubin, const Program& program) {
   std::set<std::uint32_t> symbols;
   for (const Function& function : program.functions) {
     for (const Relocation& entry : cubin.relocations_of(function.section))

@@ -33,6 +33,6 @@ void append_bank_address(const Cubin& cubin, const SymbolAddresses& addresses, C
 
 // The symbols whose addresses the program's code uses, either through a relocation or by loading
 // them from constant bank 4.
-std::set<std::uint32_t> symbols_named_by(const Cubin& cubin, const Program& program);
+std::set<std::uint32_t> symbols_referenced_by(const Cubin& cubin, const Program& program);
 
 }  // namespace warpmeter::sass

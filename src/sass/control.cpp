@@ -20,30 +20,30 @@ constexpr Field bssy_offset{34, 30};
 constexpr Field lepc_offset{24, 58};
 
 bool opens_collective_region(const DecodedInstruction& decoded, const Architecture& architecture) {
-  return decoded.flow() == Flow::join_masked && architecture.hopper_flow &&
+  return decoded.flow() == Flow::warp_sync && architecture.hopper_flow &&
          decoded.bits.get(collective) == 1;
 }
 
 }  // namespace
 
 bool DecodedInstruction::is_branch() const {
-  return flow() == Flow::branch || flow() == Flow::table_branch || flow() == Flow::call ||
-         flow() == Flow::absolute_call || flow() == Flow::leave_function;
+  return flow() == Flow::branch || flow() == Flow::indirect_branch || flow() == Flow::call ||
+         flow() == Flow::absolute_call || flow() == Flow::ret;
 }
 
 bool DecodedInstruction::ends_block(const Architecture& architecture) const {
   if (flow() == Flow::barrier) return bits.get(defer_blocking) == 0;
   // Probes must stay out of a collective region. It needs no block of its own, because every thread
   // that enters the region runs all of it.
-  if (flow() == Flow::join_masked) return !opens_collective_region(*this, architecture);
-  return is_branch() || flow() == Flow::join || flow() == Flow::exit;
+  if (flow() == Flow::warp_sync) return !opens_collective_region(*this, architecture);
+  return is_branch() || flow() == Flow::reconverge || flow() == Flow::exit;
 }
 
 bool DecodedInstruction::is_direct() const {
   if (flow() == Flow::call || flow() == Flow::absolute_call) {
     return bits.get(field::form) == immediate_form && bits.get(field::has_uniform_operand) == 0;
   }
-  return flow() == Flow::branch || flow() == Flow::mark || flow() == Flow::join_masked;
+  return flow() == Flow::branch || flow() == Flow::set_reconvergence || flow() == Flow::warp_sync;
 }
 
 std::optional<Register> DecodedInstruction::target_register() const {
@@ -65,16 +65,16 @@ bool DecodedInstruction::may_diverge() const {
 }
 
 bool DecodedInstruction::is_position_dependent(const Architecture& architecture) const {
-  return flow() == Flow::read_address && !architecture.hopper_flow;
+  return flow() == Flow::load_pc && !architecture.hopper_flow;
 }
 
 std::optional<std::int64_t> DecodedInstruction::offset(const Architecture& architecture) const {
-  if (flow() == Flow::mark) return bits.get_signed(bssy_offset) * offset_unit;
-  if (flow() == Flow::read_address && architecture.hopper_flow) {
+  if (flow() == Flow::set_reconvergence) return bits.get_signed(bssy_offset) * offset_unit;
+  if (flow() == Flow::load_pc && architecture.hopper_flow) {
     return bits.get_signed(lepc_offset);
   }
-  const bool absolute = flow() == Flow::absolute_call ||
-                        (flow() == Flow::leave_function && bits.get(absolute_return) == 1);
+  const bool absolute =
+      flow() == Flow::absolute_call || (flow() == Flow::ret && bits.get(absolute_return) == 1);
   if ((!is_branch() || absolute) && !opens_collective_region(*this, architecture))
     return std::nullopt;
   const std::int64_t units = bits.get_signed(branch_offset);
@@ -83,9 +83,9 @@ std::optional<std::int64_t> DecodedInstruction::offset(const Architecture& archi
 }
 
 void DecodedInstruction::set_offset(const Architecture& architecture, std::int64_t bytes) {
-  if (flow() == Flow::mark) {
+  if (flow() == Flow::set_reconvergence) {
     bits.set(bssy_offset, bytes / offset_unit);
-  } else if (flow() == Flow::read_address) {
+  } else if (flow() == Flow::load_pc) {
     bits.set(lepc_offset, bytes);
   } else {
     set_branch_offset(bits, architecture, bytes);

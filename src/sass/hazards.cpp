@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "sass/opcode_names.h"
+
 namespace warpmeter::sass {
 namespace {
 
@@ -12,26 +14,19 @@ constexpr Field cache_operation{87, 4};
 constexpr unsigned invalidate_all = 4;
 constexpr unsigned last_prefetch = 2;
 
-bool is_one_of(const ProgramInstruction& instruction,
-               std::initializer_list<std::string_view> names) {
-  return std::ranges::count(names, instruction.opcode->name) > 0;
-}
-
 bool is_global_fence(const ProgramInstruction& instruction) {
-  if (instruction.opcode->name == "CCTL")
-    return instruction.bits.get(cache_operation) == invalidate_all;
-  return instruction.opcode->name == "MEMBAR" && instruction.bits.get(fence_scope) >= gpu_scope;
+  if (*instruction.opcode == "CCTL") return instruction.bits.get(cache_operation) == invalidate_all;
+  return *instruction.opcode == "MEMBAR" && instruction.bits.get(fence_scope) >= gpu_scope;
 }
 
 bool is_system_fence(const ProgramInstruction& instruction) {
-  return instruction.opcode->name == "MEMBAR" && instruction.bits.get(fence_scope) > gpu_scope;
+  return *instruction.opcode == "MEMBAR" && instruction.bits.get(fence_scope) > gpu_scope;
 }
 
 // The CCTL operations after the prefetches include `discard`, which destroys data that a replay
 // would read.
 bool is_destructive_cache_operation(const ProgramInstruction& instruction) {
-  return instruction.opcode->name == "CCTL" &&
-         instruction.bits.get(cache_operation) > last_prefetch &&
+  return *instruction.opcode == "CCTL" && instruction.bits.get(cache_operation) > last_prefetch &&
          instruction.bits.get(field::source_a) != zero_register;
 }
 
@@ -40,13 +35,13 @@ bool is_destructive_cache_operation(const ProgramInstruction& instruction) {
 bool observes_concurrent_writes(const ProgramInstruction& instruction,
                                 const Architecture& architecture) {
   return is_strong_load(instruction, architecture) || is_global_fence(instruction) ||
-         is_one_of(instruction, {"ATOM", "ATOMG", "SUATOM", "SULD"});
+         is_one_of(*instruction.opcode, "ATOM ATOMG SUATOM SULD");
 }
 
 // Whether the instruction reads a special register that may differ between runs. Thread and block
 // indices, lane masks and the memory windows do not.
 bool reads_nondeterministic_register(const ProgramInstruction& instruction) {
-  if (!is_one_of(instruction, {"S2R", "S2UR", "CS2R", "CS2UR"})) return false;
+  if (!is_one_of(*instruction.opcode, "S2R S2UR CS2R CS2UR")) return false;
   constexpr unsigned lane = 0x00;
   constexpr unsigned first_index = 0x20;
   constexpr unsigned last_lane_mask = 0x3c;
@@ -61,7 +56,7 @@ bool reads_nondeterministic_register(const ProgramInstruction& instruction) {
 // compare-and-swap, since that is how floating-point atomic adds are implemented there.
 bool is_order_dependent_shared_atomic(const ProgramInstruction& instruction,
                                       const Architecture& architecture) {
-  return instruction.opcode->name == "ATOMS" &&
+  return *instruction.opcode == "ATOMS" &&
          (instruction.bits.get(field::destination) != zero_register ||
           access_of(instruction, architecture).value().is_shared_cas);
 }
@@ -70,20 +65,20 @@ bool is_order_dependent_shared_atomic(const ProgramInstruction& instruction,
 // to the instruction after it.
 std::vector<std::size_t> successors(const Function& function, std::size_t index,
                                     const Architecture& architecture) {
-  const ProgramInstruction& instruction = function.steps[index];
+  const ProgramInstruction& instruction = function.instructions[index];
   std::vector<std::size_t> next;
   const bool never_falls_through =
       instruction.bits.guard() == always && instruction.bits.predicate_in() == always &&
-      (instruction.is_taken_iff_guard() || instruction.flow() == Flow::leave_function);
-  if (!never_falls_through && index + 1 < function.steps.size()) next.push_back(index + 1);
-  if (instruction.flow() == Flow::table_branch) {
+      (instruction.is_taken_iff_guard() || instruction.flow() == Flow::ret);
+  if (!never_falls_through && index + 1 < function.instructions.size()) next.push_back(index + 1);
+  if (instruction.flow() == Flow::indirect_branch) {
     for (const std::uint32_t target : function.attributes.branch_targets(index * instruction_size))
       next.push_back(target / instruction_size);
   } else if (instruction.flow() == Flow::call && !instruction.is_direct()) {
-    next.resize(function.steps.size());
+    next.resize(function.instructions.size());
     std::iota(next.begin(), next.end(), 0);
   } else if (const auto offset = instruction.offset(architecture);
-             offset && instruction.is_direct() && instruction.flow() != Flow::mark) {
+             offset && instruction.is_direct() && instruction.flow() != Flow::set_reconvergence) {
     next.push_back(index + 1 + *offset / std::int64_t{instruction_size});
   }
   return next;
@@ -93,9 +88,9 @@ std::vector<std::size_t> successors(const Function& function, std::size_t index,
 class LoopFinder {
  public:
   LoopFinder(const Function& kernel, const Architecture& architecture) {
-    for (std::size_t index = 0; index < kernel.steps.size(); ++index) {
+    for (std::size_t index = 0; index < kernel.instructions.size(); ++index) {
       successors_.push_back(successors(kernel, index, architecture));
-      if (kernel.steps[index].flow() == Flow::call) calls_.push_back(index);
+      if (kernel.instructions[index].flow() == Flow::call) calls_.push_back(index);
     }
   }
 
@@ -137,16 +132,16 @@ Hazards find_hazards(const Program& program) {
   };
   for (const Function& function : program.functions) {
     const bool is_callee = &function != &program.kernel();
-    for (std::size_t index = 0; const ProgramInstruction& instruction : function.steps) {
+    for (std::size_t index = 0; const ProgramInstruction& instruction : function.instructions) {
       const bool observes = observes_concurrent_writes(instruction, architecture);
       const bool calls_unknown_code = instruction.may_call_uninstrumented &&
                                       !instruction.is_direct() && program.has_separate_functions;
       found.may_wait =
           found.may_wait || calls_unknown_code || (observes && (is_callee || may_repeat(index)));
-      found.synchronizes |= observes || is_one_of(instruction, {"RED", "REDG"});
+      found.synchronizes |= observes || is_one_of(*instruction.opcode, "RED REDG");
       found.system_scope |=
           has_system_scope(instruction, architecture) || is_system_fence(instruction);
-      found.unseen_writes |=
+      found.untracked_writes |=
           has_untracked_writes(instruction) || is_destructive_cache_operation(instruction);
       found.nondeterministic |= observes || reads_nondeterministic_register(instruction) ||
                                 is_order_dependent_shared_atomic(instruction, architecture);

@@ -16,7 +16,7 @@ struct Hazards {
   // The kernel has an access or fence of system scope, as needed to signal the host or a peer GPU.
   bool system_scope = false;
   // The kernel may write global memory in a way that access probes do not record.
-  bool unseen_writes = false;
+  bool untracked_writes = false;
   // The kernel reads a clock, an SM or warp id, or the result of an atomic, so two runs on the same
   // input may write different bytes.
   bool nondeterministic = false;

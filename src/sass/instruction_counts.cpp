@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sass/opcode_names.h"
 #include "sass/tensor.h"
 
 namespace warpmeter::sass {
@@ -38,15 +39,15 @@ class CounterSums {
   std::vector<std::uint64_t> sums_;
 };
 
-Traffic traffic_of(const CounterSums& sums, const Probe& probe) {
+MemoryTraffic traffic_of(const CounterSums& sums, const Probe& probe) {
   const Access& access = probe.access;
   const auto read = [&](CounterIndex which) { return sums[probe.counter + which]; };
-  Traffic traffic{.space = access.space,
-                  .action = access.action,
-                  .requests = read(access_counter::requests),
-                  .bytes = read(access_counter::addresses) * access.bytes,
-                  .units = read(access_counter::units),
-                  .fewest = read(access_counter::fewest)};
+  MemoryTraffic traffic{.space = access.space,
+                        .action = access.action,
+                        .requests = read(access_counter::requests),
+                        .bytes = read(access_counter::addresses) * access.bytes,
+                        .units = read(access_counter::units),
+                        .fewest = read(access_counter::fewest)};
   const unsigned words = std::max(access.bytes / bank_bytes, 1U);
   if (access.space == Space::local) {  // each 4-byte word is a separate request
     for (std::uint64_t* value : {&traffic.requests, &traffic.units, &traffic.fewest})
@@ -62,25 +63,25 @@ Traffic traffic_of(const CounterSums& sums, const Probe& probe) {
 
 void add_access(InstructionCounts& result, const CounterSums& sums, const Probe& probe) {
   if (sums[probe.counter + access_counter::requests] == 0) return;
-  result.sites.back().traffic.push_back(traffic_of(sums, probe));
+  result.instructions.back().traffic.push_back(traffic_of(sums, probe));
   if (probe.tracks_writes)
-    result.stray_writes += sums[probe.counter + access_counter::unmapped_writes];
+    result.unmapped_writes += sums[probe.counter + access_counter::unmapped_writes];
 }
 
 void add_instruction(InstructionCounts& result, const CounterSums& sums, const Function& function,
                      std::size_t index, const InstructionPlan& plan) {
-  const ProgramInstruction& instruction = function.steps[index];
+  const ProgramInstruction& instruction = function.instructions[index];
   const std::uint64_t enabled = sums.enabled_threads(plan);
   auto work = tensor_work(instruction.bits, *instruction.opcode).value_or(TensorWork{});
-  if (instruction.opcode->name == "HFMA2" && instruction.bits.get(field::source_a) == zero_register)
+  if (*instruction.opcode == "HFMA2" && instruction.bits.get(field::source_a) == zero_register)
     work.input = "constant";
-  result.sites.push_back({&function,
-                          index,
-                          work.input,
-                          {sums[plan.block], sums.threads(plan.block), enabled,
-                           enabled / warp_size * work.operations}});
+  result.instructions.push_back({&function,
+                                 index,
+                                 work.input,
+                                 {sums[plan.block], sums.threads(plan.block), enabled,
+                                  enabled / warp_size * work.operations}});
 
-  Executions& executions = result.sites.back().executions;
+  ExecutionCounts& executions = result.instructions.back().executions;
   std::uint64_t uninstrumented_calls = instruction.may_call_uninstrumented ? enabled : 0;
   for (const Probe& probe : plan.before) {
     if (probe.kind == Probe::Kind::access) add_access(result, sums, probe);
@@ -89,12 +90,12 @@ void add_instruction(InstructionCounts& result, const CounterSums& sums, const F
     executions.split_branches = sums[probe.counter];
     executions.extra_targets = sums[probe.counter + (probe.kind == Probe::Kind::targets ? 1 : 0)];
   }
-  if (uninstrumented_calls > 0) result.escaped = true;
+  if (uninstrumented_calls > 0) result.ran_uninstrumented_code = true;
 }
 
 }  // namespace
 
-InstructionCounts tally(const ProbePlan& plan, std::span<const std::uint64_t> memory) {
+InstructionCounts derive_counts(const ProbePlan& plan, std::span<const std::uint64_t> memory) {
   const CounterSums sums(plan.layout, memory);
   InstructionCounts result{.entered_threads = sums.threads(plan.functions.front().front().block)};
   for (std::size_t function = 0; function < plan.functions.size(); ++function) {

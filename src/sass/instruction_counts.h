@@ -6,7 +6,7 @@
 namespace warpmeter::sass {
 
 // How often one instruction ran.
-struct Executions {
+struct ExecutionCounts {
   std::uint64_t warps = 0;
   std::uint64_t threads = 0;          // active threads
   std::uint64_t enabled_threads = 0;  // active threads whose guard predicate was true
@@ -14,11 +14,11 @@ struct Executions {
   std::uint64_t split_branches = 0;  // executions in which the warp diverged
   std::uint64_t extra_targets = 0;   // the distinct targets of those, beyond the first
 
-  bool operator==(const Executions&) const = default;
+  bool operator==(const ExecutionCounts&) const = default;
 };
 
 // One instruction's traffic to one memory space.
-struct Traffic {
+struct MemoryTraffic {
   Space space = Space::global;
   Action action = Action::load;
   std::uint64_t requests = 0;
@@ -26,27 +26,27 @@ struct Traffic {
   std::uint64_t units = 0;   // sectors, or wavefronts of shared memory
   std::uint64_t fewest = 0;  // the ideal number of sectors or wavefronts
 
-  bool operator==(const Traffic&) const = default;
+  bool operator==(const MemoryTraffic&) const = default;
 };
 
 // An instruction that ran at least once.
 struct ExecutedInstruction {
   const Function* function = nullptr;
-  std::size_t step = 0;  // in `function`
+  std::size_t instruction_index = 0;  // in `function`
   // A tensor instruction's input type, or "constant" for an HFMA2 that only loads a constant.
   std::string_view input;
-  Executions executions;
-  std::vector<Traffic> traffic;
+  ExecutionCounts executions;
+  std::vector<MemoryTraffic> traffic;
 };
 
 struct InstructionCounts {
-  std::vector<ExecutedInstruction> sites;  // these point into the plan
-  std::uint64_t entered_threads = 0;       // threads that entered the kernel
-  bool escaped = false;                    // some threads called code that has no probes
-  std::uint64_t stray_writes = 0;          // thread writes to pages with no bitmap in the write map
+  std::vector<ExecutedInstruction> instructions;  // these point into the plan
+  std::uint64_t entered_threads = 0;              // threads that entered the kernel
+  bool ran_uninstrumented_code = false;           // some threads called code that has no probes
+  std::uint64_t unmapped_writes = 0;  // thread writes to pages with no bitmap in the write map
 };
 
 // `memory` holds every copy of the counters, as the launch left them.
-InstructionCounts tally(const ProbePlan& plan, std::span<const std::uint64_t> memory);
+InstructionCounts derive_counts(const ProbePlan& plan, std::span<const std::uint64_t> memory);
 
 }  // namespace warpmeter::sass

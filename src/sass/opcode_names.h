@@ -68,4 +68,8 @@ class OpcodeList {
   std::string_view names_;
 };
 
+constexpr bool is_one_of(const Opcode& opcode, OpcodeList names) {
+  return names.contains(opcode.name);
+}
+
 }  // namespace warpmeter::sass

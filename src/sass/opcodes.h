@@ -11,17 +11,17 @@ namespace warpmeter::sass {
 // An instruction's role in control flow.
 enum class Flow : std::uint8_t {
   none,
-  barrier,         // BAR
-  join,            // BSYNC, ENDCOLLECTIVE: diverged threads may reconverge here
-  join_masked,     // WARPSYNC, which may also open a collective region
-  mark,            // BSSY, which names a later reconvergence point
-  branch,          // BRA
-  table_branch,    // BRX, BRXU: an indirect branch to an offset in a register
-  call,            // CALL.REL, within the section
-  absolute_call,   // CALL.ABS, to another section or to the driver's code
-  leave_function,  // RET
+  barrier,            // BAR
+  reconverge,         // BSYNC, ENDCOLLECTIVE: diverged threads may reconverge here
+  warp_sync,          // WARPSYNC, which may also open a collective region
+  set_reconvergence,  // BSSY, which names a later reconvergence point
+  branch,             // BRA
+  indirect_branch,    // BRX, BRXU: an indirect branch to an offset in a register
+  call,               // CALL.REL, within the section
+  absolute_call,      // CALL.ABS, to another section or to the driver's code
+  ret,                // RET
   exit,
-  read_address,  // LEPC, which reads the program counter
+  load_pc,  // LEPC, which reads the program counter
 };
 
 namespace trait {
@@ -32,11 +32,11 @@ inline constexpr unsigned sets_predicate = 1U << 1U;
 // It may write any predicate.
 inline constexpr unsigned sets_any_predicate = 1U << 2U;
 // It has variable latency, and writes its destination register when it completes.
-inline constexpr unsigned writes_late = 1U << 3U;
+inline constexpr unsigned variable_latency_write = 1U << 3U;
 // It has variable latency and no result, and may read its source registers after it has issued.
-inline constexpr unsigned reads_late = 1U << 4U;
+inline constexpr unsigned variable_latency_read = 1U << 4U;
 // It is asynchronous: no scoreboard shows when it has completed.
-inline constexpr unsigned in_background = 1U << 5U;
+inline constexpr unsigned asynchronous = 1U << 5U;
 // It changes how many registers the warp owns (setmaxnreg).
 inline constexpr unsigned resizes_registers = 1U << 6U;
 }  // namespace trait

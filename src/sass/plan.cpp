@@ -21,7 +21,7 @@ class FunctionPlanner {
       : program_(plan.program),
         architecture_(*program_.architecture),
         options_(plan.options),
-        instructions_(function.steps),
+        instructions_(function.instructions),
         is_kernel_(&function == &program_.kernel()),
         counters_(plan.layout.counters),
         plans_(instructions_.size()) {}
@@ -214,7 +214,7 @@ ProbePlan plan_probes(Program program, ProbeOptions options) {
   return plan;
 }
 
-ProbePlan gather_probes(ProbePlan plan) {
+ProbePlan group_probes(ProbePlan plan) {
   for (std::vector<InstructionPlan>& plans : plan.functions) group_function_probes(plans);
   return plan;
 }

@@ -96,6 +96,6 @@ ProbePlan plan_probes(Program program, ProbeOptions options = {});
 // Moves probes into as few groups as possible. Use it only with borrowed registers, where each
 // group costs a save and a restore. The save also waits for every pending predicate, which is what
 // makes it safe to move a probe away from its instruction.
-ProbePlan gather_probes(ProbePlan plan);
+ProbePlan group_probes(ProbePlan plan);
 
 }  // namespace warpmeter::sass

@@ -33,7 +33,7 @@ Instruction ProbeWriter::with_probe_scoreboards(const ProgramInstruction& instru
   // before it borrows their registers.
   if (scratch_.variable_latency_writers.contains(instruction.opcode)) {
     bits.set(field::write_scoreboard, scratch_.scoreboard);
-  } else if (instruction.opcode->has(trait::reads_late) &&
+  } else if (instruction.opcode->has(trait::variable_latency_read) &&
              bits.get(field::read_scoreboard) == no_scoreboard) {
     bits.set(field::read_scoreboard, scratch_.scoreboard);
   }

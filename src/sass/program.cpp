@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "sass/opcode_names.h"
 
 namespace warpmeter::sass {
 namespace {
@@ -12,10 +13,10 @@ namespace {
 constexpr std::size_t max_virtual_functions = 64;
 
 ProgramInstruction& instruction_at(Function& function, std::uint64_t offset) {
-  if (offset % instruction_size != 0 || offset / instruction_size >= function.steps.size()) {
+  if (offset % instruction_size != 0 || offset / instruction_size >= function.instructions.size()) {
     throw Error("the kernel refers to offset {:#x}, which is not an instruction", offset);
   }
-  return function.steps[offset / instruction_size];
+  return function.instructions[offset / instruction_size];
 }
 
 void mark_target(Function& function, std::uint64_t offset) {
@@ -45,7 +46,7 @@ class ProgramReader {
       follow_calls(function);
       program_.functions.push_back(std::move(function));
     }
-    if (program_.kernel().steps.front().is_branch_target)
+    if (program_.kernel().instructions.front().is_branch_target)
       throw Error("the kernel branches to its own entry point");
     return std::move(program_);
   }
@@ -69,7 +70,7 @@ class ProgramReader {
       if (opcode == nullptr) {
         throw Error("the kernel has an unknown instruction, {:#x}", bits.get(field::operation));
       }
-      function.steps.push_back({{bits, opcode}});
+      function.instructions.push_back({{bits, opcode}});
     }
     return function;
   }
@@ -83,21 +84,21 @@ class ProgramReader {
         mark_target(function, inner.st_value);
       }
     }
-    for (std::uint64_t next = 0; const ProgramInstruction& instruction : function.steps) {
+    for (std::uint64_t next = 0; const ProgramInstruction& instruction : function.instructions) {
       next += instruction_size;
       if (instruction.ends_block(architecture))
         instruction_at_wrapped(function, next).starts_block = true;
       if (const auto offset = instruction.offset(architecture); offset && instruction.is_direct()) {
         mark_target(function, next + *offset);
       }
-      if (instruction.flow() == Flow::table_branch)
+      if (instruction.flow() == Flow::indirect_branch)
         mark_jump_table_targets(function, next - instruction_size);
     }
   }
 
   // The offset past the last instruction wraps to the first, which already starts a block.
   static ProgramInstruction& instruction_at_wrapped(Function& function, std::uint64_t offset) {
-    return instruction_at(function, offset % (function.steps.size() * instruction_size));
+    return instruction_at(function, offset % (function.instructions.size() * instruction_size));
   }
 
   void mark_jump_table_targets(Function& function, std::uint64_t branch) const {
@@ -119,15 +120,14 @@ class ProgramReader {
     const std::vector<std::uint32_t>& listed = function.attributes.spills();
     for (const std::uint32_t offset : listed) instruction_at(function, offset).spills = true;
     if (!listed.empty() || cubin_.is_from_cuda_13()) return;
-    for (ProgramInstruction& instruction : function.steps) {
-      instruction.spills =
-          (instruction.opcode->name == "LDL" || instruction.opcode->name == "STL") &&
-          instruction.bits.get(field::source_a) == stack_pointer;
+    for (ProgramInstruction& instruction : function.instructions) {
+      instruction.spills = (*instruction.opcode == "LDL" || *instruction.opcode == "STL") &&
+                           instruction.bits.get(field::source_a) == stack_pointer;
     }
   }
 
   void follow_calls(Function& function) {
-    for (ProgramInstruction& instruction : function.steps)
+    for (ProgramInstruction& instruction : function.instructions)
       instruction.may_call_uninstrumented = instruction.flow() == Flow::absolute_call;
     for (const Relocation& relocation : cubin_.relocations_of(function.section)) {
       follow_relocation(function, relocation);
@@ -135,7 +135,7 @@ class ProgramReader {
     const auto is_indirect = [](const ProgramInstruction& instruction) {
       return instruction.may_call_uninstrumented && !instruction.is_direct();
     };
-    if (std::ranges::none_of(function.steps, is_indirect)) return;
+    if (std::ranges::none_of(function.instructions, is_indirect)) return;
     program_.virtual_functions = virtual_functions_;
     for (const auto& [symbol, address] : virtual_functions_) enqueue(symbol);
   }
@@ -223,9 +223,8 @@ std::optional<Predicate> Program::free_predicate() const {
 }
 
 bool Program::has_stack() const {
-  const ProgramInstruction& first = kernel().steps.front();
-  const std::string_view name = first.opcode->name;
-  return (name == "MOV" || name == "IMAD" || name == "LDC") && first.bits.guard() == always &&
+  const ProgramInstruction& first = kernel().instructions.front();
+  return is_one_of(*first.opcode, "MOV IMAD LDC") && first.bits.guard() == always &&
          first.bits.get(field::destination) == stack_pointer;
 }
 
@@ -239,12 +238,10 @@ PredicateSet written_predicates(const DecodedInstruction& instruction) {
 }
 
 bool Program::may_wait_for_blocks() const {
-  constexpr std::array<std::string_view, 7> observing_opcodes{
-      "ATOM", "ATOMG", "CCTL", "MEMBAR", "NANOSLEEP", "SUATOM", "SULD"};
+  constexpr OpcodeList observers = "ATOM ATOMG CCTL MEMBAR NANOSLEEP SUATOM SULD";
   return any_instruction([&](const ProgramInstruction& instruction) {
     return is_strong_load(instruction, *architecture) ||
-           std::ranges::count(observing_opcodes, instruction.opcode->name) > 0 ||
-           instruction.may_call_uninstrumented;
+           is_one_of(*instruction.opcode, observers) || instruction.may_call_uninstrumented;
   });
 }
 

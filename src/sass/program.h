@@ -23,7 +23,7 @@ struct Function {
   std::uint32_t symbol = 0;
   std::uint32_t section = 0;
   Attributes attributes;
-  std::vector<ProgramInstruction> steps;
+  std::vector<ProgramInstruction> instructions;
 };
 
 struct Program {
@@ -49,13 +49,13 @@ struct Program {
 
   [[nodiscard]] bool any_instruction(auto&& test) const {
     return std::ranges::any_of(functions, [&](const Function& function) {
-      return std::ranges::any_of(function.steps, test);
+      return std::ranges::any_of(function.instructions, test);
     });
   }
 
   void for_each_instruction(auto&& visit) const {
     for (const Function& function : functions) {
-      for (const ProgramInstruction& instruction : function.steps) visit(instruction);
+      for (const ProgramInstruction& instruction : function.instructions) visit(instruction);
     }
   }
 };

@@ -28,7 +28,7 @@ class FunctionRewriter {
                    std::uint64_t counters)
       : architecture_(*plan.program.architecture),
         function_(plan.program.functions[function]),
-        code_(function_.steps.size()),
+        code_(function_.instructions.size()),
         probes_(plan, scratch, counters, code_),
         registers_(scratch.registers) {
     copy_with_probes(plan.functions[function]);
@@ -60,7 +60,7 @@ class FunctionRewriter {
 
   void copy_with_probes(const std::vector<InstructionPlan>& plans) {
     for (std::size_t index = 0; index < plans.size(); ++index) {
-      const ProgramInstruction& instruction = function_.steps[index];
+      const ProgramInstruction& instruction = function_.instructions[index];
       const std::size_t entry = code_.size();
       probes_.write(plans[index].before, instruction.bits.get(field::wait_mask));
       positions_.push_back({entry, code_.size()});
@@ -78,7 +78,7 @@ class FunctionRewriter {
   // adjusted so that it still refers to the original address.
   void fix_relative_offset(std::size_t index) {
     const std::size_t here = positions_[index].copy;
-    DecodedInstruction copy{code_[here], function_.steps[index].opcode};
+    DecodedInstruction copy{code_[here], function_.instructions[index].opcode};
     const auto offset = copy.offset(architecture_);
     if (!offset) return;
     std::int64_t target = bytes_at(index + 1) + *offset;
@@ -92,13 +92,13 @@ class FunctionRewriter {
   // back.
   void write_trampoline(std::size_t index) {
     const Position& position = positions_[index];
-    if (function_.steps[index].is_position_dependent(architecture_)) {
-      code_[index] = function_.steps[index].bits;
+    if (function_.instructions[index].is_position_dependent(architecture_)) {
+      code_[index] = function_.instructions[index].bits;
       code_[position.copy] = assemble::bra(architecture_, branch_distance(position.copy, index));
     }
     const bool resumes =
-        index > 0 && function_.steps[index - 1].is_position_dependent(architecture_);
-    if (function_.steps[index].is_position_dependent(architecture_)) {
+        index > 0 && function_.instructions[index - 1].is_position_dependent(architecture_);
+    if (function_.instructions[index].is_position_dependent(architecture_)) {
       if (resumes || index + 1 == positions_.size())
         throw Error("the kernel has an LEPC that cannot stay at its address");
       return;
@@ -118,7 +118,7 @@ class FunctionRewriter {
   bool bind_constants(const Cubin& cubin) {
     bool any = false;
     for (std::size_t index = 0; index < positions_.size(); ++index) {
-      DecodedInstruction copy{code_[positions_[index].copy], function_.steps[index].opcode};
+      DecodedInstruction copy{code_[positions_[index].copy], function_.instructions[index].opcode};
       any |= bind_bank_address(cubin, architecture_, copy);
       code_[positions_[index].copy] = copy.bits;
     }

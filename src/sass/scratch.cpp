@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "sass/opcode_names.h"
 #include "sass/tensor.h"
 
 namespace warpmeter::sass {
@@ -18,10 +19,9 @@ constexpr unsigned min_registers = 24;
 // Whether the architecture gives this FP64 or tensor instruction a variable latency. The kernel's
 // code does not show this reliably: the compiler omits an instruction's scoreboard if a later
 // instruction in the same pipeline has one, even with another opcode.
-bool has_variable_latency(const Opcode& opcode, int sm) {
-  constexpr auto fp64 = std::to_array<std::string_view>({"DADD", "DMUL", "DFMA", "DSETP"});
-  if (std::ranges::count(fp64, opcode.name) > 0) return sm != 90 && sm != 100;
-  return opcode.name == "DMMA" || (sm == 75 && opcode.name.ends_with("MMA"));
+bool has_variable_latency(const Opcode& opcode, const Architecture& architecture) {
+  if (is_one_of(opcode, "DADD DMUL DFMA DSETP")) return !architecture.fixed_latency_fp64;
+  return opcode == "DMMA" || (architecture.sm == 75 && opcode.name.ends_with("MMA"));
 }
 
 // Besides the opcodes known to have a variable latency, this includes any FP64 or tensor opcode
@@ -32,9 +32,9 @@ std::set<const Opcode*> variable_latency_writers(const Program& program) {
     const bool has_scoreboard =
         instruction.bits.get(field::write_scoreboard) != no_scoreboard &&
         (instruction.opcode->name.starts_with('D') || instruction.opcode->name.ends_with("MMA")) &&
-        !instruction.opcode->has(trait::uniform | trait::in_background);
-    if (has_scoreboard || instruction.opcode->has(trait::writes_late) ||
-        has_variable_latency(*instruction.opcode, program.architecture->sm)) {
+        !instruction.opcode->has(trait::uniform | trait::asynchronous);
+    if (has_scoreboard || instruction.opcode->has(trait::variable_latency_write) ||
+        has_variable_latency(*instruction.opcode, *program.architecture)) {
       writers.insert(instruction.opcode);
     }
   });
@@ -48,7 +48,8 @@ unsigned least_used_scoreboard(const Program& program) {
   std::array<std::uint64_t, no_scoreboard + 1> load{};
   program.for_each_instruction([&](const ProgramInstruction& instruction) {
     const std::string_view name = instruction.opcode->name;
-    const bool slow = name.starts_with("LDG") || name == "LD" || name.starts_with("ATOM");
+    const bool slow =
+        name.starts_with("LDG") || *instruction.opcode == "LD" || name.starts_with("ATOM");
     load.at(instruction.bits.get(field::write_scoreboard)) += slow ? memory_cost : 1;
     ++load.at(instruction.bits.get(field::read_scoreboard));
   });
@@ -61,7 +62,7 @@ unsigned least_used_scoreboard(const Program& program) {
 unsigned register_scoreboards(const Program& program, unsigned probe_scoreboard) {
   unsigned mask = 1U << probe_scoreboard;
   program.for_each_instruction([&](const ProgramInstruction& instruction) {
-    if (instruction.opcode->name == "LDGDEPBAR") return;
+    if (*instruction.opcode == "LDGDEPBAR") return;
     mask |= 1U << instruction.bits.get(field::write_scoreboard) |
             1U << instruction.bits.get(field::read_scoreboard);
     if (instruction.may_call_uninstrumented) mask = all_scoreboards;
@@ -114,10 +115,9 @@ std::bitset<zero_register + 1> unborrowable_registers(const Program& program) {
   exclude(stack_pointer, 1);
   program.for_each_instruction([&](const ProgramInstruction& instruction) {
     if (const auto target = instruction.target_register()) exclude(*target, 1);
-    if (!instruction.opcode->has(trait::in_background)) return;
+    if (!instruction.opcode->has(trait::asynchronous)) return;
     const unsigned count = async_register_count(instruction.bits, *instruction.opcode);
-    if (instruction.opcode->name == "STTM")
-      return exclude(instruction.bits.get(field::source_b), count);
+    if (*instruction.opcode == "STTM") return exclude(instruction.bits.get(field::source_b), count);
     exclude(instruction.bits.get(field::destination), count);
     constexpr unsigned uniform_operands_only = 4;
     if (instruction.bits.get(field::form) != uniform_operands_only)

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "sass/opcode_names.h"
+
 namespace warpmeter::sass {
 namespace {
 
@@ -40,20 +42,20 @@ TensorWork imma(const Instruction& instruction) {
 }
 
 // The N dimension of a warpgroup MMA. The integer opcodes support fewer values of N.
-unsigned gmma_columns(const Instruction& instruction, std::string_view name) {
+unsigned gmma_columns(const Instruction& instruction, const Opcode& opcode) {
   const unsigned code = instruction.get(gmma_shape);
-  if (name == "HGMMA" || name == "QGMMA") return 8 * (code % 32 + 1);
-  const unsigned index = name == "IGMMA" ? code / 3 : code;
+  if (opcode == "HGMMA" || opcode == "QGMMA") return 8 * (code % 32 + 1);
+  const unsigned index = opcode == "IGMMA" ? code / 3 : code;
   return index < 4 ? 8 * (index + 1) : 16 * (index - 1);
 }
 
-TensorWork gmma(const Instruction& instruction, std::string_view name) {
+TensorWork gmma(const Instruction& instruction, const Opcode& opcode) {
   const unsigned rows = 64 / warps_per_warpgroup;
-  const unsigned columns = gmma_columns(instruction, name);
+  const unsigned columns = gmma_columns(instruction, opcode);
   const unsigned sparse = bit(instruction, 73);
-  if (name == "BGMMA") return mma_work("int1", rows, columns, 256);
-  if (name != "HGMMA")
-    return mma_work(name == "IGMMA" ? "int8" : "fp8", rows, columns, 32U << sparse);
+  if (opcode == "BGMMA") return mma_work("int1", rows, columns, 256);
+  if (opcode != "HGMMA")
+    return mma_work(opcode == "IGMMA" ? "int8" : "fp8", rows, columns, 32U << sparse);
   constexpr std::array k_sizes{16, 8, 32, 32};
   return mma_work(float_input(instruction.get({76, 2})), rows, columns,
                   k_sizes.at(instruction.get({58, 2})));
@@ -64,19 +66,19 @@ TensorWork gmma(const Instruction& instruction, std::string_view name) {
 std::optional<TensorWork> tensor_work(const Instruction& instruction, const Opcode& opcode) {
   const std::string_view name = opcode.name;
   if (!name.ends_with("MMA")) return std::nullopt;
-  if (name.ends_with("GMMA")) return gmma(instruction, name);
-  if (name == "HMMA") return hmma(instruction);
-  if (name == "IMMA") return imma(instruction);
-  if (name == "QMMA") return mma_work("fp8", 16, 8, 16U << instruction.get({75, 2}));
-  if (name == "OMMA") return mma_work("fp4", 16, 8, 64U << bit(instruction, 80));
-  if (name == "DMMA") return mma_work("fp64", 8, 8, 4U << instruction.get({76, 2}));
-  if (name == "BMMA") return mma_work("int1", 8, 8, 128U << instruction.get({75, 2}));
+  if (name.ends_with("GMMA")) return gmma(instruction, opcode);
+  if (opcode == "HMMA") return hmma(instruction);
+  if (opcode == "IMMA") return imma(instruction);
+  if (opcode == "QMMA") return mma_work("fp8", 16, 8, 16U << instruction.get({75, 2}));
+  if (opcode == "OMMA") return mma_work("fp4", 16, 8, 64U << bit(instruction, 80));
+  if (opcode == "DMMA") return mma_work("fp64", 8, 8, 4U << instruction.get({76, 2}));
+  if (opcode == "BMMA") return mma_work("int1", 8, 8, 128U << instruction.get({75, 2}));
   return std::nullopt;
 }
 
 unsigned async_register_count(const Instruction& instruction, const Opcode& opcode) {
   constexpr unsigned max_async_registers = 128;
-  return opcode.name.ends_with("GMMA") ? gmma_columns(instruction, opcode.name) / 2
+  return opcode.name.ends_with("GMMA") ? gmma_columns(instruction, opcode) / 2
                                        : max_async_registers;
 }
 

@@ -96,8 +96,8 @@ std::vector<std::uint32_t> variables_of(const Cubin& cubin) {
 }
 
 // Only vtables (_ZTV) are used. The program may have changed any other table of function pointers.
-std::vector<VirtualSlot> virtual_slots(const Cubin& cubin) {
-  std::vector<VirtualSlot> slots;
+std::vector<VtableSlot> vtable_slots(const Cubin& cubin) {
+  std::vector<VtableSlot> slots;
   for (const std::uint32_t variable : variables_of(cubin)) {
     const Symbol& table = cubin.symbols()[variable];
     if (!table.name.starts_with("_ZTV")) continue;

@@ -38,12 +38,12 @@ std::vector<std::uint32_t> variables_of(const Cubin& cubin);
 
 // A vtable entry that holds a virtual function's address. Only separately compiled code (-rdc) has
 // these.
-struct VirtualSlot {
+struct VtableSlot {
   std::uint32_t table = 0;  // the vtable's symbol
   std::uint64_t offset = 0;
   std::uint32_t function = 0;  // the function's symbol
 };
-std::vector<VirtualSlot> virtual_slots(const Cubin& cubin);
+std::vector<VtableSlot> vtable_slots(const Cubin& cubin);
 
 // If the relocation refers to a variable, patches the original variable's address into the
 // instruction and returns true.

@@ -133,7 +133,7 @@ bool Sampler::holds_counters() const {
 
 // The details of no-pm-sampling notices are printed after the words "No hardware counters for".
 void Sampler::start_pm_sampling(Target& target, const nvidia::Cupti& cupti) {
-  std::array<nvidia::PmSampler::MetricChoice, sampled_metrics.size()> requested;
+  std::array<nvidia::PmSampler::MetricAlternatives, sampled_metrics.size()> requested;
   std::ranges::transform(sampled_metrics, requested.begin(), &SampledMetric::pm);
   try {
     target.pm_sampler = nvidia::PmSampler::open(cupti, static_cast<CUdevice>(target.ordinal),
@@ -175,7 +175,7 @@ void Sampler::scrape() {
 // delay.
 std::string_view Sampler::best_source(const Target& target, std::size_t metric) const {
   const SampledMetric& wanted = sampled_metrics.at(metric);
-  if (target.pm_sampler && target.pm_sampler->grants(metric)) return metric_source::pm;
+  if (target.pm_sampler && target.pm_sampler->is_sampled(metric)) return metric_source::pm;
   if (!wanted.gpm.name.empty() && target.gpu && node_ && node_->has_activity(*target.gpu))
     return metric_source::gpm;
   const bool in_nvml = read(target, wanted, metric_source::nvml).has_value();

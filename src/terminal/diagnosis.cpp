@@ -61,7 +61,7 @@ void write_findings(const Terminal& out, std::span<const Finding> findings) {
       write_field(out, "Run", finding.commands, true);
       write_field(out, "To undo", finding.undo, true);
       write_field(out, "Needs", {needs_administrator(finding) ? "An administrator." : ""});
-      write_field(out, "Workaround", {std::string(cause.meanwhile)}, true);
+      write_field(out, "Workaround", {std::string(cause.workaround)}, true);
     }
     out.line();
   }
@@ -111,7 +111,7 @@ void write_findings_json(const Terminal& out, const doctor::Machine& machine,
         "\"check\": {}, \"fix\": {}, \"undo\": {}, \"administrator\": {}, \"meanwhile\": {}}}",
         json_string(cause.id), json_string(label(finding.certainty)), json_string(cause.summary),
         json_list(finding.evidence), json_string(cause.check), json_list(fix),
-        json_list(finding.undo), needs_administrator(finding), json_string(cause.meanwhile)));
+        json_list(finding.undo), needs_administrator(finding), json_string(cause.workaround)));
   }
   out.line(sformat(R"({{"findings": [{}], "gpus": [{}]}})", join(objects, ","), join(gpus, ",")));
 }

@@ -51,12 +51,12 @@ void write_metric_values(const Terminal& out, std::span<const analysis::MetricVa
 void write_launch(const Terminal& out, const report::Profile& profile, const LaunchMetrics& launch,
                   std::size_t number, bool show_zeros) {
   write_launch_title(out, profile, launch.kernel, number,
-                     launch.study != nullptr && launch.study->lower_bound);
+                     launch.analysis != nullptr && launch.analysis->lower_bound);
   if (!launch.problem.empty()) return out.line("    Missing: " + printable(launch.problem) + ".");
-  write_metric_values(out, launch.readings, show_zeros);
-  if (launch.study == nullptr) return;
+  write_metric_values(out, launch.values, show_zeros);
+  if (launch.analysis == nullptr) return;
   for (const wording::VerdictItem& item :
-       wording::describe_verdict(profile, analysis::verdict_on(profile, *launch.study))) {
+       wording::describe_verdict(profile, analysis::verdict_on(profile, *launch.analysis))) {
     const Style style = item.saving > 0 ? Style::warning : Style::plain;
     for (std::string_view bullet = "- "; const std::string& line : wrap(item.text, out.width - 6)) {
       out.line(sformat("    {}{}", std::exchange(bullet, "  "), out.styled(style, line)));

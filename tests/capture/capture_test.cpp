@@ -126,7 +126,7 @@ Row random_record() {
     constexpr std::int64_t extreme = max_time.count() - 1;
     const auto number =
         *rc::gen::element<std::int64_t>(0, 1, 1, 2, 3, 200, 1'000'000, -1, extreme, -extreme);
-    if (!from_number(number, field)) field = {};
+    if (!field_from_integer(number, field)) field = {};
   };
   Row::fields(row, [&]<class Field>(std::string_view, Field& field) {
     if constexpr (is_optional<Field>) {

@@ -9,7 +9,7 @@ namespace {
 class CheckSkips : public WithFakes {
  protected:
   // Has CTest run a test that passes, and one that prints `reason` and has `properties`.
-  Outcome check(const std::string& reason, const std::string& properties) {
+  CommandResult check(const std::string& reason, const std::string& properties) {
     write("CTestTestfile.cmake", sformat("add_test(passes echo \"No GPU.\")\n"
                                          "add_test(other echo \"SKIP {}\")\n"
                                          "set_tests_properties(other PROPERTIES {})\n",
@@ -21,7 +21,7 @@ class CheckSkips : public WithFakes {
 
 TEST_F(CheckSkips, OnlyTheLackOfAGpuIsAnExcuse) {
   EXPECT_EQ(check("No GPU.", "SKIP_REGULAR_EXPRESSION SKIP").status, 0);
-  const Outcome refused = check("No tmux.", "SKIP_REGULAR_EXPRESSION SKIP");
+  const CommandResult refused = check("No tmux.", "SKIP_REGULAR_EXPRESSION SKIP");
   EXPECT_EQ(refused.status, 1);
   EXPECT_THAT(refused.err, testing::HasSubstr("No tmux."));
   EXPECT_EQ(check("", "DISABLED TRUE").status, 1);

@@ -12,7 +12,7 @@ using testing::HasSubstr;
 class Layers : public WithFakes {
  protected:
   // Checks a layer `low`, which may use `base`, and whose one file has this line.
-  Outcome check(const std::string& line) {
+  CommandResult check(const std::string& line) {
     variables["CHECK"] = in_repository("cmake/CheckIncludes.cmake");
     return shell(
         sformat("mkdir -p base low/inner high; touch base/a.h low/b.h low/inner/c.h high/d.h; "
@@ -30,7 +30,7 @@ TEST_F(Layers, OwnLowerAndLibraryHeadersAreAllowed) {
 TEST_F(Layers, AnyOtherHeaderIsRefusedHoweverItIsSpelled) {
   for (const char* line : {R"(#include "high/d.h")", "#include <high/d.h>",
                            R"(# include "../high/d.h"  // why; because)"}) {
-    const Outcome outcome = check(line);
+    const CommandResult outcome = check(line);
     EXPECT_NE(outcome.status, 0) << line;
     EXPECT_THAT(outcome.err, HasSubstr("low/file.cpp includes high/d.h, but low may not use high"));
   }

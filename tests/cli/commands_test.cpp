@@ -44,7 +44,7 @@ TEST_F(Analysing, SqlIsReadOnlyAndItsStringsAreEscapedForSpreadsheets) {
       "'@a,b,c\n'=1,-0.5,\n");
   for (const char* sql : {"DELETE FROM kernels", "ATTACH 'new' AS x", "VACUUM INTO 'new'",
                           "SELECT 1; SELECT 2", "SELEC"}) {
-    const Outcome outcome = shell(sformat("warpmeter stats report1.wmrep --sql \"{}\"", sql));
+    const CommandResult outcome = shell(sformat("warpmeter stats report1.wmrep --sql \"{}\"", sql));
     EXPECT_EQ(outcome.status, 1) << sql;
     EXPECT_THAT(outcome.err, HasSubstr("--sql"));
   }
@@ -52,7 +52,7 @@ TEST_F(Analysing, SqlIsReadOnlyAndItsStringsAreEscapedForSpreadsheets) {
 }
 
 TEST_F(Analysing, TheSummaryEndsWithAdvice) {
-  const Outcome run = record("repeat=4 [ launch sync push=load sleep=20 pop ]");
+  const CommandResult run = record("repeat=4 [ launch sync push=load sleep=20 pop ]");
   EXPECT_THAT(run.err, HasSubstr("1. The GPU went idle 3 times while the host was busy"));
   EXPECT_THAT(shell("warpmeter advise report1.wmrep").out,
               HasSubstr("in the range \"load\" (3 times)"));
@@ -65,7 +65,7 @@ TEST_F(Analysing, DiffFailsOnlyAboveTheLimit) {
   const auto diff = [&](const std::string& arguments) {
     return shell("warpmeter diff " + arguments);
   };
-  const Outcome worse = diff("report[12].wmrep --fail-above 10%");
+  const CommandResult worse = diff("report[12].wmrep --fail-above 10%");
   EXPECT_EQ(worse.status, 1);
   EXPECT_THAT(worse.out, testing::ContainsRegex("worse +50.0 ms +60.0 ms +\\+20.0%"));
   EXPECT_THAT(worse.err, HasSubstr("worse by more than 10%"));

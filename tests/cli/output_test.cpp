@@ -57,13 +57,13 @@ TEST_F(Output, JsonHasTypedCellsUnderEachReportsName) {
 
 TEST_F(Output, WarningsGoToStandardError) {
   shell("warpmeter run true");
-  const Outcome table = shell("warpmeter stats report1.wmrep -r nvtx_sum --format csv");
+  const CommandResult table = shell("warpmeter stats report1.wmrep -r nvtx_sum --format csv");
   EXPECT_EQ(split(table.out, '\n').size(), 1);
   EXPECT_THAT(table.err, HasSubstr("no-cuda-use"));
 }
 
 TEST_F(Output, NamesFromTheProgramAreEscaped) {
-  const Outcome run = record(R"(domain='=cmd' push=$'a\e[2J\n"b",\xff' launch pop sync)");
+  const CommandResult run = record(R"(domain='=cmd' push=$'a\e[2J\n"b",\xff' launch pop sync)");
   EXPECT_THAT(run.err, HasSubstr(R"(=cmd:a\x1b[2J\x0a"b",\xff)"));
   const std::string command = "warpmeter stats report1.wmrep -r nvtx_sum --format ";
   EXPECT_THAT(shell(command + "csv").out, HasSubstr(R"(,"'=cmd:a\x1b[2J\x0a""b"",\xff")"));
@@ -84,7 +84,7 @@ TEST_F(Output, TheSummaryFitsTheTerminal) {
   variables["NO_COLOR"] = "1";
   variables["FAKE_CLOCK"] = "ahead";
   for (const int width : {60, 80, 100}) {
-    const Outcome run =
+    const CommandResult run =
         on_terminal("warpmeter run actor push=" + std::string(300, 'x') + " " + everything, width);
     EXPECT_THAT(run.out, HasSubstr("xxx..."));
     for (const std::string_view line : split(run.out, '\n'))
@@ -100,13 +100,13 @@ TEST_F(Output, WorkThatTakesOverASecondShowsProgress) {
 
 TEST_F(Output, AFailedWriteIsAnError) {
   record(everything);
-  const Outcome table = shell("warpmeter stats report1.wmrep > /dev/full");
+  const CommandResult table = shell("warpmeter stats report1.wmrep > /dev/full");
   EXPECT_EQ(table.status, 1);
   EXPECT_THAT(table.err, HasSubstr("No space left"));
 }
 
 TEST_F(Output, AUsageErrorListsTheValidChoices) {
-  const Outcome unknown = shell("warpmeter stats x -r kernels");
+  const CommandResult unknown = shell("warpmeter stats x -r kernels");
   EXPECT_EQ(unknown.status, 2);
   EXPECT_THAT(unknown.err, HasSubstr("cuda_gpu_kern_sum"));
   EXPECT_EQ(shell("warpmeter stats x --format xml").status, 2);
@@ -134,7 +134,7 @@ TEST_F(Output, AnInvalidFileGetsASpecificError) {
                    {"other", "not a warpmeter report"},
                    {"newer", "format 999"},
                    {"edited", "kernels.duration holds an impossible value"}}) {
-    const Outcome table = shell("warpmeter stats " + file);
+    const CommandResult table = shell("warpmeter stats " + file);
     EXPECT_EQ(table.status, 1) << file;
     EXPECT_THAT(table.err, testing::AllOf(HasSubstr(file), HasSubstr(message)));
   }
@@ -146,7 +146,7 @@ TEST_F(Output, ATruncatedCaptureIsReadUpToTheDamage) {
       "warpmeter-*/[0-9]*.wmcap whole'");
   const std::string contents = read("whole");
   write("cut", contents.substr(0, contents.size() - 500));
-  const Outcome summary = shell("warpmeter summary cut");
+  const CommandResult summary = shell("warpmeter summary cut");
   EXPECT_EQ(summary.status, 0);
   // The first launch is in an earlier, intact chunk. So are more if a flush happened in the loop.
   EXPECT_THAT(summary.out, testing::ContainsRegex("Kernels  ([1-4]?[0-9]|50) launch"));

@@ -37,7 +37,7 @@ TEST_F(Reference, BashCompletesCommandsOptionsAndValues) {
 
 TEST_F(Reference, FishCompletesCommandsOptionsAndValues) {
   if (shell("type fish").status != 0) GTEST_SKIP() << "fish is not installed.";
-  const Outcome outcome = shell(
+  const CommandResult outcome = shell(
       "HOME=$PWD fish -c 'warpmeter completion fish | source; for line in \"nsys pro\" \"run "
       "--counters h\" "
       "\"nsys stats --time\"; complete -C \"warpmeter $line\"; end' | cut -f1");
@@ -50,7 +50,7 @@ TEST_F(Reference, TheManPageHasEveryCommandAndItsOptions) {
     EXPECT_THAT(page, HasSubstr(sformat(".SS warpmeter {}", command.name)));
   EXPECT_THAT(page, HasSubstr(R"(\fB\-\-kill\fR \fISIGNAL\fR)"));
   if (shell("type groff").status != 0) GTEST_SKIP() << "groff is not installed.";
-  const Outcome rendered = shell("warpmeter man | groff -man -ww -Tascii -P-cbou");
+  const CommandResult rendered = shell("warpmeter man | groff -man -ww -Tascii -P-cbou");
   EXPECT_EQ(rendered.err, "");
   EXPECT_THAT(rendered.out, HasSubstr("warpmeter nsys profile [OPTIONS] PROGRAM [ARG...]"));
 }

@@ -9,8 +9,8 @@ namespace {
 using testing::HasSubstr;
 
 TEST_F(Counting, TheFirstLaunchOfEachKernelAndShapeIsCounted) {
-  const Outcome run = count("--metrics inst_fp_32", "$A $A $B blocks=3 $A $A");
-  EXPECT_EQ(chosen(), "triad|1|\nstencil|1|\ntriad|3|");
+  const CommandResult run = count("--metrics inst_fp_32", "$A $A $B blocks=3 $A $A");
+  EXPECT_EQ(selected_launches(), "triad|1|\nstencil|1|\ntriad|3|");
   EXPECT_EQ(stats("kernel_metrics", {"Launch", "Kernel", "Metric", "Unit", "Value", "Source"}),
             "0|triad(Arrays)|inst_fp_32|inst|100|counted\n"
             "1|stencil(Arrays)|inst_fp_32|inst|500|counted\n"
@@ -40,13 +40,13 @@ TEST_F(Counting, ADiffOfCountsHasNoNoise) {
 
 TEST_F(Counting, NameSkipAndCountSelectLaunches) {
   count("--metrics basic -k '^tri' -s 1 -c 2", "$A $B blocks=2 $A $A $A");
-  EXPECT_EQ(chosen(), "triad|2|\ntriad|2|");
+  EXPECT_EQ(selected_launches(), "triad|2|\ntriad|2|");
   EXPECT_THAT(count("--metrics basic -k nothing", "$A").err, HasSubstr("no-launch-chosen"));
 }
 
 TEST_F(Counting, LaunchesAreSelectedSeparatelyOnEachGpu) {
   count("--metrics basic", "$A device=1 $A $A");
-  EXPECT_EQ(chosen(), "triad|1|\ntriad|1|");
+  EXPECT_EQ(selected_launches(), "triad|1|\ntriad|1|");
 }
 
 TEST_F(Counting, LaunchesFromManyThreadsGetTheirOwnCounts) {
@@ -59,11 +59,11 @@ TEST_F(Counting, LaunchesFromManyThreadsGetTheirOwnCounts) {
 
 TEST_F(Counting, AReusedHandleIsANewKernel) {
   count("--metrics basic", "$A reload $B");
-  EXPECT_EQ(chosen(), "triad|1|\nstencil|1|");
+  EXPECT_EQ(selected_launches(), "triad|1|\nstencil|1|");
 }
 
 TEST_F(Counting, VendorKernelsAreCountedOnlyOnRequest) {
-  const Outcome run = count("--metrics inst_fp_32", "cublas=$A");
+  const CommandResult run = count("--metrics inst_fp_32", "cublas=$A");
   EXPECT_THAT(run.err, HasSubstr("1 launch (triad): it is in one of NVIDIA's libraries"));
   EXPECT_EQ(stats("kernel_metrics", {"Value", "Source"}), "|missing");
   count("-f -o report1 --metrics inst_fp_32 --vendor-kernels", "cublas=$A");
@@ -73,12 +73,12 @@ TEST_F(Counting, VendorKernelsAreCountedOnlyOnRequest) {
 TEST_F(Counting, AnInstrumentedKernelThatDidNotRunIsDetected) {
   variables["FAKE_STUBBORN"] = "1";
   count("--metrics basic", "$A");
-  EXPECT_EQ(chosen(), "triad|1|the probes counted 0 of its 100 threads");
+  EXPECT_EQ(selected_launches(), "triad|1|the probes counted 0 of its 100 threads");
 }
 
 TEST_F(Counting, AFailedSelfTestDisablesCountingAndIsCached) {
   shell("rm -r cache");
-  const Outcome run = count("--metrics basic", "$A");
+  const CommandResult run = count("--metrics basic", "$A");
   EXPECT_THAT(run.err,
               HasSubstr("nothing will be counted: counting failed its self-test on sm_90"));
   EXPECT_EQ(query("SELECT count(duration) FROM kernels"), "1");
@@ -88,7 +88,7 @@ TEST_F(Counting, AFailedSelfTestDisablesCountingAndIsCached) {
 TEST_F(Counting, AnUnsupportedGpuGetsAReasonAndATimeline) {
   variables["FAKE_SM"] = "61";
   count("--metrics basic", "$A");
-  EXPECT_THAT(chosen(), HasSubstr("and this is sm_61"));
+  EXPECT_THAT(selected_launches(), HasSubstr("and this is sm_61"));
   EXPECT_EQ(query("SELECT count(duration) FROM kernels"), "1");
 }
 
@@ -166,13 +166,13 @@ TEST_F(Counting, WithoutHardwareCountersTheReasonIsPrintedAndProbesAreUsed) {
                                      {"35", "for administrators only"},
                                      {"27", "not supported"}}) {
     variables["FAKE_COUNTERS"] = code;
-    const Outcome run = count("-f -o report1 --metrics ipc", "$A $B");
+    const CommandResult run = count("-f -o report1 --metrics ipc", "$A $B");
     EXPECT_THAT(run.err, testing::ContainsRegex(
                              sformat("\nNo hardware counters for 2 launches [^\n]*{}", reason)));
     EXPECT_THAT(stats("kernel_metrics", {"Metric", "Value", "Source"}),
                 testing::AllOf(HasSubstr("ipc||missing"), HasSubstr("inst_fp_32|100|counted"),
                                HasSubstr("duration|100|derived")));
-    const Outcome hardware_only = shell("warpmeter run --counters hardware touch started");
+    const CommandResult hardware_only = shell("warpmeter run --counters hardware touch started");
     EXPECT_EQ(hardware_only.status, 1);
     EXPECT_THAT(hardware_only.err, HasSubstr(reason));
     EXPECT_FALSE(listing().contains("started"));
@@ -192,7 +192,7 @@ TEST_F(Counting, BusyHardwareCountersAreRetriedButNotAtEveryLaunch) {
 
 TEST_F(Counting, AKernelThatMayWaitForAPeerIsNeverReplayed) {
   SKIP_WITHOUT_COUNTERS();
-  const Outcome run = shell(
+  const CommandResult run = shell(
       "warpmeter run --counters hardware --metrics ipc launcher $CUBIN ncclDevKernel "
       "_Z13spin_for_flagPVf");
   EXPECT_EQ(run.status, 1) << "nothing was measured";
@@ -215,7 +215,7 @@ TEST_F(CountingOptions, MistakesAreFoundBeforeTheProgramStarts) {
            {"--metrics basic -s x", "takes a non-negative integer"},
            {"--replay application", "add --metrics"},
            {"-k triad", "add --metrics"}}) {
-    const Outcome run = shell("warpmeter run " + options + " touch started");
+    const CommandResult run = shell("warpmeter run " + options + " touch started");
     EXPECT_EQ(run.status, 2) << options;
     EXPECT_THAT(run.err, HasSubstr(message));
   }
@@ -224,7 +224,7 @@ TEST_F(CountingOptions, MistakesAreFoundBeforeTheProgramStarts) {
 
 TEST_F(CountingOptions, AMisspeltHardwareMetricIsFoundBeforeTheProgramStarts) {
   SKIP_WITHOUT_COUNTERS();
-  const Outcome run = shell("warpmeter run --metrics sm__cycles_activ.sum touch started");
+  const CommandResult run = shell("warpmeter run --metrics sm__cycles_activ.sum touch started");
   EXPECT_EQ(run.status, 2);
   EXPECT_THAT(run.err, HasSubstr("the nearest is sm__cycles_active.sum"));
   EXPECT_THAT(listing(), testing::IsEmpty());

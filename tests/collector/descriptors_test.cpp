@@ -10,7 +10,7 @@ namespace {
 class Descriptors : public WithFakes, public testing::WithParamInterface<std::string> {
  protected:
   void expect_complete_recording(const std::string& command) {
-    const Outcome run =
+    const CommandResult run =
         shell(sformat("warpmeter run -qf -o report1 refuse_calls {} {}", GetParam(), command));
     EXPECT_EQ(run.status, 0) << command << run.err;
     EXPECT_EQ(query("SELECT text FROM NVTX_EVENTS WHERE text != 'churn' ORDER BY start"),

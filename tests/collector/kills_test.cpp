@@ -21,7 +21,7 @@ TEST_P(Kills, EveryFileLeftBehindCanBeRead) {
         "for file in *.wmrep warpmeter-captures-*; do [ ! -e $file ] || "
         "warpmeter stats $file --format csv --sql 'SELECT count(*) FROM kernels' || exit; done",
         random() % 260, victims.at(round % victims.size()));
-    const Outcome result = shell(script);
+    const CommandResult result = shell(script);
     EXPECT_EQ(result.status, 0) << script << result.err;
     EXPECT_THAT(result.out, testing::StartsWith("count(*)\n")) << script;
   }

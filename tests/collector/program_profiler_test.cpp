@@ -8,7 +8,7 @@ namespace {
 class OwnProfiler : public WithFakes, public testing::WithParamInterface<const char*> {};
 
 TEST_P(OwnProfiler, GetsTheRecordsOfItsTurnsAndTheReportHasTheRest) {
-  const Outcome run = record(
+  const CommandResult run = record(
       "own-profiler=load profiler=on launch upload=1 repeat=2 [ "
       "own-profiler=start launch launch launch sync own-profiler=stop launch upload=2 ]",
       GetParam());
@@ -33,7 +33,7 @@ TEST_P(OwnProfiler, GetsTheCallbacksThatItEnabledAndNoOthers) {
 }
 
 TEST_P(OwnProfiler, MayBeLoadedAfterCudaHasStarted) {
-  const Outcome run = record(
+  const CommandResult run = record(
       "profiler=on init own-profiler=load sleep=1500 upload=1 "
       "own-profiler=start launch sync own-profiler=stop upload=2",
       GetParam());

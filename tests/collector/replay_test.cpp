@@ -67,36 +67,38 @@ TEST_F(Replay, AFailedReplayFailsTheProgramsLaunch) {
 TEST_F(Replay, NothingWaitsForAKernelThatMayWaitForTheProgram) {
   count("--metrics all -c all", "stream=1 $SPIN stream=2 $A $RAISE $B");
   constexpr auto busy = "earlier work was still running, and might have been waiting for it";
-  EXPECT_EQ(chosen(), sformat("spin_for_flag|1|\ntriad|1|{0}\nraise_flag|1|{0}\nstencil|1|", busy));
+  EXPECT_EQ(selected_launches(),
+            sformat("spin_for_flag|1|\ntriad|1|{0}\nraise_flag|1|{0}\nstencil|1|", busy));
   EXPECT_THAT(rerun_problems(), testing::StartsWith("it can poll memory"));
 }
 
 TEST_F(Replay, NothingWaitsForAnUnselectedPollingKernelOrAHostFunction) {
   for (const std::string blocker : {"$SPIN", "host-function"}) {
     count("-f -o report1 --metrics all -k triad -c all", blocker + " $A $RAISE $A");
-    EXPECT_THAT(chosen(), testing::MatchesRegex("triad.1.earlier work [^\n]*\ntriad.1."));
+    EXPECT_THAT(selected_launches(),
+                testing::MatchesRegex("triad.1.earlier work [^\n]*\ntriad.1."));
   }
 }
 
 TEST_F(Replay, AStreamMayBeDestroyedAsSoonAsItsWorkFinishes) {
   count("--metrics basic", "stream=1 $A destroy-stream-when-done stream=2 $B");
-  EXPECT_EQ(chosen(), "triad|1|\nstencil|1|");
+  EXPECT_EQ(selected_launches(), "triad|1|\nstencil|1|");
 }
 
 TEST_F(Replay, ALaterLaunchIsSelectedIfTheGpuWasBusy) {
   count("--metrics basic -k triad", "$SPIN $A $RAISE $A");
-  EXPECT_EQ(chosen(), "triad|1|");
+  EXPECT_EQ(selected_launches(), "triad|1|");
   EXPECT_EQ(causes(), "");
 }
 
 TEST_F(Replay, WarpmetersMemoryIsFreedForTheProgramsAllocation) {
   EXPECT_EQ(count("--metrics all", "stores=1 note-free $A $B allocate-noted").out, "");
-  EXPECT_EQ(chosen(), "triad|1|\nstencil|1|");
+  EXPECT_EQ(selected_launches(), "triad|1|\nstencil|1|");
 }
 
 TEST_F(Replay, NoMemoryIsAllocatedOnANearlyFullGpu) {
   EXPECT_EQ(count("--metrics all", "leave-free=64 note-free $A allocate-noted").out, "");
-  EXPECT_THAT(chosen(), HasSubstr("under 256 MiB free"));
+  EXPECT_THAT(selected_launches(), HasSubstr("under 256 MiB free"));
 }
 
 TEST_F(Replay, AnAllocationThatFailsBecauseOfWarpmetersMemoryIsExplained) {
@@ -106,7 +108,7 @@ TEST_F(Replay, AnAllocationThatFailsBecauseOfWarpmetersMemoryIsExplained) {
 }
 
 TEST_F(Replay, TheApplicationIsTimedInOneRunAndCountedInTheNext) {
-  const Outcome run =
+  const CommandResult run =
       count("--metrics duration,inst_fp_32 --replay application", "stores=2 $A sums");
   EXPECT_EQ(run.out, std::string(ran_once) + ran_once);
   EXPECT_THAT(run.err, HasSubstr("run 2 of the program"));
@@ -123,7 +125,7 @@ TEST_F(Replay, EachRunOfTheApplicationReadsTheSameFile) {
 }
 
 TEST_F(Replay, AnApplicationThatFailsIsNotRunAgain) {
-  const Outcome run = shell(
+  const CommandResult run = shell(
       "warpmeter run --metrics duration --replay application "
       "sh -c 'launcher $CUBIN $A; echo ran; exit 3'");
   EXPECT_EQ(run.status, 3);
@@ -189,7 +191,7 @@ TEST_F(HardwarePasses, AFailedInstrumentedLaunchFailsThePassesButNotTheProgram) 
 }
 
 TEST_F(HardwarePasses, TooFewLaunchesLeaveMetricsMissingAndNameTheFix) {
-  const Outcome run = count("--metrics ipc", "cublas=$A");
+  const CommandResult run = count("--metrics ipc", "cublas=$A");
   EXPECT_EQ(values(), "|missing");
   EXPECT_THAT(run.err, AllOf(HasSubstr("for the 3 passes"), HasSubstr("--replay application")));
 }
@@ -201,7 +203,8 @@ TEST_F(HardwarePasses, AKernelWhoseWritesMayVaryIsReplayedOnlyOnce) {
 }
 
 TEST_F(HardwarePasses, ComeFromSeveralRunsUnderApplicationReplay) {
-  const Outcome run = count("--metrics ipc,inst_fp_32 --replay application", "stores=2 $A sums");
+  const CommandResult run =
+      count("--metrics ipc,inst_fp_32 --replay application", "stores=2 $A sums");
   EXPECT_EQ(std::ranges::count(run.out, '\n'), 4);
   EXPECT_EQ(values(), "1.50|hardware\n100|counted");
   EXPECT_THAT(shell("warpmeter ncu --replay-mode application --metrics "

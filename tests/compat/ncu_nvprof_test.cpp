@@ -11,8 +11,9 @@ using testing::HasSubstr;
 
 class Emulation : public Counting {
  protected:
-  Outcome launch(const std::string& tool, const std::string& actions) {
-    Outcome run = shell(sformat("TMPDIR=$PWD warpmeter {} launcher \"$CUBIN\" {}", tool, actions));
+  CommandResult launch(const std::string& tool, const std::string& actions) {
+    CommandResult run =
+        shell(sformat("TMPDIR=$PWD warpmeter {} launcher \"$CUBIN\" {}", tool, actions));
     EXPECT_EQ(run.status, 0) << run.err;
     return run;
   }
@@ -43,7 +44,7 @@ TEST_F(Emulation, PublicLinesForNvprof) { EXPECT_EQ(public_lines_of("nvprof"), "
 
 TEST_F(Ncu, NamedMetricsAreFormattedAsInNcuAndNoFileIsLeft) {
   SKIP_WITHOUT_COUNTERS();
-  const Outcome run = launch("ncu --metrics smsp__inst_executed,dram__bytes_read.sum", "$A");
+  const CommandResult run = launch("ncu --metrics smsp__inst_executed,dram__bytes_read.sum", "$A");
   EXPECT_THAT(run.out, testing::EndsWith(R"(] launcher@127.0.0.1
   triad(Arrays) (1, 1, 1)x(100, 1, 1), Context 0, Stream 0, Device 0, CC 9.0
     Section: Command line profiler metrics
@@ -62,7 +63,7 @@ TEST_F(Ncu, FallsBackToProbesWhenAnotherProcessHoldsTheCounters) {
   SKIP_WITHOUT_COUNTERS();
   EXPECT_THAT(launch("ncu", "$A").out, ContainsRegex("Duration +us +2.50\n"));
   variables["FAKE_COUNTERS"] = "26";
-  const Outcome run = launch("ncu", "$A");
+  const CommandResult run = launch("ncu", "$A");
   EXPECT_THAT(run.err, HasSubstr("another process holds"));
   for (const char* row :
        {"Duration +ns +100\n", "Achieved Occupancy +% +n/a\n", "Theoretical Occupancy +% +100\n",
@@ -116,12 +117,12 @@ TEST_F(Ncu, ASummaryGivesTheMinimumMaximumAndMean) {
 }
 
 TEST_F(Nvprof, MetricsAreGivenForEveryLaunchOfEachKernel) {
-  const Outcome run =
+  const CommandResult run =
       launch("nvprof --metrics inst_fp_32,branch_efficiency,ldst_issued", "$A blocks=4 $A");
   EXPECT_THAT(run.err, HasSubstr("ignoring ldst_issued"));
   EXPECT_THAT(run.err, testing::EndsWith(R"text(== Metric result:
 Invocations                               Metric Name                        Metric Description         Min         Max         Avg
-Device "Stand-in GPU (0)"
+Device "Fake GPU (0)"
     Kernel: triad(Arrays)
           2                                inst_fp_32                   FP Instructions(Single)         100         400         250
           2                         branch_efficiency                         Branch Efficiency   <INVALID>   <INVALID>   <INVALID>
@@ -131,7 +132,7 @@ Device "Stand-in GPU (0)"
              "$B blocks=2 $B $A")
           .out,
       ContainsRegex(",\"inst_fp_32\"\n,*\n[^\n]*\"stencil.Arrays.\",[0-9]+,1000\n$"));
-  const Outcome typo = shell("warpmeter nvprof -m inst_fp32 true");
+  const CommandResult typo = shell("warpmeter nvprof -m inst_fp32 true");
   EXPECT_EQ(typo.status, 2);
   EXPECT_THAT(typo.err, HasSubstr("the nearest is inst_fp_32"));
 }
@@ -157,7 +158,7 @@ TEST_F(Nvprof, TheSummaryAndTheTraceAreFormattedAsInNvprof) {
 }
 
 TEST_F(Nvprof, TheProgramKeepsItsOutputAndStatusAndItsReportOpens) {
-  const Outcome run =
+  const CommandResult run =
       shell("warpmeter nvprof -o a.nvvp --log-file log actor launch sync print=hi exit=4");
   EXPECT_EQ(run.status, 4);
   EXPECT_EQ(run.out, "hi\n");

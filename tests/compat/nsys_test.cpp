@@ -13,7 +13,7 @@ using testing::HasSubstr;
 class Nsys : public WithFakes {
  protected:
   std::string nsys(const std::string& arguments) {
-    const Outcome outcome = shell("warpmeter nsys " + arguments);
+    const CommandResult outcome = shell("warpmeter nsys " + arguments);
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     return outcome.out;
   }
@@ -35,7 +35,8 @@ TEST_F(Nsys, ProfileWritesTheFilesThatScriptsExpect) {
 
 TEST_F(Nsys, NothingIsReplacedUnlessForced) {
   write("run.sqlite", "mine");
-  const Outcome refused = shell("warpmeter nsys profile --export sqlite -o run touch started");
+  const CommandResult refused =
+      shell("warpmeter nsys profile --export sqlite -o run touch started");
   EXPECT_EQ(refused.status, 1);
   EXPECT_THAT(listing(), ElementsAre("run.sqlite"));
   nsys("profile -o run actor launch sync");
@@ -47,7 +48,7 @@ TEST_F(Nsys, NothingIsReplacedUnlessForced) {
 }
 
 TEST_F(Nsys, UnsupportedFlagsGetOneNoteAndInvalidFlagsAreErrors) {
-  const Outcome run =
+  const CommandResult run =
       shell("warpmeter nsys profile -s cpu --cpuctxsw=process-tree -b none actor exit=3");
   EXPECT_EQ(run.status, 3);
   EXPECT_THAT(run.err, testing::StartsWith("warpmeter: ignoring --sample, --cpuctxsw: "
@@ -57,7 +58,7 @@ TEST_F(Nsys, UnsupportedFlagsGetOneNoteAndInvalidFlagsAreErrors) {
                                        {"--stats=maybe", "true or false"},
                                        {"-c soon", "--capture-range must be one of"},
                                        {"-e A", "NAME=VALUE"}}) {
-    const Outcome wrong = shell(sformat("warpmeter nsys profile {} touch started", flags));
+    const CommandResult wrong = shell(sformat("warpmeter nsys profile {} touch started", flags));
     EXPECT_EQ(wrong.status, 2);
     EXPECT_THAT(wrong.err, HasSubstr(message));
   }
@@ -153,12 +154,12 @@ TEST_F(Nsys, AnalyzeFindsPageableAsyncCopiesAndSlowMemsets) {
 TEST_F(Nsys, TheGpusThatCanBeSampledAreListed) {
   variables["FAKE_NVML"] = at(".");
   EXPECT_THAT(nsys("profile --gpu-metrics-devices=help"),
-              testing::ContainsRegex("values are:\n\t0: .* Stand-in GPU PCI.0000:00:00.0.\n"));
+              testing::ContainsRegex("values are:\n\t0: .* Fake GPU PCI.0000:00:00.0.\n"));
   EXPECT_THAT(nsys("status -e"), HasSubstr("tracing"));
 }
 
 TEST_F(Nsys, ThroughALinkTheProcessIsStillNamedWarpmeter) {
-  const Outcome run =
+  const CommandResult run =
       shell("ln -s \"$(type -P warpmeter)\" nsys; ./nsys profile sh -c 'cat /proc/$PPID/comm'");
   EXPECT_THAT(run.out, testing::StartsWith("warpmeter\nGenerated:"));
 }

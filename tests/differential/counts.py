@@ -36,7 +36,7 @@ NSYS_QUERIES = {
                 LEFT JOIN StringIds ON id = textId WHERE eventType IN (34, 59, 60)""",
 }
 
-# These two repeat is_trivial_call in src/model/names.cpp.
+# These two repeat the rows for trivial calls in src/model/cuda_call_table.h.
 TRIVIAL_CALL = re.compile(
     "Get|Query|IsCapturing|LastError|SetDevice|Current|Occupancy|SetAttribute|CallConfiguration"
     "|CaptureMode|ElapsedTime|TensorMapEncode|CanAccessPeer|DeviceTotalMem"

@@ -26,7 +26,7 @@ class Doctor : public WithFakes {
 
   // Returns "cause:certainty ...", most likely first.
   std::string findings(const std::string& options = "--root root") {
-    const Outcome outcome = shell("warpmeter doctor --json " + options);
+    const CommandResult outcome = shell("warpmeter doctor --json " + options);
     const auto answer = nlohmann::json::parse(outcome.out);
     std::vector<std::string> found;
     for (const auto& finding : answer.at("findings")) {

@@ -10,10 +10,9 @@ using testing::HasSubstr;
 using Machines = WithFakes;
 
 TEST_F(Machines, TwoGpusAreKeptApart) {
-  const Outcome run = record("launch sync device=1 launch launch sync");
-  EXPECT_EQ(stats("cuda_gpu_trace", {"Device"}),
-            "Stand-in GPU (0)\nStand-in GPU (1)\nStand-in GPU (1)");
-  EXPECT_THAT(run.err, HasSubstr("GPU 1  Stand-in GPU GPU-a1000000"));
+  const CommandResult run = record("launch sync device=1 launch launch sync");
+  EXPECT_EQ(stats("cuda_gpu_trace", {"Device"}), "Fake GPU (0)\nFake GPU (1)\nFake GPU (1)");
+  EXPECT_THAT(run.err, HasSubstr("GPU 1  Fake GPU GPU-a1000000"));
 }
 
 TEST_F(Machines, AProgramWithoutCudaRunsAndTheWarningSaysWhy) {
@@ -22,7 +21,7 @@ TEST_F(Machines, AProgramWithoutCudaRunsAndTheWarningSaysWhy) {
                                                 {"34", "stub-library"},
                                                 {"803", "nvml-driver-mismatch"}}) {
     variables["FAKE_INIT"] = error;
-    const Outcome run = shell("warpmeter run -f -o report1 echo hello");
+    const CommandResult run = shell("warpmeter run -f -o report1 echo hello");
     EXPECT_EQ(run.status, 0);
     EXPECT_EQ(run.out, "hello\n");
     EXPECT_THAT(run.err, HasSubstr("Warning: " + cause));
@@ -76,7 +75,7 @@ TEST_F(Machines, LostKernelsAndDroppedRecordsAreCounted) {
 
 TEST_F(Machines, ABadPointerInAnUnfinishedRecordLosesOnlyTheName) {
   variables["FAKE_WILD_NAMES"] = "1";
-  const Outcome run =
+  const CommandResult run =
       shell("warpmeter run actor spin=900 sync spin=4000 sleep=1000 print=alive signal=9");
   EXPECT_EQ(run.out, "alive\n");
   EXPECT_EQ(stats("cuda_gpu_kern_sum", {"Name"}), "actor::spin(long long)\n(unnamed kernel)");
@@ -97,7 +96,7 @@ TEST_F(Machines, WithoutUnifiedMemoryTracingTheRestIsRecorded) {
 }
 
 TEST_F(Machines, TracingStopsPermanentlyForAProfilerThatUsesDlsym) {
-  const Outcome run =
+  const CommandResult run =
       record("launch sync sleep=400 rival=$WARPMETER_CUPTI push=later launch pop sync print=done");
   EXPECT_EQ(run.out, "done\n");
   EXPECT_EQ(causes(), "multiple-cupti-subscribers");
@@ -109,7 +108,7 @@ class WrongClock : public WithFakes, public testing::WithParamInterface<const ch
 
 TEST_P(WrongClock, KeepsEveryKernelAndFlagsItsTimes) {
   variables["FAKE_CLOCK"] = GetParam();
-  const Outcome run = record("push=step repeat=40 [ spin=1 sync sleep=2 ] pop");
+  const CommandResult run = record("push=step repeat=40 [ spin=1 sync sleep=2 ] pop");
   EXPECT_EQ(stats("cuda_gpu_kern_sum", {"Instances", "Med (ns)"}),
             GetParam() == std::string("zero") ? "40|" : "40|1000000.0");
   EXPECT_EQ(stats("nvtx_gpu_proj_sum", {"Total GPU Ops"}), "40");

@@ -32,7 +32,7 @@ class Trials : public WithFakes {
 TEST_F(Trials, EachGpuIsTried) {
   SKIP_WITHOUT_COUNTERS();
   const std::string shown = doctor();
-  EXPECT_THAT(shown, HasSubstr("GPU 1  Stand-in GPU  sm_90\n"
+  EXPECT_THAT(shown, HasSubstr("GPU 1  Fake GPU  sm_90\n"
                                "  tracing             works\n"
                                "  counted metrics     fails (counting-failed)\n"
                                "  hardware counters   works\n"

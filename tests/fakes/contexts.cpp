@@ -26,7 +26,7 @@ std::atomic<CUstream> destroyed_stream = nullptr;
 
 CUresult cuDeviceGetCount(int* count) { return give(count, 2); }
 CUresult cuDeviceGetName(char* name, int size, CUdevice) {
-  std::snprintf(name, size, "Stand-in GPU");
+  std::snprintf(name, size, "Fake GPU");
   return CUDA_SUCCESS;
 }
 CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {

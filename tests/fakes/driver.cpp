@@ -23,7 +23,7 @@ void announce_devices() {
   for (std::uint32_t ordinal = 0; ordinal < 2 && tool().record != nullptr; ++ordinal) {
     nvidia::DeviceRecord device{.kind = CUPTI_ACTIVITY_KIND_DEVICE};
     device.id = ordinal;
-    device.name = "Stand-in GPU";
+    device.name = "Fake GPU";
     device.uuid.bytes[0] = static_cast<char>(0xA0 + ordinal);
     device.isCudaVisible = 1;
     device.computeCapabilityMajor = 9;

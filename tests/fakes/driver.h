@@ -63,7 +63,9 @@ struct Stores {
 };
 
 // Reports what would stall or corrupt a program on a real GPU. The message fails the test.
-inline void report_harm(const char* what) { std::fprintf(stderr, "stand-in saw harm: %s\n", what); }
+inline void report_harm(const char* what) {
+  std::fprintf(stderr, "fake driver saw harm: %s\n", what);
+}
 
 // The hooks are null until the fake CUPTI has been loaded.
 Tool& tool();

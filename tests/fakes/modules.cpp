@@ -76,8 +76,8 @@ void mark(std::span<std::uint8_t> probe_memory, CUdeviceptr address) {
   const std::uint64_t page = address / write_map::page_bytes;
   const write_map::Entry entry = table[page % write_map::slots];
   if (entry.page != page) return;
-  auto* words = at<write_map::Word>(entry.marks * write_map::marks_alignment);
-  words[address % write_map::page_bytes / write_map::bytes_per_word] |= write_map::mark_of(address);
+  auto* words = at<write_map::Word>(entry.bitmap * write_map::bitmap_alignment);
+  words[address % write_map::page_bytes / write_map::bytes_per_word] |= write_map::bit_of(address);
 }
 
 void store(const fakes::Stores& stores, std::span<std::uint8_t> probe_memory) {
@@ -90,10 +90,10 @@ void store(const fakes::Stores& stores, std::span<std::uint8_t> probe_memory) {
 }
 
 void restore(std::span<const RestoreKernel::Region> regions) {
-  for (const auto& [begin, size, saved, marks] : regions) {
+  for (const auto& [begin, size, saved, bitmap] : regions) {
     for (std::uint64_t offset = 0; offset < size; ++offset) {
       const auto word = (begin % write_map::bytes_per_word + offset) / write_map::bytes_per_word;
-      if ((at<write_map::Word>(marks)[word] & write_map::mark_of(begin + offset)) != 0)
+      if ((at<write_map::Word>(bitmap)[word] & write_map::bit_of(begin + offset)) != 0)
         at<std::uint8_t>(begin)[offset] = at<std::uint8_t>(saved)[offset];
     }
   }

@@ -67,8 +67,7 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned index, nvmlDevice_t* device) {
 }
 
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char* text, unsigned size) {
-  return give_text(device, text, size,
-                   device->is_instance ? "Stand-in GPU MIG 3g.40gb" : "Stand-in GPU");
+  return give_text(device, text, size, device->is_instance ? "Fake GPU MIG 3g.40gb" : "Fake GPU");
 }
 
 nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* text, unsigned size) {

@@ -16,7 +16,7 @@ inline bool try_to_instrument(sass::ByteView image, std::size_t which) {
     sass::SymbolAddresses addresses;
     for (const std::uint32_t variable : sass::variables_of(cubin))
       addresses.variables[variable] = 8;
-    for (const auto& slot : sass::virtual_slots(cubin))
+    for (const auto& slot : sass::vtable_slots(cubin))
       addresses.virtual_functions[slot.function] = 8;
     sass::constant_bank(cubin);
     std::vector<std::string_view> kernels;
@@ -26,10 +26,10 @@ inline bool try_to_instrument(sass::ByteView image, std::size_t which) {
     if (kernels.empty()) return false;
     const auto plan = plan_probes(read_program(cubin, kernels[which % kernels.size()], addresses),
                                   {.accesses = which % 2 == 1, .writes = true});
-    tally(plan, std::vector<std::uint64_t>(plan.layout.copy_bytes() / 8, 1));
+    derive_counts(plan, std::vector<std::uint64_t>(plan.layout.copy_bytes() / 8, 1));
     if (const auto spare = spare_scratch(plan))
       instrument_module(cubin, addresses, plan, *spare, 0);
-    instrument_module(cubin, addresses, gather_probes(plan), borrowed_scratch(plan), 0);
+    instrument_module(cubin, addresses, group_probes(plan), borrowed_scratch(plan), 0);
     static_cast<void>(sass::LineTable(cubin).frames_at(plan.program.kernel().section, 64));
     return true;
   } catch (const Error&) {

@@ -127,6 +127,18 @@ TEST(Demangle, ExponentialNamesStayMangled) {
   }
 }
 
+// LLVM reads these substitutions as a short type, and libstdc++ as the parameter before. That
+// doubles the name's size with each parameter, to 2.6 MB.
+TEST(Demangle, ANameThatExpandsOnlyInLibstdcxxStaysMangled) {
+  std::string name = "_Z1fN1aUt_E1PIiiE";
+  for (const char* index :
+       {"3", "6", "9", "C", "F", "I", "L", "O", "R", "U", "X", "10", "13", "16", "19", "1C"}) {
+    name += sformat("1QI1xS{0}_S{0}_E", index);
+  }
+  ASSERT_TRUE(demangle_with_llvm(name));
+  EXPECT_TRUE(demangle(name) == name);
+}
+
 // Each expansion prints the one inside it 50 times, without any substitution.
 TEST(Demangle, NestedPackExpansionsStayMangled) {
   const auto nested = [](std::size_t depth) {

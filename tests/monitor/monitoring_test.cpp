@@ -18,7 +18,7 @@ class Monitoring : public WithFakes {
   void turn_on(const char* name) { write(name, ""); }
 
   std::string output_of_script(const std::string& script) {
-    const Outcome outcome = shell(sformat(
+    const CommandResult outcome = shell(sformat(
         ". {}; {}", shell_quote(in_repository("tests/monitor/monitoring.sh").native()), script));
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     return outcome.out;
@@ -93,7 +93,7 @@ TEST_F(Serve, GivesDcgmsNamesUnitsAndLabels) {
                               R"(DCGM_FI_DEV_GPU_TEMP{gpu="0",)"
                               R"(UUID="GPU-a0000000-0000-0000-0000-000000000000",)"
                               R"(pci_bus_id="00000000:00:00.0",device="nvidia0",)"
-                              R"(modelName="Stand-in GPU",Hostname="n1",hostname="n1",)"
+                              R"(modelName="Fake GPU",Hostname="n1",hostname="n1",)"
                               R"(DCGM_FI_DRIVER_VERSION="580.1"} 40)"));
   for (const char* sample : {"POWER_USAGE[^}]*} 123.456000\n", "FB_USED[^}]*} 1024\n",
                              "SM_ACTIVE[^}]*} 0.120000\n", "PCIE_TX_BYTES[^}]*} 31457280\n"})
@@ -194,7 +194,7 @@ TEST_F(Top, DrawsResizesAndQuitsInTmux) {
     eventually window_has '100% .*███'
     tmux -S tmux resize-window -x 60 -y 8; eventually window_has 'Utilisation 100%  SM'; window
     tmux -S tmux send-keys q; eventually window_has 'left 0'; eventually window_lacks Tensor)");
-  EXPECT_THAT(small, HasSubstr("GPU 1  Stand-in GPU"));
+  EXPECT_THAT(small, HasSubstr("GPU 1  Fake GPU"));
 }
 
 TEST_F(Smi, AnswersInNvidiaSmisFormats) {
@@ -203,7 +203,7 @@ TEST_F(Smi, AnswersInNvidiaSmisFormats) {
   };
   EXPECT_EQ(smi("--query-gpu=index,gpu_name,power.draw,memory.used,fan.speed --format=csv -i 1"),
             "index, name, power.draw [W], memory.used [MiB], fan.speed [%]\n"
-            "1, Stand-in GPU, 123.46 W, 1024 MiB, [N/A]\n");
+            "1, Fake GPU, 123.46 W, 1024 MiB, [N/A]\n");
   EXPECT_EQ(smi("--query-compute-apps=name,used_memory --format=csv,noheader,nounits"),
             "warpmeter, 1000\n");
   EXPECT_EQ(smi("dmon -c 1 -s pc -i 0"),
@@ -211,7 +211,7 @@ TEST_F(Smi, AnswersInNvidiaSmisFormats) {
             "# Idx      W      C      C    MHz    MHz \n"
             "    0    123     40      -   2619   1980 \n");
   turn_on("mig");
-  EXPECT_THAT(smi("-L"), HasSubstr("GPU 1: Stand-in GPU (UUID: GPU-a1000000-0000-0000-0000-"
+  EXPECT_THAT(smi("-L"), HasSubstr("GPU 1: Fake GPU (UUID: GPU-a1000000-0000-0000-0000-"
                                    "000000000000)\n  MIG 3g.40gb     Device  0: (UUID: MIG-b0"));
 }
 

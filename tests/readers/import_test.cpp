@@ -25,7 +25,7 @@ class Import : public WithFakes {
   }
 
   void expect_refusal(const std::string& file, const std::string& message) {
-    const Outcome outcome = shell("warpmeter stats " + file);
+    const CommandResult outcome = shell("warpmeter stats " + file);
     EXPECT_EQ(outcome.status, 1) << file;
     EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr(file), HasSubstr(message)));
   }
@@ -45,7 +45,7 @@ TEST_F(Import, EachFormatIsDetectedByContentAndLeftUnchanged) {
 
 TEST_F(Import, EveryCommandWorksOnEachKind) {
   for (const std::string& file : files) {
-    const Outcome outcome =
+    const CommandResult outcome =
         shell(sformat("set -e; for command in summary stats advise 'diff --fail-above 0 {0}' "
                       "'export -f -o x.pftrace'; "
                       "do warpmeter $command {0}; done",

@@ -10,7 +10,7 @@ class ReleasedFormats : public WithFakes, public testing::WithParamInterface<con
 
 TEST_P(ReleasedFormats, GiveTheSameTables) {
   variables["FILE"] = in_repository("tests/fixtures") / GetParam();
-  const Outcome tables = shell(
+  const CommandResult tables = shell(
       "warpmeter stats \"$FILE\" --format csv -r "
       "cuda_gpu_kern_sum,cuda_api_sum,cuda_gpu_mem_time_sum,"
       "cuda_gpu_mem_size_sum,nvtx_sum,nvtx_gpu_proj_sum,cuda_gpu_trace,gpu_work_trace");

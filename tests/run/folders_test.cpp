@@ -14,9 +14,9 @@ class Folders : public WithFakes {
  protected:
   // In the folder `work`, one process launches a kernel before `change`, and a second process
   // launches two after it.
-  Outcome run_around(const std::string& change, const std::string& options = "") {
+  CommandResult run_around(const std::string& change, const std::string& options = "") {
     variables["TOP"] = at("");
-    Outcome run =
+    CommandResult run =
         shell(sformat("mkdir -p work/out; cd work; warpmeter run {} sh -c 'actor launch sync; {}; "
                       "actor launch launch sync; exit 3'",
                       options, change));
@@ -31,14 +31,14 @@ class Folders : public WithFakes {
     EXPECT_EQ(query("SELECT cause FROM notices", name), "");
   }
 
-  void expect_moved_to(const Outcome& run, const std::string& name) {
+  void expect_moved_to(const CommandResult& run, const std::string& name) {
     expect_only_complete_report(name);
     EXPECT_THAT(run.err, HasSubstr(at(name).native()));
   }
 };
 
 TEST_F(Folders, TheProgramEmptiesItsFolder) {
-  const Outcome run = run_around("rm -rf ./*; actor init; ls -A", "-q");
+  const CommandResult run = run_around("rm -rf ./*; actor init; ls -A", "-q");
   EXPECT_EQ(run.out + run.err, "");
   expect_only_complete_report("work/report1.wmrep");
 }
@@ -85,7 +85,7 @@ TEST_F(Folders, AProcessKeepsRecordingAfterTheCapturesAreRemoved) {
 // The process requests the self-test's result through a file in the capture folder.
 TEST_F(Counting, AProcessThatStartsAfterTheCapturesWereRemovedIsCounted) {
   shell(R"(warpmeter run --metrics basic sh -c 'rm -r warpmeter-*; launcher "$CUBIN" $A')");
-  EXPECT_EQ(chosen(), "triad|1|");
+  EXPECT_EQ(selected_launches(), "triad|1|");
 }
 
 // A limit on file sizes keeps the report from being written.

@@ -36,14 +36,14 @@ TEST_F(Interruptions, AnOutputIsCompleteOrAbsent) {
 
 TEST_F(Interruptions, APartialSqliteExportIsRemoved) {
   record("repeat=50000 [ launch ] sync");
-  const Outcome run = shell(
+  const CommandResult run = shell(
       "mkdir out; warpmeter export --format sqlite report1.wmrep -o out/result & "
       "until [ -e out/* ] || ! kill -0 $!; do :; done; kill $!; wait; ls -A out");
   EXPECT_THAT(run.out, AnyOf("", "result\n"));
 }
 
 TEST_F(Interruptions, TheCapturesOfASelfTestAreRemoved) {
-  const Outcome run = shell(
+  const CommandResult run = shell(
       "mkdir tmp; TMPDIR=$PWD/tmp warpmeter metrics --self-test >verdict & "
       "until [ -e tmp/*/*.wmcap ] || ! kill -0 $!; do :; done; kill $!; wait; ls -A tmp");
   EXPECT_EQ(run.out, "");

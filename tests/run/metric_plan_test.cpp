@@ -17,7 +17,7 @@ std::string plan_for(std::string_view metrics, CounterMode mode) {
   plan_metric_collection(analysis::parse_metrics(metrics), mode, settings);
   Words words;
   if (settings.probes) words.emplace_back("probes");
-  if (settings.fall_back) words.emplace_back("fallback");
+  if (settings.fall_back_to_probes) words.emplace_back("fallback");
   if (settings.accesses) words.emplace_back("accesses");
   if (settings.timed) words.emplace_back("timed");
   if (!settings.hardware_metrics.empty()) words.push_back(settings.hardware_metrics);

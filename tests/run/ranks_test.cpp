@@ -13,7 +13,7 @@ class Job : public WithFakes {
   // Rank 2 has three times the work.
   void expect_three_ranks(const std::string& launcher, const std::string& rank_variable) {
     write("rank.sh", sformat("exec actor spin=$(({} == 2 ? 30 : 10)) sync", rank_variable));
-    const Outcome job = shell(launcher + " warpmeter run -f -o job bash rank.sh");
+    const CommandResult job = shell(launcher + " warpmeter run -f -o job bash rank.sh");
     ASSERT_EQ(job.status, 0) << job.out << job.err;
     const std::string host = host_name();
     for (int rank = 0; rank < 3; ++rank) {

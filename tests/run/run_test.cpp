@@ -14,7 +14,7 @@ using testing::Not;
 using Running = WithFakes;
 
 TEST_F(Running, TheProgramKeepsItsArgumentsStreamsAndStatus) {
-  const Outcome run = shell(
+  const CommandResult run = shell(
       R"(echo input | warpmeter run sh -c 'cat; printf "<%s>" "$@"; exit 7' sh -o -- '[a,b]' '' --help)");
   EXPECT_EQ(run.out, "input\n<-o><--><[a,b]><><--help>");
   EXPECT_EQ(run.status, 7);
@@ -33,7 +33,7 @@ TEST_F(Running, TwoDashesEndTheOptions) {
 }
 
 TEST_F(Running, AProgramThatCannotStartGivesTheShellsStatus) {
-  const Outcome missing = shell("warpmeter run ./absent");
+  const CommandResult missing = shell("warpmeter run ./absent");
   EXPECT_EQ(missing.status, 127);
   EXPECT_THAT(missing.err, HasSubstr("cannot run ./absent: No such file"));
   EXPECT_EQ(shell("warpmeter run /dev/null").status, 126);
@@ -53,7 +53,7 @@ TEST_F(Running, AUsageErrorStartsNothing) {
                    {"-o out/", "does not name a file"},
                    {"-o a%z", "%z"},
                    {"-o a%q{NOT_SET}", "NOT_SET, which is not set"}}) {
-    const Outcome run = shell("warpmeter run " + options + " touch ran");
+    const CommandResult run = shell("warpmeter run " + options + " touch ran");
     EXPECT_EQ(run.status, 2) << options;
     EXPECT_THAT(run.err, HasSubstr(message));
   }
@@ -76,13 +76,13 @@ TEST_F(Running, ReportsAreNumberedOrNamedByPattern) {
       "true");
   EXPECT_THAT(listing(),
               ElementsAre("r3-" + host_name() + "-100%.wmrep", "report1.wmrep", "report2.wmrep"));
-  const Outcome run = shell("warpmeter run -o %p sh -c 'printf $PPID'");
+  const CommandResult run = shell("warpmeter run -o %p sh -c 'printf $PPID'");
   EXPECT_TRUE(listing().contains(run.out + ".wmrep"));
 }
 
 TEST_F(Running, NothingIsOverwrittenUnlessForced) {
   write("mine.wmrep", "precious");
-  const Outcome refused = shell("warpmeter run -o mine touch ran");
+  const CommandResult refused = shell("warpmeter run -o mine touch ran");
   EXPECT_EQ(refused.status, 1);
   EXPECT_THAT(refused.err, HasSubstr("mine.wmrep exists: replace it with -f"));
   EXPECT_EQ(shell("warpmeter run -f -o mine ./absent").status, 127);
@@ -93,7 +93,7 @@ TEST_F(Running, NothingIsOverwrittenUnlessForced) {
 }
 
 TEST_F(Running, ANameTakenDuringTheRunIsLeftAlone) {
-  const Outcome run = shell("warpmeter run -q -o mine sh -c 'echo precious > mine.wmrep'");
+  const CommandResult run = shell("warpmeter run -q -o mine sh -c 'echo precious > mine.wmrep'");
   EXPECT_EQ(read("mine.wmrep"), "precious\n");
   EXPECT_THAT(run.err, HasSubstr("the report is mine.2.wmrep"));
   EXPECT_EQ(query("SELECT exit_code FROM run_ends", "mine.2.wmrep"), "0");
@@ -109,7 +109,7 @@ TEST_F(Running, AnUnwritableOutputIsDetectedBeforeTheProgramStarts) {
   write("folder.wmrep/x", "");
   for (const std::string& name : {std::string("absent/out"), std::string("/proc/out"),
                                   std::string("folder"), std::string(300, 'x')}) {
-    const Outcome run = shell("warpmeter run -f -o " + name + " touch ran");
+    const CommandResult run = shell("warpmeter run -f -o " + name + " touch ran");
     EXPECT_EQ(run.status, 1) << name;
     EXPECT_THAT(run.err, HasSubstr(name + ".wmrep"));
   }
@@ -117,7 +117,7 @@ TEST_F(Running, AnUnwritableOutputIsDetectedBeforeTheProgramStarts) {
 }
 
 TEST_F(Running, TemporaryFilesArePrivate) {
-  const Outcome run = shell(
+  const CommandResult run = shell(
       "umask 0; warpmeter run sh -c 'actor init; stat -c %a warpmeter-* warpmeter-*/*.wmcap'");
   EXPECT_EQ(run.out, "700\n600\n600\n");
 }
@@ -140,7 +140,7 @@ TEST_F(Running, AnotherInjectedToolIsNamed) {
 
 // A limit on file sizes simulates a full disk.
 TEST_F(Running, ACaptureThatCannotGrowKeepsItsBeginning) {
-  const Outcome run = shell(
+  const CommandResult run = shell(
       "warpmeter run sh -c 'ulimit -f 200; exec actor repeat=100 [ launch ] sync sleep=300 "
       "repeat=20000 [ launch ] sync print=done'");
   EXPECT_EQ(run.status, 0);
@@ -150,7 +150,7 @@ TEST_F(Running, ACaptureThatCannotGrowKeepsItsBeginning) {
 }
 
 TEST_F(Running, AReportThatCannotGrowLeavesTheCaptures) {
-  const Outcome run = shell(
+  const CommandResult run = shell(
       "ulimit -Sf 300; warpmeter run sh -c 'ulimit -Sf unlimited; "
       "exec actor repeat=20000 [ launch ] sync exit=4'");
   EXPECT_EQ(run.status, 4);
@@ -161,7 +161,7 @@ TEST_F(Running, AReportThatCannotGrowLeavesTheCaptures) {
 }
 
 TEST_F(Running, AFullDiskIsDetectedBeforeTheProgramStarts) {
-  const Outcome run =
+  const CommandResult run =
       shell("(ulimit -f 0; exec warpmeter run touch ran) 2>&1 | cat; exit $PIPESTATUS");
   EXPECT_EQ(run.status, 1);
   EXPECT_THAT(run.out, HasSubstr("File too large"));

@@ -15,7 +15,7 @@ class Signals : public WithFakes {
   // `name` is a case of signals.sh.
   std::string run_case(const std::string& name, const std::string& prefix,
                        const std::string& wrapper = "") {
-    const Outcome run =
+    const CommandResult run =
         shell(sformat(R"(rm -f log keys; timeout 50 {} "$SIGNALS" {} {})", wrapper, name, prefix));
     EXPECT_EQ(run.status, 0) << run.err << read("log");
     return run.out;

@@ -33,7 +33,7 @@ bool paired(const Lanes& lanes, unsigned distance) {
   });
 }
 
-void add_global(Traffic& traffic, const Access& access, const Lanes& lanes) {
+void add_global(MemoryTraffic& traffic, const Access& access, const Lanes& lanes) {
   for (const auto& [sector, within] : by_address(lanes, 32)) {
     std::size_t transfers = 1;
     for (const auto& [address, same] : by_address(within))
@@ -43,7 +43,7 @@ void add_global(Traffic& traffic, const Access& access, const Lanes& lanes) {
   traffic.fewest = (traffic.bytes + 31) / 32;
 }
 
-void add_local(Traffic& traffic, const Access& access, const Lanes& lanes) {
+void add_local(MemoryTraffic& traffic, const Access& access, const Lanes& lanes) {
   traffic.requests = std::max(access.bytes / 4, 1U);
   traffic.bytes = lanes.size() * access.bytes;
   for (const auto& [group, within] : by_lane(lanes, 8)) {
@@ -52,7 +52,7 @@ void add_local(Traffic& traffic, const Access& access, const Lanes& lanes) {
   }
 }
 
-void add_shared(Traffic& traffic, const Access& access, const Lanes& lanes) {
+void add_shared(MemoryTraffic& traffic, const Access& access, const Lanes& lanes) {
   const bool merges_groups = access.action == Action::load && access.matrix_rows == 0 &&
                              !access.generic && (paired(lanes, 1) || paired(lanes, 2));
   for (const auto& [group, within] : by_lane(lanes, 128 / access.bytes * (merges_groups ? 2 : 1))) {
@@ -66,8 +66,8 @@ void add_shared(Traffic& traffic, const Access& access, const Lanes& lanes) {
   }
 }
 
-Traffic traffic_of(const Access& access, Space space, const Lanes& lanes) {
-  Traffic traffic{space, access.action, 1, by_address(lanes).size() * access.bytes};
+MemoryTraffic traffic_of(const Access& access, Space space, const Lanes& lanes) {
+  MemoryTraffic traffic{space, access.action, 1, by_address(lanes).size() * access.bytes};
   if (space == Space::global) add_global(traffic, access, lanes);
   if (space == Space::local) add_local(traffic, access, lanes);
   if (space == Space::shared) add_shared(traffic, access, lanes);
@@ -169,14 +169,14 @@ TEST(AccessProbes, MatchTheHardwareCounterModel) {
       if (enabled && (active >> lane & 1U) != 0)
         spaces[space_at(access, addresses.at(lane))][lane] = addresses.at(lane);
     }
-    std::vector<Traffic> expected;
+    std::vector<MemoryTraffic> expected;
     expected.reserve(spaces.size());
     for (const auto& [space, lanes] : spaces) expected.push_back(traffic_of(access, space, lanes));
-    RC_ASSERT_FALSE(counts.sites.at(1).traffic != expected);
+    RC_ASSERT_FALSE(counts.instructions.at(1).traffic != expected);
 
     const Writes writes = writes_of(access, spaces[Space::global], page);
     RC_ASSERT(recorded == writes.bytes);
-    RC_ASSERT(counts.stray_writes == writes.unmapped);
+    RC_ASSERT(counts.unmapped_writes == writes.unmapped);
   });
 }
 

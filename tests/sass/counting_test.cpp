@@ -72,9 +72,9 @@ TEST(InstrumentedKernels, CountExactlyAndLeaveTheSameState) {
     const std::vector<Instruction> code = any_kernel(architecture_of(sm));
     const auto lanes = *rc::gen::element<std::uint32_t>(0xFFFFFFFF, 0x1FFF, 1);
     const InstructionCounts counted = count_on_toy(sm, code, {lanes, any_in(0, 2) == 1});
-    std::map<std::size_t, Executions> by_index;
-    for (const ExecutedInstruction& executed : counted.sites)
-      by_index[executed.step] = executed.executions;
+    std::map<std::size_t, ExecutionCounts> by_index;
+    for (const ExecutedInstruction& executed : counted.instructions)
+      by_index[executed.instruction_index] = executed.executions;
     RC_ASSERT_FALSE(by_index != ToyWarp(sm, code, {}, 0).run(lanes));
     RC_ASSERT(counted.entered_threads == static_cast<unsigned>(std::popcount(lanes)));
   });

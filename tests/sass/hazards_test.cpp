@@ -26,7 +26,7 @@ class ZooHazards : public testing::TestWithParam<const char*> {
       const std::string name = base_name(demangle(kernel));
       const sass::Program program = sass::read_program(cubin, kernel, {});
       hazards[name] = find_hazards(program);
-      for (const std::uint32_t symbol : symbols_named_by(cubin, program)) {
+      for (const std::uint32_t symbol : symbols_referenced_by(cubin, program)) {
         if (cubin.symbols()[symbol].name == "managed_count") use_managed_count.insert(name);
       }
     }
@@ -55,11 +55,11 @@ TEST_P(ZooHazards, PollingKernelsMayWaitButASingleAtomicDoesNot) {
 TEST_P(ZooHazards, SynchronizationAndUntrackedWritesAreFound) {
   EXPECT_THAT(kernels_with(&Hazards::system_scope), IsSupersetOf({"raise_flag", "spin_for_flag"}));
   EXPECT_THAT(kernels_with(&Hazards::synchronizes), IsSupersetOf({"global_atomics", "histogram"}));
-  EXPECT_THAT(kernels_with(&Hazards::unseen_writes), IsSupersetOf({"images"}));
+  EXPECT_THAT(kernels_with(&Hazards::untracked_writes), IsSupersetOf({"images"}));
   EXPECT_THAT(kernels_with(&Hazards::nondeterministic), IsSupersetOf({"spin_for_flag"}));
   for (const char* kernel : {"triad", "transpose", "tiled_sgemm", "softmax"}) {
     const Hazards& found = hazards.at(kernel);
-    EXPECT_FALSE(found.system_scope || found.synchronizes || found.unseen_writes ||
+    EXPECT_FALSE(found.system_scope || found.synchronizes || found.untracked_writes ||
                  found.nondeterministic)
         << kernel;
   }

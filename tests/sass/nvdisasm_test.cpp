@@ -115,7 +115,7 @@ void expect_decoded(const DecodedInstruction& instruction, const Line& line,
   }
   if (const auto offset = instruction.offset(architecture)) {
     // nvdisasm prints the offset of an indirect branch, and the target address of any other.
-    const std::int64_t next = instruction.flow() == Flow::table_branch ? 0 : 16 * (index + 1);
+    const std::int64_t next = instruction.flow() == Flow::indirect_branch ? 0 : 16 * (index + 1);
     EXPECT_EQ(next + *offset, line.last_number()) << line.text();
   }
   if (const auto target = instruction.target_register()) {
@@ -172,7 +172,7 @@ class Zoo : public WithNvdisasm, public testing::WithParamInterface<std::string>
       if (!added.insert({function.section, scratch.borrowed}).second) continue;
       const auto [original, is_new] = originals.try_emplace(function.section, code.size());
       for (const ProgramInstruction& instruction :
-           is_new ? function.steps : std::vector<ProgramInstruction>{}) {
+           is_new ? function.instructions : std::vector<ProgramInstruction>{}) {
         code.push_back(instruction.bits);
       }
       const auto new_code = items_in<Instruction>(instrumented.sections()[function.section].bytes);
@@ -223,13 +223,13 @@ void expect_harmless(const Line& line, const ScratchRegisters& scratch,
 
 void Zoo::check_copy(const Rewritten& function, std::size_t index, const Line& copy,
                      const std::vector<Line>& lines, const std::vector<std::size_t>& entries) {
-  const ProgramInstruction& instruction = function.original.steps[index];
+  const ProgramInstruction& instruction = function.original.instructions[index];
   const Line& expected = lines[function.original_first + index];
   if (!instruction.offset(architecture_of(cubin->sm()))) {
     const auto binds = [&](const Relocation& entry) { return entry.offset == 16 * index; };
     if (std::ranges::any_of(cubin->relocations_of(function.original.section), binds)) return;
     EXPECT_EQ(copy.text(), with_original_bank_address(expected.text(), *cubin));
-  } else if (instruction.flow() == Flow::table_branch) {
+  } else if (instruction.flow() == Flow::indirect_branch) {
     const std::int64_t moved = 16 * (&copy - &lines[function.first + index]);
     EXPECT_EQ(copy.last_number() + moved, expected.last_number()) << copy.text();
   } else {
@@ -242,7 +242,7 @@ void Zoo::check_copy(const Rewritten& function, std::size_t index, const Line& c
 
 // Each original offset must hold a trampoline to any probes, followed by the instruction's copy.
 void Zoo::check_function(const Rewritten& function, const std::vector<Line>& lines) {
-  const std::vector<ProgramInstruction>& instructions = function.original.steps;
+  const std::vector<ProgramInstruction>& instructions = function.original.instructions;
   std::vector<std::size_t> entries;
   for (std::size_t index = 0; index < instructions.size(); ++index) {
     const Line& trampoline = lines[function.first + index];
@@ -279,14 +279,14 @@ TEST_P(Zoo, EveryKernelIsDecodedAndRewrittenCorrectly) {
     if (spare) add_instrumented_kernel(*plan, *spare);
     // Borrowing registers produces long code, so only some kernels are tried with it.
     if (!spare || (++number % 4 == 0 && !contains(kernel, "recursion"))) {
-      add_instrumented_kernel(gather_probes(*plan), borrowed_scratch(*plan));
+      add_instrumented_kernel(group_probes(*plan), borrowed_scratch(*plan));
     }
   }
   const std::vector<Line> lines = disassemble(cubin->sm(), code);
   ASSERT_FALSE(HasFailure() || rewritten.empty());
   for (const Rewritten& function : rewritten) {
     for (std::size_t index = function.original_first;
-         const ProgramInstruction& instruction : function.original.steps) {
+         const ProgramInstruction& instruction : function.original.instructions) {
       expect_decoded(instruction, lines[index], architecture_of(cubin->sm()), index);
       for (const unsigned used : lines[index].registers()) {
         EXPECT_TRUE(function.scratch.borrowed || used < function.scratch.pairs[0])

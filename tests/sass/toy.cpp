@@ -34,7 +34,7 @@ std::set<std::uint64_t> recorded_bytes(const ToyRun& run, std::span<const std::u
   std::set<std::uint64_t> recorded;
   for (std::uint64_t first = 0; const std::uint64_t two_words : bitmaps) {
     for (std::uint64_t byte = first; two_words != 0 && byte < first + 64; ++byte) {
-      if ((two_words >> (byte - first) / 32 * 32 & mark_of(byte)) != 0)
+      if ((two_words >> (byte - first) / 32 * 32 & bit_of(byte)) != 0)
         recorded.insert(run.mapped_pages[byte / page_bytes] * page_bytes + byte % page_bytes);
     }
     first += 64;
@@ -85,14 +85,14 @@ InstructionCounts count_on_toy(int sm, const std::vector<Instruction>& code, con
   const ScratchRegisters scratch =
       run.borrows ? borrowed_scratch(plan) : spare_scratch(plan).value();
   const Bytes instrumented_image =
-      instrument_module(cubin, {}, run.borrows ? gather_probes(plan) : plan, scratch, counters);
-  const std::uint64_t first_bitmap = (counters + plan.memory_bytes()) / marks_alignment + 1;
-  const std::size_t bitmaps_offset = first_bitmap * marks_alignment - counters;
-  std::vector<std::uint64_t> memory((bitmaps_offset + run.mapped_pages.size() * page_marks_bytes) /
+      instrument_module(cubin, {}, run.borrows ? group_probes(plan) : plan, scratch, counters);
+  const std::uint64_t first_bitmap = (counters + plan.memory_bytes()) / bitmap_alignment + 1;
+  const std::size_t bitmaps_offset = first_bitmap * bitmap_alignment - counters;
+  std::vector<std::uint64_t> memory((bitmaps_offset + run.mapped_pages.size() * page_bitmap_bytes) /
                                     8);
   for (std::uint64_t bitmap = first_bitmap; const std::uint32_t page : run.mapped_pages) {
     memory[plan.layout.bytes() / 8 + page % slots] = page | bitmap << 32U;
-    bitmap += page_marks_bytes / marks_alignment;
+    bitmap += page_bitmap_bytes / bitmap_alignment;
   }
   ToyWarp original(sm, code, {}, 0);
   ToyWarp instrumented(sm, toy_code(Cubin(instrumented_image)), memory, counters);
@@ -113,7 +113,7 @@ InstructionCounts count_on_toy(int sm, const std::vector<Instruction>& code, con
   }
   if (run.recorded != nullptr)
     *run.recorded = recorded_bytes(run, std::span(memory).subspan(bitmaps_offset / 8));
-  return tally(plan, std::span(memory).first(plan.layout.bytes() / 8));
+  return derive_counts(plan, std::span(memory).first(plan.layout.bytes() / 8));
 }
 
 ToyWarp::ToyWarp(int sm, std::vector<Instruction> code, std::span<std::uint64_t> memory,
@@ -128,8 +128,8 @@ std::uint32_t ToyWarp::lanes_where(Predicate predicate, std::uint32_t lanes) con
   return found & lanes;
 }
 
-std::map<std::size_t, Executions> ToyWarp::run(std::uint32_t lanes) {
-  std::map<std::size_t, Executions> counts;
+std::map<std::size_t, ExecutionCounts> ToyWarp::run(std::uint32_t lanes) {
+  std::map<std::size_t, ExecutionCounts> counts;
   std::vector<std::pair<std::size_t, std::uint32_t>> paths{{0, lanes}};
   while (!paths.empty()) {
     const auto [pc, active] = paths.back();
@@ -138,7 +138,7 @@ std::map<std::size_t, Executions> ToyWarp::run(std::uint32_t lanes) {
     const DecodedInstruction instruction{code_.at(pc), opcode_of(code_.at(pc), sm_)};
     const std::uint32_t enabled = lanes_where(instruction.bits.guard(), active);
     const std::uint32_t votes = lanes_where(instruction.bits.predicate_in(), enabled);
-    Executions& count = counts[pc];
+    ExecutionCounts& count = counts[pc];
     ++count.warps;
     count.threads += std::popcount(active);
     count.enabled_threads += std::popcount(enabled);

@@ -34,7 +34,7 @@ class ToyWarp {
           std::uint64_t address);
 
   // Runs the active `lanes` to completion, and returns the execution counts by instruction index.
-  std::map<std::size_t, sass::Executions> run(std::uint32_t lanes);
+  std::map<std::size_t, sass::ExecutionCounts> run(std::uint32_t lanes);
 
   std::array<Thread, sass::warp_size> threads{};
   std::array<std::uint32_t, 64> uniforms{};

@@ -62,7 +62,7 @@ TEST_P(Fp64, VariableLatencyGetsAScoreboardWhenRegistersAreBorrowed) {
   EXPECT_EQ(fp64_use(cubin, program_of(short_kernel), "DADD").without_scoreboard, 1);
 
   for (const char* kernel : {long_kernel, short_kernel}) {
-    const ProbePlan plan = gather_probes(plan_probes(program_of(kernel), {}));
+    const ProbePlan plan = group_probes(plan_probes(program_of(kernel), {}));
     const ScratchRegisters scratch = borrowed_scratch(plan);
     const Bytes instrumented = instrument_module(cubin, addresses, plan, scratch, 0x7f00'0000'0000);
     const Fp64Use use = fp64_use(Cubin(instrumented), plan.program);

@@ -122,7 +122,7 @@ sass::SymbolAddresses fake_addresses(const sass::Cubin& cubin) {
   for (const std::uint64_t variable : sass::variables_of(cubin)) {
     addresses.variables[static_cast<std::uint32_t>(variable)] = base + (variable << 12U);
   }
-  for (const sass::VirtualSlot& slot : sass::virtual_slots(cubin)) {
+  for (const sass::VtableSlot& slot : sass::vtable_slots(cubin)) {
     addresses.virtual_functions[slot.function] = base + (std::uint64_t{slot.function} << 12U);
   }
   return addresses;

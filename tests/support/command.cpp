@@ -55,7 +55,7 @@ WithFakes::WithFakes()
                 {"ASAN_OPTIONS", "handle_segv=0:exitcode=88:detect_stack_use_after_return=0"},
                 {"UBSAN_OPTIONS", "exitcode=88"}} {}
 
-Outcome WithFakes::execute(const std::string& script, int out, int err, int terminal) {
+CommandResult WithFakes::execute(const std::string& script, int out, int err, int terminal) {
   const pid_t child = ::fork();
   if (child == 0) {
     ::setsid();
@@ -68,7 +68,7 @@ Outcome WithFakes::execute(const std::string& script, int out, int err, int term
     ::execlp("bash", "bash", "-c", ("ulimit -c 0; " + script).c_str(), nullptr);
     ::_exit(127);
   }
-  Outcome result;
+  CommandResult result;
   if (terminal >= 0) {
     ::close(out);
     std::array<char, 4096> block{};
@@ -88,10 +88,10 @@ Outcome WithFakes::execute(const std::string& script, int out, int err, int term
   return result;
 }
 
-Outcome WithFakes::shell(const std::string& script) {
+CommandResult WithFakes::shell(const std::string& script) {
   const int out = ::memfd_create("out", MFD_CLOEXEC);
   const int err = ::memfd_create("err", MFD_CLOEXEC);
-  Outcome result = execute(script, out, err);
+  CommandResult result = execute(script, out, err);
   ::lseek(out, 0, SEEK_SET);
   ::lseek(err, 0, SEEK_SET);
   result.out = read_to_end(out);
@@ -102,7 +102,7 @@ Outcome WithFakes::shell(const std::string& script) {
   return result;
 }
 
-Outcome WithFakes::on_terminal(const std::string& script, int width) {
+CommandResult WithFakes::on_terminal(const std::string& script, int width) {
   int master = -1;
   int slave = -1;
   const winsize size{.ws_row = 24, .ws_col = static_cast<unsigned short>(width)};
@@ -110,8 +110,8 @@ Outcome WithFakes::on_terminal(const std::string& script, int width) {
   return execute(script, slave, slave, master);
 }
 
-Outcome WithFakes::record(const std::string& steps, const std::string& options) {
-  Outcome result = shell(sformat("warpmeter run {} actor {}", options, steps));
+CommandResult WithFakes::record(const std::string& steps, const std::string& options) {
+  CommandResult result = shell(sformat("warpmeter run {} actor {}", options, steps));
   EXPECT_EQ(result.status, 0) << result.err;
   return result;
 }
@@ -123,7 +123,7 @@ std::string WithFakes::stats(const std::string& report, const std::vector<std::s
 
 std::string WithFakes::columns_of(const std::string& arguments,
                                   const std::vector<std::string>& columns) {
-  const Outcome result = shell(sformat("warpmeter {} --format csv", arguments));
+  const CommandResult result = shell(sformat("warpmeter {} --format csv", arguments));
   EXPECT_EQ(result.status, 0) << result.err;
   const auto lines = split(result.out, '\n');
   const auto header = csv_fields(lines.front());

@@ -9,7 +9,7 @@
 
 namespace warpmeter::test {
 
-struct Outcome {
+struct CommandResult {
   int status = 0;
   std::string out;
   std::string err;
@@ -26,13 +26,13 @@ class WithFakes : public InScratch {
   WithFakes();
 
   // Runs a bash script in the test's scratch folder, with no terminal.
-  Outcome shell(const std::string& script);
+  CommandResult shell(const std::string& script);
   // Runs a script with stdout and stderr on a terminal of this width, and returns both in `out`. If
   // the script prints the line "press-ctrl-c", Ctrl-C is typed.
-  Outcome on_terminal(const std::string& script, int width);
+  CommandResult on_terminal(const std::string& script, int width);
 
   // Runs `warpmeter run OPTIONS actor STEPS`, and expects it to succeed.
-  Outcome record(const std::string& steps, const std::string& options = {});
+  CommandResult record(const std::string& steps, const std::string& options = {});
   // Returns these columns of `warpmeter stats FILE -r REPORT`, formatted as `query` formats rows.
   std::string stats(const std::string& report, const std::vector<std::string>& columns,
                     const std::string& file = "report1.wmrep");
@@ -44,7 +44,7 @@ class WithFakes : public InScratch {
   Environment variables;
 
  private:
-  Outcome execute(const std::string& script, int out, int err, int terminal = -1);
+  CommandResult execute(const std::string& script, int out, int err, int terminal = -1);
 };
 
 // Like WithFakes, but uses the real GPU if WARPMETER_TEST_GPU is set. The test is then skipped if

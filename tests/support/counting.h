@@ -21,14 +21,14 @@ class Counting : public WithFakes {
     shell("echo passed | tee cache/warpmeter/*");
   }
 
-  Outcome count(const std::string& options, const std::string& steps) {
-    Outcome run = shell(sformat("warpmeter run {} launcher \"$CUBIN\" {}", options, steps));
+  CommandResult count(const std::string& options, const std::string& steps) {
+    CommandResult run = shell(sformat("warpmeter run {} launcher \"$CUBIN\" {}", options, steps));
     EXPECT_EQ(run.status, 0) << run.err;
     return run;
   }
 
   // Returns the kernel name, grid width and problem of each selected launch.
-  std::string chosen() {
+  std::string selected_launches() {
     return query(
         "SELECT value, grid_x, problem FROM counted_launches JOIN shapes ON shapes.id = shape "
         "JOIN strings ON strings.id = base_name ORDER BY time");

@@ -9,6 +9,8 @@
 namespace warpmeter::test {
 namespace {
 
+using sass::Action;
+using sass::Space;
 using testing::ElementsAre;
 
 class VerdictText : public testing::Test {
@@ -27,14 +29,14 @@ class VerdictText : public testing::Test {
   }
 
   // Adds 100 requests of `units` sectors or wavefronts each.
-  void add_access(Id<SourceLocation> location, std::string_view space, std::string_view action,
-                  std::uint64_t units, std::uint64_t fewest, bool spill = false) {
+  void add_access(Id<SourceLocation> location, Space space, Action action, std::uint64_t units,
+                  std::uint64_t fewest, bool spill = false) {
     const AccessCount count{.place = location,
                             .spill = spill,
                             .requests = 100,
                             .units = 100 * units,
                             .fewest = 100 * fewest};
-    launch.accesses.push_back({count, space, action});
+    launch.accesses.push_back({count, {space, action}});
     launch.access_rows = static_cast<std::uint32_t>(launch.accesses.size());
   }
 
@@ -54,9 +56,9 @@ class VerdictText : public testing::Test {
 };
 
 TEST_F(VerdictText, FaultsNameTheirLinesAndTheLargestSavingComesFirst) {
-  add_access(inlined_line, "shared", "load", 32, 1);
-  add_access(line, "global", "store", 32, 4);
-  add_access(inlined_line, "global", "store", 8, 8);
+  add_access(inlined_line, Space::shared, Action::load, 32, 1);
+  add_access(line, Space::global, Action::store, 32, 4);
+  add_access(inlined_line, Space::global, Action::store, 8, 8);
   const analysis::Verdict verdict = analysis::verdict_on(profile, launch);
   ASSERT_EQ(verdict.faults.size(), 2U);
   EXPECT_GT(verdict.faults[0].saving, verdict.faults[1].saving);
@@ -70,27 +72,27 @@ TEST_F(VerdictText, FaultsNameTheirLinesAndTheLargestSavingComesFirst) {
 }
 
 TEST_F(VerdictText, AFaultAtAnOffsetSuggestsLineInfo) {
-  for (const std::string_view space : {"global", "shared", "local"}) {
+  for (const Space space : {Space::global, Space::shared, Space::local}) {
     launch.accesses.clear();
-    add_access(offset, space, "load", 32, 4);
+    add_access(offset, space, Action::load, 32, 4);
     EXPECT_THAT(describe_launch(), ElementsAre(testing::HasSubstr(": The instruction at 0x1a0 "),
                                                testing::StartsWith("no-lines: ")))
-        << space;
+        << name_of(space);
   }
 }
 
 TEST_F(VerdictText, AnOffsetThatNoFaultNamesDoesNotSuggestLineInfo) {
   launch.kernel.registers = 32;
-  add_access(offset, "global", "load", 4, 4);
-  add_access(offset, "local", "store", 4, 4, true);
+  add_access(offset, Space::global, Action::load, 4, 4);
+  add_access(offset, Space::local, Action::store, 4, 4, true);
   EXPECT_THAT(describe_launch(),
               ElementsAre("local-memory: The kernel has 32 registers per thread and spills. Spills "
                           "are 50% of its global and local memory traffic."));
 }
 
 TEST_F(VerdictText, AtomicsAndReductionsAreOneKindOfTraffic) {
-  add_access(line, "global", "reduction", 30, 1);
-  add_access(inlined_line, "global", "atomic", 10, 10);
+  add_access(line, Space::global, Action::reduction, 30, 1);
+  add_access(inlined_line, Space::global, Action::atomic, 10, 10);
   EXPECT_THAT(describe_launch(),
               ElementsAre(testing::EndsWith("75% of the kernel's global atomic traffic.")));
 }

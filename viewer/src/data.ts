@@ -49,7 +49,7 @@ export interface Rank {
 
 export interface Overview {
   command: string;
-  fate: string;
+  status: string;
   phases: string;
   gpus: Gpu[];
   warnings: { cause: string; lines: string[] }[];

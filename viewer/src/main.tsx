@@ -29,7 +29,7 @@ function App({ data, events }: { data: Data; events: Uint8Array }): JSX.Element 
     setKernel(name);
     location.hash = linkTo("Kernels");
   };
-  const { command, fate, warnings } = data.overview;
+  const { command, status, warnings } = data.overview;
   return (
     <>
       <header>
@@ -44,8 +44,8 @@ function App({ data, events }: { data: Data; events: Uint8Array }): JSX.Element 
             </a>
           ))}
         </nav>
-        <h1 title={`${command} ${fate}`}>
-          <bdi>{command}</bdi> <small>{fate}</small>
+        <h1 title={`${command} ${status}`}>
+          <bdi>{command}</bdi> <small>{status}</small>
         </h1>
         <button onClick={() => setDark(!dark)}>{dark ? "Light" : "Dark"}</button>
       </header>

@@ -84,7 +84,7 @@ Estimate median_of(const Statistics& time, NoiseModel noise) {
   if (time.measured == 0) return {};
   // For a normal distribution, the interquartile range is 1.349 standard deviations, and the
   // median's variance is 1.571 (pi / 2) times the mean's.
-  const double variance = sample_variance(time, time.middle_half / 1.349, noise) * 1.571;
+  const double variance = sample_variance(time, time.interquartile_range / 1.349, noise) * 1.571;
   return {time.median, variance / static_cast<double>(time.measured), noise.between_runs};
 }
 
@@ -107,8 +107,8 @@ void estimate_metrics(const Profile& profile, const MetricRequests& requests,
   std::map<Estimate*, double> launches;
   const std::vector<KernelAnalysis> analyses = read_kernel_analyses(profile);
   for (const LaunchMetrics& launch : launch_metrics(profile, analyses, requests)) {
-    const bool imported = launch.study == nullptr;
-    for (const MetricValue& value : launch.readings) {
+    const bool imported = launch.analysis == nullptr;
+    for (const MetricValue& value : launch.values) {
       const Metric* row = find_metric(value.metric.substr(0, value.metric.find('[')));
       const bool exact = !imported && !is_from_hardware(value.source) &&
                          (row == nullptr || row->basis < Basis::time);

@@ -119,7 +119,7 @@ const KernelAnalysis::Value* KernelAnalysis::measured(std::string_view ncu_name)
   return found != hardware.end() && found->value ? &*found : nullptr;
 }
 
-std::vector<std::string> KernelAnalysis::unseen_accesses() const {
+std::vector<std::string> KernelAnalysis::uncounted_accesses() const {
   std::vector<std::string> found;
   if (executed("UBLKCP UBLKRED UTMALDG UTMAREDG UTMASTG")) found.emplace_back("TMA");
   if (executed("TEX TLD TLD4 TXD")) found.emplace_back("textures");

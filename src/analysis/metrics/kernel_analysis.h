@@ -41,7 +41,7 @@ struct KernelAnalysis : LaunchCounts {
   [[nodiscard]] bool has_accesses() const { return problem.empty() && access_rows; }
   // Names the kinds of memory access that the launch made and that probes cannot count: "TMA",
   // "textures" and "surfaces".
-  [[nodiscard]] std::vector<std::string> unseen_accesses() const;
+  [[nodiscard]] std::vector<std::string> uncounted_accesses() const;
 };
 
 // Returns them in launch order. Their string_views point into the profile.

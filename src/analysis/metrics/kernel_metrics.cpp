@@ -66,21 +66,21 @@ void add_imported_launches(std::vector<LaunchMetrics>& launches, const report::P
   });
   profile.each<Measurement>([&](const Measurement& measured) {
     const std::string_view full_name = profile.text(measured.metric);
-    const std::string_view name = without_part(full_name);
+    const std::string_view name = without_min_max_suffix(full_name);
     const auto [entry, added] = by_name.try_emplace(name);
     if (added) entry->second = by_metric[find_metric(name)];
     const auto index = index_of.find(measured.launch);
     if (entry->second.empty() || index == index_of.end()) return;
-    launches[index->second].readings.push_back(
+    launches[index->second].values.push_back(
         {sformat("{}{}", entry->second, full_name.substr(name.size())), profile.text(measured.unit),
          measured.value ? exact_cell(*measured.value) : Cell{},
          measured.value ? ValueSource::hardware : ValueSource::missing});
   });
   for (const auto& [id, index] : index_of) {
     LaunchMetrics& launch = launches[index];
-    if (!launch.readings.empty()) continue;
+    if (!launch.values.empty()) continue;
     launch.problem = "the tool did not measure these metrics";
-    for (const MetricRequest& request : requests) launch.readings.push_back({request.spelling});
+    for (const MetricRequest& request : requests) launch.values.push_back({request.spelling});
   }
 }
 
@@ -122,7 +122,7 @@ std::vector<LaunchMetrics> launch_metrics(const report::Profile& profile,
                                             metric_values_of(analysis, requests, max_parts),
                                             profile[analysis.stream]});
     launch.stream.process = analysis.process;
-    if (std::ranges::none_of(launch.readings, [](const MetricValue& value) {
+    if (std::ranges::none_of(launch.values, [](const MetricValue& value) {
           return value.source != ValueSource::missing;
         })) {
       launch.problem = analysis.tried_counting ? analysis.problem : analysis.hardware_problem;
@@ -136,15 +136,15 @@ Table kernel_metrics(const report::Profile& profile, const MetricRequests& reque
   std::vector<LaunchMetrics> launches =
       launch_metrics(profile, read_kernel_analyses(profile), requests);
   // The analyses were temporaries, and the rows do not need them.
-  for (LaunchMetrics& launch : launches) launch.study = nullptr;
+  for (LaunchMetrics& launch : launches) launch.analysis = nullptr;
   std::vector<std::size_t> first_rows{0};
   for (const auto& launch : launches)
-    first_rows.push_back(first_rows.back() + launch.readings.size());
+    first_rows.push_back(first_rows.back() + launch.values.size());
   const auto row = [&profile, first_rows, all = std::move(launches)](std::size_t index) -> Row {
     const std::int64_t number =
         std::ranges::upper_bound(first_rows, index) - first_rows.begin() - 1;
     const LaunchMetrics& launch = all[number];
-    const auto& [metric, unit, value, source] = launch.readings[index - first_rows[number]];
+    const auto& [metric, unit, value, source] = launch.values[index - first_rows[number]];
     return {number,
             std::string(profile.text(launch.kernel.name)),
             std::string(profile.text(launch.kernel.mangled_name)),

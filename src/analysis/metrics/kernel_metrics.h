@@ -20,9 +20,9 @@ std::vector<MetricValue> metric_values_of(const KernelAnalysis& launch,
 // A launch that warpmeter or another tool counted or measured, or tried to.
 struct LaunchMetrics {
   Shape kernel;
-  const KernelAnalysis* study = nullptr;  // null if another tool measured the launch
-  std::string problem;                    // why no metric has a value
-  std::vector<MetricValue> readings;
+  const KernelAnalysis* analysis = nullptr;  // null if another tool measured the launch
+  std::string problem;                       // why no metric has a value
+  std::vector<MetricValue> values;
   Stream stream;            // only `process` is set if the stream is unknown
   std::uint64_t times = 1;  // how many launches another tool averaged into these values
 };

@@ -79,7 +79,7 @@ const Metric* find_metric(std::string_view name) {
   return nullptr;
 }
 
-std::vector<std::string> short_names() {
+std::vector<std::string> metric_and_set_names() {
   std::set<std::string> names{std::string(every_set), std::string(all_but_hardware)};
   for (const Metric& metric : all_metrics()) {
     names.emplace(metric.name);
@@ -88,8 +88,8 @@ std::vector<std::string> short_names() {
   return {names.begin(), names.end()};
 }
 
-std::string nearest_name(std::string_view name, std::vector<std::string> others) {
-  std::ranges::copy(short_names(), std::back_inserter(others));
+std::string nearest_metric_name(std::string_view name, std::vector<std::string> others) {
+  std::ranges::copy(metric_and_set_names(), std::back_inserter(others));
   for (const Metric& metric : all_metrics()) {
     if (!metric.ncu_name.empty()) others.emplace_back(metric.ncu_name);
   }
@@ -97,7 +97,7 @@ std::string nearest_name(std::string_view name, std::vector<std::string> others)
                           [&](const auto& known) { return edit_distance(name, known); });
 }
 
-std::string_view without_part(std::string_view name) {
+std::string_view without_min_max_suffix(std::string_view name) {
   const bool has_part = name.ends_with("[min]") || name.ends_with("[max]");
   return has_part ? name.substr(0, name.rfind('[')) : name;
 }
@@ -106,7 +106,7 @@ std::vector<std::string> measured_names(const report::Profile& profile) {
   std::vector<std::string> names;
   std::set<std::string_view> seen;
   profile.each<Measurement>([&](const Measurement& measured) {
-    const std::string_view name = without_part(profile.text(measured.metric));
+    const std::string_view name = without_min_max_suffix(profile.text(measured.metric));
     if (measured.value && seen.insert(name).second) names.emplace_back(name);
   });
   return names;
@@ -122,7 +122,7 @@ MetricRequests parse_metrics(std::string_view list,
       throw UsageError(
           "there is no metric or set '{}'; the nearest is {}, and `warpmeter metrics` lists them "
           "all",
-          name, nearest_name(name, measured.value_or(std::vector<std::string>{})));
+          name, nearest_metric_name(name, measured.value_or(std::vector<std::string>{})));
     }
     add_request(requests, {std::string(name)});
   }

@@ -22,12 +22,12 @@ using MetricRequests = std::vector<MetricRequest>;
 // Accepts a metric's own name or any of ncu's names for it. Returns null if no row matches.
 const Metric* find_metric(std::string_view name);
 // Returns the names of all metrics and sets, without ncu's names.
-std::vector<std::string> short_names();
+std::vector<std::string> metric_and_set_names();
 // Suggests a correction for a misspelt name, from the metrics, the sets, ncu's names and `others`.
-std::string nearest_name(std::string_view name, std::vector<std::string> others = {});
+std::string nearest_metric_name(std::string_view name, std::vector<std::string> others = {});
 
 // Strips "[min]" or "[max]": an imported nvprof file has "ipc[min]" as a part of "ipc".
-std::string_view without_part(std::string_view name);
+std::string_view without_min_max_suffix(std::string_view name);
 // Returns the metrics that have a numeric value from hardware counters, in order of appearance.
 std::vector<std::string> measured_names(const report::Profile& profile);
 

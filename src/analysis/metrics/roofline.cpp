@@ -57,7 +57,7 @@ Roofline roofline_of(const KernelAnalysis& launch) {
   roofline.at_dram = read != nullptr && written != nullptr;
   if (roofline.at_dram) {
     roofline.bytes = read->value.value_or(0) + written->value.value_or(0);
-  } else if (launch.has_accesses() && launch.unseen_accesses().empty()) {
+  } else if (launch.has_accesses() && launch.uncounted_accesses().empty()) {
     roofline.bytes = sass::sector_bytes * static_cast<double>(launch.sum(
                                               &AccessCount::units, global_and_local_accesses));
   }

@@ -185,7 +185,7 @@ class Judge {
   void note_measurement_limits() {
     if (!launch_.has_accesses()) return;
     UncountedAccesses uncounted{
-        .kinds = launch_.unseen_accesses(),
+        .kinds = launch_.uncounted_accesses(),
         .async_copy_writes = launch_.sum(&OpcodeCount::enabled_threads, "LDGSTS") > 0,
         .wgmma_reads = launch_.sum(&OpcodeCount::enabled_threads, "HGMMA IGMMA QGMMA BGMMA") > 0};
     if (!uncounted.kinds.empty() || uncounted.async_copy_writes || uncounted.wgmma_reads)

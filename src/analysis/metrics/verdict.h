@@ -100,7 +100,7 @@ struct TopStall {
 // Memory accesses that the launch made and that probes do not count.
 struct UncountedAccesses {
   static constexpr std::string_view topic = "not-counted";
-  std::vector<std::string> kinds;  // from KernelAnalysis::unseen_accesses
+  std::vector<std::string> kinds;  // from KernelAnalysis::uncounted_accesses
   bool async_copy_writes = false;  // cp.async, to shared memory
   bool wgmma_reads = false;        // from shared memory
 };

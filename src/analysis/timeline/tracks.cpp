@@ -115,7 +115,7 @@ class Layout {
   void add_host_events() {
     profile_.each<NvtxEvent>([&](const NvtxEvent& range) {
       const bool mark = range.style == NvtxStyle::mark;
-      const Kind kind = range.style == NvtxStyle::push_pop ? Kind::range : Kind::loose_range;
+      const Kind kind = range.style == NvtxStyle::push_pop ? Kind::range : Kind::start_end_range;
       const Instant end =
           mark ? range.start : std::max(range.start, range.end.value_or(Instant::max()));
       add(threads_[range.thread],
@@ -160,7 +160,7 @@ class Layout {
       if (metric.samples.empty()) continue;
       extend_to(metric.samples.front().first);
       extend_to(metric.samples.back().first);
-      timeline_.counters.push_back(std::move(metric));
+      timeline_.time_series.push_back(std::move(metric));
     }
   }
 

@@ -10,8 +10,8 @@ namespace warpmeter::analysis {
 // The attributes of an event other than its times. Many slices share one label.
 struct Label {
   enum class Kind : std::uint8_t {
-    range,        // an NVTX push/pop range
-    loose_range,  // an NVTX start/end range, which need not nest
+    range,            // an NVTX push/pop range
+    start_end_range,  // an NVTX start/end range, which need not nest
     mark,
     runtime_call,
     driver_call,
@@ -73,7 +73,7 @@ struct Timeline {
 
   std::vector<Label> labels;
   std::deque<Track> tracks;  // grouped by process, with threads before streams
-  std::vector<TimeSeries> counters;
+  std::vector<TimeSeries> time_series;
   Interval extent;
 };
 

@@ -27,9 +27,10 @@ Shape kernel_shape(const nvidia::KernelRecord& record) {
 }
 
 std::optional<Instant> TimestampConverter::instant_of(std::uint64_t timestamp) const {
-  Instant time{};
+  Instant time;
   const auto elapsed = timestamp - static_cast<std::uint64_t>(origin_.count());
-  if (timestamp == 0 || !from_number(static_cast<std::int64_t>(elapsed), time)) return std::nullopt;
+  if (timestamp == 0 || !field_from_integer(static_cast<std::int64_t>(elapsed), time))
+    return std::nullopt;
   return time;
 }
 

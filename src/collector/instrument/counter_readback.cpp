@@ -25,8 +25,8 @@ std::atomic_ref<std::uint64_t> arrival_flag(const PendingCounts& pending) {
 sass::InstructionCounts checked_counts(const PendingCounts& pending) {
   const InstrumentedKernel& instrumented = *pending.instrumented;
   sass::InstructionCounts counts =
-      sass::tally(*instrumented.original->plan,
-                  pending.buffer.values.first(instrumented.counter_bytes() / counter_size));
+      sass::derive_counts(*instrumented.original->plan,
+                          pending.buffer.values.first(instrumented.counter_bytes() / counter_size));
   // CUPTI does not guarantee that the driver launches the function that a callback substitutes.
   const Launch& launch = pending.result.launch;
   const std::uint64_t launched = launch.blocks() * launch.threads_per_block();
@@ -118,7 +118,7 @@ void CounterReadback::end(PendingCounts pending, std::string problem) {
 void CounterReadback::write(PendingCounts& pending) {
   LaunchResult& result = pending.result;
   try {
-    if (result.counted && result.problem.empty()) result.tally = checked_counts(pending);
+    if (result.counted && result.problem.empty()) result.counts = checked_counts(pending);
   } catch (const Error& error) {
     result.problem = error.what();
   }

@@ -57,7 +57,7 @@ LaunchCall read_launch(CallRole role, void* parameters) {
           &config};
 }
 
-CUresult launch_again(const nvidia::LaunchDriver& driver, const LaunchCall& call, CUstream stream) {
+CUresult relaunch(const nvidia::LaunchDriver& driver, const LaunchCall& call, CUstream stream) {
   auto [function, grid, block, shared_bytes, cooperative] = call.launch;
   if (call.config != nullptr) {
     CUlaunchConfig config = *call.config;

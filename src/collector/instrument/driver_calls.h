@@ -31,7 +31,7 @@ struct LaunchCall {
 LaunchCall read_launch(CallRole role, void* parameters);
 
 // Repeats the launch on `stream`, with the program's original kernel.
-CUresult launch_again(const nvidia::LaunchDriver& driver, const LaunchCall& call, CUstream stream);
+CUresult relaunch(const nvidia::LaunchDriver& driver, const LaunchCall& call, CUstream stream);
 
 // The leading parameters of the calls that have other roles.
 struct GraphLaunchCall {

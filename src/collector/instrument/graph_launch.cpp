@@ -33,7 +33,7 @@ void GraphLaunch::select_kernels(std::uint32_t correlation) {
     if (!result) continue;
     if (process.settings.timed) result->rerun_problem = "it is in a CUDA graph";
     if (gpu_.hardware_counters.is_requested()) result->measured = {"it is in a CUDA graph"};
-    result->counted = process.settings.probes || process.settings.fall_back;
+    result->counted = process.settings.probes || process.settings.fall_back_to_probes;
     try {
       if (!result->counted) throw Error("counting was not requested");
       if (!graph_.problem.empty()) throw Error("{}", graph_.problem);

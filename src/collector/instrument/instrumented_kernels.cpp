@@ -61,7 +61,7 @@ unsigned InstrumentedKernels::register_limit(const Kernel& kernel, const Launch&
                              kernel.function);
 
   std::uint64_t resident_per_sm = (launch.blocks() + sms - 1) / sms;
-  if (launch.gang || cluster_width > 0) {
+  if (launch.co_scheduled || cluster_width > 0) {
     resident_per_sm = std::min<std::uint64_t>(launch.blocks(), max_per_sm);
   } else if (std::cmp_greater(resident_per_sm, max_per_sm) ||
              !kernel.plan->program.may_wait_for_blocks()) {
@@ -77,8 +77,8 @@ std::shared_ptr<InstrumentedKernel> InstrumentedKernels::claim(
   if (is_first_use) prepare_to_load();
   kernels_.prepare(stream.context, *kernel);
   const auto spare = sass::spare_scratch(*kernel->plan);
-  const bool borrows_registers =
-      settings_.always_borrow || !spare || spare->registers > register_limit(*kernel, launch);
+  const bool borrows_registers = settings_.always_borrow_registers || !spare ||
+                                 spare->registers > register_limit(*kernel, launch);
 
   // Launches in one stream can share an instrumented kernel, because each launch's counters are
   // copied out before the next launch runs.
@@ -115,7 +115,7 @@ std::shared_ptr<InstrumentedKernel> InstrumentedKernels::load(const std::shared_
                   "allocate its probe counters");
     const sass::Bytes image = sass::instrument_module(
         kernel->image->cubin(), kernel->addresses,
-        borrows_registers ? sass::gather_probes(plan) : plan, scratch, instrumented->counters);
+        borrows_registers ? sass::group_probes(plan) : plan, scratch, instrumented->counters);
     driver_.check(own_activity_.while_loading(
                       [&] { return driver_.load_module(&instrumented->module, image.data()); }),
                   "load the instrumented kernel");

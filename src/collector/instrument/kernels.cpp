@@ -138,7 +138,7 @@ void Kernels::prepare(CUcontext context, Kernel& kernel) {
   try {
     const sass::Cubin& cubin = cubin_of(context, kernel);
     kernel.addresses = addresses_in(cubin, kernel.module);
-    for (const sass::VirtualSlot& slot : sass::virtual_slots(cubin)) {
+    for (const sass::VtableSlot& slot : sass::vtable_slots(cubin)) {
       const auto table = kernel.addresses.variables.find(slot.table);
       if (table == kernel.addresses.variables.end()) continue;
       std::uint64_t& address = kernel.addresses.virtual_functions[slot.function];
@@ -148,7 +148,7 @@ void Kernels::prepare(CUcontext context, Kernel& kernel) {
     const bool may_be_replayed = settings_.timed && settings_.replay == capture::Replay::automatic;
     kernel.plan = sass::plan_probes(sass::read_program(cubin, kernel.name, kernel.addresses),
                                     {.accesses = settings_.accesses, .writes = may_be_replayed});
-    kernel.named_symbols = sass::symbols_named_by(cubin, kernel.plan->program);
+    kernel.named_symbols = sass::symbols_referenced_by(cubin, kernel.plan->program);
     kernel.image->read_lines();
   } catch (const Error& error) {
     kernel.problem = error.what();

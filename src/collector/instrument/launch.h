@@ -49,7 +49,7 @@ struct Launch {
   Dim3 block;
   std::uint32_t shared_bytes = 0;
   // True for a cooperative or cluster launch, whose blocks must be resident together.
-  bool gang = false;
+  bool co_scheduled = false;
 
   [[nodiscard]] std::uint64_t blocks() const { return volume(grid); }
   [[nodiscard]] std::uint64_t threads_per_block() const { return volume(block); }
@@ -95,7 +95,7 @@ struct LaunchResult {
   std::uint32_t correlation = 0;
   bool counted = false;  // counting was attempted
   std::string problem;   // why counting failed; empty if the counts are valid
-  sass::InstructionCounts tally;
+  sass::InstructionCounts counts;
   std::string rerun_problem;                 // why the launch was not replayed
   std::optional<Duration> earlier_duration;  // measured in an earlier run of the program
   // Set once the hardware counters have delivered or failed. Stays unset if they are not requested.

@@ -89,11 +89,11 @@ void LaunchPasses::begin_counting() {
 void LaunchPasses::save_memory() {
   gpu_.restore_kernel.load(request_.stream.context);
   snapshot_.emplace(process_.driver, *plan_.instrumented, request_.call);
-  process_.own_activity.expect_rerun(request_.correlation);
+  process_.own_activity.expect_replay(request_.correlation);
 }
 
 CUresult LaunchPasses::launch_original() {
-  return launch_again(process_.driver, request_.call, request_.stream.handle);
+  return relaunch(process_.driver, request_.call, request_.stream.handle);
 }
 
 // Each iteration starts with the output of one complete execution in memory, so an exception before
@@ -164,7 +164,7 @@ void LaunchPasses::report_without_pass() {
 void LaunchPasses::report_counts(const std::string& failure) {
   LaunchResult& result = *plan_.result;
   const bool hardware_failed = result.measured && !result.measured->problem.empty();
-  result.counted |= hardware_failed && process_.settings.fall_back;
+  result.counted |= hardware_failed && process_.settings.fall_back_to_probes;
   counts_->result = std::move(result);
   process_.readback.end(std::move(*counts_), failure);
 }

@@ -64,7 +64,7 @@ LaunchMode LaunchPlanner::plan_selected_launch() {
   const LaunchMode with_probes = settings_.probes ? try_counting() : try_replay_for_hardware();
   if (with_probes != no_pass) return with_probes;
   if (start_measuring()) return measured;
-  return !settings_.probes && settings_.fall_back ? try_counting() : no_pass;
+  return !settings_.probes && settings_.fall_back_to_probes ? try_counting() : no_pass;
 }
 
 // An earlier launch of the same kernel and shape still needs passes of the hardware counters. This
@@ -155,7 +155,7 @@ LaunchMode LaunchPlanner::try_measuring_across_runs(EarlierRuns::Progress& progr
 
 LaunchMode LaunchPlanner::try_timing_across_runs(EarlierRuns& runs,
                                                  EarlierRuns::Progress& progress) {
-  const bool may_be_counted = (settings_.probes || settings_.fall_back) &&
+  const bool may_be_counted = (settings_.probes || settings_.fall_back_to_probes) &&
                               (!kernel_.from_vendor || settings_.vendor_kernels);
   if (!settings_.timed || !may_be_counted || has_values(progress.measured) || progress.was_timed)
     return no_pass;
@@ -186,7 +186,7 @@ void LaunchPlanner::require_replayable() const {
   if (!kernel_.hazards) throw Error("it is in one of NVIDIA's libraries");
   if (kernel_.hazards->system_scope)
     throw Error("it has volatile or system-scope accesses, which the host or a peer may observe");
-  if (kernel_.hazards->unseen_writes)
+  if (kernel_.hazards->untracked_writes)
     throw Error("it may write through TMA or a surface, or discard data, which cannot be restored");
   if (kernel_.hazards->synchronizes && process_.shares_memory)
     throw Error("it has atomics, and the program shares GPU memory with other processes");
@@ -242,7 +242,7 @@ void plan_launch(GpuState& gpu, const LaunchRequest& request, const std::shared_
 
 bool wants_probes(const capture::Settings& settings,
                   const std::optional<HardwareResult>& measured) {
-  return settings.probes || (settings.fall_back && !has_values(measured));
+  return settings.probes || (settings.fall_back_to_probes && !has_values(measured));
 }
 
 }  // namespace warpmeter::instrument

@@ -73,7 +73,7 @@ void OwnActivityFilter::add_measured(std::uint32_t correlation, std::string kern
   entry.owns_work = true;
 }
 
-void OwnActivityFilter::expect_rerun(std::uint32_t correlation) {
+void OwnActivityFilter::expect_replay(std::uint32_t correlation) {
   const std::scoped_lock lock(mutex_);
   entries_[correlation].may_be_replayed = true;
 }

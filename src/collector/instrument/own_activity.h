@@ -73,7 +73,7 @@ class OwnActivityFilter {
   // Notes that the program's launch of this kernel is a pass of the hardware counters.
   void add_measured(std::uint32_t correlation, std::string kernel);
   // Notes that any kernel after the first with this correlation id is a replay.
-  void expect_rerun(std::uint32_t correlation);
+  void expect_replay(std::uint32_t correlation);
   void await_duration(std::uint32_t correlation, DurationHandler handler);
   // Runs `call`, which loads or unloads one of warpmeter's modules. CUPTI reports the memory of a
   // module's variables with no correlation id, so those records are recognised by their time.

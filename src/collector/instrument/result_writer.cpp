@@ -22,8 +22,8 @@ bool is_toolkit_header(const sass::Frame& frame) {
 // Returns the instruction's inline stack, outermost frame first.
 std::vector<sass::Frame> frames_of(const instrument::Kernel& kernel,
                                    const sass::ExecutedInstruction& executed) {
-  auto frames = kernel.image->lines().frames_at(executed.function->section,
-                                                executed.step * sass::instruction_size);
+  auto frames = kernel.image->lines().frames_at(
+      executed.function->section, executed.instruction_index * sass::instruction_size);
   if (!std::ranges::all_of(frames, is_toolkit_header)) std::erase_if(frames, is_toolkit_header);
   std::ranges::reverse(frames);
   return frames;
@@ -53,7 +53,7 @@ std::vector<std::string> read_source(const sass::SourceFile& source) {
 // This runs before the recorder is locked, so that a slow disk does not block other threads.
 void ResultWriter::read_sources(const instrument::LaunchResult& result) {
   if (!settings_.keep_source || result.kernel->from_vendor) return;
-  for (const sass::ExecutedInstruction& executed : result.tally.sites) {
+  for (const sass::ExecutedInstruction& executed : result.counts.instructions) {
     for (const sass::Frame& frame : frames_of(*result.kernel, executed)) {
       const auto [entry, added] = sources_.try_emplace(frame.file->path);
       if (added)
@@ -85,15 +85,16 @@ Id<CountedLaunch> ResultWriter::write_counts(const instrument::LaunchResult& res
                        .correlation = result.correlation,
                        .shape = shape,
                        .problem = result.problem,
-                       .lower_bound = result.tally.escaped,
+                       .lower_bound = result.counts.ran_uninstrumented_code,
                        .rerun_problem = result.rerun_problem};
   std::map<std::tuple<Id<SourceLocation>, std::string_view, std::string_view>, OpcodeCount> opcodes;
   std::map<std::tuple<Id<SourceLocation>, sass::Space, sass::Action, bool, bool>, AccessCount>
       accesses;
-  for (const sass::ExecutedInstruction& executed : result.tally.sites) {
-    const sass::ProgramInstruction& instruction = executed.function->steps[executed.step];
+  for (const sass::ExecutedInstruction& executed : result.counts.instructions) {
+    const sass::ProgramInstruction& instruction =
+        executed.function->instructions[executed.instruction_index];
     const Id<SourceLocation> location = location_of(*result.kernel, executed);
-    const sass::Executions& executions = executed.executions;
+    const sass::ExecutionCounts& executions = executed.executions;
     OpcodeCount& count = opcodes[{location, instruction.opcode->name, executed.input}];
     count = {launch.id,
              recorder_.string(instruction.opcode->name),
@@ -107,7 +108,7 @@ Id<CountedLaunch> ResultWriter::write_counts(const instrument::LaunchResult& res
              count.extra_targets + executions.extra_targets};
     launch.split_branches += executions.split_branches;
     launch.extra_targets += executions.extra_targets;
-    for (const sass::Traffic& traffic : executed.traffic) {
+    for (const sass::MemoryTraffic& traffic : executed.traffic) {
       // Sum a line's inefficient accesses separately, or its efficient accesses would hide them.
       AccessCount& sum = accesses[{location, traffic.space, traffic.action, instruction.spills,
                                    traffic.units > traffic.fewest}];
@@ -160,8 +161,8 @@ Id<SourceLocation> ResultWriter::location_of(const instrument::Kernel& kernel,
   const sass::Function& function = *executed.function;
   const auto frames = frames_of(kernel, executed);
   if (frames.empty()) {
-    std::size_t index = executed.step;
-    while (executed.traffic.empty() && !function.steps[index].starts_block) --index;
+    std::size_t index = executed.instruction_index;
+    while (executed.traffic.empty() && !function.instructions[index].starts_block) --index;
     const bool callee = &function != &kernel.plan->program.kernel();
     return location_id(
         {.function = callee

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <set>
 
-#include "base/pattern.h"
+#include "base/regex.h"
 #include "capture/settings.h"
 #include "collector/instrument/launch.h"
 

@@ -8,8 +8,8 @@ namespace warpmeter::instrument {
 namespace {
 
 namespace write_map = sass::write_map;
+using write_map::page_bitmap_bytes;
 using write_map::page_bytes;
-using write_map::page_marks_bytes;
 
 // A smaller value cannot be a pointer, so the driver need not be asked about it.
 constexpr CUdeviceptr lowest_address = CUdeviceptr{1} << 24U;
@@ -104,7 +104,7 @@ void Snapshot::add_allocation_at(CUdeviceptr address) {
 // memory to other processes, whose allocations cannot be blocked.
 void Snapshot::allocate() {
   constexpr std::uint64_t alignment = 256;
-  const std::uint64_t table_offset = pages_.size() * page_marks_bytes;
+  const std::uint64_t table_offset = pages_.size() * page_bitmap_bytes;
   std::uint64_t size = table_offset + round_up(regions_.size() * sizeof(Region), alignment);
   for (Region& region : regions_) {
     region.saved = std::exchange(size, size + round_up(region.size, alignment));
@@ -114,8 +114,8 @@ void Snapshot::allocate() {
     throw Error("saving its memory would take {}, over half of the GPU's free memory",
                 format_bytes(static_cast<double>(size)));
   }
-  memory_.emplace(driver_, size + write_map::marks_alignment, "a copy of its memory");
-  marks_ = round_up(memory_->address(), write_map::marks_alignment);
+  memory_.emplace(driver_, size + write_map::bitmap_alignment, "a copy of its memory");
+  marks_ = round_up(memory_->address(), write_map::bitmap_alignment);
   table_ = marks_ + table_offset;
   for (Region& region : regions_) {
     region.saved += marks_;
@@ -125,7 +125,7 @@ void Snapshot::allocate() {
 }
 
 CUdeviceptr Snapshot::marks_of(std::uint64_t page) const {
-  return marks_ + page_marks_bytes * (std::ranges::lower_bound(pages_, page) - pages_.begin());
+  return marks_ + page_bitmap_bytes * (std::ranges::lower_bound(pages_, page) - pages_.begin());
 }
 
 // The write map is uploaded last, so that the instrumented kernel marks nothing after a failure. An
@@ -133,7 +133,7 @@ CUdeviceptr Snapshot::marks_of(std::uint64_t page) const {
 void Snapshot::save(const InstrumentedKernel& instrumented) const {
   std::vector<write_map::Entry> entries(write_map::slots);
   for (const std::uint64_t page : pages_) {
-    const std::uint64_t marks = marks_of(page) / write_map::marks_alignment;
+    const std::uint64_t marks = marks_of(page) / write_map::bitmap_alignment;
     if (std::max(page, marks) > UINT32_MAX)
       throw Error("its memory is at too high an address for the write map");
     // A page whose slot is taken has no marks, so a write there counts as a stray write.
@@ -143,7 +143,7 @@ void Snapshot::save(const InstrumentedKernel& instrumented) const {
   }
   const auto check = [&](CUresult result) { driver_.check(result, "save its memory"); };
   CUstream stream = stream_.handle;
-  check(driver_.set_async(marks_, 0, pages_.size() * page_marks_bytes, stream));
+  check(driver_.set_async(marks_, 0, pages_.size() * page_bitmap_bytes, stream));
   check(driver_.upload_async(table_, regions_.data(), regions_.size() * sizeof(Region), stream));
   for (const Region& region : regions_)
     check(driver_.copy_async(region.saved, region.begin, region.size, stream));
@@ -158,15 +158,15 @@ bool Snapshot::has_unsaved_marks(std::uint64_t page) const {
     return region.begin <= first && first + page_bytes <= region.begin + region.size;
   };
   if (std::ranges::any_of(regions_, covers_page)) return false;
-  std::vector<write_map::Word> words(page_marks_bytes / sizeof(write_map::Word));
-  driver_.check(driver_.download(words.data(), marks_of(page), page_marks_bytes),
+  std::vector<write_map::Word> words(page_bitmap_bytes / sizeof(write_map::Word));
+  driver_.check(driver_.download(words.data(), marks_of(page), page_bitmap_bytes),
                 "read which bytes it wrote");
   for (const Region& region : regions_) {
     const CUdeviceptr end = std::min<CUdeviceptr>(region.begin + region.size, first + page_bytes);
     for (CUdeviceptr at = std::max(region.begin, first); at < end;) {
       const bool whole =
           at % write_map::bytes_per_word == 0 && at + write_map::bytes_per_word <= end;
-      words[(at - first) / write_map::bytes_per_word] &= whole ? 0 : ~write_map::mark_of(at);
+      words[(at - first) / write_map::bytes_per_word] &= whole ? 0 : ~write_map::bit_of(at);
       at += whole ? write_map::bytes_per_word : 1;
     }
   }
@@ -174,8 +174,9 @@ bool Snapshot::has_unsaved_marks(std::uint64_t page) const {
 }
 
 void Snapshot::require_complete(const sass::InstructionCounts& counts) const {
-  if (counts.escaped) throw Error("it calls printf, malloc or other code that cannot be replayed");
-  if (counts.stray_writes > 0 ||
+  if (counts.ran_uninstrumented_code)
+    throw Error("it calls printf, malloc or other code that cannot be replayed");
+  if (counts.unmapped_writes > 0 ||
       std::ranges::any_of(pages_, [this](std::uint64_t page) { return has_unsaved_marks(page); })) {
     throw Error("it writes outside the GPU memory that its arguments point to");
   }

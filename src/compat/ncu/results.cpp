@@ -79,13 +79,13 @@ std::vector<Result> results_of(const report::Profile& profile, Contents contents
   const auto analyses = analysis::read_kernel_analyses(profile);
   for (const auto& launch : analysis::launch_metrics(profile, analyses, requests)) {
     Result& result = results.emplace_back(Result{launch.kernel, launch.stream});
-    add_command_line_metrics(result, contents.metrics, launch.readings);
-    for (const Section* section : contents.sections) add_section(result, *section, launch.readings);
-    if (launch.study == nullptr || contents.sections.empty()) continue;
-    if (!launch.study->hardware_problem.empty() && launch.study->has_accesses())
-      add_section(result, counted_section(), launch.readings);
+    add_command_line_metrics(result, contents.metrics, launch.values);
+    for (const Section* section : contents.sections) add_section(result, *section, launch.values);
+    if (launch.analysis == nullptr || contents.sections.empty()) continue;
+    if (!launch.analysis->hardware_problem.empty() && launch.analysis->has_accesses())
+      add_section(result, counted_section(), launch.values);
     result.verdict =
-        wording::describe_verdict(profile, analysis::verdict_on(profile, *launch.study));
+        wording::describe_verdict(profile, analysis::verdict_on(profile, *launch.analysis));
   }
   return results;
 }

@@ -5,7 +5,7 @@
 
 #include "analysis/metrics/requests.h"
 #include "base/error.h"
-#include "base/pattern.h"
+#include "base/regex.h"
 #include "base/text.h"
 #include "compat/launch_filter.h"
 

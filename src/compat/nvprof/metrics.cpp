@@ -137,7 +137,7 @@ Metrics metrics_of(CommandLine& line) {
     if (metric || word.empty()) continue;
     if (!is_unsupported_metric(word))
       throw UsageError("there is no metric '{}'; the nearest is {}", word,
-                       analysis::nearest_name(word));
+                       analysis::nearest_metric_name(word));
     line.note_unsupported(word, "have that metric");
   }
   return metrics;

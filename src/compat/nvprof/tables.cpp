@@ -114,10 +114,10 @@ std::vector<analysis::LaunchMetrics> read_launches(
 // has no such bound, the plain value is returned.
 std::optional<double> value_of(const analysis::LaunchMetrics& launch, const Metric& metric,
                                std::string_view part = {}) {
-  const std::string_view name = launch.study == nullptr ? metric.name : metric.request_name();
-  const auto found = std::ranges::find(launch.readings, sformat("{}{}", name, part),
-                                       &analysis::MetricValue::metric);
-  if (found == launch.readings.end()) return part.empty() ? std::nullopt : value_of(launch, metric);
+  const std::string_view name = launch.analysis == nullptr ? metric.name : metric.request_name();
+  const auto found =
+      std::ranges::find(launch.values, sformat("{}{}", name, part), &analysis::MetricValue::metric);
+  if (found == launch.values.end()) return part.empty() ? std::nullopt : value_of(launch, metric);
   const auto value = analysis::numeric_value(found->value);
   // A file that nvprof wrote has fractions and levels, which are converted to percentages here.
   if (!value || found->unit == "%") return value;
@@ -275,8 +275,8 @@ void Tables::write_metric_trace(const Metrics& metrics) const {
     Row row{cut(device_title(profile_, launch.stream), 15), std::to_string(launch.stream.context),
             std::to_string(launch.stream.number), cut(profile_.text(launch.kernel.name), 20)};
     if (layout_.csv)
-      row.push_back(launch.study != nullptr ? Cell{std::int64_t{launch.study->correlation}}
-                                            : Cell{});
+      row.push_back(launch.analysis != nullptr ? Cell{std::int64_t{launch.analysis->correlation}}
+                                               : Cell{});
     for (const Metric& metric : metrics)
       row.emplace_back(format_metric(value_of(launch, metric), metric.format, layout_.csv));
     write_row(out_, columns, row, layout_);

@@ -18,7 +18,7 @@ class Faults : public OnAnyGpu, public testing::WithParamInterface<std::string> 
   std::string rules_for(const std::string& variant) {
     const bool needs_metrics = contains(
         "divergence double-precision uncoalesced-access bank-conflicts local-memory", GetParam());
-    const Outcome run =
+    const CommandResult run =
         shell(sformat("timeout 60 warpmeter run -qf -o r {} \"$FAULTS\" {} {}",
                       needs_metrics ? "--metrics access" : "", GetParam(), variant));
     EXPECT_EQ(run.status, 0) << run.err;
@@ -28,7 +28,7 @@ class Faults : public OnAnyGpu, public testing::WithParamInterface<std::string> 
 
 TEST_P(Faults, TriggerTheirRuleUnlessFixed) {
   EXPECT_THAT(rules_for(""), testing::HasSubstr(GetParam()));
-  EXPECT_THAT(rules_for("mended"), testing::Not(testing::HasSubstr(GetParam())));
+  EXPECT_THAT(rules_for("fixed"), testing::Not(testing::HasSubstr(GetParam())));
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, Faults,

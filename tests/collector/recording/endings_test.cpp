@@ -13,7 +13,7 @@ class Endings : public OnAnyGpu {
   static constexpr std::string_view work =
       "actor push=open repeat=1000 [ launch ] sync sleep=1000 ";
 
-  void expect_all_work_kept(const Outcome& run, int status, std::string_view ending) {
+  void expect_all_work_kept(const CommandResult& run, int status, std::string_view ending) {
     EXPECT_EQ(run.status, status);
     EXPECT_THAT(run.err + run.out, HasSubstr(ending));
     EXPECT_EQ(query("SELECT count(duration) FROM kernels"), "1000");
@@ -46,13 +46,13 @@ TEST_F(Endings, UnderscoreExit) {
 }
 
 TEST_F(Endings, CtrlC) {
-  const Outcome run = on_terminal("exec " + run_then("print=press-ctrl-c sleep=60000"), 200);
+  const CommandResult run = on_terminal("exec " + run_then("print=press-ctrl-c sleep=60000"), 200);
   expect_all_work_kept(run, 130, "was ended by SIGINT");
 }
 
 TEST_F(Endings, SigtermToWarpmeterReachesTheProgram) {
-  const Outcome run = shell("exec 3< <(exec " + run_then("print=ready sleep=60000") +
-                            "); read <&3; kill $!; wait $!");
+  const CommandResult run = shell("exec 3< <(exec " + run_then("print=ready sleep=60000") +
+                                  "); read <&3; kill $!; wait $!");
   expect_all_work_kept(run, 143, "was ended by SIGTERM");
 }
 
@@ -80,7 +80,7 @@ TEST_F(Endings, AGraphBehindALongKernelIsRecordedOnce) {
 TEST_F(Endings, CapturesAreReadableAfterWarpmeterIsKilled) {
   shell("exec 3< <(exec " + run_then("print=ready sleep=300 launch sync") +
         "); read <&3; kill -9 $!; cat <&3");
-  const Outcome summary = shell("warpmeter summary warpmeter-captures-*");
+  const CommandResult summary = shell("warpmeter summary warpmeter-captures-*");
   EXPECT_EQ(summary.status, 0);
   EXPECT_THAT(summary.out, HasSubstr("has no recorded exit"));
   EXPECT_THAT(summary.out, HasSubstr("1,001 launches"));

@@ -11,7 +11,7 @@ using testing::Not;
 using Events = OnAnyGpu;
 
 TEST_F(Events, KernelsHaveTheirNameAndShape) {
-  const Outcome run = record("repeat=3 [ launch ] sync");
+  const CommandResult run = record("repeat=3 [ launch ] sync");
   EXPECT_EQ(stats("cuda_gpu_kern_sum", {"Instances", "Name"}), "3|void actor::tiny<7>(int*)");
   EXPECT_EQ(query("SELECT grid_x, grid_y, grid_z, block_x, block_y, block_z, static_shared, "
                   "dynamic_shared, registers BETWEEN 4 AND 32 FROM shapes"),
@@ -55,7 +55,7 @@ TEST_F(Events, StreamsAreDistinguished) {
 }
 
 TEST_F(Events, CopiesAndMemsetsHaveSizeAndDirection) {
-  const Outcome run = record("upload=3000000 download=2000000 memset=1000000 sync");
+  const CommandResult run = record("upload=3000000 download=2000000 memset=1000000 sync");
   EXPECT_EQ(stats("cuda_gpu_trace", {"Bytes (MB)", "SrcMemKd", "DstMemKd", "Name"}),
             "3.000|Pageable|Device|[CUDA memcpy Host-to-Device]\n"
             "2.000|Device|Pageable|[CUDA memcpy Device-to-Host]\n"
@@ -148,7 +148,7 @@ TEST_F(Events, ThreadsLaunchConcurrently) {
 }
 
 TEST_F(Events, ChildProcessesAreRecorded) {
-  const Outcome run =
+  const CommandResult run =
       shell("warpmeter run sh -c 'cd /; actor launch sync & actor launch launch sync; wait'");
   EXPECT_EQ(
       query("SELECT count(*) FROM kernels JOIN streams ON id = stream GROUP BY process ORDER BY 1"),

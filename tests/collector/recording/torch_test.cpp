@@ -16,9 +16,9 @@ class Torch : public OnAnyGpu {
     OnAnyGpu::SetUp();
   }
 
-  Outcome python(const std::string& prefix, const std::string& program) {
+  CommandResult python(const std::string& prefix, const std::string& program) {
     write("program.py", "import torch\n" + program);
-    Outcome result = shell(prefix + " \"$WARPMETER_TEST_PYTHON\" program.py");
+    CommandResult result = shell(prefix + " \"$WARPMETER_TEST_PYTHON\" program.py");
     EXPECT_EQ(result.status, 0) << result.err;
     return result;
   }
@@ -69,7 +69,7 @@ for _ in range(2):
     print(sorted((e.key, e.count, e.device_time_total > 0) for e in profile.key_averages() if "sin" in e.key))
 print(x.cos()[0].item())
 )";
-  const Outcome bare = python("", program);
+  const CommandResult bare = python("", program);
   EXPECT_THAT(bare.out, HasSubstr("sin_kernel"));
   EXPECT_EQ(python("warpmeter run", program).out, bare.out);
   EXPECT_EQ(causes(), "multiple-cupti-subscribers");

@@ -85,8 +85,8 @@ TEST_F(Windows, TheRangeMayOpenBeforeCudaStartsAndNameADomain) {
 }
 
 TEST_F(Windows, DelayAndDurationLimitTheWindowButNotTheProgram) {
-  const Outcome run = record("upload=1 sleep=3000 upload=2 sleep=3000 upload=3 print=done",
-                             "--delay 2.9 --duration 3s");
+  const CommandResult run = record("upload=1 sleep=3000 upload=2 sleep=3000 upload=3 print=done",
+                                   "--delay 2.9 --duration 3s");
   EXPECT_EQ(sizes(), "2");
   expect_work_with_its_calls(0, 1);
   EXPECT_EQ(run.out, "done\n");
@@ -98,7 +98,7 @@ TEST_F(Windows, SeveralRangesMayBeNamed) {
 }
 
 TEST_F(Windows, KillEndsTheProgramAndItsChildrenAfterTheWindow) {
-  const Outcome run = shell(
+  const CommandResult run = shell(
       "warpmeter run -p a --capture-range-end stop --kill TERM "
       "bash -c 'actor push=a upload=1 pop sleep=600000; echo went on'");
   EXPECT_EQ(run.status, 143);
@@ -109,7 +109,7 @@ TEST_F(Windows, KillEndsTheProgramAndItsChildrenAfterTheWindow) {
 }
 
 TEST_F(Windows, AWindowThatNeverOpensIsExplained) {
-  const Outcome run = record("launch sync", "-p misspelt");
+  const CommandResult run = record("launch sync", "-p misspelt");
   EXPECT_EQ(causes(), "capture-range-never-started");
   EXPECT_THAT(run.err, HasSubstr("--nvtx-capture misspelt"));
 }

@@ -21,8 +21,8 @@ class Zoo : public OnAnyGpu {
 
   // Runs a zoo program with and without warpmeter, and expects the same output.
   void count(const std::string& command, const std::string& options = "--metrics all") {
-    const Outcome bare = shell("\"$ZOO\"/" + command);
-    const Outcome counted =
+    const CommandResult bare = shell("\"$ZOO\"/" + command);
+    const CommandResult counted =
         shell(sformat("timeout 60 warpmeter run {} \"$ZOO\"/{}", options, command));
     ASSERT_EQ(bare.status, 0) << bare.err;
     EXPECT_EQ(counted.status, 0) << counted.err;
@@ -127,7 +127,7 @@ TEST_F(Zoo, HardwareCountersMeasureReplayableKernelsAndNeverHang) {
 }
 
 TEST_F(Zoo, TheVerdictOnANaiveTransposeNamesItsLine) {
-  const Outcome run =
+  const CommandResult run =
       shell(sformat("warpmeter run --metrics all {}", built("examples/transpose").native()));
   EXPECT_EQ(run.status, 0) << run.out;
   EXPECT_THAT(stats("kernel_verdicts", {"Verdict"}),

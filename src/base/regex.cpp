@@ -1,4 +1,4 @@
-#include "base/pattern.h"
+#include "base/regex.h"
 
 #include <array>
 

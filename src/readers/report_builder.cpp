@@ -1,4 +1,4 @@
-#include "readers/builder.h"
+#include "readers/report_builder.h"
 
 #include <algorithm>
 #include <array>
