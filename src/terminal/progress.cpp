@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "base/format.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "terminal/terminal.h"
 
@@ -29,6 +30,9 @@ void show_until_stopped(const std::stop_token& stop, const std::string& activity
 }  // namespace
 
 Progress::Progress(const std::string& activity, bool shown) {
+  // If this thread took a signal, it would defeat the main thread's blocking of signals while it
+  // creates a temporary file.
+  const BlockedSignals inherited_by_the_thread;
   if (shown) thread_ = std::jthread(show_until_stopped, activity);
 }
 
