@@ -54,6 +54,20 @@ TEST(Comparison, ASlowFirstStepDoesNotHideAChangeInTheRest) {
   EXPECT_EQ(verdict_on(run(1'000'000), run(1'020'000), Topic::range), ChangeKind::same);
 }
 
+TEST(Comparison, AKernelWhoseStoredNameIsMangledIsPairedWithItsDemangledName) {
+  const auto run = [](const char* stored_name) {
+    Recording recording;
+    const ShapeId shape = recording.writer.shape({.name = recording.writer.string(stored_name)});
+    recording.writer.add(Kernel{recording.work(0, 1000), shape});
+    return recording.profile();
+  };
+  const auto changes =
+      analysis::compare(run("_Z3addPfi"), run("add(float*, int)"), {Topic::kernel});
+  ASSERT_EQ(changes.size(), 2);
+  EXPECT_EQ(changes[1].name, "add(float*, int)");
+  EXPECT_EQ(changes[1].verdict, ChangeKind::same);
+}
+
 // One launch, counted by probes, in which `warps` warp instructions had `lanes` active threads.
 report::Profile counted_run(std::uint64_t warps, std::uint64_t lanes, const char* opcode = "FFMA") {
   Recording recording;

@@ -6,6 +6,7 @@
 
 #include "analysis/timeline/ranges.h"
 #include "base/format.h"
+#include "model/demangle.h"
 
 namespace warpmeter::analysis {
 namespace {
@@ -54,6 +55,12 @@ void add_to_total(Estimate& total, const Statistics& time) {
                     static_cast<double>(time.measured);
 }
 
+// Reports from 0.1.0 store a name of over 1,024 characters still mangled. Demangling it here pairs
+// that kernel with the same kernel in a newer report.
+std::string name_of(const Profile& profile, const Shape& kernel) {
+  return demangle(std::string(profile.text(kernel.name)));
+}
+
 // The spread is computed for each shape. Otherwise the difference between large and small launches
 // would be taken for noise.
 void estimate_kernels(const Profile& profile, Estimates& estimates) {
@@ -61,8 +68,8 @@ void estimate_kernels(const Profile& profile, Estimates& estimates) {
   profile.each<Kernel>([&](const Kernel& kernel) { shapes[kernel.shape].add(kernel.duration); });
   for (auto& [shape, samples] : shapes) {
     const Statistics time = std::move(samples).summarize();
-    for (const std::string_view name : {all_kernels, profile.text(profile[shape].name)}) {
-      add_to_total(estimates[{Topic::kernel, std::string(name), "time"}], time);
+    for (const std::string& name : {std::string(all_kernels), name_of(profile, profile[shape])}) {
+      add_to_total(estimates[{Topic::kernel, name, "time"}], time);
     }
   }
 }
@@ -116,8 +123,7 @@ void estimate_metrics(const Profile& profile, const MetricRequests& requests,
       const std::string name = imported && !value.unit.empty()
                                    ? sformat("{} ({})", value.metric, value.unit)
                                    : value.metric;
-      Estimate& mean =
-          estimates[{Topic::metric, std::string(profile.text(launch.kernel.name)), name}];
+      Estimate& mean = estimates[{Topic::metric, name_of(profile, launch.kernel), name}];
       mean.unit = value.unit;
       mean.min_noise = exact ? 0 : on_gpu.between_runs;
       // A measured value often has one sample, so its noise is unknown and it cannot be judged.
