@@ -109,7 +109,9 @@ def compare(ours: Counts, theirs: Counts, totals: Totals) -> None:
             print("    differing:", *(name.split("_op_")[-1] for name in wrong[1:]))
 
 
-def compare(options: argparse.Namespace, name: str, program: list[str], totals: Totals) -> None:
+def compare_program(
+    options: argparse.Namespace, name: str, program: list[str], totals: Totals
+) -> None:
     warpmeter = str(options.build.resolve() / "bin/warpmeter")
     with tempfile.TemporaryDirectory() as folder:
         plain, counted, log = (Path(folder) / file for file in ("a.wmrep", "b.wmrep", "ncu.csv"))
@@ -184,7 +186,7 @@ def main() -> None:
         if name == "held":
             study_held(options, zoo)
         else:
-            compare(options, name, programs[name], totals)
+            compare_program(options, name, programs[name], totals)
     print(
         f"Of {totals.compared} kernels, {totals.equal_per_thread} equal ncu in all "
         f"{len(PER_THREAD)} per-thread counts, and {totals.equal_in_all} also in the other "

@@ -161,6 +161,7 @@ void perform(Argument first, Argument last) {
 }  // namespace
 
 // In a forked child, memory held by the parent's other threads would look like a leak.
+// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int __lsan_is_turned_off() { return forked ? 1 : 0; }
 
 int main(int argc, char** argv) { perform(argv + 1, argv + argc); }
