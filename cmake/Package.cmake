@@ -2,7 +2,7 @@
 install(TARGETS warpmeter RUNTIME DESTINATION bin)
 install(TARGETS collector LIBRARY DESTINATION lib/warpmeter)
 install(TARGETS signal-witness RUNTIME DESTINATION lib/warpmeter)
-install(FILES LICENSE README.md DESTINATION share/doc/warpmeter)
+install(FILES LICENSE README.md CONTRIBUTING.md DESTINATION share/doc/warpmeter)
 
 # warpmeter generates its man page and shell completions from its command definitions.
 set(reference ${PROJECT_BINARY_DIR}/share)
