@@ -1,5 +1,6 @@
 #include "compat/nsys/layout.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/error.h"
