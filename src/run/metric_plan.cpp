@@ -26,7 +26,7 @@ bool comes_from_hardware(const MetricRequest& request, HardwareUse use) {
       return false;
     case HardwareUse::where_required:
       // The range profiler also times each launch that it measures.
-      return request.needs_hardware() || request.metric->name == "duration";
+      return request.needs_hardware() || request.metric->name == analysis::duration_metric;
     case HardwareUse::wherever_possible:
       return request.needs_hardware() || request.metric->is_in_hardware();
   }

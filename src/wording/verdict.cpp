@@ -63,11 +63,11 @@ class VerdictWriter {
   }
 
   std::string operator()(const verdict::UncoalescedAccess& fault) const {
-    return describe_waste(fault, "global");
+    return describe_waste(fault);
   }
 
   std::string operator()(const verdict::BankConflicts& fault) const {
-    return describe_waste(fault, "shared");
+    return describe_waste(fault);
   }
 
   std::string operator()(const verdict::RegisterSpills& fault) const {
@@ -150,12 +150,13 @@ class VerdictWriter {
                    printable(Path(profile_.text(location.file)).filename().native()));
   }
 
-  [[nodiscard]] std::string describe_waste(const verdict::WastefulAccess& waste,
-                                           std::string_view space) const {
-    const std::string_view action = name_of(waste.access.kind.action);
+  [[nodiscard]] std::string describe_waste(const verdict::WastefulAccess& waste) const {
+    using sass::Action;
+    const auto [space, action] = waste.access.kind;
     return sformat("{} {}. That is {:.0f}% of the kernel's {} {} traffic.",
                    subject(waste.access.place), describe_access(waste.access),
-                   waste.traffic_percent, space, action == "reduction" ? "atomic" : action);
+                   waste.traffic_percent, name_of(space),
+                   name_of(action == Action::reduction ? Action::atomic : action));
   }
 
   const report::Profile& profile_;

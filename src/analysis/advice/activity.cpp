@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/timeline/nesting.h"
 #include "base/sort.h"
 #include "model/names.h"
 
@@ -157,7 +158,7 @@ std::vector<Activity> read_activities(const Profile& profile) {
             [](const HostCall& call) { return std::pair(call.thread, call.start); });
     for (auto& [thread, ranges] : activity.ranges) {
       sort_by(ranges, [](const LongRange& range) {
-        return std::pair(range.start, -to_nanoseconds(range.end));
+        return analysis::outermost_first(range.start, range.end);
       });
     }
     std::ranges::sort(activity.pauses);

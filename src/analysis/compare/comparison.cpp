@@ -114,6 +114,7 @@ void estimate_metrics(const Profile& profile, const MetricRequests& requests,
   std::map<Estimate*, double> launches;
   const std::vector<KernelAnalysis> analyses = read_kernel_analyses(profile);
   for (const LaunchMetrics& launch : launch_metrics(profile, analyses, requests)) {
+    const std::string kernel = name_of(profile, launch.kernel);
     const bool imported = launch.analysis == nullptr;
     for (const MetricValue& value : launch.values) {
       const Metric* row = find_metric(value.metric.substr(0, value.metric.find('[')));
@@ -123,7 +124,7 @@ void estimate_metrics(const Profile& profile, const MetricRequests& requests,
       const std::string name = imported && !value.unit.empty()
                                    ? sformat("{} ({})", value.metric, value.unit)
                                    : value.metric;
-      Estimate& mean = estimates[{Topic::metric, name_of(profile, launch.kernel), name}];
+      Estimate& mean = estimates[{Topic::metric, kernel, name}];
       mean.unit = value.unit;
       mean.min_noise = exact ? 0 : on_gpu.between_runs;
       // A measured value often has one sample, so its noise is unknown and it cannot be judged.

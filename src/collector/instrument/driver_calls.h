@@ -7,9 +7,6 @@
 
 namespace warpmeter::instrument {
 
-using warpmeter::CallRole;
-using warpmeter::role_of;
-
 inline bool launches_one_kernel(CallRole role) {
   return role == CallRole::launch || role == CallRole::cooperative_launch ||
          role == CallRole::configured_launch;

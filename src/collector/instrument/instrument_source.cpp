@@ -5,12 +5,12 @@ namespace {
 
 void route_callbacks(Subscription& subscription, const CallTable& calls,
                      instrument::Interceptor& interceptor) {
-  std::vector<instrument::CallRole> roles;  // indexed by callback id
+  std::vector<CallRole> roles;  // indexed by callback id
   Subscription::CallbackIds intercepted;
   for (CUpti_CallbackId id = 0; const CallTable::Entry& call : calls.of(Api::driver)) {
-    roles.push_back(instrument::role_of(call.name));
+    roles.push_back(role_of(call.name));
     // A traced call matters even without a role: it may queue work, or be the interceptor's own.
-    if (call.traced || roles.back() != instrument::CallRole::none) intercepted.push_back(id);
+    if (call.traced || roles.back() != CallRole::none) intercepted.push_back(id);
     ++id;
   }
   subscription.listen_to_calls(
@@ -90,9 +90,9 @@ ActivityOrigin InstrumentSource::classify_kernel(const nvidia::KernelRecord& rec
       return {ActivityOrigin::Kind::perturbed, origin.original_registers};
     case Kind::measured:
       return {ActivityOrigin::Kind::perturbed};
-    case Kind::rerun:
+    case Kind::replay:
       return {ActivityOrigin::Kind::replay};
-    case Kind::ours:
+    case Kind::collector:
       return {ActivityOrigin::Kind::collector};
     case Kind::program:
       break;

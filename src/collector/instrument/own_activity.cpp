@@ -131,16 +131,17 @@ OwnActivityFilter::KernelOrigin OwnActivityFilter::origin_of(std::uint32_t corre
                                                              std::string_view name,
                                                              const Shape& shape, bool serialized) {
   using enum KernelOrigin::Kind;
-  if (name == RestoreKernel::name) return {ours};
+  if (name == RestoreKernel::name) return {collector};
   const std::scoped_lock lock(mutex_);
   const auto found = entries_.find(correlation);
   // CUPTI launches a kernel of its own in each pass.
   if (serialized)
-    return {found != entries_.end() && found->second.measured_kernel == name ? measured : ours};
+    return {found != entries_.end() && found->second.measured_kernel == name ? measured
+                                                                             : collector};
   if (found == entries_.end()) return {program};
   Entry& entry = found->second;
   if (entry.may_be_replayed && !entry.first_grid_id) entry.first_grid_id = grid_id;
-  if (entry.may_be_replayed && entry.first_grid_id != grid_id) return {rerun};
+  if (entry.may_be_replayed && entry.first_grid_id != grid_id) return {replay};
   for (const InstrumentedLaunch& candidate : entry.instrumented_launches) {
     // In a graph, another launch of the same kernel and shape may run uncounted.
     const unsigned original = std::max(candidate.original_registers, least_reported_registers);

@@ -47,8 +47,8 @@ class OwnActivityFilter {
       program,       // the program's kernel, undisturbed
       instrumented,  // an instrumented kernel that ran in place of the program's
       measured,      // the program's kernel, during a pass of the hardware counters
-      rerun,         // a replay of the program's kernel
-      ours,          // warpmeter's or CUPTI's own work, which the timeline leaves out
+      replay,        // a replay of the program's kernel
+      collector,     // warpmeter's or CUPTI's own work, which the timeline leaves out
     };
 
     Kind kind = Kind::program;
