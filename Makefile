@@ -1,5 +1,8 @@
 # A thin front to the CMake presets.
-.PHONY: all setup demo test sanitize races fuzz lint package clean
+.PHONY: all setup demo test sanitize races fuzz lint package wheel package-arm clean
+
+# scripts/setup makes this link if the system's tools are too old.
+export PATH := $(CURDIR)/build/tools:$(PATH)
 
 # scripts/check-skips reads the results, and needs each skipped test's output whole.
 CTEST_FLAGS = --output-on-failure --parallel 4 --output-junit results.xml \
@@ -12,7 +15,8 @@ all:
 setup:
 	scripts/setup
 
-demo: setup
+demo:
+	scripts/setup --demo
 	$(MAKE) all
 	scripts/demo
 
@@ -41,8 +45,15 @@ lint:
 	cmake --preset release -DWARPMETER_TESTS=ON
 	scripts/lint
 
-package: all
-	cmake --build build --target package
+package:
+	scripts/package tarball
+
+wheel:
+	scripts/package wheel
+
+package-arm:
+	scripts/package tarball aarch64
+	scripts/package wheel aarch64
 
 clean:
 	rm -rf build

@@ -1,4 +1,8 @@
 # Language, warnings and sanitizers, for every target.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
+  message(FATAL_ERROR "This is GCC ${CMAKE_CXX_COMPILER_VERSION}, and warpmeter needs 12 or later. "
+                      "`make setup` installs one under build/, without root.")
+endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -45,4 +49,9 @@ else()
   add_compile_options(-ffunction-sections -fdata-sections)
   add_link_options(LINKER:--gc-sections)
   target_link_options(own_runtime INTERFACE -static-libstdc++ -static-libgcc LINKER:-z,defs)
+endif()
+if(conda_tools)
+  # conda's specs file adds the toolchain's folder to every RPATH. GCC's built-in specs do not.
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -dumpspecs OUTPUT_FILE ${PROJECT_BINARY_DIR}/gcc.specs)
+  target_link_options(own_runtime INTERFACE -specs=${PROJECT_BINARY_DIR}/gcc.specs)
 endif()

@@ -1,11 +1,12 @@
 # Finds NVIDIA's headers, which the build needs, and nvcc, which only examples and GPU tests need.
 # NVIDIA's libraries are never linked.
-set(cuda_prefixes $ENV{CUDA_HOME} $ENV{CUDA_PATH} $ENV{CONDA_PREFIX} /usr/local/cuda /opt/cuda
-                  ${PROJECT_SOURCE_DIR}/build/cuda ${PROJECT_SOURCE_DIR}/build/nvml)
+# scripts/setup fills build/cuda only if the system's toolkit will not do, so that comes first.
+set(cuda_prefixes ${PROJECT_SOURCE_DIR}/build/cuda $ENV{CUDA_HOME} $ENV{CUDA_PATH} $ENV{CONDA_PREFIX}
+                  /usr/local/cuda /opt/cuda ${PROJECT_SOURCE_DIR}/build/nvml)
 add_library(cuda_headers INTERFACE IMPORTED GLOBAL)
 foreach(header cuda.h cuda_occupancy.h cupti_activity.h nvml.h nvtx3/nvToolsExt.h)
   string(MAKE_C_IDENTIFIER "${header}_DIR" folder)
-  find_path(${folder} ${header} HINTS ${cuda_prefixes}
+  find_path(${folder} ${header} HINTS ${conda_tools} ${cuda_prefixes}
             PATH_SUFFIXES include extras/CUPTI/include targets/x86_64-linux/include
                           targets/sbsa-linux/include)
   if(NOT ${folder})
@@ -14,6 +15,12 @@ foreach(header cuda.h cuda_occupancy.h cupti_activity.h nvml.h nvtx3/nvToolsExt.
   endif()
   target_include_directories(cuda_headers INTERFACE ${${folder}})
 endforeach()
+file(STRINGS ${cuda_h_DIR}/cuda.h cuda_version REGEX "^#define CUDA_VERSION ")
+string(REGEX MATCH "[0-9]+" cuda_version "${cuda_version}")
+if(cuda_version LESS 11080)
+  message(FATAL_ERROR "The headers in ${cuda_h_DIR} are older than CUDA 11.8. Run `make setup`, or "
+                      "set CUDA_HOME to a newer toolkit.")
+endif()
 # CUPTI's range profiler and PM sampling were added in CUDA 12.6.
 if(EXISTS ${cupti_activity_h_DIR}/cupti_range_profiler.h)
   target_compile_definitions(cuda_headers INTERFACE WARPMETER_COUNTERS=1)
@@ -35,10 +42,45 @@ function(warpmeter_cupti_call_names target)
 endfunction()
 
 find_program(NVCC nvcc HINTS ${cuda_prefixes} PATH_SUFFIXES bin)
+if(NVCC AND NOT NVCC STREQUAL WARPMETER_WORKING_NVCC)
+  execute_process(COMMAND ${NVCC} -std=c++17 -ptx -x cu /dev/null -o /dev/null
+                  RESULT_VARIABLE failed OUTPUT_QUIET ERROR_VARIABLE complaint)
+  if(failed)
+    message(WARNING "Building no example, because ${NVCC} does not work here:\n${complaint}")
+    unset(NVCC CACHE)
+  endif()
+  set(WARPMETER_WORKING_NVCC "${NVCC}" CACHE INTERNAL "")
+endif()
 
-# warpmeter_cuda_program(OUTPUT SOURCE...) builds a program for every GPU from Turing on, as a user
-# would: with nvcc alone, and with none of this project's flags. nvcc's own headers come before
-# the NVTX include folder, which may belong to another toolkit.
+# Sets nvcc_targets to machine code for this machine's GPUs (an H100 if it has none), and PTX for
+# nvcc's oldest architecture, which the driver can compile for a GPU that is newer than nvcc.
+function(warpmeter_choose_nvcc_targets)
+  execute_process(COMMAND ${NVCC} --list-gpu-code OUTPUT_VARIABLE known)
+  string(REGEX MATCHALL "[0-9]+" known "${known}")
+  list(SORT known COMPARE NATURAL)
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                  OUTPUT_VARIABLE gpus RESULT_VARIABLE failed ERROR_QUIET)
+  if(failed)
+    set(gpus 9.0)
+  endif()
+  string(REPLACE . "" gpus "${gpus}")
+  string(REGEX MATCHALL "[0-9]+" gpus "${gpus}")
+  list(GET known 0 oldest)
+  set(targets -Wno-deprecated-gpu-targets -gencode arch=compute_${oldest},code=compute_${oldest})
+  foreach(sm IN LISTS known)
+    if(sm IN_LIST gpus)
+      list(APPEND targets -gencode arch=compute_${sm},code=sm_${sm})
+    endif()
+  endforeach()
+  set(nvcc_targets ${targets} PARENT_SCOPE)
+endfunction()
+if(NVCC)
+  warpmeter_choose_nvcc_targets()
+endif()
+
+# warpmeter_cuda_program(OUTPUT SOURCE...) builds a program as a user would: with nvcc alone, and
+# with none of this project's flags. nvcc's own headers come before the NVTX include folder, which
+# may belong to another toolkit.
 function(warpmeter_cuda_program output)
   if(NOT NVCC OR WARPMETER_SANITIZE)
     return()
@@ -49,8 +91,7 @@ function(warpmeter_cuda_program output)
   list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ OUTPUT_VARIABLE sources)
   add_custom_command(
     OUTPUT ${program} DEPENDS ${sources} VERBATIM COMMENT "Building ${output} with nvcc"
-    COMMAND ${NVCC} -std=c++17 -O2 -lineinfo -gencode arch=compute_75,code=compute_75
-            -gencode arch=compute_90,code=sm_90 -isystem ${nvtx3_nvToolsExt_h_DIR}
+    COMMAND ${NVCC} -std=c++17 -O2 -lineinfo ${nvcc_targets} -isystem ${nvtx3_nvToolsExt_h_DIR}
             ${sources} -o ${program} -ldl)
   string(MAKE_C_IDENTIFIER ${output} target)
   add_custom_target(${target} ALL DEPENDS ${program})

@@ -1,4 +1,5 @@
-# Libraries are compiled in or linked statically, so that the package needs only glibc.
+# Libraries are compiled in or linked statically where possible. conda-forge has only shared builds
+# of SQLite and libevent, so Package.cmake installs those beside the collector.
 if(DEFINED ENV{CONDA_PREFIX} AND CMAKE_CXX_COMPILER MATCHES "^$ENV{CONDA_PREFIX}/")
   list(PREPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX}) # conda's compiler needs conda's libraries
 endif()
@@ -28,19 +29,18 @@ warpmeter_find(rapidjson_headers rapidjson/reader.h)
 target_compile_options(rapidjson_headers INTERFACE -fno-sanitize=pointer-overflow)
 warpmeter_find(libevent event2/http.h event)
 
-# LLVM's demangler, from LLVM 14 or later. CMAKE_PREFIX_PATH is searched first, then the default
-# LLVM (the one that llvm-dev installs), then any other. LLVM's CMake package is not used, because
-# it requires the dependencies of all of LLVM.
+# The headers of LLVM's demangler, from LLVM 14 or later. CMAKE_PREFIX_PATH is searched first, then
+# the default LLVM (the one that llvm-dev installs), then any other. LLVM's CMake package is not
+# used, because it requires the dependencies of all of LLVM.
 find_program(LLVM_CONFIG llvm-config)
-file(REAL_PATH ${LLVM_CONFIG} llvm_config_path)
-cmake_path(GET llvm_config_path PARENT_PATH llvm_bin)
+if(LLVM_CONFIG)
+  execute_process(COMMAND ${LLVM_CONFIG} --prefix OUTPUT_VARIABLE default_llvm
+                  OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
 file(GLOB llvm_prefixes /usr/lib/llvm-1[4-9] /usr/lib/llvm-[2-9][0-9] /usr/lib*/llvm[1-9][0-9])
-find_library(LLVM_DEMANGLE_LIBRARY libLLVMDemangle.a HINTS ${llvm_bin}/.. PATHS ${llvm_prefixes}
-             PATH_SUFFIXES lib lib64 NO_SYSTEM_ENVIRONMENT_PATH)
-# The headers must be from the same installation as the library.
-cmake_path(GET LLVM_DEMANGLE_LIBRARY PARENT_PATH llvm_lib)
-cmake_path(SET llvm_include NORMALIZE ${llvm_lib}/../include)
-if(NOT LLVM_DEMANGLE_LIBRARY OR NOT EXISTS ${llvm_include}/llvm/Demangle/ItaniumDemangle.h)
+find_path(LLVM_INCLUDE_DIR llvm/Demangle/ItaniumDemangle.h HINTS ${default_llvm}
+          PATHS ${llvm_prefixes} PATH_SUFFIXES include)
+if(NOT LLVM_INCLUDE_DIR)
   message(FATAL_ERROR "LLVM's demangler was not found. Run `make setup`, or install llvm-dev (apt) "
                       "or llvmdev (conda-forge), version 14 or later.")
 endif()
@@ -56,8 +56,7 @@ set(gcc_demangler ${PROJECT_BINARY_DIR}/cp-demangle.o)
 # warpmeter_use_llvm_demangler(TARGET SOURCE) lets SOURCE, one of TARGET's files, use the demangler.
 # NDEBUG turns off the assertions in LLVM's headers, as in LLVM's own release builds.
 function(warpmeter_use_llvm_demangler target source)
-  target_include_directories(${target} SYSTEM PRIVATE ${llvm_include})
-  target_link_libraries(${target} PRIVATE ${LLVM_DEMANGLE_LIBRARY})
+  target_include_directories(${target} SYSTEM PRIVATE ${LLVM_INCLUDE_DIR})
   set_source_files_properties(${source} PROPERTIES COMPILE_DEFINITIONS NDEBUG
                               SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()

@@ -2,7 +2,29 @@
 install(TARGETS warpmeter RUNTIME DESTINATION bin)
 install(TARGETS collector LIBRARY DESTINATION lib/warpmeter)
 install(TARGETS signal-witness RUNTIME DESTINATION lib/warpmeter)
-install(FILES LICENSE README.md CONTRIBUTING.md DESTINATION share/doc/warpmeter)
+
+if(conda_libraries)
+  foreach(library libevent-2.1.so.7 libsqlite3.so.0)
+    file(REAL_PATH ${conda_libraries}/lib/${library} file) # a wheel cannot hold symbolic links
+    configure_file(${file} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${library} COPYONLY)
+    install(PROGRAMS ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${library} DESTINATION lib/warpmeter)
+  endforeach()
+  # DT_RPATH, unlike DT_RUNPATH, wins over another SQLite on the user's LD_LIBRARY_PATH.
+  set_target_properties(warpmeter PROPERTIES INSTALL_RPATH $ORIGIN/../lib/warpmeter
+                                             BUILD_WITH_INSTALL_RPATH ON)
+  target_link_options(warpmeter PRIVATE LINKER:--disable-new-dtags)
+
+  foreach(package cli11 fmt libevent llvmdev nlohmann_json rapidjson xxhash zlib)
+    file(GLOB records ${conda_libraries}/conda-meta/${package}-[0-9]*.json
+                      ${conda_tools}/conda-meta/${package}-[0-9]*.json)
+    list(GET records 0 record)
+    file(READ ${record} record)
+    string(JSON folder GET "${record}" extracted_package_dir)
+    # They are in conda's cache of packages, which the user may have emptied.
+    install(DIRECTORY ${folder}/info/licenses/ DESTINATION share/doc/warpmeter/licenses/${package}
+            OPTIONAL)
+  endforeach()
+endif()
 
 # warpmeter generates its man page and shell completions from its command definitions.
 set(reference ${PROJECT_BINARY_DIR}/share)
@@ -18,7 +40,9 @@ add_custom_target(reference ALL DEPENDS ${reference}/man/man1/warpmeter.1)
 install(DIRECTORY ${reference} DESTINATION .)
 
 install(FILES packaging/warpmeter.service DESTINATION lib/systemd/system)
-install(DIRECTORY docs DESTINATION share/doc/warpmeter)
+# The manual keeps the layout of the source tree, so that its links work.
+install(FILES LICENSE README.md CONTRIBUTING.md DESTINATION share/doc/warpmeter COMPONENT manual)
+install(DIRECTORY docs packaging DESTINATION share/doc/warpmeter COMPONENT manual)
 
 set(CPACK_GENERATOR TGZ)
 set(CPACK_STRIP_FILES ON)

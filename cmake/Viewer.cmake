@@ -1,10 +1,17 @@
-# Bundles the JavaScript and CSS of `warpmeter view` from viewer/. Without npm, everything else is
-# still built.
+# Bundles the JavaScript and CSS of `warpmeter view` from viewer/. Without Node.js 18 or later and
+# npm, everything else is still built.
 set(viewer ${PROJECT_SOURCE_DIR}/viewer)
 find_program(NODE node)
 find_program(NPM npm)
+if(NODE)
+  execute_process(COMMAND ${NODE} --version OUTPUT_VARIABLE node_version)
+  string(REGEX MATCH "[0-9]+" node_version "${node_version}")
+  if(NOT node_version GREATER_EQUAL 18)
+    unset(NODE CACHE)
+  endif()
+endif()
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${viewer}/package-lock.json)
-if(NPM AND NOT EXISTS ${viewer}/node_modules/esbuild)
+if(NODE AND NPM AND NOT EXISTS ${viewer}/node_modules/esbuild)
   message(STATUS "Installing the viewer's libraries with npm")
   execute_process(COMMAND ${NPM} ci --omit=dev --silent WORKING_DIRECTORY ${viewer} TIMEOUT 300)
 endif()
@@ -13,7 +20,11 @@ endif()
 # path in the macro WARPMETER_VIEWER.
 function(warpmeter_embed_viewer target source)
   if(NOT NODE OR NOT EXISTS ${viewer}/node_modules/esbuild)
-    message(WARNING "Building without `warpmeter view`: it needs Node.js, npm and the npm registry.")
+    set(needs "Node.js 18 or later, npm and the npm registry")
+    if(WARPMETER_REQUIRE_VIEWER)
+      message(FATAL_ERROR "`warpmeter view` needs ${needs}.")
+    endif()
+    message(WARNING "Building without `warpmeter view`: it needs ${needs}.")
     return()
   endif()
   set(bundle ${CMAKE_CURRENT_BINARY_DIR}/generated/viewer.html)

@@ -2,8 +2,8 @@
 
 # These layers run both in the profiled program and in warpmeter.
 warpmeter_layer(base LIBRARIES fmt_headers nlohmann_json::nlohmann_json Threads::Threads)
-# fmt's implementation must come before any use of its declarations.
-set_source_files_properties(base/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# fmt's implementation must come before any use of its declarations. GCC 13 sees overflows in fmt 9's.
+set_source_files_properties(base/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -w)
 warpmeter_layer(model USES base)
 warpmeter_use_llvm_demangler(model_layer model/llvm_demangler.cpp)
 target_sources(model_layer PRIVATE ${gcc_demangler})

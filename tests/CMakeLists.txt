@@ -3,45 +3,15 @@ include(GoogleTest)
 warpmeter_find(rapidcheck rapidcheck.h rapidcheck)
 
 # The tests find everything relative to themselves, in build/tests.
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fakes)
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fakes)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 include_directories(. ../src)
 # Optimising a test takes longer than running it.
 add_compile_options(-O0)
 
-add_library(fake_driver SHARED fakes/driver.cpp fakes/contexts.cpp fakes/memory.cpp
-                                  fakes/modules.cpp)
-target_link_libraries(fake_driver PUBLIC cuda_headers fmt_headers ${CMAKE_DL_LIBS})
-set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
-foreach(major 11 13)
-  add_library(fake_cupti_${major} SHARED fakes/cupti.cpp)
-  target_link_libraries(fake_cupti_${major} PRIVATE fake_driver)
-  set_target_properties(fake_cupti_${major} PROPERTIES OUTPUT_NAME cupti SUFFIX .so.${major})
-endforeach()
-target_sources(fake_cupti_13 PRIVATE fakes/counters.cpp)
-target_compile_definitions(fake_cupti_11 PRIVATE FAKE_OLD_CUPTI)
-
-add_library(fake_profiler MODULE fakes/profiler.cpp)
-target_link_libraries(fake_profiler PRIVATE fake_cupti_13 cuda_headers)
-target_link_options(fake_profiler PRIVATE LINKER:-z,now LINKER:-z,relro)
-
-add_library(fake_nvml MODULE fakes/nvml.cpp)
-target_link_libraries(fake_nvml PRIVATE cuda_headers)
-set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1)
-
-add_executable(actor programs/actor/actor.cpp fakes/runtime.cpp)
-target_link_libraries(actor PRIVATE fake_driver Threads::Threads)
-add_executable(launcher fakes/launcher.cpp)
-target_link_libraries(launcher PRIVATE fake_driver)
-# A kernel counts as a vendor kernel if a library with a name like this launches it.
-add_library(fake_cublas SHARED fakes/cublas.cpp)
-target_link_libraries(fake_cublas PRIVATE fake_driver)
-set_target_properties(fake_cublas PROPERTIES OUTPUT_NAME cublas)
-target_link_libraries(launcher PRIVATE fake_cublas)
 warpmeter_cuda_program(tests/gpu/actor programs/actor/actor.cpp programs/actor/real_gpu.cu)
 
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_library(test_support STATIC support/scratch.cpp support/command.cpp)
+add_dependencies(test_support fakes)
 target_link_libraries(test_support PUBLIC cli_layer GTest::gmock_main util)
 target_compile_definitions(test_support PRIVATE WARPMETER_REPOSITORY="${PROJECT_SOURCE_DIR}")
 
@@ -63,7 +33,6 @@ foreach(folder analysis base capture ci cli collector/recording compat doctor mo
 endforeach()
 warpmeter_cupti_call_names(model_tests)
 warpmeter_suite(collector collector_injection_layer)
-add_subdirectory(programs)
 if(WARPMETER_SANITIZE)
   set(test_filter -Each/Zoo.*:Each/Architectures.*:Each/Lines.*) # these need nvdisasm
 endif()

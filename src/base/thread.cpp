@@ -1,5 +1,8 @@
 #include "base/thread.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "base/signals.h"
 
 namespace warpmeter {
@@ -10,5 +13,8 @@ std::thread start_thread_with_signals_blocked(std::function<void()> work) {
   ::pthread_setname_np(thread.native_handle(), "warpmeter");
   return thread;
 }
+
+// glibc has gettid only from 2.30 on.
+std::uint32_t this_thread_id() { return static_cast<std::uint32_t>(::syscall(SYS_gettid)); }
 
 }  // namespace warpmeter

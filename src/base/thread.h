@@ -1,6 +1,7 @@
 // Starts warpmeter's threads inside the profiled process.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <thread>
 
@@ -8,5 +9,8 @@ namespace warpmeter {
 
 // Signals are blocked in the new thread, because they must go to the program's own threads.
 std::thread start_thread_with_signals_blocked(std::function<void()> work);
+
+// The kernel's id of the calling thread.
+std::uint32_t this_thread_id();
 
 }  // namespace warpmeter

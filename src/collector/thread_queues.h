@@ -3,7 +3,6 @@
 #pragma once
 
 #include <pthread.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <cstdint>
@@ -12,6 +11,8 @@
 #include <utility>
 #include <variant>
 #include <vector>
+
+#include "base/thread.h"
 
 #include "base/error.h"
 
@@ -35,7 +36,7 @@ class ThreadQueues {
       write(batch_);
     }
 
-    const std::uint32_t tid = static_cast<std::uint32_t>(::gettid());
+    const std::uint32_t tid = this_thread_id();
     const std::uint64_t serial;  // counts from 1 and, unlike a tid, is never reused
     LocalState local{};          // may be used only by the queue's thread
 

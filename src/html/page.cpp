@@ -70,7 +70,8 @@ void write_page(const report::Profile& profile, const std::optional<Comparison>&
                 NewFile& out) {
   if (viewer_html().empty()) {
     throw Error(
-        "this warpmeter was built without its viewer: install Node.js and npm, and run make again");
+        "this warpmeter was built without its viewer: install Node.js 18 or later and npm, and run "
+        "make again");
   }
   const analysis::Overview overview = analysis::overview_of(profile);
   Json data{{"overview", overview_json(profile, overview, advice::advise(profile, overview.job))},

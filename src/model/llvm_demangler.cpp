@@ -13,6 +13,23 @@
 #include <type_traits>
 #include <utility>
 
+// This is the only function of the parser that is not in LLVM's headers. With it defined here, a
+// cross build needs no LLVM library for its target. It skips the number that tells apart local
+// entities with the same name: "_" and a digit, "__", a number and "_", or digits that end the
+// name.
+const char* llvm::itanium_demangle::parse_discriminator(const char* first, const char* last) {
+  const std::string_view rest(first, last);
+  const auto end_of_digits = [&](std::size_t from) {
+    return std::min(rest.find_first_not_of("0123456789", from), rest.size());
+  };
+  if (rest.starts_with("__")) {
+    const std::size_t end = end_of_digits(2);
+    return rest.substr(end).starts_with('_') ? first + end + 1 : first;
+  }
+  if (rest.starts_with('_')) return end_of_digits(1) > 1 ? first + 2 : first;
+  return end_of_digits(0) == rest.size() ? last : first;
+}
+
 namespace warpmeter {
 namespace {
 

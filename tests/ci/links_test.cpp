@@ -3,6 +3,7 @@
 #include <regex>
 #include <set>
 
+#include "base/subprocess.h"
 #include "base/text.h"
 #include "support/scratch.h"
 
@@ -37,14 +38,24 @@ class Links : public InScratch {
       EXPECT_TRUE(anchors_of(read(target)).contains(match->str(3))) << page << ": " << match->str();
     }
   }
+
+  void expect_valid_manual(const Path& folder) {
+    for (const char* pattern : {"*.md", "docs/*.md"}) {
+      const std::vector<Path> pages = find_paths(folder, pattern);
+      ASSERT_FALSE(pages.empty());
+      for (const Path& page : pages) expect_valid_links(page);
+    }
+  }
 };
 
-TEST_F(Links, AllLeadSomewhere) {
-  for (const char* pattern : {"*.md", "docs/*.md"}) {
-    const std::vector<Path> pages = find_paths(in_repository("."), pattern);
-    ASSERT_FALSE(pages.empty());
-    for (const Path& page : pages) expect_valid_links(page);
-  }
+TEST_F(Links, AllLeadSomewhere) { expect_valid_manual(in_repository(".")); }
+
+TEST_F(Links, AllLeadSomewhereWhenInstalled) {
+  const std::string log = output_of(
+      {"cmake", "--install", built(""), "--prefix", at("prefix"), "--component", "manual"}, {},
+      std::chrono::seconds(60));
+  SCOPED_TRACE(log);
+  expect_valid_manual(at("prefix/share/doc/warpmeter"));
 }
 
 TEST_F(Links, TheReadmeListsEveryPage) {

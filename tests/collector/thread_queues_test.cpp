@@ -33,8 +33,8 @@ TEST(ThreadQueues, ADrainTakesTheBatchAndLeavesTheLocalState) {
   queues.of_this_thread().local = 7;
   enqueue(queues, 1);
   enqueue(queues, 2);
-  EXPECT_THAT(drain(queues), ElementsAre(Pair(::gettid(), ElementsAre(1, 2))));
-  EXPECT_THAT(drain(queues), ElementsAre(Pair(::gettid(), IsEmpty())));
+  EXPECT_THAT(drain(queues), ElementsAre(Pair(this_thread_id(), ElementsAre(1, 2))));
+  EXPECT_THAT(drain(queues), ElementsAre(Pair(this_thread_id(), IsEmpty())));
   EXPECT_EQ(queues.of_this_thread().local, 7);
 }
 
@@ -42,7 +42,8 @@ TEST(ThreadQueues, TheQueueOfAnExitedThreadIsDrainedOnceAndItsSerialIsNotReused)
   IntegerQueues queues;
   for (const int serial : {1, 2}) {
     std::thread([&] { enqueue(queues, static_cast<int>(queues.of_this_thread().serial)); }).join();
-    EXPECT_THAT(drain(queues), ElementsAre(Pair(testing::Ne(::gettid()), ElementsAre(serial))));
+    EXPECT_THAT(drain(queues),
+                ElementsAre(Pair(testing::Ne(this_thread_id()), ElementsAre(serial))));
     EXPECT_THAT(drain(queues), IsEmpty());
   }
 }
@@ -67,7 +68,7 @@ TEST(ThreadQueues, TheConsumerRunsWithNoLockHeld) {
     enqueue(queues, 2);
     std::thread([&] { enqueue(queues, 3); }).join();
   });
-  EXPECT_THAT(drain(queues), testing::UnorderedElementsAre(Pair(::gettid(), ElementsAre(2)),
+  EXPECT_THAT(drain(queues), testing::UnorderedElementsAre(Pair(this_thread_id(), ElementsAre(2)),
                                                            Pair(testing::_, ElementsAre(3))));
 }
 
