@@ -18,10 +18,22 @@ void Samples::add(std::optional<Duration> duration) {
   }
 }
 
+void Samples::add_batch(std::optional<std::int64_t> total, std::int64_t count) {
+  if (!total) {
+    unmeasured_ += count;
+    return;
+  }
+  add(*total / count);
+  batched_count_ += count - 1;
+  batched_total_ = saturating_add(batched_total_, *total - values_.back());
+}
+
 Statistics Samples::summarize() && {
   std::vector<std::int64_t> values = std::move(values_);
   const std::int64_t size = std::ssize(values);
-  Statistics result{.count = size + unmeasured_, .measured = size};
+  Statistics result{.count = size + batched_count_ + unmeasured_,
+                    .measured = size + batched_count_,
+                    .total = batched_total_};
   if (size == 0) return result;
 
   long double sum = 0;
@@ -32,7 +44,7 @@ Statistics Samples::summarize() && {
   const long double mean = sum / size;
   long double squared_deviations = 0;
   for (const std::int64_t value : values) squared_deviations += (value - mean) * (value - mean);
-  result.mean = static_cast<double>(mean);
+  result.mean = static_cast<double>((sum + batched_total_) / result.measured);
   if (size > 1) result.deviation = static_cast<double>(std::sqrt(squared_deviations / (size - 1)));
 
   const auto middle = values.begin() + size / 2;

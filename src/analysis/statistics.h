@@ -27,6 +27,9 @@ class Samples {
   // Values must not be negative. An event with no duration is counted, but is not measured.
   void add(std::int64_t value) { values_.push_back(value); }
   void add(std::optional<Duration> duration);
+  // Adds `count` events of which only the total is known. They all enter the count, the total and
+  // the mean. For the other statistics they are one event, of their average size.
+  void add_batch(std::optional<std::int64_t> total, std::int64_t count);
   void reserve(std::size_t count) { values_.reserve(count); }
 
   [[nodiscard]] Statistics summarize() &&;
@@ -34,6 +37,9 @@ class Samples {
  private:
   std::vector<std::int64_t> values_;
   std::int64_t unmeasured_ = 0;
+  // What `values_` leaves out of the batches.
+  std::int64_t batched_count_ = 0;
+  std::int64_t batched_total_ = 0;
 };
 
 // Returns the sum, or the largest int64 if it would overflow. Neither value may be negative.

@@ -10,8 +10,9 @@ namespace warpmeter {
 
 using Duration = std::chrono::nanoseconds;
 
-// A reading of CLOCK_MONOTONIC, which all processes share and neither NTP nor a WSL2 resume steps.
-using MonotonicTime = std::chrono::time_point<std::chrono::steady_clock, Duration>;
+// A reading of the clock that `monotonic_now` reads, which all processes share and nothing steps.
+struct HostClock;
+using MonotonicTime = std::chrono::time_point<HostClock, Duration>;
 
 // A point on a recording's timeline, counted from the start of the run.
 struct RunClock;
@@ -29,7 +30,19 @@ struct Interval {
   [[nodiscard]] Duration length() const { return end - start; }
 };
 
-inline MonotonicTime monotonic_now() { return std::chrono::steady_clock::now(); }
+// The clock is CLOCK_MONOTONIC, whose rate NTP corrects, so that hosts stay in step. But on WSL2
+// such corrections reach several percent, so there it is CLOCK_MONOTONIC_RAW, as it is for CUPTI.
+MonotonicTime monotonic_now();
+bool uses_raw_clock();
+
+// CLOCK_MONOTONIC_RAW and CLOCK_MONOTONIC, read at most `uncertainty` apart.
+struct ClockReading {
+  Duration raw;
+  Duration adjusted;
+  Duration uncertainty;
+
+  static ClockReading now();
+};
 
 // Places `time` on the timeline of the run that started at `origin`.
 inline Instant to_instant(MonotonicTime time, MonotonicTime origin) {

@@ -1,5 +1,6 @@
 #include "capture/settings.h"
 
+#include "base/text.h"
 #include "base/units.h"
 #include "model/records.h"
 
@@ -10,6 +11,7 @@ void for_each_setting(auto& settings, auto&& visit) {
   visit("WARPMETER_RUN_DIRECTORY", settings.directory);
   visit("WARPMETER_RUN_ORIGIN", settings.origin);
   visit("WARPMETER_RUN_CUPTI", settings.cupti);
+  visit("WARPMETER_RUN_ARCHITECTURES", settings.architectures);
   visit("WARPMETER_RUN_ALL_CALLS", settings.all_calls);
   visit("WARPMETER_RUN_DELAY", settings.delay);
   visit("WARPMETER_RUN_DURATION", settings.duration);
@@ -33,6 +35,7 @@ void for_each_setting(auto& settings, auto&& visit) {
   visit("WARPMETER_RUN_VENDOR_KERNELS", settings.vendor_kernels);
   visit("WARPMETER_RUN_SELF_TESTING", settings.self_testing);
   visit("WARPMETER_RUN_ALWAYS_BORROW", settings.always_borrow_registers);
+  visit("WARPMETER_RUN_PIN_MEMORY", settings.pin_memory);
 }
 
 template <class Field>
@@ -43,6 +46,8 @@ std::string format_setting(const Field& field) {
     return field;
   } else if constexpr (std::is_same_v<Field, MonotonicTime>) {
     return format_setting(field.time_since_epoch());
+  } else if constexpr (std::is_same_v<Field, Architectures>) {
+    return format_architectures(field);
   } else {
     return std::to_string(field_to_integer(field));
   }
@@ -59,6 +64,10 @@ bool parse_setting(const std::string& text, Field& field) {
     const auto number = parse_integer(text);
     field = MonotonicTime{Duration{number.value_or(0)}};
     return number.has_value();
+  } else if constexpr (std::is_same_v<Field, Architectures>) {
+    const auto parsed = parse_architectures(text);
+    field = parsed.value_or(Architectures{});
+    return parsed.has_value();
   } else {
     const auto number = parse_integer(text);
     return number && field_from_integer(*number, field);
@@ -66,6 +75,22 @@ bool parse_setting(const std::string& text, Field& field) {
 }
 
 }  // namespace
+
+std::string format_architectures(const Architectures& architectures) {
+  std::vector<std::string> numbers;
+  for (const int sm : architectures) numbers.push_back(std::to_string(sm));
+  return join(numbers, ",");
+}
+
+std::optional<Architectures> parse_architectures(std::string_view text) {
+  Architectures architectures;
+  for (const std::string_view part : split(text, ',')) {
+    const auto sm = parse_integer(part);
+    if (!sm) return std::nullopt;
+    architectures.insert(static_cast<int>(*sm));
+  }
+  return architectures;
+}
 
 // Every variable is set, even if empty, so that a nested run inherits none from the outer run.
 Environment Settings::to_environment() const {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "base/clock.h"
@@ -20,10 +21,16 @@ enum class NameBase : std::uint8_t { any, function, demangled, mangled };
 // that is safe, not at all, or by running the whole program again.
 enum class Replay : std::uint8_t { automatic, none, application };
 
+// Compute capabilities, such as 86 for sm_86. As text they are "61,86".
+using Architectures = std::set<int>;
+std::string format_architectures(const Architectures& architectures);
+std::optional<Architectures> parse_architectures(std::string_view text);
+
 struct Settings {
   Path directory;
-  MonotonicTime origin;  // the start of the run
-  Path cupti;            // the CUPTI library or its folder; empty to search for it
+  MonotonicTime origin;         // the start of the run
+  Path cupti;                   // the CUPTI library or its folder; empty to search for it
+  Architectures architectures;  // those of the visible GPUs; empty if they are not known
   bool all_calls = false;
 
   Duration delay{};
@@ -49,7 +56,8 @@ struct Settings {
   bool vendor_kernels = false;
   bool self_testing = false;  // this process is the self-test, so it does not request one
   bool always_borrow_registers =
-      false;  // probes borrow the kernel's registers even if some are free
+      false;               // probes borrow the kernel's registers even if some are free
+  bool pin_memory = true;  // probe counters may be read back through pinned host memory
 
   // A process creates this file if a launch needs another run of the program.
   [[nodiscard]] Path another_run_request() const {

@@ -28,6 +28,9 @@ if it could not start. Otherwise 0 is success, 1 is a failure or a finding, and 
 .B WARPMETER_CUPTI
 The CUPTI library to use, or its folder.
 .TP
+.B WARPMETER_NO_PINNED_MEMORY
+If this is set, counting pins no host memory, and each counted launch waits for its kernel.
+.TP
 .B NO_COLOR
 If this is set, the output is not coloured.
 .SH SEE ALSO

@@ -131,7 +131,9 @@ void Session::start_cuda() {
     try {
       subscription.subscribe_if_needed();
     } catch (const nvidia::CuptiError& error) {
-      recorder_.report(make_notice(cause::multiple_cupti_subscribers, error.what()));
+      const bool is_taken = error.result() == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+      recorder_.report(make_notice(
+          is_taken ? cause::multiple_cupti_subscribers : cause::collector_failed, error.what()));
     }
     provider.complete_cuda_start(subscription);
   });

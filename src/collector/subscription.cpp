@@ -36,6 +36,19 @@ void Subscription::add_listener(CUpti_CallbackDomain domain, const CallbackIds& 
   listeners_.push_back(std::move(listener));
 }
 
+// A CUPTI that is newer than the driver names calls that the driver lacks, and refuses to enable
+// their callbacks. Nothing is lost, since the program cannot make those calls.
+void Subscription::enable(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  const CUptiResult result = cupti_.enable_callback(1, handle_, domain, id);
+  if (result == CUPTI_SUCCESS) return;
+  const std::string name(cupti_.call_name(domain, id));
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API &&
+      nvidia::Driver().library.find<void()>(name.c_str()) == nullptr) {
+    return;
+  }
+  cupti_.check(result, sformat("enabling the callback of {}", name.empty() ? "a resource" : name));
+}
+
 void Subscription::subscribe_if_needed() {
   if (listeners_.empty()) return;
   detached = false;
@@ -44,8 +57,7 @@ void Subscription::subscribe_if_needed() {
        {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_RESOURCE}) {
     for (CUpti_CallbackId id = 0; id < CallTable::id_limit; ++id) {
       const auto wants = [&](const Listener& listener) { return listener.wants(domain, id); };
-      if (std::ranges::any_of(listeners_, wants))
-        cupti_.check(cupti_.enable_callback(1, handle_, domain, id), "enabling a callback");
+      if (std::ranges::any_of(listeners_, wants)) enable(domain, id);
     }
   }
   subscribed_ = true;

@@ -42,7 +42,7 @@ class Subscription {
   }
 
   // Subscribes and enables the listeners' callbacks, unless there are no listeners. Throws
-  // CuptiError if the process already has a subscriber.
+  // CuptiError on failure, such as when the process already has a subscriber.
   void subscribe_if_needed();
   [[nodiscard]] bool is_subscribed() const { return subscribed_; }
 
@@ -79,6 +79,7 @@ class Subscription {
     });
   }
   void add_listener(CUpti_CallbackDomain domain, const CallbackIds& ids, Handler handler);
+  void enable(CUpti_CallbackDomain domain, CUpti_CallbackId id);
   static void CUPTIAPI dispatch(void* subscription, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId id, const void* data);
 

@@ -11,8 +11,10 @@
 namespace warpmeter::doctor {
 
 inline constexpr std::string_view get_matching_cupti =
-    "Install the CUPTI that matches the driver's CUDA version (from the CUDA toolkit, conda's "
-    "cuda-cupti, or pip's nvidia-cuda-cupti). If it is still not found, pass its path to --cupti.";
+    "Install the CUPTI that matches the driver's CUDA version: pip's nvidia-cuda-cupti-cu12 for "
+    "12, "
+    "nvidia-cuda-cupti for 13, conda's cuda-cupti, or the CUDA toolkit. If it is still not found, "
+    "pass its path to --cupti.";
 
 inline constexpr std::string_view count_instead = "warpmeter run --metrics basic ./app";
 inline constexpr std::string_view trace_instead = "warpmeter run ./app";
@@ -28,6 +30,10 @@ inline constexpr auto cause_table = std::to_array<Cause>({
      .summary = "The capture window never opened, so nothing was recorded.",
      .fix = "Check that the program reaches the start of the window, or run without the options "
             "that set it."},
+    {.id = cause::clock_drift,
+     .summary = "The host's clocks ran at different rates, as can happen on WSL2.",
+     .fix = "A time daemon is probably catching up. On WSL2, restarting it with `wsl --shutdown` "
+            "in Windows may help."},
     {.id = cause::collector_failed,
      .summary = "Some or all of the tracing failed.",
      .fix = "Try another CUPTI with --cupti."},
@@ -50,6 +56,17 @@ inline constexpr auto cause_table = std::to_array<Cause>({
      .summary =
          "The driver or CUPTI is too old for counting with probes. Everything else was recorded.",
      .fix = get_matching_cupti},
+    {.id = cause::cupti_cannot_time,
+     .summary = "The hardware counters gave no durations, rates over time or shares of peak. "
+                "Counts, hit rates and stalls are not affected.",
+     .fix = "Try the CUPTI of the driver's own CUDA version, with --cupti."},
+    {.id = cause::cupti_lacks_gpu,
+     .summary =
+         "The CUPTI that was found does not support this GPU, so its work may not be recorded.",
+     .fix = "Whatever the driver, Maxwell, Pascal and Volta need a CUPTI before 13, and Blackwell "
+            "needs 12.8 or later. pip has 12.9 as nvidia-cuda-cupti-cu12, and 13 as "
+            "nvidia-cuda-cupti. If the program does not use this GPU, hide it with "
+            "CUDA_VISIBLE_DEVICES."},
     {.id = cause::cupti_not_found,
      .summary = "No usable CUPTI was found, so GPU work was not recorded.",
      .fix = get_matching_cupti},
@@ -87,6 +104,8 @@ inline constexpr auto cause_table = std::to_array<Cause>({
                 "warpmeter could not free that memory, because running GPU work might have been "
                 "waiting for the program.",
      .fix = "Count fewer kernels with -k, or leave more GPU memory free."},
+    {.id = cause::metric_not_on_gpu,
+     .summary = "This GPU has no hardware counter for a metric that was asked for."},
     {.id = cause::multiple_cupti_subscribers,
      .summary = "Two profilers ran in one process, but CUPTI supports only one at a time.",
      .fix = "To record everything, turn off the other profiler (torch.profiler, for example)."},
@@ -144,8 +163,8 @@ inline constexpr auto cause_table = std::to_array<Cause>({
      .check = "With this cause, the profiler's CUDA version is lower than the one that nvidia-smi "
               "prints."},
     {.id = cause::unified_memory_unavailable,
-     .summary = "Unified-memory migrations cannot be traced on this machine. Everything else was "
-                "recorded."},
+     .summary = "The program uses managed memory, whose migrations cannot be traced on this "
+                "machine. Everything else was recorded."},
     {.id = cause::vgpu_profiling_unavailable,
      .summary = "This virtual GPU does not allow profiling.",
      .fix =

@@ -83,12 +83,13 @@ TrialResult sample_once(std::uint32_t gpu, const Path& cupti) {
 TrialResult acquire_counters(CUdevice gpu, const Path& cupti_path, Words metrics) {
   if (TrialResult cuda = start_cuda(); !cuda.works) return cuda;
   const nvidia::LaunchDriver driver;
-  const auto cupti = nvidia::load_cupti(cupti_path, driver.version());
+  const auto cupti = nvidia::load_cupti(cupti_path, driver.version(), driver.sm_of(gpu));
   if (!cupti) return failure(cause::cupti_not_found, "No CUPTI for this driver was found.");
   CUcontext context = driver.use(gpu);
   metrics.emplace_back(nvidia::duration_metric);
   nvidia::CounterPasses passes;
-  const auto profiler = nvidia::RangeProfiler::open(*cupti, context, gpu, metrics);
+  const auto profiler =
+      nvidia::RangeProfiler::open(*cupti, context, gpu, metrics, nvidia::Ranges::automatic);
   profiler->start(context, passes);
   return {.works = true, .facts = profiler->unknown_metrics()};
 }

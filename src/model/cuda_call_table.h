@@ -88,6 +88,7 @@ inline constexpr auto table = std::to_array<Row>({
     {"cuStreamBeginCapture*", CallRole::begin_capture},
     {"cuStreamEndCapture*", CallRole::end_capture},
     {"cuGraphInstantiate*", CallRole::instantiate},
+    {"cuGraphLaunchWithArguments*", CallRole::untracked_launch, Since{13010}},
     {"cuGraphLaunch*", CallRole::graph_launch},
     {"cuGraphExecUpdate*", CallRole::update_graph},
     {"cuGraphExecDestroy*", CallRole::destroy_graph},

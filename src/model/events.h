@@ -64,6 +64,12 @@ struct Copy : GpuWork {
   std::optional<std::uint32_t> destination_device;
   std::optional<MigrationCause> migration_cause;
   std::optional<std::uint64_t> address;
+  // Set only if the GPU made several copies of a batch as one. `bytes` is then their total.
+  std::optional<std::uint32_t> copy_count;
+
+  void set_count(std::uint64_t count) {
+    if (count > 1 && count <= UINT32_MAX) copy_count = static_cast<std::uint32_t>(count);
+  }
 
   static void fields(auto& self, auto&& visit) {
     GpuWork::fields(self, visit);
@@ -75,6 +81,7 @@ struct Copy : GpuWork {
     visit("destination_device", self.destination_device);
     visit("migration_cause", self.migration_cause);
     visit("address", self.address);
+    visit("copy_count", self.copy_count);
   }
 };
 

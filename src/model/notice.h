@@ -9,11 +9,14 @@ namespace warpmeter {
 namespace cause {
 inline constexpr std::string_view capture_damaged = "capture-damaged";
 inline constexpr std::string_view capture_range_never_started = "capture-range-never-started";
+inline constexpr std::string_view clock_drift = "clock-drift";
 inline constexpr std::string_view collector_failed = "collector-failed";
 inline constexpr std::string_view confidential_computing = "confidential-computing";
 inline constexpr std::string_view counted_in_part = "counted-in-part";
 inline constexpr std::string_view counter_permission = "counter-permission";
 inline constexpr std::string_view counting_unavailable = "counting-unavailable";
+inline constexpr std::string_view cupti_cannot_time = "cupti-cannot-time";
+inline constexpr std::string_view cupti_lacks_gpu = "cupti-lacks-gpu";
 inline constexpr std::string_view cupti_not_found = "cupti-not-found";
 inline constexpr std::string_view disk_full = "disk-full";
 inline constexpr std::string_view driver_fault = "driver-fault";
@@ -22,6 +25,7 @@ inline constexpr std::string_view graphs_not_expanded = "graphs-not-expanded";
 inline constexpr std::string_view killed_before_flush = "killed-before-flush";
 inline constexpr std::string_view launches_without_kernels = "launches-without-kernels";
 inline constexpr std::string_view memory_not_returned = "memory-not-returned";
+inline constexpr std::string_view metric_not_on_gpu = "metric-not-on-gpu";
 inline constexpr std::string_view multiple_cupti_subscribers = "multiple-cupti-subscribers";
 inline constexpr std::string_view no_cuda_recorded = "no-cuda-recorded";
 inline constexpr std::string_view no_cuda_use = "no-cuda-use";

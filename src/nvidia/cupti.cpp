@@ -10,6 +10,11 @@ int Cupti::version() const {
   return release_of_cupti(api_version);
 }
 
+bool Cupti::supports(int sm) const {
+  int supported = 0;
+  return query_support(sm / 10, sm % 10, &supported) != CUPTI_SUCCESS || supported != 0;
+}
+
 std::string_view Cupti::call_name(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {
   const char* name = nullptr;
   const bool known = get_callback_name(domain, id, &name) == CUPTI_SUCCESS && name != nullptr;

@@ -28,6 +28,12 @@ using MemoryRecord = CUpti_ActivityMemory3;
 using SyncRecord = CUpti_ActivitySynchronization;
 using MigrationRecord = CUpti_ActivityUnifiedMemoryCounter2;
 
+// From CUPTI 12.8 on, one record may stand for several copies of a cudaMemcpyBatchAsync.
+inline constexpr int oldest_cupti_with_batches = 12080;
+struct BatchedCopyRecord : CopyRecord {
+  std::uint64_t copy_count;
+};
+
 class CuptiError : public Error {
  public:
   CuptiError(CUptiResult result, std::string_view text) : Error("{}", text), result_(result) {}
@@ -42,6 +48,7 @@ struct Cupti {
   SharedLibrary library;
 
   WARPMETER_BIND(get_version, cuptiGetVersion);
+  WARPMETER_BIND(query_support, cuptiComputeCapabilitySupported);
   WARPMETER_BIND(get_result_string, cuptiGetResultString);
   WARPMETER_BIND(get_callback_name, cuptiGetCallbackName);
   WARPMETER_BIND(get_timestamp, cuptiGetTimestamp);
@@ -68,6 +75,8 @@ struct Cupti {
 
   // The CUDA release that this CUPTI belongs to, such as 12080.
   [[nodiscard]] int version() const;
+  // Whether it supports GPUs of this architecture, such as 61. This works before cuInit.
+  [[nodiscard]] bool supports(int sm) const;
   // The name of the API function with this callback id, or an empty string if there is none.
   [[nodiscard]] std::string_view call_name(CUpti_CallbackDomain domain, CUpti_CallbackId id) const;
   // Formats a result: "CUPTI_ERROR_HARDWARE_BUSY (26)".

@@ -20,7 +20,7 @@ constexpr std::array search_variables{"VIRTUAL_ENV", "CONDA_PREFIX",    "CUDA_HO
 constexpr std::string_view soname_prefix = "libcupti.so.";
 
 // These are relative to a toolkit, a conda environment or a Python environment.
-constexpr std::array library_folders{"lib/python3*/*-packages/nvidia/*/lib", "extras/CUPTI/lib64",
+constexpr std::array library_folders{"lib*/python3*/*-packages/nvidia/*/lib", "extras/CUPTI/lib64",
                                      "lib64", "lib", "targets/*/lib"};
 constexpr std::array system_prefixes{"usr/local/cuda", "usr/local/cuda-*", "opt/cuda"};
 constexpr std::array system_folders{"usr/lib/*-linux-gnu", "opt/nvidia/nsight-systems*/*/target-*",
@@ -79,6 +79,7 @@ Paths find_with_program(const CuptiSearchContext& context) {
 
 Paths find_on_machine(const CuptiSearchContext& context, int driver_major) {
   Paths found;
+  add_from_prefix(context.own_prefix, found);
   for (const auto folder : split(variable(context, "LD_LIBRARY_PATH"), ':')) {
     if (folder.starts_with('/')) add_from_folder(folder, ".", found);
   }
@@ -101,8 +102,13 @@ Paths find_on_machine(const CuptiSearchContext& context, int driver_major) {
 }  // namespace
 
 CuptiSearchContext CuptiSearchContext::of_this_process() {
-  CuptiSearchContext context{
-      .loaded = loaded_libraries(), .executable = executable_path(), .variables = {}};
+  CuptiSearchContext context{.loaded = loaded_libraries(), .executable = executable_path()};
+  // This code is in the collector, in PREFIX/lib/warpmeter, or else in PREFIX/bin/warpmeter.
+  const auto collector =
+      std::ranges::find(context.loaded, "libwarpmeter-collector.so", &Path::filename);
+  const Path home =
+      collector != context.loaded.end() ? collector->parent_path() : context.executable;
+  context.own_prefix = home.parent_path().parent_path();
   for (const char* name : search_variables) {
     if (const auto value = get_nonempty_variable(name)) context.variables[name] = *value;
   }
@@ -141,17 +147,20 @@ std::vector<Path> cupti_at(const Path& choice) {
   return found;
 }
 
-std::optional<Cupti> load_cupti(const Path& choice, int driver_version) {
+std::optional<Cupti> load_cupti(const Path& choice, int driver_version, int sm) {
+  std::optional<Cupti> last_resort;
   for (const Path& path : choice.empty()
                               ? find_cupti(CuptiSearchContext::of_this_process(), driver_version)
                               : cupti_at(choice)) {
     try {
       const Cupti cupti{SharedLibrary(path)};
-      if (major_of(cupti.version()) <= major_of(driver_version)) return cupti;
+      if (major_of(cupti.version()) > major_of(driver_version)) continue;
+      if (cupti.supports(sm)) return cupti;
+      if (!last_resort) last_resort.emplace(cupti);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): try the next candidate
     }
   }
-  return std::nullopt;
+  return last_resort;
 }
 
 }  // namespace warpmeter::nvidia

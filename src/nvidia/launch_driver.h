@@ -9,7 +9,7 @@
 
 namespace warpmeter::nvidia {
 
-// The constructor throws Error if the driver lacks any of these functions that CUDA 11.8 has.
+// The constructor throws Error if the driver lacks any of these functions that CUDA 11.4 has.
 struct LaunchDriver : Driver {
   WARPMETER_BIND(device_count, cuDeviceGetCount);
   WARPMETER_BIND(device_name, cuDeviceGetName);
@@ -39,7 +39,8 @@ struct LaunchDriver : Driver {
   WARPMETER_BIND(blocks_per_sm, cuOccupancyMaxActiveBlocksPerMultiprocessor);
   WARPMETER_BIND(launch, cuLaunchKernel);
   WARPMETER_BIND(launch_cooperative, cuLaunchCooperativeKernel);
-  WARPMETER_BIND(launch_configured, cuLaunchKernelEx);
+  // This is null before CUDA 11.8, and is needed only to repeat a call of it.
+  WARPMETER_FIND(launch_configured, cuLaunchKernelEx);
 
   WARPMETER_BIND(allocate, cuMemAlloc);
   WARPMETER_BIND(free, cuMemFree);

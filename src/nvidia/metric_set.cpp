@@ -50,7 +50,7 @@ MetricSet::Host MetricSet::open() const {
                            .pCounterAvailabilityImage = availability_image_.data()));
   return {opened.pHostObject, [close = api_.close](CUpti_Profiler_Host_Object* host) {
             auto parameters = WARPMETER_PARAMETERS(Profiler_Host_Deinitialize, .pHostObject = host);
-            close(&parameters);
+            try_profiler(close, parameters);
           }};
 }
 
@@ -103,7 +103,8 @@ std::string MetricSet::unit_of(const std::string& name) const {
   if (contains(name, ".pct")) return "%";
   auto properties = WARPMETER_PARAMETERS(Profiler_Host_GetMetricProperties,
                                          .pHostObject = host_.get(), .pMetricName = name.c_str());
-  return api_.properties(&properties) == CUPTI_SUCCESS && properties.pDimUnit != nullptr
+  return try_profiler(api_.properties, properties) == CUPTI_SUCCESS &&
+                 properties.pDimUnit != nullptr
              ? properties.pDimUnit
              : "";
 }

@@ -3,27 +3,38 @@
 // Include this header only if WARPMETER_COUNTERS is true.
 #pragma once
 
-#include <cupti_profiler_host.h>
-#include <cupti_profiler_target.h>
-#include <cupti_target.h>
-
+#include <array>
 #include <memory>
 #include <span>
 
 #include "nvidia/cupti.h"
+#include "nvidia/parameter_sizes.h"
 
 // Each profiler function takes one parameter struct, whose first member is its own size.
 #define WARPMETER_PARAMETERS(Name, ...) \
-  CUpti_##Name##_Params { .structSize = CUpti_##Name##_Params_STRUCT_SIZE, __VA_ARGS__ }
+  CUpti_##Name##_Params { .structSize = parameter_size<CUpti_##Name##_Params>(), __VA_ARGS__ }
 
 namespace warpmeter::nvidia {
+
+// CUPTI 13.2 writes and reads a field that lies past the declared size, whatever that size is. So
+// zeros follow the struct, which may come from older headers.
+template <class Parameters>
+CUptiResult try_profiler(CUptiResult (*function)(Parameters*), Parameters& parameters) {
+  struct {
+    Parameters known;
+    std::array<std::byte, 256> newer_fields{};
+  } padded{parameters};
+  const CUptiResult result = function(&padded.known);
+  parameters = padded.known;
+  return result;
+}
 
 // Calls a profiler function and returns its parameter struct, with the output members filled in. On
 // failure, throws Error with a message for the user.
 template <class Parameters>
 Parameters call_profiler(const Cupti& cupti, CUptiResult (*function)(Parameters*),
                          Parameters parameters) {
-  const CUptiResult result = function(&parameters);
+  const CUptiResult result = try_profiler(function, parameters);
   if (result == CUPTI_SUCCESS) return parameters;
   std::string_view reason = "hardware counters are not supported here";
   if (result == CUPTI_ERROR_HARDWARE_BUSY) reason = "another process holds the hardware counters";

@@ -6,12 +6,6 @@
 
 #include "nvidia/shared_library.h"
 
-// Like WARPMETER_BIND, but the member is null if the driver is too old to have the function.
-// NOLINTBEGIN(bugprone-macro-parentheses): these are declarations
-#define WARPMETER_FIND(member, symbol) \
-  decltype(&symbol) member = library.find<decltype(symbol)>(WARPMETER_STRINGIFY(symbol))
-// NOLINTEND(bugprone-macro-parentheses)
-
 namespace warpmeter::nvidia {
 
 // The constructor throws Error if NVML is not installed. Simple queries have no member here; make

@@ -45,7 +45,7 @@ class CuptiPmSampler : public PmSampler {
             .pPmSamplingObject,
         [disable = api_.disable](CUpti_PmSampling_Object* object) {
           auto parameters = WARPMETER_PARAMETERS(PmSampling_Disable, .pPmSamplingObject = object);
-          disable(&parameters);
+          try_profiler(disable, parameters);
         });
     configure(period);
     const auto names = metrics_.names();
@@ -135,7 +135,7 @@ class CuptiPmSampler : public PmSampler {
         .hardwareBufferSize = buffer_bytes,
         .samplingInterval = static_cast<std::uint64_t>(period.count()),
         .triggerMode = CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL);
-    if (api_.configure(&parameters) == CUPTI_SUCCESS) return;
+    if (try_profiler(api_.configure, parameters) == CUPTI_SUCCESS) return;
     parameters.triggerMode = CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL;
     call(api_.configure, parameters);
   }

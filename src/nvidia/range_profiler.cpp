@@ -24,6 +24,8 @@ struct RangeApi {
   WARPMETER_BIND(clear_data, cuptiRangeProfilerCounterDataImageInitialize);
   WARPMETER_BIND(configure, cuptiRangeProfilerSetConfig);
   WARPMETER_BIND(start, cuptiRangeProfilerStart);
+  WARPMETER_BIND(push, cuptiRangeProfilerPushRange);
+  WARPMETER_BIND(pop, cuptiRangeProfilerPopRange);
   WARPMETER_BIND(stop, cuptiRangeProfilerStop);
   WARPMETER_BIND(decode, cuptiRangeProfilerDecodeData);
   WARPMETER_BIND(data_info, cuptiRangeProfilerGetCounterDataInfo);
@@ -52,11 +54,22 @@ std::string nearest_metric(const std::string& name, const std::vector<std::strin
          name.substr(base.size());
 }
 
+// Whether idle time in the range would change the metric's value. An SM is active only while it has
+// warps. Other units may be active whenever the GPU is.
+bool depends_on_elapsed_time(std::string_view metric) {
+  const auto has = [&](std::string_view part) { return contains(metric, part); };
+  const bool is_in_sm = metric.starts_with("sm__") || metric.starts_with("smsp__");
+  return std::ranges::any_of(std::array{"elapsed", "per_second", "__time_", "_region", "_frame"},
+                             has) ||
+         (!is_in_sm && (has("active") || has("cycles")));
+}
+
 class CuptiRangeProfiler : public RangeProfiler {
  public:
   CuptiRangeProfiler(const Cupti& cupti, CUcontext context, CUdevice device,
-                     const std::vector<std::string>& metrics)
+                     const std::vector<std::string>& metrics, Ranges ranges)
       : cupti_(cupti),
+        ranges_(ranges),
         api_{initialize_profiler_api(cupti)},
         metrics_(cupti, CUPTI_PROFILER_TYPE_RANGE_PROFILER, device,
                  query_availability(context, device)) {
@@ -67,22 +80,38 @@ class CuptiRangeProfiler : public RangeProfiler {
           candidates, [&](const std::string& name) { return metrics_.passes_for({name}) > 0; });
       requested_.push_back({metric, known == candidates.end() ? "" : metrics_.unit_of(*known)});
       if (known == candidates.end()) continue;
+      if (ranges == Ranges::pushed && depends_on_elapsed_time(*known)) {
+        untimed_.push_back(metric);
+        continue;
+      }
       supported_.push_back(requested_.size() - 1);
       names.push_back(*known);
     }
+    if (names.empty() && ranges == Ranges::pushed)
+      throw Error("this CUPTI cannot time a kernel under this driver");
     pass_count_ = metrics_.passes_for(names);
     metrics_.select_metrics(std::move(names));
   }
 
   [[nodiscard]] std::size_t pass_count() const override { return pass_count_; }
 
+  [[nodiscard]] std::vector<std::string> untimed_metrics() const override { return untimed_; }
+
   void start(CUcontext context, CounterPasses& passes) override {
     if (!session_) session_ = open_session(context, passes);
     call(api_.start,
          WARPMETER_PARAMETERS(RangeProfiler_Start, .pRangeProfilerObject = session_.get()));
+    if (ranges_ == Ranges::automatic) return;
+    call(api_.push,
+         WARPMETER_PARAMETERS(RangeProfiler_PushRange, .pRangeProfilerObject = session_.get(),
+                              .pRangeName = "launch"));
   }
 
   void stop(CounterPasses& passes) override {
+    if (ranges_ == Ranges::pushed) {
+      call(api_.pop,
+           WARPMETER_PARAMETERS(RangeProfiler_PopRange, .pRangeProfilerObject = session_.get()));
+    }
     const auto stopped =
         call(api_.stop,
              WARPMETER_PARAMETERS(RangeProfiler_Stop, .pRangeProfilerObject = session_.get()));
@@ -97,12 +126,16 @@ class CuptiRangeProfiler : public RangeProfiler {
 
   void release() noexcept override { session_.reset(); }
 
-  std::vector<CounterValue> evaluate(const CounterPasses& passes) override {
+  bool has_range(const CounterPasses& passes) override {
     const auto info =
         call(api_.data_info, WARPMETER_PARAMETERS(RangeProfiler_GetCounterDataInfo,
                                                   .pCounterDataImage = passes.data.data(),
                                                   .counterDataImageSize = passes.data.size()));
-    if (info.numTotalRanges != 1) throw Error("CUPTI did not measure the kernel");
+    return info.numTotalRanges == 1;
+  }
+
+  std::vector<CounterValue> evaluate(const CounterPasses& passes) override {
+    if (!has_range(passes)) throw Error("CUPTI did not measure the kernel");
     std::vector<CounterValue> values = requested_;
     for (auto index = supported_.begin(); const double number : metrics_.evaluate(passes.data, 0)) {
       if (std::isfinite(number)) values[*index].value = number;
@@ -135,18 +168,19 @@ class CuptiRangeProfiler : public RangeProfiler {
                     [disable = api_.disable](CUpti_RangeProfiler_Object* object) {
                       auto parameters = WARPMETER_PARAMETERS(RangeProfiler_Disable,
                                                              .pRangeProfilerObject = object);
-                      disable(&parameters);
+                      try_profiler(disable, parameters);
                     });
     if (passes.data.empty()) passes.data = empty_counter_data(session);
     const auto config = metrics_.config();
     call(api_.configure,
-         WARPMETER_PARAMETERS(RangeProfiler_SetConfig, .pRangeProfilerObject = session.get(),
-                              .configSize = config.size(), .pConfig = config.data(),
-                              .counterDataImageSize = passes.data.size(),
-                              .pCounterDataImage = passes.data.data(), .range = CUPTI_AutoRange,
-                              .replayMode = CUPTI_UserReplay, .maxRangesPerPass = 1,
-                              .numNestingLevels = 1, .minNestingLevel = 1, .passIndex = passes.next,
-                              .targetNestingLevel = passes.nesting_level));
+         WARPMETER_PARAMETERS(
+             RangeProfiler_SetConfig, .pRangeProfilerObject = session.get(),
+             .configSize = config.size(), .pConfig = config.data(),
+             .counterDataImageSize = passes.data.size(), .pCounterDataImage = passes.data.data(),
+             .range = ranges_ == Ranges::pushed ? CUPTI_UserRange : CUPTI_AutoRange,
+             .replayMode = CUPTI_UserReplay, .maxRangesPerPass = 1, .numNestingLevels = 1,
+             .minNestingLevel = 1, .passIndex = passes.next,
+             .targetNestingLevel = passes.nesting_level));
     return session;
   }
 
@@ -180,10 +214,12 @@ class CuptiRangeProfiler : public RangeProfiler {
   }
 
   const Cupti cupti_;
+  const Ranges ranges_;
   const RangeApi api_;
   MetricSet metrics_;
   std::vector<CounterValue> requested_;  // each requested metric, without a value
   std::vector<std::size_t> supported_;   // the indices of those that the GPU has
+  std::vector<std::string> untimed_;
   std::size_t pass_count_ = 0;
   Session session_;
 };
@@ -192,8 +228,9 @@ class CuptiRangeProfiler : public RangeProfiler {
 
 std::unique_ptr<RangeProfiler> RangeProfiler::open(const Cupti& cupti, CUcontext context,
                                                    CUdevice device,
-                                                   const std::vector<std::string>& metrics) {
-  return std::make_unique<CuptiRangeProfiler>(cupti, context, device, metrics);
+                                                   const std::vector<std::string>& metrics,
+                                                   Ranges ranges) {
+  return std::make_unique<CuptiRangeProfiler>(cupti, context, device, metrics, ranges);
 }
 
 }  // namespace warpmeter::nvidia

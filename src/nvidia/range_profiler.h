@@ -33,16 +33,28 @@ struct CounterPasses {
   std::vector<std::uint8_t> data;  // CUPTI's counter data image
 };
 
+// How the range that is measured is delimited.
+enum class Ranges : std::uint8_t {
+  // By CUPTI, exactly around the kernel. Under some drivers, some versions then measure nothing.
+  automatic,
+  // By warpmeter, around the launch. The range then includes 60 to 260 us of idle time.
+  pushed,
+};
+
 // Profiles one GPU. Its functions throw Error, with a message for the user, if the hardware
 // counters are denied, busy or unsupported.
 class RangeProfiler {
  public:
-  // `context` must belong to `device`. Metrics that the GPU lacks get no value.
+  // `context` must belong to `device`. Metrics that the GPU lacks get no value, nor do those
+  // that pushed ranges would distort.
   static std::unique_ptr<RangeProfiler> open(const Cupti& cupti, CUcontext context, CUdevice device,
-                                             const std::vector<std::string>& metrics);
+                                             const std::vector<std::string>& metrics,
+                                             Ranges ranges);
   virtual ~RangeProfiler() = default;
 
   [[nodiscard]] virtual std::size_t pass_count() const = 0;
+  // The metrics that get no value because the ranges are pushed.
+  [[nodiscard]] virtual std::vector<std::string> untimed_metrics() const = 0;
 
   // Launch exactly one kernel between `start` and `stop`. `start` reserves the hardware counters,
   // which takes 160 ms, unless they are still reserved for the same `passes`. `release` frees them.
@@ -50,6 +62,8 @@ class RangeProfiler {
   virtual void stop(CounterPasses& passes) = 0;
   virtual void release() noexcept = 0;
 
+  // Whether the completed passes measured a kernel. If not, `evaluate` throws.
+  virtual bool has_range(const CounterPasses& passes) = 0;
   virtual std::vector<CounterValue> evaluate(const CounterPasses& passes) = 0;
 
   // Maps each requested metric that the GPU lacks to the most similar metric that it has.

@@ -49,5 +49,8 @@ std::vector<Path> loaded_libraries();
 // NOLINTBEGIN(bugprone-macro-parentheses): these are declarations
 #define WARPMETER_BIND(member, symbol) \
   decltype(&symbol) member = library.require<decltype(symbol)>(WARPMETER_STRINGIFY(symbol))
+// Like WARPMETER_BIND, but the member is null if the library is too old to have the function.
+#define WARPMETER_FIND(member, symbol) \
+  decltype(&symbol) member = library.find<decltype(symbol)>(WARPMETER_STRINGIFY(symbol))
 // NOLINTEND(bugprone-macro-parentheses)
 #define WARPMETER_STRINGIFY(symbol) #symbol

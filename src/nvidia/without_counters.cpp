@@ -11,7 +11,7 @@ namespace warpmeter::nvidia {
 constexpr const char* newer_build = "a warpmeter built with the headers of CUDA 12.6 or later";
 
 std::unique_ptr<RangeProfiler> RangeProfiler::open(const Cupti&, CUcontext, CUdevice,
-                                                   const std::vector<std::string>&) {
+                                                   const std::vector<std::string>&, Ranges) {
   throw Error("{} {}", too_old_prefix, newer_build);
 }
 

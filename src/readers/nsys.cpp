@@ -148,14 +148,22 @@ class NsysReader {
       return kind.as<MemoryKind>().value_or(MemoryKind::unknown);
     };
     const auto add_copy = [&](const GpuWork& work, Value bytes, Value kind, Value source,
-                              Value destination, Value from, Value to, Value cause, Value address) {
-      out_.add(Copy{work, bytes.as<std::uint64_t>().value_or(0),
-                    kind.as<CopyKind>().value_or(CopyKind::unknown), memory(source),
-                    memory(destination), from.as<std::uint32_t>(), to.as<std::uint32_t>(),
-                    cause.as<MigrationCause>(), address.as<std::uint64_t>()});
+                              Value destination, Value from, Value to, Value cause, Value address,
+                              Value count) {
+      Copy copy{work,
+                bytes.as<std::uint64_t>().value_or(0),
+                kind.as<CopyKind>().value_or(CopyKind::unknown),
+                memory(source),
+                memory(destination),
+                from.as<std::uint32_t>(),
+                to.as<std::uint32_t>(),
+                cause.as<MigrationCause>(),
+                address.as<std::uint64_t>()};
+      copy.set_count(count.as<std::uint64_t>().value_or(1));
+      out_.add(copy);
     };
     scan_work("MEMCPY", add_copy, "bytes", "copyKind", "srcKind", "dstKind", "srcDeviceId",
-              "dstDeviceId", "migrationCause", "virtualAddress");
+              "dstDeviceId", "migrationCause", "virtualAddress", "copyCount");
     const auto add_memset = [&](const GpuWork& work, Value bytes, Value value, Value kind) {
       out_.add(Memset{work, bytes.as<std::uint64_t>().value_or(0), value.uint32(), memory(kind)});
     };

@@ -69,7 +69,8 @@ constexpr std::string_view kernel_columns = R"(
 constexpr std::string_view copy_columns = R"(
   w.bytes, w.kind AS copyKind, w.source AS srcKind, w.destination AS dstKind,
   w.source_device AS srcDeviceId, w.destination_device AS dstDeviceId,
-  w.migration_cause AS migrationCause, w.address AS virtualAddress)";
+  w.migration_cause AS migrationCause, w.address AS virtualAddress,
+  coalesce(w.copy_count, 1) AS copyCount)";
 
 std::string work_view(std::string_view kind, std::string_view columns, std::string_view from) {
   return sformat(R"(CREATE VIEW CUPTI_ACTIVITY_KIND_{} AS

@@ -44,10 +44,9 @@ TrialResult try_tracing(const self_test::Target& target) {
     const report::Profile profile(readers::open_file(process.captures()));
     TrialResult trial{.works = !profile.all<Kernel>().empty(),
                       .detail = "A launch left no record."};
-    for (const Notice& notice : profile.all<Notice>()) {
-      if (notice.cause == cause::unified_memory_unavailable || !trial.cause.empty()) continue;
-      trial.cause = notice.cause;
-      trial.detail = notice.detail;
+    if (const auto notices = profile.all<Notice>(); !notices.empty()) {
+      trial.cause = notices.front().cause;
+      trial.detail = notices.front().detail;
     }
     if (trial.works && trial.cause.empty()) trial.detail.clear();
     return trial;

@@ -16,6 +16,15 @@ using analysis::MetricRequest;
 using capture::NameBase;
 using capture::Replay;
 
+namespace {
+
+bool is_absent(const MetricRequest& request, const capture::Architectures& architectures) {
+  return request.metric != nullptr && !architectures.empty() &&
+         std::ranges::none_of(architectures, [&](int sm) { return request.metric->exists_on(sm); });
+}
+
+}  // namespace
+
 void MetricOptions::add_to(cmdline::Options& options, capture::Settings& settings) {
   options.value(
       "--metrics", "LIST|SET", [&](const std::string& list) { lists_.push_back(list); },
@@ -88,6 +97,7 @@ void MetricOptions::apply(capture::Settings& settings) {
   }
   const Regex validated(settings.kernel_pattern);
   settings.always_borrow_registers = get_nonempty_variable("WARPMETER_ALWAYS_BORROW").has_value();
+  settings.pin_memory = !get_nonempty_variable("WARPMETER_NO_PINNED_MEMORY");
 }
 
 // Throws if the user named such a metric explicitly, or if no metric would be left.
@@ -102,6 +112,25 @@ void MetricOptions::remove_hardware_requests() {
     throw UsageError("only hardware counters give {}, and --counters software rules them out",
                      (requests_.empty() ? first : *named).spelling);
   }
+}
+
+void MetricOptions::drop_absent_from_sets(capture::Settings& settings) {
+  const auto is_dropped = [&](const MetricRequest& request) {
+    return request.from_set && is_absent(request, settings.architectures);
+  };
+  if (std::erase_if(requests_, is_dropped) > 0)
+    plan_metric_collection(requests_, mode_.value_or(CounterMode::automatic), settings);
+}
+
+std::optional<Notice> MetricOptions::find_absent(
+    const capture::Architectures& architectures) const {
+  Words names;
+  for (const MetricRequest& request : requests_) {
+    if (is_absent(request, architectures)) names.push_back(request.spelling);
+  }
+  if (names.empty() || unavailable_ == UnavailableMetrics::skip) return std::nullopt;
+  return make_notice(cause::metric_not_on_gpu,
+                     sformat("sm_{} has no {}.", *architectures.begin(), join(names, " or ")));
 }
 
 void MetricOptions::check_against_gpu(const capture::Settings& settings) const {

@@ -4,6 +4,7 @@
 #include "analysis/metrics/requests.h"
 #include "capture/settings.h"
 #include "cmdline/options.h"
+#include "model/notice.h"
 #include "run/metric_plan.h"
 
 namespace warpmeter::run {
@@ -22,6 +23,11 @@ class MetricOptions {
   void add_to(cmdline::Options& options, capture::Settings& settings);
   // Validates the parsed options and completes `settings`. Throws UsageError.
   void apply(capture::Settings& settings);
+  // Reduces each requested set to the metrics that one of `settings.architectures` has.
+  void drop_absent_from_sets(capture::Settings& settings);
+  // Names the remaining metrics that no GPU has, if the user asked for any by name.
+  [[nodiscard]] std::optional<Notice> find_absent(
+      const capture::Architectures& architectures) const;
   // Call this before the program starts. It throws if the GPU rejects a metric name that warpmeter
   // does not know, or if hardware counters are required but unavailable.
   void check_against_gpu(const capture::Settings& settings) const;

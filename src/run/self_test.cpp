@@ -1,7 +1,7 @@
 #include "run/self_test.h"
 
-#include "base/environment.h"
 #include "base/error.h"
+#include "run/cache.h"
 #include "run/self_test_process.h"
 #include "terminal/terminal.h"
 
@@ -11,29 +11,14 @@ namespace {
 // The cache file's content after a pass. After a failure, the file holds the reason.
 constexpr std::string_view passed = "passed";
 
-// Returns an empty path if the user has neither a cache folder nor a home folder.
-Path cache_file(const capture::SelfTestRequest& request) {
-  const auto home = get_nonempty_variable("HOME");
-  const Path cache =
-      get_nonempty_variable("XDG_CACHE_HOME").value_or(home ? *home + "/.cache" : "");
-  if (cache.empty()) return {};
-  return cache / "warpmeter" /
-         sformat("self-test-{}-sm_{}-{}", WARPMETER_VERSION, request.sm, request.driver);
-}
-
-void write_cache(const Path& file, std::string_view content) {
-  if (file.empty()) return;
-  try {
-    std::filesystem::create_directories(file.parent_path());
-    write_line(file, content);
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the test then runs every time
-  }
+std::string cache_name(const capture::SelfTestRequest& request) {
+  return sformat("self-test-{}-sm_{}-{}", WARPMETER_VERSION, request.sm, request.driver);
 }
 
 }  // namespace
 
 std::optional<std::string> cached_result(const capture::SelfTestRequest& request) {
-  const auto line = read_line(cache_file(request));
+  const auto line = read_cache(cache_name(request));
   if (!line || line->empty()) return std::nullopt;
   return *line == passed ? "" : *line;
 }
@@ -44,7 +29,7 @@ std::string run_and_cache(const capture::SelfTestRequest& request, const Path& s
     const std::string result =
         fault.empty() ? ""
                       : sformat("counting failed its self-test on sm_{}: {}", request.sm, fault);
-    write_cache(cache_file(request), result.empty() ? passed : result);
+    write_cache(cache_name(request), result.empty() ? passed : result);
     return result;
   } catch (const Error& error) {
     return sformat("the self-test could not be run on sm_{}: {}", request.sm, error.what());

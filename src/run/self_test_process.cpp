@@ -39,6 +39,7 @@ KernelProcess::KernelProcess(const Target& target, const Path& scratch, capture:
   settings.directory = captures_.path();
   settings.origin = monotonic_now();
   settings.cupti = target.cupti;
+  settings.architectures = {target.sm};
   Words command{executable_path(), std::string(kernel_command_name), std::to_string(target.sm)};
   if (target.ordinal) command.push_back(std::to_string(*target.ordinal));
   try {

@@ -8,11 +8,13 @@
 #include "doctor/trials.h"
 #include "readers/open.h"
 #include "run/application_replay.h"
+#include "run/clock_drift.h"
 #include "run/injection.h"
 #include "run/profiled_process.h"
 #include "run/recording.h"
 #include "run/sampler_process.h"
 #include "run/self_test.h"
+#include "run/visible_gpus.h"
 #include "terminal/progress.h"
 
 namespace warpmeter::run {
@@ -45,6 +47,8 @@ std::vector<capture::Record> describe_run(const RunOptions& options) {
     if (const auto value = get_variable(name))
       records.emplace_back(EnvironmentVariable{name, *value});
   }
+  if (const auto notice = options.metrics.find_absent(options.settings.architectures))
+    records.emplace_back(*notice);
   return records;
 }
 
@@ -135,6 +139,7 @@ std::optional<int> run_once(RunOptions& options, const OutputName& output, const
   const Path collector = find_collector();
   const Path witness = find_signal_witness();
   const MonotonicTime origin = options.settings.origin = monotonic_now();
+  const ClockReading clocks_at_start = ClockReading::now();
   Recording recording(output, origin, describe_run(options));
   options.settings.directory = recording.directory();
 
@@ -155,6 +160,8 @@ std::optional<int> run_once(RunOptions& options, const OutputName& output, const
   // From here on, a failure in warpmeter must not change the exit status, except under
   // --counters hardware.
   try {
+    if (const auto notice = find_clock_drift(clocks_at_start, ClockReading::now()))
+      recording.add(*notice);
     if (const auto notice = sampler.finish()) recording.add(*notice);
     wait_for_orphans(*child, recording, options.quiet);
     if (replay && replay->prepare_another_run(*child)) {
@@ -182,6 +189,8 @@ std::optional<int> run_once(RunOptions& options, const OutputName& output, const
 
 int supervise(RunOptions options, const Presenter& present) {
   const OutputName output(options.output);
+  options.settings.architectures = visible_architectures();
+  options.metrics.drop_absent_from_sets(options.settings);
   options.metrics.check_against_gpu(options.settings);
   std::optional<ApplicationReplay> replay;
   if (options.settings.replay == capture::Replay::application) replay.emplace(options);

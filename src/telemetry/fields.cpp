@@ -137,14 +137,20 @@ Value has_reason(const FieldQuery& query) {
              : Value{};
 }
 
+// Driver 470 has only the first version of the query, which counts reserved memory as used.
 Value memory(const FieldQuery& query) {
-  nvmlMemory_v2_t bytes{.version = nvmlMemory_v2};
-  if (query.node.nvml().call("nvmlDeviceGetMemoryInfo_v2",
-                             query.gpu.instance ? query.gpu.instance->handle : query.gpu.handle,
-                             &bytes) != NVML_SUCCESS)
-    return {};
-  return query.in_field_unit(
-      std::array{bytes.total, bytes.reserved, bytes.used, bytes.free}.at(query.field.first));
+  const nvidia::Nvml& nvml = query.node.nvml();
+  nvmlDevice_t handle = query.gpu.instance ? query.gpu.instance->handle : query.gpu.handle;
+  std::array<std::optional<unsigned long long>, 4> parts;
+  if (nvmlMemory_v2_t bytes{.version = nvmlMemory_v2};
+      nvml.call("nvmlDeviceGetMemoryInfo_v2", handle, &bytes) == NVML_SUCCESS) {
+    parts = {bytes.total, bytes.reserved, bytes.used, bytes.free};
+  } else if (nvmlMemory_t old{};
+             nvml.call("nvmlDeviceGetMemoryInfo", handle, &old) == NVML_SUCCESS) {
+    parts = {old.total, std::nullopt, old.used, old.free};
+  }
+  const auto part = parts.at(query.field.first);
+  return part ? query.in_field_unit(*part) : Value{};
 }
 
 Value bar1(const FieldQuery& query) {

@@ -15,6 +15,15 @@ namespace {
 constexpr std::array activity_metrics{1U,  2U,  3U,  4U,  5U,  6U,  7U,  9U,
                                       10U, 11U, 12U, 13U, 20U, 21U, 60U, 61U};
 
+// An entry of the _v2 process lists. The _v3 functions give nothing more, driver 470 lacks them,
+// and drivers 535.43 to 535.86 write longer entries from them.
+struct ProcessEntry {
+  unsigned pid;
+  unsigned long long bytes;
+  unsigned gpu_instance;
+  unsigned compute_instance;
+};
+
 std::string device_string(const nvidia::Nvml& nvml, const char* function, nvmlDevice_t handle) {
   std::array<char, 128> text{};
   nvml.call(function, handle, text.data(), unsigned{text.size() - 1});
@@ -71,17 +80,17 @@ std::vector<Gpu> NvmlNode::instances_of(const Gpu& gpu) const {
 std::vector<GpuProcess> NvmlNode::processes_on(const Gpu& gpu) const {
   std::vector<GpuProcess> found;
   for (const bool graphics : {false, true}) {
-    std::vector<nvmlProcessInfo_t> listed(1024);
+    std::vector<ProcessEntry> listed(1024);
     auto count = static_cast<unsigned>(listed.size());
-    if (nvml_.call(graphics ? "nvmlDeviceGetGraphicsRunningProcesses_v3"
-                            : "nvmlDeviceGetComputeRunningProcesses_v3",
+    if (nvml_.call(graphics ? "nvmlDeviceGetGraphicsRunningProcesses_v2"
+                            : "nvmlDeviceGetComputeRunningProcesses_v2",
                    gpu.instance ? gpu.instance->handle : gpu.handle, &count,
                    listed.data()) != NVML_SUCCESS)
       continue;
-    for (const nvmlProcessInfo_t& process : std::span(listed).first(count)) {
+    for (const ProcessEntry& process : std::span(listed).first(count)) {
       if (graphics && std::ranges::count(found, process.pid, &GpuProcess::pid) > 0) continue;
       GpuProcess& added = found.emplace_back(GpuProcess{.pid = process.pid, .graphics = graphics});
-      if (process.usedGpuMemory != ~0ULL) added.bytes = static_cast<double>(process.usedGpuMemory);
+      if (process.bytes != ~0ULL) added.bytes = static_cast<double>(process.bytes);
     }
   }
   return found;

@@ -103,7 +103,10 @@ Sampler::Sampler(SamplerOptions options, Write write)
       return options_.only_gpu.value_or(target.ordinal) != target.ordinal;
     });
     if (options_.use_pm_sampling) {
-      if (const auto found = nvidia::load_cupti(options_.cupti, driver.version()))
+      int newest = 0;  // Only the newer architectures have PM sampling.
+      for (const Target& target : targets_)
+        newest = std::max(newest, driver.sm_of(static_cast<CUdevice>(target.ordinal)));
+      if (const auto found = nvidia::load_cupti(options_.cupti, driver.version(), newest))
         cupti.emplace(*found);
       if (!cupti)
         write_(make_notice(

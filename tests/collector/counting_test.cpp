@@ -87,6 +87,7 @@ TEST_F(Counting, AFailedSelfTestDisablesCountingAndIsCached) {
 
 TEST_F(Counting, AnUnsupportedGpuGetsAReasonAndATimeline) {
   variables["FAKE_SM"] = "61";
+  variables["FAKE_CUPTI"] = "27";  // 12.9
   count("--metrics basic", "$A");
   EXPECT_THAT(selected_launches(), HasSubstr("and this is sm_61"));
   EXPECT_EQ(query("SELECT count(duration) FROM kernels"), "1");

@@ -49,6 +49,8 @@ class Mode:
     # The mode uses the hardware counters, which only one process can hold at a time.
     uses_counters: bool = False
     allowed_warnings: frozenset[str] = frozenset()
+    # Environment variables for warpmeter, each as NAME=VALUE.
+    variables: tuple[str, ...] = ()
 
     def __add__(self, other: "Mode") -> "Mode":
         return Mode(
@@ -59,6 +61,7 @@ class Mode:
             self.metrics + other.metrics,
             self.uses_counters or other.uses_counters,
             self.allowed_warnings | other.allowed_warnings,
+            self.variables + other.variables,
         )
 
     def allowing(self, cause: str) -> "Mode":

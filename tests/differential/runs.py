@@ -76,7 +76,8 @@ def command_of(case: Case, tools: Tools) -> list[str]:
     if case.mode == NSYS:
         return [tools.nsys, "profile", *NSYS_OPTIONS, "--output=report", *program]
     options = ["--quiet", "--output=report", *case.mode.options]
-    return [tools.warpmeter, "run", *options, "--", *program]
+    environment = ["env", *case.mode.variables] if case.mode.variables else []
+    return [*environment, tools.warpmeter, "run", *options, "--", *program]
 
 
 def stop(process: subprocess.Popen[bytes]) -> None:

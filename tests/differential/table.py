@@ -37,6 +37,9 @@ SOL = hardware("sol")
 # Acquiring the hardware counters costs 0.2 s for each launch, so long programs measure only four.
 SOL_4 = hardware("sol-4-launches", "--launch-count=4")
 SOFTWARE_METRICS = [BASIC, MEMORY, ALL, EVERY_LAUNCH, NO_REPLAY, APPLICATION]
+UNPINNED = Mode("unpinned", variables=("WARPMETER_NO_PINNED_MEMORY=1",))
+# With no rates to give, nothing is replayed.
+EVERY_COUNT = Mode("every-count", (*BASIC.options, "--launch-count=all"), metrics=BASIC.metrics)
 
 GPU_METRICS = Mode("gpu-metrics", ("--gpu-metrics",), uses_counters=True)
 # Kernel metrics get the hardware counters, so PM sampling is unavailable.
@@ -118,6 +121,8 @@ CASES = [
     *rows([UPLOAD_BETWEEN, HOST_WRITES_BETWEEN], [PLAIN, EVERY_LAUNCH]),
     *rows([*WAITS, *BLOCKED_STREAMS], [PLAIN, EVERY_LAUNCH]),
     *rows([UPLOAD_BETWEEN, WAITS[0]], [SOL_4]),
+    *rows([RANDOM, *WAITS, *BLOCKED_STREAMS], [EVERY_COUNT + UNPINNED]),
+    *rows([RANDOM], [RANGE + GPU_METRICS + EVERY_LAUNCH + UNPINNED]),
     *rows([hazard("destroy-when-done")], [PLAIN, BASIC]),
     *rows([MEMORY_HELD, MEMORY_FULL], [EVERY_LAUNCH]),
     *rows(ONCE, [PLAIN, ALL, APPLICATION]),

@@ -95,6 +95,24 @@ TEST_F(Machines, WithoutUnifiedMemoryTracingTheRestIsRecorded) {
   EXPECT_EQ(query("SELECT count(*) FROM kernels"), "1");
 }
 
+TEST_F(Machines, UntracedMigrationsAreReportedOnlyIfThereIsManagedMemory) {
+  variables["FAKE_NO_UNIFIED"] = "1";
+  const std::string window = " profiler=on allocate=64 launch sync profiler=off allocate=32";
+  for (const char* options : {"", "--capture-range cudaProfilerApi"}) {
+    record("init sleep=300 allocate=16" + window, sformat("-f -o report1 {}", options));
+    EXPECT_EQ(causes(), "") << options;
+  }
+  EXPECT_EQ(query("SELECT DISTINCT bytes FROM allocations"), "64");
+  record("migrate=4096" + window, "-f -o report1 --capture-range cudaProfilerApi");
+  EXPECT_EQ(causes(), "unified-memory-unavailable");
+}
+
+TEST_F(Machines, ACuptiBeforeBatchesHasNoCountToRead) {
+  variables["WARPMETER_CUPTI"] = built("tests/fakes/libcupti.so.11");
+  record("batch=9");
+  EXPECT_EQ(query("SELECT count(*), count(copy_count) FROM copies"), "1|0");
+}
+
 TEST_F(Machines, TracingStopsPermanentlyForAProfilerThatUsesDlsym) {
   const CommandResult run =
       record("launch sync sleep=400 rival=$WARPMETER_CUPTI push=later launch pop sync print=done");

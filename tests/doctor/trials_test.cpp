@@ -46,8 +46,10 @@ TEST_F(Trials, EachGpuIsTried) {
 TEST_F(Trials, HeldCountersAreConfirmedAndTheHolderIsNamed) {
   SKIP_WITHOUT_COUNTERS();
   variables["FAKE_COUNTERS"] = "26";
-  const std::string shown =
-      shell("cp $(command -v sleep) dynolog; ./dynolog 60 & warpmeter doctor; kill $!").out;
+  const std::string shown = shell(
+                                "cp $(command -v sleep) dynolog; ./dynolog 60 & until grep -q "
+                                "dynolog /proc/$!/comm; do :; done; warpmeter doctor; kill $!")
+                                .out;
   for (const char* expected : {"counters-held (confirmed)", "works, from gpm (counters-held)",
                                "will fail (counters-held)", "dynolog is running as process"})
     EXPECT_THAT(shown, HasSubstr(expected));

@@ -32,8 +32,9 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice) {
 CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
   return give(uuid, CUuuid{{static_cast<char>(0xA0 + device)}});
 }
-CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice) {
-  const int sm = fakes::setting("FAKE_SM", 90);
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice device) {
+  const int first = fakes::setting("FAKE_SM", 90);
+  const int sm = device == 0 ? first : fakes::setting("FAKE_SECOND_SM", first);
   if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return give(value, sm / 10);
   return give(value, which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? sm % 10 : 132);
 }

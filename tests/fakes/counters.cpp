@@ -9,6 +9,7 @@
 #include <cupti_range_profiler.h>
 #include <cupti_target.h>
 
+#include <cstring>
 #include <map>
 #include <span>
 #include <string>
@@ -27,6 +28,7 @@ const std::map<std::string, double>& metric_values() {
       {"sm__inst_executed.avg.per_cycle_active", 1.5},
       {"smsp__inst_executed.sum", 777},
       {"smsp__warp_issue_stalled_barrier_per_warp_active.pct", 60},
+      {"smsp__warp_issue_stalled_imc_miss_per_warp_active.pct", 5},
       {"sm__cycles_active.avg.pct_of_peak_sustained_elapsed", 81},
       {"dram__read_throughput.avg.pct_of_peak_sustained_elapsed", 30},
       {"dram__write_throughput.avg.pct_of_peak_sustained_elapsed", 12},
@@ -39,6 +41,26 @@ const std::map<std::string, double>& metric_values() {
   return known;
 }
 
+bool has_metric(const std::string& name) {
+  const bool is_blackwell = fakes::setting("FAKE_SM", 90) >= 100;
+  return metric_values().contains(name) &&
+         (!is_blackwell || name.find("imc_miss") == std::string::npos);
+}
+
+// The structs that have grown, each with the first version that knows the new fields and with its
+// size until then.
+bool is_too_new(std::string_view name, std::size_t size) {
+  static const std::map<std::string_view, std::pair<int, std::size_t>> grown{
+      {"PmSampling_SetConfig", {25, 60}},
+      {"Profiler_DeviceSupported", {130100, 52}},
+      {"Profiler_GetCounterAvailability", {130100, 40}},
+      {"Profiler_Host_GetMetricProperties", {130100, 60}},
+      {"Profiler_Host_Initialize", {130200, 48}}};
+  const auto found = grown.find(name);
+  return found != grown.end() && fakes::setting("FAKE_CUPTI", 130001) < found->second.first &&
+         size > found->second.second;
+}
+
 // Samples are 100 us long. The latest decode covered `decoded_from` to `decoded_until`.
 constexpr std::uint64_t sample_time = 100'000;
 std::uint64_t decoded_from = 0;
@@ -47,6 +69,7 @@ std::uint64_t decoded_until = 0;
 // The counter data image is one byte, which holds the number of valid passes.
 std::uint8_t* valid_passes = nullptr;
 std::size_t next_pass = 0;
+bool sees_kernels = true;
 
 std::size_t pass_count() { return fakes::setting("FAKE_PASSES", 1); }
 
@@ -60,13 +83,18 @@ CUptiResult acquire_counters() {
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming,readability-named-parameter,bugprone-macro-parentheses)
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,misc-use-anonymous-namespace)
 struct CUpti_Profiler_Host_Object {
   bool invalid = false;  // an unknown metric name has been added
 };
 
-#define FAKE_CALL(function, Parameters) \
-  CUptiResult cupti##function([[maybe_unused]] CUpti_##Parameters##_Params* p)
+#define FAKE_CALL(function, Parameters)                                           \
+  static CUptiResult fake_##function(CUpti_##Parameters##_Params* p);             \
+  CUptiResult cupti##function(CUpti_##Parameters##_Params* p) {                   \
+    return is_too_new(#Parameters, p->structSize) ? CUPTI_ERROR_INVALID_PARAMETER \
+                                                  : fake_##function(p);           \
+  }                                                                               \
+  static CUptiResult fake_##function([[maybe_unused]] CUpti_##Parameters##_Params* p)
 #define FAKE_ACCEPT(function, Parameters) \
   FAKE_CALL(function, Parameters) { return CUPTI_SUCCESS; }
 
@@ -77,6 +105,8 @@ FAKE_ACCEPT(ProfilerHostGetConfigImageSize, Profiler_Host_GetConfigImageSize)
 FAKE_ACCEPT(ProfilerHostGetConfigImage, Profiler_Host_GetConfigImage)
 FAKE_ACCEPT(RangeProfilerDisable, RangeProfiler_Disable)
 FAKE_ACCEPT(RangeProfilerCounterDataImageInitialize, RangeProfiler_CounterDataImage_Initialize)
+FAKE_ACCEPT(RangeProfilerPushRange, RangeProfiler_PushRange)
+FAKE_ACCEPT(RangeProfilerPopRange, RangeProfiler_PopRange)
 FAKE_ACCEPT(RangeProfilerDecodeData, RangeProfiler_DecodeData)
 
 FAKE_CALL(ProfilerDeviceSupported, Profiler_DeviceSupported) {
@@ -99,6 +129,9 @@ FAKE_CALL(ProfilerHostGetBaseMetrics, Profiler_Host_GetBaseMetrics) {
 
 FAKE_CALL(ProfilerHostInitialize, Profiler_Host_Initialize) {
   p->pHostObject = new CUpti_Profiler_Host_Object;
+  // CUPTI 13.2 clears the next field, even if the caller's struct ends here.
+  if (fakes::setting("FAKE_CUPTI") >= 130200)
+    std::memset(static_cast<void*>(&p->pHostObject + 1), 0, sizeof(void*));
   return CUPTI_SUCCESS;
 }
 
@@ -109,7 +142,7 @@ FAKE_CALL(ProfilerHostDeinitialize, Profiler_Host_Deinitialize) {
 
 FAKE_CALL(ProfilerHostConfigAddMetrics, Profiler_Host_ConfigAddMetrics) {
   for (const char* name : std::span(p->ppMetricNames, p->numMetrics))
-    p->pHostObject->invalid |= !metric_values().contains(name);
+    p->pHostObject->invalid |= !has_metric(name);
   return p->pHostObject->invalid ? CUPTI_ERROR_UNKNOWN : CUPTI_SUCCESS;
 }
 
@@ -139,6 +172,7 @@ FAKE_CALL(RangeProfilerSetConfig, RangeProfiler_SetConfig) {
     fakes::report_harm("CUPTI's kernel replay, which also reverts what other threads wrote");
   valid_passes = p->pCounterDataImage;
   next_pass = p->passIndex;
+  sees_kernels = p->range == CUPTI_UserRange || fakes::setting("FAKE_NO_AUTO_RANGES") == 0;
   return CUPTI_SUCCESS;
 }
 
@@ -152,7 +186,8 @@ FAKE_CALL(RangeProfilerStart, RangeProfiler_Start) {
 FAKE_CALL(RangeProfilerStop, RangeProfiler_Stop) {
   cuCtxSynchronize();
   tool().measuring = false;
-  if (tool().measured == 1 && !tool().instruments && *valid_passes == next_pass) ++*valid_passes;
+  if (sees_kernels && tool().measured == 1 && !tool().instruments && *valid_passes == next_pass)
+    ++*valid_passes;
   p->passIndex = next_pass = (next_pass + 1) % pass_count();
   p->targetNestingLevel = 1;
   p->isAllPassSubmitted = next_pass == 0 ? 1 : 0;
@@ -192,7 +227,7 @@ FAKE_CALL(PmSamplingCounterDataGetSampleInfo, PmSampling_CounterData_GetSampleIn
   p->startTimestamp = decoded_from + p->sampleIndex * sample_time;
   return CUPTI_SUCCESS;
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+// NOLINTEND(readability-inconsistent-declaration-parameter-name,misc-use-anonymous-namespace)
 // NOLINTEND(readability-identifier-naming,readability-named-parameter,bugprone-macro-parentheses)
 
 #endif

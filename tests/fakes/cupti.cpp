@@ -26,6 +26,9 @@ constexpr int own_version = 130001;
 
 int version() { return setting("FAKE_CUPTI", own_version); }
 
+// CUPTI 13 dropped the GPUs before Turing, and 12.8 added Blackwell.
+bool supports(int sm) { return version() >= 130000 ? sm >= 75 : sm <= 90 || version() >= 26; }
+
 // Later versions have longer records.
 std::size_t stride(std::uint32_t kind) {
   const bool is_call = kind == CUPTI_ACTIVITY_KIND_RUNTIME || kind == CUPTI_ACTIVITY_KIND_DRIVER;
@@ -222,6 +225,11 @@ CUptiResult cuptiGetVersion(uint32_t* version) {
   return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiComputeCapabilitySupported(int major, int minor, int* supported) {
+  *supported = fakes::supports(10 * major + minor) ? 1 : 0;
+  return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiGetResultString(CUptiResult result, const char** text) {
   *text = "CUPTI_ERROR_OF_THE_FAKE";
   if (result == CUPTI_ERROR_HARDWARE_BUSY) *text = "CUPTI_ERROR_HARDWARE_BUSY";
@@ -254,6 +262,12 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle*, CUpti_CallbackFunc callback,
 
 CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId id) {
+  // Driver 580 lacks this call, and CUPTI 13.2 then refuses it.
+  const char* refused = std::getenv("FAKE_NO_CALLBACK");
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API &&
+      id == fakes::id_of(refused != nullptr ? refused : "cuLaunchHostFunc_v2")) {
+    return CUPTI_ERROR_INVALID_PARAMETER;
+  }
   return locked([&] {
     state.callbacks.erase({domain, id});
     if (on != 0) state.callbacks.emplace(domain, id);
@@ -300,6 +314,7 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
   if (const int error = fakes::setting("FAKE_REFUSE")) return static_cast<CUptiResult>(error);
+  if (!fakes::supports(fakes::setting("FAKE_SM", 90))) return CUPTI_ERROR_INVALID_DEVICE;
   if (kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER && !fakes::initialised()) {
     return CUPTI_ERROR_NOT_READY;
   }

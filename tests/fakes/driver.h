@@ -6,6 +6,7 @@
 //   FAKE_DRIVER=N        the driver's CUDA version (13000)
 //   FAKE_CUPTI=N         the version that cuptiGetVersion returns
 //   FAKE_REFUSE=N        enabling any activity returns this error
+//   FAKE_NO_CALLBACK=F   the callback of the function F cannot be enabled
 //   FAKE_NO_UNIFIED=1    unified memory cannot be traced
 //   FAKE_CONFIDENTIAL=1  timestamps cannot be kept in pinned host memory
 //   FAKE_CLOCK=KIND      GPU times are ahead, behind, drifting, jumping or zero
@@ -14,16 +15,21 @@
 //   FAKE_WILD_NAMES=1    a kernel's name is a wild pointer until its record is complete
 //   FAKE_LAG=N           a launch returns N ms after the driver call that it made
 //   FAKE_SM=N            the architecture that cuDeviceGetAttribute reports (90)
+//   FAKE_SECOND_SM=N     the architecture of GPU 1, if it differs
+//   FAKE_PINNED=N        only the first N attempts to pin host memory succeed
 //   FAKE_STUBBORN=1      the driver ignores a kernel that a callback substitutes
 //   FAKE_FAILING=KIND    every original, instrumented, restore or replay launch fails
 //   FAKE_KERNEL_MS=N     each of the launcher's kernels takes this much longer
 //   FAKE_SLOW_FLUSH=N    a flush that is not forced takes N ms to convert its times
 //   FAKE_PASSES=N        the hardware counters need this many passes (1)
 //   FAKE_COUNTERS=N      acquiring the hardware counters returns this error
+//   FAKE_NO_AUTO_RANGES=1  the range profiler measures only ranges that are pushed
 //   FAKE_HELD=N          the first N attempts find the hardware counters in use
 #pragma once
 
 #include <cupti.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -31,6 +37,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 #include <string_view>
 #include <variant>
 
@@ -42,8 +49,8 @@ namespace nvidia = warpmeter::nvidia;
 
 // A record's `start` and `end` are on the clock of `now()`.
 using Record = std::variant<nvidia::ApiRecord, nvidia::KernelRecord, nvidia::CopyRecord,
-                            nvidia::MemsetRecord, nvidia::MemoryRecord, nvidia::SyncRecord,
-                            nvidia::MigrationRecord, nvidia::DeviceRecord>;
+                            nvidia::BatchedCopyRecord, nvidia::MemsetRecord, nvidia::MemoryRecord,
+                            nvidia::SyncRecord, nvidia::MigrationRecord, nvidia::DeviceRecord>;
 
 // The hooks and state that the fake CUPTI shares with the fake driver.
 struct Tool {
@@ -98,7 +105,9 @@ inline constexpr auto call_names =
                                      "cuLaunchHostFunc",
                                      "cuStreamDestroy_v2",
                                      "cudaDriverGetVersion_v3020",
-                                     "cuDriverGetVersion"});
+                                     "cuDriverGetVersion",
+                                     "cudaMemcpyBatchAsync_v13000",
+                                     "cuLaunchHostFunc_v2"});
 
 inline CUpti_CallbackId id_of(std::string_view call) {
   return static_cast<CUpti_CallbackId>(std::ranges::find(call_names, call) - call_names.begin());
@@ -112,7 +121,16 @@ inline void set_profiler(bool on) {
       on ? CUPTI_DRIVER_TRACE_CBID_cuProfilerStart : CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, &data);
 }
 
-inline std::uint64_t now() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
+// The GPU's clock. kernel.cpp describes FAKE_DRIFT.
+inline std::uint64_t now() {
+  static const clockid_t clock =
+      std::getenv("FAKE_DRIFT") != nullptr ? CLOCK_MONOTONIC_RAW : CLOCK_MONOTONIC;
+  timespec time{};
+  clock_gettime(clock, &time);
+  return time.tv_sec * std::uint64_t{1'000'000'000} + time.tv_nsec;
+}
+
+inline std::uint32_t thread_id() { return static_cast<std::uint32_t>(syscall(SYS_gettid)); }
 
 inline int setting(const char* name, int otherwise = 0) {
   const char* text = std::getenv(name);

@@ -1,8 +1,6 @@
 // State and helpers that the files of the fake libcuda share.
 #pragma once
 
-#include <unistd.h>
-
 #include <atomic>
 #include <span>
 #include <utility>
@@ -41,7 +39,7 @@ CUresult call(const char* name, void* parameters, const char* symbol, Body body)
   if (nested) return result;
   outer_call = 0;
   record.end = now();
-  record.threadId = gettid();
+  record.threadId = thread_id();
   record.correlationId = data.correlationId;
   tool().record(record);
   return result;

@@ -1,11 +1,12 @@
 // The fake libcuda's memory. As on an H100, small allocations are adjacent, the capacity is
-// limited, and freeing memory waits for the GPU.
+// limited, and both freeing memory and copying to pageable memory wait for the GPU.
 
 #include <sys/mman.h>
 
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <vector>
 
 #include "fakes/gpu.h"
 
@@ -24,6 +25,14 @@ std::mutex heap_mutex;
 auto& allocations = *new std::map<CUdeviceptr, Allocation>;
 std::array<std::size_t, 2> used{};
 thread_local std::span<std::uint8_t> latest;
+auto& pinned = *new std::vector<std::span<std::byte>>;
+
+bool is_pinned(const void* address) {
+  const std::scoped_lock lock(heap_mutex);
+  return std::ranges::any_of(pinned, [&](std::span<std::byte> range) {
+    return address >= range.data() && address < range.data() + range.size();
+  });
+}
 
 // Addresses are never reused, so new memory is zeroed.
 CUdeviceptr fresh_addresses(std::size_t bytes) {
@@ -119,7 +128,13 @@ CUresult cuPointerGetAttribute(void* value, CUpointer_attribute which, CUdevicep
               which == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL ? found->second.device : 0);
 }
 
-CUresult cuMemHostRegister(void*, size_t, unsigned) { return CUDA_SUCCESS; }
+CUresult cuMemHostRegister(void* memory, size_t size, unsigned) {
+  const std::scoped_lock lock(fakes::heap_mutex);
+  if (std::ssize(fakes::pinned) == fakes::setting("FAKE_PINNED", -1))
+    return CUDA_ERROR_OUT_OF_MEMORY;
+  fakes::pinned.emplace_back(static_cast<std::byte*>(memory), size);
+  return CUDA_SUCCESS;
+}
 
 CUresult cuMemsetD8Async(CUdeviceptr address, unsigned char value, size_t size, CUstream) {
   return fakes::call("cuMemsetD8Async", nullptr, nullptr, [&](std::uint32_t id) {
@@ -144,6 +159,7 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstre
 }
 
 CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t size, CUstream) {
+  if (!fakes::is_pinned(to)) cuCtxSynchronize();
   return fakes::copy("cuMemcpyDtoHAsync_v2", to, at<void>(from), size);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)

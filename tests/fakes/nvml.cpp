@@ -5,6 +5,7 @@
 //   no-gpm       no GPM (pre-Hopper)               mig        GPU 1 has two instances
 //   hang         reading a temperature hangs       lost       GPU 1 has fallen off the bus
 //   xid          GPU 0 gets XID 79, once           vgpu       the GPUs are virtual
+//   early-535    _v3 process lists have 32-byte entries
 
 #include <nvml.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <span>
 #include <string>
 #include <thread>
@@ -51,6 +53,17 @@ nvmlReturn_t give(nvmlDevice_t device, Value* place, Value value, bool supported
 nvmlReturn_t give_text(nvmlDevice_t device, char* place, unsigned size, const std::string& text) {
   std::snprintf(place, size, "%s", text.c_str());
   return give(device, place, *place);
+}
+
+// The calling process is on GPU 0. Under early-535 so is a second, which shows the entries' size.
+nvmlReturn_t list_processes(nvmlDevice_t device, unsigned* count, void* entries,
+                            std::size_t stride) {
+  const std::array<nvmlProcessInfo_v2_t, 2> all{
+      {{static_cast<unsigned>(::getpid()), 1000ULL << 20U}, {1, 2000ULL << 20U}}};
+  const unsigned on_first_gpu = is_on("early-535") ? 2 : 1;
+  for (unsigned index = 0; index < on_first_gpu; ++index)
+    std::memcpy(static_cast<char*>(entries) + index * stride, &all.at(index), 24);
+  return give(device, count, device == devices.data() ? on_first_gpu : 0, !is_on("wsl"));
 }
 
 }  // namespace
@@ -121,6 +134,10 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* me
       {memory->version, total << 20U, 500ULL << 20U, (total - 1524) << 20U, 1024ULL << 20U});
 }
 
+nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) {
+  return give(device, memory, {80'000ULL << 20U, (80'000ULL - 1524) << 20U, 1524ULL << 20U});
+}
+
 nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int, nvmlFieldValue_t* field) {
   field->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
   field->nvmlReturn = give(device, &field->value.ullVal, 5'000'000'000ULL,
@@ -128,11 +145,14 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int, nvmlFieldValue_t
   return NVML_SUCCESS;
 }
 
-// The calling process is reported as the only process on GPU 0.
+extern "C" nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t device,
+                                                                unsigned* count,
+                                                                nvmlProcessInfo_v2_t* entries) {
+  return list_processes(device, count, entries, 24);
+}
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned* count,
-                                                  nvmlProcessInfo_t* processes) {
-  *processes = {static_cast<unsigned>(::getpid()), 1000ULL << 20U};
-  return give(device, count, device == devices.data() ? 1U : 0U, !is_on("wsl"));
+                                                  nvmlProcessInfo_t* entries) {
+  return list_processes(device, count, entries, is_on("early-535") ? 32 : 24);
 }
 
 nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned* count) {

@@ -1,8 +1,6 @@
 // The fake CUDA runtime behind the actor program. Work takes real time, and each device runs one
 // operation at a time.
 
-#include <unistd.h>
-
 #include <mutex>
 #include <thread>
 
@@ -38,7 +36,7 @@ class Call {
     record_.kind =
         name.starts_with("cuda") ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER;
     record_.cbid = fakes::id_of(name);
-    record_.threadId = gettid();
+    record_.threadId = fakes::thread_id();
     record_.correlationId = outer_correlation != 0 ? outer_correlation : ++last_correlation;
     record_.start = now();
   }
@@ -68,9 +66,10 @@ class Call {
 
 void wait_for_device() {
   std::unique_lock lock(mutex);
-  const std::chrono::nanoseconds until(busy_until.at(device));
+  const std::uint64_t until = busy_until.at(device);
   lock.unlock();
-  std::this_thread::sleep_until(std::chrono::steady_clock::time_point(until));
+  for (std::uint64_t time = now(); time < until; time = now())
+    std::this_thread::sleep_for(std::chrono::nanoseconds(until - time) / 2);
 }
 
 nvidia::KernelRecord tiny(std::uint64_t graph_node = 0) {
@@ -142,20 +141,31 @@ void upload(std::size_t bytes) { copy(bytes, true); }
 
 void download(std::size_t bytes) { copy(bytes, false); }
 
+// The driver merges the copies, and CUPTI gives one record.
+void upload_batch(std::size_t copies, std::size_t bytes) {
+  nvidia::BatchedCopyRecord record{{.kind = CUPTI_ACTIVITY_KIND_MEMCPY}, copies};
+  record.copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_HTOD;
+  record.bytes = copies * bytes;
+  Call("cudaMemcpyBatchAsync_v13000").enqueue(record, tiny_time + 1);
+  wait_for_device();
+}
+
 void set_memory(std::size_t bytes) {
   nvidia::MemsetRecord record{.kind = CUPTI_ACTIVITY_KIND_MEMSET, .value = 7, .bytes = bytes};
   record.memoryKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
   Call("cudaMemset_v3020").enqueue(record, tiny_time);
 }
 
-void allocate_and_free(std::size_t bytes) {
+namespace {
+
+void allocate_and_free(std::size_t bytes, CUpti_ActivityMemoryKind kind) {
   for (const bool freeing : {false, true}) {
     const Call call(freeing ? "cudaFree_v3020" : "cudaMalloc_v3020");
     emit(nvidia::MemoryRecord{
         .kind = CUPTI_ACTIVITY_KIND_MEMORY2,
         .memoryOperationType = freeing ? CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE
                                        : CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION,
-        .memoryKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE,
+        .memoryKind = kind,
         .correlationId = call.correlation(),
         .address = 0x7f00'0000'0000,
         .bytes = bytes,
@@ -163,10 +173,17 @@ void allocate_and_free(std::size_t bytes) {
   }
 }
 
+}  // namespace
+
+void allocate_and_free(std::size_t bytes) {
+  allocate_and_free(bytes, CUPTI_ACTIVITY_MEMORY_KIND_DEVICE);
+}
+
 void migrate(std::size_t bytes) {
   initialise();
   // Creating a context takes far longer than this.
   std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  allocate_and_free(bytes, CUPTI_ACTIVITY_MEMORY_KIND_MANAGED);
   launch();
   for (const auto direction : {CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD,
                                CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH}) {

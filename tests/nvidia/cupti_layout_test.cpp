@@ -45,6 +45,8 @@ TEST(CuptiLayout, Copies) {
   expect_same_common_fields<Old, New>();
   EXPECT_SAME_FIELD(bytes);
   EXPECT_SAME_FIELD(dstKind);
+  EXPECT_EQ(sizeof(Old), offsetof(New, copyCount));
+  EXPECT_EQ(sizeof(BatchedCopyRecord), sizeof(Old) + sizeof(New::copyCount));
 }
 
 TEST(CuptiLayout, Allocations) {

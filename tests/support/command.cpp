@@ -50,6 +50,7 @@ WithFakes::WithFakes()
     : variables{{"PATH", path_with(built("tests/fakes"))},
                 {"LD_LIBRARY_PATH", built("tests/fakes")},
                 {"WARPMETER_CUPTI", built("tests/fakes/libcupti.so.13")},
+                {"XDG_CACHE_HOME", built("tests/cache")},
                 {"TERM", "xterm"},
                 {"NO_COLOR", ""},
                 {"ASAN_OPTIONS", "handle_segv=0:exitcode=88:detect_stack_use_after_return=0"},

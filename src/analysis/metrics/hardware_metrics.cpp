@@ -4,6 +4,7 @@
 #include <array>
 
 #include "analysis/metrics/metrics.h"
+#include "base/text.h"
 
 namespace warpmeter::analysis {
 namespace {
@@ -124,5 +125,8 @@ static_assert(has_complete_rows(hardware_table));
 }  // namespace
 
 std::span<const Metric> hardware_metrics() { return hardware_table; }
+
+// Blackwell has no imc_miss stall: see `ncu --query-metrics --chip gb100`, and gb202.
+bool Metric::exists_on(int sm) const { return sm < 100 || !contains(ncu_name, "_imc_miss_"); }
 
 }  // namespace warpmeter::analysis

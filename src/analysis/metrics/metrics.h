@@ -57,6 +57,8 @@ struct Metric {
   [[nodiscard]] bool is_counted() const { return basis <= Basis::accesses; }
   // Whether CUPTI's range profiler can measure it. ncu computes its other metrics itself.
   [[nodiscard]] bool is_in_hardware() const;
+  // Whether a GPU of this architecture, such as 120, has the hardware counter for it.
+  [[nodiscard]] bool exists_on(int sm) const;
   // Where its value normally comes from: `counted`, `derived` or `hardware`.
   [[nodiscard]] ValueSource source() const;
 };

@@ -43,10 +43,11 @@ struct Transfers {
   Samples sizes;
   double timed_bytes = 0;
 
-  void add(std::optional<Duration> duration, std::uint64_t bytes) {
-    times.add(duration);
-    sizes.add(static_cast<std::int64_t>(
-        std::min<std::uint64_t>(bytes, std::numeric_limits<std::int64_t>::max())));
+  void add(std::optional<Duration> duration, std::uint64_t bytes, std::uint32_t count = 1) {
+    times.add_batch(duration ? std::optional(duration->count()) : std::nullopt, count);
+    sizes.add_batch(static_cast<std::int64_t>(
+                        std::min<std::uint64_t>(bytes, std::numeric_limits<std::int64_t>::max())),
+                    count);
     if (duration) timed_bytes += static_cast<double>(bytes);
   }
 
@@ -80,7 +81,9 @@ std::string operation_name(CopyKind kind) { return sformat("[CUDA memcpy {}]", l
 std::vector<TransferTotal> transfer_totals(const Profile& profile) {
   std::map<CopyKind, Transfers> copies;
   Transfers memsets;
-  profile.each<Copy>([&](const Copy& copy) { copies[copy.kind].add(copy.duration, copy.bytes); });
+  profile.each<Copy>([&](const Copy& copy) {
+    copies[copy.kind].add(copy.duration, copy.bytes, std::max(copy.copy_count.value_or(1), 1U));
+  });
   profile.each<Memset>([&](const Memset& memset) { memsets.add(memset.duration, memset.bytes); });
 
   std::vector<TransferTotal> totals{std::move(memsets).total(std::string(memset_name), "memset")};

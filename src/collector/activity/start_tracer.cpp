@@ -1,6 +1,7 @@
 #include "collector/activity/start_tracer.h"
 
 #include <forward_list>
+#include <map>
 
 #include "base/private_descriptors.h"
 #include "nvidia/cupti_search.h"
@@ -41,16 +42,11 @@ class CuptiSearch {
 
   Tracer* run() {
     std::vector<Path> candidates;
-    const auto search_context = nvidia::CuptiSearchContext::of_this_process();
     PrivateDescriptorThread().run([&] {
-      candidates = settings_.cupti.empty() ? nvidia::find_cupti(search_context, driver_version_)
+      candidates = settings_.cupti.empty() ? nvidia::find_cupti(search_context_, driver_version_)
                                            : nvidia::cupti_at(settings_.cupti);
     });
-    Tracer* tracer = nullptr;
-    for (const Path& path : candidates) {
-      tracer = try_candidate(path);
-      if (tracer != nullptr) break;
-    }
+    Tracer* tracer = start_best(candidates);
     CudaUse use{.process = Recorder::process, .driver_version = driver_version_};
     if (tracer != nullptr) {
       use.cupti_version = tracer->cupti().version();
@@ -66,40 +62,98 @@ class CuptiSearch {
   }
 
  private:
-  Tracer* try_candidate(const Path& path) {
-    // A CUPTI that refused to trace may still call back, so no tracer is ever freed.
-    static auto& tracers = *new std::forward_list<Tracer>;
+  struct Candidate {
+    Path path;
+    nvidia::Cupti cupti;
     int version = 0;
+    std::vector<std::string> unsupported;  // the visible architectures that it lacks, as "sm_61"
+
+    [[nodiscard]] std::string lack() const {
+      return sformat("it does not support {}", join(unsupported, " or "));
+    }
+  };
+
+  // A copy that lacks a GPU is the last resort. It is not ruled out, because the program may use
+  // only the other GPUs, and because CUPTI 12.9 denies sm_103, which its toolkit supports.
+  Tracer* start_best(const std::vector<Path>& paths) {
+    std::multimap<std::size_t, Candidate> last_resorts;  // by the number of architectures lacked
+    for (const Path& path : paths) {
+      const std::optional<Candidate> candidate = load(path);
+      if (!candidate) continue;
+      const std::size_t lacked = candidate->unsupported.size();
+      // A second copy would conflict with the one that the program has loaded.
+      const bool is_programs = std::ranges::count(search_context_.loaded, path) > 0;
+      if (lacked > 0 && (!is_programs || lacked == settings_.architectures.size())) {
+        last_resorts.emplace(lacked, *candidate);
+      } else if (Tracer* tracer = start(*candidate)) {
+        return tracer;
+      }
+    }
+    for (const auto& [lacked, candidate] : last_resorts) {
+      if (Tracer* tracer = start(candidate)) return tracer;
+    }
+    return nullptr;
+  }
+
+  std::optional<Candidate> load(const Path& path) {
     try {
       const nvidia::Cupti cupti{nvidia::SharedLibrary(path)};
-      version = cupti.version();
+      const int version = cupti.version();
       if (major_of(version) > major_of(driver_version_)) {
         reject(cause::tool_newer_than_driver, path, version, "it needs a newer driver");
       } else if (version < nvidia::oldest_cupti || major_of(version) > nvidia::newest_cupti_major) {
         reject(cause::cupti_not_found, path, version, "warpmeter supports 11.8 to 13.x");
       } else {
-        Tracer& tracer = tracers.emplace_front(cupti, recorder_, settings_, filter_);
-        tracer.attach();
-        return &tracer;
+        Candidate candidate{path, cupti, version};
+        for (const int sm : settings_.architectures) {
+          if (!cupti.supports(sm)) candidate.unsupported.push_back(sformat("sm_{}", sm));
+        }
+        return candidate;
       }
     } catch (const nvidia::CuptiError& error) {
-      reject(cause_of(error.result(), version, driver_version_), path, version, error.what());
+      reject(cause_of(error.result(), 0, driver_version_), path, 0, error.what());
     } catch (const Error& error) {
       if (path.has_parent_path()) rejections_.push_back(sformat("{}.", error.what()));
     }
-    return nullptr;
+    return std::nullopt;
+  }
+
+  Tracer* start(const Candidate& candidate) {
+    // A CUPTI that refused to trace may still call back, so no tracer is ever freed.
+    static auto& tracers = *new std::forward_list<Tracer>;
+    const auto& [path, cupti, version, unsupported] = candidate;
+    try {
+      Tracer& tracer = tracers.emplace_front(cupti, recorder_, settings_, filter_);
+      tracer.attach();
+      if (!unsupported.empty()) {
+        recorder_.report(
+            make_notice(cause::cupti_lacks_gpu, describe(path, version, candidate.lack())));
+      }
+      return &tracer;
+    } catch (const nvidia::CuptiError& error) {
+      if (unsupported.empty()) {
+        reject(cause_of(error.result(), version, driver_version_), path, version, error.what());
+      } else {
+        reject(cause::cupti_lacks_gpu, path, version, candidate.lack());
+      }
+      return nullptr;
+    }
+  }
+
+  static std::string describe(const Path& path, int version, std::string_view fault) {
+    return sformat("{} is CUPTI {}: {}.", path.native(), version_text(version), fault);
   }
 
   // The candidates are tried best first, so the first specific cause is the one to report.
   void reject(std::string_view cause, const Path& path, int version, std::string_view reason) {
     if (cause_ == cause::cupti_not_found) cause_ = cause;
-    rejections_.push_back(
-        sformat("{} is CUPTI {}: {}.", path.native(), version_text(version), reason));
+    rejections_.push_back(describe(path, version, reason));
   }
 
   Recorder& recorder_;
   const capture::Settings& settings_;
   ActivityFilter* filter_;
+  const nvidia::CuptiSearchContext search_context_ = nvidia::CuptiSearchContext::of_this_process();
   int driver_version_ = nvidia::Driver().version();
   std::string_view cause_ = cause::cupti_not_found;
   std::vector<std::string> rejections_;

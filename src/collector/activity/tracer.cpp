@@ -59,7 +59,8 @@ Tracer::Tracer(const nvidia::Cupti& cupti, Recorder& recorder, const capture::Se
       calls_(cupti_, settings.all_calls),
       filter_(filter),
       translator_(recorder, calls_, filter,
-                  TimestampConverter(settings.origin.time_since_epoch() + clock_offset())),
+                  TimestampConverter(settings.origin.time_since_epoch() + clock_offset()),
+                  cupti.version()),
       buffers_(cupti_, [this](auto activities) { translator_.translate(activities); }) {}
 
 void Tracer::attach() {
@@ -147,15 +148,23 @@ void Tracer::switch_tracing(bool on) {
   for (const CUpti_ActivityKind kind : common_kinds) switch_kind(kind, on);
   for (const CUpti_ActivityKind kind : extra_kinds) switch_kind(kind, on);
   if (all_calls_) switch_kind(sync_kind, on);
-  translator_.keep_migrations(on, instant_now(origin_));
+  translator_.note_tracing(on, instant_now(origin_));
   if (on) switch_calls(true);
+}
+
+// If migrations cannot be traced, that matters only to a program with managed memory, which it may
+// allocate before the capture window opens. So allocations are then traced outside the window too.
+void Tracer::watch_allocations(bool on) {
+  if (has_unified_memory_ == false && !recording_) switch_kind(CUPTI_ACTIVITY_KIND_MEMORY2, on);
 }
 
 void Tracer::set_recording(bool on) {
   check_still_tracing();
   const std::scoped_lock lock(state_mutex_);
   recording_ = on;
-  if (!is_paused()) switch_tracing(on);
+  if (is_paused()) return;
+  switch_tracing(on);
+  watch_allocations(true);
 }
 
 void Tracer::serialize_kernels(CUcontext context, bool on) {
@@ -177,6 +186,7 @@ void Tracer::hand_over() {
   const std::scoped_lock lock(state_mutex_);
   if (lost_cupti_) return;
   if (recording_) switch_tracing(false);
+  watch_allocations(false);
   handed_over_ = true;
   translator_.expect_unfinished(true);
   cupti_.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
@@ -198,6 +208,7 @@ void Tracer::resume() {
   cupti_.check(cupti_.register_buffers(buffer_requested, buffer_completed), "registering buffers");
   handed_over_ = false;
   if (recording_) switch_tracing(true);
+  watch_allocations(true);
   pause_observer_();
 }
 
@@ -218,7 +229,8 @@ bool Tracer::try_enable_unified_memory() {
   try {
     cupti_.check(result, "enabling unified-memory tracing");
   } catch (const nvidia::CuptiError& error) {
-    recorder_.report(make_notice(cause::unified_memory_unavailable, error.what()));
+    translator_.report_if_managed(make_notice(cause::unified_memory_unavailable, error.what()));
+    if (!is_paused()) watch_allocations(true);
   }
   return true;
 }

@@ -63,6 +63,7 @@ class Tracer {
   void switch_kind(CUpti_ActivityKind kind, bool on);
   void switch_calls(bool on);
   void switch_tracing(bool on);
+  void watch_allocations(bool on);
   void keep_calls_hooked();
   // Returns false if tracing is paused, or if it detects that another profiler has taken CUPTI.
   bool check_still_tracing();

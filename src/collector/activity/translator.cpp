@@ -47,14 +47,32 @@ void Translator::expect_unfinished(bool expected) {
   expect_unfinished_ = expected;
 }
 
-void Translator::keep_migrations(bool wanted, Instant time) {
+void Translator::note_tracing(bool on, Instant time) {
   // Migration records arrive within seconds, so older entries can be dropped.
   constexpr Duration history = std::chrono::minutes(10);
   const std::scoped_lock lock(recorder_);
-  migrations_wanted_[time] = wanted;
-  const auto recent = migrations_wanted_.upper_bound(time - history);
-  if (recent != migrations_wanted_.begin())
-    migrations_wanted_.erase(migrations_wanted_.begin(), std::prev(recent));
+  tracing_[time] = on;
+  const auto recent = tracing_.upper_bound(time - history);
+  if (recent != tracing_.begin()) tracing_.erase(tracing_.begin(), std::prev(recent));
+}
+
+bool Translator::was_tracing_at(std::uint64_t timestamp) const {
+  const auto next_change = tracing_.upper_bound(time(timestamp).value_or(latest_instant));
+  return next_change != tracing_.begin() && std::prev(next_change)->second;
+}
+
+void Translator::report_if_managed(Notice notice) {
+  const std::scoped_lock lock(recorder_);
+  notice.process = Recorder::process;
+  untraced_migrations_ = std::move(notice);
+  filters_allocations_ = true;
+  report_untraced_migrations();
+}
+
+void Translator::report_untraced_migrations() {
+  if (!saw_managed_memory_ || !untraced_migrations_) return;
+  recorder_.add(*untraced_migrations_);
+  untraced_migrations_.reset();
 }
 
 void Translator::release_calls(Instant ended_by) {
@@ -116,8 +134,11 @@ void Translator::translate(const Activity& activity, ActivityOrigin origin) {
     case CUPTI_ACTIVITY_KIND_KERNEL:
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
       return on_kernel(activity.as<nvidia::KernelRecord>(), activity.finished, origin);
-    case CUPTI_ACTIVITY_KIND_MEMCPY:
-      return recorder_.add(to_copy(activity.as<nvidia::CopyRecord>(), activity.finished));
+    case CUPTI_ACTIVITY_KIND_MEMCPY: {
+      Copy copy = to_copy(activity.as<nvidia::CopyRecord>(), activity.finished);
+      if (has_batches_) copy.set_count(activity.as<nvidia::BatchedCopyRecord>().copy_count);
+      return recorder_.add(copy);
+    }
     case CUPTI_ACTIVITY_KIND_MEMCPY2: {
       const auto& record = activity.as<nvidia::PeerCopyRecord>();
       Copy peer = to_copy(record, activity.finished);
@@ -191,9 +212,7 @@ void Translator::on_kernel(const nvidia::KernelRecord& record, bool finished,
 }
 
 void Translator::on_migration(const nvidia::MigrationRecord& record) {
-  const auto next_change =
-      migrations_wanted_.upper_bound(time(record.start).value_or(latest_instant));
-  if (next_change == migrations_wanted_.begin() || !std::prev(next_change)->second) return;
+  if (!was_tracing_at(record.start)) return;
   Copy copy;
   const std::uint32_t source = record.srcId;
   const std::uint32_t destination = record.dstId;
@@ -237,12 +256,16 @@ void Translator::on_sync(const nvidia::SyncRecord& record) {
 }
 
 void Translator::on_memory(const nvidia::MemoryRecord& record) {
+  const MemoryKind memory = memory_kind(record.memoryKind);
+  saw_managed_memory_ |= memory == MemoryKind::managed || memory == MemoryKind::managed_static;
+  report_untraced_migrations();
+  if (filters_allocations_ && !was_tracing_at(record.timestamp)) return;
   recorder_.add(Allocation{
       .time = time(record.timestamp).value_or(Instant{}),
       .process = Recorder::process,
       .correlation = record.correlationId,
       .freed = record.memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE,
-      .memory = memory_kind(record.memoryKind),
+      .memory = memory,
       .device = record.deviceId,
       .address = record.address,
       .bytes = record.bytes});

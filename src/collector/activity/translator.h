@@ -15,16 +15,23 @@ class Translator {
  public:
   // `filter` may be null.
   Translator(Recorder& recorder, const CallTable& calls, ActivityFilter* filter,
-             TimestampConverter timestamps)
-      : recorder_(recorder), calls_(calls), filter_(filter), timestamps_(timestamps) {}
+             TimestampConverter timestamps, int cupti_version)
+      : recorder_(recorder),
+        calls_(calls),
+        filter_(filter),
+        timestamps_(timestamps),
+        has_batches_(cupti_version >= nvidia::oldest_cupti_with_batches) {}
 
   void translate(std::span<const Activity> activities);
 
   // While this is set, a record without timestamps is taken to be work that a forced flush cut
   // short, and not a failure of the clock.
   void expect_unfinished(bool expected);
-  // Sets whether unified-memory migrations that start after `time` are recorded.
-  void keep_migrations(bool wanted, Instant time);
+  // Notes that tracing was switched at `time`. CUPTI may go on reporting migrations and allocations
+  // while it is off, and those are dropped.
+  void note_tracing(bool on, Instant time);
+  // The notice is written when the program is first seen to allocate managed memory.
+  void report_if_managed(Notice notice);
   // Writes the driver calls that `on_call` has held back, if they had ended by `ended_by`.
   void release_calls(Instant ended_by = latest_instant);
 
@@ -41,6 +48,8 @@ class Translator {
   void on_sync(const nvidia::SyncRecord& record);
   void on_memory(const nvidia::MemoryRecord& record);
   void on_device(const nvidia::DeviceRecord& record);
+  void report_untraced_migrations();
+  [[nodiscard]] bool was_tracing_at(std::uint64_t timestamp) const;
   void add_call(const TracedCall& traced);
   void release(std::vector<TracedCall>& held);
 
@@ -55,8 +64,12 @@ class Translator {
   const CallTable& calls_;
   ActivityFilter* const filter_;  // never called under the recorder's lock
   const TimestampConverter timestamps_;
+  const bool has_batches_;
   bool expect_unfinished_ = false;
-  std::map<Instant, bool> migrations_wanted_;  // Each entry applies until the next.
+  std::map<Instant, bool> tracing_;  // Each entry applies until the next.
+  bool saw_managed_memory_ = false;
+  bool filters_allocations_ = false;  // see Tracer::watch_allocations
+  std::optional<Notice> untraced_migrations_;
   std::array<std::unordered_map<CUpti_CallbackId, StringId>, 2> call_names_;
   std::unordered_map<std::uint32_t, std::vector<TracedCall>> held_by_thread_;
   // The correlation ids of recent synchronisation records, each of which CUPTI delivers just before

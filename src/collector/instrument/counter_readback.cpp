@@ -18,6 +18,10 @@ constexpr std::size_t pinned_soft_limit = std::size_t{64} << 20U;
 constexpr Duration buffer_timeout = 100ms;
 constexpr Duration exit_timeout = 500ms;
 
+std::size_t buffer_bytes(const InstrumentedKernel& instrumented) {
+  return instrumented.counter_bytes() + counter_size;
+}
+
 std::atomic_ref<std::uint64_t> arrival_flag(const PendingCounts& pending) {
   return std::atomic_ref(pending.buffer.values.back());
 }
@@ -38,47 +42,78 @@ sass::InstructionCounts checked_counts(const PendingCounts& pending) {
 
 }  // namespace
 
-std::optional<PinnedBuffer> CounterReadback::take_idle_buffer(CUcontext context, std::size_t size) {
+std::optional<HostBuffer> CounterReadback::take_idle_buffer(const InstrumentedKernel& instrumented,
+                                                            bool must_be_pinned) {
   const std::scoped_lock lock(mutex_);
-  const auto found = std::ranges::find_if(idle_buffers_, [&](const PinnedBuffer& buffer) {
-    return buffer.context == context && buffer.values.size() >= size;
+  const auto found = std::ranges::find_if(idle_buffers_, [&](const HostBuffer& buffer) {
+    return buffer.context == instrumented.stream.context && (buffer.is_pinned || !must_be_pinned) &&
+           buffer.values.size_bytes() >= buffer_bytes(instrumented);
   });
   if (found == idle_buffers_.end()) return std::nullopt;
-  const PinnedBuffer buffer = *found;
+  const HostBuffer buffer = *found;
   idle_buffers_.erase(found);
   return buffer;
 }
 
-PinnedBuffer CounterReadback::take_buffer(CUcontext context, std::size_t size) {
-  if (const auto buffer = take_idle_buffer(context, size)) return *buffer;
+void CounterReadback::put_back(const HostBuffer& buffer) {
+  const std::scoped_lock lock(mutex_);
+  idle_buffers_.push_back(buffer);
+}
+
+HostBuffer CounterReadback::new_buffer(const InstrumentedKernel& instrumented) {
+  const std::size_t bytes = std::max(buffer_bytes(instrumented), least_buffer_bytes);
+  void* memory = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED)
+    throw SystemError("cannot allocate host memory for", "its probe counters");
+  const bool is_pinned = can_pin_ && driver_.pin(memory, bytes, 0) == CUDA_SUCCESS;
+  if (is_pinned) {
+    pinned_bytes_ += bytes;
+  } else {
+    can_pin_ = false;
+  }
+  return {instrumented.stream.context,
+          is_pinned,
+          {static_cast<std::uint64_t*>(memory), bytes / counter_size}};
+}
+
+// The caller holds the gate's lock, so nothing is pinned here while work may be waiting for another
+// thread. `begin` pins it then.
+bool CounterReadback::can_pin_for(const InstrumentedKernel& instrumented) {
+  if (!can_pin_) return false;
+  if (const auto idle = take_idle_buffer(instrumented, true)) {
+    put_back(*idle);
+  } else if (pinned_bytes_ < pinned_soft_limit && !waiting_work_.any()) {
+    put_back(new_buffer(instrumented));
+  }
+  return can_pin_;
+}
+
+HostBuffer CounterReadback::take_buffer(const InstrumentedKernel& instrumented, bool will_wait) {
+  const auto take_idle = [&] { return take_idle_buffer(instrumented, !will_wait); };
+  if (const auto buffer = take_idle()) return *buffer;
   const bool waits = pinned_bytes_ >= pinned_soft_limit;
   if (waits && waiting_work_.any()) throw GpuBusy("too many counted launches were still running");
   const MonotonicTime deadline = monotonic_now() + (waits ? buffer_timeout : 0ms);
   do {
-    if (const auto buffer = take_idle_buffer(context, size)) return *buffer;
+    if (const auto buffer = take_idle()) return *buffer;
     collect();
   } while (monotonic_now() < deadline);
-  if (const auto buffer = take_idle_buffer(context, size)) return *buffer;
+  if (const auto buffer = take_idle()) return *buffer;
 
-  const std::size_t bytes = std::max(size * counter_size, least_buffer_bytes);
-  void* memory = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED)
-    throw SystemError("cannot allocate host memory for", "its probe counters");
-  const CUresult pinned = driver_.pin(memory, bytes, 0);
-  if (pinned != CUDA_SUCCESS) ::munmap(memory, bytes);
-  driver_.check(pinned, "pin memory for its probe counters");
-  pinned_bytes_ += bytes;
-  return {context, {static_cast<std::uint64_t*>(memory), bytes / counter_size}};
+  const HostBuffer buffer = new_buffer(instrumented);
+  if (buffer.is_pinned || will_wait) return buffer;
+  put_back(buffer);
+  throw GpuBusy("the driver would not pin memory for its probe counters");
 }
 
 PendingCounts CounterReadback::begin(const LaunchResult& result,
-                                     std::shared_ptr<InstrumentedKernel> instrumented) {
+                                     std::shared_ptr<InstrumentedKernel> instrumented,
+                                     bool will_wait) {
   try {
     driver_.check(driver_.set_async(instrumented->counters, 0, instrumented->memory_bytes(),
                                     instrumented->stream.handle),
                   "clear its probe counters");
-    const PinnedBuffer buffer =
-        take_buffer(instrumented->stream.context, instrumented->counter_bytes() / counter_size + 1);
+    const HostBuffer buffer = take_buffer(*instrumented, will_wait);
     return {result, std::move(instrumented), buffer};
   } catch (const Error&) {
     instrumented->claimed = false;
@@ -86,28 +121,33 @@ PendingCounts CounterReadback::begin(const LaunchResult& result,
   }
 }
 
-sass::InstructionCounts CounterReadback::read_now(const PendingCounts& pending) const {
+CUresult CounterReadback::copy_now(const PendingCounts& pending) const {
+  return driver_.download(pending.buffer.values.data(), pending.instrumented->counters,
+                          pending.instrumented->counter_bytes());
+}
+
+CUresult CounterReadback::queue_copies(const PendingCounts& pending) const {
   const InstrumentedKernel& instrumented = *pending.instrumented;
-  driver_.check(driver_.download(pending.buffer.values.data(), instrumented.counters,
-                                 instrumented.counter_bytes()),
-                "read its probe counters");
+  const std::span<std::uint64_t> values = pending.buffer.values;
+  const CUresult status =
+      driver_.download_async(values.data(), instrumented.counters, instrumented.counter_bytes(),
+                             instrumented.stream.handle);
+  if (status != CUDA_SUCCESS) return status;
+  return driver_.download_async(&values.back(), instrumented.zero_flag(), counter_size,
+                                instrumented.stream.handle);
+}
+
+sass::InstructionCounts CounterReadback::read_now(const PendingCounts& pending) const {
+  driver_.check(copy_now(pending), "read its probe counters");
   return checked_counts(pending);
 }
 
 void CounterReadback::end(PendingCounts pending, std::string problem) {
   InstrumentedKernel& instrumented = *pending.instrumented;
-  const std::span<std::uint64_t> values = pending.buffer.values;
-  const std::size_t bytes = instrumented.counter_bytes();
-  arrival_flag(pending) = problem.empty() ? not_arrived : 0;
-  if (problem.empty()) {
-    CUresult status = driver_.download_async(values.data(), instrumented.counters, bytes,
-                                             instrumented.stream.handle);
-    if (status == CUDA_SUCCESS) {
-      status = driver_.download_async(&values.back(), instrumented.zero_flag(), counter_size,
-                                      instrumented.stream.handle);
-    }
-    problem = failure_of(driver_, status);
-  }
+  const bool is_queued = problem.empty() && pending.buffer.is_pinned;
+  arrival_flag(pending) = is_queued ? not_arrived : 0;
+  if (problem.empty())
+    problem = failure_of(driver_, is_queued ? queue_copies(pending) : copy_now(pending));
   pending.result.problem = std::move(problem);
   ++instrumented.unread;
   const std::scoped_lock lock(mutex_);
@@ -142,8 +182,7 @@ void CounterReadback::collect() {
        take([](const PendingCounts& any) { return arrival_flag(any) != not_arrived; })) {
     write(pending);
     --pending.instrumented->unread;
-    const std::scoped_lock lock(mutex_);
-    idle_buffers_.push_back(pending.buffer);
+    put_back(pending.buffer);
   }
 }
 
@@ -168,8 +207,7 @@ void CounterReadback::finish() {
 void CounterReadback::context_ended(CUcontext context) {
   give_up([&](const PendingCounts& pending) { return pending.buffer.context == context; });
   const std::scoped_lock lock(mutex_);
-  std::erase_if(idle_buffers_,
-                [&](const PinnedBuffer& buffer) { return buffer.context == context; });
+  std::erase_if(idle_buffers_, [&](const HostBuffer& buffer) { return buffer.context == context; });
 }
 
 }  // namespace warpmeter::instrument

@@ -3,6 +3,9 @@
 // Two copies to the host are queued behind a counted launch: its counters, and then a flag that
 // says that they have arrived. Collecting them needs no driver call, so it is safe at any time,
 // even at exit.
+//
+// That needs pinned memory, which WSL2 limits. Without it, a copy to the host blocks. The launch
+// must then be one that is safe to wait for, and its counters are read once it has finished.
 #pragma once
 
 #include <list>
@@ -11,9 +14,14 @@
 
 namespace warpmeter::instrument {
 
-// Pinned host memory. It is never freed, because freeing it would wait for the GPU.
-struct PinnedBuffer {
+// Begins the reason why a launch that is not safe to wait for was not counted.
+inline constexpr std::string_view no_pinned_memory =
+    "with no pinned memory, its call would have to wait for it";
+
+// It is never freed, because freeing pinned memory would wait for the GPU.
+struct HostBuffer {
   CUcontext context = nullptr;
+  bool is_pinned = false;
   std::span<std::uint64_t> values;  // the counters come first, and the arrival flag is the last
 };
 
@@ -21,18 +29,23 @@ struct PinnedBuffer {
 struct PendingCounts {
   LaunchResult result;
   std::shared_ptr<InstrumentedKernel> instrumented;
-  PinnedBuffer buffer;
+  HostBuffer buffer;
 };
 
 class CounterReadback {
  public:
   CounterReadback(const nvidia::LaunchDriver& driver, WaitingWork& waiting_work,
-                  const ResultSink& sink)
-      : driver_(driver), waiting_work_(waiting_work), sink_(sink) {}
+                  const ResultSink& sink, bool may_pin)
+      : driver_(driver), waiting_work_(waiting_work), sink_(sink), can_pin_(may_pin) {}
 
-  // Call it before the launch, to clear the counters. On failure, it releases the claim on the
-  // instrumented kernel and throws Error.
-  PendingCounts begin(const LaunchResult& result, std::shared_ptr<InstrumentedKernel> instrumented);
+  // Call it while planning a launch. It pins a buffer if none is idle, and returns false once the
+  // driver has refused to.
+  bool can_pin_for(const InstrumentedKernel& instrumented);
+  // Call it before the launch, to clear the counters. `will_wait` promises that the GPU is idle
+  // when `end` is called. On failure, it releases the claim on the instrumented kernel and throws
+  // Error.
+  PendingCounts begin(const LaunchResult& result, std::shared_ptr<InstrumentedKernel> instrumented,
+                      bool will_wait);
   // Reads the counters synchronously, after the kernel has finished and before `end`. Throws Error
   // if the counts are invalid.
   [[nodiscard]] sass::InstructionCounts read_now(const PendingCounts& pending) const;
@@ -48,8 +61,13 @@ class CounterReadback {
   void context_ended(CUcontext context);
 
  private:
-  PinnedBuffer take_buffer(CUcontext context, std::size_t size);
-  std::optional<PinnedBuffer> take_idle_buffer(CUcontext context, std::size_t size);
+  HostBuffer take_buffer(const InstrumentedKernel& instrumented, bool will_wait);
+  std::optional<HostBuffer> take_idle_buffer(const InstrumentedKernel& instrumented,
+                                             bool must_be_pinned);
+  HostBuffer new_buffer(const InstrumentedKernel& instrumented);
+  void put_back(const HostBuffer& buffer);
+  [[nodiscard]] CUresult queue_copies(const PendingCounts& pending) const;
+  [[nodiscard]] CUresult copy_now(const PendingCounts& pending) const;
   std::list<PendingCounts> take(const std::function<bool(const PendingCounts&)>& which);
   void write(PendingCounts& pending);
   void give_up(const std::function<bool(const PendingCounts&)>& which);
@@ -57,12 +75,13 @@ class CounterReadback {
   const nvidia::LaunchDriver& driver_;
   WaitingWork& waiting_work_;
   const ResultSink& sink_;
+  std::atomic<bool> can_pin_;
   std::atomic<std::size_t> pinned_bytes_ = 0;
   // Locked before `mutex_`. It makes `collect` wait for counts that another thread is writing.
   std::mutex writing_;
   std::mutex mutex_;  // guards the two members below; nothing else is called under it
   std::list<PendingCounts> pending_;
-  std::vector<PinnedBuffer> idle_buffers_;
+  std::vector<HostBuffer> idle_buffers_;
 };
 
 }  // namespace warpmeter::instrument

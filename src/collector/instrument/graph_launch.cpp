@@ -51,7 +51,13 @@ void GraphLaunch::select_kernels(std::uint32_t correlation) {
     }
   }
   try {
-    if (!substitutes.empty()) copy_ = graphs_.instrumented_copy(graph_, substitutes);
+    if (substitutes.empty()) return;
+    copy_ = graphs_.instrumented_copy(graph_, substitutes);
+    if (process.readback.can_pin_for(*selected_.front().second)) return;
+    if (may_wait())
+      throw Error("{}, and its graph may be waiting for other work", no_pinned_memory);
+    gpu_.idle_barrier.await();
+    access_ = GpuAccess::exclusive;
   } catch (const std::exception& error) {
     abandon_copy(error.what());
   }
@@ -77,7 +83,8 @@ CUgraphExec GraphLaunch::start() {
   try {
     graphs_.order_after_last(graph_, stream_, copy_ != nullptr);
     for (const auto& [result, instrumented] : selected_)
-      counts_.push_back(process.readback.begin(result, instrumented));
+      counts_.push_back(
+          process.readback.begin(result, instrumented, access_ == GpuAccess::exclusive));
   } catch (const std::exception& error) {
     abandon_copy(error.what());
   }
@@ -87,7 +94,9 @@ CUgraphExec GraphLaunch::start() {
 
 void GraphLaunch::finish(CUresult status) {
   ProcessState& process = gpu_.process;
-  const std::string failure = failure_of(process.driver, status);
+  std::string failure = failure_of(process.driver, status);
+  if (failure.empty() && access_ == GpuAccess::exclusive) failure = await_launch(gpu_);
+  const RelaxedCapture relaxed(process.driver);
   for (PendingCounts& pending : counts_) process.readback.end(std::move(pending), failure);
   if (status == CUDA_SUCCESS) graphs_.note_launch(graph_, stream_, copy_ != nullptr);
 }

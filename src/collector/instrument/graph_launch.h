@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collector/instrument/graphs.h"
+#include "collector/instrument/launch_mode.h"
 #include "collector/instrument/state.h"
 
 namespace warpmeter::instrument {
@@ -15,6 +16,8 @@ class GraphLaunch {
   // Call these two under the gate's lock.
   [[nodiscard]] bool may_wait();
   void select_kernels(std::uint32_t correlation);
+  // It is exclusive if there is no pinned memory, since the call then waits for the graph.
+  [[nodiscard]] GpuAccess access() const { return access_; }
 
   // Queues the work that must precede the launch. Returns the instrumented copy to launch instead
   // of the original graph, or null.
@@ -31,6 +34,7 @@ class GraphLaunch {
   const StreamKey stream_;
   std::vector<std::pair<LaunchResult, std::shared_ptr<InstrumentedKernel>>> selected_;
   OwnInstance copy_;
+  GpuAccess access_ = GpuAccess::shared;
   std::vector<PendingCounts> counts_;
 };
 

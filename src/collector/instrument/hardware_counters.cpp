@@ -3,16 +3,25 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "collector/instrument/empty_kernel.h"
+#include "nvidia/version.h"
 
 namespace warpmeter::instrument {
 
-HardwareCounters::HardwareCounters(const nvidia::Cupti& cupti, CUdevice device,
-                                   std::string_view metrics, SerializeKernels serialize_kernels)
-    : cupti_(cupti), device_(device), serialize_kernels_(std::move(serialize_kernels)) {
+HardwareCounters::HardwareCounters(const nvidia::Cupti& cupti, const nvidia::LaunchDriver& driver,
+                                   OwnActivityFilter& own_activity, const ResultSink& sink,
+                                   CUdevice device, std::string_view metrics,
+                                   SerializeKernels serialize_kernels)
+    : cupti_(cupti),
+      driver_(driver),
+      own_activity_(own_activity),
+      sink_(sink),
+      device_(device),
+      serialize_kernels_(std::move(serialize_kernels)) {
   if (metrics.empty()) return;
   for (const std::string_view name : split(metrics, ',')) metrics_.emplace_back(name);
-  if (std::ranges::count(metrics_, nvidia::duration_metric) == 0)
-    metrics_.emplace_back(nvidia::duration_metric);
+  is_duration_requested_ = std::ranges::count(metrics_, nvidia::duration_metric) > 0;
+  if (!is_duration_requested_) metrics_.emplace_back(nvidia::duration_metric);
 }
 
 void HardwareCounters::require_no_recent_refusal() const {
@@ -32,34 +41,73 @@ void HardwareCounters::remember_refusal(const std::function<void()>& request) {
   }
 }
 
+// Under driver 580, CUPTI 13.0's automatic ranges work. Those of 12.6 to 12.9 never measure
+// anything, and 13.2's do not while anything is traced. So any other pair is tried out.
+bool HardwareCounters::can_use_automatic_ranges(CUcontext context) {
+  if (cupti_.version() == 13000 && driver_.version() == 13000) return true;
+  const auto trial = nvidia::RangeProfiler::open(
+      cupti_, context, device_, {std::string(nvidia::duration_metric)}, nvidia::Ranges::automatic);
+  const EmptyKernel kernel(driver_, own_activity_);
+  nvidia::CounterPasses passes;
+  start_pass(*trial, context, passes);
+  const CUresult launched = kernel.launch();
+  stop_pass(*trial, context, passes);
+  trial->release();
+  driver_.check(launched, "launch an empty kernel");
+  return trial->has_range(passes);
+}
+
+void HardwareCounters::open_profiler(CUcontext context) {
+  using enum nvidia::Ranges;
+  if (!ranges_) ranges_ = can_use_automatic_ranges(context) ? automatic : pushed;
+  profiler_ = nvidia::RangeProfiler::open(cupti_, context, device_, metrics_, *ranges_);
+  std::vector<std::string> untimed = profiler_->untimed_metrics();
+  if (!is_duration_requested_) std::erase(untimed, nvidia::duration_metric);
+  if (untimed.empty()) return;
+  sink_.report(make_notice(
+      cause::cupti_cannot_time,
+      sformat("CUPTI {} cannot single out a kernel under this driver, which is for CUDA {}.",
+              nvidia::version_text(cupti_.version()), nvidia::version_text(driver_.version()))));
+}
+
 std::size_t HardwareCounters::pass_count(CUcontext context) {
   remember_refusal([&] {
-    if (!profiler_) profiler_ = nvidia::RangeProfiler::open(cupti_, context, device_, metrics_);
+    if (!profiler_) open_profiler(context);
   });
   return profiler_->pass_count();
 }
 
-void HardwareCounters::start(CUcontext context, nvidia::CounterPasses& passes) {
-  pass_count(context);
+void HardwareCounters::start_pass(nvidia::RangeProfiler& profiler, CUcontext context,
+                                  nvidia::CounterPasses& passes) {
   serialize_kernels_(context, true);
   try {
-    remember_refusal([&] { profiler_->start(context, passes); });
+    profiler.start(context, passes);
   } catch (const Error&) {
-    release();
+    profiler.release();
     serialize_kernels_(context, false);
     throw;
   }
 }
 
-void HardwareCounters::stop(CUcontext context, nvidia::CounterPasses& passes) {
+void HardwareCounters::stop_pass(nvidia::RangeProfiler& profiler, CUcontext context,
+                                 nvidia::CounterPasses& passes) {
   try {
-    profiler_->stop(passes);
+    profiler.stop(passes);
   } catch (const Error&) {
-    release();
+    profiler.release();
     serialize_kernels_(context, false);
     throw;
   }
   serialize_kernels_(context, false);
+}
+
+void HardwareCounters::start(CUcontext context, nvidia::CounterPasses& passes) {
+  pass_count(context);
+  remember_refusal([&] { start_pass(*profiler_, context, passes); });
+}
+
+void HardwareCounters::stop(CUcontext context, nvidia::CounterPasses& passes) {
+  stop_pass(*profiler_, context, passes);
 }
 
 void HardwareCounters::release() noexcept {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "collector/instrument/launch.h"
+#include "collector/instrument/own_activity.h"
 #include "nvidia/launch_driver.h"
 
 namespace warpmeter::instrument {
@@ -15,8 +15,9 @@ using SerializeKernels = std::function<void(CUcontext, bool on)>;
 class HardwareCounters {
  public:
   // `metrics` is a comma-separated list, and may be empty.
-  HardwareCounters(const nvidia::Cupti& cupti, CUdevice device, std::string_view metrics,
-                   SerializeKernels serialize_kernels);
+  HardwareCounters(const nvidia::Cupti& cupti, const nvidia::LaunchDriver& driver,
+                   OwnActivityFilter& own_activity, const ResultSink& sink, CUdevice device,
+                   std::string_view metrics, SerializeKernels serialize_kernels);
 
   [[nodiscard]] bool is_requested() const { return !metrics_.empty(); }
   // Repeats the error of a request that failed in the last second. The GPU need not be idle.
@@ -34,11 +35,21 @@ class HardwareCounters {
 
  private:
   void remember_refusal(const std::function<void()>& request);
+  void open_profiler(CUcontext context);
+  bool can_use_automatic_ranges(CUcontext context);
+  void start_pass(nvidia::RangeProfiler& profiler, CUcontext context,
+                  nvidia::CounterPasses& passes);
+  void stop_pass(nvidia::RangeProfiler& profiler, CUcontext context, nvidia::CounterPasses& passes);
 
   const nvidia::Cupti& cupti_;
+  const nvidia::LaunchDriver& driver_;
+  OwnActivityFilter& own_activity_;
+  const ResultSink& sink_;
   const CUdevice device_;
   const SerializeKernels serialize_kernels_;
   std::vector<std::string> metrics_;
+  bool is_duration_requested_ = false;  // It is measured in any case.
+  std::optional<nvidia::Ranges> ranges_;
   std::unique_ptr<nvidia::RangeProfiler> profiler_;
   std::string refusal_;
   MonotonicTime refused_until_;

@@ -68,6 +68,16 @@ std::shared_ptr<Kernel> find_or_add_kernel(GpuState& gpu, std::unique_lock<CallG
   return gpu.kernels.add(call.context, handle, std::move(identified));
 }
 
+// Queueing work blocks while the stream is full, so a call that shares the GPU releases the lock.
+void pass_gate(GpuState& gpu, std::unique_lock<CallGate> lock, GpuAccess access,
+               ActiveCall& active) {
+  if (access == GpuAccess::exclusive) {
+    active.hold_lock(std::move(lock));
+  } else {
+    active.hold_admission(gpu.gate.admit());
+  }
+}
+
 }  // namespace
 
 thread_local ActiveCall* Interceptor::active_call = nullptr;
@@ -179,13 +189,7 @@ void Interceptor::enter_kernel_launch(const CUpti_CallbackData& call, ActiveCall
     active.hold_handle(stream.handle);
   }
   if (!kernel->why_it_may_wait.empty()) note_waiting_work(call, launch_call.stream, active);
-  if (traits_of(mode).access == GpuAccess::exclusive) {
-    active.hold_lock(std::move(lock));
-  } else {
-    // Queueing work blocks while the stream is full, so it must not happen under the lock.
-    active.hold_admission(gpu->gate.admit());
-    lock.unlock();
-  }
+  pass_gate(*gpu, std::move(lock), traits_of(mode).access, active);
   if (passes != nullptr) passes->start();
 }
 
@@ -209,8 +213,8 @@ void Interceptor::enter_graph_launch(const CUpti_CallbackData& call, ActiveCall&
     if (process_.is_recording()) launch->select_kernels(call.correlationId);
   }
   if (launch == nullptr || launch->may_wait()) note_waiting_work(call, parameters.stream, active);
-  active.hold_admission(gpu->gate.admit());
-  lock.unlock();
+  pass_gate(*gpu, std::move(lock), launch != nullptr ? launch->access() : GpuAccess::shared,
+            active);
   if (CUgraphExec copy = launch != nullptr ? launch->start() : nullptr) parameters.instance = copy;
 }
 

@@ -21,6 +21,9 @@ enum class LaunchMode : std::uint8_t {
   no_pass,
   // The instrumented kernel runs in place of the original, and its output stands.
   instrumented,
+  // Like `instrumented`, but the call waits for the kernel, because there is no pinned memory
+  // through which its counters could arrive later.
+  instrumented_and_awaited,
   // The instrumented kernel runs first. Then memory is restored and the original is replayed, once
   // to be timed or once for each pass of the hardware counters.
   replayed,
@@ -56,6 +59,7 @@ constexpr LaunchModeTraits traits_of(LaunchMode mode) {
       return {.substitutes_kernel = false, .access = GpuAccess::shared};
     case instrumented:
       return {.substitutes_kernel = true, .access = GpuAccess::shared};
+    case instrumented_and_awaited:
     case replayed:
       return {.substitutes_kernel = true, .access = GpuAccess::exclusive};
     case measured:

@@ -46,12 +46,19 @@ CUresult LaunchPasses::finish(CUresult status) {
       hardware.conclude();
       report_counts(failure);
       break;
-    case replayed:
+    case instrumented_and_awaited:
+      if (!failure.empty()) status = launch_original();
+      hardware.conclude();
+      report_counts(failure.empty() ? await_launch(gpu_) : failure);
+      break;
+    case replayed: {
       status = failure.empty() ? replay() : launch_original();
       hardware.conclude();
-      release_snapshot();
-      report_counts(failure);
+      const std::string unfinished = await_launch(gpu_);
+      release_snapshot(unfinished.empty());
+      report_counts(failure.empty() && !counts_->buffer.is_pinned ? unfinished : failure);
       break;
+    }
     case measured:
     case measured_for_earlier_launch:
       hardware.conclude();
@@ -72,7 +79,10 @@ CUresult LaunchPasses::finish(CUresult status) {
 // A launch falls back to a simpler mode than the planned one if `start` could not prepare it.
 LaunchMode LaunchPasses::mode_as_started() const {
   if (traits_of(plan_.mode).substitutes_kernel && !counts_) return LaunchMode::no_pass;
-  if (plan_.mode == LaunchMode::replayed && !snapshot_) return LaunchMode::instrumented;
+  if (plan_.mode == LaunchMode::replayed && !snapshot_) {
+    return counts_->buffer.is_pinned ? LaunchMode::instrumented
+                                     : LaunchMode::instrumented_and_awaited;
+  }
   return plan_.mode;
 }
 
@@ -83,7 +93,8 @@ void LaunchPasses::begin_counting() {
     driver.check(driver.copy_async(copy, original, bytes, request_.stream.handle),
                  "copy its constant memory");
   }
-  counts_ = process_.readback.begin(*plan_.result, plan_.instrumented);
+  counts_ = process_.readback.begin(*plan_.result, plan_.instrumented,
+                                    traits_of(plan_.mode).access == GpuAccess::exclusive);
 }
 
 void LaunchPasses::save_memory() {
@@ -127,9 +138,8 @@ CUresult LaunchPasses::replay() {
 }
 
 // Freeing memory waits for the GPU with no timeout, so it is put off if the GPU is still busy.
-void LaunchPasses::release_snapshot() {
-  if (problem_of([&] { gpu_.idle_barrier.await_own_work(); }))
-    gpu_.unfreed_snapshots.push_back(std::move(*snapshot_));
+void LaunchPasses::release_snapshot(bool gpu_is_idle) {
+  if (!gpu_is_idle) gpu_.unfreed_snapshots.push_back(std::move(*snapshot_));
   snapshot_.reset();
 }
 

@@ -25,7 +25,7 @@ class LaunchPasses {
   void save_memory();
   CUresult launch_original();
   CUresult replay();
-  void release_snapshot();
+  void release_snapshot(bool gpu_is_idle);
   void save_passes_for_next_run();
   void report_without_pass();
   void report_counts(const std::string& failure);

@@ -31,6 +31,7 @@ class LaunchPlanner {
   LaunchMode plan_across_runs(EarlierRuns& runs);
 
   LaunchMode try_counting();
+  LaunchMode try_counting_once();
   LaunchMode try_replay_for_hardware();
   LaunchMode try_resuming_job();
   LaunchMode try_measuring_across_runs(EarlierRuns::Progress& progress);
@@ -111,13 +112,28 @@ LaunchMode LaunchPlanner::try_counting() {
     if (wants_replay) result.rerun_problem = *problem;
     return no_pass;
   }
-  if (!wants_replay) return instrumented;
+  if (!wants_replay) return try_counting_once();
   const auto problem = plan_.attempt([&] {
     require_replayable();
     gpu_.idle_barrier.await();
   });
   result.rerun_problem = problem.value_or("");
-  return problem ? instrumented : replayed;
+  return problem ? try_counting_once() : replayed;
+}
+
+LaunchMode LaunchPlanner::try_counting_once() {
+  LaunchMode mode = instrumented;
+  const auto problem = plan_.attempt([&] {
+    if (process_.readback.can_pin_for(*plan_.instrumented)) return;
+    if (!kernel_.why_it_may_wait.empty())
+      throw Error("{}, and {}", no_pinned_memory, kernel_.why_it_may_wait);
+    gpu_.idle_barrier.await();
+    mode = instrumented_and_awaited;
+  });
+  if (!problem) return mode;
+  plan_.result->problem = *problem;
+  std::exchange(plan_.instrumented, nullptr)->claimed = false;
+  return no_pass;
 }
 
 // No counts were requested. The instrumented kernel runs only to find which bytes to restore

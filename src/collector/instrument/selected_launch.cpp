@@ -35,6 +35,10 @@ bool postpone_or_report(ProcessState& process, CUcontext context, LaunchResult r
   return postponed;
 }
 
+std::string await_launch(GpuState& gpu) {
+  return problem_of([&] { gpu.idle_barrier.await_own_work(); }).value_or("");
+}
+
 void note_instrumented_launch(ProcessState& process, const PendingCounts& pending) {
   const InstrumentedKernel& instrumented = *pending.instrumented;
   const Kernel& original = *instrumented.original;

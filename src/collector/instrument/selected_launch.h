@@ -19,4 +19,8 @@ bool postpone_or_report(ProcessState& process, CUcontext context, LaunchResult r
 // Makes the timeline show the instrumented kernel's activity record as the program's kernel.
 void note_instrumented_launch(ProcessState& process, const PendingCounts& pending);
 
+// Waits for a launch that was made with exclusive access. Returns why it did not finish, or an
+// empty string.
+std::string await_launch(GpuState& gpu);
+
 }  // namespace warpmeter::instrument

@@ -10,8 +10,8 @@ GpuState::GpuState(ProcessState& process_state, CUdevice ordinal)
       instrumented_kernels(process.driver, kernels, idle_barrier, process.own_activity,
                            process.settings, process.cupti.library.path()),
       restore_kernel(process.driver, process.own_activity),
-      hardware_counters(process.cupti, device, process.settings.hardware_metrics,
-                        process.serialize_kernels) {}
+      hardware_counters(process.cupti, process.driver, process.own_activity, process.sink, device,
+                        process.settings.hardware_metrics, process.serialize_kernels) {}
 
 std::unique_lock<CallGate> GpuState::lock() {
   std::unique_lock locked(gate);

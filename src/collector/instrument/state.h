@@ -31,7 +31,7 @@ struct ProcessState : CollectorServices {
   Modules modules;
   LaunchSelection selection{settings};
   WaitingWork waiting_work{driver};
-  CounterReadback readback{driver, waiting_work, sink};
+  CounterReadback readback{driver, waiting_work, sink, settings.pin_memory};
   Backlog backlog{sink};
   HandlesInUse handles_in_use;
   std::optional<EarlierRuns> earlier_runs;

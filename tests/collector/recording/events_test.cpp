@@ -64,6 +64,19 @@ TEST_F(Events, CopiesAndMemsetsHaveSizeAndDirection) {
   EXPECT_THAT(run.err, HasSubstr("B/s  Host-to-Device"));
 }
 
+TEST_F(Events, EachCopyOfABatchIsCounted) {
+  record("batch=200");
+  EXPECT_EQ(query("SELECT sum(coalesce(copy_count, 1)), sum(bytes) FROM copies"), "200|200000");
+  EXPECT_EQ(query("SELECT sum(copyCount) FROM CUPTI_ACTIVITY_KIND_MEMCPY"), "200");
+  EXPECT_EQ(stats("cuda_gpu_mem_size_sum", {"Count", "Total (MB)", "Avg (MB)"}), "200|0.200|0.001");
+  EXPECT_EQ(stats("cuda_gpu_mem_time_sum", {"Total Time (ns)"}),
+            query("SELECT sum(duration) FROM copies"));
+  EXPECT_THAT(shell("warpmeter export report1.wmrep --format sqlite -o nsys.sqlite && warpmeter "
+                    "summary nsys.sqlite")
+                  .out,
+              HasSubstr("200 operations"));
+}
+
 TEST_F(Events, AllocationsAreCorrelatedWithTheirCalls) {
   record("init allocate=123456");
   EXPECT_EQ(query("SELECT freed, memory, value FROM allocations JOIN calls USING (correlation) "

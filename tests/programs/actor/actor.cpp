@@ -84,6 +84,7 @@ const std::map<std::string, std::function<void(Text)>> steps{
     {"slow-graph", [](Text replays) { gpu::replay_graph(100, std::stoi(replays), 5); }},
     {"upload", [](Text bytes) { gpu::upload(std::stoul(bytes)); }},
     {"download", [](Text bytes) { gpu::download(std::stoul(bytes)); }},
+    {"batch", [](Text copies) { gpu::upload_batch(std::stoul(copies), 1000); }},
     {"memset", [](Text bytes) { gpu::set_memory(std::stoul(bytes)); }},
     {"allocate", [](Text bytes) { gpu::allocate_and_free(std::stoul(bytes)); }},
     {"migrate", [](Text bytes) { gpu::migrate(std::stoul(bytes)); }},

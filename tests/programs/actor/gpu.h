@@ -20,6 +20,8 @@ void replay_graph(int kernels, int replays, int microseconds = 0);
 // The host side of these copies is pageable memory.
 void upload(std::size_t bytes);
 void download(std::size_t bytes);
+// Uploads from pinned memory with one cudaMemcpyBatchAsync, or one by one before CUDA 13.
+void upload_batch(std::size_t copies, std::size_t bytes);
 void set_memory(std::size_t bytes);
 void allocate_and_free(std::size_t bytes);
 // Touches managed memory on the host, on the GPU, and on the host again.

@@ -92,6 +92,29 @@ void download(std::size_t bytes) {
   check(cudaMemcpy(std::vector<char>(bytes).data(), scratch(), bytes, cudaMemcpyDeviceToHost));
 }
 
+void upload_batch(std::size_t copies, std::size_t bytes) {
+  char* host = nullptr;
+  cudaStream_t queue = nullptr;
+  check(cudaMallocHost(&host, 2 * copies * bytes));
+  check(cudaStreamCreate(&queue));
+  std::vector<void*> to;
+  std::vector<const void*> from;
+  for (std::size_t copy = 0; copy < copies; ++copy) {
+    to.push_back(reinterpret_cast<char*>(scratch()) + 2 * copy * bytes);
+    from.push_back(host + 2 * copy * bytes);
+  }
+#if CUDART_VERSION >= 13000
+  cudaMemcpyAttributes order{cudaMemcpySrcAccessOrderStream};
+  std::size_t first = 0;
+  check(cudaMemcpyBatchAsync(to.data(), from.data(), std::vector(copies, bytes).data(), copies,
+                             &order, &first, 1, queue));
+#else
+  for (std::size_t copy = 0; copy < copies; ++copy)
+    check(cudaMemcpyAsync(to[copy], from[copy], bytes, cudaMemcpyHostToDevice, queue));
+#endif
+  check(cudaStreamSynchronize(queue));
+}
+
 void set_memory(std::size_t bytes) { check(cudaMemset(scratch(), 7, bytes)); }
 
 void allocate_and_free(std::size_t bytes) {
