@@ -18,8 +18,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/warpmeter)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
                     -Wno-missing-field-initializers -fno-semantic-interposition
                     -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  # GCC bugs 105329 and 80635: false positives inside std::string and std::optional.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC bugs 105329 and 80635: false positives inside std::string, std::optional and std::variant.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)

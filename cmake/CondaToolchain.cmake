@@ -17,7 +17,8 @@ else()
   set(CMAKE_SYSTEM_NAME Linux)
   set(CMAKE_SYSTEM_PROCESSOR ${WARPMETER_TARGET})
   set(CMAKE_CXX_COMPILER ${cross}/bin/${triple}-g++)
-  set(CMAKE_CROSSCOMPILING_EMULATOR ${cross}/bin/qemu-${WARPMETER_TARGET} -L ${cross}/${triple}/sysroot)
+  set(CMAKE_CROSSCOMPILING_EMULATOR ${cross}/bin/qemu-execve-${WARPMETER_TARGET}
+                                    -L ${cross}/${triple}/sysroot)
 endif()
 
 set(CMAKE_PREFIX_PATH ${conda_libraries} ${conda_tools})

@@ -6,6 +6,9 @@ include_directories(.. ../../src)
 add_compile_options(-O0)
 link_libraries(Threads::Threads)
 add_link_options(LINKER:--enable-new-dtags) # lets LD_LIBRARY_PATH choose the driver
+if(conda_tools)
+  add_link_options(-static-libstdc++ -static-libgcc) # they run where the toolchain's runtime is not
+endif()
 
 add_library(fake_driver_objects OBJECT driver.cpp contexts.cpp memory.cpp modules.cpp)
 target_link_libraries(fake_driver_objects PUBLIC cuda_headers fmt_headers ${CMAKE_DL_LIBS})
