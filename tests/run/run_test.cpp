@@ -169,11 +169,11 @@ TEST_F(Running, AFullDiskIsDetectedBeforeTheProgramStarts) {
 }
 
 TEST_F(Running, AnInstallationRunsFromAnyFolder) {
-  const std::string copy =
-      "mkdir 'a b'; cp -r '" + built("bin").native() + "' 'a b'; ln -s 'a b/bin/warpmeter' link; ";
-  EXPECT_THAT(shell(copy + "./link run true").err,
+  variables["BUILD"] = built("");
+  shell("mkdir 'a b'; cp -r \"$BUILD\"/{bin,lib} 'a b'; ln -s 'a b/bin/warpmeter' link");
+  shell("./link run actor launch sync");
+  EXPECT_THAT(shell("rm 'a b'/lib/warpmeter/*-collector.so; ./link run true").err,
               HasSubstr("libwarpmeter-collector.so is missing"));
-  shell("cp -r '" + built("lib").native() + "' 'a b'; ./link run actor launch sync");
   EXPECT_EQ(query("SELECT count(*) FROM kernels"), "1");
 }
 
