@@ -76,16 +76,7 @@ TEST_F(CuptiChoice, ACuptiInstalledBesideWarpmeterIsFoundWithNoEnvironmentActive
   EXPECT_THAT(query("SELECT cupti_path FROM cuda_uses"), HasSubstr("/site-packages/nvidia/cu13/"));
 }
 
-class OtherMachines : public Counting {
- protected:
-  void SetUp() override {
-    Counting::SetUp();
-    variables["SPIN"] = "_Z13spin_for_flagPVf";
-    variables["RAISE"] = "_Z10raise_flagPVf";
-  }
-
-  std::string values() { return stats("kernel_metrics", {"Value", "Source"}); }
-};
+using OtherMachines = Counting;
 
 TEST_F(OtherMachines, EveryCuptiWithTheProfilerApiAcceptsOurParameters) {
   SKIP_WITHOUT_COUNTERS();

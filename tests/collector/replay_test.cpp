@@ -11,19 +11,12 @@ using testing::HasSubstr;
 
 class Replay : public Counting {
  protected:
-  void SetUp() override {
-    Counting::SetUp();
-    variables["SPIN"] = "_Z13spin_for_flagPVf";
-    variables["RAISE"] = "_Z10raise_flagPVf";
-  }
-
   std::string rerun_problems() {
     return query("SELECT rerun_problem FROM counted_launches ORDER BY time");
   }
   std::string durations() {
     return columns_of("stats report1.wmrep --metrics duration", {"Value", "Source"});
   }
-  std::string values() { return stats("kernel_metrics", {"Value", "Source"}); }
 };
 
 constexpr const char* ran_once = "first 1, last 1, 0 host writes lost\n";

@@ -15,6 +15,8 @@ class Counting : public WithFakes {
     variables["XDG_CACHE_HOME"] = at("cache");
     variables["A"] = "_Z5triad6Arrays";
     variables["B"] = "_Z7stencil6Arrays";
+    variables["SPIN"] = "_Z13spin_for_flagPVf";
+    variables["RAISE"] = "_Z10raise_flagPVf";
     // The fake driver runs no device code, so the self-test fails. That creates the file that
     // caches its result, which is then overwritten with a pass.
     ASSERT_EQ(shell("warpmeter metrics --self-test").status, 1);
@@ -26,6 +28,8 @@ class Counting : public WithFakes {
     EXPECT_EQ(run.status, 0) << run.err;
     return run;
   }
+
+  std::string values() { return stats("kernel_metrics", {"Value", "Source"}); }
 
   // Returns the kernel name, grid width and problem of each selected launch.
   std::string selected_launches() {
