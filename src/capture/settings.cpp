@@ -23,6 +23,7 @@ void for_each_setting(auto& settings, auto&& visit) {
   visit("WARPMETER_RUN_FALL_BACK", settings.fall_back_to_probes);
   visit("WARPMETER_RUN_ACCESSES", settings.accesses);
   visit("WARPMETER_RUN_TIMED", settings.timed);
+  visit("WARPMETER_RUN_MODELLED", settings.modelled);
   visit("WARPMETER_RUN_REPLAY", settings.replay);
   visit("WARPMETER_RUN_REPLAY_DIRECTORY", settings.replay_directory);
   visit("WARPMETER_RUN_REPLAY_RUN", settings.replay_run);

@@ -44,6 +44,7 @@ struct Settings {
   bool fall_back_to_probes = true;  // use probes if hardware counters are not available
   bool accesses = false;            // also probe the addresses of memory accesses
   bool timed = false;               // a counted launch also needs its duration without probes
+  bool modelled = false;            // it is also traced, and its warps are timed in a replay
   Replay replay = Replay::automatic;
   Path replay_directory;         // shared by all runs of an application replay
   std::uint32_t replay_run = 0;  // the number of earlier runs

@@ -87,6 +87,7 @@ struct OpcodeCount {
   Id<SourceLocation> place;
   std::uint64_t split_branches = 0;  // this record's share of the CountedLaunch's total
   std::uint64_t extra_targets = 0;
+  StringId variant;  // a form of the opcode that runs at another rate; see sass/variants.h
 
   static void fields(auto& self, auto&& visit) {
     visit("launch", self.launch);
@@ -99,6 +100,7 @@ struct OpcodeCount {
     visit("place", self.place);
     visit("split_branches", self.split_branches);
     visit("extra_targets", self.extra_targets);
+    visit("variant", self.variant);
   }
 };
 

@@ -17,6 +17,7 @@
 #include "model/events.h"
 #include "model/field_values.h"
 #include "model/measurements.h"
+#include "model/modelling.h"
 #include "model/notice.h"
 #include "model/type_list.h"
 
@@ -123,7 +124,12 @@ using AllRecords = RecordRegistry<
     RecordEntry<SourceLocation,      25>,
     RecordEntry<SourceLine,          26>,
     RecordEntry<AccessCount,         27>,
-    RecordEntry<Rerun,               28>>;
+    RecordEntry<Rerun,               28>,
+    RecordEntry<Residency,           33>,
+    RecordEntry<ModelledLaunch,      34>,
+    RecordEntry<TracedInstruction,   35>,
+    RecordEntry<TracedAccess,        36>,
+    RecordEntry<TracedAddresses,     37>>;
 // clang-format on
 
 static_assert(AllRecords::has_unique_types(), "A record is listed twice.");

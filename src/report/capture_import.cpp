@@ -73,7 +73,7 @@ void CaptureImport::import(Row& row) {
     } else {
       early_ends_.emplace(row.range, row);
     }
-  } else {
+  } else if constexpr (HasTable<Row>) {
     writer_.add(row);
   }
 

@@ -58,6 +58,7 @@ void plan_metric_collection(const analysis::MetricRequests& requests, CounterMod
     settings.probes = !from_probes.empty();
     settings.timed = true;
   }
+  settings.modelled = true;
   // Timing a counted launch means replaying it, and the access probes record what to restore.
   settings.accesses = settings.timed || from_probes.contains(Basis::accesses);
 }

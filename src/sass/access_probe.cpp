@@ -8,6 +8,8 @@
 #include "sass/access_probe.h"
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 #include "sass/emitter.h"
 
@@ -36,12 +38,13 @@ class AccessProbe : Emitter {
     if (access_.condition != always) filter_participants(access_.condition);
     if (access_.matrix_rows % warp_size != 0)
       and_mask(participants_, participants_, (1U << access_.matrix_rows) - 1);
-    emit_alu(imad(lanemask_eq_, one_, 1, lanemask_lt_));
+    set_lanemask_eq();
     compute_address();
     if (access_.generic) {
       emit_and_wait(qspc(predicate_, access_.space, low_));
       filter_participants(predicate_);
     }
+    if (probe_.traces) trace_lines();
     if (access_.space == Space::global) count_global();
     if (access_.space == Space::local) count_local();
     if (access_.space == Space::shared) count_shared();
@@ -49,15 +52,6 @@ class AccessProbe : Emitter {
   }
 
  private:
-  // These four emit an instruction and make the next instruction wait until it is complete.
-  Instruction& emit_alu(Instruction instruction) {
-    return emit(instruction).stall(register_latency);
-  }
-  void set_predicate(Instruction instruction) { emit(instruction).stall(predicate_latency); }
-  void emit_and_wait(Instruction instruction) {
-    emit_variable_latency(instruction);
-    pending_waits_ |= probe_scoreboard_;
-  }
   void add_to_counter(CounterIndex counter, Register value) {
     emit_add(probe_.counter + counter, value);
     pending_waits_ |= probe_scoreboard_;
@@ -66,8 +60,23 @@ class AccessProbe : Emitter {
   void intersect(Register to, Register first, Register second) {
     emit_alu(lop3(to, a & b, first, second));
   }
-  Instruction& and_mask(Register to, Register from, std::uint32_t bits) {
-    return emit_alu(lop3_immediate(to, a & b, from, bits));
+
+  void set_lanemask_eq() { emit_alu(imad(lanemask_eq_, one_, 1, lanemask_lt_)); }
+  void set_pointer(Register pair, std::uint64_t address) {
+    emit(mov(pair, low_half(address)));
+    emit_alu(mov(pair + 1, high_half(address)));
+  }
+
+  // Emits `body`, which the warp skips unless the predicate is true. The predicate must be the same
+  // in every lane.
+  void if_predicate(auto&& body) {
+    const Architecture& architecture = *plan_.program.architecture;
+    const std::size_t at = code_.size();
+    emit(bra(architecture, 0)).only_if(!predicate_);
+    body();
+    if (pending_waits_ != 0) emit(nop());
+    set_branch_offset(code_[at], architecture,
+                      static_cast<std::int64_t>((code_.size() - at - 1) * instruction_size));
   }
 
   // Drops the lanes whose `condition` is false from the participants.
@@ -167,9 +176,8 @@ class AccessProbe : Emitter {
 
     const Register pointer = same_unit_;  // a register pair
     const Register entry = participants_;
-    const std::uint64_t table = counters_ + plan_.layout.bytes();
-    emit(mov(pointer, low_half(table)));
-    emit(mov(pointer + 1, high_half(table)));
+    const std::uint64_t table = counters_ + plan_.write_map_offset();
+    set_pointer(pointer, table);
     and_mask(entry, page, slots - 1);
     emit_alu(imad_wide(pointer, entry, sizeof(Entry)));
     emit_and_wait(ldg(architecture, entry, pointer));
@@ -194,6 +202,92 @@ class AccessProbe : Emitter {
     and_mask(low_, low_, bytes_per_word - 1);
     emit_alu(shf_right_by(value_, value_, low_));
     emit_reduction(red_or(architecture, pointer, value_));
+  }
+
+  // Most requests have no sampled line, and only compute a hash. The address and `lanemask_eq_` are
+  // the same afterwards.
+  void trace_lines() {
+    using namespace address_trace;
+    const Architecture& architecture = *plan_.program.architecture;
+    const Register line = value_;
+    const Register hash = same_unit_;
+    const Register sampled = same_address_;  // a mask of lanes
+    find_line(line);
+    emit_and_wait(brev(hash, line));
+    emit_alu(imad(hash, hash, hash_factor));
+    set_predicate(isetp(predicate_, hash, Compare::less, 1U << (32 - first_period_bits)));
+    emit_alu(vote(Vote::any, sampled, always, predicate_));
+    set_predicate(lop3_and(sampled, predicate_, sampled, participants_, never));
+    if_predicate([&] {
+      const Register address = lanemask_eq_;
+      emit_alu(imad(address, low_, 1));
+      set_pointer(low_, counters_ + plan_.trace_offset());
+      emit_and_wait(ldg_strong(architecture, low_, low_));
+      emit(shf_right(low_, low_, segment_bits));
+      emit_alu(mov(high_, 1U << (33 - first_period_bits)));
+      emit_alu(shf_right_by(high_, high_, low_));
+      set_predicate(isetp_registers(predicate_, hash, Compare::less, high_));
+      emit_alu(vote(Vote::any, low_, always, predicate_));
+      set_predicate(lop3_and(sampled, predicate_, sampled, low_, never));
+      if_predicate([&] { append_records(line, sampled, address); });
+      set_lanemask_eq();
+      compute_address();
+    });
+  }
+
+  // Each warp slot has its own local memory, so the slot gives the key a pseudo-random base.
+  void find_line(Register line) {
+    using namespace address_trace;
+    if (access_.space == Space::global) {
+      constexpr unsigned line_bits = std::countr_zero(line_bytes);
+      emit_alu(shf_right(line, low_, line_bits));
+      emit_alu(imad(line, high_, 1U << (32 - line_bits), line));
+      return;
+    }
+    emit_variable_latency(s2r(same_unit_, SpecialRegister::virtual_id));
+    emit(shf_right(line, low_, std::countr_zero(local_chunk_bytes)));
+    emit_alu(shf_right(same_unit_, same_unit_, warp_id_shift)).wait_for(probe_scoreboard_);
+    emit_alu(imad(line, same_unit_, hash_factor, line));
+  }
+
+  // The lowest `sampled` lane of each line appends its record. `address` is the low half of each
+  // lane's address.
+  void append_records(Register line, Register sampled, Register address) {
+    using namespace address_trace;
+    const Architecture& architecture = *plan_.program.architecture;
+    const Register same_line = same_unit_;
+    emit_and_wait(match(same_line, line));
+    intersect(same_line, same_line, sampled);
+
+    // Two bits of the address select one of the line's four parts.
+    const unsigned part_bytes = access_.space == Space::global ? sector_bytes : bank_bytes;
+    for (const auto& [lanes, bit] : {std::pair{low_, part_bytes}, {high_, 2 * part_bytes}}) {
+      set_predicate(lop3_immediate(zero_register, a & b, address, bit, zero_register, predicate_));
+      emit_alu(vote(Vote::any, lanes, always, predicate_));
+    }
+    const Register detail = same_address_;
+    emit_and_wait(s2r(detail, SpecialRegister::sm_id));
+    and_mask(detail, detail, (1U << (Record::site_shift - Record::sm_shift)) - 1);
+    emit_alu(imad(detail, detail, 1U << Record::sm_shift));
+    emit_alu(lop3_immediate(detail, a | b, detail, probe_.counter << Record::site_shift));
+    for (unsigned part = 1; const unsigned in_part : {~b & ~c, b & ~c, ~b & c, b & c}) {
+      set_predicate(lop3(zero_register, a & in_part, same_line, low_, high_, predicate_));
+      emit_alu(lop3_immediate(detail, a | b, detail, std::exchange(part, 2 * part)))
+          .only_if(predicate_);
+    }
+
+    set_lanemask_eq();
+    find_leaders(same_line);
+    const Register record = same_unit_;  // a pair, which ends with `detail`
+    const Register position = value_;
+    emit(imad(record, line, 1));
+    set_pointer(low_, counters_ + plan_.trace_offset());
+    emit_and_wait(atom_add(architecture, position, low_, one_).only_if(!predicate_));
+    set_predicate(
+        isetp(predicate_, position, Compare::at_least, capacity, Combine::logical_or, predicate_));
+    emit_alu(imad_wide(low_, position, sizeof(Record)));
+    emit_store(stg(architecture, low_, sizeof(Cursor), record, sizeof(Record))).only_if(!predicate_);
+    pending_waits_ |= probe_scoreboard_;
   }
 
   // Local memory is interleaved by lane: a sector holds the same 4-byte word of eight lanes.

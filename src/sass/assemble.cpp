@@ -1,5 +1,7 @@
 #include "sass/assemble.h"
 
+#include <bit>
+
 #include "sass/control.h"
 
 namespace warpmeter::sass::assemble {
@@ -10,6 +12,8 @@ constexpr Field memory_offset{40, 24};
 constexpr Field wide_address{72, 1};
 constexpr Field access_size{73, 3};
 constexpr unsigned eight_bytes = 5;
+constexpr unsigned unsigned_32_atomic = 0;
+constexpr Field memory_order{77, 4};
 constexpr Field eviction_priority{84, 3};
 constexpr unsigned evict_normal = 1;
 constexpr unsigned branch_stall = 5;
@@ -49,6 +53,19 @@ Instruction stack_access(unsigned code, int offset) {
       .set(eviction_priority, evict_normal);
 }
 
+// This is the form without a memory descriptor, which needs no uniform register.
+Instruction global_access(const Architecture& architecture, unsigned code, Register address,
+                          std::uint32_t offset, unsigned bytes) {
+  constexpr unsigned weak_on_turing = 7;
+  return make(code)
+      .set(field::source_a, address)
+      .set(memory_offset, offset)
+      .set(wide_address, 1)
+      .set(access_size, std::bit_width(bytes) + 1)
+      .set(memory_order, architecture.sm == 75 ? weak_on_turing : 0)
+      .set(eviction_priority, evict_normal);
+}
+
 }  // namespace
 
 Instruction nop() { return make(0x918); }
@@ -64,6 +81,11 @@ Instruction mov_uniform(Register to, unsigned uniform) {
 
 Instruction s2r(Register to, SpecialRegister from) {
   return make(0x919, to, 0).set({72, 8}, encode(from));
+}
+
+Instruction cs2r(Register pair, SpecialRegister from) {
+  constexpr Field both_halves{80, 1};
+  return s2r(pair, from).set(opcode, 0x805).set(both_halves, 1);
 }
 
 Instruction imad(Register to, Register from, std::uint32_t factor, Register plus) {
@@ -112,6 +134,8 @@ Instruction popc(Register to, Register from, bool zeros) {
   return make(0x309, to, 0).set(field::source_b, from).set(invert, zeros ? 1 : 0);
 }
 
+Instruction brev(Register to, Register from) { return make(0x301, to, 0).set(field::source_b, from); }
+
 Instruction isetp(Predicate to, Register from, Compare compare, std::uint32_t value,
                   Combine combine, Predicate with) {
   constexpr Field low_half_result{68, 4};
@@ -125,6 +149,10 @@ Instruction isetp(Predicate to, Register from, Compare compare, std::uint32_t va
       .set(field::predicate_out, to.index)
       .set(field::second_predicate_out, always.index)
       .set(field::predicate_in, with.bits());
+}
+
+Instruction isetp_registers(Predicate to, Register from, Compare compare, Register other) {
+  return isetp(to, from, compare, other).set(opcode, 0x20c);
 }
 
 Instruction sel(Register to, Predicate condition) {
@@ -175,37 +203,46 @@ Instruction ldl(Register pair, int offset) {
   return stack_access(0x983, offset).set(field::destination, pair);
 }
 
-// The next three use the form without a memory descriptor, which needs no uniform register.
-Instruction ldg(const Architecture& architecture, Register pair, Register address) {
-  constexpr Field memory_order{77, 4};
-  constexpr unsigned weak_on_turing = 7;
-  return make(0x381, pair, address)
-      .set(wide_address, 1)
-      .set(access_size, eight_bytes)
-      .set(memory_order, architecture.sm == 75 ? weak_on_turing : 0)
-      .set(field::predicate_out, always.index)
-      .set(eviction_priority, evict_normal);
+Instruction ldg(const Architecture& architecture, Register to, Register address,
+                std::uint32_t offset, unsigned bytes) {
+  return global_access(architecture, 0x381, address, offset, bytes)
+      .set(field::destination, to)
+      .set(field::predicate_out, always.index);
+}
+
+Instruction stg(const Architecture& architecture, Register address, std::uint32_t offset,
+                Register from, unsigned bytes) {
+  return global_access(architecture, 0x386, address, offset, bytes).set(field::source_b, from);
+}
+
+Instruction ldg_strong(const Architecture& architecture, Register to, Register address) {
+  return ldg(architecture, to, address, 0, 4).set(memory_order, architecture.atomic_scope);
 }
 
 Instruction red(const Architecture& architecture, Register address, std::uint32_t offset,
                 Register value) {
   constexpr unsigned unsigned_64 = 2;
-  constexpr Field scope{77, 4};
-  return make(0x98e, 0, address)
+  return global_access(architecture, 0x98e, address, offset, 8)
       .set(field::source_b, value)
-      .set(memory_offset, offset)
-      .set(wide_address, 1)
       .set(access_size, unsigned_64)
-      .set(scope, architecture.atomic_scope)
-      .set(eviction_priority, evict_normal);
+      .set(memory_order, architecture.atomic_scope);
+}
+
+Instruction atom_add(const Architecture& architecture, Register to, Register address,
+                     Register value) {
+  return red(architecture, address, 0, value)
+      .set(opcode, 0x3a8)
+      .set(access_size, unsigned_32_atomic)
+      .set(field::destination, to)
+      .set(field::source_c, zero_register)
+      .set(field::predicate_out, always.index);
 }
 
 Instruction red_or(const Architecture& architecture, Register address, Register value) {
-  constexpr unsigned unsigned_32 = 0;
   constexpr Field reduction{87, 3};
   constexpr unsigned bitwise_or = 6;
   return red(architecture, address, 0, value)
-      .set(access_size, unsigned_32)
+      .set(access_size, unsigned_32_atomic)
       .set(reduction, bitwise_or);
 }
 

@@ -7,9 +7,18 @@
 
 namespace warpmeter::sass::assemble {
 
-enum class SpecialRegister : std::uint8_t { virtual_id = 0x03, lanemask_lt = 0x39 };
+enum class SpecialRegister : std::uint8_t {
+  virtual_id = 0x03,
+  lanemask_lt = 0x39,
+  sm_id = 0x43,
+  clock = 0x50,
+  global_timer = 0x52,
+};
+// From this bit up, SR_VIRTID holds the warp's slot in its SM, and then identifies the SM.
+inline constexpr unsigned warp_id_shift = 8;
+
 enum class Vote : std::uint8_t { any = 1, equal = 2 };
-enum class Compare : std::uint8_t { equal = 2, not_equal = 5 };
+enum class Compare : std::uint8_t { less = 1, equal = 2, not_equal = 5, at_least = 6 };
 enum class Combine : std::uint8_t { logical_and = 0, logical_or = 1 };
 
 // To get LOP3's lookup table for a function, apply the function to these constants: `a & ~b`.
@@ -23,6 +32,8 @@ Instruction nop();
 Instruction mov(Register to, std::uint32_t value);
 Instruction mov_uniform(Register to, unsigned uniform);
 Instruction s2r(Register to, SpecialRegister from);
+// Reads a 64-bit clock into a register pair.
+Instruction cs2r(Register pair, SpecialRegister from);
 // to = from * factor + plus
 Instruction imad(Register to, Register from, std::uint32_t factor, Register plus = zero_register);
 // sum += from * factor, where `sum` is a register pair
@@ -42,9 +53,13 @@ inline Instruction lop3_and(Register to, Predicate any, Register a, Register b,
 }
 // to = the number of set bits in `from`, or of clear bits if `zeros` is true
 Instruction popc(Register to, Register from, bool zeros = false);
+// to = the bits of `from` in reverse order
+Instruction brev(Register to, Register from);
 // to = (from `compare` value) `combine` with
 Instruction isetp(Predicate to, Register from, Compare compare, std::uint32_t value,
                   Combine combine = Combine::logical_and, Predicate with = always);
+// to = from `compare` other
+Instruction isetp_registers(Predicate to, Register from, Compare compare, Register other);
 // to = condition ? 1 : 0
 Instruction sel(Register to, Predicate condition);
 // to = a && b, where `b` may be a uniform predicate
@@ -59,8 +74,17 @@ Instruction qspc(Predicate to, Space space, Register address);
 // These store and load a register pair at an offset from the stack pointer.
 Instruction stl(int offset, Register pair);
 Instruction ldl(Register pair, int offset);
-// Loads `pair` from the global address in the register pair `address`.
-Instruction ldg(const Architecture& architecture, Register pair, Register address);
+// These load and store 4, 8 or 16 bytes of global memory, at `offset` from the register pair
+// `address`. The data is in consecutive registers.
+Instruction ldg(const Architecture& architecture, Register to, Register address,
+                std::uint32_t offset = 0, unsigned bytes = 8);
+Instruction stg(const Architecture& architecture, Register address, std::uint32_t offset,
+                Register from, unsigned bytes);
+// Loads 4 bytes from L2, so that other SMs' writes are seen.
+Instruction ldg_strong(const Architecture& architecture, Register to, Register address);
+// Atomically adds the 32-bit `value` to global memory, and returns what was there in `to`.
+Instruction atom_add(const Architecture& architecture, Register to, Register address,
+                     Register value);
 // Atomically adds the 64-bit `value` to global memory at `address` + `offset`. Both registers are
 // pairs.
 Instruction red(const Architecture& architecture, Register address, std::uint32_t offset,

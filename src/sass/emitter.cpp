@@ -27,11 +27,37 @@ Instruction& Emitter::emit_variable_latency(Instruction instruction) {
       .stall(scoreboard_latency);
 }
 
-Instruction& Emitter::emit_reduction(Instruction reduction) {
-  return emit(reduction)
-      .only_if(!predicate_)
+Instruction& Emitter::emit_alu(Instruction instruction) {
+  return emit(instruction).stall(register_latency);
+}
+
+Instruction& Emitter::and_mask(Register to, Register from, std::uint32_t bits) {
+  using namespace assemble;
+  return emit_alu(lop3_immediate(to, operand::a & operand::b, from, bits));
+}
+
+void Emitter::set_predicate(Instruction instruction) { emit(instruction).stall(predicate_latency); }
+
+void Emitter::emit_and_wait(Instruction instruction) {
+  emit_variable_latency(instruction);
+  pending_waits_ |= probe_scoreboard_;
+}
+
+Instruction& Emitter::emit_store(Instruction instruction) {
+  return emit(instruction)
       .set(field::read_scoreboard, scratch_.scoreboard)
       .stall(scoreboard_latency);
+}
+
+// The stalls outlast a tensor instruction, which has the longest fixed latency.
+void Emitter::await_program_registers() {
+  emit(assemble::nop()).stall(max_stall);
+  emit(assemble::nop()).stall(max_stall);
+  emit_alu(assemble::nop()).wait_for(scratch_.register_scoreboards);
+}
+
+Instruction& Emitter::emit_reduction(Instruction reduction) {
+  return emit_store(reduction).only_if(!predicate_);
 }
 
 Instruction& Emitter::emit_add(CounterIndex counter, Register value) {

@@ -11,6 +11,7 @@ namespace warpmeter::sass {
 inline constexpr unsigned register_latency = 6;
 inline constexpr unsigned predicate_latency = 13;
 inline constexpr unsigned scoreboard_latency = 2;  // until a wait sees the scoreboard as held
+inline constexpr unsigned max_stall = 15;
 
 constexpr std::uint32_t low_half(std::uint64_t value) { return static_cast<std::uint32_t>(value); }
 constexpr std::uint32_t high_half(std::uint64_t value) { return low_half(value >> 32U); }
@@ -28,6 +29,15 @@ class Emitter {
   Instruction& emit(Instruction instruction);
   // Emits an instruction that holds the probes' scoreboard until it has written its result.
   Instruction& emit_variable_latency(Instruction instruction);
+  // These four emit an instruction and make the next instruction wait until it is complete.
+  Instruction& emit_alu(Instruction instruction);
+  Instruction& and_mask(Register to, Register from, std::uint32_t bits);
+  void set_predicate(Instruction instruction);
+  void emit_and_wait(Instruction instruction);
+  // Emits an instruction that holds the probes' scoreboard until it has read its registers.
+  Instruction& emit_store(Instruction instruction);
+  // Waits until no instruction of the program is still reading or writing a register.
+  void await_program_registers();
   // These two emit a RED that runs only in the lanes whose `predicate_` is false.
   Instruction& emit_reduction(Instruction reduction);
   Instruction& emit_add(CounterIndex counter, Register value);

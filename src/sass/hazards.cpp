@@ -143,12 +143,16 @@ Hazards find_hazards(const Program& program) {
           has_system_scope(instruction, architecture) || is_system_fence(instruction);
       found.untracked_writes |=
           has_untracked_writes(instruction) || is_destructive_cache_operation(instruction);
-      found.nondeterministic |= observes || reads_nondeterministic_register(instruction) ||
-                                is_order_dependent_shared_atomic(instruction, architecture);
       ++index;
     }
   }
   return found;
+}
+
+bool is_nondeterministic(const ProgramInstruction& instruction, const Architecture& architecture) {
+  return observes_concurrent_writes(instruction, architecture) ||
+         reads_nondeterministic_register(instruction) ||
+         is_order_dependent_shared_atomic(instruction, architecture);
 }
 
 }  // namespace warpmeter::sass

@@ -17,11 +17,12 @@ struct Hazards {
   bool system_scope = false;
   // The kernel may write global memory in a way that access probes do not record.
   bool untracked_writes = false;
-  // The kernel reads a clock, an SM or warp id, or the result of an atomic, so two runs on the same
-  // input may write different bytes.
-  bool nondeterministic = false;
 };
 
 Hazards find_hazards(const Program& program);
+
+// Whether the instruction reads a clock, an SM or warp id, or the result of an atomic. If a launch
+// ran no such instruction, another on the same input takes the same paths and writes the same bytes.
+bool is_nondeterministic(const ProgramInstruction& instruction, const Architecture& architecture);
 
 }  // namespace warpmeter::sass

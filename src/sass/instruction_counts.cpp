@@ -1,6 +1,7 @@
 #include "sass/instruction_counts.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "sass/opcode_names.h"
 #include "sass/tensor.h"
@@ -64,6 +65,7 @@ MemoryTraffic traffic_of(const CounterSums& sums, const Probe& probe) {
 void add_access(InstructionCounts& result, const CounterSums& sums, const Probe& probe) {
   if (sums[probe.counter + access_counter::requests] == 0) return;
   result.instructions.back().traffic.push_back(traffic_of(sums, probe));
+  result.instructions.back().access_probes.push_back(&probe);
   if (probe.tracks_writes)
     result.unmapped_writes += sums[probe.counter + access_counter::unmapped_writes];
 }
@@ -93,10 +95,20 @@ void add_instruction(InstructionCounts& result, const CounterSums& sums, const F
   if (uninstrumented_calls > 0) result.ran_uninstrumented_code = true;
 }
 
+std::vector<address_trace::Record> read_trace(std::span<const std::uint64_t> memory) {
+  const std::size_t count = std::min<std::uint64_t>(memory.front(), address_trace::capacity);
+  std::vector<address_trace::Record> records;
+  records.reserve(count);
+  for (const std::uint64_t record : memory.subspan(1, count))
+    records.push_back(std::bit_cast<address_trace::Record>(record));
+  return records;
+}
+
 }  // namespace
 
 InstructionCounts derive_counts(const ProbePlan& plan, std::span<const std::uint64_t> memory) {
-  const CounterSums sums(plan.layout, memory);
+  const std::size_t counter_words = plan.layout.bytes() / sizeof(std::uint64_t);
+  const CounterSums sums(plan.layout, memory.first(counter_words));
   InstructionCounts result{.entered_threads = sums.threads(plan.functions.front().front().block)};
   for (std::size_t function = 0; function < plan.functions.size(); ++function) {
     for (std::size_t index = 0; const InstructionPlan& planned : plan.functions[function]) {
@@ -105,6 +117,7 @@ InstructionCounts derive_counts(const ProbePlan& plan, std::span<const std::uint
       ++index;
     }
   }
+  if (plan.options.trace) result.trace = read_trace(memory.subspan(counter_words));
   return result;
 }
 

@@ -37,6 +37,11 @@ struct ExecutedInstruction {
   std::string_view input;
   ExecutionCounts executions;
   std::vector<MemoryTraffic> traffic;
+  std::vector<const Probe*> access_probes;  // parallel to `traffic`; these point into the plan
+
+  [[nodiscard]] const ProgramInstruction& instruction() const {
+    return function->instructions[instruction_index];
+  }
 };
 
 struct InstructionCounts {
@@ -44,9 +49,10 @@ struct InstructionCounts {
   std::uint64_t entered_threads = 0;              // threads that entered the kernel
   bool ran_uninstrumented_code = false;           // some threads called code that has no probes
   std::uint64_t unmapped_writes = 0;  // thread writes to pages with no bitmap in the write map
+  std::vector<address_trace::Record> trace;
 };
 
-// `memory` holds every copy of the counters, as the launch left them.
+// `memory` holds the plan's `result_bytes`, as the launch left them.
 InstructionCounts derive_counts(const ProbePlan& plan, std::span<const std::uint64_t> memory);
 
 }  // namespace warpmeter::sass

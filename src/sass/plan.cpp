@@ -153,6 +153,7 @@ class FunctionPlanner {
       probe.access.space = space;
       probe.tracks_writes =
           options_.writes && space == Space::global && access->action != Action::load;
+      probe.traces = options_.trace && space != Space::shared;
       add(plans_[index].before, probe,
           (probe.tracks_writes ? access_counter::unmapped_writes : access_counter::fewest) + 1);
     }
@@ -211,6 +212,23 @@ ProbePlan plan_probes(Program program, ProbeOptions options) {
     plan.functions.push_back(FunctionPlanner(plan, function).plan());
   }
   if (plan.layout.counters > max_counters) throw Error("the kernel needs too many probe counters");
+  return plan;
+}
+
+ProbePlan plan_residency_probes(Program program) {
+  ProbePlan plan{std::move(program), {.residency = true}};
+  for (const Function& function : plan.program.functions) {
+    std::vector<InstructionPlan>& plans = plan.functions.emplace_back();
+    for (const ProgramInstruction& instruction : function.instructions) {
+      std::vector<Probe>& probes = plans.emplace_back().before;
+      if (&instruction == &plan.program.kernel().instructions.front())
+        probes.push_back({Kind::warp_entry});
+      if (instruction.flow() != Flow::exit) continue;
+      // The probe overwrites registers in every thread whose guard is true.
+      if (!instruction.is_taken_iff_guard()) throw Error("it has an EXIT with two predicates");
+      probes.push_back({.kind = Kind::warp_exit, .condition = instruction.bits.guard()});
+    }
+  }
   return plan;
 }
 

@@ -2,7 +2,9 @@
 // instruction's counts are derived from the probes' counters.
 #pragma once
 
+#include "sass/address_trace.h"
 #include "sass/program.h"
+#include "sass/residency.h"
 #include "sass/write_map.h"
 
 namespace warpmeter::sass {
@@ -20,6 +22,8 @@ struct Probe {
     targets,     // two counters: warps that diverge on `target`, and their extra targets
     dispatch,    // redirects virtual calls to instrumented code; counts threads it misses
     access,      // the counters of `access_counter`, for threads that access its space
+    warp_entry,  // no counter: notes in the residency table that a warp has started
+    warp_exit,   // no counter: notes there that the threads whose `condition` is true exit
   };
 
   Kind kind = Kind::block;
@@ -33,6 +37,7 @@ struct Probe {
   std::size_t latest = 0;
   Access access;
   bool tracks_writes = false;  // the access probe also records written bytes in the write map
+  bool traces = false;         // the access probe also writes to the address trace
 };
 
 // An access probe's counters, as offsets from `Probe::counter`.
@@ -48,6 +53,8 @@ inline constexpr CounterIndex unmapped_writes = 4;  // threads that wrote to a p
 struct ProbeOptions {
   bool accesses = false;  // the requests, sectors and wavefronts of each memory access
   bool writes = false;    // which bytes of global memory are written; requires `accesses`
+  bool trace = false;     // a sample of the global and local addresses; requires `accesses`
+  bool residency = false;  // when warps start and exit; nothing else is then measured or counted
 };
 
 // How to derive the number of threads for which an instruction's guard predicate is true.
@@ -83,15 +90,23 @@ struct ProbePlan {
   std::vector<std::vector<InstructionPlan>> functions;  // parallel to `program.functions`
   CounterLayout layout;
 
-  // The size of the probes' GPU memory: the counters, followed by the write map's page table if
-  // writes are tracked.
+  // The probes' GPU memory holds the counters, any address trace, and any write map's page table,
+  // in that order. For residency probes, it holds only the residency table.
+  [[nodiscard]] std::size_t trace_offset() const { return layout.bytes(); }
+  // The size of the part that the host reads after a launch.
+  [[nodiscard]] std::size_t result_bytes() const {
+    if (options.residency) return residency::table_bytes;
+    return trace_offset() + (options.trace ? address_trace::memory_bytes : 0);
+  }
+  [[nodiscard]] std::size_t write_map_offset() const { return result_bytes(); }
   [[nodiscard]] std::size_t memory_bytes() const {
-    return layout.bytes() + (options.writes ? write_map::table_bytes : 0);
+    return write_map_offset() + (options.writes ? write_map::table_bytes : 0);
   }
 };
 
-// Throws Error if the program cannot be instrumented.
+// Both throw Error if the program cannot be instrumented.
 ProbePlan plan_probes(Program program, ProbeOptions options = {});
+ProbePlan plan_residency_probes(Program program);
 
 // Moves probes into as few groups as possible. Use it only with borrowed registers, where each
 // group costs a save and a restore. The save also waits for every pending predicate, which is what

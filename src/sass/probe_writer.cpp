@@ -4,14 +4,13 @@
 #include <utility>
 
 #include "sass/access_probe.h"
+#include "sass/residency_probe.h"
 
 namespace warpmeter::sass {
 namespace {
 
 using namespace assemble;
 using Kind = Probe::Kind;
-
-constexpr unsigned max_stall = 15;
 
 constexpr std::uint32_t all_lanes = 0xFFFFFFFF;
 constexpr std::uint32_t golden_ratio = 0x9E3779B1;
@@ -27,7 +26,7 @@ Instruction ProbeWriter::with_probe_scoreboards(const ProgramInstruction& instru
   // Uninstrumented code may clobber the address register of a probe's RED before the RED has read
   // it.
   if (instruction.may_call_uninstrumented) bits.wait_for(probe_scoreboard_);
-  if (!scratch_.borrowed || bits.get(field::write_scoreboard) != no_scoreboard) return bits;
+  if (!scratch_.uses_program_registers() || bits.get(field::write_scoreboard) != no_scoreboard) return bits;
   // In a sequence of instructions that complete in order, the compiler gives only the last one a
   // scoreboard. A probe in the middle of the sequence must be able to wait for the earlier ones
   // before it borrows their registers.
@@ -42,6 +41,10 @@ Instruction ProbeWriter::with_probe_scoreboards(const ProgramInstruction& instru
 
 void ProbeWriter::write(std::span<const Probe> probes, unsigned wait_mask) {
   if (probes.empty()) return;
+  if (plan_.options.residency) {
+    for (const Probe& probe : probes) write_residency_probe(probe, plan_, scratch_, counters_, code_);
+    return;
+  }
   if (probes.back().kind != Kind::dispatch) return write_counting(probes, wait_mask);
   write_counting(probes.first(probes.size() - 1), wait_mask);
   dispatch(probes.back(), wait_mask);
@@ -102,17 +105,11 @@ void ProbeWriter::set_up() {
       .stall(register_latency);
 }
 
-// Spills the borrowed registers. The stalls first outlast a tensor instruction, which has the
-// longest fixed latency.
+// Spills the borrowed registers.
 void ProbeWriter::save() {
-  emit(nop()).stall(max_stall);
-  emit(nop()).stall(max_stall);
-  emit(nop()).stall(register_latency).wait_for(scratch_.register_scoreboards);
-  for (std::size_t pair = 0; pair < scratch_.pairs.size(); ++pair) {
-    emit(stl(stack_slot(pair), scratch_.pairs.at(pair)))
-        .set(field::read_scoreboard, scratch_.scoreboard)
-        .stall(scoreboard_latency);
-  }
+  await_program_registers();
+  for (std::size_t pair = 0; pair < scratch_.pairs.size(); ++pair)
+    emit_store(stl(stack_slot(pair), scratch_.pairs.at(pair)));
   set_up();
 }
 

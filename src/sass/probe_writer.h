@@ -1,5 +1,5 @@
-// Generates the SASS of probes. A probe preserves the program's registers and predicates, never
-// branches (except to redirect a virtual call), and waits only for instructions that have already
+// Generates the SASS of probes. A probe preserves the program's live registers and predicates,
+// never splits a warp (except to redirect a virtual call), and waits only for instructions that have already
 // been issued.
 #pragma once
 

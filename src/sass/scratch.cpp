@@ -180,6 +180,18 @@ ScratchRegisters borrowed_scratch(const ProbePlan& plan) {
   return scratch;
 }
 
+ScratchRegisters dead_scratch(const ProbePlan& plan) {
+  const Program& program = plan.program;
+  const unsigned scoreboard = least_used_scoreboard(program);
+  return {.pairs = {4, 6, 8, 10, 12, 14},
+          .dead = true,
+          .predicate = {0},
+          .scoreboard = scoreboard,
+          .register_scoreboards = register_scoreboards(program, scoreboard),
+          .registers = std::max(program.registers(), min_registers),
+          .variable_latency_writers = variable_latency_writers(program)};
+}
+
 // Each of an SM's four sub-partitions has its own register file. Registers are allocated in
 // multiples of eight per thread.
 unsigned register_limit(std::uint64_t threads_per_block, std::uint64_t blocks) {

@@ -12,6 +12,8 @@ struct ScratchRegisters {
   // Whether the registers belong to the program. Each group of probes then spills them below the
   // stack pointer, and restores them afterwards.
   bool borrowed = false;
+  // Whether the registers belong to the program, and probes run only where they are dead.
+  bool dead = false;
   Predicate predicate;
   bool predicate_borrowed = false;  // the program uses it too, so probes save and restore it
   unsigned scoreboard = 0;
@@ -20,6 +22,7 @@ struct ScratchRegisters {
   // The opcodes that write their results with a variable latency.
   std::set<const Opcode*> variable_latency_writers;
 
+  [[nodiscard]] bool uses_program_registers() const { return borrowed || dead; }
   [[nodiscard]] unsigned stack_bytes() const { return 8 * static_cast<unsigned>(pairs.size()); }
 };
 
@@ -30,6 +33,9 @@ std::optional<ScratchRegisters> spare_scratch(const ProbePlan& plan);
 // Borrows registers from the program. Throws Error if too few are safe to borrow, or if there is no
 // stack to spill them to.
 ScratchRegisters borrowed_scratch(const ProbePlan& plan);
+
+// For residency probes, which leave the kernel's occupancy as it is.
+ScratchRegisters dead_scratch(const ProbePlan& plan);
 
 // The most registers per thread with which `blocks` thread blocks still fit on one SM.
 unsigned register_limit(std::uint64_t threads_per_block, std::uint64_t blocks);

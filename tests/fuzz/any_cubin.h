@@ -25,11 +25,13 @@ inline bool try_to_instrument(sass::ByteView image, std::size_t which) {
     }
     if (kernels.empty()) return false;
     const auto plan = plan_probes(read_program(cubin, kernels[which % kernels.size()], addresses),
-                                  {.accesses = which % 2 == 1, .writes = true});
-    derive_counts(plan, std::vector<std::uint64_t>(plan.layout.copy_bytes() / 8, 1));
+                                  {.accesses = which % 2 == 1, .writes = true, .trace = which % 4 == 3});
+    derive_counts(plan, std::vector<std::uint64_t>(plan.result_bytes() / 8, 1));
     if (const auto spare = spare_scratch(plan))
       instrument_module(cubin, addresses, plan, *spare, 0);
     instrument_module(cubin, addresses, group_probes(plan), borrowed_scratch(plan), 0);
+    const auto timing = plan_residency_probes(plan.program);
+    instrument_module(cubin, addresses, timing, dead_scratch(timing), 0);
     static_cast<void>(sass::LineTable(cubin).frames_at(plan.program.kernel().section, 64));
     return true;
   } catch (const Error&) {

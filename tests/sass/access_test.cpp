@@ -91,6 +91,22 @@ Writes writes_of(const Access& access, const Lanes& lanes, std::uint32_t page) {
   return writes;
 }
 
+// The mask of the parts of each line that is to be traced.
+using TracedLines = std::map<std::uint32_t, unsigned>;
+
+void add_traced_lines(TracedLines& lines, Space space, const Lanes& lanes, std::uint32_t position) {
+  using namespace address_trace;
+  constexpr std::uint32_t toy_slot = 5U << 12U | 7U;
+  for (const auto& [lane, address] : lanes) {
+    const bool is_global = space == Space::global;
+    const auto line = static_cast<std::uint32_t>(
+        is_global ? address / line_bytes
+                  : toy_slot * hash_factor + static_cast<std::uint32_t>(address) / local_chunk_bytes);
+    if (space != Space::shared && is_sampled(line, period_bits_at(position)))
+      lines[line] |= 1U << address / (is_global ? 32 : 4) % 4;
+  }
+}
+
 constexpr Register base = 4;
 constexpr unsigned uniform = 6;
 
@@ -158,8 +174,9 @@ TEST(AccessProbes, MatchTheHardwareCounterModel) {
     // Global addresses also fall in a second page, which has no bitmap.
     constexpr std::uint32_t page = 0x7f00U << (32 - write_map::page_bits);
     std::set<std::uint64_t> recorded;
+    const std::uint32_t traced_before = *rc::gen::element(0U, 0U, 40'000U, 70'000U, 100'000U);
     const InstructionCounts counts = count_on_toy(
-        90, code, {active, any_in(0, 2) == 1, {true, true}, prepare, {page + 1, page}, &recorded});
+        90, code, {active, any_in(0, 2) == 1, {true, true, true}, prepare, {page + 1, page}, &recorded, traced_before});
 
     std::map<Space, Lanes> spaces;
     for (unsigned lane = 0; lane < (access.matrix_rows > 0 ? access.matrix_rows : warp_size);
@@ -177,7 +194,39 @@ TEST(AccessProbes, MatchTheHardwareCounterModel) {
     const Writes writes = writes_of(access, spaces[Space::global], page);
     RC_ASSERT(recorded == writes.bytes);
     RC_ASSERT(counts.unmapped_writes == writes.unmapped);
+
+    TracedLines wanted;
+    for (const auto& [space, lanes] : spaces) add_traced_lines(wanted, space, lanes, traced_before);
+    TracedLines traced;
+    for (const address_trace::Record& record : std::span(counts.trace).subspan(traced_before)) {
+      RC_ASSERT(traced.emplace(record.line, record.parts()).second);
+      RC_ASSERT(record.sm() == 5U);
+    }
+    RC_ASSERT(traced == wanted);
   });
+}
+
+TEST(AddressTrace, OneLineOfEachAlignedGroupIsSampled) {
+  for (const unsigned period_bits : {4, 7, 12}) {
+    for (const std::uint32_t first : {0U, 0x12345000U, 0xFFFFF000U}) {
+      int sampled = 0;
+      for (std::uint32_t line = 0; line < 1U << period_bits; ++line)
+        sampled += address_trace::is_sampled(first + line, period_bits) ? 1 : 0;
+      EXPECT_EQ(sampled, 1);
+    }
+  }
+}
+
+TEST(AddressTrace, AFullTraceTakesNoMoreRecords) {
+  const Instruction load = assemble::ldg(architecture_of(90), 6, base).stall(ToyWarp::skip_stall);
+  const std::vector code{assemble::mov(stack_pointer, 0x1000), load, exit_now()};
+  for (const std::uint32_t before : {address_trace::capacity - 1, address_trace::capacity}) {
+    // Every lane reads line 0, which is sampled at any period.
+    const ToyRun run{.lanes = ~0U, .options = {.accesses = true, .trace = true}, .traced_before = before};
+    const InstructionCounts counts = count_on_toy(90, code, run);
+    ASSERT_EQ(counts.trace.size(), address_trace::capacity);
+    EXPECT_EQ(counts.trace.back().parts(), before < address_trace::capacity ? 1 : 0);
+  }
 }
 
 }  // namespace

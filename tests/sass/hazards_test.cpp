@@ -26,6 +26,10 @@ class ZooHazards : public testing::TestWithParam<const char*> {
       const std::string name = base_name(demangle(kernel));
       const sass::Program program = sass::read_program(cubin, kernel, {});
       hazards[name] = find_hazards(program);
+      const auto varies = [&](const sass::ProgramInstruction& instruction) {
+        return is_nondeterministic(instruction, *program.architecture);
+      };
+      if (program.any_instruction(varies)) nondeterministic.insert(name);
       for (const std::uint32_t symbol : symbols_referenced_by(cubin, program)) {
         if (cubin.symbols()[symbol].name == "managed_count") use_managed_count.insert(name);
       }
@@ -41,6 +45,7 @@ class ZooHazards : public testing::TestWithParam<const char*> {
   }
 
   std::map<std::string, Hazards> hazards;
+  std::set<std::string> nondeterministic;
   std::set<std::string> use_managed_count;
 };
 
@@ -56,11 +61,11 @@ TEST_P(ZooHazards, SynchronizationAndUntrackedWritesAreFound) {
   EXPECT_THAT(kernels_with(&Hazards::system_scope), IsSupersetOf({"raise_flag", "spin_for_flag"}));
   EXPECT_THAT(kernels_with(&Hazards::synchronizes), IsSupersetOf({"global_atomics", "histogram"}));
   EXPECT_THAT(kernels_with(&Hazards::untracked_writes), IsSupersetOf({"images"}));
-  EXPECT_THAT(kernels_with(&Hazards::nondeterministic), IsSupersetOf({"spin_for_flag"}));
+  EXPECT_THAT(nondeterministic, IsSupersetOf({"spin_for_flag"}));
   for (const char* kernel : {"triad", "transpose", "tiled_sgemm", "softmax"}) {
     const Hazards& found = hazards.at(kernel);
     EXPECT_FALSE(found.system_scope || found.synchronizes || found.untracked_writes ||
-                 found.nondeterministic)
+                 nondeterministic.contains(kernel))
         << kernel;
   }
 }

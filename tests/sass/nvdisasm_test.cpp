@@ -4,9 +4,11 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "model/names.h"
 #include "sass/assemble.h"
 #include "sass/constants.h"
 #include "sass/tensor.h"
+#include "sass/variants.h"
 #include "sass/zoo.h"
 
 namespace warpmeter::test {
@@ -101,6 +103,30 @@ void expect_access(const DecodedInstruction& instruction, const Line& line,
       << text;
 }
 
+void expect_variant(const DecodedInstruction& instruction, const Line& line,
+ const Architecture& architecture) {
+  const std::string opcode = line.opcode();
+  std::string_view expected;
+  if (opcode == "IMAD" && (contains(line.name, ".WIDE") || contains(line.name, ".HI")))
+    expected = variant::wide;
+  if (is_listed(opcode, "F2F F2I I2F FRND") && contains(line.name, "64")) expected = variant::wide;
+  if (line.name.starts_with("HFMA2.MMA")) expected = variant::mma_pipe;
+  if (is_listed(opcode, "HMMA QMMA") && !contains(line.name, ".F32"))
+    expected = variant::fp16_accumulator;
+  if (opcode.ends_with("GMMA") && !line.operands.at(1).starts_with("gdesc"))
+    expected = variant::register_a;
+  EXPECT_EQ(variant_of(instruction), expected) << line.text();
+  EXPECT_EQ(ends_group(instruction),
+            opcode == "LDGDEPBAR" || (opcode.ends_with("GMMA") && contains(line.text(), "gsb")))
+      << line.text();
+  if (contains(line.name, "DEPBAR.LE") && line.operands.size() == 2)
+    EXPECT_EQ(pending_groups(instruction), line.last_number()) << line.text();
+  if (opcode == "LDGSTS") {
+    EXPECT_EQ(access_of(instruction, architecture).value().bypasses_l1,
+              contains(line.name, "BYPASS"));
+  }
+}
+
 void expect_decoded(const DecodedInstruction& instruction, const Line& line,
                     const Architecture& architecture, std::size_t index) {
   ASSERT_EQ(instruction.opcode->name, line.opcode()) << line.text();
@@ -113,6 +139,7 @@ void expect_decoded(const DecodedInstruction& instruction, const Line& line,
               contains(line.name, "STRONG") || contains(line.name, "MMIO"))
         << line.text();
   }
+  expect_variant(instruction, line, architecture);
   if (const auto offset = instruction.offset(architecture)) {
     // nvdisasm prints the offset of an indirect branch, and the target address of any other.
     const std::int64_t next = instruction.flow() == Flow::indirect_branch ? 0 : 16 * (index + 1);
@@ -157,7 +184,7 @@ class Zoo : public WithNvdisasm, public testing::WithParamInterface<std::string>
 
   std::optional<ProbePlan> plan_of(const std::string& kernel, bool accesses = false) {
     try {
-      return plan_probes(read_program(*cubin, kernel, addresses), {accesses, accesses});
+      return plan_probes(read_program(*cubin, kernel, addresses), {accesses, accesses, accesses});
     } catch (const Error& error) {
       EXPECT_THAT(error.what(), testing::HasSubstr("takes the address of _Z6negatef")) << kernel;
       return std::nullopt;
@@ -200,7 +227,7 @@ void expect_harmless(const Line& line, const ScratchRegisters& scratch,
                      const ProgramInstruction& instruction) {
   static const std::set<std::string> allowed{
       "NOP",  "MOV",   "S2R", "IMAD", "SHF", "LOP3", "POPC", "ISETP", "SEL", "PLOP3",
-      "VOTE", "MATCH", "STL", "LDL",  "RED", "REDG", "CALL", "QSPC",  "LDG"};
+      "VOTE", "MATCH", "STL", "LDL",  "RED", "REDG", "CALL", "QSPC",  "LDG", "STG", "ATOMG", "BREV", "BRA"};
   ASSERT_TRUE(allowed.contains(line.opcode())) << line.text();
   EXPECT_FALSE(contains(line.text(), "?") || contains(line.text(), "INVALID")) << line.text();
   const bool looks_at_target = line.opcode() == "MATCH" || line.opcode() == "ISETP";
@@ -344,6 +371,29 @@ TEST_P(Zoo, InstrumentedModulesAreValidCubins) {
   EXPECT_EQ(nvdisasm_errors(instrumented), "");
 }
 
+TEST_P(Zoo, ResidencyProbesWriteOnlyInThreadsThatStartOrExit) {
+  std::vector<std::size_t> exits;
+  for (const std::string& kernel : kernels_of(*cubin)) {
+    const auto counting = plan_of(kernel);
+    if (!counting || !is_listed(base_name(demangle(kernel)), "triad tiled_sgemm softmax")) continue;
+    const ProbePlan plan = plan_residency_probes(counting->program);
+    const Bytes bytes = instrument_module(*cubin, addresses, plan, dead_scratch(plan), counters_address);
+    EXPECT_EQ(nvdisasm_errors(bytes), "");
+    const Function& function = plan.program.kernel();
+    const auto lines = disassemble(
+        cubin->sm(), items_in<Instruction>(Cubin(bytes).sections()[function.section].bytes));
+    for (std::size_t index = 0; index < function.instructions.size(); ++index) {
+      if (function.instructions[index].flow() != Flow::exit) continue;
+      exits.push_back(index);
+      for (auto line = lines.begin() + lines[index].last_number() / 16; line->name != "EXIT"; ++line) {
+        if (line->name != "NOP")
+          EXPECT_EQ(line->guard, guard_text(function.instructions[index])) << line->text();
+      }
+    }
+  }
+  EXPECT_GE(exits.size(), 3);
+}
+
 INSTANTIATE_TEST_SUITE_P(Each, Zoo, testing::ValuesIn(zoo_cubins()), [](const auto& cubin) {
   std::string name = cubin.param;
   std::ranges::replace(name, '-', '_');
@@ -356,6 +406,7 @@ TEST_P(Architectures, TheAssemblerEncodesTheIntendedInstructions) {
   using namespace assemble;
   const Architecture& architecture = architecture_of(GetParam());
   const std::string atomic = GetParam() < 90 ? "RED" : "REDG";
+  const std::string weak = GetParam() == 75 ? ".SYS" : "";
   const Predicate p1{1};
   const Predicate p2{2};
   const std::vector<std::pair<Instruction, std::string>> expected{
@@ -374,7 +425,18 @@ TEST_P(Architectures, TheAssemblerEncodesTheIntendedInstructions) {
       {shf_right_by(4, 5, 6), " SHF.R.U32.HI R4, RZ, R6, R5"},
       {qspc(p1, Space::local, 4), " QSPC.E.L P1, RZ, [R4]"},
       {red_or(architecture, 4, 6), sformat(" {}.E.OR.STRONG.GPU [R4], R6", atomic)},
-      {ldg(architecture, 4, 6), GetParam() == 75 ? " LDG.E.64.SYS R4, [R6]" : " LDG.E.64 R4, [R6]"},
+      {ldg(architecture, 4, 6), sformat(" LDG.E.64{} R4, [R6]", weak)},
+      {ldg(architecture, 4, 8, 48, 16), sformat(" LDG.E.128{} R4, [R8+0x30]", weak)},
+      {ldg_strong(architecture, 4, 6), " LDG.E.STRONG.GPU R4, [R6]"},
+      {stg(architecture, 4, 8, 6, 8), sformat(" STG.E.64{} [R4+0x8], R6", weak)},
+      {stg(architecture, 4, 0, 8, 16), sformat(" STG.E.128{} [R4], R8", weak)},
+      {atom_add(architecture, 2, 4, 6), " ATOMG.E.ADD.STRONG.GPU PT, R2, [R4], R6"},
+      {s2r(4, SpecialRegister::sm_id), " S2R R4, SR_VIRTUALSMID"},
+      {cs2r(4, SpecialRegister::clock), " CS2R R4, SR_CLOCKLO"},
+      {cs2r(4, SpecialRegister::global_timer), " CS2R R4, SR_GLOBALTIMERLO"},
+      {brev(4, 5), " BREV R4, R5"},
+      {isetp(p1, 4, Compare::at_least, 7), " ISETP.GE.U32.AND P1, PT, R4, 0x7, PT"},
+      {isetp_registers(p1, 4, Compare::less, 7), " ISETP.LT.U32.AND P1, PT, R4, R7, PT"},
       {popc(4, 5, true), " POPC R4, ~R5"},
       {isetp(p1, 4, Compare::equal, 7, Combine::logical_or, p2),
        " ISETP.EQ.U32.OR P1, PT, R4, 0x7, P2"},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <stdexcept>
+#include <utility>
 
 #include "sass/rewriter.h"
 
@@ -91,9 +92,10 @@ InstructionCounts count_on_toy(int sm, const std::vector<Instruction>& code, con
   std::vector<std::uint64_t> memory((bitmaps_offset + run.mapped_pages.size() * page_bitmap_bytes) /
                                     8);
   for (std::uint64_t bitmap = first_bitmap; const std::uint32_t page : run.mapped_pages) {
-    memory[plan.layout.bytes() / 8 + page % slots] = page | bitmap << 32U;
+    memory[plan.write_map_offset() / 8 + page % slots] = page | bitmap << 32U;
     bitmap += page_bitmap_bytes / bitmap_alignment;
   }
+  if (run.options.trace) memory[plan.trace_offset() / 8] = run.traced_before;
   ToyWarp original(sm, code, {}, 0);
   ToyWarp instrumented(sm, toy_code(Cubin(instrumented_image)), memory, counters);
   for (ToyWarp* warp : {&original, &instrumented}) {
@@ -111,14 +113,17 @@ InstructionCounts count_on_toy(int sm, const std::vector<Instruction>& code, con
     if (actual.registers != expected.registers || actual.predicates != expected.predicates)
       throw std::logic_error("the instrumented kernel left a different state");
   }
+  const auto unused = std::span(memory).first(bitmaps_offset / 8).subspan(plan.memory_bytes() / 8);
+  if (std::ranges::any_of(unused, [](std::uint64_t word) { return word != 0; }))
+    throw std::logic_error("the probes wrote past their memory");
   if (run.recorded != nullptr)
     *run.recorded = recorded_bytes(run, std::span(memory).subspan(bitmaps_offset / 8));
-  return derive_counts(plan, std::span(memory).first(plan.layout.bytes() / 8));
+  return derive_counts(plan, std::span(memory).first(plan.result_bytes() / 8));
 }
 
-ToyWarp::ToyWarp(int sm, std::vector<Instruction> code, std::span<std::uint64_t> memory,
+ToyWarp::ToyWarp(int architecture, std::vector<Instruction> code, std::span<std::uint64_t> memory,
                  std::uint64_t address)
-    : sm_(sm), code_(std::move(code)), memory_(memory), address_(address) {}
+    : architecture_(architecture), code_(std::move(code)), memory_(memory), address_(address) {}
 
 std::uint32_t ToyWarp::lanes_where(Predicate predicate, std::uint32_t lanes) const {
   std::uint32_t found = 0;
@@ -135,10 +140,11 @@ std::map<std::size_t, ExecutionCounts> ToyWarp::run(std::uint32_t lanes) {
     const auto [pc, active] = paths.back();
     paths.pop_back();
     if (active == 0) continue;
-    const DecodedInstruction instruction{code_.at(pc), opcode_of(code_.at(pc), sm_)};
+    const DecodedInstruction instruction{code_.at(pc), opcode_of(code_.at(pc), architecture_)};
     const std::uint32_t enabled = lanes_where(instruction.bits.guard(), active);
     const std::uint32_t votes = lanes_where(instruction.bits.predicate_in(), enabled);
     ExecutionCounts& count = counts[pc];
+    ++clock;
     ++count.warps;
     count.threads += std::popcount(active);
     count.enabled_threads += std::popcount(enabled);
@@ -146,7 +152,7 @@ std::map<std::size_t, ExecutionCounts> ToyWarp::run(std::uint32_t lanes) {
     const std::uint32_t leaving = instruction.flow() == Flow::none ? 0 : votes;
     paths.emplace_back(pc + 1, active & ~leaving);
     if (instruction.flow() == Flow::branch) {
-      paths.emplace_back(pc + 1 + *instruction.offset(architecture_of(sm_)) / 16, leaving);
+      paths.emplace_back(pc + 1 + *instruction.offset(architecture_of(architecture_)) / 16, leaving);
       if (leaving != 0 && leaving != active) count.extra_targets = ++count.split_branches;
     }
     std::ranges::transform(threads, sources_.begin(), [&](const Thread& thread) {
@@ -166,6 +172,13 @@ Value& ToyWarp::word_at(std::uint64_t address) {
   return reinterpret_cast<Value*>(memory_.data())[(address - address_) / sizeof(Value)];
 }
 
+std::uint32_t ToyWarp::special_register(Instruction bits, unsigned lane) const {
+  using enum assemble::SpecialRegister;
+  const auto which = static_cast<assemble::SpecialRegister>(bits.get({72, 8}));
+  if (which == virtual_id) return sm << 20U | warp_id << 8U | lane;
+  return which == sm_id ? sm : (1U << lane) - 1;
+}
+
 // NOLINTNEXTLINE(readability-function-cognitive-complexity): one line for each opcode
 void ToyWarp::execute(const DecodedInstruction& instruction, unsigned lane, std::uint32_t lanes,
                       std::uint32_t votes) {
@@ -180,15 +193,23 @@ void ToyWarp::execute(const DecodedInstruction& instruction, unsigned lane, std:
   const std::uint32_t b =
       bits.get(field::form) == 1 ? reg(field::source_b) : bits.get(field::immediate);
   const auto offset = static_cast<std::uint32_t>(bits.get_signed({40, 24}));
+  const unsigned words = (1U << bits.get({73, 3})) / 16;  // of a load or store
   const bool in = is_true(thread, bits.predicate_in());
   std::uint32_t& to = reg(field::destination);
   bool& predicate_out = thread.predicates.at(bits.get(field::predicate_out));
 
-  if (access_of(instruction, architecture_of(sm_)) && bits.get(field::stall) == skip_stall) return;
+  if (access_of(instruction, architecture_of(architecture_)) && bits.get(field::stall) == skip_stall) return;
   if (name == "MOV") {
     to = bits.get(field::has_uniform_operand) == 1 ? uniforms.at(b) : b;
   } else if (name == "S2R") {
-    to = (1U << lane) - 1;
+    to = special_register(bits, lane);
+  } else if (name == "CS2R") {
+    to = static_cast<std::uint32_t>(clock);
+    reg(field::destination, 1) = static_cast<std::uint32_t>(clock >> 32U);
+  } else if (name == "BREV") {
+    const std::uint32_t from = reg(field::source_b);
+    to = 0;
+    for (unsigned bit = 0; bit < 32; ++bit) to = to << 1U | (from >> bit & 1U);
   } else if (name == "IMAD") {
     const std::uint64_t sum = std::uint64_t{a} * b + pair(field::source_c);
     to = static_cast<std::uint32_t>(sum);
@@ -210,7 +231,8 @@ void ToyWarp::execute(const DecodedInstruction& instruction, unsigned lane, std:
   } else if (name == "POPC") {
     to = std::popcount(bits.get({63, 1}) == 1 ? ~reg(field::source_b) : reg(field::source_b));
   } else if (name == "ISETP") {
-    const bool compared = (a == b) == (bits.get({76, 3}) == 2);
+    // The comparison has one bit each for less, equal and greater.
+    const bool compared = (bits.get({76, 3}) >> ((a >= b ? 1U : 0U) + (a > b ? 1U : 0U)) & 1U) != 0;
     predicate_out = bits.get({74, 2}) == 1 ? compared || in : compared && in;
   } else if (name == "SEL") {
     to = in ? a : b;
@@ -226,9 +248,15 @@ void ToyWarp::execute(const DecodedInstruction& instruction, unsigned lane, std:
     for (const unsigned half : {0, 1})
       reg(field::destination, half) = thread.stack.at(a + offset + 4 * half);
   } else if (name == "LDG") {
-    const auto loaded = word_at<std::uint64_t>(pair(field::source_a));
-    to = static_cast<std::uint32_t>(loaded);
-    reg(field::destination, 1) = static_cast<std::uint32_t>(loaded >> 32U);
+    const std::uint64_t address = pair(field::source_a) + offset;
+    for (std::size_t word = 0; word < words; ++word)
+      reg(field::destination, word) = word_at<std::uint32_t>(address + 4 * word);
+  } else if (name == "STG") {
+    for (std::size_t word = 0; word < words; ++word)
+      word_at<std::uint32_t>(pair(field::source_a) + offset + 4 * word) = reg(field::source_b, word);
+  } else if (name == "ATOMG") {
+    auto& word = word_at<std::uint32_t>(pair(field::source_a) + offset);
+    to = std::exchange(word, word + reg(field::source_b));
   } else if (name.starts_with("RED") && bits.get({87, 3}) == 0) {
     word_at<std::uint64_t>(pair(field::source_a) + offset) += pair(field::source_b);
   } else if (name.starts_with("RED")) {

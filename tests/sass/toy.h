@@ -29,8 +29,8 @@ class ToyWarp {
   // An access with this stall count is skipped, so it may have any address.
   static constexpr unsigned skip_stall = 9;
 
-  // Atomics and global loads go to `memory`, which starts at `address`.
-  ToyWarp(int sm, std::vector<sass::Instruction> code, std::span<std::uint64_t> memory,
+  // Atomics and global accesses go to `memory`, which starts at `address`.
+  ToyWarp(int architecture, std::vector<sass::Instruction> code, std::span<std::uint64_t> memory,
           std::uint64_t address);
 
   // Runs the active `lanes` to completion, and returns the execution counts by instruction index.
@@ -38,6 +38,9 @@ class ToyWarp {
 
   std::array<Thread, sass::warp_size> threads{};
   std::array<std::uint32_t, 64> uniforms{};
+  std::uint32_t sm = 5;
+  std::uint32_t warp_id = 7;
+  std::uint64_t clock = 0;  // it advances by one with each instruction, as does the global timer
   // The upper 32 bits of a generic address in local and in shared memory.
   static constexpr std::uint32_t local_window = 0x11;
   static constexpr std::uint32_t shared_window = 0x22;
@@ -46,12 +49,13 @@ class ToyWarp {
   [[nodiscard]] std::uint32_t lanes_where(sass::Predicate predicate, std::uint32_t lanes) const;
   template <class Value>
   Value& word_at(std::uint64_t address);
+  [[nodiscard]] std::uint32_t special_register(sass::Instruction bits, unsigned lane) const;
   void execute(const sass::DecodedInstruction& instruction, unsigned lane, std::uint32_t lanes,
                std::uint32_t votes);
 
   std::array<std::uint32_t, sass::warp_size>
       sources_{};  // each lane's source_a, before this instruction
-  int sm_;
+  int architecture_;
   std::vector<sass::Instruction> code_;
   std::span<std::uint64_t> memory_;
   std::uint64_t address_;
@@ -65,6 +69,7 @@ struct ToyRun {
   // The pages that have a bitmap in the write map.
   std::vector<std::uint32_t> mapped_pages;
   std::set<std::uint64_t>* recorded = nullptr;  // receives the address of each recorded write
+  std::uint32_t traced_before = 0;              // how many records the address trace starts with
 };
 
 // Runs a kernel with and without instrumentation, and throws unless both leave the same state. In

@@ -15,6 +15,7 @@ enum class Basis : std::uint8_t {
   accesses,      // the probes' memory access counts
   shape,         // only the launch's shape
   time,          // the counts, and a duration without probes
+  model,         // those, the address trace and the warps' times; or else hardware counters
   hardware,      // hardware counters
 };
 

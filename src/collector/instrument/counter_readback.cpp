@@ -19,7 +19,7 @@ constexpr Duration buffer_timeout = 100ms;
 constexpr Duration exit_timeout = 500ms;
 
 std::size_t buffer_bytes(const InstrumentedKernel& instrumented) {
-  return instrumented.counter_bytes() + counter_size;
+  return instrumented.plan().result_bytes() + counter_size;
 }
 
 std::atomic_ref<std::uint64_t> arrival_flag(const PendingCounts& pending) {
@@ -29,8 +29,8 @@ std::atomic_ref<std::uint64_t> arrival_flag(const PendingCounts& pending) {
 sass::InstructionCounts checked_counts(const PendingCounts& pending) {
   const InstrumentedKernel& instrumented = *pending.instrumented;
   sass::InstructionCounts counts =
-      sass::derive_counts(*instrumented.original->plan,
-                          pending.buffer.values.first(instrumented.counter_bytes() / counter_size));
+      sass::derive_counts(instrumented.plan(),
+                          pending.buffer.values);
   // CUPTI does not guarantee that the driver launches the function that a callback substitutes.
   const Launch& launch = pending.result.launch;
   const std::uint64_t launched = launch.blocks() * launch.threads_per_block();
@@ -61,7 +61,9 @@ void CounterReadback::put_back(const HostBuffer& buffer) {
 }
 
 HostBuffer CounterReadback::new_buffer(const InstrumentedKernel& instrumented) {
-  const std::size_t bytes = std::max(buffer_bytes(instrumented), least_buffer_bytes);
+  // Most kernels' counters are smaller than the least size, so that they can share buffers.
+  const std::size_t trace_bytes = instrumented.plan().result_bytes() - instrumented.plan().trace_offset();
+  const std::size_t bytes = std::max(buffer_bytes(instrumented), least_buffer_bytes + trace_bytes);
   void* memory = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED)
     throw SystemError("cannot allocate host memory for", "its probe counters");
@@ -123,14 +125,14 @@ PendingCounts CounterReadback::begin(const LaunchResult& result,
 
 CUresult CounterReadback::copy_now(const PendingCounts& pending) const {
   return driver_.download(pending.buffer.values.data(), pending.instrumented->counters,
-                          pending.instrumented->counter_bytes());
+                          pending.instrumented->plan().result_bytes());
 }
 
 CUresult CounterReadback::queue_copies(const PendingCounts& pending) const {
   const InstrumentedKernel& instrumented = *pending.instrumented;
   const std::span<std::uint64_t> values = pending.buffer.values;
   const CUresult status =
-      driver_.download_async(values.data(), instrumented.counters, instrumented.counter_bytes(),
+      driver_.download_async(values.data(), instrumented.counters, instrumented.plan().result_bytes(),
                              instrumented.stream.handle);
   if (status != CUDA_SUCCESS) return status;
   return driver_.download_async(&values.back(), instrumented.zero_flag(), counter_size,

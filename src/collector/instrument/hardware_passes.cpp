@@ -47,6 +47,7 @@ void HardwarePasses::conclude() {
     const auto evaluate = [&] { measured.values = gpu_.hardware_counters.evaluate(job_->passes); };
     measured.problem = problem_of(evaluate).value_or("");
     deliver(std::move(measured));
+    if (!gpu_.process.earlier_runs) job_.reset();
   } else if (!gpu_.process.earlier_runs) {
     job_->result.rerun_problem = result().rerun_problem;
     gpu_.process.backlog.suspend(context_, std::move(*job_));

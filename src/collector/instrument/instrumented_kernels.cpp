@@ -24,6 +24,12 @@ constexpr std::array settable_attributes{CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SI
                                          CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH,
                                          CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE};
 
+sass::ScratchRegisters scratch_for(ProbeKind kind, const sass::ProbePlan& plan) {
+  if (kind == ProbeKind::residency) return sass::dead_scratch(plan);
+  return kind == ProbeKind::counting ? sass::spare_scratch(plan).value()
+                                     : sass::borrowed_scratch(plan);
+}
+
 }  // namespace
 
 void InstrumentedKernels::require_countable(const Kernel& kernel) const {
@@ -49,11 +55,7 @@ void InstrumentedKernels::prepare_to_load() {
 // More registers lower the occupancy. If all of a launch's blocks are resident at once and may wait
 // for each other, the instrumented kernel's blocks must all be resident too.
 unsigned InstrumentedKernels::register_limit(const Kernel& kernel, const Launch& launch) const {
-  int max_per_sm = 0;
-  driver_.check(
-      driver_.blocks_per_sm(&max_per_sm, kernel.function,
-                            static_cast<int>(launch.threads_per_block()), launch.shared_bytes),
-      "compute its occupancy");
+  const int max_per_sm = max_blocks_per_sm(driver_, kernel.function, launch);
   const std::uint64_t sms =
       driver_.attribute(driver_.current_device(), CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   int cluster_width = 0;
@@ -79,17 +81,31 @@ std::shared_ptr<InstrumentedKernel> InstrumentedKernels::claim(
   const auto spare = sass::spare_scratch(*kernel->plan);
   const bool borrows_registers = settings_.always_borrow_registers || !spare ||
                                  spare->registers > register_limit(*kernel, launch);
+  return claim_copy(
+      kernel, borrows_registers ? ProbeKind::counting_in_borrowed_registers : ProbeKind::counting,
+      stream, is_first_use);
+}
 
+std::shared_ptr<InstrumentedKernel> InstrumentedKernels::claim_for_residency(
+    const std::shared_ptr<Kernel>& kernel, const StreamKey& stream) {
+  if (!kernel->residency_plan)
+    kernel->residency_plan = sass::plan_residency_probes(kernel->plan->program);
+  return claim_copy(kernel, ProbeKind::residency, stream, false);
+}
+
+std::shared_ptr<InstrumentedKernel> InstrumentedKernels::claim_copy(
+    const std::shared_ptr<Kernel>& kernel, ProbeKind kind, const StreamKey& stream,
+    bool is_prepared_to_load) {
   // Launches in one stream can share an instrumented kernel, because each launch's counters are
   // copied out before the next launch runs.
   auto found = std::ranges::find_if(loaded_, [&](const auto& loaded) {
-    return loaded->original == kernel && loaded->borrows_registers == borrows_registers &&
+    return loaded->original == kernel && loaded->kind == kind &&
            !loaded->claimed && (loaded->unread == 0 || loaded->stream == stream);
   });
   if (found == loaded_.end()) {
-    if (!is_first_use) prepare_to_load();
+    if (!is_prepared_to_load) prepare_to_load();
     evict_oldest();
-    found = loaded_.insert(loaded_.begin(), load(kernel, borrows_registers, stream));
+    found = loaded_.insert(loaded_.begin(), load(kernel, kind, stream));
   }
   loaded_.splice(loaded_.begin(), loaded_, found);
   InstrumentedKernel& instrumented = **found;
@@ -100,14 +116,12 @@ std::shared_ptr<InstrumentedKernel> InstrumentedKernels::claim(
 }
 
 std::shared_ptr<InstrumentedKernel> InstrumentedKernels::load(const std::shared_ptr<Kernel>& kernel,
-                                                              bool borrows_registers,
-                                                              const StreamKey& stream) {
-  const sass::ProbePlan& plan = *kernel->plan;
-  const sass::ScratchRegisters scratch =
-      borrows_registers ? sass::borrowed_scratch(plan) : sass::spare_scratch(plan).value();
+                                                              ProbeKind kind, const StreamKey& stream) {
   auto instrumented = std::make_shared<InstrumentedKernel>();
   instrumented->original = kernel;
-  instrumented->borrows_registers = borrows_registers;
+  instrumented->kind = kind;
+  const sass::ProbePlan& plan = instrumented->plan();
+  const sass::ScratchRegisters scratch = scratch_for(kind, plan);
   instrumented->stream = stream;
   instrumented->registers = scratch.registers;
   try {
@@ -115,7 +129,7 @@ std::shared_ptr<InstrumentedKernel> InstrumentedKernels::load(const std::shared_
                   "allocate its probe counters");
     const sass::Bytes image = sass::instrument_module(
         kernel->image->cubin(), kernel->addresses,
-        borrows_registers ? sass::group_probes(plan) : plan, scratch, instrumented->counters);
+        scratch.borrowed ? sass::group_probes(plan) : plan, scratch, instrumented->counters);
     driver_.check(own_activity_.while_loading(
                       [&] { return driver_.load_module(&instrumented->module, image.data()); }),
                   "load the instrumented kernel");

@@ -9,6 +9,12 @@
 
 namespace warpmeter::instrument {
 
+enum class ProbeKind : std::uint8_t {
+  counting,
+  counting_in_borrowed_registers,  // probes use the kernel's registers, saving them on the stack
+  residency,
+};
+
 struct InstrumentedKernel {
   // The instrumented module has its own constant bank, which is refreshed before each launch.
   struct Constants {
@@ -18,22 +24,30 @@ struct InstrumentedKernel {
   };
 
   std::shared_ptr<const Kernel> original;
-  bool borrows_registers = false;  // probes use the kernel's registers, saving them on the stack
+  ProbeKind kind = ProbeKind::counting;
   unsigned registers = 0;
   CUmodule module = nullptr;
   CUfunction function = nullptr;
-  CUdeviceptr counters = 0;  // the counters, any write map, and a uint64 that stays 0
+  CUdeviceptr counters = 0;  // the probes' memory, and a uint64 that stays 0
   Constants constants;
 
   StreamKey stream;                   // of the latest launch
   std::atomic<bool> claimed = false;  // a launch is still queueing work for this kernel
   std::atomic<int> unread = 0;        // launches whose counters have not been collected
 
-  [[nodiscard]] std::size_t counter_bytes() const { return original->plan->layout.bytes(); }
-  [[nodiscard]] CUdeviceptr write_map() const { return counters + counter_bytes(); }
-  [[nodiscard]] CUdeviceptr zero_flag() const { return counters + original->plan->memory_bytes(); }
+  [[nodiscard]] const sass::ProbePlan& plan() const {
+    return *(kind == ProbeKind::residency ? original->residency_plan : original->plan);
+  }
+  [[nodiscard]] CUdeviceptr write_map() const { return counters + plan().write_map_offset(); }
+  [[nodiscard]] CUdeviceptr zero_flag() const { return counters + plan().memory_bytes(); }
   [[nodiscard]] std::size_t memory_bytes() const {
-    return original->plan->memory_bytes() + sizeof(std::uint64_t);
+    return plan().memory_bytes() + sizeof(std::uint64_t);
+  }
+  // Queues what must precede each launch, apart from clearing the probes' memory.
+  void refresh_constants(const nvidia::LaunchDriver& driver) const {
+    if (constants.bytes == 0) return;
+    driver.check(driver.copy_async(constants.copy, constants.original, constants.bytes, stream.handle),
+                 "copy its constant memory");
   }
 };
 
@@ -55,6 +69,11 @@ class InstrumentedKernels {
   std::shared_ptr<InstrumentedKernel> claim(const std::shared_ptr<Kernel>& kernel,
                                             const Launch& launch, const StreamKey& stream);
 
+  // Claims a copy of a counted kernel with residency probes, and loads one if necessary. Throws
+  // Error, with the reason, on failure.
+  std::shared_ptr<InstrumentedKernel> claim_for_residency(const std::shared_ptr<Kernel>& kernel,
+                                                          const StreamKey& stream);
+
   [[nodiscard]] bool any_loaded() const { return !loaded_.empty(); }
   // Unloads every instrumented kernel. The GPU must be idle.
   void release_all();
@@ -64,8 +83,11 @@ class InstrumentedKernels {
   void require_countable(const Kernel& kernel) const;
   void prepare_to_load();
   [[nodiscard]] unsigned register_limit(const Kernel& kernel, const Launch& launch) const;
-  std::shared_ptr<InstrumentedKernel> load(const std::shared_ptr<Kernel>& kernel,
-                                           bool borrows_registers, const StreamKey& stream);
+  std::shared_ptr<InstrumentedKernel> claim_copy(const std::shared_ptr<Kernel>& kernel,
+                                                 ProbeKind kind, const StreamKey& stream,
+                                                 bool is_prepared_to_load);
+  std::shared_ptr<InstrumentedKernel> load(const std::shared_ptr<Kernel>& kernel, ProbeKind kind,
+                                           const StreamKey& stream);
   void find_constants(InstrumentedKernel& instrumented) const;
   void copy_attributes(const InstrumentedKernel& instrumented) const;
   void release(const InstrumentedKernel& instrumented) const;

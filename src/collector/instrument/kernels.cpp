@@ -147,7 +147,7 @@ void Kernels::prepare(CUcontext context, Kernel& kernel) {
     }
     const bool may_be_replayed = settings_.timed && settings_.replay == capture::Replay::automatic;
     kernel.plan = sass::plan_probes(sass::read_program(cubin, kernel.name, kernel.addresses),
-                                    {.accesses = settings_.accesses, .writes = may_be_replayed});
+                                    {.accesses = settings_.accesses, .writes = may_be_replayed, .trace = settings_.modelled});
     kernel.named_symbols = sass::symbols_referenced_by(cubin, kernel.plan->program);
     kernel.image->read_lines();
   } catch (const Error& error) {

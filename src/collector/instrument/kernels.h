@@ -23,6 +23,7 @@ struct Kernel {
   std::set<std::uint32_t> named_symbols;
   std::optional<sass::ProbePlan> plan;
   std::string problem;  // why there is no plan
+  std::optional<sass::ProbePlan> residency_plan;  // made when its warps are first timed
 };
 
 // The kernels of one GPU. Every function but `identify` needs the lock of that GPU's gate.

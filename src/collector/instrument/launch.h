@@ -9,7 +9,7 @@
 #include <string>
 #include <thread>
 
-#include "model/counts.h"
+#include "model/modelling.h"
 #include "model/notice.h"
 #include "nvidia/launch_driver.h"
 #include "nvidia/range_profiler.h"
@@ -53,12 +53,25 @@ struct Launch {
 
   [[nodiscard]] std::uint64_t blocks() const { return volume(grid); }
   [[nodiscard]] std::uint64_t threads_per_block() const { return volume(block); }
+  [[nodiscard]] std::uint32_t warps_per_block() const {
+    return static_cast<std::uint32_t>((volume(block) + sass::warp_size - 1) / sass::warp_size);
+  }
 
   auto operator<=>(const Launch&) const = default;
 
  private:
   static std::uint64_t volume(Dim3 extent) { return std::uint64_t{extent.x} * extent.y * extent.z; }
 };
+
+// Throws Error if the driver cannot tell.
+inline int max_blocks_per_sm(const nvidia::LaunchDriver& driver, CUfunction function,
+                             const Launch& launch) {
+  int blocks = 0;
+  driver.check(driver.blocks_per_sm(&blocks, function, static_cast<int>(launch.threads_per_block()),
+                                    launch.shared_bytes),
+               "compute its occupancy");
+  return blocks;
+}
 
 // A "problem" is the reason why a launch was not counted, replayed or measured. It is stored in the
 // report and printed after the kernel's name, so "it" in a problem is always the kernel.
@@ -96,6 +109,9 @@ struct LaunchResult {
   bool counted = false;  // counting was attempted
   std::string problem;   // why counting failed; empty if the counts are valid
   sass::InstructionCounts counts;
+  // Set if the launch is to be modelled. Its id and its number of inputs are left to the sink.
+  std::optional<ModelledLaunch> modelled;
+  std::optional<Residency> residency;
   std::string rerun_problem;                 // why the launch was not replayed
   std::optional<Duration> earlier_duration;  // measured in an earlier run of the program
   // Set once the hardware counters have delivered or failed. Stays unset if they are not requested.

@@ -1,8 +1,26 @@
 #include "collector/instrument/launch_passes.h"
 
+#include "collector/instrument/residency_pass.h"
 #include "collector/instrument/selected_launch.h"
 
 namespace warpmeter::instrument {
+namespace {
+
+bool ran_nondeterministic_code(const Kernel& kernel, const sass::InstructionCounts& counts) {
+  return std::ranges::any_of(counts.instructions, [&](const sass::ExecutedInstruction& executed) {
+    return executed.executions.enabled_threads > 0 &&
+           sass::is_nondeterministic(executed.instruction(), *kernel.plan->program.architecture);
+  });
+}
+
+bool has_hardware_duration(const LaunchResult& result) {
+  return result.measured &&
+         std::ranges::any_of(result.measured->values, [](const nvidia::CounterValue& value) {
+           return value.name == nvidia::duration_metric && value.value.has_value();
+         });
+}
+
+}  // namespace
 
 LaunchMode LaunchPasses::plan(const std::shared_ptr<Kernel>& kernel) {
   plan_launch(gpu_, request_, kernel, plan_);
@@ -87,12 +105,7 @@ LaunchMode LaunchPasses::mode_as_started() const {
 }
 
 void LaunchPasses::begin_counting() {
-  const nvidia::LaunchDriver& driver = process_.driver;
-  const auto& [copy, original, bytes] = plan_.instrumented->constants;
-  if (bytes > 0) {
-    driver.check(driver.copy_async(copy, original, bytes, request_.stream.handle),
-                 "copy its constant memory");
-  }
+  plan_.instrumented->refresh_constants(process_.driver);
   counts_ = process_.readback.begin(*plan_.result, plan_.instrumented,
                                     traits_of(plan_.mode).access == GpuAccess::exclusive);
 }
@@ -107,34 +120,73 @@ CUresult LaunchPasses::launch_original() {
   return relaunch(process_.driver, request_.call, request_.stream.handle);
 }
 
-// Each iteration starts with the output of one complete execution in memory, so an exception before
-// `restore` leaves the program with correct results.
+// Each replay starts with the output of one complete execution in memory, so an exception before
+// `restore` leaves the program with correct results. The original has no probes, so any further
+// `restore` relies on the write map of the instrumented kernel.
 CUresult LaunchPasses::replay() {
   HardwarePasses& hardware = plan_.hardware;
+  LaunchResult& result = *plan_.result;
   CUresult status = CUDA_SUCCESS;
-  const auto problem = problem_of([&] {
+  bool is_timed = false;
+  const auto replay_all_passes = [&] {
     gpu_.idle_barrier.await_own_work();
-    snapshot_->require_complete(process_.readback.read_now(*counts_));
-    for (;;) {
-      snapshot_->restore(gpu_.restore_kernel);
-      hardware.start_pass();
-      status = launch_original();
-      hardware.end_pass();
-      if (status != CUDA_SUCCESS) {
-        if (hardware.has_job()) hardware.fail(failure_of(process_.driver, status));
-        status = launch_original();
-      }
-      // After a second failure memory stays restored and the program gets the error, exactly as if
-      // its own launch had failed.
-      process_.driver.check(status, "replay it");
-      if (!hardware.needs_more_passes()) return;
-      // The original has no probes, so `restore` relies on the instrumented kernel's write map.
-      if (plan_.result->kernel->hazards->nondeterministic)
+    const sass::InstructionCounts counts = process_.readback.read_now(*counts_);
+    snapshot_->require_complete(counts);
+    const auto require_same_writes = [&] {
+      if (ran_nondeterministic_code(*result.kernel, counts))
         throw Error("the addresses that it writes may depend on timing");
+    };
+    is_timed = replay_original(status);
+    while (hardware.needs_more_passes()) {
+      require_same_writes();
+      is_timed = replay_original(status);
     }
-  });
-  plan_.result->rerun_problem = problem.value_or("");
+    hardware.conclude();
+    if (!reports_counts() || (!result.modelled && (is_timed || has_hardware_duration(result)))) return;
+    require_same_writes();
+    if (!is_timed) is_timed = replay_original(status);
+    if (result.modelled) time_warps(status);
+  };
+  const std::string problem = problem_of(replay_all_passes).value_or("");
+  result.rerun_problem = is_timed && !hardware.needs_more_passes() ? "" : problem;
+  if (result.modelled) result.modelled->residency_problem = problem;
   return status;
+}
+
+// Returns false if the hardware counters measured the replay, which then has no duration of its own.
+bool LaunchPasses::replay_original(CUresult& status) {
+  HardwarePasses& hardware = plan_.hardware;
+  snapshot_->restore(gpu_.restore_kernel);
+  const bool is_measured = hardware.start_pass();
+  status = launch_original();
+  hardware.end_pass();
+  if (status != CUDA_SUCCESS) {
+    hardware.fail(failure_of(process_.driver, status));
+    status = launch_original();
+  }
+  // After a second failure memory stays restored and the program gets the error, exactly as if its
+  // own launch had failed.
+  process_.driver.check(status, "replay it");
+  return !is_measured;
+}
+
+// This comes after the timed replay, which is how OwnActivityFilter tells the two apart.
+void LaunchPasses::time_warps(CUresult& status) {
+  LaunchResult& result = *plan_.result;
+  const ResidencyPass pass(gpu_, result.kernel, request_.stream);
+  snapshot_->restore(gpu_.restore_kernel);
+  const CUresult probed = pass.launch(request_.call);
+  if (probed != CUDA_SUCCESS) status = launch_original();
+  process_.driver.check(probed, "replay it with residency probes");
+  result.residency = pass.result(result.launch);
+}
+
+// The instrumented kernel has counted even if it ran only for a replay, so its counts serve as the
+// fallback where the hardware counters failed, or could not time the launch.
+bool LaunchPasses::reports_counts() const {
+  const LaunchResult& result = *plan_.result;
+  return result.counted || (process_.settings.fall_back_to_probes && result.measured &&
+                            !has_hardware_duration(result));
 }
 
 // Freeing memory waits for the GPU with no timeout, so it is put off if the GPU is still busy.
@@ -169,12 +221,9 @@ void LaunchPasses::report_without_pass() {
   }
 }
 
-// The instrumented kernel has counted even if it ran only for a replay, so its counts serve as the
-// fallback where the hardware counters failed.
 void LaunchPasses::report_counts(const std::string& failure) {
   LaunchResult& result = *plan_.result;
-  const bool hardware_failed = result.measured && !result.measured->problem.empty();
-  result.counted |= hardware_failed && process_.settings.fall_back_to_probes;
+  result.counted = reports_counts();
   counts_->result = std::move(result);
   process_.readback.end(std::move(*counts_), failure);
 }

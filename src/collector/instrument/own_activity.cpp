@@ -141,7 +141,10 @@ OwnActivityFilter::KernelOrigin OwnActivityFilter::origin_of(std::uint32_t corre
   if (found == entries_.end()) return {program};
   Entry& entry = found->second;
   if (entry.may_be_replayed && !entry.first_grid_id) entry.first_grid_id = grid_id;
-  if (entry.may_be_replayed && entry.first_grid_id != grid_id) return {replay};
+  if (entry.may_be_replayed && entry.first_grid_id != grid_id) {
+    if (!entry.replay_grid_id) entry.replay_grid_id = grid_id;
+    return {entry.replay_grid_id == grid_id ? replay : collector};
+  }
   for (const InstrumentedLaunch& candidate : entry.instrumented_launches) {
     // In a graph, another launch of the same kernel and shape may run uncounted.
     const unsigned original = std::max(candidate.original_registers, least_reported_registers);

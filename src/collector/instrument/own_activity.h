@@ -72,7 +72,8 @@ class OwnActivityFilter {
   void add_instrumented_launch(std::uint32_t correlation, InstrumentedLaunch launch);
   // Notes that the program's launch of this kernel is a pass of the hardware counters.
   void add_measured(std::uint32_t correlation, std::string kernel);
-  // Notes that any kernel after the first with this correlation id is a replay.
+  // Notes that the second kernel with this correlation id is a timed replay, and that any later one
+  // has probes. Passes of the hardware counters are not counted in that.
   void expect_replay(std::uint32_t correlation);
   void await_duration(std::uint32_t correlation, DurationHandler handler);
   // Runs `call`, which loads or unloads one of warpmeter's modules. CUPTI reports the memory of a
@@ -104,6 +105,7 @@ class OwnActivityFilter {
     std::string measured_kernel;
     bool may_be_replayed = false;
     std::optional<std::int64_t> first_grid_id;
+    std::optional<std::int64_t> replay_grid_id;
     DurationHandler on_duration;
   };
 

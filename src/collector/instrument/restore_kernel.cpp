@@ -5,16 +5,19 @@
 namespace warpmeter::instrument {
 namespace {
 
-// blockIdx.y selects the region. sass/write_map.h describes the layout of the marks.
+// blockIdx.y selects the region, and each thread takes one word of marks at a time.
+// sass/write_map.h describes their layout. The loads are streaming (.cs), so that they leave the
+// kernel's data in L2 for the replay.
 constexpr const char* ptx = R"(
 .version 6.4
 .target sm_75
 .address_size 64
 
 .entry warpmeter_restore(.param .u64 regions) {
-  .reg .pred %p;
-  .reg .u32 %n, %width, %word, %bit, %byte;
-  .reg .u64 %region, %begin, %size, %saved, %marks, %skew, %at, %stride, %place;
+  .reg .pred %p, %inside;
+  .reg .u32 %n, %width, %word, %byte;
+  .reg .u64 %region, %begin, %size, %saved, %marks, %skew, %index, %stride, %at, %from, %to;
+  .reg .u64 %a, %b, %c, %d;
   ld.param.u64 %region, [regions];
   mov.u32 %n, %ctaid.y;
   mad.wide.u32 %region, %n, 32, %region;
@@ -25,26 +28,42 @@ constexpr const char* ptx = R"(
   mov.u32 %n, %nctaid.x;
   mul.wide.u32 %stride, %n, %width;
   mov.u32 %n, %tid.x;
-  cvt.u64.u32 %at, %n;
+  cvt.u64.u32 %index, %n;
   mov.u32 %n, %ctaid.x;
-  mad.wide.u32 %at, %n, %width, %at;
-next:
-  setp.ge.u64 %p, %at, %size;
+  mad.wide.u32 %index, %n, %width, %index;
+  sub.u64 %index, %index, %stride;
+next_word:
+  add.u64 %index, %index, %stride;
+  shl.b64 %at, %index, 5;
+  sub.u64 %at, %at, %skew;
+  setp.ge.s64 %p, %at, %size;
   @%p ret;
-  add.u64 %place, %at, %skew;
-  cvt.u32.u64 %bit, %place;
-  and.b32 %bit, %bit, 31;
-  shr.u64 %place, %place, 5;
-  mad.lo.u64 %place, %place, 4, %marks;
-  ld.global.u32 %word, [%place];
-  shl.b32 %word, %word, %bit;
-  setp.lt.s32 %p, %word, 0;
-  add.u64 %place, %saved, %at;
-  @%p ld.global.u8 %byte, [%place];
-  add.u64 %place, %begin, %at;
-  @%p st.global.u8 [%place], %byte;
-  add.u64 %at, %at, %stride;
-  bra next;
+  mad.lo.u64 %from, %index, 4, %marks;
+  ld.global.cs.u32 %word, [%from];
+  add.u64 %from, %saved, %at;
+  add.u64 %to, %begin, %at;
+  add.u64 %a, %at, 32;
+  setp.le.u64 %p, %a, %size;
+  setp.eq.and.u64 %p, %skew, 0, %p;
+  setp.eq.and.u32 %p, %word, 0xffffffff, %p;
+  @!%p bra next_byte;
+  ld.global.cs.v2.u64 {%a, %b}, [%from];
+  ld.global.cs.v2.u64 {%c, %d}, [%from + 16];
+  st.global.v2.u64 [%to], {%a, %b};
+  st.global.v2.u64 [%to + 16], {%c, %d};
+  bra next_word;
+next_byte:
+  setp.eq.u32 %p, %word, 0;
+  @%p bra next_word;
+  setp.lt.u64 %inside, %at, %size;
+  setp.lt.and.s32 %p, %word, 0, %inside;
+  @%p ld.global.cs.u8 %byte, [%from];
+  @%p st.global.u8 [%to], %byte;
+  shl.b32 %word, %word, 1;
+  add.u64 %at, %at, 1;
+  add.u64 %from, %from, 1;
+  add.u64 %to, %to, 1;
+  bra next_byte;
 })";
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/private_descriptors.h"
+#include "collector/instrument/model_inputs.h"
+#include "sass/variants.h"
 
 namespace warpmeter::collector {
 namespace {
@@ -87,15 +89,16 @@ Id<CountedLaunch> ResultWriter::write_counts(const instrument::LaunchResult& res
                        .problem = result.problem,
                        .lower_bound = result.counts.ran_uninstrumented_code,
                        .rerun_problem = result.rerun_problem};
-  std::map<std::tuple<Id<SourceLocation>, std::string_view, std::string_view>, OpcodeCount> opcodes;
+  std::vector<Id<SourceLocation>> places;
+  std::map<std::tuple<Id<SourceLocation>, std::string_view, std::string_view, std::string_view>, OpcodeCount> opcodes;
   std::map<std::tuple<Id<SourceLocation>, sass::Space, sass::Action, bool, bool>, AccessCount>
       accesses;
   for (const sass::ExecutedInstruction& executed : result.counts.instructions) {
-    const sass::ProgramInstruction& instruction =
-        executed.function->instructions[executed.instruction_index];
-    const Id<SourceLocation> location = location_of(*result.kernel, executed);
+    const sass::ProgramInstruction& instruction = executed.instruction();
+    const Id<SourceLocation> location = places.emplace_back(location_of(*result.kernel, executed));
+    const std::string_view variant = variant_of(instruction);
     const sass::ExecutionCounts& executions = executed.executions;
-    OpcodeCount& count = opcodes[{location, instruction.opcode->name, executed.input}];
+    OpcodeCount& count = opcodes[{location, instruction.opcode->name, executed.input, variant}];
     count = {launch.id,
              recorder_.string(instruction.opcode->name),
              executed.input.empty() ? StringId{} : recorder_.string(executed.input),
@@ -105,7 +108,8 @@ Id<CountedLaunch> ResultWriter::write_counts(const instrument::LaunchResult& res
              count.tensor_operations + executions.tensor_operations,
              location,
              count.split_branches + executions.split_branches,
-             count.extra_targets + executions.extra_targets};
+             count.extra_targets + executions.extra_targets,
+             variant.empty() ? StringId{} : recorder_.string(variant)};
     launch.split_branches += executions.split_branches;
     launch.extra_targets += executions.extra_targets;
     for (const sass::MemoryTraffic& traffic : executed.traffic) {
@@ -128,6 +132,8 @@ Id<CountedLaunch> ResultWriter::write_counts(const instrument::LaunchResult& res
   recorder_.add(launch);
   for (const auto& [key, count] : opcodes) recorder_.add(count);
   for (const auto& [key, count] : accesses) recorder_.add(count);
+  if (result.modelled && result.problem.empty())
+    write_model_inputs(recorder_, result, launch.id, places);
   return launch.id;
 }
 

@@ -9,6 +9,27 @@ Launch by_function(const Kernel& kernel, Launch launch) {
   return launch;
 }
 
+ModelledLaunch describe_for_model(const nvidia::LaunchDriver& driver, const Kernel& kernel,
+                                  const Launch& launch) {
+  ModelledLaunch described{.blocks = launch.blocks()};
+  const auto describe = [&] {
+    const CUdevice device = driver.current_device();
+    described.architecture = driver.sm_of(device);
+    described.sm_count = driver.attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    described.l2_bytes = driver.attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+    described.dram_clock_hz =
+        std::uint64_t{1000} * driver.attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
+    described.dram_bus_bits = driver.attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);
+    described.warps_per_block = launch.warps_per_block();
+    described.blocks_per_sm = max_blocks_per_sm(driver, kernel.function, launch);
+    int static_shared = 0;
+    driver.function_attribute(&static_shared, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel.function);
+    described.shared_bytes = static_shared + launch.shared_bytes;
+  };
+  described.problem = problem_of(describe).value_or("");
+  return described;
+}
+
 }  // namespace
 
 std::optional<LaunchResult> select_launch(ProcessState& process,
@@ -18,6 +39,8 @@ std::optional<LaunchResult> select_launch(ProcessState& process,
   if (!kernel->matches_filter || !process.selection.select(context, by_function(*kernel, launch)))
     return std::nullopt;
   LaunchResult result{kernel, launch, monotonic_now(), correlation};
+  if (process.settings.modelled)
+    result.modelled = describe_for_model(process.driver, *kernel, launch);
   process.backlog.drop_postponed(context, result);
   return result;
 }

@@ -1,0 +1,121 @@
+#include "collector/instrument/model_inputs.h"
+
+#include <algorithm>
+
+#include "sass/opcode_names.h"
+#include "sass/variants.h"
+
+namespace warpmeter::collector {
+namespace {
+
+using sass::ExecutedInstruction;
+
+class InputWriter {
+ public:
+  InputWriter(Recorder& recorder, const instrument::LaunchResult& result, Id<CountedLaunch> launch)
+      : recorder_(recorder), result_(result), launch_(launch) {}
+
+  // Returns the number of records written. The instructions of NVIDIA's libraries are left out,
+  // since their order would reveal the code.
+  std::uint64_t write(std::span<const Id<SourceLocation>> places) && {
+    const bool has_instructions = !result_.kernel->from_vendor;
+    for (std::uint32_t number = 0; number < places.size(); ++number) {
+      if (has_instructions) write_instruction(number, places[number]);
+      write_accesses(result_.counts.instructions[number], places[number],
+                     has_instructions ? std::optional(number) : std::nullopt);
+    }
+    write_trace();
+    return written_;
+  }
+
+ private:
+  void add(const capture::Record& record) {
+    recorder_.add(record);
+    ++written_;
+  }
+
+  [[nodiscard]] std::optional<std::uint32_t> loop_start(std::uint32_t number) const {
+    const std::vector<ExecutedInstruction>& all = result_.counts.instructions;
+    const ExecutedInstruction& branch = all[number];
+    if (branch.instruction().flow() != sass::Flow::branch) return std::nullopt;
+    const std::int64_t offset =
+        branch.instruction().offset(*result_.kernel->plan->program.architecture).value_or(0);
+    if (offset >= 0) return std::nullopt;
+    const std::size_t target = branch.instruction_index + 1 - -offset / sass::instruction_size;
+    while (number > 0 && all[number - 1].function == branch.function &&
+           all[number - 1].instruction_index >= target) {
+      --number;
+    }
+    return number;
+  }
+
+  void write_instruction(std::uint32_t number, Id<SourceLocation> place) {
+    namespace field = sass::field;
+    const ExecutedInstruction& executed = result_.counts.instructions[number];
+    const sass::ProgramInstruction& instruction = executed.instruction();
+    add(TracedInstruction{.launch = launch_,
+                          .place = place,
+                          .opcode = std::string(instruction.opcode->name),
+                          .input = std::string(executed.input),
+                          .variant = std::string(variant_of(instruction)),
+                          .warps = executed.executions.warps,
+                          .enabled_threads = executed.executions.enabled_threads,
+                          .tensor_operations = executed.executions.tensor_operations,
+                          .starts_block = instruction.starts_block,
+                          .loop_start = loop_start(number),
+                          .stall = instruction.bits.get(field::stall),
+                          .write_scoreboard = instruction.bits.get(field::write_scoreboard),
+                          .read_scoreboard = instruction.bits.get(field::read_scoreboard),
+                          .wait_mask = instruction.bits.get(field::wait_mask),
+                          .pending_groups = pending_groups(instruction),
+                          .ends_group = ends_group(instruction)});
+  }
+
+  void write_accesses(const ExecutedInstruction& executed, Id<SourceLocation> place,
+                      std::optional<std::uint32_t> number) {
+    for (std::size_t index = 0; const sass::MemoryTraffic& traffic : executed.traffic) {
+      const sass::Probe& probe = *executed.access_probes[index++];
+      add(TracedAccess{.count = {launch_, place, recorder_.string(name_of(traffic.space)),
+                                 recorder_.string(name_of(traffic.action)),
+                                 executed.instruction().spills, traffic.requests, traffic.bytes,
+                                 traffic.units, traffic.fewest},
+                       .site = probe.counter,
+                       .instruction = number,
+                       .width = probe.access.bytes,
+                       .bypasses_l1 = probe.access.bypasses_l1,
+                       .copies_to_shared = *executed.instruction().opcode == "LDGSTS"});
+    }
+  }
+
+  void write_trace() {
+    const std::span bytes = std::as_bytes(std::span(result_.counts.trace));
+    const std::string_view all(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    static_assert(capture::max_string_size % sizeof(sass::address_trace::Record) == 0);
+    for (std::size_t start = 0; start < all.size(); start += capture::max_string_size)
+      add(TracedAddresses{launch_, std::string(all.substr(start, capture::max_string_size))});
+  }
+
+  Recorder& recorder_;
+  const instrument::LaunchResult& result_;
+  const Id<CountedLaunch> launch_;
+  std::uint64_t written_ = 0;
+};
+
+}  // namespace
+
+void write_model_inputs(Recorder& recorder, const instrument::LaunchResult& result,
+                        Id<CountedLaunch> launch, std::span<const Id<SourceLocation>> places) {
+  ModelledLaunch modelled = result.modelled.value();
+  modelled.launch = launch;
+  modelled.inputs = InputWriter(recorder, result, launch).write(places);
+  if (std::optional<Residency> residency = result.residency) {
+    residency->launch = launch;
+    recorder.add(*residency);
+  } else if (modelled.residency_problem.empty()) {
+    modelled.residency_problem =
+        result.rerun_problem.empty() ? "it was not replayed" : result.rerun_problem;
+  }
+  recorder.add(modelled);
+}
+
+}  // namespace warpmeter::collector

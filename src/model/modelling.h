@@ -1,0 +1,145 @@
+// The records that the performance model takes and gives. model/context.h explains `fields`.
+//
+// The inputs that start with `Traced` exist only in captures. When a capture is imported, the
+// `simulation` layer turns them into ModelledAccess and LineTime records.
+#pragma once
+
+#include "model/counts.h"
+
+namespace warpmeter {
+
+// When the warps of a launch were resident, as timed in a replay. An SM is active from the start of
+// its first warp to the exit of its last.
+struct Residency {
+  static constexpr std::string_view table = "residencies";
+  Id<CountedLaunch> launch;
+  std::uint32_t active_sms = 0;
+  std::uint64_t active_cycles = 0;   // summed over the SMs
+  Duration active_time{};            // the same, by the GPU's global timer
+  std::uint64_t longest_cycles = 0;  // those of the SM that was active for longest
+  std::uint64_t warps = 0;
+  std::uint64_t warp_cycles = 0;  // the lifetimes of the warps, summed
+  std::uint32_t slots = 0;        // the warp slots that were used, over all SMs
+  std::uint64_t slot_cycles = 0;  // from an SM's start to a slot's last exit, summed over slots
+
+  static void fields(auto& self, auto&& visit) {
+    visit("launch", self.launch);
+    visit("active_sms", self.active_sms);
+    visit("active_cycles", self.active_cycles);
+    visit("active_time", self.active_time);
+    visit("longest_cycles", self.longest_cycles);
+    visit("warps", self.warps);
+    visit("warp_cycles", self.warp_cycles);
+    visit("slots", self.slots);
+    visit("slot_cycles", self.slot_cycles);
+  }
+};
+
+// A counted launch that was also traced. In a capture, it follows the launch's other inputs.
+struct ModelledLaunch {
+  static constexpr std::string_view table = "modelled_launches";
+  Id<CountedLaunch> launch;
+  std::uint32_t architecture = 0;  // 86 for sm_86
+  std::uint32_t sm_count = 0;
+  std::uint64_t l2_bytes = 0;
+  std::uint64_t dram_clock_hz = 0;
+  std::uint32_t dram_bus_bits = 0;
+  std::uint64_t blocks = 0;
+  std::uint32_t warps_per_block = 0;
+  std::uint32_t blocks_per_sm = 0;  // the most that fit
+  std::uint32_t shared_bytes = 0;   // static and dynamic, per block
+  std::uint64_t inputs = 0;         // Traced records written, to detect lost ones
+  std::string problem;              // why it was not simulated; empty if it was
+  std::string residency_problem;    // why it has no Residency
+
+  static void fields(auto& self, auto&& visit) {
+    visit("launch", self.launch);
+    visit("architecture", self.architecture);
+    visit("sm_count", self.sm_count);
+    visit("l2_bytes", self.l2_bytes);
+    visit("dram_clock_hz", self.dram_clock_hz);
+    visit("dram_bus_bits", self.dram_bus_bits);
+    visit("blocks", self.blocks);
+    visit("warps_per_block", self.warps_per_block);
+    visit("blocks_per_sm", self.blocks_per_sm);
+    visit("shared_bytes", self.shared_bytes);
+    visit("inputs", self.inputs);
+    visit("problem", self.problem);
+    visit("residency_problem", self.residency_problem);
+  }
+};
+
+// How one executed instruction is scheduled. It has no operands, so the code cannot be rebuilt from
+// it. A launch's instructions are in the order of their addresses.
+struct TracedInstruction {
+  Id<CountedLaunch> launch;
+  Id<SourceLocation> place;
+  std::string opcode;
+  std::string input;  // these two are as in OpcodeCount
+  std::string variant;
+  std::uint64_t warps = 0;
+  std::uint64_t enabled_threads = 0;
+  std::uint64_t tensor_operations = 0;
+  bool starts_block = false;
+  // For a backward branch, the number of the first executed instruction from its target on.
+  std::optional<std::uint32_t> loop_start;
+  std::uint32_t stall = 0;  // this and the next three are the control code
+  std::uint32_t write_scoreboard = 0;
+  std::uint32_t read_scoreboard = 0;
+  std::uint32_t wait_mask = 0;
+  // For a wait for groups of cp.async or wgmma, how many groups may stay pending.
+  std::optional<std::uint32_t> pending_groups;
+  bool ends_group = false;  // it commits such a group
+
+  static void fields(auto& self, auto&& visit) {
+    visit("launch", self.launch);
+    visit("place", self.place);
+    visit("opcode", self.opcode);
+    visit("input", self.input);
+    visit("variant", self.variant);
+    visit("warps", self.warps);
+    visit("enabled_threads", self.enabled_threads);
+    visit("tensor_operations", self.tensor_operations);
+    visit("starts_block", self.starts_block);
+    visit("loop_start", self.loop_start);
+    visit("stall", self.stall);
+    visit("write_scoreboard", self.write_scoreboard);
+    visit("read_scoreboard", self.read_scoreboard);
+    visit("wait_mask", self.wait_mask);
+    visit("pending_groups", self.pending_groups);
+    visit("ends_group", self.ends_group);
+  }
+};
+
+// What one instruction's probe counted in one memory space.
+struct TracedAccess {
+  AccessCount count;
+  std::uint32_t site = 0;  // what the address trace calls it
+  // The instruction's number. It is unset in NVIDIA's libraries, whose instructions are left out.
+  std::optional<std::uint32_t> instruction;
+  std::uint32_t width = 0;  // the bytes at each address
+  bool bypasses_l1 = false;
+  bool copies_to_shared = false;  // cp.async
+
+  static void fields(auto& self, auto&& visit) {
+    AccessCount::fields(self.count, visit);
+    visit("site", self.site);
+    visit("instruction", self.instruction);
+    visit("width", self.width);
+    visit("bypasses_l1", self.bypasses_l1);
+    visit("copies_to_shared", self.copies_to_shared);
+  }
+};
+
+// The next records of a launch's address trace, as sass/address_trace.h lays them out.
+struct TracedAddresses {
+  Id<CountedLaunch> launch;
+  std::string records;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("launch", self.launch);
+    visit("records", self.records);
+  }
+};
+
+}  // namespace warpmeter

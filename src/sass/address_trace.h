@@ -1,0 +1,62 @@
+// The address trace, in which access probes record a sample of the cache lines that a launch uses.
+//
+// Lines are sampled by a hash of their address, so every access to a sampled line is recorded. A
+// cache that is simulated with its capacity divided by the sampling period then behaves like the
+// whole cache. The buffer is bounded: the period doubles each time that a segment of it fills, and
+// the lines of each period are a subset of those of the period before.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+namespace warpmeter::sass::address_trace {
+
+inline constexpr unsigned line_bytes = 128;
+// Local memory is interleaved by lane, so each 4-byte word of a warp's stack is a line of its own.
+// It is sampled in chunks of four such lines, which is the most that one access touches.
+inline constexpr unsigned local_chunk_bytes = 16;
+
+// One warp's access to one sampled line. Records are in the order of the accesses.
+struct Record {
+  static constexpr unsigned sm_shift = 4;
+  static constexpr unsigned site_shift = 12;
+
+  std::uint32_t line = 0;  // the address / line_bytes, or a key for a chunk of local memory
+  std::uint32_t detail = 0;
+
+  // A mask of the line's sectors that were used, or of the words at which local accesses began.
+  [[nodiscard]] constexpr unsigned parts() const { return detail % (1U << sm_shift); }
+  [[nodiscard]] constexpr unsigned sm() const { return detail % (1U << site_shift) >> sm_shift; }
+  // The access probe's first counter.
+  [[nodiscard]] constexpr std::uint32_t site() const { return detail >> site_shift; }
+};
+
+inline constexpr unsigned segment_bits = 15;
+inline constexpr std::uint32_t capacity = 16U << segment_bits;
+inline constexpr unsigned first_period_bits = 4;
+
+// The trace's memory is the number of records that were requested, followed by the records.
+using Cursor = std::uint64_t;
+inline constexpr std::size_t memory_bytes = sizeof(Cursor) + capacity * sizeof(Record);
+
+// log2 of the sampling period at a position in the buffer. The first period lasts two segments.
+constexpr unsigned period_bits_at(std::uint32_t position) {
+  return std::max(first_period_bits - 1 + (position >> segment_bits), first_period_bits);
+}
+
+inline constexpr std::uint32_t hash_factor = 0x9E3779B1;
+
+// The bits are reversed first, so that the top N bits of the hash are 0 for exactly one line in
+// each aligned group of 2^N. An array is then sampled evenly, and no stride escapes the sample.
+constexpr std::uint32_t hash_of(std::uint32_t line) {
+  std::uint32_t reversed = 0;
+  for (unsigned bit = 0; bit < 32; ++bit) reversed |= (line >> bit & 1U) << (31 - bit);
+  return reversed * hash_factor;
+}
+
+constexpr bool is_sampled(std::uint32_t line, unsigned period_bits) {
+  return hash_of(line) >> (32 - period_bits) == 0;
+}
+
+}  // namespace warpmeter::sass::address_trace
