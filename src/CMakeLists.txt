@@ -17,8 +17,11 @@ endif()
 # The collector runs only in the profiled program.
 add_subdirectory(collector)
 
+# The performance model, which runs when a capture is imported.
+warpmeter_layer(simulation USES sass)
+
 # Reports, and other tools' files.
-warpmeter_layer(report USES capture LIBRARIES sqlite ${CMAKE_DL_LIBS})
+warpmeter_layer(report USES capture simulation LIBRARIES sqlite ${CMAKE_DL_LIBS})
 warpmeter_layer(readers USES report LIBRARIES rapidjson_headers zlib)
 warpmeter_cupti_call_names(readers_layer)
 

@@ -48,8 +48,9 @@ Json cost_json(const LocationCost& cost, const MetricRequests& columns) {
   for (const auto& access : cost.counts.accesses) {
     if (access.units > access.fewest) faults.push_back(wording::describe_access(access));
   }
-  return {
-      {"share", 100 * cost.share}, {"values", std::move(values)}, {"faults", std::move(faults)}};
+  return {{"share", 100 * (cost.time ? cost.time->total : cost.instruction_share)},
+          {"values", std::move(values)},
+          {"faults", std::move(faults)}};
 }
 
 // Lists the files costliest first, each with its lines in order. Locations that have only an
@@ -130,9 +131,9 @@ Json launch_json(const report::Profile& profile, const analysis::SourceFiles& so
   }
   if (launch.analysis == nullptr) return json;
   const KernelAnalysis& analysed = *launch.analysis;
-  for (const auto& [topic, text, saving] :
+  for (const auto& [topic, text, saving, is_fault] :
        wording::describe_verdict(profile, analysis::verdict_on(profile, analysed)))
-    json["verdict"].push_back({{"text", text}, {"fault", saving > 0}});
+    json["verdict"].push_back({{"text", text}, {"fault", is_fault}});
   if (analysed.problem.empty()) json["opcodes"] = opcodes_json(analysed);
   json["roofline"] = roofline_json(analysed);
   json["source"] = source_json(profile, sources, analysed, requests);

@@ -55,6 +55,9 @@ struct CountedLaunch {
   std::uint32_t opcode_rows = 0;             // OpcodeCount records written, to detect lost ones
   std::optional<std::uint32_t> access_rows;  // likewise for AccessCount; unset if not probed
   std::string rerun_problem;                 // why a requested replay was not done
+  // Its threads recursed, and diverged. With probes, they may then reconverge where they would not
+  // have, which changes every count of warps.
+  bool regrouped = false;
 
   static void fields(auto& self, auto&& visit) {
     visit("id", self.id);
@@ -69,6 +72,7 @@ struct CountedLaunch {
     visit("opcode_rows", self.opcode_rows);
     visit("access_rows", self.access_rows);
     visit("rerun_problem", self.rerun_problem);
+    visit("regrouped", self.regrouped);
   }
 };
 

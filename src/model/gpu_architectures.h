@@ -31,6 +31,18 @@ struct FmaRates {
   double tensor_fp64 = 0;
 };
 
+// What the performance model needs besides the rates. The sizes of L1 are from the Programming
+// Guide's sections on each compute capability, and the rest is from each architecture's white
+// paper. The driver gives the size of L2, and DRAM's clock and bus width.
+struct MemorySystem {
+  int l1_kib = 0;              // L1 and shared memory together
+  int load_store_units = 0;    // per SM
+  int l2_partitions = 0;       // an SM reads the other partition's data through a copy in its own
+  int bus_bits_per_slice = 0;  // DRAM's bus width, divided by the number of L2 slices
+  int slice_bytes = 0;         // what an L2 slice can read per cycle
+  bool calibrated = false;     // the model has been compared with ncu on such a GPU
+};
+
 // The parts of the SASS encoding that differ between architectures.
 struct SassEncoding {
   // The value of an atomic's scope field that means .relaxed.gpu.
@@ -50,8 +62,9 @@ struct GpuArchitecture {
   // CUDA_VERSION. It is 0 for a generation that is older than CUDA 11.8.
   int first_cuda = 0;
   SmLimits limits;
-  std::optional<FmaRates> fma_rates;  // without them, the roofline has no compute roof
-  std::optional<SassEncoding> sass;   // without it, kernels cannot be counted
+  std::optional<FmaRates> fma_rates;   // without them, the roofline has no compute roof
+  std::optional<SassEncoding> sass;    // without it, kernels cannot be counted
+  std::optional<MemorySystem> memory;  // without it, nothing is modelled
 };
 
 // An architecture with a SassEncoding also needs its opcodes in sass/opcode_table.h, and a cubin in
@@ -64,21 +77,28 @@ inline constexpr auto gpu_architectures = std::to_array<GpuArchitecture>({
     { 61,     0, {2048,  96, 0, 61}, std::nullopt, std::nullopt},
     { 70,     0, {2048,  96, 0, 70}, std::nullopt, std::nullopt},
     { 75,     0, {1024,  64, 0, 75}, FmaRates{128,  64,  2,  512,   2},
-                                     SassEncoding{0b1010, 0x50, false, false}},
+                                     SassEncoding{0b1010, 0x50, false, false},
+                                     MemorySystem{ 96, 16, 1,  8, 32}},
     { 80,     0, {2048, 164, 1, 80}, FmaRates{256,  64, 32, 1024,  64},
-                                     SassEncoding{0b0111, 0x50, false, false}},
+                                     SassEncoding{0b0111, 0x50, false, false},
+                                     MemorySystem{192, 32, 2, 64, 64}},
     { 86,     0, {1536, 100, 1, 86}, FmaRates{128, 128,  2,  512,   2},
-                                     SassEncoding{0b0111, 0x50, false, false}},
+                                     SassEncoding{0b0111, 0x50, false, false},
+                                     MemorySystem{128, 16, 1,  8, 32}},
     { 87,     0, {1536, 164, 1, 87}, std::nullopt, std::nullopt},
     { 89, 11080, {1536, 100, 1, 89}, FmaRates{128, 128,  2,  512,   2},
-                                     SassEncoding{0b0111, 0x50, false, false}},
+                                     SassEncoding{0b0111, 0x50, false, false},
+                                     MemorySystem{128, 16, 1,  8, 32}},
     { 90, 11080, {2048, 228, 1, 90}, FmaRates{256, 128, 64, 2048, 128},
-                                     SassEncoding{0b0111, 0xd0, true, true}},
+                                     SassEncoding{0b0111, 0xd0, true, true},
+                                     MemorySystem{256, 32, 2, 64, 64, true}},
     {100, 12080, {2048, 228, 1, 90}, FmaRates{256, 128, 64, 4096,  64},
-                                     SassEncoding{0b0111, 0x120, true, true}},
+                                     SassEncoding{0b0111, 0x120, true, true},
+                                     MemorySystem{256, 32, 2, 64, 64}},
     {103, 12080, {2048, 228, 1, 90}, std::nullopt, std::nullopt},
     {120, 12080, {1536, 100, 1, 89}, FmaRates{128, 128,  2,  512,   2},
-                                     SassEncoding{0b0111, 0x120, true, false}},
+                                     SassEncoding{0b0111, 0x120, true, false},
+                                     MemorySystem{128, 16, 1,  8, 64}},
 });
 // clang-format on
 
@@ -121,9 +141,17 @@ constexpr bool is_plausible(const SassEncoding& sass) {
          sass.bank_address % 8 == 0;
 }
 
+constexpr bool is_plausible(const MemorySystem& memory, const SmLimits& limits) {
+  return memory.l1_kib > limits.shared_kib && memory.load_store_units >= 16 &&
+         (memory.l2_partitions == 1 || memory.l2_partitions == 2) &&
+         memory.bus_bits_per_slice > 0 && memory.slice_bytes >= 32;
+}
+
 constexpr bool is_plausible(const GpuArchitecture& row) {
   return is_plausible(row.limits) && row.limits.allocates_like <= row.sm &&
-         (!row.fma_rates || is_plausible(*row.fma_rates)) && (!row.sass || is_plausible(*row.sass));
+         (!row.fma_rates || is_plausible(*row.fma_rates)) &&
+         (!row.sass || is_plausible(*row.sass)) &&
+         (!row.memory || (row.fma_rates && is_plausible(*row.memory, row.limits)));
 }
 
 static_assert(std::ranges::adjacent_find(gpu_architectures, std::greater_equal{},

@@ -51,6 +51,7 @@ struct ModelledLaunch {
   std::uint64_t inputs = 0;         // Traced records written, to detect lost ones
   std::string problem;              // why it was not simulated; empty if it was
   std::string residency_problem;    // why it has no Residency
+  std::string gpu_name;
 
   static void fields(auto& self, auto&& visit) {
     visit("launch", self.launch);
@@ -66,6 +67,78 @@ struct ModelledLaunch {
     visit("inputs", self.inputs);
     visit("problem", self.problem);
     visit("residency_problem", self.residency_problem);
+    visit("gpu_name", self.gpu_name);
+  }
+};
+
+// What the global or local accesses of an AccessCount did in the caches and in DRAM.
+struct ModelledAccess {
+  static constexpr std::string_view table = "modelled_accesses";
+  Id<CountedLaunch> launch;
+  Id<SourceLocation> place;
+  StringId space;
+  StringId action;
+  bool spill = false;
+  bool wasteful = false;            // the AccessCount has more units than its fewest
+  std::uint64_t footprint = 0;      // the most 128-byte lines that any one of its instructions used
+  std::uint64_t l1_wavefronts = 0;  // including cp.async's writes to shared memory
+  std::uint64_t l1_hits = 0;        // sectors
+  std::uint64_t l2_requests = 0;    // from L1, each for one line
+  std::uint64_t l2_sectors = 0;     // in those requests
+  std::uint64_t request_flits = 0;  // the crossbar cycles that the requests and their data took
+  std::uint64_t remote_sectors = 0;  // those that crossed between L2's partitions
+  std::uint64_t l2_lookups = 0;      // sectors, from any source
+  std::uint64_t l2_misses = 0;
+  std::uint64_t dram_bytes_read = 0;
+  std::uint64_t dram_bytes_written = 0;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("launch", self.launch);
+    visit("place", self.place);
+    visit("space", self.space);
+    visit("action", self.action);
+    visit("spill", self.spill);
+    visit("wasteful", self.wasteful);
+    visit("footprint", self.footprint);
+    visit("l1_wavefronts", self.l1_wavefronts);
+    visit("l1_hits", self.l1_hits);
+    visit("l2_requests", self.l2_requests);
+    visit("l2_sectors", self.l2_sectors);
+    visit("request_flits", self.request_flits);
+    visit("remote_sectors", self.remote_sectors);
+    visit("l2_lookups", self.l2_lookups);
+    visit("l2_misses", self.l2_misses);
+    visit("dram_bytes_read", self.dram_bytes_read);
+    visit("dram_bytes_written", self.dram_bytes_written);
+  }
+};
+
+// What a warp waits for. Reports store these numbers.
+enum class Wait : std::uint8_t {
+  global_memory,  // also local memory and textures
+  shared_memory,  // also shuffles, which pass through it
+  barrier,
+  arithmetic,  // an earlier result, a busy pipe, or the warp's turn to issue
+  other,       // constants, special registers and branches
+};
+inline constexpr std::size_t wait_kinds = 5;
+
+// The time that warps spent at one source location, waiting to issue its instructions. As in PC
+// sampling, the wait for a load belongs to the instruction that needs the result.
+struct LineTime {
+  static constexpr std::string_view table = "line_times";
+  Id<CountedLaunch> launch;
+  Id<SourceLocation> place;
+  Wait wait = Wait::other;
+  Id<SourceLocation> awaited;  // the location of the instruction that was waited for
+  std::uint64_t cycles = 0;    // summed over warps
+
+  static void fields(auto& self, auto&& visit) {
+    visit("launch", self.launch);
+    visit("place", self.place);
+    visit("wait", self.wait);
+    visit("awaited", self.awaited);
+    visit("cycles", self.cycles);
   }
 };
 
@@ -120,6 +193,9 @@ struct TracedAccess {
   std::uint32_t width = 0;  // the bytes at each address
   bool bypasses_l1 = false;
   bool copies_to_shared = false;  // cp.async
+  // The sectors of a sample of the requests, and their passes through L1's banks.
+  std::uint64_t sampled_sectors = 0;
+  std::uint64_t sampled_passes = 0;
 
   static void fields(auto& self, auto&& visit) {
     AccessCount::fields(self.count, visit);
@@ -128,6 +204,8 @@ struct TracedAccess {
     visit("width", self.width);
     visit("bypasses_l1", self.bypasses_l1);
     visit("copies_to_shared", self.copies_to_shared);
+    visit("sampled_sectors", self.sampled_sectors);
+    visit("sampled_passes", self.sampled_passes);
   }
 };
 

@@ -129,7 +129,9 @@ using AllRecords = RecordRegistry<
     RecordEntry<ModelledLaunch,      34>,
     RecordEntry<TracedInstruction,   35>,
     RecordEntry<TracedAccess,        36>,
-    RecordEntry<TracedAddresses,     37>>;
+    RecordEntry<TracedAddresses,     37>,
+    RecordEntry<ModelledAccess,      not_captured>,
+    RecordEntry<LineTime,            not_captured>>;
 // clang-format on
 
 static_assert(AllRecords::has_unique_types(), "A record is listed twice.");

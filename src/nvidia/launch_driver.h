@@ -95,6 +95,12 @@ struct LaunchDriver : Driver {
     return device;
   }
 
+  [[nodiscard]] std::string name_of(CUdevice device) const {
+    std::array<char, 256> name{};
+    check(device_name(name.data(), name.size() - 1, device), "describe the GPU");
+    return name.data();
+  }
+
   struct Gpu {
     std::string name;
     std::string uuid;  // without "GPU-" or "MIG-"
@@ -107,11 +113,9 @@ struct LaunchDriver : Driver {
     check(device_count(&count), "list the GPUs");
     std::vector<Gpu> found;
     for (CUdevice device = 0; device < count; ++device) {
-      std::array<char, 256> name{};
       CUuuid uuid{};
-      check(device_name(name.data(), name.size() - 1, device), "describe the GPU");
       check(device_uuid(&uuid, device), "describe the GPU");
-      found.push_back({name.data(), uuid_text({uuid.bytes, sizeof uuid})});
+      found.push_back({name_of(device), uuid_text({uuid.bytes, sizeof uuid})});
     }
     return found;
   }

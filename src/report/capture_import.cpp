@@ -73,7 +73,9 @@ void CaptureImport::import(Row& row) {
     } else {
       early_ends_.emplace(row.range, row);
     }
-  } else if constexpr (HasTable<Row>) {
+  } else if constexpr (requires { modeller_.add(row); }) {
+    modeller_.add(row);
+  } else {
     writer_.add(row);
   }
 

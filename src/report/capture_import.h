@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/reader.h"
+#include "report/launch_modeller.h"
 #include "report/work_matcher.h"
 #include "report/writer.h"
 
@@ -18,7 +19,11 @@ struct RunState {
 class CaptureImport {
  public:
   CaptureImport(File file, Writer& writer, RunState& run_state)
-      : reader_(std::move(file)), writer_(writer), run_state_(run_state), work_(writer) {}
+      : reader_(std::move(file)),
+        writer_(writer),
+        run_state_(run_state),
+        work_(writer),
+        modeller_(writer) {}
 
   // Imports at most one chunk. Returns false if no chunk was ready.
   bool import_chunk();
@@ -43,6 +48,7 @@ class CaptureImport {
   Writer& writer_;
   RunState& run_state_;
   WorkMatcher work_;
+  LaunchModeller modeller_;
   capture::Chunk chunk_;
   // Maps the capture's ids, with the table index in the upper 32 bits, to the report's ids.
   std::unordered_map<std::uint64_t, std::uint32_t> ids_;

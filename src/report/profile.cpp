@@ -104,6 +104,20 @@ void Profile::read(const Part& part, const std::function<void(const Row&)>& visi
 }
 
 void Profile::read_all_parts(AnyVisitor visitor) const {
+  using KernelVisitor = std::function<void(const Kernel&)>;
+  KernelVisitor with_clean_duration;
+  if (const auto* own = std::get_if<const KernelVisitor*>(&visitor);
+      own != nullptr && !clean_durations_.empty()) {
+    with_clean_duration = [this, &visit = **own](Kernel kernel) {
+      if (kernel.probed_duration && !kernel.duration) {
+        const auto clean =
+            clean_durations_.find(launch_id((*this)[kernel.stream].process, kernel.correlation));
+        if (clean != clean_durations_.end()) kernel.duration = clean->second;
+      }
+      visit(kernel);
+    };
+    visitor = &with_clean_duration;
+  }
   for (const Part& part : parts_) {
     std::visit([&](const auto* visit) { read(part, *visit); }, visitor);
   }
@@ -128,6 +142,18 @@ Profile::Profile(std::vector<ReportSource> reports) {
   }
   align_starts();
   each<Device>([&](const Device& device) { devices_[device.process].push_back(device); });
+  load_clean_durations();
+}
+
+// The hardware counters' duration is preferred, as it is for the launch's metrics.
+void Profile::load_clean_durations() {
+  each<Rerun>([&](const Rerun& rerun) {
+    clean_durations_[launch_id(rerun.process, rerun.correlation)] = rerun.duration;
+  });
+  each<MeasuredLaunch>([&](const MeasuredLaunch& launch) {
+    if (launch.time && launch.duration)
+      clean_durations_[launch_id(launch.process, launch.correlation)] = *launch.duration;
+  });
 }
 
 Profile::Profile(ReportSource report) : Profile(as_vector(std::move(report))) {}

@@ -21,6 +21,9 @@ struct ReportSource {
 
 // Ids are renumbered to be unique across the reports, and times are relative to the start of the
 // earliest run. Equal strings in two reports keep different ids.
+//
+// A kernel that ran with probes has no duration in its report. Here it has that of its replay or of
+// the hardware counters, if there is one, and its timing is still `probed`.
 class Profile {
  public:
   // One of the reports.
@@ -95,11 +98,13 @@ class Profile {
   template <class Row>
   std::uint32_t load(const Part& part, ById<Row>& rows);
   void align_starts();
+  void load_clean_durations();
 
   std::vector<Part> parts_;
   Duration started_{};
   AllRecords::WithId::Apply<TablesById> rows_;
   std::unordered_map<ProcessId, std::vector<Device>> devices_;
+  std::unordered_map<std::uint64_t, Duration> clean_durations_;  // by launch_id
 };
 
 }  // namespace warpmeter::report

@@ -12,21 +12,23 @@ using analysis::Basis;
 using analysis::MetricRequest;
 
 // Which of the requested metrics go to the hardware counters.
-enum class HardwareUse : std::uint8_t { none, where_required, wherever_possible };
+enum class HardwareUse : std::uint8_t { none, where_preferred, wherever_possible };
 
 HardwareUse hardware_use_for(const analysis::MetricRequests& requests, CounterMode mode) {
   if (mode == CounterMode::hardware) return HardwareUse::wherever_possible;
-  return std::ranges::any_of(requests, &MetricRequest::needs_hardware) ? HardwareUse::where_required
-                                                                       : HardwareUse::none;
+  if (mode == CounterMode::software) return HardwareUse::none;
+  return std::ranges::any_of(requests, &MetricRequest::prefers_hardware)
+             ? HardwareUse::where_preferred
+             : HardwareUse::none;
 }
 
 bool comes_from_hardware(const MetricRequest& request, HardwareUse use) {
   switch (use) {
     case HardwareUse::none:
       return false;
-    case HardwareUse::where_required:
+    case HardwareUse::where_preferred:
       // The range profiler also times each launch that it measures.
-      return request.needs_hardware() || request.metric->name == analysis::duration_metric;
+      return request.prefers_hardware() || request.metric->name == analysis::duration_metric;
     case HardwareUse::wherever_possible:
       return request.needs_hardware() || request.metric->is_in_hardware();
   }
@@ -51,14 +53,16 @@ void plan_metric_collection(const analysis::MetricRequests& requests, CounterMod
 
   settings.hardware_metrics = join(from_hardware, ",");
   settings.fall_back_to_probes = mode != CounterMode::hardware;
+  // Where hardware counters fail, the model stands in for them.
+  settings.modelled = from_probes.contains(Basis::model) ||
+                      (settings.fall_back_to_probes && !from_hardware.empty());
   if (from_hardware.empty()) {
     settings.probes = true;
-    settings.timed = from_probes.contains(Basis::time);
+    settings.timed = from_probes.contains(Basis::time) || settings.modelled;
   } else {
     settings.probes = !from_probes.empty();
     settings.timed = true;
   }
-  settings.modelled = true;
   // Timing a counted launch means replaying it, and the access probes record what to restore.
   settings.accesses = settings.timed || from_probes.contains(Basis::accesses);
 }

@@ -168,6 +168,20 @@ std::string_view name_of(Action action) {
   return std::array{"load", "store", "atomic", "reduction"}.at(static_cast<std::size_t>(action));
 }
 
+std::optional<Space> space_named(std::string_view name) {
+  for (const Space space : {global, local, shared}) {
+    if (name_of(space) == name) return space;
+  }
+  return std::nullopt;
+}
+
+std::optional<Action> action_named(std::string_view name) {
+  for (const Action action : {load, store, atomic, reduction}) {
+    if (name_of(action) == name) return action;
+  }
+  return std::nullopt;
+}
+
 std::optional<Access> access_of(const DecodedInstruction& instruction,
                                 const Architecture& architecture) {
   const AccessLayout* layout = layout_of(instruction);

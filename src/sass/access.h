@@ -12,6 +12,9 @@ enum class Action : std::uint8_t { load, store, atomic, reduction };
 
 std::string_view name_of(Space space);
 std::string_view name_of(Action action);
+// These two return nothing for an unknown name.
+std::optional<Space> space_named(std::string_view name);
+std::optional<Action> action_named(std::string_view name);
 
 inline constexpr unsigned sector_bytes = 32;
 inline constexpr unsigned bank_bytes = 4;

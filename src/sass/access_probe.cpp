@@ -142,13 +142,17 @@ class AccessProbe : Emitter {
     add_to_address(base, address.wide_base, address.scale);
   }
 
+  // In the key, five bits of the address's upper half replace the offset within the sector. That
+  // distinguishes all the sectors in 128 GiB.
+  void match_sectors() {
+    emit_alu(lop3_immediate(value_, (a & b) | (c & ~b), low_, ~(sector_bytes - 1), high_));
+    match_peers(same_unit_, participants_);
+  }
+
   // A sector is transferred once for the whole warp, except that each further atomic on the same
   // address transfers it again.
   void count_global() {
-    // In the key, five bits of the address's upper half replace the offset within the sector. That
-    // distinguishes all the sectors in 128 GiB.
-    emit_alu(lop3_immediate(value_, (a & b) | (c & ~b), low_, ~(sector_bytes - 1), high_));
-    match_peers(same_unit_, participants_);
+    match_sectors();
     match_peers(same_address_, same_unit_, low_, sector_bytes - access_.bytes);
     count_leaders(access_counter::addresses, same_address_);
     add_to_counter(access_counter::requests, one_);
@@ -232,7 +236,19 @@ class AccessProbe : Emitter {
       if_predicate([&] { append_records(line, sampled, address); });
       set_lanemask_eq();
       compute_address();
+      if (access_.space == Space::global) count_bank_passes();
     });
+  }
+
+  void count_bank_passes() {
+    const Register sector_leaders = same_address_;
+    match_sectors();
+    find_leaders(same_unit_);
+    emit_alu(vote(Vote::any, sector_leaders, always, !predicate_));
+    count(access_counter::sampled_sectors, !predicate_);
+    match_peers(same_unit_, sector_leaders, low_, address_trace::line_bytes - sector_bytes);
+    match_by_rank(same_unit_, sector_leaders, same_unit_);
+    count_leaders(access_counter::sampled_passes, same_unit_);
   }
 
   // Each warp slot has its own local memory, so the slot gives the key a pseudo-random base.
@@ -286,7 +302,8 @@ class AccessProbe : Emitter {
     set_predicate(
         isetp(predicate_, position, Compare::at_least, capacity, Combine::logical_or, predicate_));
     emit_alu(imad_wide(low_, position, sizeof(Record)));
-    emit_store(stg(architecture, low_, sizeof(Cursor), record, sizeof(Record))).only_if(!predicate_);
+    emit_store(stg(architecture, low_, sizeof(Cursor), record, sizeof(Record)))
+        .only_if(!predicate_);
     pending_waits_ |= probe_scoreboard_;
   }
 

@@ -134,7 +134,9 @@ Instruction popc(Register to, Register from, bool zeros) {
   return make(0x309, to, 0).set(field::source_b, from).set(invert, zeros ? 1 : 0);
 }
 
-Instruction brev(Register to, Register from) { return make(0x301, to, 0).set(field::source_b, from); }
+Instruction brev(Register to, Register from) {
+  return make(0x301, to, 0).set(field::source_b, from);
+}
 
 Instruction isetp(Predicate to, Register from, Compare compare, std::uint32_t value,
                   Combine combine, Predicate with) {

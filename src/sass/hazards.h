@@ -22,7 +22,8 @@ struct Hazards {
 Hazards find_hazards(const Program& program);
 
 // Whether the instruction reads a clock, an SM or warp id, or the result of an atomic. If a launch
-// ran no such instruction, another on the same input takes the same paths and writes the same bytes.
+// ran no such instruction, another on the same input takes the same paths and writes the same
+// bytes.
 bool is_nondeterministic(const ProgramInstruction& instruction, const Architecture& architecture);
 
 }  // namespace warpmeter::sass

@@ -65,7 +65,11 @@ MemoryTraffic traffic_of(const CounterSums& sums, const Probe& probe) {
 void add_access(InstructionCounts& result, const CounterSums& sums, const Probe& probe) {
   if (sums[probe.counter + access_counter::requests] == 0) return;
   result.instructions.back().traffic.push_back(traffic_of(sums, probe));
-  result.instructions.back().access_probes.push_back(&probe);
+  TrafficSite& site = result.instructions.back().sites.emplace_back(TrafficSite{&probe});
+  if (probe.traces && probe.access.space == Space::global) {
+    site.sampled_sectors = sums[probe.counter + access_counter::sampled_sectors];
+    site.sampled_passes = sums[probe.counter + access_counter::sampled_passes];
+  }
   if (probe.tracks_writes)
     result.unmapped_writes += sums[probe.counter + access_counter::unmapped_writes];
 }

@@ -29,6 +29,13 @@ struct MemoryTraffic {
   bool operator==(const MemoryTraffic&) const = default;
 };
 
+// What else the performance model needs to know about a MemoryTraffic.
+struct TrafficSite {
+  const Probe* probe = nullptr;       // points into the plan
+  std::uint64_t sampled_sectors = 0;  // see access_counter
+  std::uint64_t sampled_passes = 0;
+};
+
 // An instruction that ran at least once.
 struct ExecutedInstruction {
   const Function* function = nullptr;
@@ -37,7 +44,7 @@ struct ExecutedInstruction {
   std::string_view input;
   ExecutionCounts executions;
   std::vector<MemoryTraffic> traffic;
-  std::vector<const Probe*> access_probes;  // parallel to `traffic`; these point into the plan
+  std::vector<TrafficSite> sites;  // parallel to `traffic`
 
   [[nodiscard]] const ProgramInstruction& instruction() const {
     return function->instructions[instruction_index];

@@ -154,8 +154,10 @@ class FunctionPlanner {
       probe.tracks_writes =
           options_.writes && space == Space::global && access->action != Action::load;
       probe.traces = options_.trace && space != Space::shared;
-      add(plans_[index].before, probe,
-          (probe.tracks_writes ? access_counter::unmapped_writes : access_counter::fewest) + 1);
+      CounterIndex last =
+          probe.tracks_writes ? access_counter::unmapped_writes : access_counter::fewest;
+      if (probe.traces && space == Space::global) last = access_counter::sampled_passes;
+      add(plans_[index].before, probe, last + 1);
     }
   }
 

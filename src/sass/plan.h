@@ -47,13 +47,17 @@ inline constexpr CounterIndex addresses = 1;        // distinct addresses, summe
 inline constexpr CounterIndex units = 2;            // sectors, or wavefronts of shared memory
 inline constexpr CounterIndex fewest = 3;           // the ideal number of sectors or wavefronts
 inline constexpr CounterIndex unmapped_writes = 4;  // threads that wrote to a page with no bitmap
+// For the global requests that have a sampled line: their sectors, and their passes through L1's
+// banks. Sectors at the same position in their lines cannot share a pass.
+inline constexpr CounterIndex sampled_sectors = 5;
+inline constexpr CounterIndex sampled_passes = 6;
 }  // namespace access_counter
 
 // What is measured in addition to instruction counts.
 struct ProbeOptions {
-  bool accesses = false;  // the requests, sectors and wavefronts of each memory access
-  bool writes = false;    // which bytes of global memory are written; requires `accesses`
-  bool trace = false;     // a sample of the global and local addresses; requires `accesses`
+  bool accesses = false;   // the requests, sectors and wavefronts of each memory access
+  bool writes = false;     // which bytes of global memory are written; requires `accesses`
+  bool trace = false;      // a sample of the global and local addresses; requires `accesses`
   bool residency = false;  // when warps start and exit; nothing else is then measured or counted
 };
 

@@ -26,7 +26,8 @@ Instruction ProbeWriter::with_probe_scoreboards(const ProgramInstruction& instru
   // Uninstrumented code may clobber the address register of a probe's RED before the RED has read
   // it.
   if (instruction.may_call_uninstrumented) bits.wait_for(probe_scoreboard_);
-  if (!scratch_.uses_program_registers() || bits.get(field::write_scoreboard) != no_scoreboard) return bits;
+  if (!scratch_.uses_program_registers() || bits.get(field::write_scoreboard) != no_scoreboard)
+    return bits;
   // In a sequence of instructions that complete in order, the compiler gives only the last one a
   // scoreboard. A probe in the middle of the sequence must be able to wait for the earlier ones
   // before it borrows their registers.
@@ -42,7 +43,8 @@ Instruction ProbeWriter::with_probe_scoreboards(const ProgramInstruction& instru
 void ProbeWriter::write(std::span<const Probe> probes, unsigned wait_mask) {
   if (probes.empty()) return;
   if (plan_.options.residency) {
-    for (const Probe& probe : probes) write_residency_probe(probe, plan_, scratch_, counters_, code_);
+    for (const Probe& probe : probes)
+      write_residency_probe(probe, plan_, scratch_, counters_, code_);
     return;
   }
   if (probes.back().kind != Kind::dispatch) return write_counting(probes, wait_mask);

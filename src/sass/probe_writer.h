@@ -1,6 +1,6 @@
 // Generates the SASS of probes. A probe preserves the program's live registers and predicates,
-// never splits a warp (except to redirect a virtual call), and waits only for instructions that have already
-// been issued.
+// never splits a warp (except to redirect a virtual call), and waits only for instructions that
+// have already been issued.
 #pragma once
 
 #include "sass/emitter.h"

@@ -7,7 +7,8 @@
 namespace warpmeter::sass {
 namespace {
 
-constexpr auto wide_operations = std::to_array<unsigned>({0x025, 0x027, 0x110, 0x111, 0x112, 0x113});
+constexpr auto wide_operations =
+    std::to_array<unsigned>({0x025, 0x027, 0x110, 0x111, 0x112, 0x113});
 constexpr unsigned hfma2_mma_operation = 0x035;
 constexpr Field fp32_accumulator{76, 1};
 constexpr Field qmma_fp32_accumulator{77, 1};
@@ -40,7 +41,8 @@ bool ends_group(const DecodedInstruction& instruction) {
 }
 
 std::optional<unsigned> pending_groups(const DecodedInstruction& instruction) {
-  if (!is_one_of(*instruction.opcode, "DEPBAR WARPGROUP") || instruction.bits.get(is_depbar_le) == 0)
+  if (!is_one_of(*instruction.opcode, "DEPBAR WARPGROUP") ||
+      instruction.bits.get(is_depbar_le) == 0)
     return std::nullopt;
   return instruction.bits.get(*instruction.opcode == "DEPBAR" ? Field{38, 6} : Field{72, 3});
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "analysis/metrics/limiter.h"
 #include "analysis/metrics/occupancy.h"
 #include "analysis/metrics/roofline.h"
 #include "analysis/metrics/source_lines.h"
@@ -210,9 +211,10 @@ constexpr auto reports = std::to_array<Report>({
     {metrics_report, "Kernel metrics", false, analysis::kernel_metrics},
     {"kernel_roofline", "Counted launches on the roofline", false,
      plain<analysis::kernel_roofline>},
+    {"kernel_limiters", "What limits each counted launch", false, plain<analysis::kernel_limiters>},
     {"kernel_verdicts", "Why each counted launch takes as long as it does", false,
      plain<wording::kernel_verdicts>},
-    {source_report, "Counts by source line", false, analysis::source_table},
+    {source_report, "Time and counts by source line", false, analysis::source_table},
 });
 
 }  // namespace

@@ -10,6 +10,9 @@ namespace {
 std::string available_source(const analysis::Metric& metric, AvailableSources available) {
   const bool usual_source_works =
       metric.basis == analysis::Basis::hardware ? available.hardware_counters : available.probes;
+  if (metric.basis == analysis::Basis::model && available.hardware_counters &&
+      metric.is_in_hardware())
+    return "hardware";
   if (usual_source_works) return std::string(label(metric.source()));
   return available.hardware_counters && metric.is_in_hardware() ? "hardware" : "missing";
 }

@@ -57,7 +57,7 @@ void write_launch(const Terminal& out, const report::Profile& profile, const Lau
   if (launch.analysis == nullptr) return;
   for (const wording::VerdictItem& item :
        wording::describe_verdict(profile, analysis::verdict_on(profile, *launch.analysis))) {
-    const Style style = item.saving > 0 ? Style::warning : Style::plain;
+    const Style style = item.is_fault ? Style::warning : Style::plain;
     for (std::string_view bullet = "- "; const std::string& line : wrap(item.text, out.width - 6)) {
       out.line(sformat("    {}{}", std::exchange(bullet, "  "), out.styled(style, line)));
     }
@@ -83,7 +83,7 @@ std::string headline(const std::vector<analysis::KernelAnalysis>& analyses) {
   }
   std::vector<std::string> parts;
   if (counted > 0 || measured == 0)
-    parts.push_back(pluralize(counted, "launch", "launches") + " counted (not timed above)");
+    parts.push_back(pluralize(counted, "launch", "launches") + " counted");
   if (measured > 0)
     parts.push_back(pluralize(measured, "launch", "launches") + " measured with hardware counters");
   if (neither > 0) parts.push_back(format_count(neither) + " skipped");

@@ -18,6 +18,7 @@ using analysis::LocationCost;
 constexpr std::size_t max_locations = 24;
 constexpr std::size_t max_listed_metrics = 8;  // With more than this, metrics appear only in CSV.
 constexpr std::size_t note_margin = 11;
+constexpr double min_explained_share = 0.01;
 
 class SourceWriter {
  public:
@@ -33,10 +34,14 @@ class SourceWriter {
                                launch.problem.empty() ? "the kernel is in one of NVIDIA's libraries"
                                                       : printable(launch.problem)));
     }
+    out_.line(out_.styled(Style::faint,
+                          costs.front().time
+                              ? "     Time  (modelled)"
+                              : "    Instructions  (--metrics all gives each line's time)"));
     for (const LocationCost& cost : std::span(costs).first(std::min(costs.size(), max_locations)))
       write_location(cost);
     if (costs.size() > max_locations)
-      note(sformat("and {} more with lower costs; --format csv lists them",
+      note(sformat("and {} more with smaller shares; --format csv lists them",
                    costs.size() - max_locations));
     if (std::ranges::none_of(
             costs, [](const LocationCost& cost) { return static_cast<bool>(cost.place.file); })) {
@@ -54,8 +59,9 @@ class SourceWriter {
   }
 
   void write_location(const LocationCost& cost) const {
-    const std::string start = sformat("{:8.1f}%  {}  ", 100 * cost.share,
-                                      printable(analysis::short_location(profile_, cost.place)));
+    const std::string start =
+        sformat("{:8.1f}%  {}  ", 100 * (cost.time ? cost.time->total : cost.instruction_share),
+                printable(analysis::short_location(profile_, cost.place)));
     const std::string* text = sources_.text(cost.place);
     const std::size_t room =
         out_.interactive ? std::max(out_.width, start.size() + 20) - start.size() : SIZE_MAX;
@@ -67,6 +73,8 @@ class SourceWriter {
     for (const SourceLocation& caller : analysis::callers_of(profile_, cost.place))
       callers.push_back(analysis::short_location(profile_, caller));
     if (!callers.empty()) note("inlined at " + join(callers, ", at "));
+    if (cost.time && cost.time->total >= min_explained_share)
+      note(wording::describe_waits(profile_, cost));
     note(format_counts(cost));
     for (const analysis::LaunchCounts::Access& access : cost.counts.accesses) {
       note(wording::describe_access(access) + (access.spill ? " (register spills)" : ""),

@@ -169,8 +169,13 @@ class FindingWriter {
       const advice::InKernel<analysis::verdict::UncoalescedAccess>& found) const {
     return kernel_fault(found, "has uncoalesced global memory accesses",
                         "Make adjacent threads access adjacent addresses: swap the indices, use a "
-                        "structure of arrays, or stage the data through a tile in shared memory. "
-                        "Aggregate atomics within the warp first.");
+                        "structure of arrays, or stage the data through a tile in shared memory.");
+  }
+
+  FindingText operator()(const advice::InKernel<analysis::verdict::AtomicContention>& found) const {
+    return kernel_fault(found, "has atomics that queue for the same addresses",
+                        "Add up within each warp or block first, so that one thread makes the "
+                        "atomic for all, or give each block a copy of its own in shared memory.");
   }
 
   FindingText operator()(const advice::InKernel<analysis::verdict::BankConflicts>& found) const {

@@ -6,6 +6,7 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "wording/limiter.h"
 
 namespace warpmeter::wording {
 namespace {
@@ -18,23 +19,25 @@ std::string short_decimal(double number) {
   return text.ends_with(".0") ? text.substr(0, text.size() - 2) : text;
 }
 
-std::string percent_of_peak(std::optional<double> percent, std::string_view peak = "peak") {
-  return percent ? sformat(" ({:.0f}% of {})", *percent, peak) : "";
-}
-
 std::string describe_rates(const analysis::Roofline& roofline) {
-  const std::string bytes = format_bytes(roofline.byte_rate().value_or(0));
+  const auto at_dram = roofline.byte_rate(roofline.dram);
   std::string text =
-      roofline.at_dram
-          ? sformat("moves {}/s in DRAM{}", bytes, percent_of_peak(roofline.memory_share()))
-          : sformat("requests {}/s from L1{}", bytes,
-                    percent_of_peak(roofline.memory_share(), "peak DRAM bandwidth"));
+      at_dram ? sformat("moves {}/s in DRAM", format_bytes(*at_dram))
+              : sformat("requests {}/s from L1", format_bytes(roofline.byte_rate().value_or(0)));
+  if (at_dram == 0) text = "leaves DRAM idle";
   if (roofline.flops > 0) {
-    text += sformat(" and computes {} GFLOP/s{}",
-                    group_digits(short_decimal(roofline.flop_rate().value_or(0) / 1e9)),
-                    percent_of_peak(roofline.compute_share()));
+    text += sformat(" and computes {} GFLOP/s",
+                    group_digits(short_decimal(roofline.flop_rate().value_or(0) / 1e9)));
+    if (const auto percent = roofline.compute_share())
+      text += sformat(" ({:.0f}% of peak)", *percent);
   }
   return text;
+}
+
+std::string_view describe_wait(Wait wait) {
+  return std::array{"global memory", "shared memory", "a barrier", "arithmetic",
+                    "constants, special registers and branches"}
+      .at(static_cast<std::size_t>(wait));
 }
 
 // Has one overload for each fact that a verdict can hold. std::visit does not compile if one is
@@ -43,23 +46,23 @@ class VerdictWriter {
  public:
   explicit VerdictWriter(const report::Profile& profile) : profile_(profile) {}
 
+  std::string operator()(const verdict::Limit& limit) const { return describe_limit(limit); }
+
   std::string operator()(const verdict::Throughput& throughput) const {
-    using Limit = verdict::Throughput::Limit;
-    std::string text =
-        sformat("The kernel takes {}{}. It {}.", format_time(throughput.duration),
-                throughput.timed_by_other_launches ? " (the median of its other launches)" : "",
-                describe_rates(throughput.roofline));
-    switch (throughput.limit) {
-      case Limit::compute:
-        return text + " It is limited by compute throughput.";
-      case Limit::memory_bandwidth:
-        return text + " It is limited by memory bandwidth.";
-      case Limit::above_dram_peak:
-        return text + " Caches must serve part of that traffic.";
-      case Limit::unknown:
-        break;
-    }
-    return text;
+    return sformat("The kernel takes {}{}. It {}.", format_time(throughput.duration),
+                   throughput.timed_by_other_launches ? " (the median of its other launches)" : "",
+                   describe_rates(throughput.roofline));
+  }
+
+  std::string operator()(const verdict::HottestLine& hottest) const {
+    return sformat("{} has the most time, about {:.0f}%. It {}.", subject(hottest.line.place.id),
+                   100 * hottest.line.time.value().total,
+                   printable(describe_waits(profile_, hottest.line)));
+  }
+
+  std::string operator()(const verdict::AtomicContention& fault) const {
+    return sformat("{} makes {} on a few addresses, and L2 serves those one at a time.",
+                   subject(fault.access.place), pluralize(fault.access.units, "atomic update"));
   }
 
   std::string operator()(const verdict::UncoalescedAccess& fault) const {
@@ -107,6 +110,12 @@ class VerdictWriter {
         tail.waves, tail.unused_percent);
   }
 
+  std::string operator()(const verdict::Imbalance& imbalance) const {
+    return sformat(
+        "The average SM has no work for {:.0f}% of the time, while the last blocks finish.",
+        imbalance.idle_percent);
+  }
+
   std::string operator()(const verdict::LowOccupancy& low) const {
     return sformat("Theoretical occupancy is {}%, limited by {}.",
                    short_decimal(low.occupancy.percent), label(low.occupancy.limited_by));
@@ -126,7 +135,7 @@ class VerdictWriter {
 
   std::string operator()(const verdict::NotTimed& untimed) const {
     return sformat(
-        "Throughput is unknown, because the kernel ran once and could not be replayed: {}. Launch "
+        "The kernel ran once and could not be replayed: {}. Launch "
         "it twice, or try --replay application.",
         printable(untimed.replay_problem));
   }
@@ -136,27 +145,25 @@ class VerdictWriter {
   }
 
  private:
-  // Names a source location at the start of a sentence. The file is named only for a line that was
-  // inlined from another file.
+  // Names a source location at the start of a sentence.
   [[nodiscard]] std::string subject(Id<SourceLocation> id) const {
     if (!id) return "The kernel";
     const SourceLocation& location = profile_[id];
-    if (!location.file)
-      return "The instruction at " + printable(analysis::short_location(profile_, location));
-    const auto callers = analysis::callers_of(profile_, location);
-    if (callers.empty() || callers.back().file == location.file)
-      return sformat("Line {}", location.line);
-    return sformat("Line {} of {}", location.line,
-                   printable(Path(profile_.text(location.file)).filename().native()));
+    const std::string name = printable(analysis::short_location(profile_, location));
+    return location.file ? name : "The instruction at " + name;
   }
 
   [[nodiscard]] std::string describe_waste(const verdict::WastefulAccess& waste) const {
     using sass::Action;
     const auto [space, action] = waste.access.kind;
-    return sformat("{} {}. That is {:.0f}% of the kernel's {} {} traffic.",
-                   subject(waste.access.place), describe_access(waste.access),
-                   waste.traffic_percent, name_of(space),
-                   name_of(action == Action::reduction ? Action::atomic : action));
+    const std::string kind = sformat(
+        "{} {}", name_of(space), name_of(action == Action::reduction ? Action::atomic : action));
+    const std::string which = waste.line_percent < 99.5
+                                  ? sformat(", in {:.0f}% of its {}s,", waste.line_percent, kind)
+                                  : "";
+    return sformat("{}{} {}. That is {:.0f}% of the kernel's {} traffic.",
+                   subject(waste.access.place), which, describe_access(waste.access),
+                   waste.traffic_percent, kind);
   }
 
   const report::Profile& profile_;
@@ -171,9 +178,16 @@ std::vector<VerdictItem> describe_verdict(const report::Profile& profile,
     return VerdictItem{Fact::topic, writer(fact)};
   };
   std::vector<VerdictItem> items;
+  if (verdict.limit) items.push_back(item_for(*verdict.limit));
   if (verdict.throughput) items.push_back(item_for(*verdict.throughput));
-  for (const auto& [evidence, saving] : verdict.faults)
-    items.emplace_back(std::visit(item_for, evidence)).saving = saving;
+  if (verdict.hottest_line) items.push_back(item_for(*verdict.hottest_line));
+  for (const auto& [evidence, saving] : verdict.faults) {
+    VerdictItem& item = items.emplace_back(std::visit(item_for, evidence));
+    item.saving = saving;
+    item.is_fault = true;
+    item.text += saving > 0 ? sformat(" A fix saves up to {:.0f}% of its time.", 100 * saving)
+                            : " That may or may not cost time.";
+  }
   for (const auto& note : verdict.notes) items.push_back(std::visit(item_for, note));
   return items;
 }
@@ -201,11 +215,33 @@ std::string describe_access(const analysis::LaunchCounts::Access& access) {
   return actual == ideal ? text : sformat("{} where {} would be enough", text, ideal);
 }
 
+// A wait is left out if it is under a fifth of the line's time.
+std::string describe_waits(const report::Profile& profile, const analysis::LocationCost& cost) {
+  const analysis::TimeShare& time = cost.time.value();
+  std::vector<std::pair<double, Wait>> waits;
+  for (std::size_t kind = 0; const double share : time.by_wait)
+    waits.emplace_back(share / time.total, static_cast<Wait>(kind++));
+  std::ranges::stable_sort(waits, std::greater{}, &std::pair<double, Wait>::first);
+  std::erase_if(waits, [](const auto& wait) { return !(wait.first >= 0.2); });
+
+  const SourceLocation& awaited = profile[cost.awaited()];
+  const bool is_elsewhere = awaited.id && analysis::short_location(profile, awaited) !=
+                                              analysis::short_location(profile, cost.place);
+  std::vector<std::string> parts;
+  for (const auto& [share, wait] : waits) {
+    std::string& part = parts.emplace_back(describe_wait(wait));
+    if (parts.size() == 1 && is_elsewhere)
+      part += ", accessed at " + analysis::short_location(profile, awaited);
+    if (waits.size() > 1) part += sformat(" ({:.0f}%)", 100 * share);
+  }
+  return "waits for " + join(parts, " and for ");
+}
+
 analysis::Table kernel_verdicts(const report::Profile& profile) {
   std::vector<analysis::Row> rows;
   for (std::int64_t number = 0;
        const analysis::KernelAnalysis& launch : analysis::read_kernel_analyses(profile)) {
-    for (const auto& [topic, text, saving] :
+    for (const auto& [topic, text, saving, is_fault] :
          describe_verdict(profile, analysis::verdict_on(profile, launch))) {
       rows.push_back({number, std::string(profile.text(launch.kernel.base_name)),
                       std::string(topic),

@@ -10,9 +10,10 @@ struct VerdictItem {
   std::string_view topic;
   std::string text;   // one or more printable sentences
   double saving = 0;  // as in analysis::verdict::Fault; 0 for anything but a fault
+  bool is_fault = false;
 };
 
-// Returns the throughput first, then the faults, then the notes.
+// Returns the limiter first, then the throughput, the hottest line, the faults and the notes.
 std::vector<VerdictItem> describe_verdict(const report::Profile& profile,
                                           const analysis::Verdict& verdict);
 
@@ -22,6 +23,10 @@ std::string describe_fault(const report::Profile& profile,
 
 // Returns a phrase such as "reads 32 sectors per request where 4 would be enough".
 std::string describe_access(const analysis::LaunchCounts::Access& access);
+
+// Returns a phrase such as "waits for global memory (80%, from main.cu:17) and arithmetic (20%)".
+// The location must have a time.
+std::string describe_waits(const report::Profile& profile, const analysis::LocationCost& cost);
 
 // The report of that name, with one row for each item of each launch's verdict.
 analysis::Table kernel_verdicts(const report::Profile& profile);

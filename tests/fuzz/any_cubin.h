@@ -24,8 +24,9 @@ inline bool try_to_instrument(sass::ByteView image, std::size_t which) {
       if (symbol.is_kernel()) kernels.push_back(symbol.name);
     }
     if (kernels.empty()) return false;
-    const auto plan = plan_probes(read_program(cubin, kernels[which % kernels.size()], addresses),
-                                  {.accesses = which % 2 == 1, .writes = true, .trace = which % 4 == 3});
+    const auto plan =
+        plan_probes(read_program(cubin, kernels[which % kernels.size()], addresses),
+                    {.accesses = which % 2 == 1, .writes = true, .trace = which % 4 == 3});
     derive_counts(plan, std::vector<std::uint64_t>(plan.result_bytes() / 8, 1));
     if (const auto spare = spare_scratch(plan))
       instrument_module(cubin, addresses, plan, *spare, 0);

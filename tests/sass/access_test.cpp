@@ -100,8 +100,9 @@ void add_traced_lines(TracedLines& lines, Space space, const Lanes& lanes, std::
   for (const auto& [lane, address] : lanes) {
     const bool is_global = space == Space::global;
     const auto line = static_cast<std::uint32_t>(
-        is_global ? address / line_bytes
-                  : toy_slot * hash_factor + static_cast<std::uint32_t>(address) / local_chunk_bytes);
+        is_global
+            ? address / line_bytes
+            : toy_slot * hash_factor + static_cast<std::uint32_t>(address) / local_chunk_bytes);
     if (space != Space::shared && is_sampled(line, period_bits_at(position)))
       lines[line] |= 1U << address / (is_global ? 32 : 4) % 4;
   }
@@ -175,8 +176,14 @@ TEST(AccessProbes, MatchTheHardwareCounterModel) {
     constexpr std::uint32_t page = 0x7f00U << (32 - write_map::page_bits);
     std::set<std::uint64_t> recorded;
     const std::uint32_t traced_before = *rc::gen::element(0U, 0U, 40'000U, 70'000U, 100'000U);
-    const InstructionCounts counts = count_on_toy(
-        90, code, {active, any_in(0, 2) == 1, {true, true, true}, prepare, {page + 1, page}, &recorded, traced_before});
+    const InstructionCounts counts = count_on_toy(90, code,
+                                                  {active,
+                                                   any_in(0, 2) == 1,
+                                                   {true, true, true},
+                                                   prepare,
+                                                   {page + 1, page},
+                                                   &recorded,
+                                                   traced_before});
 
     std::map<Space, Lanes> spaces;
     for (unsigned lane = 0; lane < (access.matrix_rows > 0 ? access.matrix_rows : warp_size);
@@ -222,7 +229,8 @@ TEST(AddressTrace, AFullTraceTakesNoMoreRecords) {
   const std::vector code{assemble::mov(stack_pointer, 0x1000), load, exit_now()};
   for (const std::uint32_t before : {address_trace::capacity - 1, address_trace::capacity}) {
     // Every lane reads line 0, which is sampled at any period.
-    const ToyRun run{.lanes = ~0U, .options = {.accesses = true, .trace = true}, .traced_before = before};
+    const ToyRun run{
+        .lanes = ~0U, .options = {.accesses = true, .trace = true}, .traced_before = before};
     const InstructionCounts counts = count_on_toy(90, code, run);
     ASSERT_EQ(counts.trace.size(), address_trace::capacity);
     EXPECT_EQ(counts.trace.back().parts(), before < address_trace::capacity ? 1 : 0);

@@ -104,7 +104,7 @@ void expect_access(const DecodedInstruction& instruction, const Line& line,
 }
 
 void expect_variant(const DecodedInstruction& instruction, const Line& line,
- const Architecture& architecture) {
+                    const Architecture& architecture) {
   const std::string opcode = line.opcode();
   std::string_view expected;
   if (opcode == "IMAD" && (contains(line.name, ".WIDE") || contains(line.name, ".HI")))
@@ -225,9 +225,10 @@ class Zoo : public WithNvdisasm, public testing::WithParamInterface<std::string>
 // read only the stack pointer, a branch's target and an access's address.
 void expect_harmless(const Line& line, const ScratchRegisters& scratch,
                      const ProgramInstruction& instruction) {
-  static const std::set<std::string> allowed{
-      "NOP",  "MOV",   "S2R", "IMAD", "SHF", "LOP3", "POPC", "ISETP", "SEL", "PLOP3",
-      "VOTE", "MATCH", "STL", "LDL",  "RED", "REDG", "CALL", "QSPC",  "LDG", "STG", "ATOMG", "BREV", "BRA"};
+  static const std::set<std::string> allowed{"NOP",  "MOV",   "S2R",   "IMAD",  "SHF",  "LOP3",
+                                             "POPC", "ISETP", "SEL",   "PLOP3", "VOTE", "MATCH",
+                                             "STL",  "LDL",   "RED",   "REDG",  "CALL", "QSPC",
+                                             "LDG",  "STG",   "ATOMG", "BREV",  "BRA"};
   ASSERT_TRUE(allowed.contains(line.opcode())) << line.text();
   EXPECT_FALSE(contains(line.text(), "?") || contains(line.text(), "INVALID")) << line.text();
   const bool looks_at_target = line.opcode() == "MATCH" || line.opcode() == "ISETP";
@@ -377,7 +378,8 @@ TEST_P(Zoo, ResidencyProbesWriteOnlyInThreadsThatStartOrExit) {
     const auto counting = plan_of(kernel);
     if (!counting || !is_listed(base_name(demangle(kernel)), "triad tiled_sgemm softmax")) continue;
     const ProbePlan plan = plan_residency_probes(counting->program);
-    const Bytes bytes = instrument_module(*cubin, addresses, plan, dead_scratch(plan), counters_address);
+    const Bytes bytes =
+        instrument_module(*cubin, addresses, plan, dead_scratch(plan), counters_address);
     EXPECT_EQ(nvdisasm_errors(bytes), "");
     const Function& function = plan.program.kernel();
     const auto lines = disassemble(
@@ -385,7 +387,8 @@ TEST_P(Zoo, ResidencyProbesWriteOnlyInThreadsThatStartOrExit) {
     for (std::size_t index = 0; index < function.instructions.size(); ++index) {
       if (function.instructions[index].flow() != Flow::exit) continue;
       exits.push_back(index);
-      for (auto line = lines.begin() + lines[index].last_number() / 16; line->name != "EXIT"; ++line) {
+      for (auto line = lines.begin() + lines[index].last_number() / 16; line->name != "EXIT";
+           ++line) {
         if (line->name != "NOP")
           EXPECT_EQ(line->guard, guard_text(function.instructions[index])) << line->text();
       }

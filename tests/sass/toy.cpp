@@ -152,7 +152,8 @@ std::map<std::size_t, ExecutionCounts> ToyWarp::run(std::uint32_t lanes) {
     const std::uint32_t leaving = instruction.flow() == Flow::none ? 0 : votes;
     paths.emplace_back(pc + 1, active & ~leaving);
     if (instruction.flow() == Flow::branch) {
-      paths.emplace_back(pc + 1 + *instruction.offset(architecture_of(architecture_)) / 16, leaving);
+      paths.emplace_back(pc + 1 + *instruction.offset(architecture_of(architecture_)) / 16,
+                         leaving);
       if (leaving != 0 && leaving != active) count.extra_targets = ++count.split_branches;
     }
     std::ranges::transform(threads, sources_.begin(), [&](const Thread& thread) {
@@ -198,7 +199,9 @@ void ToyWarp::execute(const DecodedInstruction& instruction, unsigned lane, std:
   std::uint32_t& to = reg(field::destination);
   bool& predicate_out = thread.predicates.at(bits.get(field::predicate_out));
 
-  if (access_of(instruction, architecture_of(architecture_)) && bits.get(field::stall) == skip_stall) return;
+  if (access_of(instruction, architecture_of(architecture_)) &&
+      bits.get(field::stall) == skip_stall)
+    return;
   if (name == "MOV") {
     to = bits.get(field::has_uniform_operand) == 1 ? uniforms.at(b) : b;
   } else if (name == "S2R") {
@@ -253,7 +256,8 @@ void ToyWarp::execute(const DecodedInstruction& instruction, unsigned lane, std:
       reg(field::destination, word) = word_at<std::uint32_t>(address + 4 * word);
   } else if (name == "STG") {
     for (std::size_t word = 0; word < words; ++word)
-      word_at<std::uint32_t>(pair(field::source_a) + offset + 4 * word) = reg(field::source_b, word);
+      word_at<std::uint32_t>(pair(field::source_a) + offset + 4 * word) =
+          reg(field::source_b, word);
   } else if (name == "ATOMG") {
     auto& word = word_at<std::uint32_t>(pair(field::source_a) + offset);
     to = std::exchange(word, word + reg(field::source_b));

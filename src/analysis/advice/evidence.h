@@ -145,6 +145,7 @@ using Evidence = std::variant<
     UnifiedMemoryThrash, SmallGrid, ExposedCommunication, Straggler, ClockDrop, KernelSlowdown,
     InKernel<analysis::verdict::UncoalescedAccess>, InKernel<analysis::verdict::BankConflicts>,
     InKernel<analysis::verdict::RegisterSpills>, InKernel<analysis::verdict::StackData>,
-    InKernel<analysis::verdict::Divergence>, InKernel<analysis::verdict::DoublePrecision>, NcuRule>;
+    InKernel<analysis::verdict::Divergence>, InKernel<analysis::verdict::DoublePrecision>,
+    InKernel<analysis::verdict::AtomicContention>, NcuRule>;
 
 }  // namespace warpmeter::advice

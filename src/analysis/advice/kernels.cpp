@@ -26,12 +26,10 @@ class KernelFindings {
     std::set<std::pair<ProcessId, ShapeId>> seen;
     for (const analysis::KernelAnalysis& launch : analysis::read_kernel_analyses(profile_)) {
       if (!launch.problem.empty() || !seen.emplace(launch.process, launch.shape).second) continue;
-      const double time =
-          launch.same_shape_time +
-          (launch.timed_by == analysis::TimedBy::other_launches ? 0 : launch.duration.value_or(0));
       const analysis::Verdict verdict = analysis::verdict_on(profile_, launch);
       for (const analysis::verdict::Fault& fault : verdict.faults)
-        add(in_kernel(launch.shape, fault), launch.process, launch.shape, time * fault.saving);
+        add(in_kernel(launch.shape, fault), launch.process, launch.shape,
+            launch.same_shape_time * fault.saving);
     }
   }
 

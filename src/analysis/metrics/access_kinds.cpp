@@ -3,14 +3,10 @@
 namespace warpmeter::analysis {
 
 std::optional<AccessKind> parse_access_kind(std::string_view space, std::string_view action) {
-  for (const Space known_space : {Space::global, Space::local, Space::shared}) {
-    if (sass::name_of(known_space) != space) continue;
-    for (const Action known_action :
-         {Action::load, Action::store, Action::atomic, Action::reduction}) {
-      if (sass::name_of(known_action) == action) return AccessKind{known_space, known_action};
-    }
-  }
-  return std::nullopt;
+  const auto known_space = sass::space_named(space);
+  const auto known_action = sass::action_named(action);
+  if (!known_space || !known_action) return std::nullopt;
+  return AccessKind{*known_space, *known_action};
 }
 
 }  // namespace warpmeter::analysis

@@ -54,11 +54,15 @@ inline constexpr AccessKinds global_atomics_and_reductions({Space::global},
                                                            {Action::atomic, Action::reduction});
 inline constexpr AccessKinds local_loads(Space::local, Action::load);
 inline constexpr AccessKinds local_stores(Space::local, Action::store);
+inline constexpr AccessKinds local_accesses({Space::local}, {Action::load, Action::store});
 inline constexpr AccessKinds shared_loads(Space::shared, Action::load);
 inline constexpr AccessKinds shared_stores(Space::shared, Action::store);
 inline constexpr AccessKinds shared_atomics(Space::shared, Action::atomic);
 inline constexpr AccessKinds shared_accesses({Space::shared},
                                              {Action::load, Action::store, Action::atomic});
+inline constexpr AccessKinds global_and_local_loads({Space::global, Space::local}, {Action::load});
+inline constexpr AccessKinds global_and_local_stores({Space::global, Space::local},
+                                                     {Action::store});
 // Everything that is counted in sectors at L1.
 inline constexpr AccessKinds global_and_local_accesses({Space::global, Space::local},
                                                        {Action::load, Action::store, Action::atomic,

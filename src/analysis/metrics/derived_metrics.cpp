@@ -10,14 +10,6 @@
 namespace warpmeter::analysis {
 namespace {
 
-// Large numbers need no decimals.
-ComputedValues rounded(std::optional<double> value, std::string_view unit = {}) {
-  if (!value) return {{.unit = unit}};
-  const bool integer = std::abs(*value) >= 1000 || *value == std::trunc(*value);
-  return {
-      {{}, integer ? exact_cell(std::round(*value)) : Decimal{*value, *value < 1 ? 3 : 2}, unit}};
-}
-
 template <auto Member>
 ComputedValues of_occupancy(const KernelAnalysis& launch) {
   const auto occupancy = occupancy_of(launch.kernel, launch.device);

@@ -33,20 +33,16 @@ constexpr auto float_opcodes = std::to_array<FloatOpcode>({
 struct TensorInput {
   TensorType type;
   std::string_view name;  // as sass/tensor.cpp names it, and a report stores it
-  // The peak rate is `speedup` times this one. It is null for an integer type, which does no flops.
-  double FmaRates::* base_rate = nullptr;
-  double speedup = 1;
-
-  [[nodiscard]] bool is_float() const { return base_rate != nullptr; }
+  bool is_float = false;  // an integer type does no flops
 };
 
 constexpr auto tensor_inputs = std::to_array<TensorInput>({
-    {TensorType::fp64, "fp64", &FmaRates::tensor_fp64},
-    {TensorType::tf32, "tf32", &FmaRates::tensor_fp16, 0.5},
-    {TensorType::fp16, "fp16", &FmaRates::tensor_fp16},
-    {TensorType::bf16, "bf16", &FmaRates::tensor_fp16},
-    {TensorType::fp8, "fp8", &FmaRates::tensor_fp16, 2},
-    {TensorType::fp4, "fp4", &FmaRates::tensor_fp16, 4},
+    {TensorType::fp64, "fp64", true},
+    {TensorType::tf32, "tf32", true},
+    {TensorType::fp16, "fp16", true},
+    {TensorType::bf16, "bf16", true},
+    {TensorType::fp8, "fp8", true},
+    {TensorType::fp4, "fp4", true},
     {TensorType::int8, "int8"},
     {TensorType::int4, "int4"},
     {TensorType::int1, "int1"},
@@ -122,7 +118,7 @@ std::optional<std::uint64_t> count_tensor_operations(const LaunchCounts& launch,
 }
 
 std::optional<std::uint64_t> count_tensor_flops(const LaunchCounts& launch) {
-  return sum_tensor_operations(launch, [](const TensorInput& input) { return input.is_float(); });
+  return sum_tensor_operations(launch, [](const TensorInput& input) { return input.is_float; });
 }
 
 std::optional<double> total_flops(const LaunchCounts& launch) {
@@ -131,22 +127,22 @@ std::optional<double> total_flops(const LaunchCounts& launch) {
   for (const Precision precision : {Precision::fp16, Precision::fp32, Precision::fp64})
     flops += executed_flops(launch, precision);
   for (const TensorInput& input : tensor_inputs) {
-    if (input.is_float()) flops += static_cast<double>(operations_on(launch, input));
+    if (input.is_float) flops += static_cast<double>(operations_on(launch, input));
   }
   return flops;
 }
 
-double cycles_at_peak(const LaunchCounts& launch, const FmaRates& rates) {
+double cycles_at_peak(const LaunchCounts& launch, const simulation::SmRates& rates) {
   double tensor = 0;
-  for (const TensorInput& input : tensor_inputs) {
-    if (!input.is_float()) continue;
-    const double rate = input.speedup * (rates.*input.base_rate);
-    tensor += static_cast<double>(operations_on(launch, input)) / rate;
+  for (const LaunchCounts::Opcode& opcode : launch.opcodes) {
+    const auto* input = std::ranges::find(tensor_inputs, opcode.input_type, &TensorInput::name);
+    if (input != tensor_inputs.end() && input->is_float)
+      tensor += static_cast<double>(opcode.tensor_operations) / tensor_peak(opcode.kind(), rates);
   }
-  return std::max({executed_flops(launch, Precision::fp16) / rates.fp16,
-                   executed_flops(launch, Precision::fp32) / rates.fp32,
-                   executed_flops(launch, Precision::fp64) / rates.fp64, tensor}) /
-         flops_per_fma;
+  const FmaRates& fma = rates.architecture->fma_rates.value();
+  return std::max({executed_flops(launch, Precision::fp16) / fma.fp16 / flops_per_fma,
+                   executed_flops(launch, Precision::fp32) / fma.fp32 / flops_per_fma,
+                   executed_flops(launch, Precision::fp64) / fma.fp64 / flops_per_fma, tensor});
 }
 
 }  // namespace warpmeter::analysis

@@ -29,6 +29,6 @@ std::optional<double> total_flops(const LaunchCounts& launch);
 
 // The SM cycles that those flops need at peak rate. The fp16, fp32, fp64 and tensor pipes work in
 // parallel, so this is the busiest pipe's time.
-double cycles_at_peak(const LaunchCounts& launch, const FmaRates& rates);
+double cycles_at_peak(const LaunchCounts& launch, const simulation::SmRates& rates);
 
 }  // namespace warpmeter::analysis

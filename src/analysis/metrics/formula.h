@@ -1,6 +1,7 @@
 // How a metric is computed from a launch, and the values that come of it.
 #pragma once
 
+#include <cmath>
 #include <type_traits>
 #include <variant>
 #include <vector>
@@ -16,6 +17,7 @@ struct ComputedValue {
   std::string_view part;
   Cell value;
   std::string_view unit;  // overrides the metric's unit, unless it is empty
+  bool is_timed = false;  // probes timed it, though the metric is otherwise modelled
 };
 using ComputedValues = std::vector<ComputedValue>;
 
@@ -24,6 +26,14 @@ inline ComputedValues missing_value() { return {ComputedValue{}}; }
 inline ComputedValues integer_value(std::optional<std::uint64_t> number) {
   if (!number) return missing_value();
   return {{{}, static_cast<std::int64_t>(*number)}};
+}
+
+// Large numbers need no decimals.
+inline ComputedValues rounded(std::optional<double> value, std::string_view unit = {}) {
+  if (!value) return {{.unit = unit}};
+  const bool integer = std::abs(*value) >= 1000 || *value == std::trunc(*value);
+  return {
+      {{}, integer ? exact_cell(std::round(*value)) : Decimal{*value, *value < 1 ? 3 : 2}, unit}};
 }
 
 // The value is missing if the denominator is 0.

@@ -9,67 +9,15 @@
 namespace warpmeter::analysis {
 namespace {
 
-// Cycles and traffic are costs, so fewer are better. Utilisation, rates and hit rates have no
-// direction, because they fall when redundant work is removed. Nor have the stall reasons: they are
-// shares of one total, so fixing one stall raises the others.
+// The stall reasons have no direction: they are shares of one total, so fixing one stall raises the
+// others.
 //
 // A verdict quotes the meaning of a stall reason, and adds ", 40% of the time."
 // clang-format off
 constexpr auto hardware_table = std::to_array<Metric>({
-    {"sm_throughput", "sm__throughput.avg.pct_of_peak_sustained_elapsed", "%", Better::neither,
-     "sol", {},
-     "The utilisation of the busiest unit in the SMs."},
-    {"memory_throughput", "gpu__compute_memory_throughput.avg.pct_of_peak_sustained_elapsed", "%",
-     Better::neither, "sol", {},
-     "The utilisation of the busiest unit in the memory system."},
-    {"l1_utilization", "l1tex__throughput.avg.pct_of_peak_sustained_active", "%", Better::neither,
-     "sol caches", {},
-     "L1 throughput, as a percentage of its peak."},
-    {"l2_utilization", "lts__throughput.avg.pct_of_peak_sustained_elapsed", "%", Better::neither,
-     "sol caches", {},
-     "L2 throughput, as a percentage of its peak."},
-    {"dram_utilization", "dram__throughput.avg.pct_of_peak_sustained_elapsed", "%", Better::neither,
-     "sol caches", {},
-     "DRAM throughput, as a percentage of its peak."},
-    {"elapsed_cycles", "gpc__cycles_elapsed.max", "cycle", Better::lower, "sol", {},
-     "The kernel's duration in SM clock cycles."},
-    {"sm_efficiency", "smsp__cycles_active.avg.pct_of_peak_sustained_elapsed", "%", Better::neither,
-     "sol occupancy", {},
-     "The percentage of cycles in which a warp scheduler had a resident warp."},
-    {"ipc", "sm__inst_executed.avg.per_cycle_active", "inst/cycle", Better::neither, "sol", {},
-     "Warp instructions per active SM cycle."},
-    {"issue_slot_utilization", "smsp__issue_active.avg.pct_of_peak_sustained_active", "%",
-     Better::neither, "occupancy", {},
-     "The percentage of cycles in which a warp scheduler issued an instruction."},
-    {"achieved_occupancy", "sm__warps_active.avg.pct_of_peak_sustained_active", "%",
-     Better::neither, "occupancy", {},
-     "The average resident warps, as a percentage of the SM's maximum. nvprof gives it from 0 to "
-     "1."},
     {"eligible_warps_per_cycle", "smsp__warps_eligible.avg.per_cycle_active", "warp/cycle",
      Better::neither, "occupancy", {},
      "The average warps per scheduler that were ready to issue."},
-    {"tex_cache_hit_rate", "l1tex__t_sector_hit_rate.pct", "%", Better::neither, "caches", {},
-     "The percentage of sectors that hit in L1."},
-    {"l2_tex_hit_rate", "lts__t_sector_hit_rate.pct", "%", Better::neither, "caches", {},
-     "The percentage of sectors that hit in L2."},
-    {"l2_read_transactions", "lts__t_sectors_op_read.sum", "sector", Better::lower, "caches", {},
-     "Sectors read from L2, excluding atomics."},
-    {"l2_write_transactions", "lts__t_sectors_op_write.sum", "sector", Better::lower, "caches", {},
-     "Sectors written to L2, excluding atomics."},
-    {"dram_read_bytes", ncu_dram_bytes_read, "byte", Better::lower, "caches roofline", {},
-     "Bytes read from DRAM."},
-    {"dram_write_bytes", ncu_dram_bytes_written, "byte", Better::lower, "caches roofline", {},
-     "Bytes written to DRAM."},
-    {"dram_read_transactions", "dram__sectors_read.sum", "sector", Better::lower, "caches", {},
-     "Sectors read from DRAM."},
-    {"dram_write_transactions", "dram__sectors_write.sum", "sector", Better::lower, "caches", {},
-     "Sectors written to DRAM."},
-    {"dram_read_throughput", "dram__bytes_read.sum.per_second", "byte/s", Better::neither, "caches",
-     {},
-     "Bytes per second read from DRAM."},
-    {"dram_write_throughput", "dram__bytes_write.sum.per_second", "byte/s", Better::neither,
-     "caches", {},
-     "Bytes per second written to DRAM."},
     {"stall_memory_dependency", "smsp__warp_issue_stalled_long_scoreboard_per_warp_active.pct", "%",
      Better::neither, "stalls", {},
      "Warps wait for global, local or texture memory (long scoreboard)."},
@@ -90,7 +38,8 @@ constexpr auto hardware_table = std::to_array<Metric>({
      "Warps wait for room in the queue for global and local memory (LG throttle)."},
     {"stall_mio_throttle", "smsp__warp_issue_stalled_mio_throttle_per_warp_active.pct", "%",
      Better::neither, "stalls", {},
-     "Warps wait for room in the queue for shared memory (MIO throttle)."},
+     "Warps wait for room in the queue that special functions, shuffles, indexed constants and "
+     "shared memory all pass (MIO throttle)."},
     {"stall_texture", "smsp__warp_issue_stalled_tex_throttle_per_warp_active.pct", "%",
      Better::neither, "stalls", {},
      "Warps wait for room in the texture queue."},

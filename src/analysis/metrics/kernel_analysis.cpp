@@ -38,6 +38,54 @@ void add_measurements(std::vector<KernelAnalysis>& analyses, const report::Profi
   });
 }
 
+void add_model_results(std::vector<KernelAnalysis>& analyses, const report::Profile& profile) {
+  std::unordered_map<Id<CountedLaunch>, KernelAnalysis*> by_id;
+  for (KernelAnalysis& analysis : analyses) by_id[analysis.id] = &analysis;
+  profile.each<ModelledLaunch>([&](const ModelledLaunch& model) {
+    if (KernelAnalysis* analysis = by_id[model.launch]) analysis->model = model;
+  });
+  profile.each<ModelledAccess>([&](const ModelledAccess& access) {
+    const auto kind = parse_access_kind(profile.text(access.space), profile.text(access.action));
+    KernelAnalysis* analysis = by_id[access.launch];
+    if (analysis != nullptr && kind) analysis->traffic.push_back({access, *kind});
+  });
+  profile.each<LineTime>([&](const LineTime& time) {
+    KernelAnalysis* analysis = by_id[time.launch];
+    if (analysis != nullptr && static_cast<std::size_t>(time.wait) < wait_kinds)
+      analysis->line_times.push_back(time);
+  });
+  profile.each<Residency>([&](const Residency& residency) {
+    KernelAnalysis* analysis = by_id[residency.launch];
+    if (analysis != nullptr && residency.slots > 0 && residency.active_cycles > 0 &&
+        residency.longest_cycles > 0)
+      analysis->residency = residency;
+  });
+}
+
+// The global timer ticks every 32 ns from Hopper on, and every microsecond before.
+std::optional<double> own_clock_hz(const KernelAnalysis& analysis) {
+  constexpr int min_ticks = 50;
+  const Duration tick{analysis.device.compute_major >= 9 ? 32 : 1024};
+  const auto& timed = analysis.residency;
+  if (!timed || timed->active_time <= min_ticks * tick * timed->active_sms) return std::nullopt;
+  return static_cast<double>(timed->active_cycles) / to_seconds(timed->active_time);
+}
+
+void add_clocks(std::vector<KernelAnalysis>& analyses) {
+  std::map<std::pair<ProcessId, std::uint32_t>, std::vector<double>> by_gpu;
+  for (KernelAnalysis& analysis : analyses) {
+    analysis.timed_clock_hz = own_clock_hz(analysis);
+    if (analysis.timed_clock_hz)
+      by_gpu[{analysis.process, analysis.device.ordinal}].push_back(*analysis.timed_clock_hz);
+  }
+  for (auto& [gpu, clocks] : by_gpu) std::ranges::sort(clocks);
+  for (KernelAnalysis& analysis : analyses) {
+    const std::vector<double>& clocks = by_gpu[{analysis.process, analysis.device.ordinal}];
+    if (!analysis.timed_clock_hz && !clocks.empty())
+      analysis.timed_clock_hz = clocks[clocks.size() / 2];
+  }
+}
+
 // The timeline's launches of one kernel and shape in one process.
 struct LaunchGroup {
   using Key = std::tuple<ProcessId, std::string_view, Dim3, Dim3, std::uint32_t>;
@@ -47,7 +95,8 @@ struct LaunchGroup {
             shape.dynamic_shared};
   }
 
-  std::vector<double> durations;  // sorted
+  std::vector<double> durations;  // of the launches that ran undisturbed, sorted
+  double total = 0;               // of all the launches that have a duration
   std::optional<Kernel> any;
   std::map<std::uint32_t, std::optional<Kernel>> selected;  // by correlation id
 };
@@ -69,7 +118,11 @@ std::map<LaunchGroup::Key, LaunchGroup> read_launch_groups(
     LaunchGroup* group = entry->second;
     if (group == nullptr) return;
     group->any = kernel;
-    if (kernel.duration) group->durations.push_back(static_cast<double>(kernel.duration->count()));
+    if (kernel.duration) {
+      const auto duration = static_cast<double>(kernel.duration->count());
+      group->total += duration;
+      if (kernel.timing != Timing::probed) group->durations.push_back(duration);
+    }
     if (const auto selected = group->selected.find(kernel.correlation);
         selected != group->selected.end())
       selected->second = kernel;
@@ -97,7 +150,7 @@ void add_timeline(std::vector<KernelAnalysis>& analyses, const report::Profile& 
     }
     if (!group.durations.empty())
       use_if_untimed(group.durations[group.durations.size() / 2], TimedBy::other_launches);
-    for (const double duration : group.durations) analysis.same_shape_time += duration;
+    analysis.same_shape_time = group.total;
     // If the launch itself is not in the timeline, another launch of its group has the same shape.
     const auto& itself = group.selected[analysis.correlation];
     if (const auto& kernel = itself ? itself : group.any) {
@@ -119,6 +172,20 @@ const KernelAnalysis::Value* KernelAnalysis::measured(std::string_view ncu_name)
   return found != hardware.end() && found->value ? &*found : nullptr;
 }
 
+double KernelAnalysis::modelled(TrafficField field, AccessKinds kinds) const {
+  double total = 0;
+  for (const Traffic& access : traffic) {
+    if (kinds.contains(access.kind)) total += static_cast<double>(access.*field);
+  }
+  return total;
+}
+
+std::optional<simulation::SmRates> KernelAnalysis::sm_rates() const {
+  if (device.sm_count == 0) return std::nullopt;
+  return simulation::sm_rates(static_cast<int>(10 * device.compute_major + device.compute_minor),
+                              device.name);
+}
+
 std::vector<std::string> KernelAnalysis::uncounted_accesses() const {
   std::vector<std::string> found;
   if (executed("UBLKCP UBLKRED UTMALDG UTMAREDG UTMASTG")) found.emplace_back("TMA");
@@ -130,9 +197,11 @@ std::vector<std::string> KernelAnalysis::uncounted_accesses() const {
 std::vector<KernelAnalysis> read_kernel_analyses(const report::Profile& profile) {
   std::vector<KernelAnalysis> analyses;
   for (LaunchCounts& launch : read_launch_counts(profile)) analyses.push_back({std::move(launch)});
+  add_model_results(analyses, profile);
   add_measurements(analyses, profile);
   std::ranges::stable_sort(analyses, {}, &KernelAnalysis::time);
   if (!analyses.empty()) add_timeline(analyses, profile);
+  add_clocks(analyses);
   return analyses;
 }
 

@@ -1,5 +1,5 @@
 // Everything that is known about a selected launch: its counts, hardware counter values, GPU and
-// duration.
+// duration, and what the performance model made of it.
 #pragma once
 
 #include "analysis/metrics/launch_counts.h"
@@ -23,6 +23,11 @@ struct KernelAnalysis : LaunchCounts {
     std::optional<double> value;
   };
 
+  struct Traffic : ModelledAccess {
+    AccessKind kind;
+  };
+  using TrafficField = std::uint64_t ModelledAccess::*;
+
   bool tried_counting = true;
   std::vector<Value> hardware;
   std::string hardware_problem;  // why there are no hardware counter values
@@ -33,8 +38,25 @@ struct KernelAnalysis : LaunchCounts {
 
   std::optional<double> duration;   // in nanoseconds, without probes
   std::optional<TimedBy> timed_by;  // set whenever `duration` is
-  // The total nanoseconds of the timed launches of the same kernel and shape.
+  // The total nanoseconds of the timed launches of the same kernel and shape, this one included.
   double same_shape_time = 0;
+
+  std::optional<ModelledLaunch> model;  // unset if the launch was not traced
+  std::vector<Traffic> traffic;
+  std::vector<LineTime> line_times;
+  std::optional<Residency> residency;
+  // The SM clock as probes timed it: in this launch if it was long enough, or else the median of
+  // the launches on the same GPU.
+  std::optional<double> timed_clock_hz;
+
+  [[nodiscard]] bool is_simulated() const {
+    return has_accesses() && model && model->problem.empty();
+  }
+  // Adds up a field of `traffic` over some kinds of access.
+  [[nodiscard]] double modelled(TrafficField field,
+                                AccessKinds kinds = global_and_local_accesses) const;
+  // Returns nullopt if the GPU is unknown, or its architecture is not modelled.
+  [[nodiscard]] std::optional<simulation::SmRates> sm_rates() const;
 
   // Returns null unless hardware counters gave a value for the metric.
   [[nodiscard]] const Value* measured(std::string_view ncu_name) const;

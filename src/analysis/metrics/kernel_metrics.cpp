@@ -9,11 +9,15 @@ namespace warpmeter::analysis {
 namespace {
 
 bool can_compute(const Metric& metric, const KernelAnalysis& launch) {
-  if (metric.basis == Basis::instructions) return launch.problem.empty();
+  if (metric.basis == Basis::instructions || metric.basis == Basis::model)
+    return launch.problem.empty();
   return metric.basis == Basis::accesses ? launch.has_accesses() : metric.basis != Basis::hardware;
 }
 
-ValueSource source_of(const Metric& metric, const KernelAnalysis& launch) {
+ValueSource source_of(const Metric& metric, const KernelAnalysis& launch, bool is_timed) {
+  if (metric.basis == Basis::model) return is_timed ? ValueSource::timed : ValueSource::modelled;
+  if (launch.regrouped && !launch.lower_bound && metric.is_counted() && !metric.is_per_thread())
+    return ValueSource::counted_regrouped;
   if (!launch.lower_bound || metric.basis == Basis::shape || metric.name == duration_metric)
     return metric.source();
   return metric.is_counted() ? ValueSource::counted_in_part : ValueSource::derived_in_part;
@@ -24,9 +28,9 @@ void add_computed(std::vector<MetricValue>& values, const KernelAnalysis& launch
   const Metric& metric = *request.metric;
   ComputedValues computed = metric.formula(launch);
   computed.resize(std::min(computed.size(), max_parts));
-  for (auto& [part, value, unit] : computed) {
+  for (auto& [part, value, unit, is_timed] : computed) {
     const ValueSource source =
-        numeric_value(value) ? source_of(metric, launch) : ValueSource::missing;
+        numeric_value(value) ? source_of(metric, launch, is_timed) : ValueSource::missing;
     values.push_back({part.empty() ? request.spelling : sformat("{}[{}]", request.spelling, part),
                       unit.empty() ? metric.unit : unit, std::move(value), source});
   }
@@ -44,9 +48,9 @@ void add_imported_launches(std::vector<LaunchMetrics>& launches, const report::P
                            const MetricRequests& requests) {
   std::map<std::string_view, std::string_view> by_name;
   std::map<const Metric*, std::string_view> by_metric;
-  for (const auto& [spelling, metric, from_set] : requests) {
-    by_name[spelling] = spelling;
-    if (metric != nullptr) by_metric[metric] = spelling;
+  for (const MetricRequest& request : requests) {
+    by_name[request.spelling] = request.spelling;
+    if (request.metric != nullptr) by_metric[request.metric] = request.spelling;
   }
   std::unordered_map<Id<MeasuredLaunch>, std::size_t> index_of;
   std::map<std::pair<ProcessId, ShapeId>, Stream> streams;
@@ -92,7 +96,9 @@ std::vector<MetricValue> metric_values_of(const KernelAnalysis& launch,
   for (const MetricRequest& request : requests) {
     const Metric* metric = request.metric;
     const std::string_view unit = metric != nullptr ? metric->unit : "";
-    if (const KernelAnalysis::Value* measured = launch.measured(request.hardware_name())) {
+    const KernelAnalysis::Value* measured =
+        metric != nullptr ? measured_value(launch, *metric) : launch.measured(request.spelling);
+    if (measured != nullptr) {
       values.push_back(
           {request.spelling, metric != nullptr ? unit : measured->unit,
            measured_cell(measured->value.value_or(0)),

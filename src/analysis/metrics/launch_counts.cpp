@@ -56,7 +56,8 @@ std::vector<LaunchCounts> read_launch_counts(const report::Profile& profile) {
   for (LaunchCounts& launch : launches) by_id[launch.id] = &launch;
   profile.each<OpcodeCount>([&](const OpcodeCount& count) {
     if (LaunchCounts* launch = by_id[count.launch]) {
-      launch->opcodes.push_back({count, profile.text(count.opcode), profile.text(count.input)});
+      launch->opcodes.push_back({count, profile.text(count.opcode), profile.text(count.input),
+                                 profile.text(count.variant)});
     }
   });
   profile.each<AccessCount>([&](const AccessCount& count) {

@@ -4,6 +4,7 @@
 #include "analysis/metrics/access_kinds.h"
 #include "report/profile.h"
 #include "sass/opcode_names.h"
+#include "simulation/pipes.h"
 
 namespace warpmeter::analysis {
 
@@ -11,9 +12,14 @@ struct LaunchCounts : CountedLaunch {
   struct Opcode : OpcodeCount {
     std::string_view name;
     std::string_view input_type;  // the text of OpcodeCount::input
+    std::string_view variant_name;
 
     // The compiler also uses HFMA2 to put a constant in a register.
     [[nodiscard]] bool only_loads_constant() const { return input_type == "constant"; }
+    [[nodiscard]] simulation::InstructionKind kind() const {
+      return {name, input_type, variant_name,
+              warps > 0 ? static_cast<double>(tensor_operations) / static_cast<double>(warps) : 0};
+    }
   };
   struct Access : AccessCount {
     AccessKind kind;

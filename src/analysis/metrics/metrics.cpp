@@ -7,9 +7,14 @@
 namespace warpmeter::analysis {
 
 std::string_view label(ValueSource source) {
-  return std::array{"missing",         "counted",  "counted-in-part", "derived",
-                    "derived-in-part", "hardware", "hardware-mixed"}
+  return std::array{"missing",  "counted",        "counted-in-part", "derived", "derived-in-part",
+                    "hardware", "hardware-mixed", "modelled",        "timed",   "counted-regrouped"}
       .at(static_cast<std::size_t>(source));
+}
+
+bool Metric::is_per_thread() const {
+  return name.starts_with("flop_count") ||
+         (contains(ncu_name, "thread_inst_executed") && ncu_name.ends_with(".sum"));
 }
 
 bool Metric::is_in_hardware() const {
@@ -18,6 +23,7 @@ bool Metric::is_in_hardware() const {
 
 ValueSource Metric::source() const {
   if (is_counted()) return ValueSource::counted;
+  if (basis == Basis::model) return ValueSource::modelled;
   return basis == Basis::hardware ? ValueSource::hardware : ValueSource::derived;
 }
 
@@ -28,6 +34,7 @@ std::span<const Metric> all_metrics() {
                                        {access_metrics(), Basis::accesses},
                                        {shape_metrics(), Basis::shape},
                                        {time_metrics(), Basis::time},
+                                       {modelled_metrics(), Basis::model},
                                        {hardware_metrics(), Basis::hardware}}) {
       for (const Metric& metric : table) joined.emplace_back(metric).basis = basis;
     }

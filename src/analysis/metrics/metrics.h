@@ -1,5 +1,6 @@
 // The table of kernel metrics, under nvprof's and ncu's names. Its rows are in the files
-// instruction_metrics.cpp, access_metrics.cpp, derived_metrics.cpp and hardware_metrics.cpp.
+// instruction_metrics.cpp, access_metrics.cpp, derived_metrics.cpp, modelled_metrics.cpp and
+// hardware_metrics.cpp.
 #pragma once
 
 #include <algorithm>
@@ -34,6 +35,10 @@ enum class ValueSource : std::uint8_t {
   // The passes came from several launches. This is an estimate, which is right if those launches
   // did the same work.
   hardware_mixed,
+  modelled,  // an estimate by the performance model
+  timed,     // from the clocks that probes read
+  // Counted, but probes may have changed which threads ran together. See CountedLaunch::regrouped.
+  counted_regrouped,
 };
 std::string_view label(ValueSource source);
 
@@ -56,11 +61,13 @@ struct Metric {
   Basis basis = Basis::instructions;  // set by `all_metrics`, according to the row's table
 
   [[nodiscard]] bool is_counted() const { return basis <= Basis::accesses; }
+  // Whether it adds up threads, and so does not depend on how they were grouped into warps.
+  [[nodiscard]] bool is_per_thread() const;
   // Whether CUPTI's range profiler can measure it. ncu computes its other metrics itself.
   [[nodiscard]] bool is_in_hardware() const;
   // Whether a GPU of this architecture, such as 120, has the hardware counter for it.
   [[nodiscard]] bool exists_on(int sm) const;
-  // Where its value normally comes from: `counted`, `derived` or `hardware`.
+  // Where its value normally comes from: `counted`, `derived`, `modelled` or `hardware`.
   [[nodiscard]] ValueSource source() const;
 };
 
@@ -79,6 +86,7 @@ std::span<const Metric> instruction_metrics();
 std::span<const Metric> access_metrics();
 std::span<const Metric> shape_metrics();
 std::span<const Metric> time_metrics();
+std::span<const Metric> modelled_metrics();
 std::span<const Metric> hardware_metrics();
 
 // For a static_assert on each table. A row that leaves out a field in the middle does not compile,

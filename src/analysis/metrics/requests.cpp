@@ -22,14 +22,17 @@ constexpr auto synonyms = std::to_array<std::pair<std::string_view, std::string_
     {"smsp__sass_thread_inst_executed.sum", "thread_inst_executed"},
     {"smsp__sass_thread_inst_executed_pred_on.sum", "thread_inst_executed_true"},
     {"smsp__thread_inst_executed_per_inst_executed.pct", "warp_execution_efficiency"},
+    {"gpu__dram_throughput.avg.pct_of_peak_sustained_elapsed", "dram_utilization"},
 });
 
 // A sum over SMs (sm__) equals the sum over their sub-partitions (smsp__), and ncu lets ".sum" be
-// left out.
+// left out. A mean over SMs differs from one over sub-partitions, unless it is a percentage.
 bool is_ncu_spelling(std::string_view name, std::string_view ncu_name) {
   const auto canonical = [](std::string_view text) {
     if (text.ends_with(".sum")) text.remove_suffix(4);
-    return text.starts_with("smsp__") ? "sm" + std::string(text.substr(4)) : std::string(text);
+    const bool is_mean = contains(text, ".avg") && !contains(text, ".pct");
+    return text.starts_with("smsp__") && !is_mean ? "sm" + std::string(text.substr(4))
+                                                  : std::string(text);
   };
   return !ncu_name.empty() && canonical(name) == canonical(ncu_name);
 }
@@ -40,8 +43,12 @@ bool is_in_set(const Metric& metric, std::string_view set) {
 }
 
 void add_request(MetricRequests& requests, MetricRequest request) {
-  if (std::ranges::count(requests, request.spelling, &MetricRequest::spelling) == 0)
+  const auto same = std::ranges::find(requests, request.spelling, &MetricRequest::spelling);
+  if (same == requests.end()) {
     requests.push_back(std::move(request));
+  } else {
+    same->spares_hardware &= request.spares_hardware;
+  }
 }
 
 // Returns false if the name is neither a metric nor a set.
@@ -53,7 +60,7 @@ bool add_requests(MetricRequests& requests, std::string_view name) {
   bool found = false;
   for (const Metric& metric : all_metrics()) {
     if (!is_in_set(metric, name)) continue;
-    add_request(requests, {std::string(metric.name), &metric, true});
+    add_request(requests, {std::string(metric.name), &metric, true, name == all_but_hardware});
     found = true;
   }
   return found;
@@ -77,6 +84,15 @@ const Metric* find_metric(std::string_view name) {
     if (name == metric.name || is_ncu_spelling(name, metric.ncu_name)) return &metric;
   }
   return nullptr;
+}
+
+const KernelAnalysis::Value* measured_value(const KernelAnalysis& launch, const Metric& metric) {
+  const KernelAnalysis::Value* value = launch.measured(metric.ncu_name);
+  for (const auto& [synonym, metric_name] : synonyms) {
+    if (value == nullptr && metric_name == metric.name && !metric.is_counted())
+      value = launch.measured(synonym);
+  }
+  return value;
 }
 
 std::vector<std::string> metric_and_set_names() {
@@ -134,7 +150,7 @@ MetricRequests key_metrics_of(const MetricRequests& requests, std::size_t max_co
   constexpr std::string_view key_metrics =
       "inst_executed flop_count_sp flop_count_dp flop_count_tensor gld_transactions_per_request "
       "gst_transactions_per_request shared_ld_bank_conflict shared_st_bank_conflict duration "
-      "theoretical_occupancy achieved_occupancy sm_throughput memory_throughput";
+      "achieved_occupancy theoretical_occupancy sm_throughput memory_throughput";
   if (requests.size() <= max_count) return requests;
   MetricRequests kept = requests;
   std::erase_if(kept, [&](const MetricRequest& request) {

@@ -9,9 +9,15 @@ struct MetricRequest {
   std::string spelling;            // the name as the user wrote it
   const Metric* metric = nullptr;  // null if it is known only by another tool's name
   bool from_set = false;
+  bool spares_hardware = false;  // the model is to give it, as only the set `all` asked for it
 
   [[nodiscard]] bool needs_hardware() const {
     return metric == nullptr || metric->basis == Basis::hardware;
+  }
+  // Whether hardware counters are to give it where they work.
+  [[nodiscard]] bool prefers_hardware() const {
+    return needs_hardware() ||
+           (metric->basis == Basis::model && metric->is_in_hardware() && !spares_hardware);
   }
   [[nodiscard]] std::string_view hardware_name() const {
     return metric != nullptr ? metric->ncu_name : spelling;
@@ -21,6 +27,8 @@ using MetricRequests = std::vector<MetricRequest>;
 
 // Accepts a metric's own name or any of ncu's names for it. Returns null if no row matches.
 const Metric* find_metric(std::string_view name);
+// Returns null unless hardware counters gave a value for the metric, under any of ncu's names.
+const KernelAnalysis::Value* measured_value(const KernelAnalysis& launch, const Metric& metric);
 // Returns the names of all metrics and sets, without ncu's names.
 std::vector<std::string> metric_and_set_names();
 // Suggests a correction for a misspelt name, from the metrics, the sets, ncu's names and `others`.

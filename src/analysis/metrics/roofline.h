@@ -9,6 +9,12 @@ namespace warpmeter::analysis {
 enum class Roof : std::uint8_t { memory, compute };
 std::string_view label(Roof roof);
 
+// The bytes that one level of the memory system delivered or took, and its peak rate.
+struct MemoryLevel {
+  std::optional<double> bytes;
+  std::optional<double> peak_byte_rate;
+};
+
 // Rates are per second. Anything that is unknown is nullopt.
 struct Roofline {
   std::optional<double> flops;  // of every precision, tensor cores included
@@ -18,6 +24,11 @@ struct Roofline {
   std::optional<double> seconds;
   std::optional<double> peak_flop_rate;  // for the launch's mix of precisions
   std::optional<double> peak_byte_rate;  // of DRAM
+  // L1's bytes are counted, and include shared memory. L2's are modelled, as are DRAM's unless
+  // `at_dram` is set.
+  MemoryLevel l1;
+  MemoryLevel l2;
+  MemoryLevel dram;
 
   [[nodiscard]] std::string_view level() const { return at_dram ? "DRAM" : "L1"; }
   [[nodiscard]] std::optional<double> flop_rate() const;
@@ -27,7 +38,10 @@ struct Roofline {
   // 100.
   [[nodiscard]] std::optional<double> compute_share() const;
   [[nodiscard]] std::optional<double> memory_share() const;
-  // The roof that applies at the launch's arithmetic intensity.
+  [[nodiscard]] std::optional<double> byte_rate(const MemoryLevel& level) const;
+  [[nodiscard]] std::optional<double> intensity(const MemoryLevel& level) const;
+  // The lowest roof at the launch's intensities. Returns nullopt if that may be DRAM's, and DRAM's
+  // bytes are unknown.
   [[nodiscard]] std::optional<Roof> bound() const;
 };
 

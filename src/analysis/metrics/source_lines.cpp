@@ -15,6 +15,20 @@ constexpr double instruction_cost = 0.25;
 constexpr double wavefront_cost = 1;
 constexpr double sector_cost = 1.5;
 
+double cycles_of(std::span<const LineTime> times) {
+  double cycles = 0;
+  for (const LineTime& time : times) cycles += static_cast<double>(time.cycles);
+  return cycles;
+}
+
+TimeShare time_share(std::span<const LineTime> times, double total_cycles) {
+  TimeShare share{cycles_of(times) / total_cycles};
+  for (const LineTime& time : times)
+    share.by_wait.at(static_cast<std::size_t>(time.wait)) +=
+        static_cast<double>(time.cycles) / total_cycles;
+  return share;
+}
+
 // Makes rows on demand, keeping the metric values of only one location at a time.
 class SourceRows {
  public:
@@ -41,17 +55,24 @@ class SourceRows {
     for (const SourceLocation& caller : callers_of(profile_, location))
       callers.push_back(sformat("{}:{}", profile_.text(caller.file), caller.line));
     const std::string* text = sources_.text(location);
-    return {number,
+    Row row{number,
             std::string(profile_.text(cost.counts.kernel.name)),
             location.file ? std::string(profile_.text(location.file)) : Cell{},
             location.file ? std::int64_t{location.line} : Cell{},
             callers.empty() ? Cell{} : join(callers, " < "),
             location.offset ? short_location(profile_, location) : Cell{},
-            Decimal{100 * cost.share, 2},
+            Decimal{100 * cost.cost_share, 2},
             value.metric,
             std::string(value.unit),
             value.value,
             text != nullptr ? std::string(trim(*text)) : Cell{}};
+    const TimeShare time = cost.time.value_or(TimeShare{});
+    const auto percent = [timed = cost.time.has_value()](double share) {
+      return timed ? Decimal{100 * share, 2} : Cell{};
+    };
+    row.push_back(percent(time.total));
+    for (const double share : time.by_wait) row.push_back(percent(share));
+    return row;
   }
 
  private:
@@ -66,14 +87,19 @@ class SourceRows {
 
 }  // namespace
 
-double cost_of_unit(const LaunchCounts::Access& access) {
-  return access.kind.space == Space::shared ? wavefront_cost : sector_cost;
+Id<SourceLocation> LocationCost::awaited() const {
+  const Wait wait = time ? time->main_wait() : Wait::other;
+  if (wait != Wait::global_memory && wait != Wait::shared_memory) return {};
+  const auto cycles = [&](const LineTime& each) { return each.wait == wait ? each.cycles : 0; };
+  const auto longest = std::ranges::max_element(counts.line_times, {}, cycles);
+  return longest != counts.line_times.end() ? longest->awaited : Id<SourceLocation>{};
 }
 
 double cost_of(const LaunchCounts& launch) {
   double cost = instruction_cost * static_cast<double>(launch.sum(&OpcodeCount::warps));
   for (const LaunchCounts::Access& access : launch.accesses)
-    cost += cost_of_unit(access) * static_cast<double>(access.units);
+    cost += (access.kind.space == Space::shared ? wavefront_cost : sector_cost) *
+            static_cast<double>(access.units);
   return cost;
 }
 
@@ -99,13 +125,23 @@ std::vector<LocationCost> costs_by_location(const report::Profile& profile,
   for (const LaunchCounts::Access& access : launch.accesses)
     part_at(access.place).accesses.push_back(access);
 
+  for (const LineTime& time : launch.line_times) part_at(time.place).line_times.push_back(time);
+
+  const double total_cycles = cycles_of(launch.line_times);
+  const double total_warps = std::max(static_cast<double>(launch.sum(&OpcodeCount::warps)), 1.0);
   const double total_cost = std::max(cost_of(launch), instruction_cost);
   std::vector<LocationCost> costs;
   for (auto& [location, part] : parts) {
-    const double share = cost_of(part) / total_cost;
-    if (location) costs.push_back({profile[location], std::move(part), share});
+    if (!location) continue;
+    LocationCost& cost = costs.emplace_back(LocationCost{profile[location], std::move(part)});
+    if (total_cycles > 0) cost.time = time_share(cost.counts.line_times, total_cycles);
+    cost.instruction_share =
+        static_cast<double>(cost.counts.sum(&OpcodeCount::warps)) / total_warps;
+    cost.cost_share = cost_of(cost.counts) / total_cost;
   }
-  std::ranges::stable_sort(costs, std::greater{}, &LocationCost::share);
+  std::ranges::stable_sort(costs, std::greater{}, [](const LocationCost& cost) {
+    return cost.time ? cost.time->total : cost.instruction_share;
+  });
   return costs;
 }
 
@@ -155,7 +191,8 @@ MetricRequests counted_requests(MetricRequests requests) {
 Table source_table(const report::Profile& profile, const MetricRequests& requests) {
   const auto rows = std::make_shared<SourceRows>(profile, counted_requests(requests));
   return {{"Launch", "Kernel", "File", "Line", "Inlined At", "Offset", "Cost (%)", "Metric", "Unit",
-           "Value", "Text"},
+           "Value", "Text", "Time (%)", "Global Memory (%)", "Shared Memory (%)", "Barrier (%)",
+           "Arithmetic (%)", "Other (%)"},
           rows->size(),
           [rows](std::size_t index) { return rows->row(index); }};
 }

@@ -1,4 +1,5 @@
-// Attributes a launch's counts to source lines, or to instruction offsets without line info.
+// Attributes a launch's time and counts to source lines, or to instruction offsets without line
+// info.
 #pragma once
 
 #include <map>
@@ -7,21 +8,35 @@
 
 namespace warpmeter::analysis {
 
+// The share of a launch's time that its warps spent at one source location, from 0 to 1.
+struct TimeShare {
+  double total = 0;
+  std::array<double, wait_kinds> by_wait{};  // these add up to `total`
+
+  [[nodiscard]] Wait main_wait() const {
+    return static_cast<Wait>(std::ranges::max_element(by_wait) - by_wait.begin());
+  }
+};
+
 // The part of a launch that ran at one source location.
 struct LocationCost {
   SourceLocation place;
   KernelAnalysis counts;
-  double share = 0;  // of the launch's cost, from 0 to 1
+  std::optional<TimeShare> time;  // unset if the launch was not simulated
+  double instruction_share = 0;   // of the launch's warp instructions, from 0 to 1
+  double cost_share = 0;          // of the launch's `cost_of`
+
+  // Returns the location of the access that most of the main wait was for, if that is for memory.
+  [[nodiscard]] Id<SourceLocation> awaited() const;
 };
 
-// A rough cost in SM cycles, which lets instructions and memory accesses be compared.
+// A rough cost in SM cycles, which weighs instructions against memory accesses as if no cache hit.
+// It is what the released column "Cost (%)" holds.
 double cost_of(const LaunchCounts& launch);
-// The cost of one of the access's sectors or wavefronts.
-double cost_of_unit(const LaunchCounts::Access& access);
 
-// Returns the costliest location first. The result is empty if the launch was not counted, or is
-// from a vendor library. An inlined line has an entry for each call site, unless `by_line` merges
-// them.
+// Returns the location with the most time first, or without times, the one with the most
+// instructions. The result is empty if the launch was not counted, or is from a vendor library. An
+// inlined line has an entry for each call site, unless `by_line` merges them.
 std::vector<LocationCost> costs_by_location(const report::Profile& profile,
                                             const KernelAnalysis& launch, bool by_line = false);
 

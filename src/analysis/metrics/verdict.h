@@ -3,34 +3,43 @@
 
 #include <variant>
 
-#include "analysis/metrics/metrics.h"
+#include "analysis/metrics/limiter.h"
 #include "analysis/metrics/occupancy.h"
 #include "analysis/metrics/roofline.h"
+#include "analysis/metrics/source_lines.h"
 
 // Each struct's `topic` is a released value of the Topic column of kernel_verdicts. A fault's topic
 // is also the id of its rule in `advise`.
 namespace warpmeter::analysis::verdict {
 
+// What limits the launch, or why that cannot be told.
+struct Limit {
+  static constexpr std::string_view topic = "limiter";
+  Limiter limiter;
+  bool is_too_short = false;           // to fill the GPU; see `shortest_full_launch`
+  std::optional<int> uncalibrated_sm;  // the architecture, if the model is not calibrated for it
+  std::string detail;                  // the stored problem behind a doubt, or the uncounted work
+};
+
 // The launch's position on the roofline.
 struct Throughput {
   static constexpr std::string_view topic = "roofline";
-  enum class Limit : std::uint8_t {
-    unknown,
-    compute,
-    memory_bandwidth,
-    above_dram_peak,  // L1 traffic exceeds DRAM bandwidth, so caches must serve part of it.
-  };
-
   double duration = 0;                   // in nanoseconds
   bool timed_by_other_launches = false;  // The duration is the median for this kernel and shape.
   Roofline roofline;
-  Limit limit = Limit::unknown;
+};
+
+// The source line with the most time.
+struct HottestLine {
+  static constexpr std::string_view topic = "time";
+  LocationCost line;
 };
 
 // The accesses of one source line, which took more sectors or wavefronts than they needed.
 struct WastefulAccess {
   LaunchCounts::Access access;
   double traffic_percent = 0;  // of the launch's accesses of the same memory space and action
+  double line_percent = 100;   // of the line's requests of that space and action
 };
 
 struct UncoalescedAccess : WastefulAccess {
@@ -39,6 +48,11 @@ struct UncoalescedAccess : WastefulAccess {
 
 struct BankConflicts : WastefulAccess {
   static constexpr std::string_view topic = "bank-conflicts";
+};
+
+// Atomics in global memory that all go to a few addresses.
+struct AtomicContention : WastefulAccess {
+  static constexpr std::string_view topic = "atomic-contention";
 };
 
 struct RegisterSpills {
@@ -66,12 +80,15 @@ struct DoublePrecision {
   double conversion_percent = 0;
 };
 
-// An inefficiency in the kernel's code whose cost can be estimated.
+// An inefficiency in the kernel's code whose fix would relieve the limiter, or might if that is
+// unknown.
 struct Fault {
-  using Evidence = std::variant<UncoalescedAccess, BankConflicts, RegisterSpills, StackData,
-                                Divergence, DoublePrecision>;
+  using Evidence = std::variant<UncoalescedAccess, BankConflicts, AtomicContention, RegisterSpills,
+                                StackData, Divergence, DoublePrecision>;
   Evidence evidence;
-  double saving = 0;  // the largest fraction of the launch's duration that a fix could save
+  // The largest fraction of the launch's duration that a fix could save; 0 if the limiter is
+  // unknown.
+  double saving = 0;
 };
 
 struct PartialWave {
@@ -84,6 +101,12 @@ struct TailEffect {
   static constexpr std::string_view topic = PartialWave::topic;
   double waves = 0;
   double unused_percent = 0;  // of the capacity of all the waves
+};
+
+// As the probes timed it.
+struct Imbalance {
+  static constexpr std::string_view topic = PartialWave::topic;
+  double idle_percent = 0;
 };
 
 struct LowOccupancy {
@@ -101,7 +124,7 @@ struct TopStall {
 struct UncountedAccesses {
   static constexpr std::string_view topic = "not-counted";
   std::vector<std::string> kinds;  // from KernelAnalysis::uncounted_accesses
-  bool async_copy_writes = false;  // cp.async, to shared memory
+  bool async_copy_writes = false;  // cp.async, to shared memory; only the model includes these two
   bool wgmma_reads = false;        // from shared memory
 };
 
@@ -110,22 +133,24 @@ struct NotTimed {
   std::string replay_problem;  // as the report stores it
 };
 
-// A fault is located by an instruction offset, because the kernel has no line information.
+// The verdict names an instruction offset, because the kernel has no line information.
 struct NoLineInfo {
   static constexpr std::string_view topic = "no-lines";
 };
 
 // An observation with no estimated saving, or a limit of the measurement.
-using Note = std::variant<PartialWave, TailEffect, LowOccupancy, TopStall, UncountedAccesses,
-                          NotTimed, NoLineInfo>;
+using Note = std::variant<PartialWave, TailEffect, Imbalance, LowOccupancy, TopStall,
+                          UncountedAccesses, NotTimed, NoLineInfo>;
 
 }  // namespace warpmeter::analysis::verdict
 
 namespace warpmeter::analysis {
 
 struct Verdict {
+  std::optional<verdict::Limit> limit;            // Empty if only instruction counts were wanted.
   std::optional<verdict::Throughput> throughput;  // Empty if the duration or traffic is unknown.
-  std::vector<verdict::Fault> faults;             // sorted by saving, largest first
+  std::optional<verdict::HottestLine> hottest_line;
+  std::vector<verdict::Fault> faults;  // sorted by saving, largest first
   std::vector<verdict::Note> notes;
 };
 

@@ -28,9 +28,7 @@ std::atomic_ref<std::uint64_t> arrival_flag(const PendingCounts& pending) {
 
 sass::InstructionCounts checked_counts(const PendingCounts& pending) {
   const InstrumentedKernel& instrumented = *pending.instrumented;
-  sass::InstructionCounts counts =
-      sass::derive_counts(instrumented.plan(),
-                          pending.buffer.values);
+  sass::InstructionCounts counts = sass::derive_counts(instrumented.plan(), pending.buffer.values);
   // CUPTI does not guarantee that the driver launches the function that a callback substitutes.
   const Launch& launch = pending.result.launch;
   const std::uint64_t launched = launch.blocks() * launch.threads_per_block();
@@ -62,7 +60,8 @@ void CounterReadback::put_back(const HostBuffer& buffer) {
 
 HostBuffer CounterReadback::new_buffer(const InstrumentedKernel& instrumented) {
   // Most kernels' counters are smaller than the least size, so that they can share buffers.
-  const std::size_t trace_bytes = instrumented.plan().result_bytes() - instrumented.plan().trace_offset();
+  const std::size_t trace_bytes =
+      instrumented.plan().result_bytes() - instrumented.plan().trace_offset();
   const std::size_t bytes = std::max(buffer_bytes(instrumented), least_buffer_bytes + trace_bytes);
   void* memory = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED)
@@ -132,8 +131,8 @@ CUresult CounterReadback::queue_copies(const PendingCounts& pending) const {
   const InstrumentedKernel& instrumented = *pending.instrumented;
   const std::span<std::uint64_t> values = pending.buffer.values;
   const CUresult status =
-      driver_.download_async(values.data(), instrumented.counters, instrumented.plan().result_bytes(),
-                             instrumented.stream.handle);
+      driver_.download_async(values.data(), instrumented.counters,
+                             instrumented.plan().result_bytes(), instrumented.stream.handle);
   if (status != CUDA_SUCCESS) return status;
   return driver_.download_async(&values.back(), instrumented.zero_flag(), counter_size,
                                 instrumented.stream.handle);

@@ -99,8 +99,8 @@ std::shared_ptr<InstrumentedKernel> InstrumentedKernels::claim_copy(
   // Launches in one stream can share an instrumented kernel, because each launch's counters are
   // copied out before the next launch runs.
   auto found = std::ranges::find_if(loaded_, [&](const auto& loaded) {
-    return loaded->original == kernel && loaded->kind == kind &&
-           !loaded->claimed && (loaded->unread == 0 || loaded->stream == stream);
+    return loaded->original == kernel && loaded->kind == kind && !loaded->claimed &&
+           (loaded->unread == 0 || loaded->stream == stream);
   });
   if (found == loaded_.end()) {
     if (!is_prepared_to_load) prepare_to_load();
@@ -116,7 +116,8 @@ std::shared_ptr<InstrumentedKernel> InstrumentedKernels::claim_copy(
 }
 
 std::shared_ptr<InstrumentedKernel> InstrumentedKernels::load(const std::shared_ptr<Kernel>& kernel,
-                                                              ProbeKind kind, const StreamKey& stream) {
+                                                              ProbeKind kind,
+                                                              const StreamKey& stream) {
   auto instrumented = std::make_shared<InstrumentedKernel>();
   instrumented->original = kernel;
   instrumented->kind = kind;

@@ -46,8 +46,9 @@ struct InstrumentedKernel {
   // Queues what must precede each launch, apart from clearing the probes' memory.
   void refresh_constants(const nvidia::LaunchDriver& driver) const {
     if (constants.bytes == 0) return;
-    driver.check(driver.copy_async(constants.copy, constants.original, constants.bytes, stream.handle),
-                 "copy its constant memory");
+    driver.check(
+        driver.copy_async(constants.copy, constants.original, constants.bytes, stream.handle),
+        "copy its constant memory");
   }
 };
 

@@ -5,6 +5,7 @@
 #include "collector/instrument/vendor.h"
 #include "model/names.h"
 #include "sass/constants.h"
+#include "sass/recursion.h"
 
 namespace warpmeter::instrument {
 
@@ -146,9 +147,11 @@ void Kernels::prepare(CUcontext context, Kernel& kernel) {
                     "read a virtual function table");
     }
     const bool may_be_replayed = settings_.timed && settings_.replay == capture::Replay::automatic;
-    kernel.plan = sass::plan_probes(sass::read_program(cubin, kernel.name, kernel.addresses),
-                                    {.accesses = settings_.accesses, .writes = may_be_replayed, .trace = settings_.modelled});
+    kernel.plan = sass::plan_probes(
+        sass::read_program(cubin, kernel.name, kernel.addresses),
+        {.accesses = settings_.accesses, .writes = may_be_replayed, .trace = settings_.modelled});
     kernel.named_symbols = sass::symbols_referenced_by(cubin, kernel.plan->program);
+    kernel.has_recursion = sass::has_recursion(cubin, kernel.plan->program);
     kernel.image->read_lines();
   } catch (const Error& error) {
     kernel.problem = error.what();

@@ -21,8 +21,9 @@ struct Kernel {
   // Kernels::prepare fills these in when the kernel is first counted.
   sass::SymbolAddresses addresses;
   std::set<std::uint32_t> named_symbols;
+  bool has_recursion = false;
   std::optional<sass::ProbePlan> plan;
-  std::string problem;  // why there is no plan
+  std::string problem;                            // why there is no plan
   std::optional<sass::ProbePlan> residency_plan;  // made when its warps are first timed
 };
 

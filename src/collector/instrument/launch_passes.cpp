@@ -142,7 +142,8 @@ CUresult LaunchPasses::replay() {
       is_timed = replay_original(status);
     }
     hardware.conclude();
-    if (!reports_counts() || (!result.modelled && (is_timed || has_hardware_duration(result)))) return;
+    if (!reports_counts() || (!result.modelled && (is_timed || has_hardware_duration(result))))
+      return;
     require_same_writes();
     if (!is_timed) is_timed = replay_original(status);
     if (result.modelled) time_warps(status);
@@ -153,7 +154,8 @@ CUresult LaunchPasses::replay() {
   return status;
 }
 
-// Returns false if the hardware counters measured the replay, which then has no duration of its own.
+// Returns false if the hardware counters measured the replay, which then has no duration of its
+// own.
 bool LaunchPasses::replay_original(CUresult& status) {
   HardwarePasses& hardware = plan_.hardware;
   snapshot_->restore(gpu_.restore_kernel);

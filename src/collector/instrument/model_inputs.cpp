@@ -74,16 +74,19 @@ class InputWriter {
   void write_accesses(const ExecutedInstruction& executed, Id<SourceLocation> place,
                       std::optional<std::uint32_t> number) {
     for (std::size_t index = 0; const sass::MemoryTraffic& traffic : executed.traffic) {
-      const sass::Probe& probe = *executed.access_probes[index++];
-      add(TracedAccess{.count = {launch_, place, recorder_.string(name_of(traffic.space)),
-                                 recorder_.string(name_of(traffic.action)),
-                                 executed.instruction().spills, traffic.requests, traffic.bytes,
-                                 traffic.units, traffic.fewest},
-                       .site = probe.counter,
-                       .instruction = number,
-                       .width = probe.access.bytes,
-                       .bypasses_l1 = probe.access.bypasses_l1,
-                       .copies_to_shared = *executed.instruction().opcode == "LDGSTS"});
+      const sass::TrafficSite& site = executed.sites[index++];
+      const sass::Probe& probe = *site.probe;
+      add(TracedAccess{
+          .count = {launch_, place, recorder_.string(name_of(traffic.space)),
+                    recorder_.string(name_of(traffic.action)), executed.instruction().spills,
+                    traffic.requests, traffic.bytes, traffic.units, traffic.fewest},
+          .site = probe.counter,
+          .instruction = number,
+          .width = probe.access.bytes,
+          .bypasses_l1 = probe.access.bypasses_l1,
+          .copies_to_shared = *executed.instruction().opcode == "LDGSTS",
+          .sampled_sectors = site.sampled_sectors,
+          .sampled_passes = site.sampled_passes});
     }
   }
 

@@ -90,7 +90,9 @@ Id<CountedLaunch> ResultWriter::write_counts(const instrument::LaunchResult& res
                        .lower_bound = result.counts.ran_uninstrumented_code,
                        .rerun_problem = result.rerun_problem};
   std::vector<Id<SourceLocation>> places;
-  std::map<std::tuple<Id<SourceLocation>, std::string_view, std::string_view, std::string_view>, OpcodeCount> opcodes;
+  std::map<std::tuple<Id<SourceLocation>, std::string_view, std::string_view, std::string_view>,
+           OpcodeCount>
+      opcodes;
   std::map<std::tuple<Id<SourceLocation>, sass::Space, sass::Action, bool, bool>, AccessCount>
       accesses;
   for (const sass::ExecutedInstruction& executed : result.counts.instructions) {
@@ -127,6 +129,7 @@ Id<CountedLaunch> ResultWriter::write_counts(const instrument::LaunchResult& res
              sum.fewest + traffic.fewest};
     }
   }
+  launch.regrouped = result.kernel->has_recursion && launch.split_branches > 0;
   launch.opcode_rows = static_cast<std::uint32_t>(opcodes.size());
   if (settings_.accesses) launch.access_rows = static_cast<std::uint32_t>(accesses.size());
   recorder_.add(launch);

@@ -14,6 +14,7 @@ ModelledLaunch describe_for_model(const nvidia::LaunchDriver& driver, const Kern
   ModelledLaunch described{.blocks = launch.blocks()};
   const auto describe = [&] {
     const CUdevice device = driver.current_device();
+    described.gpu_name = driver.name_of(device);
     described.architecture = driver.sm_of(device);
     described.sm_count = driver.attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     described.l2_bytes = driver.attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);

@@ -1,0 +1,198 @@
+#include "analysis/metrics/speed_of_light.h"
+
+#include <algorithm>
+
+#include "analysis/metrics/occupancy.h"
+#include "simulation/traced_launch.h"
+
+namespace warpmeter::analysis {
+namespace {
+
+using simulation::Pipe;
+
+// A launch's duration has this many cycles before its first warp starts and after its last exits.
+constexpr double launch_overhead_cycles = 1600;
+// A warp holds its slot from before its first instruction until its stores have drained. The probes
+// see neither, so this share of the time between one warp's exit and the next one's start is added.
+#define slot_gap_share PARAM(gap, 0.6)
+// Without probes: the share of its theoretical occupancy that a kernel of many waves achieves.
+constexpr double usual_occupancy_share = 0.9;
+
+double count_of(const LaunchCounts& launch, LaunchCounts::AccessField field, AccessKinds kinds) {
+  return static_cast<double>(launch.sum(field, kinds));
+}
+
+std::optional<double> sm_clock_hz(const KernelAnalysis& launch) {
+  if (launch.timed_clock_hz) return launch.timed_clock_hz;
+  if (launch.device.clock_hz > 0U) return static_cast<double>(launch.device.clock_hz.value_or(0));
+  return std::nullopt;
+}
+
+// The cycles per second of all of L2's slices together.
+std::optional<double> l2_slice_rate(const KernelAnalysis& launch, const MemorySystem& memory) {
+  if (!launch.model || launch.model->dram_bus_bits == 0 || launch.device.clock_hz.value_or(0) == 0)
+    return std::nullopt;
+  const double slices =
+      static_cast<double>(launch.model->dram_bus_bits) / memory.bus_bits_per_slice;
+  return slices * simulation::l2_clock_ratio *
+         static_cast<double>(launch.device.clock_hz.value_or(0));
+}
+
+class LoadModel {
+ public:
+  LoadModel(const KernelAnalysis& launch, const simulation::SmRates& rates, double seconds,
+            double clock_hz)
+      : launch_(launch),
+        rates_(rates),
+        memory_(rates.architecture->memory.value()),
+        seconds_(seconds),
+        sms_(launch.device.sm_count),
+        result_{.clock_hz = clock_hz, .elapsed_cycles = seconds * clock_hz} {}
+
+  SpeedOfLight model() && {
+    model_active_cycles();
+    model_compute();
+    if (launch_.is_simulated()) {
+      model_memory();
+    } else if (launch_.has_accesses()) {
+      bound_memory();
+    }
+    if (!launch_.uncounted_accesses().empty()) {
+      for (const Unit unit : {Unit::l1, Unit::l2, Unit::dram}) make_lower_bound(unit);
+    }
+    if (launch_.executed("UTCHMMA UTCIMMA UTCOMMA UTCQMMA")) make_lower_bound(Unit::compute);
+    return result_;
+  }
+
+ private:
+  [[nodiscard]] double percent_of_sms(double cycles) const {
+    return 100 * cycles / sms_ / result_.elapsed_cycles;
+  }
+
+  void set(Unit unit, double percent) { result_.loads[unit] = {percent, percent}; }
+  void make_lower_bound(Unit unit) {
+    result_.loads[unit].high = std::max(result_.loads[unit].low, 100.0) + 1;
+  }
+
+  // Probes slow short warps down, so the replay with probes gives only the share of the span.
+  void model_active_cycles() {
+    double span =
+        std::max(result_.elapsed_cycles - launch_overhead_cycles, result_.elapsed_cycles / 4);
+    double share = std::min(launch_.kernel.grid.size() / sms_, 1.0);
+    if (const auto& timed = launch_.residency) {
+      span = std::min(span, static_cast<double>(timed->longest_cycles));
+      share = 1 - sm_imbalance(*timed, launch_.device) / 100;
+    }
+    result_.active_cycles = span * share;
+  }
+
+  void model_compute() {
+    for (const LaunchCounts::Opcode& opcode : launch_.opcodes) {
+      const auto warps = static_cast<double>(opcode.warps);
+      result_.pipes.add(pipe_cycles(opcode.kind(), rates_), warps / sms_);
+      unprobed_wavefronts_ += warps * unprobed_wavefronts(opcode.kind());
+    }
+    set(Unit::compute, percent_of_sms(sms_ * result_.pipes[result_.pipes.busiest()]));
+    result_.loads[Unit::l1].low = l1_load(0);
+  }
+
+  [[nodiscard]] double l1_load(double global_wavefronts) const {
+    const double shared = count_of(launch_, &AccessCount::units, shared_accesses);
+    return percent_of_sms(std::max(global_wavefronts + shared + unprobed_wavefronts_,
+                                   sms_ * result_.pipes[Pipe::lsu]));
+  }
+
+  // Each lookup of a line takes a slice's cycle, as does each flit from the crossbar.
+  void model_memory() {
+    const auto total = [&](KernelAnalysis::TrafficField field) { return launch_.modelled(field); };
+    const double flits = total(&ModelledAccess::request_flits);
+    set(Unit::l1, std::max(l1_load(total(&ModelledAccess::l1_wavefronts)), percent_of_sms(flits)));
+
+    const double remote = total(&ModelledAccess::remote_sectors);
+    const double requests = total(&ModelledAccess::l2_requests);
+    const double sectors = total(&ModelledAccess::l2_sectors);
+    const double remote_requests = remote / std::clamp(sectors / std::max(requests, 1.0), 1.0, 2.0);
+    const double read_bytes =
+        sass::sector_bytes * launch_.modelled(&ModelledAccess::l2_sectors, global_and_local_loads);
+    const double dram_read = total(&ModelledAccess::dram_bytes_read);
+    const double slice_cycles = std::max(
+        {simulation::remote_sector_cycles * remote, flits,
+         requests + remote_requests + total(&ModelledAccess::l2_lookups) - sectors - remote,
+         read_bytes / memory_.slice_bytes, dram_read / sass::sector_bytes});
+    if (const auto rate = l2_slice_rate(launch_, memory_))
+      set(Unit::l2, 100 * slice_cycles / *rate / seconds_);
+    if (const auto peak = peak_byte_rates(launch_).dram)
+      set(Unit::dram,
+          100 * (dram_read + total(&ModelledAccess::dram_bytes_written)) / *peak / seconds_);
+  }
+
+  // At worst, every sector takes a pass through L1, crosses L2 by itself, and moves two in DRAM. L2
+  // is never slower than DRAM.
+  void bound_memory() {
+    const double sectors = count_of(launch_, &AccessCount::units, global_and_local_accesses);
+    const double requests = count_of(launch_, &AccessCount::requests, global_and_local_accesses);
+    result_.loads[Unit::l1] = {l1_load(std::max(requests, sectors / 4)), l1_load(2 * sectors)};
+    if (const auto peak = peak_byte_rates(launch_).dram)
+      result_.loads[Unit::l2].high = result_.loads[Unit::dram].high =
+          100 * 2 * sass::sector_bytes * sectors / *peak / seconds_;
+  }
+
+  const KernelAnalysis& launch_;
+  const simulation::SmRates rates_;
+  const MemorySystem& memory_;
+  const double seconds_;
+  const double sms_;
+  double unprobed_wavefronts_ = 0;
+  SpeedOfLight result_;
+};
+
+}  // namespace
+
+std::optional<SpeedOfLight> speed_of_light(const KernelAnalysis& launch) {
+  const auto rates = launch.sm_rates();
+  const auto clock_hz = sm_clock_hz(launch);
+  const double seconds = launch.duration.value_or(0) / 1e9;
+  if (!launch.problem.empty() || !rates || !clock_hz || seconds <= 0) return std::nullopt;
+  return LoadModel(launch, *rates, seconds, *clock_hz).model();
+}
+
+std::optional<double> achieved_warps(const KernelAnalysis& launch) {
+  const auto theoretical = occupancy_of(launch.kernel, launch.device);
+  if (!theoretical) return std::nullopt;
+  if (const auto& timed = launch.residency) {
+    const auto seen = static_cast<double>(timed->warp_cycles);
+    const double gaps = std::max(static_cast<double>(timed->slot_cycles) - seen, 0.0);
+    return std::min((seen + slot_gap_share * gaps) / static_cast<double>(timed->active_cycles),
+                    theoretical->warps);
+  }
+  if (!theoretical->waves) return std::nullopt;
+  const double warps_per_block = std::ceil(launch.kernel.block.size() / sass::warp_size);
+  return std::max(theoretical->warps * std::min(*theoretical->waves, usual_occupancy_share),
+                  warps_per_block * usual_occupancy_share);
+}
+
+double achieved_tail(const Residency& residency) {
+  const double mean = static_cast<double>(residency.slot_cycles) / residency.slots;
+  return 100 * std::clamp(1 - mean / static_cast<double>(residency.longest_cycles), 0.0, 1.0);
+}
+
+double sm_imbalance(const Residency& residency, const Device& device) {
+  const double mean = static_cast<double>(residency.active_cycles) /
+                      std::max({device.sm_count, residency.active_sms, 1U});
+  return 100 * std::clamp(1 - mean / static_cast<double>(residency.longest_cycles), 0.0, 1.0);
+}
+
+PeakRates peak_byte_rates(const KernelAnalysis& launch) {
+  PeakRates peaks;
+  if (launch.device.bytes_per_second > 0U)
+    peaks.dram = static_cast<double>(launch.device.bytes_per_second.value_or(0));
+  const auto rates = launch.sm_rates();
+  const auto clock_hz = sm_clock_hz(launch);
+  if (!rates || !clock_hz) return peaks;
+  peaks.l1 = sass::wavefront_bytes * *clock_hz * launch.device.sm_count;
+  const MemorySystem& memory = rates->architecture->memory.value();
+  if (const auto rate = l2_slice_rate(launch, memory)) peaks.l2 = *rate * memory.slice_bytes;
+  return peaks;
+}
+
+}  // namespace warpmeter::analysis

@@ -1,0 +1,108 @@
+#include "simulation/warp_paths.h"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+namespace warpmeter::simulation {
+namespace {
+
+// A backward branch that is taken less often is code that the compiler moved out of line.
+constexpr double min_trips = 1.2;
+constexpr int max_depth = 12;
+
+// Returns a number from 0 to 1 that looks random.
+double scatter(std::uint64_t first, std::uint64_t second) {
+  std::uint64_t bits = (first + 1) * 0x9E3779B97F4A7C15 ^ (second + 1) * 0xC2B2AE3D27D4EB4F;
+  bits = (bits ^ bits >> 32U) * 0x9E3779B97F4A7C15;
+  return std::ldexp(static_cast<double>(bits >> 11U), -53);
+}
+
+}  // namespace
+
+// Each region has a credit, which grows by its rate and pays for whole executions.
+class WarpPaths::Walk {
+ public:
+  Walk(double max_rate, std::uint32_t thread_block, std::uint32_t warp)
+      : max_rate_(max_rate),
+        block_seed_(thread_block),
+        warp_seed_(block_seed_ | std::uint64_t{warp + 1} << 32U) {}
+
+  void take(std::span<const Region> regions) {  // NOLINT(misc-no-recursion): loops nest
+    for (const Region& region : regions) {
+      const double start =
+          scatter(region.begin, region.is_shared_by_block ? block_seed_ : warp_seed_);
+      double& credit = credits_.try_emplace(&region, start).first->second;
+      for (credit += std::min(region.rate, max_rate_); credit >= 1; --credit) {
+        take(region.body);
+        for (std::uint32_t at = region.begin; region.body.empty() && at < region.end; ++at)
+          path.push_back(at);
+      }
+    }
+  }
+
+  std::vector<std::uint32_t> path;
+
+ private:
+  const double max_rate_;
+  const std::uint64_t block_seed_;
+  const std::uint64_t warp_seed_;
+  std::unordered_map<const Region*, double> credits_;
+};
+
+WarpPaths::WarpPaths(std::span<const TracedInstruction> instructions, double max_length)
+    : instructions_(instructions), loop_ends_(instructions.size()) {
+  for (std::uint32_t at = 0; at < instructions.size(); ++at) {
+    if (const auto start = instructions[at].loop_start; start && *start <= at)
+      loop_ends_[*start].push_back(at + 1);
+  }
+  if (instructions.empty()) return;
+  const auto warps = static_cast<double>(std::max<std::uint64_t>(instructions.front().warps, 1));
+  regions_ = find_regions(0, static_cast<std::uint32_t>(instructions.size()), warps, 0);
+  for (max_rate_ = 256; max_rate_ > 1 && length_of(regions_) > max_length;)
+    max_rate_ = std::floor(0.8 * max_rate_);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): loops nest
+std::vector<WarpPaths::Region> WarpPaths::find_regions(std::uint32_t begin, std::uint32_t end,
+                                                       double iterations, int depth) const {
+  const auto count_at = [&](std::uint32_t at) {
+    return static_cast<double>(instructions_[at].warps);
+  };
+  std::vector<Region> regions;
+  for (std::uint32_t at = begin; at < end; at = regions.back().end) {
+    std::uint32_t loop_end = 0;
+    for (const std::uint32_t candidate : loop_ends_[at]) {
+      if (candidate <= end && count_at(candidate - 1) > min_trips * iterations)
+        loop_end = candidate;
+    }
+    if (loop_end != 0 && depth < max_depth) {
+      const double trips = count_at(loop_end - 1);
+      regions.push_back(
+          {at, loop_end, trips / iterations, true, find_regions(at, loop_end, trips, depth + 1)});
+      continue;
+    }
+    Region& block = regions.emplace_back(Region{at, at, count_at(at) / iterations});
+    do {
+      block.is_shared_by_block |= instructions_[block.end].opcode == "BAR";
+    } while (++block.end < end && !instructions_[block.end].starts_block);
+  }
+  return regions;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): loops nest
+double WarpPaths::length_of(std::span<const Region> regions) const {
+  double length = 0;
+  for (const Region& region : regions)
+    length += std::min(region.rate, max_rate_) *
+              (region.body.empty() ? region.end - region.begin : length_of(region.body));
+  return length;
+}
+
+std::vector<std::uint32_t> WarpPaths::path(std::uint32_t thread_block, std::uint32_t warp) const {
+  Walk walk(max_rate_, thread_block, warp);
+  walk.take(regions_);
+  return std::move(walk.path);
+}
+
+}  // namespace warpmeter::simulation

@@ -1,0 +1,14 @@
+// The sentences that say what limits a launch, or why that cannot be told.
+#pragma once
+
+#include "analysis/metrics/verdict.h"
+
+namespace warpmeter::wording {
+
+// Returns printable sentences.
+std::string describe_limit(const analysis::verdict::Limit& limit);
+
+// Returns, for example, "L1 and shared memory".
+std::string_view name_of(analysis::Unit unit);
+
+}  // namespace warpmeter::wording
