@@ -27,10 +27,10 @@ warpmeter_cupti_call_names(readers_layer)
 
 # Facts about a profile, as typed values.
 warpmeter_layer(analysis USES report)
-warpmeter_layer(analysis/timeline USES analysis)
-warpmeter_layer(analysis/metrics USES analysis sass LIBRARIES cuda_headers)
-warpmeter_layer(analysis/compare USES analysis/metrics analysis/timeline)
-warpmeter_layer(analysis/advice USES analysis/metrics analysis/timeline)
+warpmeter_layer(analysis/metrics USES analysis LIBRARIES cuda_headers)
+warpmeter_layer(analysis/timeline USES analysis/metrics)
+warpmeter_layer(analysis/compare USES analysis/timeline)
+warpmeter_layer(analysis/advice USES analysis/timeline)
 warpmeter_layer(exporters USES analysis/timeline)
 
 # Facts about the machine.

@@ -72,7 +72,8 @@ TrialResult sample_once(std::uint32_t gpu, const Path& cupti) {
       trial.facts.emplace("refusal", notice->detail);
     const auto* series = std::get_if<Series>(&record);
     // The sampler writes its most informative series first.
-    if (series != nullptr && trial.detail.empty() && series->source != metric_source::nothing)
+    if (series != nullptr && trial.detail.empty() && series->source != metric_source::nothing &&
+        series->source != metric_source::modelled)
       trial.detail = series->source;
   });
   sampler.poll(true);

@@ -40,6 +40,7 @@ struct MemorySystem {
   int l2_partitions = 0;       // an SM reads the other partition's data through a copy in its own
   int bus_bits_per_slice = 0;  // DRAM's bus width, divided by the number of L2 slices
   int slice_bytes = 0;         // what an L2 slice can read per cycle
+  bool merges_reads = false;   // neighbouring SMs' reads of one sector can reach L2 as one
   bool calibrated = false;     // the model has been compared with ncu on such a GPU
 };
 
@@ -91,10 +92,10 @@ inline constexpr auto gpu_architectures = std::to_array<GpuArchitecture>({
                                      MemorySystem{128, 16, 1,  8, 32}},
     { 90, 11080, {2048, 228, 1, 90}, FmaRates{256, 128, 64, 2048, 128},
                                      SassEncoding{0b0111, 0xd0, true, true},
-                                     MemorySystem{256, 32, 2, 64, 64, true}},
+                                     MemorySystem{256, 32, 2, 64, 64, true, true}},
     {100, 12080, {2048, 228, 1, 90}, FmaRates{256, 128, 64, 4096,  64},
                                      SassEncoding{0b0111, 0x120, true, true},
-                                     MemorySystem{256, 32, 2, 64, 64}},
+                                     MemorySystem{256, 32, 2, 64, 64, true}},
     {103, 12080, {2048, 228, 1, 90}, std::nullopt, std::nullopt},
     {120, 12080, {1536, 100, 1, 89}, FmaRates{128, 128,  2,  512,   2},
                                      SassEncoding{0b0111, 0x120, true, false},

@@ -20,17 +20,18 @@ class ResidencyProbe : Emitter {
         stamp_(scratch.pairs.at(2)),
         totals_(scratch.pairs.at(4)) {}
 
-  // The clock is read after the loads, so that the warp's lifetime does not include them.
+  // The clock is read first. The loads may queue behind other warps' stores, as the warp's own
+  // first instructions would have.
   void write_entry() && {
     const Register lifetime = value_;
     const Register entered = value_ + 1;
     const Register warps = totals_ + 2;
+    read_clocks();
     find_slot();
     load(lifetime, offsetof(Slot, exit), sizeof(std::uint32_t));
     load(entered, offsetof(Slot, entry), sizeof(std::uint32_t));
     load(totals_, offsetof(Slot, earlier_cycles), 2 * sizeof(std::uint64_t));
     pending_waits_ |= probe_scoreboard_;
-    read_clocks();
     emit_alu(imad(lifetime, entered, ~0U, lifetime));
     emit(isetp(predicate_, warps, Compare::equal, 0));
     emit_alu(mov(entered, 1));

@@ -24,6 +24,12 @@ constexpr unsigned whole_line = (1U << sectors_per_line) - 1;
 // At a longer period, too few lines of an L1 are left to simulate it well.
 constexpr unsigned max_l1_period_bits = 6;
 
+// Real caches have sets and no true LRU, so they act as somewhat smaller ones. This is fitted.
+constexpr double usable_share = 0.85;
+// Reads of one sector by the two SMs of a TPC are merged if they are at most this many requests
+// apart, over the whole GPU. This is fitted too.
+constexpr std::uint64_t merge_window = 10'000;
+
 double count_of(unsigned sectors) { return std::popcount(sectors); }
 
 // One warp's access to one sampled line.
@@ -80,7 +86,7 @@ double l1_bytes_of(const TracedLaunch& launch) {
   for (const int kib : {196, 164, 132, 100, 64, 32, 16, 8}) {
     if (kib >= wanted_kib) carveout_kib = std::min(carveout_kib, kib);
   }
-  return 1024.0 * (launch.memory().l1_kib - carveout_kib);
+  return usable_share * 1024.0 * (launch.memory().l1_kib - carveout_kib);
 }
 
 std::size_t sampled_lines(double bytes, unsigned period_bits) {
@@ -140,6 +146,8 @@ std::vector<L1Tallies> simulate_l1(const TracedLaunch& launch, std::span<LineAcc
 
 // In sectors, and not multiplied by the period.
 struct L2Tally {
+  double reads = 0;
+  double merged_reads = 0;
   double remote_reads = 0;
   double read_misses = 0;  // a remote read that goes to DRAM misses in both partitions
   double dram_reads = 0;
@@ -154,9 +162,11 @@ class L2Model {
   L2Model(const TracedLaunch& launch, unsigned period_bits)
       : sites_(launch.sites),
         partitions_(launch.memory().l2_partitions),
-        capacity_(sampled_lines(
-            static_cast<double>(launch.launch.l2_bytes) / launch.memory().l2_partitions,
-            period_bits)),
+        capacity_(sampled_lines(usable_share * static_cast<double>(launch.launch.l2_bytes) /
+                                    launch.memory().l2_partitions,
+                                period_bits)),
+        period_(1U << period_bits),
+        merges_reads_(launch.memory().merges_reads),
         tallies_(sites_.size()) {}
 
   void access(const LineAccess& access) {
@@ -174,6 +184,7 @@ class L2Model {
 
   // Returns what has been tallied, and starts again with the same contents.
   std::vector<L2Tally> take_tallies() {
+    recent_reads_.clear();
     return std::exchange(tallies_, std::vector<L2Tally>(sites_.size()));
   }
 
@@ -185,9 +196,26 @@ class L2Model {
     std::uint32_t writer = 0;                       // the latest site to write
   };
 
-  // DRAM is read in pairs of sectors.
-  void fill(Line& line, unsigned sectors, L2Tally& tally) {
-    const unsigned pairs = sectors | (sectors & 0b0101U) << 1U | (sectors & 0b1010U) >> 1U;
+  struct RecentRead {
+    std::uint64_t time = 0;  // in requests
+    unsigned sectors = 0;
+  };
+
+  // DRAM and the other partition are read in pairs of sectors.
+  static unsigned in_pairs(unsigned sectors) {
+    return sectors | (sectors & 0b0101U) << 1U | (sectors & 0b1010U) >> 1U;
+  }
+
+  void merge(const LineAccess& access) {
+    requests_ += period_;
+    RecentRead& recent = recent_reads_[access.key << 8U | access.sm / 2U];
+    if (requests_ - recent.time > merge_window) recent = {requests_};
+    tallies_[access.site].merged_reads += count_of(access.to_l2 & recent.sectors);
+    recent.sectors |= access.to_l2;
+  }
+
+  static void fill(Line& line, unsigned sectors, L2Tally& tally) {
+    const unsigned pairs = in_pairs(sectors);
     tally.dram_reads += count_of(pairs & ~line.valid);
     line.valid |= pairs;
   }
@@ -195,12 +223,14 @@ class L2Model {
   void read(const LineAccess& access, std::size_t home, std::size_t near) {
     L2Tally& tally = tallies_[access.site];
     unsigned wanted = access.to_l2;
+    tally.reads += count_of(wanted);
+    if (merges_reads_) merge(access);
     if (near != home) {
       Line& copy = partitions_[near].touch(access.key);
       wanted &= ~copy.valid;
       if (wanted == 0) return;
       tally.read_misses += count_of(wanted);
-      wanted |= (wanted & 0b0101U) << 1U | (wanted & 0b1010U) >> 1U;
+      wanted = in_pairs(wanted);
       tally.remote_reads += count_of(wanted & ~copy.valid);
       copy.valid |= wanted;
     }
@@ -236,12 +266,17 @@ class L2Model {
     tally.ecc_fills += count_of(line.dirty & ~line.valid);
   }
 
+  // Only the mean share of each write is known, so the sum need not reach 1.
   static constexpr float nearly_whole = 0.7F;
 
   const std::vector<Site>& sites_;
   std::vector<LruCache<Line>> partitions_;
   const std::size_t capacity_;
+  const std::uint64_t period_;
+  const bool merges_reads_;
   std::vector<L2Tally> tallies_;
+  std::uint64_t requests_ = 0;
+  std::unordered_map<std::uint64_t, RecentRead> recent_reads_;  // by line and TPC
 };
 
 // Only the lines of the last period were traced from start to end.
@@ -271,6 +306,7 @@ std::vector<double> footprints(const TracedLaunch& launch, std::span<const LineA
 }
 
 // L1 reads one sector from each of four banks in a pass, and returns 128 bytes to the registers.
+// The data of a cp.async that bypasses L1 goes straight to shared memory.
 double l1_wavefronts(const Site& site) {
   const auto requests = static_cast<double>(site.count.requests);
   const auto units = static_cast<double>(site.count.units);
@@ -284,7 +320,7 @@ double l1_wavefronts(const Site& site) {
       site.copies_to_shared
           ? std::max(requests, static_cast<double>(site.count.bytes) / sass::wavefront_bytes)
           : 0;
-  if (site.copies_to_shared && site.bypasses_l1) return requests + to_shared;
+  if (site.copies_to_shared && site.bypasses_l1) return 2 * requests;
   return std::max(passes, requests * std::max(1.0, site.width / 8.0)) + to_shared;
 }
 
@@ -319,6 +355,9 @@ void add_l2(SiteTraffic& traffic, const Site& site, const L2Tally& tally, double
   const double scale = period * (site.space == Space::local ? site.efficiency() : 1);
   const double remote_writes =
       site.action == Action::load ? 0 : traffic.l2_sectors * (partitions - 1) / partitions;
+  const double unmerged = 1 - tally.merged_reads / std::max(tally.reads, 1.0);
+  traffic.l2_sectors *= unmerged;
+  traffic.l2_requests *= unmerged;
   traffic.remote_sectors = scale * tally.remote_reads + remote_writes;
   traffic.l2_lookups = traffic.l2_sectors + traffic.remote_sectors + scale * tally.ecc_fills;
   traffic.l2_misses = std::min(traffic.l2_lookups, scale * (tally.read_misses + tally.ecc_fills));

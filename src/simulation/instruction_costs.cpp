@@ -108,7 +108,7 @@ void add_traffic(InstructionCost& cost, const Site& site, const SiteTraffic& tra
   const auto chance = [&](double missed) {
     return requests / warps * chance_of_any(missed / std::max(sectors, 1.0), lines);
   };
-  cost.l1_miss_chance += chance(traffic.l2_sectors);
+  cost.l1_miss_chance += chance(cost.is_store ? sectors : sectors - traffic.l1_hits);
   cost.l2_miss_chance +=
       chance(std::min(traffic.l2_sectors, traffic.dram_bytes_read / sass::sector_bytes));
 }

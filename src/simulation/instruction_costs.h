@@ -28,7 +28,7 @@ struct InstructionCost {
   double dram_cycles = 0;
   double l1_miss_chance = 0;  // that any of its sectors misses
   double l2_miss_chance = 0;
-  bool is_store = false;  // nothing waits for it but the warp's exit
+  bool is_store = false;  // nothing waits for it but a fence
   bool copies_to_shared = false;
   bool is_fence = false;
 };

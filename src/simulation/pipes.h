@@ -6,13 +6,6 @@
 
 #include "model/gpu_architectures.h"
 
-#include <cstdlib>
-#define PARAM(name, value)                                                      \
-  ([] {                                                                         \
-    static const double v =                                                     \
-        std::getenv("P_" #name) ? std::atof(std::getenv("P_" #name)) : (value); \
-    return v;                                                                   \
-  }())
 namespace warpmeter::simulation {
 
 enum class Pipe : std::uint8_t {

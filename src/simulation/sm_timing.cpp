@@ -17,16 +17,23 @@ namespace warpmeter::simulation {
 namespace {
 
 constexpr double instruction_budget = 80'000;  // for the whole simulation
-constexpr std::uint64_t max_waves = 3;
+constexpr double min_waves = 3;
+constexpr double max_waves = 24;
 
-// In SM cycles, on top of a hit in L1.
-const double l2_latency = PARAM(l2_latency, 240);
-const double dram_latency = PARAM(dram_latency, 620);
-const double taken_branch_cycles = PARAM(branch, 8);
+// These are fitted to ncu's PC samples on an H100. Times are in SM cycles.
+constexpr double l2_latency = 300;  // these two are on top of a hit in L1
+constexpr double dram_latency = 620;
+constexpr double latency_spread = 0.25;  // the share of a miss's time that is random
+constexpr double register_read_cycles = 10;
+constexpr double taken_branch_cycles = 4;
 constexpr double block_launch_cycles = 500;
+// In a grid of many waves, the blocks of an SM are out of step by about this much.
+constexpr double block_stagger_cycles = 600;
+constexpr std::size_t pipe_queue_depth = 2;
+constexpr std::size_t l1_queue_depth = 96;
 // L1 stops taking requests while L2 or DRAM is this far behind.
-const double max_read_backlog = PARAM(read_backlog, 4000);
-const double max_write_backlog = PARAM(write_backlog, 600);
+constexpr double max_read_backlog = 8000;
+constexpr double max_write_backlog = 3000;
 
 // A unit that serves one request at a time, behind a queue with `depth` places.
 class Unit {
@@ -79,7 +86,7 @@ struct Warp {
   std::array<Pending, sass::scoreboard_count> scoreboards;
   Groups copies;
   Groups products;
-  Pending stores;
+  Pending stores;  // to global memory, for which a fence waits
 };
 
 struct ThreadBlock {
@@ -101,11 +108,13 @@ class SmSimulation {
         executions_(instructions_.size()),
         waits_(instructions_.size()) {
     for (std::size_t pipe = 0; pipe < schedulers * pipe_count; ++pipe)
-      queues_.emplace_back(PARAM(queue, 4));
+      queues_.emplace_back(pipe_queue_depth);
   }
 
   std::map<WaitKey, double> run() && {
-    for (std::size_t block = 0; block < blocks_.size(); ++block) start_block(block, 0);
+    const double stagger = blocks_to_start_ > blocks_.size() ? block_stagger_cycles : 0;
+    for (std::size_t block = 0; block < blocks_.size(); ++block)
+      start_block(block, stagger * static_cast<double>(block));
     while (!ready_.empty()) {
       const std::size_t warp = ready_.top().second;
       ready_.pop();
@@ -126,6 +135,9 @@ class SmSimulation {
     }
   }
 
+  // The standard distributions differ between libraries, and the engine does not.
+  double uniform() { return std::ldexp(static_cast<double>(random_()), -32); }
+
   void wait_until(Warp& warp, double time, Wait wait, std::uint32_t awaited) {
     if (time <= warp.time) return;
     if (warp.position < warp.path.size()) {
@@ -141,22 +153,22 @@ class SmSimulation {
 
   void step(std::size_t index) {
     Warp& warp = warps_[index];
-    if (warp.position == warp.path.size()) return finish(index);
-    const double start = warp.time;
-    const std::uint32_t number = warp.path[warp.position];
-    if (warp.stage == Warp::Stage::operands) {
-      await_operands(warp, number);
-      warp.stage = Warp::Stage::unit;
-    }
-    if (warp.stage == Warp::Stage::unit && warp.time == start) {
-      await_unit(warp, number, index % schedulers);
-      warp.stage = Warp::Stage::scheduler;
-    }
-    if (warp.stage == Warp::Stage::scheduler && warp.time == start) {
-      wait_until(warp, schedulers_.at(index % schedulers).serve(warp.time, 1), Wait::arithmetic,
-                 number);
-      issue(warp, number);
-      if (costs_[number].route == Route::barrier) return arrive_at_barrier(index);
+    for (double start = warp.time; warp.time == start;) {
+      if (warp.position == warp.path.size()) return finish(index);
+      const std::uint32_t number = warp.path[warp.position];
+      if (warp.stage == Warp::Stage::operands) {
+        await_operands(warp, number);
+        warp.stage = Warp::Stage::unit;
+      } else if (warp.stage == Warp::Stage::unit) {
+        await_unit(warp, number, index % schedulers);
+        warp.stage = Warp::Stage::scheduler;
+      } else {
+        // A warp keeps its scheduler for as long as it can issue in every cycle.
+        start = schedulers_.at(index % schedulers).serve(warp.time, 1);
+        wait_until(warp, start, Wait::arithmetic, number);
+        issue(warp, number);
+        if (costs_[number].route == Route::barrier) return arrive_at_barrier(index);
+      }
     }
     ready_.emplace(warp.time, index);
   }
@@ -168,9 +180,7 @@ class SmSimulation {
       if ((instruction.wait_mask >> scoreboard & 1U) != 0)
         latest.include(warp.scoreboards.at(scoreboard));
     }
-    if (costs_[number].is_fence ||
-        (costs_[number].route == Route::exit && warp.position + 1 == warp.path.size()))
-      latest.include(warp.stores);
+    if (costs_[number].is_fence) latest.include(warp.stores);
     wait_for(warp, latest);
   }
 
@@ -183,6 +193,8 @@ class SmSimulation {
     } else if (cost.pipe_cycles > 0) {
       const bool has_queue = cost.route != Route::fixed_latency;
       wait_until(warp, has_queue ? pipe.has_room_at() : pipe.free_at(), cost.wait, number);
+      if (cost.route == Route::queued && cost.l1_cycles > 0)
+        wait_until(warp, l1_.has_room_at(), cost.wait, number);
       warp.served = pipe.serve(warp.time, cost.pipe_cycles);
       if (cost.l1_cycles > 0)
         warp.served = std::max(warp.served, l1_.serve(warp.time, cost.l1_cycles));
@@ -194,7 +206,7 @@ class SmSimulation {
   // Returns the time at which L1 has taken the request. Sets the warp's `extra_latency`.
   double access_memory(Warp& warp, std::uint32_t number) {
     const InstructionCost& cost = costs_[number];
-    const double draw = std::ldexp(static_cast<double>(random_()), -32);
+    const double draw = uniform();
     const bool misses = draw < cost.l1_miss_chance;
     const double backlog = cost.is_store ? max_write_backlog : max_read_backlog;
     const double arrival =
@@ -209,9 +221,10 @@ class SmSimulation {
       end = l2_.serve(taken, cost.l2_cycles / cost.l1_miss_chance);
       if (reaches_dram || (cost.is_store && cost.dram_cycles > 0))
         end = std::max(end, dram_.serve(taken, cost.dram_cycles / dram_chance));
-      end += cost.is_store ? PARAM(drain, 0) : reaches_dram ? dram_latency : l2_latency;
+      end += reaches_dram ? dram_latency : l2_latency;
     }
-    warp.extra_latency = end - taken;
+    const double spread = -std::log(1 - uniform());
+    warp.extra_latency = (end - taken) * (1 + latency_spread * (spread - 1));
     return taken;
   }
 
@@ -219,13 +232,13 @@ class SmSimulation {
     const TracedInstruction& instruction = instructions_[number];
     const InstructionCost& cost = costs_[number];
     const double extra = std::exchange(warp.extra_latency, 0);
-    const Pending read{std::max(warp.served, warp.time) + PARAM(read, 10), number};
+    const Pending read{std::max(warp.served, warp.time) + register_read_cycles, number};
     const Pending result{std::max(warp.served, warp.time) + cost.latency + extra, number};
     Groups& groups = cost.route == Route::wgmma || instruction.opcode == "WARPGROUP" ? warp.products
                                                                                      : warp.copies;
     if (cost.route == Route::wgmma || cost.copies_to_shared) groups.open.include(result);
     if (cost.is_store && cost.wait == Wait::global_memory)
-      warp.stores.include({read.ready + extra * PARAM(drain_share, 1), number});
+      warp.stores.include({result.ready, number});
     if (instruction.read_scoreboard < sass::scoreboard_count)
       warp.scoreboards.at(instruction.read_scoreboard).include(read);
     if (instruction.write_scoreboard < sass::scoreboard_count)
@@ -296,7 +309,7 @@ class SmSimulation {
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> ready_;
   std::array<Unit, schedulers> schedulers_;
   std::vector<Unit> queues_;  // by scheduler, and then by pipe
-  Unit l1_{static_cast<std::size_t>(PARAM(l1_queue, 48))};
+  Unit l1_{l1_queue_depth};
   Unit l2_;
   Unit dram_;
   std::mt19937
@@ -313,7 +326,13 @@ std::map<WaitKey, double> simulate_sm(const TracedLaunch& traced,
   const ModelledLaunch& launch = traced.launch;
   const std::uint64_t blocks = (launch.blocks + launch.sm_count - 1) / launch.sm_count;
   const std::uint64_t resident = std::min<std::uint64_t>(blocks, launch.blocks_per_sm);
-  return SmSimulation(traced, traffic, resident, std::min(blocks, max_waves * resident)).run();
+  double per_wave = 0;
+  for (const TracedInstruction& instruction : traced.instructions)
+    per_wave += static_cast<double>(instruction.warps) * static_cast<double>(resident) /
+                static_cast<double>(launch.blocks);
+  const auto waves = static_cast<std::uint64_t>(
+      std::clamp(instruction_budget / std::max(per_wave, 1.0), min_waves, max_waves));
+  return SmSimulation(traced, traffic, resident, std::min(blocks, waves * resident)).run();
 }
 
 }  // namespace warpmeter::simulation

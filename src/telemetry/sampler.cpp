@@ -25,7 +25,7 @@ struct SampledMetric {
   SourceField dcgm;
   SourceField nvml;
   Duration nvml_resolution = NvmlNode::activity_period;
-  bool in_trace = false;  // it can be derived from the trace if no source has it
+  std::string_view last_resort = metric_source::nothing;  // if none of those has it
 };
 
 namespace {
@@ -35,27 +35,30 @@ constexpr Duration scrape_period = 1s;
 // How old GPM's latest refresh is when it is read. On an H100 that varies from 20 to 120 ms.
 constexpr Duration gpm_lag = 70ms;
 
+using metric_source::modelled;
+using metric_source::trace;
+
 #define WARPMETER_PCT ".avg.pct_of_peak_sustained_elapsed"
 // clang-format off
 constexpr auto sampled_metrics = std::to_array<SampledMetric>({
-    {"SM Active", "%", "sm__cycles_active" WARPMETER_PCT,
-     {"activity.sm"}, {"DCGM_FI_PROF_SM_ACTIVE", 100}},
-    {"Tensor Active", "%",
+    {gpu_metric::sm_active, "%", "sm__cycles_active" WARPMETER_PCT,
+     {"activity.sm"}, {"DCGM_FI_PROF_SM_ACTIVE", 100}, {}, {}, modelled},
+    {gpu_metric::tensor, "%",
      "sm__pipe_tensor_cycles_active_realtime" WARPMETER_PCT
      " sm__pipe_tensor_cycles_active" WARPMETER_PCT,
-     {"activity.tensor"}, {"DCGM_FI_PROF_PIPE_TENSOR_ACTIVE", 100}},
-    {"DRAM Bandwidth", "%",
+     {"activity.tensor"}, {"DCGM_FI_PROF_PIPE_TENSOR_ACTIVE", 100}, {}, {}, modelled},
+    {gpu_metric::dram, "%",
      "dram__read_throughput" WARPMETER_PCT "+dram__write_throughput" WARPMETER_PCT,
-     {"activity.dram"}, {"DCGM_FI_PROF_DRAM_ACTIVE", 100}},
-    {"SM Occupancy", "%",
+     {"activity.dram"}, {"DCGM_FI_PROF_DRAM_ACTIVE", 100}, {}, {}, modelled},
+    {gpu_metric::occupancy, "%",
      "sm__warps_active_realtime" WARPMETER_PCT " tpc__warps_active_realtime" WARPMETER_PCT,
-     {"activity.occupancy"}, {"DCGM_FI_PROF_SM_OCCUPANCY", 100}},
+     {"activity.occupancy"}, {"DCGM_FI_PROF_SM_OCCUPANCY", 100}, {}, {}, modelled},
     {gpu_metric::busy, "%", "gr__cycles_active" WARPMETER_PCT,
-     {"activity.engine"}, {"DCGM_FI_PROF_GR_ENGINE_ACTIVE", 100}, {"utilization.gpu"}, 1s, true},
+     {"activity.engine"}, {"DCGM_FI_PROF_GR_ENGINE_ACTIVE", 100}, {"utilization.gpu"}, 1s, trace},
     {gpu_metric::pcie_in, "B/s", "pcie__read_bytes.sum.per_second",
-     {"activity.pcie_rx", mebi}, {"DCGM_FI_PROF_PCIE_RX_BYTES"}, {"pcie.rx", 1024}, 100ms, true},
+     {"activity.pcie_rx", mebi}, {"DCGM_FI_PROF_PCIE_RX_BYTES"}, {"pcie.rx", 1024}, 100ms, trace},
     {gpu_metric::pcie_out, "B/s", "pcie__write_bytes.sum.per_second",
-     {"activity.pcie_tx", mebi}, {"DCGM_FI_PROF_PCIE_TX_BYTES"}, {"pcie.tx", 1024}, 100ms, true},
+     {"activity.pcie_tx", mebi}, {"DCGM_FI_PROF_PCIE_TX_BYTES"}, {"pcie.tx", 1024}, 100ms, trace},
     {"NVLink RX", "B/s", "nvlrx__bytes.sum.per_second",
      {"activity.nvlink_rx", mebi}, {"DCGM_FI_PROF_NVLINK_RX_BYTES"}},
     {"NVLink TX", "B/s", "nvltx__bytes.sum.per_second",
@@ -186,7 +189,7 @@ std::string_view Sampler::best_source(const Target& target, std::size_t metric) 
       (!in_nvml || contains(wanted.dcgm.name, "_PROF_")))
     return metric_source::dcgm;
   if (in_nvml) return metric_source::nvml;
-  return wanted.in_trace ? metric_source::trace : metric_source::nothing;
+  return wanted.last_resort;
 }
 
 void Sampler::choose_sources(Target& target) {

@@ -47,6 +47,9 @@ std::string describe_doubt(const analysis::verdict::Limit& limit) {
       break;
     case not_timed:
       return "it has no duration without probes";
+    case durations_vary:
+      return "it was not replayed, and its other launches differ too much to stand in for it. Try "
+             "--replay application";
     case gpu_not_modelled:
       return "this GPU is not modelled";
     case not_traced:

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "analysis/timeline/nesting.h"
+#include "analysis/timeline/own_time.h"
 #include "base/sort.h"
 #include "model/names.h"
 
@@ -73,7 +75,7 @@ class ActivityReader {
       kind->second = Work::Kind::communication;
     Work& work = append(kernel, kind->second, kernel.shape.value);
     work.probed = kernel.timing == Timing::probed;
-    if (kernel.probed_duration) work.end = work.start + *kernel.probed_duration;
+    if (kernel.probed_duration && !kernel.duration) work.end = work.start + *kernel.probed_duration;
   }
 
   void add(const Copy& copy) {
@@ -133,7 +135,32 @@ void find_steady_state(Activity& activity, const Profile& profile) {
   activity.steady = activity.has_steady_state ? steady : activity.whole;
 }
 
+// Returns the parts of `intervals` in which the GPU had none of the program's work.
+std::vector<Interval> without_work(std::vector<Interval> intervals, const std::deque<Work>& all) {
+  sort_by(intervals, &Interval::start);
+  std::vector<Interval> parts;
+  auto work = all.begin();
+  Instant covered = Instant::min();
+  for (const Interval interval : intervals) {
+    covered = std::max(covered, interval.start);
+    for (; work != all.end() && work->start < interval.end; ++work) {
+      if (work->start > covered) parts.push_back({covered, work->start});
+      covered = std::max(covered, work->end);
+    }
+    if (interval.end > covered)
+      parts.push_back({std::exchange(covered, interval.end), interval.end});
+  }
+  return parts;
+}
+
 }  // namespace
+
+double Activity::program_time(Interval span) const {
+  Duration time = span.length();
+  for (const Interval own : own_time)
+    time -= std::max(std::min(own.end, span.end) - std::max(own.start, span.start), Duration{});
+  return in_nanoseconds(time);
+}
 
 bool Work::is_tiny_copy() const {
   constexpr std::uint32_t tiny_bytes = 65'536;
@@ -150,6 +177,7 @@ void Activity::add_saving(Saving& saving, Instant when, double time) const {
 std::vector<Activity> read_activities(const Profile& profile) {
   std::vector<Activity> activities;
   auto by_process = ActivityReader(profile).read();
+  auto own_times = analysis::own_times(profile);
   activities.reserve(by_process.size());  // growing would copy the deques
   for (auto& [process, activity] : by_process) {
     activity.process = process;
@@ -162,6 +190,7 @@ std::vector<Activity> read_activities(const Profile& profile) {
       });
     }
     std::ranges::sort(activity.pauses);
+    activity.own_time = without_work(std::move(own_times[process]), activity.work);
     find_steady_state(activity, profile);
     activities.push_back(std::move(activity));
   }

@@ -66,6 +66,8 @@ struct Activity {
   std::deque<HostCall> calls;                         // sorted by thread, then by time
   std::map<ThreadId, std::vector<LongRange>> ranges;  // long enough to explain a long gap
   std::vector<Instant> pauses;                        // the ends of capture windows
+  // The time that warpmeter took to measure launches, apart from the program's own GPU work in it.
+  std::vector<Interval> own_time;
 
   Interval whole;  // from the start of the first GPU work to the end of the last
   // The steady state starts when every repeating kernel has run once, and ends with the last launch
@@ -73,6 +75,8 @@ struct Activity {
   Interval steady;
   bool has_steady_state = false;
 
+  // Returns the nanoseconds of `span` that were the program's.
+  [[nodiscard]] double program_time(Interval span) const;
   // Adds `time` nanoseconds, which were lost at `when`, to a saving.
   void add_saving(Saving& saving, Instant when, double time) const;
 };

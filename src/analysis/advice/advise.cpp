@@ -78,8 +78,8 @@ Advice advise(const report::Profile& profile, const analysis::Job& job) {
     find_non_overlapped_work(profile, activity, all);
     find_throttling(profile, activity, clocks[activity.process], all);
     for (Finding& finding : std::span(all).subspan(first)) finding.process = activity.process;
-    phases[activity.process] = {in_nanoseconds(activity.whole.length()),
-                                in_nanoseconds(activity.steady.length())};
+    phases[activity.process] = {activity.program_time(activity.whole),
+                                activity.program_time(activity.steady)};
     if (!advice.whole || activity.whole.length() > advice.whole->length()) {
       advice.whole = activity.whole;
       advice.steady = activity.has_steady_state ? std::optional(activity.steady) : std::nullopt;

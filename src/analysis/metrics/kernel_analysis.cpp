@@ -95,6 +95,12 @@ struct LaunchGroup {
             shape.dynamic_shared};
   }
 
+  // A persistent kernel has one shape for inputs of any size.
+  [[nodiscard]] bool varies() const {
+    const std::size_t tenth = durations.size() / 10;
+    return durations[durations.size() - 1 - tenth] > 1.25 * durations[tenth] + 2000;
+  }
+
   std::vector<double> durations;  // of the launches that ran undisturbed, sorted
   double total = 0;               // of all the launches that have a duration
   std::optional<Kernel> any;
@@ -150,6 +156,7 @@ void add_timeline(std::vector<KernelAnalysis>& analyses, const report::Profile& 
     }
     if (!group.durations.empty())
       use_if_untimed(group.durations[group.durations.size() / 2], TimedBy::other_launches);
+    analysis.is_duration_doubtful = analysis.timed_by == TimedBy::other_launches && group.varies();
     analysis.same_shape_time = group.total;
     // If the launch itself is not in the timeline, another launch of its group has the same shape.
     const auto& itself = group.selected[analysis.correlation];

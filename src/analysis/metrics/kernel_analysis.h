@@ -38,6 +38,8 @@ struct KernelAnalysis : LaunchCounts {
 
   std::optional<double> duration;   // in nanoseconds, without probes
   std::optional<TimedBy> timed_by;  // set whenever `duration` is
+  // It was timed by other launches, and those differ so much that they must do different work.
+  bool is_duration_doubtful = false;
   // The total nanoseconds of the timed launches of the same kernel and shape, this one included.
   double same_shape_time = 0;
 

@@ -14,7 +14,9 @@ using simulation::Pipe;
 constexpr double launch_overhead_cycles = 1600;
 // A warp holds its slot from before its first instruction until its stores have drained. The probes
 // see neither, so this share of the time between one warp's exit and the next one's start is added.
-#define slot_gap_share PARAM(gap, 0.6)
+constexpr double slot_gap_share = 0.6;
+// The cycles of an L2 slice's crossbar port that a read request takes. It is fitted.
+constexpr double read_request_cycles = 0.7;
 // Without probes: the share of its theoretical occupancy that a kernel of many waves achieves.
 constexpr double usual_occupancy_share = 0.9;
 
@@ -114,9 +116,13 @@ class LoadModel {
     const double remote_requests = remote / std::clamp(sectors / std::max(requests, 1.0), 1.0, 2.0);
     const double read_bytes =
         sass::sector_bytes * launch_.modelled(&ModelledAccess::l2_sectors, global_and_local_loads);
+    const double flits_at_l2 =
+        flits - launch_.modelled(&ModelledAccess::request_flits, global_and_local_loads) +
+        read_request_cycles *
+            launch_.modelled(&ModelledAccess::l2_requests, global_and_local_loads);
     const double dram_read = total(&ModelledAccess::dram_bytes_read);
     const double slice_cycles = std::max(
-        {simulation::remote_sector_cycles * remote, flits,
+        {simulation::remote_sector_cycles * remote, flits_at_l2,
          requests + remote_requests + total(&ModelledAccess::l2_lookups) - sectors - remote,
          read_bytes / memory_.slice_bytes, dram_read / sass::sector_bytes});
     if (const auto rate = l2_slice_rate(launch_, memory_))
@@ -152,7 +158,8 @@ std::optional<SpeedOfLight> speed_of_light(const KernelAnalysis& launch) {
   const auto rates = launch.sm_rates();
   const auto clock_hz = sm_clock_hz(launch);
   const double seconds = launch.duration.value_or(0) / 1e9;
-  if (!launch.problem.empty() || !rates || !clock_hz || seconds <= 0) return std::nullopt;
+  if (!launch.problem.empty() || !rates || !clock_hz || seconds <= 0 || launch.is_duration_doubtful)
+    return std::nullopt;
   return LoadModel(launch, *rates, seconds, *clock_hz).model();
 }
 

@@ -35,7 +35,8 @@ struct SpeedOfLight {
   Loads loads;
 };
 
-// Returns nullopt if the launch was not counted, has no duration, or its GPU is not modelled.
+// Returns nullopt if the launch was not counted, has no duration that can be trusted, or its GPU is
+// not modelled.
 std::optional<SpeedOfLight> speed_of_light(const KernelAnalysis& launch);
 
 // The mean of the warps that are resident on an active SM. Without a Residency, this is estimated

@@ -55,7 +55,7 @@ class Judge {
 
   void find_throughput() {
     const Roofline roofline = roofline_of(launch_);
-    if (!launch_.duration || !roofline.bytes) return;
+    if (!launch_.duration || launch_.is_duration_doubtful || !roofline.bytes) return;
     verdict_.throughput =
         Throughput{*launch_.duration, launch_.timed_by == TimedBy::other_launches, roofline};
   }

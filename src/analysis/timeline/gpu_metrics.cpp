@@ -18,7 +18,7 @@ GpuMetricSummary summary_over(const TimeSeries& metric, std::string range,
   GpuMetricSummary summary{metric.series, std::move(range), {}, 0, HUGE_VAL, -HUGE_VAL};
   const auto& samples = metric.samples;
   const bool has_gaps =
-      !metric.series.source.empty() && metric.series.source != metric_source::trace;
+      !metric.series.source.empty() && !metric_source::is_computed(metric.series.source);
   Instant covered_until = Instant::min();
   for (const Interval time : intervals) {
     const Instant start = std::max(time.start, covered_until);

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/timeline/own_time.h"
 #include "base/format.h"
 #include "base/sort.h"
 
@@ -55,19 +56,29 @@ Intervals capture_windows(const std::set<ProcessId>& processes,
   return last_window.size() == processes.size() ? windows : Intervals{bounds};
 }
 
-void measure(Gpu& gpu, const std::vector<WindowEdge>& edges) {
+// Adds `more` to a union of intervals, and returns the new length.
+Duration extend_union(Intervals& time, const auto& more) {
+  const auto old_size = std::ssize(time);
+  time.insert(time.end(), more.begin(), more.end());
+  std::ranges::sort(time.begin() + old_size, time.end(), {}, &Interval::start);
+  std::ranges::inplace_merge(time, time.begin() + old_size, {}, &Interval::start);
+  merge_overlapping(time);
+  return total_length(time);
+}
+
+void measure(Gpu& gpu, const std::vector<WindowEdge>& edges,
+             const std::map<ProcessId, std::vector<Interval>>& own) {
   Intervals& time = gpu.work;
   if (time.empty()) return;
   merge_overlapping(time);
   gpu.utilization.busy = total_length(time);
   const Intervals windows =
       capture_windows(gpu.processes, edges, {time.front().start, time.back().end});
-  const auto work_size = std::ssize(time);
-  time.insert(time.end(), windows.begin(), windows.end());
-  std::ranges::sort(time.begin() + work_size, time.end(), {}, &Interval::start);
-  std::ranges::inplace_merge(time, time.begin() + work_size, {}, &Interval::start);
-  merge_overlapping(time);
-  gpu.utilization.idle = total_length(time) - gpu.utilization.busy;
+  Duration not_idle = gpu.utilization.busy;
+  for (const auto& [process, intervals] : own) {
+    if (gpu.processes.contains(process)) not_idle = extend_union(time, intervals);
+  }
+  gpu.utilization.idle = extend_union(time, windows) - not_idle;
 }
 
 }  // namespace
@@ -92,16 +103,17 @@ std::vector<GpuUtilization> gpu_utilization(const report::Profile& profile) {
     }
     if (work.placed()) gpu->work.push_back({work.start, work.end()});
     if constexpr (std::is_same_v<Work, Kernel>) {
-      if (work.probed_duration)
+      if (work.probed_duration && !work.duration)
         gpu->work.push_back({work.start, work.start + *work.probed_duration});
     }
     if (work.timing != Timing::exact) gpu->utilization.estimated = true;
   });
 
   const auto edges = profile.all<WindowEdge>();
+  const auto own = own_times(profile);
   std::vector<GpuUtilization> results;
   for (auto& [uuid, gpu] : by_uuid) {
-    measure(gpu, edges);
+    measure(gpu, edges, own);
     results.push_back(gpu.utilization);
   }
   std::ranges::stable_sort(

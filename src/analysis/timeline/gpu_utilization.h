@@ -6,7 +6,7 @@
 namespace warpmeter::analysis {
 
 // Covers the time from a GPU's first work to its last. Overlapping work is counted once. A gap is
-// not counted as idle while no capture window was open.
+// not counted as idle while no capture window was open, or while warpmeter was measuring a launch.
 struct GpuUtilization {
   Device device;
   Duration busy{};

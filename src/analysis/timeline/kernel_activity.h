@@ -1,0 +1,40 @@
+// Estimates how busy the GPU is while a kernel runs, for the GPU metrics that no source can sample.
+#pragma once
+
+#include <map>
+
+#include "report/profile.h"
+
+namespace warpmeter::analysis {
+
+// Percentages of the whole GPU's peak, over the kernel's duration.
+struct KernelActivity {
+  double sm_active = 0;
+  double occupancy = 0;
+  double tensor = 0;
+  double dram = 0;
+};
+
+// A kernel and shape that was modelled in some launch has that launch's figures. Any other has
+// those that its shape gives, with the usual tensor and DRAM figures of kernels with such a name.
+class KernelActivities {
+ public:
+  explicit KernelActivities(const report::Profile& profile);
+
+  // The kernel must have a duration.
+  KernelActivity of(const Kernel& kernel);
+
+ private:
+  struct Modelled {
+    std::optional<double> sm_active;
+    std::optional<double> occupancy;
+    std::optional<double> tensor;
+    std::optional<double> dram;
+  };
+
+  const report::Profile& profile_;
+  std::map<ShapeId, Modelled> modelled_;
+  std::map<std::pair<ShapeId, StreamId>, KernelActivity> from_shape_;
+};
+
+}  // namespace warpmeter::analysis
