@@ -5,6 +5,17 @@
 
 namespace warpmeter::html {
 
+std::optional<Reading> reading_of(const analysis::KernelAnalysis& launch, std::string_view metric) {
+  const analysis::MetricValue found =
+      metric_values_of(launch, {{std::string(metric), analysis::find_metric(metric)}}).at(0);
+  const auto number = analysis::numeric_value(found.value);
+  return number ? std::optional(Reading{*number, found.source}) : std::nullopt;
+}
+
+Json reading_json(const std::optional<Reading>& reading) {
+  return reading ? Json{{"value", reading->value}, {"source", label(reading->source)}} : Json();
+}
+
 Json time_json(const analysis::Statistics& time) {
   const auto known = [&](auto value) { return time.measured > 0 ? Json(value) : Json(); };
   return {{"count", time.count},

@@ -16,8 +16,22 @@ Json or_null(const std::optional<Value>& value) {
   return value ? Json(*value) : Json();
 }
 
+struct Reading {
+  double value = 0;
+  analysis::ValueSource source = analysis::ValueSource::missing;
+};
+
+// Returns a metric's value, from hardware counters if they gave one, whether or not it was
+// requested. `metric` must be a name in the table of metrics.
+std::optional<Reading> reading_of(const analysis::KernelAnalysis& launch, std::string_view metric);
+Json reading_json(const std::optional<Reading>& reading);
+
 Json time_json(const analysis::Statistics& time);
 Json dim3_json(Dim3 extent);
+// Whether the launch ran with probes, and was given the duration of a replay without them.
+inline bool is_replay_timed(const Kernel& kernel) {
+  return kernel.timing == Timing::probed && kernel.duration;
+}
 // Shortens a kernel's name to fit in a table cell.
 std::string kernel_label(std::string_view name);
 
@@ -29,6 +43,11 @@ Json kernels_json(const report::Profile& profile, const analysis::Overview& over
 // launch.cpp
 Json launch_json(const report::Profile& profile, const analysis::SourceFiles& sources,
                  const analysis::MetricRequests& requests, const analysis::LaunchMetrics& launch);
+// speed_of_light.cpp. Each returns null if it has nothing to show.
+Json limiter_json(const analysis::KernelAnalysis& launch);
+Json speed_of_light_json(const analysis::KernelAnalysis& launch);
+// memory.cpp
+Json memory_json(const analysis::KernelAnalysis& launch);
 // tracks.cpp. Appends the events to `packed` in binary; the JSON only describes them.
 Json timeline_json(const report::Profile& profile, std::string& packed);
 

@@ -17,7 +17,10 @@ struct KernelEntry {
   Json json{{"shapes", Json::array()},
             {"launches", Json::array()},
             {"shapeCount", 0},
-            {"launchCount", 0}};
+            {"launchCount", 0},
+            {"limiter", nullptr}};
+  double limiter_time = -1;  // of the launches that have the same shape as the limiter's
+  std::size_t replay_timed = 0;
   analysis::Statistics time;
   std::vector<std::int64_t> histogram = std::vector<std::int64_t>(bins);
 
@@ -26,6 +29,15 @@ struct KernelEntry {
     const auto before = json[key].get<std::size_t>();
     json[key] = before + 1;
     return before < limit;
+  }
+
+  // Keeps the limiter of the costliest shape that has one.
+  void consider_limiter_of(const analysis::KernelAnalysis& launch) {
+    if (launch.same_shape_time <= limiter_time) return;
+    Json limiter = limiter_json(launch);
+    if (limiter.is_null()) return;
+    json["limiter"] = std::move(limiter);
+    limiter_time = launch.same_shape_time;
   }
 };
 
@@ -66,6 +78,7 @@ Json kernels_json(const report::Profile& profile, const analysis::Overview& over
     KernelEntry*& entry = by_shape[kernel.shape];
     if (entry == nullptr) entry = &entry_of(profile[kernel.shape]);
     if (kernel.duration) ++entry->histogram[bin_of(*kernel.duration, entry->time)];
+    if (is_replay_timed(kernel)) ++entry->replay_timed;
   });
   for (const analysis::ShapeSummary& summary : analysis::summarize_shapes(profile)) {
     KernelEntry& entry = entry_of(summary.shape);
@@ -76,6 +89,7 @@ Json kernels_json(const report::Profile& profile, const analysis::Overview& over
   const auto analyses = analysis::read_kernel_analyses(profile);
   for (const auto& launch : launch_metrics(profile, analyses, requests)) {
     KernelEntry& entry = entry_of(launch.kernel);
+    if (launch.analysis != nullptr) entry.consider_limiter_of(*launch.analysis);
     if (entry.admit("launchCount", max_launches))
       entry.json["launches"].push_back(launch_json(profile, sources, requests, launch));
   }
@@ -89,7 +103,10 @@ Json kernels_json(const report::Profile& profile, const analysis::Overview& over
     if (label_counts[label] > 1)
       label = name.substr(std::min(name.find(base_name(name)), name.size()));
     entry.json.update(time_json(entry.time));
-    entry.json.update({{"name", name}, {"label", label}, {"histogram", entry.histogram}});
+    entry.json.update({{"name", name},
+                       {"label", label},
+                       {"histogram", entry.histogram},
+                       {"replayTimed", entry.replay_timed}});
     kernels.push_back(std::move(entry.json));
   }
   return kernels;

@@ -17,16 +17,29 @@ constexpr std::size_t max_lines = 200;
 constexpr std::size_t max_offsets = 40;
 constexpr std::uint32_t context_lines = 3;
 constexpr std::size_t default_columns = 3;
+constexpr double least_explained_share = 0.01;  // of the time
 
+// Lists only the levels whose bytes are known, so that none is seen against another's roof.
 Json roofline_json(const KernelAnalysis& launch) {
+  using enum analysis::ValueSource;
   const analysis::Roofline roofline = roofline_of(launch);
-  if (!roofline.byte_rate()) return {};
-  return {{"level", roofline.level()},
-          {"flopRate", or_null(roofline.flop_rate())},
-          {"byteRate", or_null(roofline.byte_rate())},
-          {"intensity", or_null(roofline.intensity())},
+  Json levels = Json::array();
+  for (const auto& [name, level, source] :
+       {std::tuple{"L1", roofline.l1, counted},
+        {"L2", roofline.l2, modelled},
+        {"DRAM", roofline.dram, roofline.at_dram ? hardware : modelled}}) {
+    const auto rate = roofline.byte_rate(level);
+    if (!rate) continue;
+    levels.push_back({{"name", name},
+                      {"byteRate", *rate},
+                      {"peakByteRate", or_null(level.peak_byte_rate)},
+                      {"intensity", or_null(roofline.intensity(level))},
+                      {"source", label(source)}});
+  }
+  if (levels.empty()) return {};
+  return {{"flopRate", or_null(roofline.flop_rate())},
           {"peakFlopRate", or_null(roofline.peak_flop_rate)},
-          {"peakByteRate", or_null(roofline.peak_byte_rate)}};
+          {"levels", std::move(levels)}};
 }
 
 // Returns the counted metrics that have a single, non-zero value for this launch.
@@ -40,7 +53,15 @@ MetricRequests columns_for(const KernelAnalysis& launch, const MetricRequests& r
   return columns;
 }
 
-Json cost_json(const LocationCost& cost, const MetricRequests& columns) {
+Json waits_json(const report::Profile& profile, const LocationCost& cost) {
+  if (!cost.time || cost.time->total < least_explained_share) return {};
+  Json shares = Json::array();
+  for (const double share : cost.time->by_wait) shares.push_back(100 * share);
+  return {{"shares", std::move(shares)}, {"text", wording::describe_waits(profile, cost)}};
+}
+
+Json cost_json(const report::Profile& profile, const LocationCost& cost,
+               const MetricRequests& columns) {
   Json values = Json::array();
   for (const auto& metric : metric_values_of(cost.counts, columns))
     values.push_back(or_null(analysis::numeric_value(metric.value)));
@@ -49,6 +70,7 @@ Json cost_json(const LocationCost& cost, const MetricRequests& columns) {
     if (access.units > access.fewest) faults.push_back(wording::describe_access(access));
   }
   return {{"share", 100 * (cost.time ? cost.time->total : cost.instruction_share)},
+          {"waits", waits_json(profile, cost)},
           {"values", std::move(values)},
           {"faults", std::move(faults)}};
 }
@@ -64,7 +86,7 @@ Json files_json(const report::Profile& profile, const analysis::SourceFiles& sou
     if (!files.contains(location.file)) order.push_back(location.file);
     auto& lines = files[location.file];
     Json& entry = lines[{location.offset.value_or(location.line), location.function}];
-    entry["cost"] = cost_json(cost, columns);
+    entry["cost"] = cost_json(profile, cost, columns);
     if (!location.file) entry["text"] = analysis::short_location(profile, location);
     const auto& source_lines = sources.lines(location.file);
     for (auto text =
@@ -99,7 +121,9 @@ Json source_json(const report::Profile& profile, const analysis::SourceFiles& so
   }
   const std::size_t shown =
       std::min(costs.size(), costs.front().place.file ? max_lines : max_offsets);
-  return {{"metrics", std::move(metrics)},
+  return {{"timed", costs.front().time.has_value()},
+          {"uncounted", launch.uncounted_accesses()},
+          {"metrics", std::move(metrics)},
           {"files", files_json(profile, sources, std::span(costs).first(shown), columns)},
           {"leftOut", costs.size() - shown}};
 }
@@ -122,6 +146,8 @@ Json launch_json(const report::Profile& profile, const analysis::SourceFiles& so
             {"metrics", Json::array()},
             {"opcodes", Json::array()},
             {"verdict", Json::array()},
+            {"speedOfLight", nullptr},
+            {"memory", nullptr},
             {"roofline", nullptr},
             {"source", nullptr}};
   for (const auto& [metric, unit, value, source] : launch.values) {
@@ -131,9 +157,12 @@ Json launch_json(const report::Profile& profile, const analysis::SourceFiles& so
   }
   if (launch.analysis == nullptr) return json;
   const KernelAnalysis& analysed = *launch.analysis;
-  for (const auto& [topic, text, saving, is_fault] :
+  for (const wording::VerdictItem& item :
        wording::describe_verdict(profile, analysis::verdict_on(profile, analysed)))
-    json["verdict"].push_back({{"text", text}, {"fault", is_fault}});
+    json["verdict"].push_back(
+        {{"topic", item.topic}, {"text", item.text}, {"fault", item.is_fault}});
+  json["speedOfLight"] = speed_of_light_json(analysed);
+  json["memory"] = memory_json(analysed);
   if (analysed.problem.empty()) json["opcodes"] = opcodes_json(analysed);
   json["roofline"] = roofline_json(analysed);
   json["source"] = source_json(profile, sources, analysed, requests);

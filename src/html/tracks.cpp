@@ -1,6 +1,7 @@
 // Packs the timeline as rows of slices that do not overlap. viewer/src/timeline/rows.ts unpacks it.
 
 #include <array>
+#include <set>
 
 #include "analysis/timeline/tracks.h"
 #include "base/format.h"
@@ -52,6 +53,11 @@ class Packer {
  public:
   Packer(const report::Profile& profile, std::string& packed)
       : profile_(profile), timeline_(profile), packed_(packed) {
+    if (analysis::has_kernel_metrics(profile)) {
+      profile.each<Kernel>([&](const Kernel& kernel) {
+        if (is_replay_timed(kernel)) replay_timed_.emplace(kernel.start, kernel.correlation);
+      });
+    }
     rows_.reserve(timeline_.tracks.size());
     for (const analysis::Track& track : timeline_.tracks)
       rows_.push_back(rows_of(timeline_, track));
@@ -102,12 +108,14 @@ class Packer {
   }
 
   // Labels are numbered on first use, so the page has only the labels that survive merging.
-  std::size_t label_number(std::uint32_t index) {
-    const auto [entry, added] = label_numbers_.try_emplace(index, labels_.size());
+  std::size_t label_number(const Slice& slice) {
+    const bool replay_timed = replay_timed_.contains({slice.start, slice.correlation});
+    const auto [entry, added] = label_numbers_.try_emplace(
+        2 * std::uint64_t{slice.label} + (replay_timed ? 1 : 0), labels_.size());
     if (!added) return entry->second;
     constexpr std::array kinds{"range",  "range", "mark",   "call", "call",
                                "kernel", "copy",  "memset", "graph"};
-    const analysis::Label& label = timeline_.labels[index];
+    const analysis::Label& label = timeline_.labels[slice.label];
     Json json{{"kind", kinds.at(static_cast<std::size_t>(label.kind))}, {"name", label.title()}};
     if (!label.domain.empty()) json["domain"] = label.domain;
     if (label.bytes > 0) json["bytes"] = label.bytes;
@@ -117,7 +125,8 @@ class Packer {
                    {"grid", dim3_json(shape.grid)},
                    {"block", dim3_json(shape.block)},
                    {"registers", shape.registers},
-                   {"shared", shape.shared()}});
+                   {"shared", shape.shared()},
+                   {"replayTimed", replay_timed}});
     }
     labels_.push_back(std::move(json));
     return entry->second;
@@ -142,7 +151,7 @@ class Packer {
       const std::int64_t id = group.size() == 1 && longest.linked ? longest.correlation : 0;
       const std::int64_t delta = id - last_correlation;
       put_varint(columns[length], (end - start).count());
-      put_varint(columns[label], label_number(longest.label));
+      put_varint(columns[label], label_number(longest));
       put_varint(columns[correlation], id == 0 ? 0 : 1 + zigzag(delta));
       put_varint(columns[members], group.size() == 1 && !longest.timed ? 0 : group.size());
       put_varint(columns[idle_time], idle.count());
@@ -190,7 +199,9 @@ class Packer {
   std::size_t samples_per_point_ = 1;
   std::map<ProcessId, std::size_t> process_numbers_;
   std::vector<std::string> processes_;
-  std::unordered_map<std::uint32_t, std::size_t> label_numbers_;
+  std::set<std::pair<Instant, std::uint32_t>> replay_timed_;  // starts and correlation ids
+  // A kernel's launches that were timed in a replay get a label of their own.
+  std::unordered_map<std::uint64_t, std::size_t> label_numbers_;
   Json labels_ = Json::array();
 };
 

@@ -71,25 +71,86 @@ export interface Shape {
   occupancy: { percent: number; limitedBy: string; waves: number | null } | null;
 }
 
+/** `source` is spelt as in the table of metrics: "counted", "modelled", "hardware" and so on. */
+export interface Reading {
+  value: number;
+  source: string;
+}
+
+/** How busy a unit or a pipe was, as a percentage of its peak. */
+export interface Load {
+  percent: number | null;
+  atLeast: boolean;
+  source: string;
+  limits: boolean;
+}
+
+export type Loads = Record<"compute" | "l1" | "l2" | "dram", Load>;
+
+export interface SpeedOfLight {
+  /** These have one source. The pipes are always modelled. */
+  loads: Loads;
+  pipes: { name: string; load: Load }[];
+  clock: Reading | null;
+  occupancy: Reading | null;
+  theoreticalOccupancy: number | null;
+  tail: Reading | null;
+  imbalance: Reading | null;
+}
+
+export interface Flow {
+  bytes: number;
+  rate: number | null;
+  source: string;
+  atLeast: boolean;
+}
+
+export interface Link {
+  read: Flow | null;
+  written: Flow | null;
+}
+
+export interface Traffic {
+  /** Each is the traffic between that memory and the level above it. */
+  links: Record<"global" | "local" | "shared" | "l2" | "dram", Link>;
+  l1HitRate: Reading | null;
+  l2HitRate: Reading | null;
+}
+
+export interface MemoryLevel {
+  name: "L1" | "L2" | "DRAM";
+  byteRate: number;
+  peakByteRate: number | null;
+  intensity: number | null;
+  source: string;
+}
+
 /** Rates are per second. */
 export interface Roofline {
-  /** The level of the memory hierarchy at which the bytes were counted. */
-  level: "L1" | "DRAM";
   flopRate: number | null;
-  byteRate: number;
-  intensity: number | null;
   peakFlopRate: number | null;
-  peakByteRate: number | null;
+  /** Those whose bytes are known, from L1 down. There is at least one. */
+  levels: MemoryLevel[];
+}
+
+export interface Waits {
+  /** Percentages of the launch's time, in the order of `Wait` in model/modelling.h. */
+  shares: number[];
+  text: string;
 }
 
 export interface SourceLine {
   number: number;
   text?: string;
   /** `values` has one entry for each of the metrics of the line's `Source`. */
-  cost?: { share: number; values: (number | null)[]; faults: string[] };
+  cost?: { share: number; waits: Waits | null; values: (number | null)[]; faults: string[] };
 }
 
 export interface Source {
+  /** Whether a line's `share` is of the modelled time, and not of the warp instructions. */
+  timed: boolean;
+  /** The kinds of memory access that probes could not see, such as "TMA". */
+  uncounted: string[];
   metrics: { name: string; first: boolean }[];
   /** A file with an empty path lists code offsets instead of lines. */
   files: { path: string; lines: SourceLine[] }[];
@@ -102,7 +163,9 @@ export interface Launch {
   problem: string;
   metrics: { name: string; unit: string; value: number | null; source: string }[];
   opcodes: { name: string; warps: number }[];
-  verdict: { text: string; fault: boolean }[];
+  verdict: { topic: string; text: string; fault: boolean }[];
+  speedOfLight: SpeedOfLight | null;
+  memory: Traffic | { problem: string } | null;
   roofline: Roofline | null;
   source: Source | null;
 }
@@ -115,6 +178,10 @@ export interface Kernel extends Total {
   shapeCount: number;
   launches: Launch[];
   launchCount: number;
+  /** That of the costliest shape that has one. Only a unit has a load. */
+  limiter: { name: string; load: Load | null } | null;
+  /** How many launches ran with probes, and have the duration of a replay without them. */
+  replayTimed: number;
 }
 
 export interface Change {
@@ -146,6 +213,7 @@ export interface Label {
   block?: Dim3;
   registers?: number;
   shared?: number;
+  replayTimed?: boolean;
 }
 
 export interface Timeline {

@@ -1,6 +1,6 @@
 // Formats quantities as the terminal does.
 
-import type { Dim3 } from "./data";
+import type { Dim3, Load } from "./data";
 
 const missing = "–";
 
@@ -24,6 +24,16 @@ export const flops = (value: number | null): string =>
   );
 export const percent = (value: number | null): string =>
   value === null ? missing : `${value.toFixed(1)}%`;
+
+export const wholePercent = (value: number): string => `${value.toFixed(0)}%`;
+
+export function load({ percent, atLeast }: Load): string {
+  return percent === null ? "unknown" : `${atLeast ? "at least " : ""}${wholePercent(percent)}`;
+}
+
+/** Marks a value that the model estimated. */
+export const marked = (text: string, source: string): string =>
+  source === "modelled" ? `≈\u202f${text}` : text;
 
 export function count(value: number | null): string {
   return (

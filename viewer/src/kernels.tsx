@@ -4,9 +4,10 @@ import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { Data, Finding, Kernel, Launch, Shape } from "./data";
 import * as format from "./format";
-import { LaunchCards } from "./launch";
+import { LaunchCards, LimitCards } from "./launch";
 import { Card, Empty, Facts, Findings } from "./parts";
 import { Histogram, Sparkline } from "./plots";
+import { limiterColumns } from "./speed-of-light";
 import { type Column, numberColumn, share, Table } from "./table";
 
 const shapeColumns: Column<Shape>[] = [
@@ -20,13 +21,26 @@ const shapeColumns: Column<Shape>[] = [
   { title: "Limit", kind: "text", value: (shape) => shape.occupancy?.limitedBy ?? "" },
 ];
 
+const repeatColumns: Column<Kernel>[] = [
+  numberColumn("Count", (row) => row.count, format.count),
+  numberColumn("Median", (row) => row.median, format.time),
+  {
+    title: "Spread",
+    value: (row) => (row.min && row.max ? row.max / row.min : null),
+    show: (row) => <Sparkline bins={row.histogram} />,
+  },
+];
+
 function Verdict({ launch, findings }: { launch?: Launch; findings: Finding[] }): JSX.Element {
   const points = launch?.verdict ?? [];
+  const limiter = points.find(({ topic }) => topic === "limiter");
+  const others = points.filter((point) => point !== limiter);
   return (
     <Card title="Verdict">
-      {points.length > 0 && (
+      {limiter && <p class="limiter">{limiter.text}</p>}
+      {others.length > 0 && (
         <ul class="verdict">
-          {points.map(({ text, fault }) => (
+          {others.map(({ text, fault }) => (
             <li class={fault ? "fault" : ""}>{text}</li>
           ))}
         </ul>
@@ -57,6 +71,12 @@ function Detail({ kernel, data }: { kernel: Kernel; data: Data }): JSX.Element {
             ["Longest", format.time(kernel.max)],
           ]}
         />
+        {kernel.replayTimed > 0 && (
+          <p class="faint">
+            {format.pluralize(kernel.replayTimed, "launch", "launches")} ran with probes, and{" "}
+            {kernel.replayTimed === 1 ? "was" : "were"} timed in a replay without them.
+          </p>
+        )}
         {kernel.min !== kernel.max && <Histogram kernel={kernel} />}
         {launches.length > 1 && (
           <select
@@ -73,6 +93,7 @@ function Detail({ kernel, data }: { kernel: Kernel; data: Data }): JSX.Element {
         )}
       </Card>
       <Verdict launch={launches[selected]} findings={findings} />
+      {launches.length > 0 && <LimitCards launch={launches[selected]} />}
       {shapes.length > 0 && (
         <Card
           title="Shapes"
@@ -118,13 +139,8 @@ export function KernelsView({ data, selected, select }: Props): JSX.Element {
     },
     share(kernels, (row) => row.total),
     numberColumn("Total", (row) => row.total, format.time),
-    numberColumn("Count", (row) => row.count, format.count),
-    numberColumn("Median", (row) => row.median, format.time),
-    {
-      title: "Spread",
-      value: (row) => (row.min && row.max ? row.max / row.min : null),
-      show: (row) => <Sparkline bins={row.histogram} />,
-    },
+    ...limiterColumns(kernels),
+    ...(kernels.some((row) => row.count > 1) ? repeatColumns : []),
   ];
   return (
     <div class="page split">

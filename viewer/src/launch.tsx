@@ -1,11 +1,14 @@
-// The cards that show one launch's metrics, source and roofline.
+// The cards that show one launch: what limits it, and its source, roofline and metrics.
 
 import type { JSX } from "preact";
-import type { Kernel, Launch, Roofline } from "./data";
+import type { Kernel, Launch } from "./data";
 import * as format from "./format";
-import { Card, Empty, Facts } from "./parts";
-import { OpcodeMix, RooflinePlot } from "./plots";
+import { MemoryCard, NoMemoryChart } from "./memory";
+import { Card, Empty } from "./parts";
+import { OpcodeMix } from "./plots";
+import { RooflineCard } from "./roofline";
 import { SourceCard } from "./source";
+import { SpeedOfLightCard } from "./speed-of-light";
 import { type Column, numberColumn, Table } from "./table";
 
 const metricColumns: Column<Launch["metrics"][number]>[] = [
@@ -15,29 +18,22 @@ const metricColumns: Column<Launch["metrics"][number]>[] = [
   { title: "Source", kind: "text", value: (metric) => metric.source },
 ];
 
-const levels = {
-  L1: "bytes are those requested from L1, so cache hits can put a kernel above the roof",
-  DRAM: "bytes were measured at DRAM",
-};
-
-function RooflineCard({ own, kernels }: { own: Roofline; kernels: Kernel[] }): JSX.Element {
+export function LimitCards({ launch }: { launch: Launch }): JSX.Element {
+  const { speedOfLight, memory } = launch;
+  const bars = speedOfLight && <SpeedOfLightCard of={speedOfLight} />;
+  if (memory && "links" in memory) {
+    return (
+      <div class="tiles limits">
+        {bars}
+        <MemoryCard traffic={memory} loads={speedOfLight?.loads} />
+      </div>
+    );
+  }
   return (
-    <Card title="Roofline" note={levels[own.level]}>
-      <Facts
-        facts={[
-          ["Arithmetic", format.flops(own.flopRate)],
-          ["Peak arithmetic", format.flops(own.peakFlopRate)],
-          ["Traffic", format.rate(own.byteRate)],
-          ["Peak DRAM bandwidth", format.rate(own.peakByteRate)],
-          ["Flops per byte", format.count(own.intensity)],
-        ]}
-      />
-      {own.intensity ? (
-        <RooflinePlot own={own} kernels={kernels} />
-      ) : (
-        <Empty>No floating-point work was counted, so the launch cannot be plotted.</Empty>
-      )}
-    </Card>
+    <>
+      {bars}
+      {memory && !launch.problem && <NoMemoryChart problem={memory.problem} />}
+    </>
   );
 }
 

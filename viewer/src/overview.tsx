@@ -4,6 +4,7 @@ import type { JSX } from "preact";
 import type { Data, Gpu, Kernel, Range, Rank, Total, Transfer } from "./data";
 import * as format from "./format";
 import { Card, Empty, Findings } from "./parts";
+import { limiterColumns } from "./speed-of-light";
 import { type Column, numberColumn, ProgressBar, share, Table } from "./table";
 
 const named = (title: string): Column<{ name: string }> => ({
@@ -111,7 +112,15 @@ function Totals({ data: { overview, kernels }, showKernel }: Props): JSX.Element
             label="Kernels"
             rows={kernels}
             sortBy="Total"
-            columns={[kernel, share<Kernel>(kernels, (row) => row.total), total, count, median]}
+            columns={[
+              kernel,
+
+              share<Kernel>(kernels, (row) => row.total),
+              total,
+              count,
+              median,
+              ...limiterColumns(kernels),
+            ]}
           />
         ) : (
           <Empty>No kernel was recorded.</Empty>

@@ -3,10 +3,16 @@
 import * as Plot from "@observablehq/plot";
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { Kernel, Launch, Roofline } from "./data";
+import type { Kernel, Launch } from "./data";
 import * as format from "./format";
 
-function Figure({ options, of }: { options: () => Plot.PlotOptions; of: unknown }): JSX.Element {
+export function Figure({
+  options,
+  of,
+}: {
+  options: () => Plot.PlotOptions;
+  of: unknown;
+}): JSX.Element {
   const holder = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
     const width = holder.current?.clientWidth;
@@ -74,59 +80,6 @@ export function OpcodeMix({ launch }: { launch: Launch }): JSX.Element {
     ],
   });
   return <Figure options={options} of={launch} />;
-}
-
-/** For comparison, also plots the other kernels whose bytes were counted at the same level. */
-export function RooflinePlot({ own, kernels }: { own: Roofline; kernels: Kernel[] }): JSX.Element {
-  const others = kernels.flatMap(({ label, launches }) =>
-    launches.flatMap(({ roofline }) =>
-      roofline?.intensity && roofline !== own && roofline.level === own.level
-        ? [{ ...roofline, label }]
-        : [],
-    ),
-  );
-  const { peakFlopRate: top, peakByteRate: slope } = own;
-  const intensity = own.intensity ?? 1;
-  const [low, high] = [Math.min(0.01, intensity / 3), Math.max(1000, intensity * 3)];
-  const roof =
-    top && slope ? [low, top / slope, high].map((x) => [x, Math.min(top, x * slope)]) : [];
-  const rates = [own.flopRate ?? 1, ...roof.map(([, rate]) => rate)];
-  const options = (): Plot.PlotOptions => ({
-    ariaLabel: "The launch's place under the roofline",
-    height: 260,
-    marginLeft: 86,
-    marginBottom: 38,
-    x: {
-      type: "log",
-      domain: [low, high],
-      label: `flops per byte at ${own.level}`,
-      ticks: 5,
-      tickFormat: "~g",
-      grid: true,
-    },
-    y: {
-      type: "log",
-      domain: [Math.min(...rates) / 3, Math.max(...rates) * 3],
-      label: null,
-      ticks: 4,
-      tickFormat: format.flops,
-      grid: true,
-    },
-    marks: [
-      Plot.line(roof, { stroke: "currentColor" }),
-      Plot.dot(others, {
-        x: "intensity",
-        y: "flopRate",
-        title: "label",
-        r: 3,
-        fill: "currentColor",
-        fillOpacity: 0.25,
-        clip: true,
-      }),
-      Plot.dot([own], { x: "intensity", y: "flopRate", r: 6, fill: "var(--accent)" }),
-    ],
-  });
-  return <Figure options={options} of={own} />;
 }
 
 /** Drawn as plain SVG, because a table may have hundreds. */

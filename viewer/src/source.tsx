@@ -1,16 +1,34 @@
 // A launch's source listing, with a heat map column for each metric.
 
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Source, SourceLine } from "./data";
 import * as format from "./format";
 import { Card, Empty } from "./parts";
+import { WaitBar, WaitLegend } from "./waits";
 
 interface HeatColumn {
   title: string;
   value: (line: SourceLine) => number | null;
   show: (value: number) => string;
+  /** Goes beside the value. `most` is the column's largest. */
+  detail?: (line: SourceLine, most: number) => ComponentChildren;
 }
+
+const timeColumn: HeatColumn = {
+  title: "modelled time",
+  value: (line) => line.cost?.share ?? null,
+  show: format.percent,
+  detail: (line, most) => <WaitBar waits={line.cost?.waits} most={most} />,
+};
+
+const instructionColumn: HeatColumn = {
+  title: "share of warp instructions",
+  value: timeColumn.value,
+  show: format.percent,
+};
+
+const span = (heat: HeatColumn): number => (heat.detail ? 2 : 1);
 
 function Cell({
   heat,
@@ -22,11 +40,14 @@ function Cell({
   most: number;
 }): JSX.Element {
   const value = heat.value(line);
-  if (!value) return <td />;
+  if (!value) return <td colSpan={span(heat)} />;
   return (
-    <td class="heat" style={{ "--heat": `${(55 * value) / most}%` }}>
-      {heat.show(value)}
-    </td>
+    <>
+      <td class="heat" style={{ "--heat": `${(55 * value) / most}%` }}>
+        {heat.show(value)}
+      </td>
+      {heat.detail && <td>{heat.detail(line, most)}</td>}
+    </>
   );
 }
 
@@ -40,7 +61,9 @@ function Listing({ source, heats }: { source: Source; heats: HeatColumn[] }): JS
           <tr>
             <th />
             {heats.map((heat) => (
-              <th scope="col">{heat.title.replaceAll("_", " ")}</th>
+              <th scope="col" colSpan={span(heat)}>
+                {heat.title.replaceAll("_", " ")}
+              </th>
             ))}
             <th />
           </tr>
@@ -48,7 +71,7 @@ function Listing({ source, heats }: { source: Source; heats: HeatColumn[] }): JS
         {source.files.map(({ path, lines }) => (
           <tbody>
             <tr class="file">
-              <th colSpan={heats.length + 2}>{path || "Code offsets"}</th>
+              <th colSpan={format.sum(heats.map(span)) + 2}>{path || "Code offsets"}</th>
             </tr>
             {lines.map((line, at) => (
               <tr class={path && at > 0 && line.number > lines[at - 1].number + 1 ? "gap" : ""}>
@@ -74,7 +97,7 @@ function Listing({ source, heats }: { source: Source; heats: HeatColumn[] }): JS
 export function SourceCard({ source }: { source: Source }): JSX.Element {
   const [shown, show] = useState(source.metrics.map((metric) => metric.first));
   const heats: HeatColumn[] = [
-    { title: "cost", value: (line) => line.cost?.share ?? null, show: format.percent },
+    source.timed ? timeColumn : instructionColumn,
     ...source.metrics
       .map(({ name }, at) => ({
         title: name,
@@ -107,6 +130,13 @@ export function SourceCard({ source }: { source: Source }): JSX.Element {
         ))}
       </details>
       <Listing source={source} heats={heats} />
+      {source.timed && <WaitLegend />}
+      {source.timed && source.uncounted.length > 0 && (
+        <Empty>
+          The modelled time is unreliable, because probes cannot see accesses through{" "}
+          {source.uncounted.join(" and ")}.
+        </Empty>
+      )}
       {named.length === 0 && (
         <Empty>
           To see source lines, compile with <code>-lineinfo</code>.

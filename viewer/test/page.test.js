@@ -11,6 +11,7 @@ import { drawn, launch, repository, writePage } from "./browser.js";
 const folder = mkdtempSync(join(tmpdir(), "warpmeter-"));
 const output = join(folder, "page.html");
 const heat = join(repository, "examples/heat-h100.wmrep");
+const model = join(repository, "tests/fixtures/model-h100.wmrep");
 const foreign = (name) => join(repository, "tests/fixtures/foreign", name);
 const browser = await launch();
 let page;
@@ -123,15 +124,182 @@ function counted(path, text) {
 test("a counted kernel shows its verdict, source, roofline and opcode mix", async () => {
   await open(counted("heat.cu", "sum += in[32 * x];"));
   await go("Kernels");
-  await shows("Line 7 reads 32 sectors per request where 4 would be enough", card("Verdict"));
-  assert.match((await rowsOf("Source"))[1], /^7 98.5% 10 32 sum \+= in/);
+  await shows("Limited by latency", card("Verdict"));
+  await shows("reads 32 sectors per request where 4 would be enough", card("Source"));
+  await shows("share of warp instructions", card("Source"));
+  assert.match((await rowsOf("Source"))[1], /^7 25.0% 10 32 sum \+= in/);
   await page.getByText("Columns").press("Enter");
   await page.getByLabel("inst_executed").uncheck();
-  assert.match((await rowsOf("Source"))[1], /^7 98.5% 32 sum/);
+  assert.match((await rowsOf("Source"))[1], /^7 25.0% 32 sum/);
   await shows("requested from L1", card("Roofline"));
-  await page.getByLabel("under the roofline").locator("circle").waitFor();
+  await page.getByLabel("This launch at L1").waitFor();
+  assert.doesNotMatch(await card("Roofline").textContent(), /DRAM|L2/);
+  await shows("neither simulated nor measured", card("Memory"));
   assert.ok((await rowsOf("Metrics")).includes("inst_executed 40 inst counted"));
   await shows("75.0%", card("Opcode mix"));
+});
+
+async function openKernel(name, report = model) {
+  await open(report);
+  await go("Kernels");
+  await select(name);
+}
+
+async function select(name) {
+  await card("Kernels").getByRole("button", { name, exact: true }).click();
+  await card(name).waitFor();
+}
+
+function changedModel(sql) {
+  const report = write("changed.wmrep", readFileSync(model));
+  execFileSync("sqlite3", [report], { input: sql });
+  return report;
+}
+
+const limitingBars = () => card("Speed of Light").locator("[aria-current] th").allInnerTexts();
+const rowOf = async (table, start) => (await rowsOf(table)).find((row) => row.startsWith(start));
+
+async function trafficRows() {
+  await card("Memory").getByText("As a table").click();
+  return rowsOf("Traffic");
+}
+
+test("the kernel table has a Limiter column only if a kernel has a limiter", async () => {
+  await openKernel("copy_vectorised");
+  assert.match(await rowOf("Kernels", "copy_vectorised"), / DRAM \d+%/);
+  assert.match(await rowOf("Kernels", "transpose_conflicts"), / L1 \d+%/);
+  assert.match(await rowOf("Kernels", "chase_pointers"), / latency/);
+  await page.close();
+  await open(heat);
+  await go("Kernels");
+  assert.equal(await page.getByRole("button", { name: "Limiter" }).count(), 0);
+  assert.equal(await card("Speed of Light").count(), 0);
+});
+
+test("the verdict and the Speed of Light bars single out the limiter", async () => {
+  await openKernel("copy_vectorised");
+  assert.match(await card("Verdict").innerText(), /^Verdict\s+Limited by DRAM/);
+  await shows("modelled", card("Speed of Light").getByRole("heading"));
+  assert.deepEqual(await limitingBars(), ["DRAM"]);
+  assert.match(await rowOf("Loads", "DRAM"), /^DRAM ([7-9]\d|100)%$/);
+  for (const pipe of ["Tensor", "FMA", "ALU", "MUFU", "FP64", "Load and store", "Issue"])
+    assert.match(await rowOf("Loads", pipe), /^\D+(64)? \d+%$/);
+  for (const fact of [
+    /^1\.\d+ GHz$/,
+    /^[\d.]+% of 100.0% theoretical$/,
+    /^Tail$/,
+    /^SM imbalance$/,
+  ])
+    await shows(fact, card("Speed of Light"));
+
+  await select("transpose_conflicts");
+  assert.deepEqual(await limitingBars(), ["L1 and shared memory"]);
+  assert.equal(await rowOf("Loads", "Uniform"), undefined);
+  await shows("32 wavefronts per request", card("Verdict").locator(".fault"));
+  await select("chase_pointers");
+  assert.deepEqual(await limitingBars(), []);
+});
+
+test("the memory chart follows the bytes from the SMs to DRAM", async () => {
+  await openKernel("copy_vectorised");
+  const chart = card("Memory").getByRole("img", { name: "Traffic from the SMs to DRAM" });
+  assert.equal((await chart.textContent()).match(/≈\s\d+% hit rate/g).length, 2);
+  const rows = await trafficRows();
+  const megabytes = (row) => Number(row.match(/([\d.]+) MB /)[1]);
+  assert.match(rows[0], /^Global reads \d+ MB [\d.]+ TB\/s counted$/);
+  assert.match(rows[4], /^Shared reads 0 B /);
+  assert.match(rows[8], /^DRAM reads ≈ .* modelled$/);
+  for (const row of [rows[6], rows[8]])
+    assert.ok(Math.abs(megabytes(row) / megabytes(rows[0]) - 1) < 0.25, row);
+
+  await select("cp_async_pipeline");
+  assert.match((await trafficRows())[5], /^Shared writes (unknown|≥)/);
+});
+
+test("what probes cannot see has no chart", async () => {
+  await openKernel("bulk_copy_scale");
+  await shows("accesses through TMA", card("Memory"));
+  assert.equal(await card("Memory").getByRole("img").count(), 0);
+  await shows("modelled time is unreliable", card("Source"));
+});
+
+test("without a simulation, a load is a lower bound or unknown, and never 0", async () => {
+  await openKernel("transpose_conflicts", changedModel("DELETE FROM modelled_launches;"));
+  const [l1, ...deeper] = (await rowsOf("Loads")).slice(-3);
+  assert.match(l1, /at least [1-9]\d%$/);
+  assert.deepEqual(deeper, ["L2 unknown", "DRAM unknown"]);
+  await shows("neither simulated nor measured", card("Memory"));
+});
+
+test("hardware counters take the place of the model", async () => {
+  const values = Object.entries({
+    "sm__throughput.avg.pct_of_peak_sustained_elapsed": 11,
+    "l1tex__throughput.avg.pct_of_peak_sustained_active": 22,
+    "lts__throughput.avg.pct_of_peak_sustained_elapsed": 95,
+    "dram__throughput.avg.pct_of_peak_sustained_elapsed": 44,
+    "dram__bytes_read.sum": 123e6,
+  });
+  const report = changedModel(`
+    DROP TABLE IF EXISTS measured_launches; DROP TABLE IF EXISTS measurements;
+    CREATE TABLE measured_launches AS
+      SELECT id, id counted, time, process, correlation, shape, 1 launches FROM counted_launches;
+    CREATE TABLE measurements (launch, metric, value);
+    ${values
+      .map(
+        ([name, value], at) => `INSERT INTO strings VALUES (${9001 + at}, '${name}');
+      INSERT INTO measurements SELECT id, ${9001 + at}, ${value} FROM counted_launches;`,
+      )
+      .join("")}`);
+  await openKernel("copy_vectorised", report);
+  await shows("from hardware", card("Speed of Light"));
+  assert.deepEqual(await limitingBars(), ["L2"]);
+  assert.equal(await rowOf("Loads", "DRAM"), "DRAM 44%");
+  const rows = await trafficRows();
+  assert.match(rows[8], /^DRAM reads 123 MB .* hardware$/);
+  assert.match(rows[9], /^DRAM writes ≈ .* modelled$/);
+});
+
+test("the source shows modelled time, and what the lines wait for", async () => {
+  await openKernel("chase_pointers");
+  assert.equal(
+    await card("Source").locator("thead th[scope]").first().innerText(),
+    "modelled time",
+  );
+  await card("Source").getByRole("img", { name: "waits for global memory" }).first().waitFor();
+  const shares = (await rowsOf("Source")).map((row) =>
+    Number(row.match(/^\d+ ([\d.]+)%/)?.[1] ?? 0),
+  );
+  assert.ok(Math.max(...shares) > 80);
+});
+
+test("the roofline has a point for L1, L2 and DRAM", async () => {
+  await openKernel("stencil_2d");
+  for (const level of ["L1", "L2", "DRAM"])
+    await page.getByLabel(`This launch at ${level}`).waitFor();
+  assert.deepEqual(
+    (await rowsOf("Memory levels")).map((row) => row.replace(/ .* /, " ")),
+    ["L1 counted", "L2 modelled", "DRAM modelled"],
+  );
+});
+
+test("a launch with probes has its replay's duration, and says so", async () => {
+  await open(model);
+  assert.match((await rowsOf("Kernels"))[0], / 1 [\d.]+ [µm]s/);
+  await go("Kernels");
+  await select("copy_vectorised");
+  await shows("timed in a replay", card("copy_vectorised"));
+  await go("Timeline");
+  await page.keyboard.press("/");
+  await page.keyboard.type("copy_vectorised");
+  await page.keyboard.press("Enter");
+  await shows(/\d+ µs in a replay without probes/, card("Selection"));
+});
+
+test("a launch's cards fit a phone's width", async () => {
+  await openKernel("transpose_conflicts");
+  await page.setViewportSize({ width: 390, height: 800 });
+  for (const name of ["Speed of Light", "Memory"])
+    assert.ok(await card(name).evaluate((box) => box.scrollWidth <= box.clientWidth), name);
 });
 
 test("hostile paths and source stay text", async () => {

@@ -20,7 +20,7 @@ export function describe(
   { row, index }: Slice,
 ): { name: string; duration: string } {
   const members = row.members[index];
-  const { name, kind } = timeline.labels[row.label[index]];
+  const { name, kind, replayTimed } = timeline.labels[row.label[index]];
   const duration =
     members === 0
       ? kind === "mark"
@@ -29,7 +29,7 @@ export function describe(
       : format.time(row.end[index] - row.start[index]);
   return {
     name: members > 1 ? `${format.count(members)} merged events, the longest ${name}` : name,
-    duration,
+    duration: replayTimed && members === 1 ? `${duration} in a replay without probes` : duration,
   };
 }
 
@@ -64,7 +64,8 @@ function SliceDetails({
       ["Shared memory", format.bytes(label.shared ?? null)],
     );
   }
-  if (row.track.gpu && correlated.length > 0) {
+  // A launch with probes also waits for them to be inserted.
+  if (row.track.gpu && correlated.length > 0 && !label.replayTimed) {
     facts.push([
       "Launch latency",
       format.time(row.start[index] - correlated[0].row.start[correlated[0].index]),
