@@ -14,6 +14,7 @@ struct Field {
 
 namespace field {
 // The low 12 bits are the opcode: the operation, and the form of its operands.
+inline constexpr Field operation_and_form{0, 12};
 inline constexpr Field operation{0, 9};
 inline constexpr Field form{9, 3};    // which operands are registers, constants or immediates
 inline constexpr Field guard{12, 4};  // the guard predicate, as in @!P0

@@ -237,7 +237,7 @@ inline constexpr auto rows = std::to_array<Opcode>({
     {0x1a2, "ATOM", sets_predicate | variable_latency_write},
     {0x1a3, "ATOMG", sets_predicate | variable_latency_write},
     {0x1a6, "REDG", variable_latency_read},
-    {0x1a7, "SYNCS", sets_predicate},
+    {0x1a7, "SYNCS", sets_predicate | variable_latency_read},
     {0x1a8, "ATOMG", sets_predicate | variable_latency_write},
     {0x1a9, "ATOMG", sets_predicate | variable_latency_write},
     {0x1aa, "QSPC", sets_predicate | variable_latency_write},

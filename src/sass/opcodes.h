@@ -33,7 +33,7 @@ inline constexpr unsigned sets_predicate = 1U << 1U;
 inline constexpr unsigned sets_any_predicate = 1U << 2U;
 // It has variable latency, and writes its destination register when it completes.
 inline constexpr unsigned variable_latency_write = 1U << 3U;
-// It has variable latency and no result, and may read its source registers after it has issued.
+// It has variable latency, may have no result, and may read its source registers after issue.
 inline constexpr unsigned variable_latency_read = 1U << 4U;
 // It is asynchronous: no scoreboard shows when it has completed.
 inline constexpr unsigned asynchronous = 1U << 5U;

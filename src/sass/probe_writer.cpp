@@ -15,6 +15,15 @@ using Kind = Probe::Kind;
 constexpr std::uint32_t all_lanes = 0xFFFFFFFF;
 constexpr std::uint32_t golden_ratio = 0x9E3779B1;
 
+// A wait on an mbarrier sets a predicate. An arrival returns a token, unless that is discarded.
+bool has_mbarrier_result(Instruction bits) {
+  constexpr unsigned wait = 0x5a7;
+  constexpr unsigned arrive = 0x9a7;
+  const unsigned operation = bits.get(field::operation_and_form);
+  return operation == wait ||
+         (operation == arrive && bits.get(field::destination) != zero_register);
+}
+
 }  // namespace
 
 ProbeWriter::ProbeWriter(const ProbePlan& plan, const ScratchRegisters& scratch,
@@ -31,10 +40,11 @@ Instruction ProbeWriter::with_probe_scoreboards(const ProgramInstruction& instru
   // In a sequence of instructions that complete in order, the compiler gives only the last one a
   // scoreboard. A probe in the middle of the sequence must be able to wait for the earlier ones
   // before it borrows their registers.
-  if (scratch_.variable_latency_writers.contains(instruction.opcode)) {
+  const bool reads_late = instruction.opcode->has(trait::variable_latency_read) ||
+                          scratch_.late_readers.contains(bits.get(field::operation_and_form));
+  if (scratch_.variable_latency_writers.contains(instruction.opcode) || has_mbarrier_result(bits)) {
     bits.set(field::write_scoreboard, scratch_.scoreboard);
-  } else if (instruction.opcode->has(trait::variable_latency_read) &&
-             bits.get(field::read_scoreboard) == no_scoreboard) {
+  } else if (reads_late && bits.get(field::read_scoreboard) == no_scoreboard) {
     bits.set(field::read_scoreboard, scratch_.scoreboard);
   }
   return bits;

@@ -41,6 +41,16 @@ std::set<const Opcode*> variable_latency_writers(const Program& program) {
   return writers;
 }
 
+std::set<unsigned> late_readers(const Program& program) {
+  std::set<unsigned> operations;
+  program.for_each_instruction([&](const ProgramInstruction& instruction) {
+    if (instruction.bits.get(field::read_scoreboard) != no_scoreboard &&
+        !instruction.opcode->has(trait::uniform | trait::asynchronous))
+      operations.insert(instruction.bits.get(field::operation_and_form));
+  });
+  return operations;
+}
+
 // Sharing a scoreboard with the program is safe, since it can only lengthen a wait. To keep waits
 // short, take the least used one.
 unsigned least_used_scoreboard(const Program& program) {
@@ -101,7 +111,8 @@ ScratchRegisters scratch_without_registers(const ProbePlan& plan) {
           .predicate = free.value_or(Predicate{}),
           .predicate_borrowed = !free,
           .scoreboard = least_used_scoreboard(program),
-          .variable_latency_writers = variable_latency_writers(program)};
+          .variable_latency_writers = variable_latency_writers(program),
+          .late_readers = late_readers(program)};
 }
 
 // The registers that a probe itself reads, and those that an asynchronous instruction may be using
@@ -189,7 +200,8 @@ ScratchRegisters dead_scratch(const ProbePlan& plan) {
           .scoreboard = scoreboard,
           .register_scoreboards = register_scoreboards(program, scoreboard),
           .registers = std::max(program.registers(), min_registers),
-          .variable_latency_writers = variable_latency_writers(program)};
+          .variable_latency_writers = variable_latency_writers(program),
+          .late_readers = late_readers(program)};
 }
 
 // Each of an SM's four sub-partitions has its own register file. Registers are allocated in

@@ -21,6 +21,8 @@ struct ScratchRegisters {
   unsigned registers = 0;             // the instrumented kernel's register count
   // The opcodes that write their results with a variable latency.
   std::set<const Opcode*> variable_latency_writers;
+  // The operations (an opcode in one operand form) that have a read scoreboard somewhere.
+  std::set<unsigned> late_readers;
 
   [[nodiscard]] bool uses_program_registers() const { return borrowed || dead; }
   [[nodiscard]] unsigned stack_bytes() const { return 8 * static_cast<unsigned>(pairs.size()); }

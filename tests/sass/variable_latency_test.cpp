@@ -1,6 +1,7 @@
-// A probe that borrows registers must be able to wait for every FP64 result that is in flight.
-// Otherwise it would restore a stale value over the result.
+// A probe that borrows registers must be able to wait for every instruction that is in flight.
+// Otherwise it would restore a stale value over a result, or change an operand before it is read.
 
+#include "sass/probe_writer.h"
 #include "sass/zoo.h"
 
 namespace warpmeter::test {
@@ -75,6 +76,33 @@ TEST_P(Fp64, VariableLatencyGetsAScoreboardWhenRegistersAreBorrowed) {
 INSTANTIATE_TEST_SUITE_P(Each, Fp64,
                          testing::Values("sm_75", "sm_80", "sm_86", "sm_89", "sm_90a", "sm_100a",
                                          "sm_120a"));
+
+using Mbarrier = Fp64;
+
+// An arrival that read its byte count after a probe had borrowed the register would leave the
+// barrier waiting for ever.
+TEST_P(Mbarrier, AnOperationWhoseScoreboardWasOmittedGetsOne) {
+  const Cubin cubin(image);
+  const ProbePlan plan = group_probes(
+      plan_probes(read_program(cubin, "_Z14bulk_copy_spin6Arrays", fake_addresses(cubin)), {}));
+  const ScratchRegisters scratch = borrowed_scratch(plan);
+  std::vector<Instruction> code;
+  const ProbeWriter writer(plan, scratch, 0, code);
+  std::set<std::string> seen;
+  for (ProgramInstruction instruction : plan.program.kernel().instructions) {
+    if (instruction.opcode->name != "SYNCS" || instruction.opcode->has(trait::uniform)) continue;
+    const bool has_result = instruction.bits.get(field::write_scoreboard) != no_scoreboard;
+    instruction.bits.set(field::write_scoreboard, no_scoreboard)
+        .set(field::read_scoreboard, no_scoreboard);
+    const Instruction bits = writer.with_probe_scoreboards(instruction);
+    EXPECT_EQ(bits.get(field::write_scoreboard), has_result ? scratch.scoreboard : no_scoreboard);
+    EXPECT_EQ(bits.get(field::read_scoreboard), has_result ? no_scoreboard : scratch.scoreboard);
+    seen.insert(has_result ? "wait" : "arrival");
+  }
+  EXPECT_THAT(seen, testing::ElementsAre("arrival", "wait"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, Mbarrier, testing::Values("sm_90a", "sm_100a", "sm_120a"));
 
 }  // namespace
 }  // namespace warpmeter::test
