@@ -3,7 +3,7 @@
 //   warpmeter run faults needless-sync
 //   warpmeter run faults needless-sync fixed
 //
-// The last five problems are inside a kernel, and show only with --metrics access.
+// The last six problems are inside a kernel, and show only with --metrics access.
 
 #include <chrono>
 #include <cstdio>
@@ -59,6 +59,16 @@ __global__ void columns(float* data, unsigned width) {
   for (unsigned round = 0; round < 512; ++round)
     sum += cells[threadIdx.x % 32 * width + round * width % 31];
   mine(data) = sum;
+}
+
+__global__ void total(float* data, bool fixed) {
+  float value = threadIdx.x;
+  if (fixed) {
+    for (int distance = 16; distance > 0; distance /= 2)
+      value += __shfl_xor_sync(~0U, value, distance);
+  }
+  if (!fixed) atomicAdd(data, value);
+  if (fixed && threadIdx.x % 32 == 0) atomicAdd(&mine(data), value);
 }
 
 template <bool Fixed>
@@ -201,6 +211,10 @@ void bank_conflicts(bool fixed) {
   for (int step = 0; step < steps; ++step) columns<<<blocks, threads>>>(data, fixed ? 33 : 32);
 }
 
+void atomic_contention(bool fixed) {
+  for (int step = 0; step < steps; ++step) total<<<blocks, threads>>>(data, fixed);
+}
+
 void local_memory(bool fixed) {
   const auto kernel = fixed ? window<true> : window<false>;
   for (int step = 0; step < steps; ++step) kernel<<<blocks, threads>>>(data, 0);
@@ -222,6 +236,7 @@ int main(int count, char** words) {
       {"double-precision", double_precision},
       {"uncoalesced-access", uncoalesced_access},
       {"bank-conflicts", bank_conflicts},
+      {"atomic-contention", atomic_contention},
       {"local-memory", local_memory}};
   if (count < 2 || programs.count(words[1]) == 0) {
     for (const auto& [rule, program] : programs) std::puts(rule.c_str());

@@ -28,7 +28,7 @@ endfunction()
 
 set(test_filter *)
 foreach(folder analysis base capture ci cli collector/recording compat doctor model monitor nvidia
-               readers report run terminal wording)
+               readers report run simulation terminal wording)
   warpmeter_suite(${folder})
 endforeach()
 warpmeter_cupti_call_names(model_tests)

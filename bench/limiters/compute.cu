@@ -360,6 +360,7 @@ __global__ void __launch_bounds__(threads, 2)
 
 // A warp computes 16 x 16 items, straight from global memory.
 __global__ void matmul_wmma(const __half* a, const __half* b, float* c, int side, int depth) {
+#if __CUDA_ARCH__ >= 700
   namespace wmma = nvcuda::wmma;
   const int column = global_thread() / 32 * 16;
   const int row = (blockIdx.y * blockDim.y + threadIdx.y) * 16;
@@ -373,6 +374,7 @@ __global__ void matmul_wmma(const __half* a, const __half* b, float* c, int side
     wmma::mma_sync(sums, left, right, sums);
   }
   wmma::store_matrix_sync(c + row * side + column, sums, side, wmma::mem_row_major);
+#endif
 }
 
 // Adds the product of a 16 x 16 and a 16 x 8 matrix to `sums`. Turing has only half the depth.

@@ -34,13 +34,13 @@ Json space_json(const KernelAnalysis& launch, Space space) {
     return Reading{unit_bytes * static_cast<double>(launch.sum(&AccessCount::units, kinds)),
                    launch.lower_bound ? ValueSource::counted_in_part : ValueSource::counted};
   };
-  // No probe counts what wgmma reads from shared memory, or what cp.async writes to it.
-  const auto is_partial = [&](sass::OpcodeList unprobed) {
-    return launch.lower_bound || (space == Space::shared && launch.executed(unprobed));
+  const auto is_partial = [&](bool has_unprobed) {
+    return launch.lower_bound || (space == Space::shared && has_unprobed);
   };
-  return {{"read", flow_json(launch, bytes_of({space, Action::load}),
-                             is_partial("HGMMA IGMMA QGMMA BGMMA"))},
-          {"written", flow_json(launch, bytes_of(writes_to({space})), is_partial("LDGSTS"))}};
+  return {
+      {"read", flow_json(launch, bytes_of({space, Action::load}), is_partial(launch.ran_wgmma()))},
+      {"written",
+       flow_json(launch, bytes_of(writes_to({space})), is_partial(launch.ran_async_copies()))}};
 }
 
 // The metric's modelled value would include the sectors that cross between L2's partitions, as its

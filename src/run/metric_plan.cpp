@@ -53,12 +53,13 @@ void plan_metric_collection(const analysis::MetricRequests& requests, CounterMod
 
   settings.hardware_metrics = join(from_hardware, ",");
   settings.fall_back_to_probes = mode != CounterMode::hardware;
-  // Where hardware counters fail, the model stands in for them.
-  settings.modelled = from_probes.contains(Basis::model) ||
+  // Where hardware counters fail, the model stands in for them. The verdict on accesses needs it
+  // too, to tell which of them matter.
+  settings.modelled = from_probes.contains(Basis::model) || from_probes.contains(Basis::accesses) ||
                       (settings.fall_back_to_probes && !from_hardware.empty());
   if (from_hardware.empty()) {
     settings.probes = true;
-    settings.timed = from_probes.contains(Basis::time) || settings.modelled;
+    settings.timed = from_probes.contains(Basis::time) || from_probes.contains(Basis::model);
   } else {
     settings.probes = !from_probes.empty();
     settings.timed = true;

@@ -1,5 +1,6 @@
 #include "run/self_test_kernel.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -10,14 +11,15 @@
 namespace warpmeter::run::self_test {
 namespace {
 
-// The kernel has a divergent loop, a predicated store, a call, a constant, a global variable and
-// strided accesses.
+// known_counts has a divergent loop, a predicated store, a call, a constant, a global variable and
+// strided accesses. known_traffic has local memory and a predicated EXIT.
 constexpr const char* kernel_ptx = R"(
 .version 6.4
 .target sm_75
 .address_size 64
 .const .f32 factor = 0.5;
 .global .align 32 .f32 results[1200];
+.global .align 128 .u32 words[16384];
 .shared .align 8 .f32 tile[200];
 
 .func (.reg .f32 sum) add_one(.reg .f32 value) {
@@ -59,6 +61,31 @@ done:
   @%p st.volatile.global.f32 [%place + 4], %value;
   st.volatile.global.f32 [%place], %value;
   ret;
+}
+
+.entry known_traffic() {
+  .local .align 4 .u32 cells[8];
+  .reg .pred %p;
+  .reg .u32 %n, %block, %value, %cell, %at;
+  .reg .u64 %place, %first;
+  mov.u32 %n, %tid.x;
+  mov.u32 %block, %ctaid.x;
+  mad.lo.u32 %n, %block, 256, %n;
+  setp.ge.u32 %p, %n, 16300;
+  @%p ret;
+  mov.u64 %first, words;
+  mad.wide.u32 %place, %n, 4, %first;
+  ld.global.u32 %value, [%place];
+  mov.u32 %cell, cells;
+  and.b32 %at, %value, 4;
+  add.u32 %at, %at, %cell;
+  add.u32 %value, %value, 1;
+  st.local.u32 [%at], %value;
+  shr.u32 %at, %n, 20;
+  mad.lo.u32 %at, %at, 4, %cell;
+  ld.local.u32 %value, [%at];
+  st.global.u32 [%place], %value;
+  ret;
 })";
 
 using Results = std::array<float, 2 * threads>;
@@ -85,6 +112,22 @@ void use_gpu(const nvidia::LaunchDriver& driver, std::int64_t sm, std::int64_t f
   driver.use(device);
 }
 
+// Launches a kernel of the module, and returns whether its variable then holds `expected`.
+template <class Values>
+bool gives(const nvidia::LaunchDriver& driver, CUmodule module, const char* name, unsigned grid,
+           unsigned block, const char* variable, const Values& expected) {
+  CUfunction kernel = nullptr;
+  CUdeviceptr address = 0;
+  driver.check(driver.module_function(&kernel, module, name), "load the kernel");
+  driver.check(driver.module_variable(&address, nullptr, module, variable), "find its results");
+  Values values = expected;
+  std::ranges::fill(values, 0);
+  return driver.launch(kernel, grid, 1, 1, block, 1, 1, 0, nullptr, nullptr, nullptr) ==
+             CUDA_SUCCESS &&
+         driver.download(values.data(), address, std::span(values).size_bytes()) == CUDA_SUCCESS &&
+         values == expected;
+}
+
 }  // namespace
 
 int kernel_command(const Words& arguments) {
@@ -94,16 +137,11 @@ int kernel_command(const Words& arguments) {
   };
   use_gpu(driver, number(0), number(1));
   CUmodule module = nullptr;
-  CUfunction kernel = nullptr;
-  CUdeviceptr address = 0;
   driver.check(driver.load_module(&module, kernel_ptx), "compile the kernel");
-  driver.check(driver.module_function(&kernel, module, "known_counts"), "load the kernel");
-  driver.check(driver.module_variable(&address, nullptr, module, "results"), "find its results");
-  Results results{};
-  const bool correct = driver.launch(kernel, blocks, 1, 1, block_size, 1, 1, 0, nullptr, nullptr,
-                                     nullptr) == CUDA_SUCCESS &&
-                       driver.download(results.data(), address, sizeof results) == CUDA_SUCCESS &&
-                       results == expected_results();
+  const bool correct =
+      gives(driver, module, "known_counts", blocks, block_size, "results", expected_results()) &&
+      gives(driver, module, "known_traffic", 64, 256, "words",
+            std::vector<std::uint32_t>(streamed_words, 1));
   terminal::Terminal::of(stdout).line(correct ? correct_results : wrong_results);
   return correct ? 0 : 1;
 }

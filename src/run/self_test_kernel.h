@@ -1,4 +1,5 @@
-// The program that the self-test profiles: one launch of a kernel whose counts are known.
+// The program that the self-test profiles: a launch of a kernel whose counts are known, and then
+// one of a kernel that can be replayed, and whose addresses are known.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +9,8 @@
 
 namespace warpmeter::run::self_test {
 
-// The internal command `self-test-kernel SM [ORDINAL]` launches the kernel and checks its output.
+// The internal command `self-test-kernel SM [ORDINAL]` launches the kernels and checks their
+// output.
 inline constexpr std::string_view kernel_command_name = "self-test-kernel";
 int kernel_command(const Words& arguments);
 
@@ -25,5 +27,8 @@ inline constexpr std::uint64_t stores = threads + threads / 2;
 // Before the loop, the threads access global and shared memory with a stride of 8 bytes.
 inline constexpr std::uint64_t loaded_sectors = threads * 8 / 32;
 inline constexpr std::uint64_t wavefronts = 2 * blocks * (2 + 2 + 2 + 1);
+
+// The second kernel adds 1 to each of this many words. Its other threads exit at once.
+inline constexpr std::uint64_t streamed_words = 16'300;
 
 }  // namespace warpmeter::run::self_test

@@ -1,6 +1,6 @@
 #include "run/self_test_process.h"
 
-#include "analysis/metrics/launch_counts.h"
+#include "analysis/metrics/kernel_analysis.h"
 #include "base/error.h"
 #include "base/subprocess.h"
 #include "base/text.h"
@@ -8,14 +8,27 @@
 #include "readers/open.h"
 #include "run/injection.h"
 #include "run/self_test_kernel.h"
+#include "sass/address_trace.h"
 
 namespace warpmeter::run::self_test {
 namespace {
 
+// The residency probes need no check here, since each launch's table is checked when it is read.
+std::string find_wrong_trace(const analysis::KernelAnalysis& launch) {
+  if (!launch.is_simulated())
+    throw Error("the second test kernel was not traced: {}",
+                launch.model ? launch.model->problem : launch.problem);
+  const double lines = launch.modelled(&ModelledAccess::footprint, analysis::global_loads);
+  const double expected = 4.0 * streamed_words / sass::address_trace::line_bytes;
+  return std::abs(lines - expected) < expected / 10
+             ? ""
+             : sformat("it traced {:.0f} lines, not {:.0f}", lines, expected);
+}
+
 // Describes the first wrong count, or returns an empty string. Throws if nothing was counted.
 std::string find_wrong_count(const Path& captures) {
   const report::Profile profile(readers::open_file(captures));
-  const auto launches = analysis::read_launch_counts(profile);
+  const auto launches = analysis::read_kernel_analyses(profile);
   if (launches.empty()) {
     const auto notices = profile.all<Notice>();
     throw Error("the test launch was not seen. {}", notices.empty() ? "" : notices.front().detail);
@@ -29,7 +42,7 @@ std::string find_wrong_count(const Path& captures) {
         {"wavefronts", launch.sum(&AccessCount::units, analysis::shared_accesses), wavefronts}}) {
     if (counted != expected) return sformat("it counted {} {}, not {}", counted, what, expected);
   }
-  return "";
+  return find_wrong_trace(launches.back());
 }
 
 }  // namespace
@@ -58,9 +71,13 @@ bool KernelProcess::results_are_correct() const {
 
 std::string find_counting_fault(const Target& target, const Path& scratch) {
   for (const bool borrow : {false, true}) {
-    const KernelProcess process(
-        target, scratch,
-        {.count = true, .accesses = true, .self_testing = true, .always_borrow_registers = borrow});
+    const KernelProcess process(target, scratch,
+                                {.count = true,
+                                 .accesses = true,
+                                 .timed = true,
+                                 .modelled = true,
+                                 .self_testing = true,
+                                 .always_borrow_registers = borrow});
     if (!process.results_are_correct()) return "probes changed the test kernel's results";
     if (std::string fault = find_wrong_count(process.captures()); !fault.empty()) return fault;
   }

@@ -58,14 +58,14 @@ std::vector<ModelledAccess> group_sites(const TracedLaunch& launch,
   return accesses;
 }
 
-// Only a wait for memory keeps the location of what it waited for.
+// Only a wait for memory or at a barrier keeps the location of what it waited for.
 std::vector<LineTime> group_waits(const TracedLaunch& launch,
                                   const std::map<WaitKey, double>& waits) {
   std::map<std::tuple<Id<SourceLocation>, Wait, Id<SourceLocation>>, double> groups;
   for (const auto& [key, cycles] : waits) {
-    const bool is_memory = key.wait == Wait::global_memory || key.wait == Wait::shared_memory;
+    const bool has_cause = key.wait != Wait::arithmetic && key.wait != Wait::other;
     groups[{launch.instructions[key.instruction].place, key.wait,
-            launch.instructions[is_memory ? key.awaited : key.instruction].place}] += cycles;
+            launch.instructions[has_cause ? key.awaited : key.instruction].place}] += cycles;
   }
   std::vector<LineTime> times;
   for (const auto& [key, cycles] : groups) {

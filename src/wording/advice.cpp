@@ -8,8 +8,9 @@
 namespace warpmeter::wording {
 
 std::string describe_saving(const advice::Finding& finding, const advice::Advice& advice) {
-  const std::string text =
-      sformat("up to {}, {:.0f}% of ", format_time(finding.saving.time), 100 * finding.share);
+  const std::string share =
+      finding.share < 0.01 ? "under 1%" : sformat("{:.0f}%", 100 * finding.share);
+  const std::string text = sformat("up to {}, {} of ", format_time(finding.saving.time), share);
   if (!advice.steady) return text + "the time";
   return text +
          (finding.saving.is_one_off() ? "the run, outside the steady state" : "the steady state");

@@ -48,14 +48,12 @@ std::string describe_doubt(const analysis::verdict::Limit& limit) {
     case not_timed:
       return "it has no duration without probes";
     case durations_vary:
-      return "it was not replayed, and its other launches differ too much to stand in for it. Try "
-             "--replay application";
+      return "it was not replayed, and its other launches differ too much to stand in for it";
     case gpu_not_modelled:
       return "this GPU is not modelled";
     case not_traced:
       if (!limit.detail.empty()) return "its caches were not simulated: " + printable(limit.detail);
-      return "its addresses were not traced, so the loads on L2 and DRAM are unknown. Record it "
-             "with --metrics all";
+      return "its addresses were not traced, so the loads on L2 and DRAM are unknown";
     case uncounted_work:
       return sformat("probes cannot see its {}",
                      limit.detail.empty() ? "tensor work" : "accesses through " + limit.detail);
@@ -77,7 +75,10 @@ std::string describe_kind(const analysis::verdict::Limit& limit, std::string_vie
                      load.value() ? "" : "at least ", std::min(load.low, 100.0), source);
     }
     case Limiter::Kind::latency:
-      return sformat("Limited by latency: no unit is near its peak ({}).", source);
+      return sformat("Limited by latency: {} ({}).",
+                     limit.has_contention ? "its atomics queue for the same addresses"
+                                          : "no unit is near its peak",
+                     source);
     case Limiter::Kind::launch:
       return sformat(
           "Limited by its launch: {} ({}).",
@@ -86,6 +87,16 @@ std::string describe_kind(const analysis::verdict::Limit& limit, std::string_vie
       break;
   }
   return sformat("Cannot tell what limits it, because {}.", describe_doubt(limit));
+}
+
+std::string_view closing_remark(const analysis::verdict::Limit& limit) {
+  const Limiter& limiter = limit.limiter;
+  if (limiter.doubt == Limiter::Doubt::not_traced && limit.detail.empty())
+    return " Record it with --metrics all.";
+  if (limiter.doubt == Limiter::Doubt::durations_vary) return " Try --replay application.";
+  const bool l2_is_busier = limiter.kind == Limiter::Kind::unit && limiter.unit == Unit::dram &&
+                            limiter.loads[Unit::l2].low > limiter.loads[Unit::dram].low;
+  return l2_is_busier ? " L2 is busy with DRAM's traffic." : "";
 }
 
 }  // namespace
@@ -99,7 +110,8 @@ std::string describe_limit(const analysis::verdict::Limit& limit) {
   std::string source(label(limit.limiter.source));
   if (limit.uncalibrated_sm)
     source += sformat(", and not calibrated for sm_{}", *limit.uncalibrated_sm);
-  return describe_kind(limit, source) + describe_other_loads(limit.limiter);
+  return describe_kind(limit, source) + describe_other_loads(limit.limiter) +
+         std::string(closing_remark(limit));
 }
 
 }  // namespace warpmeter::wording

@@ -19,6 +19,11 @@ std::string short_decimal(double number) {
   return text.ends_with(".0") ? text.substr(0, text.size() - 2) : text;
 }
 
+std::string format_flop_rate(double rate) {
+  return rate >= 1e12 ? sformat("{:.1f} TFLOP/s", rate / 1e12)
+                      : sformat("{:.3g} GFLOP/s", std::min(rate / 1e9, 999.0));
+}
+
 std::string describe_rates(const analysis::Roofline& roofline) {
   const auto at_dram = roofline.byte_rate(roofline.dram);
   std::string text =
@@ -26,8 +31,7 @@ std::string describe_rates(const analysis::Roofline& roofline) {
               : sformat("requests {}/s from L1", format_bytes(roofline.byte_rate().value_or(0)));
   if (at_dram == 0) text = "leaves DRAM idle";
   if (roofline.flops > 0) {
-    text += sformat(" and computes {} GFLOP/s",
-                    group_digits(short_decimal(roofline.flop_rate().value_or(0) / 1e9)));
+    text += " and computes " + format_flop_rate(roofline.flop_rate().value_or(0));
     if (const auto percent = roofline.compute_share())
       text += sformat(" ({:.0f}% of peak)", *percent);
   }
@@ -36,7 +40,7 @@ std::string describe_rates(const analysis::Roofline& roofline) {
 
 std::string_view describe_wait(Wait wait) {
   return std::array{"global memory", "shared memory", "a barrier", "arithmetic",
-                    "constants, special registers and branches"}
+                    "constants, indices or branches"}
       .at(static_cast<std::size_t>(wait));
 }
 
@@ -231,10 +235,12 @@ std::string describe_waits(const report::Profile& profile, const analysis::Locat
   for (const auto& [share, wait] : waits) {
     std::string& part = parts.emplace_back(describe_wait(wait));
     if (parts.size() == 1 && is_elsewhere)
-      part += ", accessed at " + analysis::short_location(profile, awaited);
-    if (waits.size() > 1) part += sformat(" ({:.0f}%)", 100 * share);
+      part += " at " + analysis::short_location(profile, awaited);
   }
-  return "waits for " + join(parts, " and for ");
+  if (parts.size() == 1) return "waits for " + parts.front();
+  for (std::size_t at = 0; at < parts.size(); ++at)
+    parts[at] = sformat("{:.0f}% for {}", 100 * waits[at].first, parts[at]);
+  return "waits " + join(parts, ", ");
 }
 
 analysis::Table kernel_verdicts(const report::Profile& profile) {

@@ -24,7 +24,7 @@ std::string describe_fault(const report::Profile& profile,
 // Returns a phrase such as "reads 32 sectors per request where 4 would be enough".
 std::string describe_access(const analysis::LaunchCounts::Access& access);
 
-// Returns a phrase such as "waits for global memory (80%, from main.cu:17) and arithmetic (20%)".
+// Returns a phrase such as "waits 80% for global memory at main.cu:17, 20% for arithmetic".
 // The location must have a time.
 std::string describe_waits(const report::Profile& profile, const analysis::LocationCost& cost);
 

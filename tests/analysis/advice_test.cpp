@@ -134,10 +134,12 @@ const std::vector<Fault> faults{
        }
      }},
     {"divergence", "8.0 of 32 threads", 825,
-     [](Recording& out, bool fixed) { add_counts(out, {{"FFMA", 100, fixed ? 31 : 8}}); }},
+     [](Recording& out, bool fixed) { add_counts(out, {{"FFMA", 36'000'000, fixed ? 31 : 8}}); }},
     {"double-precision", "10% of the kernel's instructions", 1019.1,
      [](Recording& out, bool fixed) {
-       add_counts(out, {{"FFMA", 80, 32}, {"DMUL", 10, 32}, {fixed ? "DADD" : "F2F", 10, 32}});
+       add_counts(
+           out,
+           {{"FFMA", 4'480'000, 32}, {"DMUL", 560'000, 32}, {fixed ? "DADD" : "F2F", 560'000, 32}});
      }},
 };
 

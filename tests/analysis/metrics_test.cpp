@@ -54,6 +54,12 @@ TEST(OpcodeNames, AMisspeltNameIsRejected) {
     EXPECT_THROW(sass::require_known_opcode(name), std::invalid_argument) << name;
 }
 
+TEST(MetricTable, AMeanPerSchedulerIsNotTakenForOnePerSm) {
+  EXPECT_EQ(analysis::find_metric("smsp__warps_active.avg.per_cycle_active"), nullptr);
+  EXPECT_EQ(analysis::find_metric("smsp__inst_executed.avg.per_cycle_active"), nullptr);
+  EXPECT_EQ(analysis::find_metric("sm__inst_executed.sum"), analysis::find_metric("inst_executed"));
+}
+
 TEST(MetricTable, EachNameFindsItsOwnRow) {
   std::set<std::string> sets;
   for (const analysis::Metric& metric : analysis::all_metrics()) {

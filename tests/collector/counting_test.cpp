@@ -167,12 +167,13 @@ TEST_F(Counting, WithoutHardwareCountersTheReasonIsPrintedAndProbesAreUsed) {
                                      {"35", "for administrators only"},
                                      {"27", "not supported"}}) {
     variables["FAKE_COUNTERS"] = code;
-    const CommandResult run = count("-f -o report1 --metrics ipc", "$A $B");
+    const CommandResult run = count("-f -o report1 --metrics stall_sync", "$A $B");
     EXPECT_THAT(run.err, testing::ContainsRegex(
                              sformat("\nNo hardware counters for 2 launches [^\n]*{}", reason)));
-    EXPECT_THAT(stats("kernel_metrics", {"Metric", "Value", "Source"}),
-                testing::AllOf(HasSubstr("ipc||missing"), HasSubstr("inst_fp_32|100|counted"),
-                               HasSubstr("duration|100|derived")));
+    EXPECT_THAT(
+        stats("kernel_metrics", {"Metric", "Value", "Source"}),
+        testing::AllOf(HasSubstr("stall_sync||missing"), HasSubstr("inst_fp_32|100|counted"),
+                       HasSubstr("duration|100|derived")));
     const CommandResult hardware_only = shell("warpmeter run --counters hardware touch started");
     EXPECT_EQ(hardware_only.status, 1);
     EXPECT_THAT(hardware_only.err, HasSubstr(reason));
@@ -208,7 +209,7 @@ TEST_F(CountingOptions, MistakesAreFoundBeforeTheProgramStarts) {
   for (const auto& [options, message] : std::map<std::string, std::string>{
            {"--metrics inst_fp32", "the nearest is inst_fp_32"},
            {"--metrics flop", "the nearest is flops"},
-           {"--metrics ipc --counters software", "only hardware counters give ipc"},
+           {"--metrics stall_sync --counters software", "only hardware counters give stall_sync"},
            {"--metrics smsp__inst_executd.sum", "the nearest is smsp__inst_executed.sum"},
            {"--metrics ,", "needs a name"},
            {"--metrics basic -k '('", "not a regular expression"},

@@ -57,6 +57,30 @@ TEST_F(Replay, AFailedReplayFailsTheProgramsLaunch) {
             "launch failed with 701\nfirst 0, last 0, 0 host writes lost\n");
 }
 
+TEST_F(Replay, WarpsAreTimedInAFurtherReplayThatTheTimelineDoesNotShow) {
+  EXPECT_EQ(count("--metrics duration,sm_clock --counters software", "stores=1 $A sums").out,
+            ran_once);
+  EXPECT_EQ(values(), "100|derived\n1250000000|timed");
+  EXPECT_EQ(query("SELECT (SELECT count(*) FROM kernels), (SELECT count(*) FROM reruns), (SELECT "
+                  "count(*) FROM memsets)"),
+            "1|1|0");
+}
+
+TEST_F(Replay, ResultsAreCorrectIfTheKernelWithResidencyProbesFails) {
+  variables["FAKE_FAILING"] = "residency";
+  EXPECT_EQ(count("--metrics duration,sm_imbalance", "stores=1 $A sums").out, ran_once);
+  EXPECT_EQ(values(), "100|derived\n|missing");
+  EXPECT_THAT(query("SELECT residency_problem FROM modelled_launches"),
+              HasSubstr("replay it with residency probes"));
+}
+
+TEST_F(Replay, AKernelThatWasLaunchedOnceHasItsCleanDurationInEveryTable) {
+  const CommandResult run = count("--metrics all", "$A");
+  EXPECT_EQ(stats("cuda_gpu_kern_sum", {"Total Time (ns)"}), "100");
+  EXPECT_EQ(stats("gpu_work_trace", {"Duration (ns)", "Timing"}), "100|probed");
+  EXPECT_THAT(run.err, testing::Not(HasSubstr("no duration")));
+}
+
 TEST_F(Replay, NothingWaitsForAKernelThatMayWaitForTheProgram) {
   count("--metrics all -c all", "stream=1 $SPIN stream=2 $A $RAISE $B");
   constexpr auto busy = "earlier work was still running, and might have been waiting for it";

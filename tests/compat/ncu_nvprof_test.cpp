@@ -65,9 +65,9 @@ TEST_F(Ncu, FallsBackToProbesWhenAnotherProcessHoldsTheCounters) {
   variables["FAKE_COUNTERS"] = "26";
   const CommandResult run = launch("ncu", "$A");
   EXPECT_THAT(run.err, HasSubstr("another process holds"));
-  for (const char* row :
-       {"Duration +ns +100\n", "Achieved Occupancy +% +n/a\n", "Theoretical Occupancy +% +100\n",
-        "Warp Instructions +inst +68\n", "\n    INF   The grid has only 1 block"})
+  for (const char* row : {"Duration +ns +100\n", "Achieved Occupancy +% +[0-9.]+\n",
+                          "Theoretical Occupancy +% +100\n", "Warp Instructions +inst +68\n",
+                          "\n    INF   The grid has only 1 block"})
     EXPECT_THAT(run.out, ContainsRegex(row));
 }
 

@@ -35,6 +35,9 @@ CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice device) {
   const int first = fakes::setting("FAKE_SM", 90);
   const int sm = device == 0 ? first : fakes::setting("FAKE_SECOND_SM", first);
+  if (which == CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE) return give(value, 50 << 20);
+  if (which == CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) return give(value, 2'619'000);
+  if (which == CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) return give(value, 5120);
   if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return give(value, sm / 10);
   return give(value, which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? sm % 10 : 132);
 }

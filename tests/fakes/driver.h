@@ -18,7 +18,7 @@
 //   FAKE_SECOND_SM=N     the architecture of GPU 1, if it differs
 //   FAKE_PINNED=N        only the first N attempts to pin host memory succeed
 //   FAKE_STUBBORN=1      the driver ignores a kernel that a callback substitutes
-//   FAKE_FAILING=KIND    every original, instrumented, restore or replay launch fails
+//   FAKE_FAILING=KIND    every original, instrumented, restore, replay or residency launch fails
 //   FAKE_KERNEL_MS=N     each of the launcher's kernels takes this much longer
 //   FAKE_SLOW_FLUSH=N    a flush that is not forced takes N ms to convert its times
 //   FAKE_PASSES=N        the hardware counters need this many passes (1)

@@ -2,7 +2,8 @@
 // waits for the GPU to be idle, and CUPTI's callback does not give the module's handle.
 //
 // The fake runs no GPU code, but simulates three things. An instrumented kernel counts as if each
-// thread ran only the first basic block. A kernel that is given a `Stores` makes those stores, and
+// thread ran only the first basic block or, with residency probes, as if its warps took turns in
+// one slot. A kernel that is given a `Stores` makes those stores, and
 // marks them if it is instrumented. The restore kernel copies the marked bytes back.
 
 #include <elf.h>
@@ -16,6 +17,7 @@
 
 #include "collector/instrument/restore_kernel.h"
 #include "fakes/gpu.h"
+#include "sass/residency.h"
 #include "sass/write_map.h"
 
 // NOLINTBEGIN(readability-identifier-naming,readability-named-parameter)
@@ -34,6 +36,7 @@ struct CUfunc_st {
 
 namespace {
 
+namespace residency = warpmeter::sass::residency;
 namespace write_map = warpmeter::sass::write_map;
 using fakes::at;
 using fakes::call;
@@ -61,8 +64,24 @@ void announce(CUpti_CallbackId event, CUpti_ModuleResourceData module) {
   if (tool().call_back != nullptr) tool().call_back(CUPTI_CB_DOMAIN_RESOURCE, event, &data);
 }
 
+bool has_residency_probes(std::span<std::uint8_t> probe_memory) {
+  return probe_memory.size() == residency::table_bytes + sizeof(std::uint64_t);
+}
+
+// Each warp lives for 5,000 cycles, at 1.25 GHz.
+void time_warps(std::span<std::uint8_t> probe_memory, std::uint32_t warps) {
+  const auto after = [](std::uint64_t lives) {
+    return residency::Stamp{5000 * lives, 4000 * lives};
+  };
+  const residency::Slot slot{after(warps + 1), after(warps), after(1), after(warps - 1).cycle,
+                             warps};
+  std::memcpy(probe_memory.data(), &slot, sizeof slot);
+}
+
 void count_threads(std::span<std::uint8_t> probe_memory, unsigned blocks, unsigned threads) {
   const std::uint64_t warps = std::uint64_t{blocks} * ((threads + 31) / 32);
+  if (has_residency_probes(probe_memory))
+    return time_warps(probe_memory, static_cast<std::uint32_t>(warps));
   const std::array counters{warps, 32 * warps - std::uint64_t{blocks} * threads};
   std::memcpy(probe_memory.data(), counters.data(), sizeof counters);
 }
@@ -70,7 +89,7 @@ void count_threads(std::span<std::uint8_t> probe_memory, unsigned blocks, unsign
 // Probe memory ends with the write map's table and one uint64. Without a table, the memory is
 // either too small or has counters in that position, which match no page.
 void mark(std::span<std::uint8_t> probe_memory, CUdeviceptr address) {
-  if (probe_memory.size() <= write_map::table_bytes) return;
+  if (probe_memory.size() <= write_map::table_bytes || has_residency_probes(probe_memory)) return;
   const auto* table = reinterpret_cast<const write_map::Entry*>(
       probe_memory.last(write_map::table_bytes + sizeof(std::uint64_t)).data());
   const std::uint64_t page = address / write_map::page_bytes;
@@ -121,6 +140,7 @@ bool fails(const CUfunc_st& kernel, bool is_nested) {
   const char* failing = std::getenv("FAKE_FAILING");
   std::string_view kind = is_nested ? "replay" : "original";
   if (!kernel.module->probe_memory.empty()) kind = "instrumented";
+  if (has_residency_probes(kernel.module->probe_memory)) kind = "residency";
   if (kernel.name == RestoreKernel::name) kind = "restore";
   return failing != nullptr && kind == failing;
 }

@@ -76,7 +76,7 @@ TEST_F(Sampling, OnWslSomeMetricsAreDerivedFromTheTrace) {
   const std::string table = gpu_metrics();
   EXPECT_THAT(table, ContainsRegex("0.GPU Busy.[1-9][0-9.]+.trace"));
   EXPECT_THAT(table, ContainsRegex("0.PCIe RX.[1-9][0-9.]+.trace"));
-  EXPECT_THAT(table, HasSubstr("0|SM Active||missing"));
+  EXPECT_THAT(table, ContainsRegex("0.SM Active.[0-9.]+.modelled"));
 }
 
 TEST_F(Sampling, TheProgramIsRecordedWithoutNvml) {

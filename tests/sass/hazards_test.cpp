@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "model/names.h"
 #include "sass/constants.h"
+#include "sass/recursion.h"
 #include "sass/zoo.h"
 
 namespace warpmeter::test {
@@ -30,6 +31,7 @@ class ZooHazards : public testing::TestWithParam<const char*> {
         return is_nondeterministic(instruction, *program.architecture);
       };
       if (program.any_instruction(varies)) nondeterministic.insert(name);
+      if (has_recursion(cubin, program)) recursive.insert(name);
       for (const std::uint32_t symbol : symbols_referenced_by(cubin, program)) {
         if (cubin.symbols()[symbol].name == "managed_count") use_managed_count.insert(name);
       }
@@ -46,6 +48,7 @@ class ZooHazards : public testing::TestWithParam<const char*> {
 
   std::map<std::string, Hazards> hazards;
   std::set<std::string> nondeterministic;
+  std::set<std::string> recursive;
   std::set<std::string> use_managed_count;
 };
 
@@ -72,6 +75,10 @@ TEST_P(ZooHazards, SynchronizationAndUntrackedWritesAreFound) {
 
 TEST_P(ZooHazards, AVariableIsReferencedOnlyByTheKernelThatUsesIt) {
   EXPECT_THAT(use_managed_count, testing::ElementsAre("managed_variable"));
+}
+
+TEST_P(ZooHazards, OnlyARecursiveKernelHasRecursion) {
+  EXPECT_THAT(recursive, testing::ElementsAre("recursion"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, ZooHazards,

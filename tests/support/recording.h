@@ -12,8 +12,8 @@ inline constexpr ProcessId process{1};
 inline constexpr ThreadId main_thread{1};
 inline constexpr ThreadId helper{2};
 
-// The report has one process with two threads, and two streams on a GPU with 100 SMs. Times are in
-// nanoseconds.
+// The report has one process with two threads, and two streams on a GPU with 100 SMs at 1 GHz.
+// Times are in nanoseconds.
 class Recording {
  public:
   explicit Recording(std::optional<std::uint32_t> rank = {}, const std::string& host = {}) {
@@ -22,7 +22,11 @@ class Recording {
     writer.add(Thread{helper, process, 101});
     writer.add(Stream{StreamId{1}, process});
     writer.add(Stream{StreamId{2}, process, 0, 1, 2});
-    writer.add(Device{.process = process, .compute_major = 8, .compute_minor = 6, .sm_count = 100});
+    writer.add(Device{.process = process,
+                      .compute_major = 8,
+                      .compute_minor = 6,
+                      .sm_count = 100,
+                      .clock_hz = 1'000'000'000});
   }
 
   // Sets the kernel name and grid size of the launches that follow.

@@ -18,6 +18,7 @@ constexpr double min_saving_ns = 20'000;
 struct Phases {
   double whole = 0;
   double steady = 0;
+  double kernels = 0;  // their total time
 };
 
 Finding straggler_finding(const analysis::Job& job) {
@@ -47,7 +48,11 @@ Findings rank_by_saving(Findings all, std::map<ProcessId, Phases>& phases) {
     const Phases& lengths = phases[finding.process];
     const double span = finding.saving.is_one_off() ? lengths.whole : lengths.steady;
     finding.share = span > 0 ? std::min(finding.saving.time / span, 1.0) : 0;
-    if (finding.share < min_share || finding.saving.time < min_saving_ns) continue;
+    // Whoever counts kernels wants to know of their faults, however much time the host takes.
+    const bool matters =
+        finding.share >= min_share ||
+        (finding.is_in_kernel && finding.saving.time >= min_share * lengths.kernels);
+    if (!matters || finding.saving.time < min_saving_ns) continue;
     Group& group = by_rule_and_subject[{finding.rule(), finding.subject}];
     if (group.processes.empty()) {
       group.index = ranked.size();
@@ -68,7 +73,8 @@ Advice advise(const report::Profile& profile, const analysis::Job& job) {
   // A process with no timeline is measured against the sum of its measured launches.
   profile.each<MeasuredLaunch>([&](const MeasuredLaunch& launch) {
     Phases& lengths = phases[launch.process];
-    lengths.steady = lengths.whole += in_nanoseconds(launch.duration.value_or(Duration{}));
+    lengths.kernels = lengths.steady = lengths.whole +=
+        in_nanoseconds(launch.duration.value_or(Duration{}));
   });
   auto clocks = read_clocks(profile);
   for (const Activity& activity : read_activities(profile)) {
@@ -80,6 +86,8 @@ Advice advise(const report::Profile& profile, const analysis::Job& job) {
     for (Finding& finding : std::span(all).subspan(first)) finding.process = activity.process;
     phases[activity.process] = {activity.program_time(activity.whole),
                                 activity.program_time(activity.steady)};
+    for (const Work& work : activity.work)
+      phases[activity.process].kernels += work.is_kernel() ? work.duration() : 0;
     if (!advice.whole || activity.whole.length() > advice.whole->length()) {
       advice.whole = activity.whole;
       advice.steady = activity.has_steady_state ? std::optional(activity.steady) : std::nullopt;

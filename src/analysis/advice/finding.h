@@ -28,6 +28,7 @@ struct Finding {
   Saving saving;
   // The kernel's name or the copy direction, if the rule has one finding for each.
   std::string subject;
+  bool is_in_kernel = false;  // it is a fault in a kernel's code
 
   // `advise` fills in the rest.
   ProcessId process;

@@ -57,8 +57,10 @@ class KernelFindings {
   // A kernel has one finding per rule, with the first evidence and the sum of the savings.
   void add(Evidence evidence, ProcessId process, ShapeId shape, double saving) {
     const std::string_view name = profile_.text(profile_[shape].name);
-    const Finding first{
-        .evidence = std::move(evidence), .subject = std::string(name), .process = process};
+    const Finding first{.evidence = std::move(evidence),
+                        .subject = std::string(name),
+                        .is_in_kernel = true,
+                        .process = process};
     findings_.try_emplace({first.rule(), process, name}, first).first->second.saving.time += saving;
   }
 

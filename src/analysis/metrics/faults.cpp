@@ -67,16 +67,12 @@ class FaultFinder {
   };
   using LineKey = std::tuple<StringId, std::uint32_t, Id<SourceLocation>, AccessKind>;
 
+  // Returns the share of the kernel's time that a fix saves, or 0 if that is not worth a mention.
   // `untraced_relief` is the share of L2's and DRAM's loads that the fix removes. It is used only
   // if hardware counters gave those, and there is no trace to model them from.
-  void add(Fault::Evidence evidence, const KernelAnalysis& fixed, double untraced_relief = 0) {
-    if (limiter_.kind == Limiter::Kind::unknown) {
-      const double share = 1 - cost_of(fixed) / cost_of(launch_);
-      if (share >= min_saving) found_.push_back({{std::move(evidence)}, share});
-      return;
-    }
+  [[nodiscard]] double saving_of(const KernelAnalysis& fixed, double untraced_relief) const {
     const auto after = speed_of_light(fixed);
-    if (!before_ || !after) return;
+    if (limiter_.kind == Limiter::Kind::unknown || !before_ || !after) return 0;
     double busiest = 0;
     double relief = 0;
     for (const Unit unit : all_units) {
@@ -85,10 +81,19 @@ class FaultFinder {
       busiest = std::max(busiest, kept * limiter_.loads[unit].low);
       relief = std::max(relief, (1 - kept) * limiter_.loads[unit].low / 100);
     }
-    const bool is_unit = limiter_.kind == Limiter::Kind::unit;
-    const double saving = is_unit ? 1 - busiest / limiter_.loads[limiter_.unit].low : relief;
-    if (saving >= (is_unit ? min_saving : min_latency_saving))
-      found_.push_back({{std::move(evidence), saving}, saving});
+    if (limiter_.kind != Limiter::Kind::unit && relief < min_latency_saving) return 0;
+    return 1 - busiest / limiter_.loads[limiter_.unit].low;
+  }
+
+  void add(Fault::Evidence evidence, const KernelAnalysis& fixed, double untraced_relief = 0,
+           double least_saving = 0) {
+    if (limiter_.kind == Limiter::Kind::unknown) {
+      const double share = 1 - cost_of(fixed) / cost_of(launch_);
+      if (share >= min_saving) found_.push_back({{std::move(evidence)}, share});
+      return;
+    }
+    const double saving = std::max(saving_of(fixed, untraced_relief), least_saving);
+    if (saving >= min_saving) found_.push_back({{std::move(evidence), saving}, saving});
   }
 
   // The copies of a line that was inlined in several places have one key.
@@ -127,12 +132,30 @@ class FaultFinder {
       }
     }
     for (const auto& [line, access] : lines) {
-      if (access.kind.space == Space::shared) {
-        add(BankConflicts{describe(access)}, with_ideal_accesses(line));
-      } else if (is_uncoalesced(access)) {
-        add(UncoalescedAccess{describe(access)}, with_ideal_accesses(line),
-            untraced_relief(access));
-      }
+      if (access.kind.space == Space::shared)
+        add(BankConflicts{describe(access)}, with_ideal_accesses(launch_, line));
+    }
+    std::erase_if(lines, [&](const auto& line) {
+      return line.second.kind.space == Space::shared || !is_uncoalesced(line.second);
+    });
+    add_uncoalesced(lines);
+  }
+
+  // One wrong index often spoils several accesses, and each then hides what a fix of another would
+  // save. So each also gets its share of what fixing them all saves.
+  void add_uncoalesced(const std::map<LineKey, Access>& lines) {
+    KernelAnalysis all_fixed = launch_;
+    double excess = 0;
+    double relief = 0;
+    for (const auto& [line, access] : lines) {
+      all_fixed = with_ideal_accesses(std::move(all_fixed), line);
+      excess += real(access.units - access.fewest);
+      relief += untraced_relief(access);
+    }
+    const double joint_saving = saving_of(all_fixed, std::min(relief, 1.0));
+    for (const auto& [line, access] : lines) {
+      add(UncoalescedAccess{describe(access)}, with_ideal_accesses(launch_, line),
+          untraced_relief(access), joint_saving * real(access.units - access.fewest) / excess);
     }
   }
 
@@ -163,8 +186,8 @@ class FaultFinder {
            traffic.spill == access.spill && traffic.wasteful == (access.units > access.fewest);
   }
 
-  [[nodiscard]] KernelAnalysis with_ideal_accesses(const LineKey& line) const {
-    KernelAnalysis fixed = launch_;
+  [[nodiscard]] KernelAnalysis with_ideal_accesses(KernelAnalysis fixed,
+                                                   const LineKey& line) const {
     for (Access& access : fixed.accesses) {
       if (access.units <= access.fewest || line_of(access.place, access.kind) != line) continue;
       for (KernelAnalysis::Traffic& traffic : fixed.traffic) {

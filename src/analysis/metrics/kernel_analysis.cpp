@@ -187,6 +187,13 @@ double KernelAnalysis::modelled(TrafficField field, AccessKinds kinds) const {
   return total;
 }
 
+double KernelAnalysis::unprobed_wavefronts() const {
+  double total = 0;
+  for (const Opcode& opcode : opcodes)
+    total += static_cast<double>(opcode.warps) * simulation::unprobed_wavefronts(opcode.kind());
+  return total;
+}
+
 std::optional<simulation::SmRates> KernelAnalysis::sm_rates() const {
   if (device.sm_count == 0) return std::nullopt;
   return simulation::sm_rates(static_cast<int>(10 * device.compute_major + device.compute_minor),

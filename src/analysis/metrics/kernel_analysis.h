@@ -63,6 +63,12 @@ struct KernelAnalysis : LaunchCounts {
   // Returns null unless hardware counters gave a value for the metric.
   [[nodiscard]] const Value* measured(std::string_view ncu_name) const;
   [[nodiscard]] bool has_accesses() const { return problem.empty() && access_rows; }
+  // Whether it ran wgmma, which reads shared memory, or cp.async, which writes it. No probe counts
+  // those accesses.
+  [[nodiscard]] bool ran_wgmma() const { return executed("HGMMA IGMMA QGMMA BGMMA"); }
+  [[nodiscard]] bool ran_async_copies() const { return executed("LDGSTS"); }
+  // The modelled wavefronts of wgmma's operands and of shuffles.
+  [[nodiscard]] double unprobed_wavefronts() const;
   // Names the kinds of memory access that the launch made and that probes cannot count: "TMA",
   // "textures" and "surfaces".
   [[nodiscard]] std::vector<std::string> uncounted_accesses() const;

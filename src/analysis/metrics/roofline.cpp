@@ -72,7 +72,9 @@ Roofline roofline_of(const KernelAnalysis& launch) {
       return static_cast<double>(launch.sum(&AccessCount::units, kinds));
     };
     roofline.bytes = sass::sector_bytes * units(global_and_local_accesses);
-    roofline.l1 = {*roofline.bytes + sass::wavefront_bytes * units(shared_accesses), peaks.l1};
+    roofline.l1 = {*roofline.bytes + sass::wavefront_bytes *
+                                         (units(shared_accesses) + launch.unprobed_wavefronts()),
+                   peaks.l1};
     if (launch.is_simulated()) {
       roofline.l2 = {sass::sector_bytes * launch.modelled(&ModelledAccess::l2_sectors), peaks.l2};
       roofline.dram.bytes = launch.modelled(&ModelledAccess::dram_bytes_read) +

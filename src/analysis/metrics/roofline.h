@@ -24,8 +24,8 @@ struct Roofline {
   std::optional<double> seconds;
   std::optional<double> peak_flop_rate;  // for the launch's mix of precisions
   std::optional<double> peak_byte_rate;  // of DRAM
-  // L1's bytes are counted, and include shared memory. L2's are modelled, as are DRAM's unless
-  // `at_dram` is set.
+  // L1's bytes are counted, and include shared memory and wgmma's operands. L2's are modelled, as
+  // are DRAM's unless `at_dram` is set.
   MemoryLevel l1;
   MemoryLevel l2;
   MemoryLevel dram;

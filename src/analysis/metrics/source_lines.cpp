@@ -89,7 +89,7 @@ class SourceRows {
 
 Id<SourceLocation> LocationCost::awaited() const {
   const Wait wait = time ? time->main_wait() : Wait::other;
-  if (wait != Wait::global_memory && wait != Wait::shared_memory) return {};
+  if (wait == Wait::arithmetic || wait == Wait::other) return {};
   const auto cycles = [&](const LineTime& each) { return each.wait == wait ? each.cycles : 0; };
   const auto longest = std::ranges::max_element(counts.line_times, {}, cycles);
   return longest != counts.line_times.end() ? longest->awaited : Id<SourceLocation>{};

@@ -26,7 +26,7 @@ struct LocationCost {
   double instruction_share = 0;   // of the launch's warp instructions, from 0 to 1
   double cost_share = 0;          // of the launch's `cost_of`
 
-  // Returns the location of the access that most of the main wait was for, if that is for memory.
+  // Returns the location of the access or the barrier that most of the main wait was for, if any.
   [[nodiscard]] Id<SourceLocation> awaited() const;
 };
 

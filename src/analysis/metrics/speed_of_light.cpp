@@ -89,18 +89,16 @@ class LoadModel {
   }
 
   void model_compute() {
-    for (const LaunchCounts::Opcode& opcode : launch_.opcodes) {
-      const auto warps = static_cast<double>(opcode.warps);
-      result_.pipes.add(pipe_cycles(opcode.kind(), rates_), warps / sms_);
-      unprobed_wavefronts_ += warps * unprobed_wavefronts(opcode.kind());
-    }
+    for (const LaunchCounts::Opcode& opcode : launch_.opcodes)
+      result_.pipes.add(pipe_cycles(opcode.kind(), rates_),
+                        static_cast<double>(opcode.warps) / sms_);
     set(Unit::compute, percent_of_sms(sms_ * result_.pipes[result_.pipes.busiest()]));
     result_.loads[Unit::l1].low = l1_load(0);
   }
 
   [[nodiscard]] double l1_load(double global_wavefronts) const {
     const double shared = count_of(launch_, &AccessCount::units, shared_accesses);
-    return percent_of_sms(std::max(global_wavefronts + shared + unprobed_wavefronts_,
+    return percent_of_sms(std::max(global_wavefronts + shared + launch_.unprobed_wavefronts(),
                                    sms_ * result_.pipes[Pipe::lsu]));
   }
 
@@ -148,7 +146,6 @@ class LoadModel {
   const MemorySystem& memory_;
   const double seconds_;
   const double sms_;
-  double unprobed_wavefronts_ = 0;
   SpeedOfLight result_;
 };
 

@@ -44,6 +44,8 @@ class Judge {
     if (limiter_.kind == Limiter::Kind::unknown && !was_asked) return;
     Limit& limit = verdict_.limit.emplace(
         Limit{limiter_, launch_.duration.value_or(shortest_full_launch) < shortest_full_launch});
+    limit.has_contention = !verdict_.faults.empty() && std::holds_alternative<AtomicContention>(
+                                                           verdict_.faults.front().evidence);
     if (limiter_.doubt == not_traced && launch_.model) limit.detail = launch_.model->problem;
     if (limiter_.doubt == uncounted_work)
       limit.detail = join(launch_.uncounted_accesses(), " and ");
@@ -107,9 +109,8 @@ class Judge {
     if (!launch_.has_accesses()) return;
     UncountedAccesses uncounted{
         .kinds = launch_.uncounted_accesses(),
-        .async_copy_writes = launch_.sum(&OpcodeCount::enabled_threads, "LDGSTS") > 0,
-        .wgmma_reads = launch_.sum(&OpcodeCount::enabled_threads, "HGMMA IGMMA QGMMA BGMMA") > 0};
-    if (launch_.is_simulated()) uncounted.async_copy_writes = uncounted.wgmma_reads = false;
+        .async_copy_writes = !launch_.is_simulated() && launch_.ran_async_copies(),
+        .wgmma_reads = !launch_.is_simulated() && launch_.ran_wgmma()};
     if (!uncounted.kinds.empty() || uncounted.async_copy_writes || uncounted.wgmma_reads)
       verdict_.notes.emplace_back(std::move(uncounted));
 

@@ -12,7 +12,7 @@ namespace {
 // The means over a transformer's training step on an H100, for kernels that fill the GPU.
 constexpr double usual_tensor_percent = 70;
 constexpr double usual_tensor_kernel_dram_percent = 33;
-constexpr double usual_dram_percent = 65;
+constexpr double usual_dram_percent = 75;
 constexpr double usual_occupancy_share = 0.85;
 constexpr double occupancy_to_saturate_dram = 40;
 // The SMs are idle for about this long at the two ends of a kernel.

@@ -17,7 +17,9 @@ class Faults : public OnAnyGpu, public testing::WithParamInterface<std::string> 
 
   std::string rules_for(const std::string& variant) {
     const bool needs_metrics = contains(
-        "divergence double-precision uncoalesced-access bank-conflicts local-memory", GetParam());
+        "divergence double-precision uncoalesced-access bank-conflicts atomic-contention "
+        "local-memory",
+        GetParam());
     const CommandResult run =
         shell(sformat("timeout 60 warpmeter run -qf -o r {} \"$FAULTS\" {} {}",
                       needs_metrics ? "--metrics access" : "", GetParam(), variant));
@@ -36,7 +38,8 @@ INSTANTIATE_TEST_SUITE_P(Each, Faults,
                                          "allocation-in-loop", "pageable-copies", "tiny-copies",
                                          "unified-memory-thrash", "small-grid",
                                          "exposed-communication", "divergence", "double-precision",
-                                         "uncoalesced-access", "bank-conflicts", "local-memory"));
+                                         "uncoalesced-access", "bank-conflicts",
+                                         "atomic-contention", "local-memory"));
 
 }  // namespace
 }  // namespace warpmeter::test

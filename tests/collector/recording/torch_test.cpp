@@ -51,9 +51,9 @@ x = cupy.zeros(256, "f")
 cupy.RawKernel(source, "doubled", ("-lineinfo",))((1,), (32,), (x,))
 assert x.sum() == 32
 )");
-  EXPECT_THAT(stats("kernel_verdicts", {"Kernel", "Verdict"}),
-              testing::AllOf(HasSubstr("every_eighth|Line 7 reads 32 sectors"),
-                             HasSubstr("doubled|Line 3 writes 32 sectors")));
+  EXPECT_THAT(stats("source", {"Kernel", "Line", "Metric", "Value"}),
+              testing::AllOf(HasSubstr("every_eighth|7|gld_transactions_per_request|32"),
+                             HasSubstr("doubled|3|gst_transactions_per_request|32")));
   EXPECT_THAT(stats("source", {"Text"}), HasSubstr("tl.load(x + 1024"));
 }
 

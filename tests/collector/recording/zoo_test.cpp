@@ -130,9 +130,39 @@ TEST_F(Zoo, TheVerdictOnANaiveTransposeNamesItsLine) {
   const CommandResult run =
       shell(sformat("warpmeter run --metrics all {}", built("examples/transpose").native()));
   EXPECT_EQ(run.status, 0) << run.out;
-  EXPECT_THAT(stats("kernel_verdicts", {"Verdict"}),
-              HasSubstr("Line 18 writes 32 sectors per request where 4 would be enough"));
+  EXPECT_THAT(
+      stats("kernel_verdicts", {"Verdict"}),
+      testing::AllOf(
+          testing::StartsWith("Limited by L2"),
+          HasSubstr("transpose.cu:18 writes 32 sectors per request where 4 would be enough")));
   EXPECT_EQ(stats("kernel_roofline", {"Timed By", "Bytes At"}), "rerun|L1");
+}
+
+// The padded transpose reads and writes 8192 by 8192 floats, once each.
+TEST_F(Zoo, AStreamingKernelIsLimitedByDramWithoutHardwareCounters) {
+  ASSERT_EQ(
+      shell(sformat("warpmeter run --metrics all {} padded", built("examples/transpose").native()))
+          .status,
+      0);
+  EXPECT_EQ(stats("kernel_limiters", {"Limiter", "Source"}), "dram|modelled");
+  const auto value = [&](const std::string& metric) {
+    return std::stod(
+        columns_of("stats report1.wmrep -r kernel_metrics --metrics " + metric, {"Value"}));
+  };
+  EXPECT_NEAR(value("dram_read_bytes") / (4.0 * 8192 * 8192), 1, 0.02);
+  EXPECT_NEAR(value("dram_write_bytes") / (4.0 * 8192 * 8192), 1, 0.02);
+  EXPECT_GT(value("achieved_occupancy"), 70);
+  EXPECT_EQ(query("SELECT warps FROM residencies"),
+            query("SELECT blocks * warps_per_block FROM modelled_launches"));
+}
+
+TEST_F(Zoo, CountsOfWarpsAreMarkedAfterDivergentRecursion) {
+  count("zoo recursion virtual_calls", "--metrics inst_executed,inst_fp_32");
+  EXPECT_EQ(kernels_where("regrouped"), "recursion");
+  EXPECT_THAT(stats("kernel_metrics", {"Kernel", "Metric", "Source"}),
+              testing::AllOf(HasSubstr("recursion|inst_executed|counted-regrouped\n"),
+                             HasSubstr("recursion|inst_fp_32|counted\n"),
+                             HasSubstr("virtual_calls|inst_executed|counted\n")));
 }
 
 TEST_F(Zoo, TheSelfTestPasses) {

@@ -1,0 +1,112 @@
+// Runs access patterns whose traffic is known through the sampled cache simulation.
+
+#include "simulation/caches.h"
+
+#include <gtest/gtest.h>
+
+#include "simulation/launches.h"
+
+namespace warpmeter::test {
+namespace {
+
+using sass::Action;
+using simulation::SiteTraffic;
+
+constexpr std::uint32_t base = 0x7E00'0000;
+constexpr std::uint32_t lines_per_mib = 8192;
+constexpr double mib = 1 << 20;
+
+class Caches : public testing::Test, public MadeUpLaunch {
+ protected:
+  // The SMs take turns, eight lines at a time.
+  void sweep(std::uint32_t site, std::uint32_t mebibytes, unsigned sectors = 0b1111,
+             unsigned bytes_per_sector = 32) {
+    for (std::uint32_t line = 0; line < mebibytes * lines_per_mib; ++line)
+      access(site, line / 8 % 132, base + line, sectors, bytes_per_sector);
+  }
+
+  SiteTraffic traffic_of(std::uint32_t site) { return simulate_caches(traced).at(site); }
+};
+
+TEST_F(Caches, AStreamLargerThanL2ComesFromDramAndHalfOfItCrossesThePartitions) {
+  sweep(add_site(Action::load), 160);
+  ASSERT_GT(traced.trace.size(),
+            2U << sass::address_trace::segment_bits);  // the period has doubled
+  const SiteTraffic traffic = traffic_of(0);
+  EXPECT_NEAR(traffic.dram_bytes_read / mib, 160, 1);
+  EXPECT_EQ(traffic.l1_hits, 0);
+  EXPECT_NEAR(traffic.remote_sectors / traffic.l2_sectors, 0.5, 0.02);
+  EXPECT_NEAR(traffic.l2_misses / traffic.l2_lookups, 1, 0.02);
+  EXPECT_NEAR(traffic.footprint / lines_per_mib, 160, 2);
+}
+
+TEST_F(Caches, DataThatFitsInL2IsThereFromTheStart) {
+  sweep(add_site(Action::load), 8);
+  const SiteTraffic traffic = traffic_of(0);
+  EXPECT_EQ(traffic.dram_bytes_read, 0);
+  EXPECT_EQ(traffic.l2_sectors, 8 * mib / 32);
+}
+
+TEST_F(Caches, DramIsReadInPairsOfSectors) {
+  sweep(add_site(Action::load), 100, 0b0001);
+  EXPECT_NEAR(traffic_of(0).dram_bytes_read / mib, 50, 1);
+}
+
+TEST_F(Caches, OnlyASectorThatIsWrittenInPartIsFetched) {
+  for (const unsigned bytes : {32, 4}) {
+    traced.sites.clear();
+    traced.trace.clear();
+    sweep(add_site(Action::store), 100, 0b1111, bytes);
+    const SiteTraffic traffic = traffic_of(0);
+    EXPECT_NEAR(traffic.dram_bytes_written / mib, 100, 1);
+    EXPECT_NEAR(traffic.dram_bytes_read / mib, bytes == 32 ? 0 : 100, 1);
+  }
+}
+
+TEST_F(Caches, EachSmRereadsATableFromItsL1IfItFitsAndTheLoadDoesNotBypassIt) {
+  for (const auto& [kib, bypasses, hit_rate] :
+       {std::tuple{64U, false, 0.9}, {512U, false, 0.0}, {64U, true, 0.0}}) {
+    traced.sites.clear();
+    traced.trace.clear();
+    const std::uint32_t site = add_site(Action::load, bypasses);
+    for (std::uint32_t step = 0; step < 10 * kib * 8; ++step) {
+      for (std::uint32_t sm = 0; sm < 4; ++sm) access(site, sm, base + step % (kib * 8));
+    }
+    EXPECT_NEAR(traffic_of(0).l1_hits / static_cast<double>(traced.sites[0].count.units), hit_rate,
+                0.01)
+        << kib;
+  }
+}
+
+TEST_F(Caches, SharedMemoryTakesRoomFromL1) {
+  traced.launch.shared_bytes = 26 * 1024;
+  const std::uint32_t site = add_site(Action::load);
+  for (std::uint32_t step = 0; step < 10 * 512; ++step) access(site, 0, base + step % 512);
+  EXPECT_EQ(traffic_of(0).l1_hits, 0);
+}
+
+// The answer must not depend on whether the sample happens to include the hot line.
+TEST_F(Caches, AHotLineDoesNotDistortTheMisses) {
+  std::uint32_t sampled = base - 16;
+  while (!sass::address_trace::is_sampled(sampled, 4)) ++sampled;
+  for (const std::uint32_t hot : {sampled, sampled ^ 1U}) {
+    traced.sites.clear();
+    traced.trace.clear();
+    const std::uint32_t site = add_site(Action::load);
+    for (std::uint32_t line = 0; line < lines_per_mib; ++line) {
+      access(site, 0, base + line);
+      for (int again = 0; again < 3; ++again) access(site, 0, hot);
+    }
+    EXPECT_NEAR(traffic_of(0).l2_sectors / (mib / 32), 1, 0.02);
+  }
+}
+
+TEST_F(Caches, SectorsAtOnePositionInTheirLinesTakeAPassEach) {
+  sweep(add_site(Action::load), 1);
+  EXPECT_EQ(traffic_of(0).l1_wavefronts, lines_per_mib);
+  traced.sites[0].sampled_sectors = traced.sites[0].sampled_passes = 100;
+  EXPECT_EQ(traffic_of(0).l1_wavefronts, 4 * lines_per_mib);
+}
+
+}  // namespace
+}  // namespace warpmeter::test
