@@ -129,7 +129,8 @@ def dram_bytes(kernel: Kernel) -> Outcome:
     if DRAM_READ not in kernel.ours:
         return Outcome(False, "missing")
     error = 100 * abs(kernel.ours[DRAM_READ] - theirs) / max(theirs, 1)
-    return Outcome(error <= 10, f"{kernel.ours[DRAM_READ] / 1e6:.2f} for {theirs / 1e6:.2f} MB", error)
+    remark = f"{kernel.ours[DRAM_READ] / 1e6:.2f} for {theirs / 1e6:.2f} MB"
+    return Outcome(error <= 10, remark, error)
 
 
 def dram_bytes_that_matter(kernel: Kernel) -> Outcome | None:
@@ -168,7 +169,9 @@ def hottest_line(kernel: Kernel) -> Outcome | None:
     ours = 100 * time / kernel.line_times.total()
     theirs = 100 * samples[line] / samples.total()
     first_two = dict(samples.most_common(2))
-    others = ", ".join(f"{at} has {100 * n / samples.total():.0f}" for (_, at), n in first_two.items())
+    others = ", ".join(
+        f"{at} has {100 * count / samples.total():.0f}" for (_, at), count in first_two.items()
+    )
     remark = f"line {line[1]} has {ours:.0f} for {theirs:.0f}; in ncu, {others}"
     return Outcome(line in first_two and abs(ours - theirs) <= 15, remark, abs(ours - theirs))
 
@@ -197,7 +200,9 @@ def main() -> None:
         outcomes = [(kernel.name, outcome) for kernel in half if (outcome := check(kernel))]
         passed = sum(outcome.passed for _, outcome in outcomes)
         errors = [outcome.error for _, outcome in outcomes if outcome.error is not None]
-        spread = f"; median error {statistics.median(errors):.1f}, worst {max(errors):.0f}" if errors else ""
+        spread = ""
+        if errors:
+            spread = f"; median error {statistics.median(errors):.1f}, worst {max(errors):.0f}"
         print(f"{title}: {passed} of {len(outcomes)} ({passed / len(outcomes):.0%}){spread}")
         for name, outcome in outcomes:
             if options.misses and not outcome.passed:

@@ -58,7 +58,7 @@ inline constexpr auto cause_table = std::to_array<Cause>({
      .fix = get_matching_cupti},
     {.id = cause::cupti_cannot_time,
      .summary = "The hardware counters gave no durations, rates over time or shares of peak. "
-                "Counts, hit rates and stalls are not affected.",
+                "Those are modelled where possible. Counts, hit rates and stalls are not affected.",
      .fix = "Try the CUPTI of the driver's own CUDA version, with --cupti."},
     {.id = cause::cupti_lacks_gpu,
      .summary =
@@ -124,7 +124,8 @@ inline constexpr auto cause_table = std::to_array<Cause>({
      .summary = "CUDA found no usable GPU, so no GPU work was recorded.",
      .fix = "Check that nvidia-smi lists a GPU. A container must be started with `--gpus all`."},
     {.id = cause::no_hardware_counters,
-     .summary = "Metrics that need hardware counters are missing."},
+     .summary =
+         "Metrics that need hardware counters are modelled where possible, or else missing."},
     {.id = cause::no_launch_chosen,
      .summary = "Metrics were requested, but no launch was selected for counting.",
      .fix = "Check -k, -s and -c against the kernels that the program launches."},
