@@ -92,7 +92,7 @@ def loads_of(kernel: Kernel) -> dict[str, float]:
 
 
 def ncu_limiter(kernel: Kernel) -> str:
-    """Applies the rule that docs/model.md gives to ncu's figures."""
+    """Applies the rule of docs/slow-kernels.md to ncu's figures."""
     loads = loads_of(kernel)
     top = max(loads, key=loads.__getitem__)
     for unit, deeper, margin in (("l2", "dram", 10), ("compute", "l1", 3)):

@@ -114,15 +114,15 @@ void use_gpu(const nvidia::LaunchDriver& driver, std::int64_t sm, std::int64_t f
 
 // Launches a kernel of the module, and returns whether its variable then holds `expected`.
 template <class Values>
-bool gives(const nvidia::LaunchDriver& driver, CUmodule module, const char* name, unsigned grid,
-           unsigned block, const char* variable, const Values& expected) {
+bool gives(const nvidia::LaunchDriver& driver, CUmodule module, const char* name,
+           unsigned block_count, unsigned threads, const char* variable, const Values& expected) {
   CUfunction kernel = nullptr;
   CUdeviceptr address = 0;
   driver.check(driver.module_function(&kernel, module, name), "load the kernel");
   driver.check(driver.module_variable(&address, nullptr, module, variable), "find its results");
   Values values = expected;
   std::ranges::fill(values, 0);
-  return driver.launch(kernel, grid, 1, 1, block, 1, 1, 0, nullptr, nullptr, nullptr) ==
+  return driver.launch(kernel, block_count, 1, 1, threads, 1, 1, 0, nullptr, nullptr, nullptr) ==
              CUDA_SUCCESS &&
          driver.download(values.data(), address, std::span(values).size_bytes()) == CUDA_SUCCESS &&
          values == expected;

@@ -96,6 +96,7 @@ struct ThreadBlock {
 
 class SmSimulation {
  public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a capture must always give the same answer.
   SmSimulation(const TracedLaunch& launch, std::span<const SiteTraffic> traffic,
                std::uint64_t resident_blocks, std::uint64_t blocks)
       : instructions_(launch.instructions),
@@ -312,8 +313,7 @@ class SmSimulation {
   Unit l1_{l1_queue_depth};
   Unit l2_;
   Unit dram_;
-  std::mt19937
-      random_;  // NOLINT(cert-msc32-c,cert-msc51-cpp): a capture must always give one answer
+  std::mt19937 random_;
 
   std::vector<double> executions_;  // these two are by instruction
   std::vector<std::map<std::pair<Wait, std::uint32_t>, double>> waits_;

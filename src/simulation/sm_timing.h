@@ -21,7 +21,7 @@ struct WaitKey {
 };
 
 // Returns cycles, summed over all the warps of the launch. `traffic` is parallel to its sites.
-std::map<WaitKey, double> simulate_sm(const TracedLaunch& launch,
+std::map<WaitKey, double> simulate_sm(const TracedLaunch& traced,
                                       std::span<const SiteTraffic> traffic);
 
 }  // namespace warpmeter::simulation

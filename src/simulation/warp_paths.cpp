@@ -33,7 +33,9 @@ class WarpPaths::Walk {
       const double start =
           scatter(region.begin, region.is_shared_by_block ? block_seed_ : warp_seed_);
       double& credit = credits_.try_emplace(&region, start).first->second;
-      for (credit += std::min(region.rate, max_rate_); credit >= 1; --credit) {
+      credit += std::min(region.rate, max_rate_);
+      while (credit >= 1) {
+        --credit;
         take(region.body);
         for (std::uint32_t at = region.begin; region.body.empty() && at < region.end; ++at)
           path.push_back(at);
@@ -85,7 +87,8 @@ std::vector<WarpPaths::Region> WarpPaths::find_regions(std::uint32_t begin, std:
     Region& block = regions.emplace_back(Region{at, at, count_at(at) / iterations});
     do {
       block.is_shared_by_block |= instructions_[block.end].opcode == "BAR";
-    } while (++block.end < end && !instructions_[block.end].starts_block);
+      ++block.end;
+    } while (block.end < end && !instructions_[block.end].starts_block);
   }
   return regions;
 }

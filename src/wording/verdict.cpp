@@ -223,6 +223,7 @@ std::string describe_access(const analysis::LaunchCounts::Access& access) {
 std::string describe_waits(const report::Profile& profile, const analysis::LocationCost& cost) {
   const analysis::TimeShare& time = cost.time.value();
   std::vector<std::pair<double, Wait>> waits;
+  waits.reserve(wait_kinds);
   for (std::size_t kind = 0; const double share : time.by_wait)
     waits.emplace_back(share / time.total, static_cast<Wait>(kind++));
   std::ranges::stable_sort(waits, std::greater{}, &std::pair<double, Wait>::first);

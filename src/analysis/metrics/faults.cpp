@@ -55,8 +55,8 @@ class FaultFinder {
     find_double_precision();
     std::ranges::stable_sort(found_, std::greater{}, &Candidate::weight);
     std::vector<Fault> faults;
-    for (Candidate& candidate : std::span(found_).first(std::min(found_.size(), max_faults)))
-      faults.push_back(std::move(candidate.fault));
+    for (const Candidate& candidate : std::span(found_).first(std::min(found_.size(), max_faults)))
+      faults.push_back(candidate.fault);
     return faults;
   }
 
@@ -85,15 +85,15 @@ class FaultFinder {
     return 1 - busiest / limiter_.loads[limiter_.unit].low;
   }
 
-  void add(Fault::Evidence evidence, const KernelAnalysis& fixed, double untraced_relief = 0,
+  void add(const Fault::Evidence& evidence, const KernelAnalysis& fixed, double untraced_relief = 0,
            double least_saving = 0) {
     if (limiter_.kind == Limiter::Kind::unknown) {
       const double share = 1 - cost_of(fixed) / cost_of(launch_);
-      if (share >= min_saving) found_.push_back({{std::move(evidence)}, share});
+      if (share >= min_saving) found_.push_back({{evidence}, share});
       return;
     }
     const double saving = std::max(saving_of(fixed, untraced_relief), least_saving);
-    if (saving >= min_saving) found_.push_back({{std::move(evidence), saving}, saving});
+    if (saving >= min_saving) found_.push_back({{evidence, saving}, saving});
   }
 
   // The copies of a line that was inlined in several places have one key.
