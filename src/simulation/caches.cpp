@@ -137,7 +137,8 @@ std::vector<L1Tallies> simulate_l1(const TracedLaunch& launch, std::span<LineAcc
       valid |= access.sectors;
       caches[access.sm].trim(capacity, [](unsigned) {});
     }
-    access.to_l2 = site.action == Action::load ? access.sectors & ~hits : access.sectors;
+    access.to_l2 = access.sectors;
+    if (site.action == Action::load) access.to_l2 &= static_cast<std::uint8_t>(~hits);
     tallies[access.site].whole.add(access, hits);
     if (period_bits <= max_l1_period_bits) tallies[access.site].dense.add(access, hits);
   }

@@ -89,6 +89,11 @@ TEST_F(Replay, NothingWaitsForAKernelThatMayWaitForTheProgram) {
   EXPECT_THAT(rerun_problems(), testing::StartsWith("it can poll memory"));
 }
 
+TEST_F(Replay, PollingKernelsThatHaveFinishedDoNotUseUpThePinnedMemory) {
+  count("--metrics all -c all", "$(yes \"$SPIN $RAISE\" | head -40)");
+  EXPECT_EQ(query("SELECT count(*) FROM counted_launches WHERE problem LIKE 'too many%'"), "0");
+}
+
 TEST_F(Replay, NothingWaitsForAnUnselectedPollingKernelOrAHostFunction) {
   for (const std::string blocker : {"$SPIN", "host-function"}) {
     count("-f -o report1 --metrics all -k triad -c all", blocker + " $A $RAISE $A");

@@ -119,8 +119,9 @@ void expect_variant(const DecodedInstruction& instruction, const Line& line,
   EXPECT_EQ(ends_group(instruction),
             opcode == "LDGDEPBAR" || (opcode.ends_with("GMMA") && contains(line.text(), "gsb")))
       << line.text();
-  if (contains(line.name, "DEPBAR.LE") && line.operands.size() == 2)
+  if (contains(line.name, "DEPBAR.LE") && line.operands.size() == 2) {
     EXPECT_EQ(pending_groups(instruction), line.last_number()) << line.text();
+  }
   if (opcode == "LDGSTS") {
     EXPECT_EQ(access_of(instruction, architecture).value().bypasses_l1,
               contains(line.name, "BYPASS"));
@@ -389,8 +390,9 @@ TEST_P(Zoo, ResidencyProbesWriteOnlyInThreadsThatStartOrExit) {
       exits.push_back(index);
       for (auto line = lines.begin() + lines[index].last_number() / 16; line->name != "EXIT";
            ++line) {
-        if (line->name != "NOP")
+        if (line->name != "NOP") {
           EXPECT_EQ(line->guard, guard_text(function.instructions[index])) << line->text();
+        }
       }
     }
   }

@@ -252,10 +252,10 @@ void ToyWarp::execute(const DecodedInstruction& instruction, unsigned lane, std:
       reg(field::destination, half) = thread.stack.at(a + offset + 4 * half);
   } else if (name == "LDG") {
     const std::uint64_t address = pair(field::source_a) + offset;
-    for (std::size_t word = 0; word < words; ++word)
-      reg(field::destination, word) = word_at<std::uint32_t>(address + 4 * word);
+    for (unsigned word = 0; word < words; ++word)
+      reg(field::destination, word) = word_at<std::uint32_t>(address + std::uint64_t{4} * word);
   } else if (name == "STG") {
-    for (std::size_t word = 0; word < words; ++word)
+    for (unsigned word = 0; word < words; ++word)
       word_at<std::uint32_t>(pair(field::source_a) + offset + 4 * word) =
           reg(field::source_b, word);
   } else if (name == "ATOMG") {

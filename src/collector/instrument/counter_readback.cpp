@@ -93,7 +93,11 @@ HostBuffer CounterReadback::take_buffer(const InstrumentedKernel& instrumented, 
   const auto take_idle = [&] { return take_idle_buffer(instrumented, !will_wait); };
   if (const auto buffer = take_idle()) return *buffer;
   const bool waits = pinned_bytes_ >= pinned_soft_limit;
-  if (waits && waiting_work_.any()) throw GpuBusy("too many counted launches were still running");
+  if (waits && waiting_work_.any()) {
+    collect();
+    if (const auto buffer = take_idle()) return *buffer;
+    throw GpuBusy("too many counted launches were still running");
+  }
   const MonotonicTime deadline = monotonic_now() + (waits ? buffer_timeout : 0ms);
   do {
     if (const auto buffer = take_idle()) return *buffer;

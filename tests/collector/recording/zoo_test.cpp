@@ -160,9 +160,9 @@ TEST_F(Zoo, CountsOfWarpsAreMarkedAfterDivergentRecursion) {
   count("zoo recursion virtual_calls", "--metrics inst_executed,inst_fp_32");
   EXPECT_EQ(kernels_where("regrouped"), "recursion");
   EXPECT_THAT(stats("kernel_metrics", {"Kernel", "Metric", "Source"}),
-              testing::AllOf(HasSubstr("recursion|inst_executed|counted-regrouped\n"),
-                             HasSubstr("recursion|inst_fp_32|counted\n"),
-                             HasSubstr("virtual_calls|inst_executed|counted\n")));
+              testing::AllOf(HasSubstr("recursion(Arrays)|inst_executed|counted-regrouped\n"),
+                             HasSubstr("recursion(Arrays)|inst_fp_32|counted\n"),
+                             HasSubstr("Shape**)|inst_executed|counted\n")));
 }
 
 TEST_F(Zoo, TheSelfTestPasses) {
