@@ -62,7 +62,8 @@ TEST_F(Limiters, AVerdictLeadsWithTheLimiterAndProposesOnlyWhatRelievesIt) {
                         "uncoalesced-access.[78][0-9.]+.memory.cu:175 writes 32 sectors")));
   EXPECT_THAT(verdict("transpose_conflicts"), HasSubstr("bank-conflicts|"));
   EXPECT_THAT(verdict("atomic_one_address"),
-              AllOf(HasSubstr("atomic-contention|"), Not(HasSubstr("uncoalesced"))));
+              AllOf(HasSubstr("atomic-contention|"), Not(HasSubstr("uncoalesced")),
+                    Not(HasSubstr("the most time"))));
   // Its loads are scattered, but each waits for the one before, and no unit is busy.
   EXPECT_THAT(verdict("chase_pointers"),
               AllOf(HasSubstr("Limited by latency"), Not(HasSubstr("uncoalesced"))));
