@@ -256,7 +256,7 @@ void ToyWarp::execute(const DecodedInstruction& instruction, unsigned lane, std:
       reg(field::destination, word) = word_at<std::uint32_t>(address + std::uint64_t{4} * word);
   } else if (name == "STG") {
     for (unsigned word = 0; word < words; ++word)
-      word_at<std::uint32_t>(pair(field::source_a) + offset + 4 * word) =
+      word_at<std::uint32_t>(pair(field::source_a) + offset + std::uint64_t{4} * word) =
           reg(field::source_b, word);
   } else if (name == "ATOMG") {
     auto& word = word_at<std::uint32_t>(pair(field::source_a) + offset);
