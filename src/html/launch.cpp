@@ -17,7 +17,6 @@ constexpr std::size_t max_lines = 200;
 constexpr std::size_t max_offsets = 40;
 constexpr std::uint32_t context_lines = 3;
 constexpr std::size_t default_columns = 3;
-constexpr double least_explained_share = 0.01;  // of the time
 
 // Lists only the levels whose bytes are known, so that none is seen against another's roof.
 Json roofline_json(const KernelAnalysis& launch) {
@@ -54,9 +53,9 @@ MetricRequests columns_for(const KernelAnalysis& launch, const MetricRequests& r
 }
 
 Json waits_json(const report::Profile& profile, const LocationCost& cost) {
-  if (!cost.time || cost.time->total < least_explained_share) return {};
+  if (!cost.has_notable_time()) return {};
   Json shares = Json::array();
-  for (const double share : cost.time->by_wait) shares.push_back(100 * share);
+  for (const double share : cost.time.value().by_wait) shares.push_back(100 * share);
   return {{"shares", std::move(shares)}, {"text", wording::describe_waits(profile, cost)}};
 }
 
@@ -69,7 +68,7 @@ Json cost_json(const report::Profile& profile, const LocationCost& cost,
   for (const auto& access : cost.counts.accesses) {
     if (access.units > access.fewest) faults.push_back(wording::describe_access(access));
   }
-  return {{"share", 100 * (cost.time ? cost.time->total : cost.instruction_share)},
+  return {{"share", 100 * cost.share()},
           {"waits", waits_json(profile, cost)},
           {"values", std::move(values)},
           {"faults", std::move(faults)}};

@@ -35,10 +35,6 @@ constexpr auto pipe_rows = std::to_array<PipeRow>({
     {Pipe::issue, "Issue"},
 });
 
-bool is_limited_by(const Limiter& limiter, Unit unit) {
-  return limiter.kind == Limiter::Kind::unit && limiter.unit == unit;
-}
-
 Json load_json(const Load& load, ValueSource source, bool limits) {
   // A lower bound that rounds to 0% says nothing.
   const bool is_known = load.value() || load.low >= 0.5;
@@ -49,7 +45,7 @@ Json load_json(const Load& load, ValueSource source, bool limits) {
 }
 
 Json unit_json(const Limiter& limiter, Unit unit) {
-  return load_json(limiter.loads[unit], limiter.source, is_limited_by(limiter, unit));
+  return load_json(limiter.loads[unit], limiter.source, limiter.names(unit));
 }
 
 Json pipes_json(const analysis::KernelAnalysis& launch, const Limiter& limiter) {
@@ -67,7 +63,7 @@ Json pipes_json(const analysis::KernelAnalysis& launch, const Limiter& limiter) 
     rows.push_back(
         {{"name", name},
          {"load", load_json({percent, is_bound ? percent + 100 : percent}, ValueSource::modelled,
-                            is_busiest && is_limited_by(limiter, Unit::compute))}});
+                            is_busiest && limiter.names(Unit::compute))}});
   }
   return rows;
 }

@@ -39,8 +39,7 @@ void MetricOptions::add_to(cmdline::Options& options, capture::Settings& setting
        {"software", CounterMode::software}},
       "When to use hardware counters. auto, the default, tries them for metrics that probes cannot "
       "count, and models those if they are unavailable. hardware uses them for every metric that "
-      "they "
-      "provide, or fails. software never uses them. Without --metrics, this implies --metrics "
+      "they provide, or fails. software never uses them. Without --metrics, this implies --metrics "
       "full.");
   options.string("-k,--kernel-name", "REGEX", settings.kernel_pattern,
                  "Collect metrics only for kernels whose name contains a match.");

@@ -200,7 +200,7 @@ std::optional<Access> access_of(const DecodedInstruction& instruction,
     access.matrix_rows = 8U << instruction.bits.get({72, 2}) % 3;
   const bool is_popc_increment =
       layout->space == shared && instruction.bits.get(field::form) == special_form;
-  access.serialized = (access.action == atomic || access.action == reduction) && !is_popc_increment;
+  access.serialized = is_atomic(access.action) && !is_popc_increment;
   constexpr Field keep_in_l1{81, 1};  // LDGSTS without .BYPASS
   access.bypasses_l1 = layout->family == Family::async_copy
                            ? instruction.bits.get(keep_in_l1) == 0

@@ -10,6 +10,11 @@ namespace warpmeter::sass {
 enum class Space : std::uint8_t { global, local, shared };  // numbered as in QSPC's encoding
 enum class Action : std::uint8_t { load, store, atomic, reduction };
 
+// A reduction is an atomic that returns nothing.
+constexpr bool is_atomic(Action action) {
+  return action == Action::atomic || action == Action::reduction;
+}
+
 std::string_view name_of(Space space);
 std::string_view name_of(Action action);
 // These two return nothing for an unknown name.

@@ -7,7 +7,6 @@
 namespace warpmeter::sass::assemble {
 namespace {
 
-constexpr Field opcode{0, 12};  // the operation and its form
 constexpr Field memory_offset{40, 24};
 constexpr Field wide_address{72, 1};
 constexpr Field access_size{73, 3};
@@ -25,7 +24,7 @@ unsigned encode(Enum value) {
 
 Instruction make(unsigned code) {
   return Instruction{}
-      .set(opcode, code)
+      .set(field::operation_and_form, code)
       .only_if(always)
       .stall(1)
       .set(field::write_scoreboard, no_scoreboard)
@@ -76,7 +75,7 @@ Instruction mov(Register to, std::uint32_t value) {
 }
 
 Instruction mov_uniform(Register to, unsigned uniform) {
-  return mov(to, uniform).set(opcode, 0xc02).set(field::has_uniform_operand, 1);
+  return mov(to, uniform).set(field::operation_and_form, 0xc02).set(field::has_uniform_operand, 1);
 }
 
 Instruction s2r(Register to, SpecialRegister from) {
@@ -85,7 +84,7 @@ Instruction s2r(Register to, SpecialRegister from) {
 
 Instruction cs2r(Register pair, SpecialRegister from) {
   constexpr Field both_halves{80, 1};
-  return s2r(pair, from).set(opcode, 0x805).set(both_halves, 1);
+  return s2r(pair, from).set(field::operation_and_form, 0x805).set(both_halves, 1);
 }
 
 Instruction imad(Register to, Register from, std::uint32_t factor, Register plus) {
@@ -110,7 +109,7 @@ Instruction shf_right(Register to, Register from, unsigned bits) {
 }
 
 Instruction shf_right_by(Register to, Register from, Register bits) {
-  return shf_right(to, from, bits).set(opcode, 0x219);
+  return shf_right(to, from, bits).set(field::operation_and_form, 0x219);
 }
 
 Instruction lop3(Register to, unsigned table, Register a, Register b, Register c, Predicate any,
@@ -126,7 +125,9 @@ Instruction lop3(Register to, unsigned table, Register a, Register b, Register c
 
 Instruction lop3_immediate(Register to, unsigned table, Register a, std::uint32_t b, Register c,
                            Predicate any) {
-  return lop3(to, table, a, 0, c, any).set(opcode, 0x812).set(field::immediate, b);
+  return lop3(to, table, a, 0, c, any)
+      .set(field::operation_and_form, 0x812)
+      .set(field::immediate, b);
 }
 
 Instruction popc(Register to, Register from, bool zeros) {
@@ -154,7 +155,7 @@ Instruction isetp(Predicate to, Register from, Compare compare, std::uint32_t va
 }
 
 Instruction isetp_registers(Predicate to, Register from, Compare compare, Register other) {
-  return isetp(to, from, compare, other).set(opcode, 0x20c);
+  return isetp(to, from, compare, other).set(field::operation_and_form, 0x20c);
 }
 
 Instruction sel(Register to, Predicate condition) {
@@ -233,7 +234,7 @@ Instruction red(const Architecture& architecture, Register address, std::uint32_
 Instruction atom_add(const Architecture& architecture, Register to, Register address,
                      Register value) {
   return red(architecture, address, 0, value)
-      .set(opcode, 0x3a8)
+      .set(field::operation_and_form, 0x3a8)
       .set(access_size, unsigned_32_atomic)
       .set(field::destination, to)
       .set(field::source_c, zero_register)

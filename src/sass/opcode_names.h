@@ -72,4 +72,6 @@ constexpr bool is_one_of(const Opcode& opcode, OpcodeList names) {
   return names.contains(opcode.name);
 }
 
+inline constexpr OpcodeList wgmma_opcodes = "HGMMA IGMMA QGMMA BGMMA";
+
 }  // namespace warpmeter::sass

@@ -17,7 +17,7 @@ constexpr Field gmma_scoreboard{84, 3};
 constexpr Field is_depbar_le{47, 1};
 
 bool is_gmma(const DecodedInstruction& instruction) {
-  return is_one_of(*instruction.opcode, "HGMMA IGMMA QGMMA BGMMA");
+  return is_one_of(*instruction.opcode, wgmma_opcodes);
 }
 
 }  // namespace

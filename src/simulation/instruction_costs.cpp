@@ -28,7 +28,7 @@ constexpr auto behaviours = std::to_array<Behaviour>({
     {"LDS LDSM STS STSM ATOMS SHFL MOVM SYNCS", Route::memory, Wait::shared_memory, 24},
     {"MUFU F2F F2I I2F I2I FRND FCHK FLO BREV POPC", Route::queued, Wait::arithmetic, 16},
     {"S2R S2UR LDC LDCU MATCH REDUX", Route::queued, Wait::other, 35},
-    {"HGMMA IGMMA QGMMA BGMMA", Route::wgmma, Wait::arithmetic, 60},
+    {sass::wgmma_opcodes, Route::wgmma, Wait::arithmetic, 60},
     {"BAR", Route::barrier, Wait::barrier, 25},
     {"MEMBAR", Route::fixed_latency, Wait::global_memory, 300},
     {"EXIT", Route::exit, Wait::other, 0},
@@ -91,12 +91,11 @@ void add_traffic(InstructionCost& cost, const Site& site, const SiteTraffic& tra
     if (2 * static_cast<double>(site.count.requests) > warps) cost.wait = Wait::shared_memory;
     return;
   }
-  const bool is_atomic =
-      site.action == sass::Action::atomic || site.action == sass::Action::reduction;
   const double slice_cycles = std::max({remote_sector_cycles * traffic.remote_sectors,
                                         traffic.request_flits, traffic.l2_sectors / 2});
-  const double contention =
-      is_atomic ? contended_atomic_cycles * sectors * units.sms / traffic.footprint : 0;
+  const double contention = is_atomic(site.action)
+                                ? contended_atomic_cycles * sectors * units.sms / traffic.footprint
+                                : 0;
   cost.l2_cycles +=
       std::max({units.per_slice_cycle * slice_cycles, traffic.l2_sectors / 2, contention}) / warps;
   cost.dram_cycles +=

@@ -27,12 +27,6 @@ class LruCache {
     return entry->second->state;
   }
 
-  // Returns null if the line is absent.
-  State* find(std::uint64_t key) {
-    const auto found = index_.find(key);
-    return found == index_.end() ? nullptr : &found->second->state;
-  }
-
   // Evicts lines until `capacity` are left, and passes each one's state to `on_eviction`.
   void trim(std::size_t capacity, auto&& on_eviction) {
     for (; lines_.size() > capacity; lines_.pop_back()) {

@@ -36,7 +36,6 @@ constexpr auto fixed_rates = std::to_array<FixedRate>({
 
 constexpr OpcodeList load_store_opcodes =
     "LD LDG LDL LDS LDSM LDGSTS ST STG STL STS STSM ATOM ATOMG ATOMS RED REDG SHFL MOVM";
-constexpr OpcodeList warpgroup_opcodes = "HGMMA IGMMA QGMMA BGMMA";
 
 struct TensorFormat {
   std::string_view name;
@@ -64,7 +63,7 @@ const TensorFormat* find_input(std::string_view name) {
 double tensor_cycles(const InstructionKind& instruction, const SmRates& rates) {
   const double peak = tensor_peak(instruction, rates);
   const bool is_slowed = rates.architecture->sm == 90 && instruction.input != "fp64" &&
-                         !warpgroup_opcodes.contains(instruction.opcode);
+                         !sass::wgmma_opcodes.contains(instruction.opcode);
   return peak > 0 ? instruction.tensor_operations / peak * (is_slowed ? 1.5 : 1) : 0;
 }
 
@@ -138,7 +137,7 @@ double unprobed_wavefronts(const InstructionKind& instruction) {
   if (OpcodeList("SHFL MOVM").contains(instruction.opcode)) return 1;
   if (OpcodeList("S2R").contains(instruction.opcode)) return 0.5;
   const TensorFormat* input = find_input(instruction.input);
-  if (input == nullptr || !warpgroup_opcodes.contains(instruction.opcode)) return 0;
+  if (input == nullptr || !sass::wgmma_opcodes.contains(instruction.opcode)) return 0;
   constexpr double rows_per_warp = 16;
   constexpr double row_bytes = 32;
   const double depth = 8 * row_bytes / input->bits;

@@ -18,7 +18,6 @@ using analysis::LocationCost;
 constexpr std::size_t max_locations = 24;
 constexpr std::size_t max_listed_metrics = 8;  // With more than this, metrics appear only in CSV.
 constexpr std::size_t note_margin = 11;
-constexpr double min_explained_share = 0.01;
 
 class SourceWriter {
  public:
@@ -59,9 +58,8 @@ class SourceWriter {
   }
 
   void write_location(const LocationCost& cost) const {
-    const std::string start =
-        sformat("{:8.1f}%  {}  ", 100 * (cost.time ? cost.time->total : cost.instruction_share),
-                printable(analysis::short_location(profile_, cost.place)));
+    const std::string start = sformat("{:8.1f}%  {}  ", 100 * cost.share(),
+                                      printable(analysis::short_location(profile_, cost.place)));
     const std::string* text = sources_.text(cost.place);
     const std::size_t room =
         out_.interactive ? std::max(out_.width, start.size() + 20) - start.size() : SIZE_MAX;
@@ -73,8 +71,7 @@ class SourceWriter {
     for (const SourceLocation& caller : analysis::callers_of(profile_, cost.place))
       callers.push_back(analysis::short_location(profile_, caller));
     if (!callers.empty()) note("inlined at " + join(callers, ", at "));
-    if (cost.time && cost.time->total >= min_explained_share)
-      note(wording::describe_waits(profile_, cost));
+    if (cost.has_notable_time()) note(wording::describe_waits(profile_, cost));
     note(format_counts(cost));
     for (const analysis::LaunchCounts::Access& access : cost.counts.accesses) {
       note(wording::describe_access(access) + (access.spill ? " (register spills)" : ""),

@@ -9,6 +9,11 @@ namespace {
 using analysis::Limiter;
 using analysis::Unit;
 
+std::string_view name_of(Unit unit) {
+  return std::array{"compute", "L1 and shared memory", "L2", "DRAM"}.at(
+      static_cast<std::size_t>(unit));
+}
+
 std::string_view describe_pipe(simulation::Pipe pipe) {
   return std::array{"the tensor cores",
                     "the FMA pipe",
@@ -28,7 +33,7 @@ std::string describe_other_loads(const Limiter& limiter) {
   std::vector<std::string> parts;
   for (const Unit unit : analysis::all_units) {
     const auto percent = limiter.loads[unit].value();
-    if (!percent || (limiter.kind == Limiter::Kind::unit && unit == limiter.unit)) continue;
+    if (!percent || limiter.names(unit)) continue;
     const std::string_view name =
         std::array{"Compute", "L1", "L2", "DRAM"}.at(static_cast<std::size_t>(unit));
     parts.push_back(sformat("{} {}at {:.0f}%", name, parts.empty() ? "is " : "", *percent));
@@ -94,17 +99,12 @@ std::string_view closing_remark(const analysis::verdict::Limit& limit) {
   if (limiter.doubt == Limiter::Doubt::not_traced && limit.detail.empty())
     return " Record it with --metrics all.";
   if (limiter.doubt == Limiter::Doubt::durations_vary) return " Try --replay application.";
-  const bool l2_is_busier = limiter.kind == Limiter::Kind::unit && limiter.unit == Unit::dram &&
-                            limiter.loads[Unit::l2].low > limiter.loads[Unit::dram].low;
+  const bool l2_is_busier =
+      limiter.names(Unit::dram) && limiter.loads[Unit::l2].low > limiter.loads[Unit::dram].low;
   return l2_is_busier ? " L2 is busy with DRAM's traffic." : "";
 }
 
 }  // namespace
-
-std::string_view name_of(Unit unit) {
-  return std::array{"compute", "L1 and shared memory", "L2", "DRAM"}.at(
-      static_cast<std::size_t>(unit));
-}
 
 std::string describe_limit(const analysis::verdict::Limit& limit) {
   std::string source(label(limit.limiter.source));

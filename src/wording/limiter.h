@@ -8,7 +8,4 @@ namespace warpmeter::wording {
 // Returns printable sentences.
 std::string describe_limit(const analysis::verdict::Limit& limit);
 
-// Returns, for example, "L1 and shared memory".
-std::string_view name_of(analysis::Unit unit);
-
 }  // namespace warpmeter::wording

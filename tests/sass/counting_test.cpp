@@ -107,7 +107,7 @@ TEST(InstrumentedKernels, UnsupportedCodeIsRefusedWithAReason) {
 // LEPC must still load its original address, even when a return lands on it.
 TEST(InstrumentedKernels, KeepLepcAtItsAddressBeforeHopper) {
   const Architecture& turing = architecture_of(75);
-  const Instruction lepc = nop().set({0, 12}, 0x34e).set(field::destination, 4);
+  const Instruction lepc = nop().set(field::operation_and_form, 0x34e).set(field::destination, 4);
   const Bytes image = toy_cubin(75, {mov(stack_pointer, 0), call(), lepc, exit_now()});
   const Cubin cubin(image);
   const ProbePlan plan = plan_probes(read_program(cubin, toy_name, {}));

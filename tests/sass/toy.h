@@ -79,7 +79,7 @@ sass::InstructionCounts count_on_toy(int sm, const std::vector<sass::Instruction
 
 inline sass::Instruction exit_now() {
   return sass::assemble::nop()
-      .set({0, 12}, 0x94d)
+      .set(sass::field::operation_and_form, 0x94d)
       .set(sass::field::predicate_in, sass::always.bits());
 }
 

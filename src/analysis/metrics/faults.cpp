@@ -25,10 +25,6 @@ void scale(std::uint64_t& count, double factor) {
 }
 void limit_to(std::uint64_t& count, std::uint64_t most) { count = std::min(count, most); }
 
-bool is_atomic(AccessKind kind) {
-  return kind.action == Action::atomic || kind.action == Action::reduction;
-}
-
 // With a perfect pattern, no level moves more than the fewest sectors, in whole lines.
 void coalesce(KernelAnalysis::Traffic& traffic, std::uint64_t requests, std::uint64_t fewest) {
   const std::uint64_t lines = std::max(requests, fewest / 4);
@@ -105,7 +101,7 @@ class FaultFinder {
   // Reductions and atomics count as one kind of traffic.
   [[nodiscard]] WastefulAccess describe(const Access& access) const {
     const auto [space, action] = access.kind;
-    const AccessKinds kinds = is_atomic(access.kind)
+    const AccessKinds kinds = is_atomic(access.kind.action)
                                   ? AccessKinds({space}, {Action::atomic, Action::reduction})
                                   : AccessKinds(space, action);
     double on_line = 0;
@@ -200,7 +196,7 @@ class FaultFinder {
 
   // Without a trace, only contention within a warp shows.
   [[nodiscard]] bool is_contended(const Access& access) const {
-    if (access.kind.space != Space::global || !is_atomic(access.kind)) return false;
+    if (access.kind.space != Space::global || !is_atomic(access.kind.action)) return false;
     if (!launch_.is_simulated())
       return access.units >= 8 * access.requests && access.bytes <= 8 * access.requests;
     return contended_share(access) >= 0.3;

@@ -65,7 +65,7 @@ struct KernelAnalysis : LaunchCounts {
   [[nodiscard]] bool has_accesses() const { return problem.empty() && access_rows; }
   // Whether it ran wgmma, which reads shared memory, or cp.async, which writes it. No probe counts
   // those accesses.
-  [[nodiscard]] bool ran_wgmma() const { return executed("HGMMA IGMMA QGMMA BGMMA"); }
+  [[nodiscard]] bool ran_wgmma() const { return executed(sass::wgmma_opcodes); }
   [[nodiscard]] bool ran_async_copies() const { return executed("LDGSTS"); }
   // The modelled wavefronts of wgmma's operands and of shuffles.
   [[nodiscard]] double unprobed_wavefronts() const;

@@ -62,6 +62,11 @@ std::string_view Limiter::name() const {
   return std::array{"", "latency", "launch", "unknown"}.at(static_cast<std::size_t>(kind));
 }
 
+bool is_too_short_to_fill_gpu(const KernelAnalysis& launch) {
+  constexpr double shortest_full_launch_ns = 5000;
+  return launch.duration && *launch.duration < shortest_full_launch_ns;
+}
+
 Limiter limiter_of(const KernelAnalysis& launch) {
   using Kind = Limiter::Kind;
   using enum Limiter::Doubt;
@@ -80,8 +85,7 @@ Limiter limiter_of(const KernelAnalysis& launch) {
   if (top > impossible_percent) return {.doubt = impossible_load};
   if (top >= saturated_percent || (top >= busy_percent && highest <= top + dram_margin)) {
     limiter.kind = Kind::unit;
-  } else if (launch.duration.value_or(shortest_full_launch) < shortest_full_launch &&
-             top < busy_percent) {
+  } else if (is_too_short_to_fill_gpu(launch) && top < busy_percent) {
     limiter.kind = Kind::launch;
   } else if (highest < busy_percent) {
     const double blocks = launch.kernel.grid.size();
@@ -100,7 +104,7 @@ Table kernel_limiters(const report::Profile& profile) {
   for (std::int64_t number = 0; const KernelAnalysis& launch : read_kernel_analyses(profile)) {
     const Limiter limiter = limiter_of(launch);
     const bool is_unit = limiter.kind == Limiter::Kind::unit;
-    const bool names_pipe = is_unit && limiter.unit == Unit::compute && limiter.pipe;
+    const bool names_pipe = limiter.names(Unit::compute) && limiter.pipe;
     Row& row = rows.emplace_back(Row{
         number++, std::string(profile.text(launch.kernel.base_name)), std::string(limiter.name()),
         is_unit ? Decimal{std::min(limiter.loads[limiter.unit].low, 100.0), 1} : Cell{},

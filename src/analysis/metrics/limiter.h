@@ -33,12 +33,12 @@ struct Limiter {
   Loads loads;
   ValueSource source = ValueSource::missing;
 
+  [[nodiscard]] bool names(Unit which) const { return kind == Kind::unit && unit == which; }
   // As the Limiter column spells it.
   [[nodiscard]] std::string_view name() const;
 };
 
-// A launch that is shorter than this cannot fill a GPU. In nanoseconds.
-inline constexpr double shortest_full_launch = 5000;
+bool is_too_short_to_fill_gpu(const KernelAnalysis& launch);
 
 Limiter limiter_of(const KernelAnalysis& launch);
 

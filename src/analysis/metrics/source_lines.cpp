@@ -139,9 +139,7 @@ std::vector<LocationCost> costs_by_location(const report::Profile& profile,
         static_cast<double>(cost.counts.sum(&OpcodeCount::warps)) / total_warps;
     cost.cost_share = cost_of(cost.counts) / total_cost;
   }
-  std::ranges::stable_sort(costs, std::greater{}, [](const LocationCost& cost) {
-    return cost.time ? cost.time->total : cost.instruction_share;
-  });
+  std::ranges::stable_sort(costs, std::greater{}, &LocationCost::share);
   return costs;
 }
 

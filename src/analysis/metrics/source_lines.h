@@ -26,6 +26,10 @@ struct LocationCost {
   double instruction_share = 0;   // of the launch's warp instructions, from 0 to 1
   double cost_share = 0;          // of the launch's `cost_of`
 
+  // The share that locations are ranked by, and that is shown beside each.
+  [[nodiscard]] double share() const { return time ? time->total : instruction_share; }
+  // Whether enough time was spent here for its waits to be worth showing.
+  [[nodiscard]] bool has_notable_time() const { return time && time->total >= 0.01; }
   // Returns the location of the access or the barrier that most of the main wait was for, if any.
   [[nodiscard]] Id<SourceLocation> awaited() const;
 };

@@ -42,8 +42,7 @@ class Judge {
     using enum Limiter::Doubt;
     const bool was_asked = launch_.has_accesses() || !verdict_.faults.empty();
     if (limiter_.kind == Limiter::Kind::unknown && !was_asked) return;
-    Limit& limit = verdict_.limit.emplace(
-        Limit{limiter_, launch_.duration.value_or(shortest_full_launch) < shortest_full_launch});
+    Limit& limit = verdict_.limit.emplace(Limit{limiter_, is_too_short_to_fill_gpu(launch_)});
     limit.has_contention = !verdict_.faults.empty() && std::holds_alternative<AtomicContention>(
                                                            verdict_.faults.front().evidence);
     if (limiter_.doubt == not_traced && launch_.model) limit.detail = launch_.model->problem;

@@ -16,7 +16,7 @@ namespace warpmeter::analysis::verdict {
 struct Limit {
   static constexpr std::string_view topic = "limiter";
   Limiter limiter;
-  bool is_too_short = false;           // to fill the GPU; see `shortest_full_launch`
+  bool is_too_short = false;           // to fill the GPU
   bool has_contention = false;         // its worst fault is AtomicContention
   std::optional<int> uncalibrated_sm;  // the architecture, if the model is not calibrated for it
   std::string detail;                  // the stored problem behind a doubt, or the uncounted work

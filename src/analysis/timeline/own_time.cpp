@@ -1,13 +1,15 @@
 #include "analysis/timeline/own_time.h"
 
+#include "analysis/metrics/kernel_metrics.h"
+
 namespace warpmeter::analysis {
 
 std::map<ProcessId, std::vector<Interval>> own_times(const report::Profile& profile) {
+  if (!has_kernel_metrics(profile)) return {};
   std::map<std::pair<ProcessId, std::uint32_t>, Interval> launches;
   const auto extend = [](Interval& known, Interval more) {
     known = {std::min(known.start, more.start), std::max(known.end, more.end)};
   };
-  if (profile.all<CountedLaunch>().empty() && profile.all<MeasuredLaunch>().empty()) return {};
   profile.each<Kernel>([&](const Kernel& kernel) {
     if (!kernel.probed_duration) return;
     const Interval time{kernel.start, kernel.start + *kernel.probed_duration};
