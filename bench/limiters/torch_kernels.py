@@ -318,11 +318,9 @@ def sample(result: torch.Tensor) -> bytes:
     return bytes(torch.cat(runs).view(torch.uint8).tolist())
 
 
-def main() -> None:
-    torch.manual_seed(0)
-    torch.set_grad_enabled(False)
-    a, b = normal(ROWS, WIDTH), normal(ROWS, WIDTH)
-    operations = warm_up(eager_operations(a, b) | triton_operations(a, b))
+def run(operations: dict[str, Operation]) -> None:
+    """Warms the operations up, then runs each once inside the capture range."""
+    operations = warm_up(operations)
 
     # Keeping every result for later would double the memory in use.
     digest = hashlib.sha256()
@@ -332,6 +330,13 @@ def main() -> None:
     torch.cuda.synchronize()
     torch.cuda.profiler.stop()
     print("checksum", digest.hexdigest()[:16], "of", len(operations), "operations")
+
+
+def main() -> None:
+    torch.manual_seed(0)
+    torch.set_grad_enabled(False)
+    a, b = normal(ROWS, WIDTH), normal(ROWS, WIDTH)
+    run(eager_operations(a, b) | triton_operations(a, b))
 
 
 if __name__ == "__main__":
