@@ -17,12 +17,17 @@ inline constexpr unsigned line_bytes = 128;
 // It is sampled in chunks of four such lines, which is the most that one access touches.
 inline constexpr unsigned local_chunk_bytes = 16;
 
+// A copy by the TMA is traced as a whole, since probing its lines one by one would take too long.
+// Its box is identified by a hash of the tensor and the coordinates. Boxes are sampled 2^4 times as
+// densely as lines, and each then stands for one in 2^4 of its lines.
+inline constexpr unsigned box_density_bits = 4;
+
 // One warp's access to one sampled line. Records are in the order of the accesses.
 struct Record {
   static constexpr unsigned sm_shift = 4;
   static constexpr unsigned site_shift = 12;
 
-  std::uint32_t line = 0;  // the address / line_bytes, or a key for a chunk of local memory
+  std::uint32_t line = 0;  // the address / line_bytes, or a key for a local chunk or a box
   std::uint32_t detail = 0;
 
   // A mask of the line's sectors that were used, or of the words at which local accesses began.

@@ -91,6 +91,10 @@ Instruction imad(Register to, Register from, std::uint32_t factor, Register plus
   return multiply_add(0x824, to, from, factor, plus);
 }
 
+Instruction imad_registers(Register to, Register from, Register factor, Register plus) {
+  return multiply_add(0x224, to, from, factor, plus);
+}
+
 Instruction imad_wide(Register sum, Register from, std::uint32_t factor) {
   return multiply_add(0x825, sum, from, factor, sum);
 }
@@ -188,7 +192,11 @@ Instruction vote(Vote kind, Register lanes, Predicate result, Predicate conditio
 
 Instruction match(Register lanes, Register value) {
   constexpr Field any{79, 1};
-  return make(0x3a1, lanes, value).set(any, 1).set(field::predicate_out, always.index);
+  return match_all(lanes, value).set(any, 1);
+}
+
+Instruction match_all(Register lanes, Register value) {
+  return make(0x3a1, lanes, value).set(field::predicate_out, always.index);
 }
 
 Instruction qspc(Predicate to, Space space, Register address) {
@@ -218,8 +226,9 @@ Instruction stg(const Architecture& architecture, Register address, std::uint32_
   return global_access(architecture, 0x386, address, offset, bytes).set(field::source_b, from);
 }
 
-Instruction ldg_strong(const Architecture& architecture, Register to, Register address) {
-  return ldg(architecture, to, address, 0, 4).set(memory_order, architecture.atomic_scope);
+Instruction ldg_strong(const Architecture& architecture, Register to, Register address,
+                       std::uint32_t offset) {
+  return ldg(architecture, to, address, offset, 4).set(memory_order, architecture.atomic_scope);
 }
 
 Instruction red(const Architecture& architecture, Register address, std::uint32_t offset,

@@ -36,6 +36,7 @@ Instruction s2r(Register to, SpecialRegister from);
 Instruction cs2r(Register pair, SpecialRegister from);
 // to = from * factor + plus
 Instruction imad(Register to, Register from, std::uint32_t factor, Register plus = zero_register);
+Instruction imad_registers(Register to, Register from, Register factor, Register plus);
 // sum += from * factor, where `sum` is a register pair
 Instruction imad_wide(Register sum, Register from, std::uint32_t factor);
 // to = from >> bits
@@ -68,6 +69,8 @@ Instruction plop3_and(Predicate to, Predicate a, Predicate b, bool b_is_uniform 
 Instruction vote(Vote kind, Register lanes, Predicate result, Predicate condition);
 // lanes = the mask of active lanes that have the same `value` as this lane
 Instruction match(Register lanes, Register value);
+// lanes = the mask of active lanes if they all have the same `value`, and otherwise 0
+Instruction match_all(Register lanes, Register value);
 // to = whether the generic address in the register pair `address` points into `space`
 Instruction qspc(Predicate to, Space space, Register address);
 
@@ -81,7 +84,8 @@ Instruction ldg(const Architecture& architecture, Register to, Register address,
 Instruction stg(const Architecture& architecture, Register address, std::uint32_t offset,
                 Register from, unsigned bytes);
 // Loads 4 bytes from L2, so that other SMs' writes are seen.
-Instruction ldg_strong(const Architecture& architecture, Register to, Register address);
+Instruction ldg_strong(const Architecture& architecture, Register to, Register address,
+                       std::uint32_t offset);
 // Atomically adds the 32-bit `value` to global memory, and returns what was there in `to`.
 Instruction atom_add(const Architecture& architecture, Register to, Register address,
                      Register value);

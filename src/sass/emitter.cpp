@@ -73,4 +73,15 @@ void Emitter::count_lanes(CounterIndex counter, Predicate condition) {
   emit_add(counter, value_).wait_for(probe_scoreboard_);
 }
 
+std::size_t Emitter::start_jump(Predicate condition) {
+  emit(assemble::bra(*plan_.program.architecture, 0)).only_if(condition);
+  return code_.size() - 1;
+}
+
+void Emitter::land_jump(std::size_t jump) {
+  if (pending_waits_ != 0) emit(assemble::nop());
+  set_branch_offset(code_[jump], *plan_.program.architecture,
+                    static_cast<std::int64_t>((code_.size() - jump - 1) * instruction_size));
+}
+
 }  // namespace warpmeter::sass

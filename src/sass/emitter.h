@@ -46,6 +46,17 @@ class Emitter {
   // false.
   void count_lanes(CounterIndex counter, Predicate condition);
 
+  // Emits `body`, which the warp skips unless `condition` is true. The condition must be the same
+  // in every active lane, so that the warp does not split.
+  void only_if(Predicate condition, auto&& body) {
+    const std::size_t skip = start_jump(!condition);
+    body();
+    land_jump(skip);
+  }
+  // These emit a branch forward, and later make it lead to the next instruction.
+  std::size_t start_jump(Predicate condition);
+  void land_jump(std::size_t jump);
+
   const ProbePlan& plan_;
   const ScratchRegisters& scratch_;
   const std::uint64_t counters_;

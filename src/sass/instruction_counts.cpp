@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/error.h"
 #include "sass/opcode_names.h"
 #include "sass/tensor.h"
 
@@ -24,31 +25,45 @@ class CounterSums {
 
   std::uint64_t operator[](CounterIndex counter) const { return sums_[counter]; }
 
-  [[nodiscard]] std::uint64_t threads(CounterIndex block) const {
-    return sums_[block] * warp_size - sums_[block + 1];
-  }
-
-  [[nodiscard]] std::uint64_t enabled_threads(const InstructionPlan& plan) const {
-    const GuardCount& guard_count = plan.guard_count;
-    std::uint64_t counted = 0;
-    if (guard_count.source == GuardCount::Source::lanes) counted = sums_[guard_count.counter];
-    if (guard_count.source == GuardCount::Source::block) counted = threads(guard_count.counter);
-    return guard_count.complement ? threads(plan.block) - counted : counted;
-  }
-
  private:
   std::vector<std::uint64_t> sums_;
 };
 
+// Every Count of a plan.
+class CountValues {
+ public:
+  CountValues(const ProbePlan& plan, const CounterSums& sums) : values_(plan.equations.size()) {
+    for (const auto& [count, counter, is_threads] : plan.readings) {
+      values_[count] = static_cast<std::int64_t>(
+          is_threads ? sums[counter] * warp_size - sums[counter + 1] : sums[counter]);
+    }
+    if (!plan.equations.solve(values_))
+      throw Error("the probes' counts do not agree with its control flow");
+  }
+
+  std::uint64_t operator[](Count count) const { return values_[count]; }
+
+ private:
+  std::vector<std::int64_t> values_;
+};
+
 MemoryTraffic traffic_of(const CounterSums& sums, const Probe& probe) {
   const Access& access = probe.access;
-  const auto read = [&](CounterIndex which) { return sums[probe.counter + which]; };
-  MemoryTraffic traffic{.space = access.space,
-                        .action = access.action,
-                        .requests = read(access_counter::requests),
-                        .bytes = read(access_counter::addresses) * access.bytes,
-                        .units = read(access_counter::units),
-                        .fewest = read(access_counter::fewest)};
+  const auto read = [&](CounterIndex which) { return sums[probe.address_counters + which]; };
+  const std::uint64_t contiguous = read(access_counter::contiguous);
+  const unsigned units_if_contiguous = std::max(
+      warp_size * access.bytes / (access.space == Space::global ? sector_bytes : wavefront_bytes),
+      1U);
+  const std::uint64_t units =
+      sums[probe.unit_counters + access_counter::units] +
+      sums[probe.unit_counters + access_counter::contiguous] * units_if_contiguous;
+  MemoryTraffic traffic{
+      .space = access.space,
+      .action = access.action,
+      .requests = read(access_counter::requests) + contiguous,
+      .bytes = (read(access_counter::addresses) + contiguous * warp_size) * access.bytes,
+      .units = units,
+      .fewest = read(access_counter::fewest) + contiguous * units_if_contiguous};
   const unsigned words = std::max(access.bytes / bank_bytes, 1U);
   if (access.space == Space::local) {  // each 4-byte word is a separate request
     for (std::uint64_t* value : {&traffic.requests, &traffic.units, &traffic.fewest})
@@ -63,8 +78,9 @@ MemoryTraffic traffic_of(const CounterSums& sums, const Probe& probe) {
 }
 
 void add_access(InstructionCounts& result, const CounterSums& sums, const Probe& probe) {
-  if (sums[probe.counter + access_counter::requests] == 0) return;
-  result.instructions.back().traffic.push_back(traffic_of(sums, probe));
+  const MemoryTraffic traffic = traffic_of(sums, probe);
+  if (traffic.requests == 0) return;
+  result.instructions.back().traffic.push_back(traffic);
   TrafficSite& site = result.instructions.back().sites.emplace_back(TrafficSite{&probe});
   if (probe.traces && probe.access.space == Space::global) {
     site.sampled_sectors = sums[probe.counter + access_counter::sampled_sectors];
@@ -74,27 +90,34 @@ void add_access(InstructionCounts& result, const CounterSums& sums, const Probe&
     result.unmapped_writes += sums[probe.counter + access_counter::unmapped_writes];
 }
 
-void add_instruction(InstructionCounts& result, const CounterSums& sums, const Function& function,
-                     std::size_t index, const InstructionPlan& plan) {
+void add_instruction(InstructionCounts& result, const CounterSums& sums, const CountValues& counts,
+                     const Function& function, std::size_t index, const InstructionPlan& plan) {
   const ProgramInstruction& instruction = function.instructions[index];
-  const std::uint64_t enabled = sums.enabled_threads(plan);
+  const std::uint64_t threads = counts[plan.block.threads];
+  const std::uint64_t counted = counts[plan.guard_count.counted];
+  const std::uint64_t enabled = plan.guard_count.complement ? threads - counted : counted;
   auto work = tensor_work(instruction.bits, *instruction.opcode).value_or(TensorWork{});
   if (*instruction.opcode == "HFMA2" && instruction.bits.get(field::source_a) == zero_register)
     work.input = "constant";
-  result.instructions.push_back({&function,
-                                 index,
-                                 work.input,
-                                 {sums[plan.block], sums.threads(plan.block), enabled,
-                                  enabled / warp_size * work.operations}});
+  result.instructions.push_back(
+      {&function,
+       index,
+       work.input,
+       {counts[plan.block.warps], threads, enabled, enabled / warp_size * work.operations,
+        counts[plan.splits], counts[plan.splits]}});
 
   ExecutionCounts& executions = result.instructions.back().executions;
   std::uint64_t uninstrumented_calls = instruction.may_call_uninstrumented ? enabled : 0;
+  for (const Probe& probe : plan.accesses) add_access(result, sums, probe);
   for (const Probe& probe : plan.before) {
-    if (probe.kind == Probe::Kind::access) add_access(result, sums, probe);
     if (probe.kind == Probe::Kind::dispatch) uninstrumented_calls = sums[probe.counter];
-    if (probe.kind != Probe::Kind::divergence && probe.kind != Probe::Kind::targets) continue;
+    if (probe.kind == Probe::Kind::bulk_copy && sums[probe.counter + bulk_counter::copies] > 0) {
+      result.instructions.back().bulk_traffic = {&probe, sums[probe.counter + bulk_counter::copies],
+                                                 sums[probe.counter + bulk_counter::bytes]};
+    }
+    if (probe.kind != Probe::Kind::targets) continue;
     executions.split_branches = sums[probe.counter];
-    executions.extra_targets = sums[probe.counter + (probe.kind == Probe::Kind::targets ? 1 : 0)];
+    executions.extra_targets = sums[probe.counter + 1];
   }
   if (uninstrumented_calls > 0) result.ran_uninstrumented_code = true;
 }
@@ -113,11 +136,12 @@ std::vector<address_trace::Record> read_trace(std::span<const std::uint64_t> mem
 InstructionCounts derive_counts(const ProbePlan& plan, std::span<const std::uint64_t> memory) {
   const std::size_t counter_words = plan.layout.bytes() / sizeof(std::uint64_t);
   const CounterSums sums(plan.layout, memory.first(counter_words));
-  InstructionCounts result{.entered_threads = sums.threads(plan.functions.front().front().block)};
+  const CountValues counts(plan, sums);
+  InstructionCounts result{.entered_threads = counts[plan.functions.front().front().block.threads]};
   for (std::size_t function = 0; function < plan.functions.size(); ++function) {
     for (std::size_t index = 0; const InstructionPlan& planned : plan.functions[function]) {
-      if (sums[planned.block] > 0)
-        add_instruction(result, sums, plan.program.functions[function], index, planned);
+      if (counts[planned.block.warps] > 0)
+        add_instruction(result, sums, counts, plan.program.functions[function], index, planned);
       ++index;
     }
   }

@@ -36,6 +36,13 @@ struct TrafficSite {
   std::uint64_t sampled_passes = 0;
 };
 
+// What one instruction had the TMA copy to or from global memory.
+struct BulkTraffic {
+  const Probe* probe = nullptr;  // points into the plan
+  std::uint64_t copies = 0;
+  std::uint64_t bytes = 0;
+};
+
 // An instruction that ran at least once.
 struct ExecutedInstruction {
   const Function* function = nullptr;
@@ -45,6 +52,7 @@ struct ExecutedInstruction {
   ExecutionCounts executions;
   std::vector<MemoryTraffic> traffic;
   std::vector<TrafficSite> sites;  // parallel to `traffic`
+  std::optional<BulkTraffic> bulk_traffic;
 
   [[nodiscard]] const ProgramInstruction& instruction() const {
     return function->instructions[instruction_index];
@@ -59,7 +67,8 @@ struct InstructionCounts {
   std::vector<address_trace::Record> trace;
 };
 
-// `memory` holds the plan's `result_bytes`, as the launch left them.
+// `memory` holds the plan's `result_bytes`, as the launch left them. Throws Error if they
+// cannot be those of a complete launch.
 InstructionCounts derive_counts(const ProbePlan& plan, std::span<const std::uint64_t> memory);
 
 }  // namespace warpmeter::sass

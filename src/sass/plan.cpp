@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "sass/access_plan.h"
 
 namespace warpmeter::sass {
 namespace {
@@ -18,55 +19,116 @@ constexpr CounterIndex max_counters = 1U << 19U;  // RED's offset is a signed 24
 class FunctionPlanner {
  public:
   FunctionPlanner(ProbePlan& plan, const Function& function)
-      : program_(plan.program),
+      : plan_(plan),
+        program_(plan.program),
         architecture_(*program_.architecture),
-        options_(plan.options),
+        function_(function),
         instructions_(function.instructions),
-        is_kernel_(&function == &program_.kernel()),
-        counters_(plan.layout.counters),
+        equations_(plan.equations),
         plans_(instructions_.size()) {}
 
   std::vector<InstructionPlan> plan() && {
-    // Blocks are planned first, because a guard's count may come from the next block's probe.
-    for (std::size_t index = 0; index < instructions_.size(); ++index) {
-      plans_[index].block =
-          instructions_[index].starts_block ? probe_block(index) : plans_[index - 1].block;
-    }
-    for (std::size_t index = 0; index < instructions_.size(); ++index) {
-      track_guard(index);
-      if (instructions_[index].is_branch()) probe_branch(index);
-      if (options_.accesses) probe_access(index);
+    const std::vector<BasicBlock> blocks = build_flow_graph(function_, architecture_, equations_);
+    for (const BasicBlock& block : blocks) set_up_scratch(block);
+    probe_flow(blocks);
+    for (const BasicBlock& block : blocks) {
+      for (std::size_t index = block.first; index <= block.last; ++index) {
+        plans_[index].block = block.passage;
+        track_guard(block, index);
+      }
+      if (plan_.options.accesses) plan_access_probes(plan_, function_, block, plans_);
+      if (instructions_[block.last].is_branch()) probe_branch(block);
     }
     return std::move(plans_);
   }
 
  private:
   CounterIndex add(std::vector<Probe>& probes, Probe probe, CounterIndex counters = 1) {
-    probe.counter = std::exchange(counters_, counters_ + counters);
+    probe.counter = plan_.layout.allocate(counters);
     probes.push_back(probe);
     return probe.counter;
   }
 
-  CounterIndex probe_block(std::size_t first) {
-    const bool entry = is_kernel_ && first == 0;
-    // The entry probe goes after the instruction that sets the stack pointer, since it may need the
-    // stack. A probe also goes after a position-dependent instruction, since a return to that
-    // instruction's address would skip anything before it.
-    const bool goes_after = (entry && program_.has_stack()) ||
-                            instructions_[first].is_position_dependent(architecture_);
-    std::vector<Probe>& probes = goes_after ? plans_[first].after : plans_[first].before;
-    // Uninstrumented code may clobber the scratch registers, so set them up again after a call.
-    if (entry || (first > 0 && instructions_[first - 1].may_call_uninstrumented))
-      add(probes, {Kind::set_up}, 0);
-    std::size_t last = first;
-    while (last + 1 < instructions_.size() && !instructions_[last + 1].starts_block) ++last;
-    return add(probes, {.kind = Kind::block, .earliest = first, .latest = last}, 2);
+  void read(Reading reading) {
+    plan_.readings.push_back(reading);
+    equations_.mark_measured(reading.count);
+  }
+
+  void read(Passage passage, CounterIndex counter) {
+    read({passage.warps, counter});
+    read({passage.threads, counter, true});
+  }
+
+  [[nodiscard]] bool is_known(Passage passage) const {
+    return equations_.is_known(passage.warps) && equations_.is_known(passage.threads);
+  }
+
+  [[nodiscard]] bool is_kernel_entry(const BasicBlock& block) const {
+    return &function_ == &program_.kernel() && block.first == 0;
+  }
+
+  // The entry's probes go after the instruction that sets the stack pointer, since they may need
+  // the stack. Probes also go after a position-dependent instruction, since a return to that
+  // instruction's address would skip anything before it.
+  std::vector<Probe>& probes_at_start(const BasicBlock& block) {
+    const bool go_after = (is_kernel_entry(block) && program_.has_stack()) ||
+                          instructions_[block.first].is_position_dependent(architecture_);
+    return go_after ? plans_[block.first].after : plans_[block.first].before;
+  }
+
+  // Uninstrumented code may clobber the scratch registers, so they are set up again after a call.
+  void set_up_scratch(const BasicBlock& block) {
+    if (is_kernel_entry(block) ||
+        (block.first > 0 && instructions_[block.first - 1].may_call_uninstrumented))
+      probes_at_start(block).push_back({Kind::set_up});
+  }
+
+  // Only what does not yet follow from the flow gets a probe. Code outside loops goes first, so
+  // that as much as possible follows for the code inside them.
+  void probe_flow(std::vector<BasicBlock> blocks) {
+    std::ranges::stable_sort(blocks, {}, &BasicBlock::loop_depth);
+    for (const BasicBlock& block : blocks) {
+      if (!is_known(block.passage)) {
+        const Probe probe{.kind = Kind::block, .earliest = block.first, .latest = block.last};
+        read(block.passage, add(probes_at_start(block), probe, 2));
+      }
+      if (block.fork) probe_fork(block.last, *block.fork);
+    }
+  }
+
+  // An edge probe costs least in a warp that goes the other way, so it counts the rarer edge.
+  void probe_fork(std::size_t index, const BasicBlock::Fork& fork) {
+    const ProgramInstruction& branch = instructions_[index];
+    const bool follows = is_known(fork.not_taken) &&
+                         (branch.flow() == Flow::exit || equations_.is_known(fork.splits));
+    if (follows || !fork.conserves_warps || !branch.is_taken_iff_guard()) return;
+    const bool counts_taken = !is_usually_taken(index);
+    const Predicate guard = branch.bits.guard();
+    const Probe probe{.kind = Kind::edge,
+                      .condition = counts_taken ? guard : !guard,
+                      .earliest = index,
+                      .latest = index};
+    const CounterIndex counter = add(plans_[index].before, probe, edge_counter::count);
+    read(counts_taken ? fork.taken : fork.not_taken, counter);
+    read({fork.splits, counter + edge_counter::splits});
+  }
+
+  // A branch is usually taken if it closes a loop, or skips the call of a slow path as in a
+  // division.
+  [[nodiscard]] bool is_usually_taken(std::size_t index) const {
+    const ProgramInstruction& branch = instructions_[index];
+    if (branch.flow() != Flow::branch) return false;
+    if (branch.offset(architecture_) < 0) return true;
+    for (const ProgramInstruction& next : std::span(instructions_).subspan(index + 1)) {
+      if (next.ends_block(architecture_)) return next.flow() == Flow::call;
+    }
+    return false;
   }
 
   // Instructions of one basic block that are guarded by the same predicate, with no write to it in
   // between, form a group that shares one count. A write to the predicate or the end of the block
   // closes the group.
-  void track_guard(std::size_t index) {
+  void track_guard(const BasicBlock& block, std::size_t index) {
     const ProgramInstruction& instruction = instructions_[index];
     const Predicate guard = instruction.bits.guard();
     plans_[index].guard_count.complement = guard != never;
@@ -75,40 +137,36 @@ class FunctionPlanner {
         throw Error("the kernel has a predicated LEPC");
       groups_.at(guard.index).at(instruction.opcode->has(trait::uniform) ? 1 : 0).push_back(index);
     }
-    const bool last = index + 1 == instructions_.size() || instructions_[index + 1].starts_block;
-    const PredicateSet closed = last ? ~PredicateSet{} : written_predicates(instruction);
+    const PredicateSet closed =
+        index == block.last ? ~PredicateSet{} : written_predicates(instruction);
     for (unsigned predicate = 0; predicate < Predicate::count; ++predicate) {
       if (!closed[predicate]) continue;
       const std::size_t earliest = std::exchange(unchanged_since_.at(predicate), index + 1);
       for (std::vector<std::size_t>& group : groups_.at(predicate))
-        count_group(std::exchange(group, {}), earliest, index);
+        count_group(block, std::exchange(group, {}), earliest, index);
     }
   }
 
-  void count_group(const std::vector<std::size_t>& group, std::size_t earliest,
-                   std::size_t latest) {
+  void count_group(const BasicBlock& block, const std::vector<std::size_t>& group,
+                   std::size_t earliest, std::size_t latest) {
     if (group.empty()) return;
-    const std::size_t next = group.back() + 1;
     const ProgramInstruction& last = instructions_[group.back()];
-    GuardCount guard_count{GuardCount::Source::lanes};
-    Predicate counted = !last.bits.guard();
-    if (last.is_taken_iff_guard() && next < instructions_.size() &&
-        !instructions_[next].is_branch_target) {
-      // The threads that fall through are exactly those that enter the next block.
-      guard_count = {GuardCount::Source::block, plans_[next].block};
+    GuardCount guard_count;
+    Predicate counted = last.bits.guard();
+    if (last.is_taken_iff_guard() && equations_.is_known(block.fork.value().taken.threads)) {
+      guard_count.counted = block.fork.value().taken.threads;
     } else {
-      // A probe that counts no thread issues no atomic, so count the rarer case. Backward branches
-      // are usually taken and predicated instructions usually run; forward branches and exits are
-      // usually not taken.
-      if (last.is_branch() ? last.offset(architecture_) >= 0 : last.flow() == Flow::exit) {
-        counted = !counted;
-      }
-      guard_count.counter =
-          add(plans_[group.front()].before, {.kind = Kind::lanes,
-                                             .condition = counted,
-                                             .uniform = last.opcode->has(trait::uniform),
-                                             .earliest = earliest,
-                                             .latest = latest});
+      // A probe that counts no thread issues no atomic, so count the rarer case. Predicated
+      // instructions usually run.
+      const bool leaves = last.is_branch() || last.flow() == Flow::exit;
+      if (!leaves || is_usually_taken(group.back())) counted = !counted;
+      guard_count.counted = equations_.add_unknown();
+      const Probe probe{.kind = Kind::lanes,
+                        .condition = counted,
+                        .uniform = last.opcode->has(trait::uniform),
+                        .earliest = earliest,
+                        .latest = latest};
+      read({guard_count.counted, add(plans_[group.front()].before, probe)});
     }
     for (const std::size_t member : group) {
       guard_count.complement = instructions_[member].bits.guard() != counted;
@@ -116,7 +174,8 @@ class FunctionPlanner {
     }
   }
 
-  void probe_branch(std::size_t index) {
+  void probe_branch(const BasicBlock& block) {
+    const std::size_t index = block.last;
     const ProgramInstruction& instruction = instructions_[index];
     std::vector<Probe>& probes = plans_[index].before;
     const auto target = instruction.target_register();
@@ -127,9 +186,14 @@ class FunctionPlanner {
                 .latest = index};
     const auto add_kind = [&](Kind kind, CounterIndex counters) {
       probe.kind = kind;
-      add(probes, probe, counters);
+      return add(probes, probe, counters);
     };
-    if (instruction.may_diverge()) return add_kind(Kind::divergence, 1);
+    if (instruction.may_diverge()) {
+      const Count splits = block.fork ? block.fork->splits : equations_.add_unknown();
+      if (!equations_.is_known(splits)) read({splits, add_kind(Kind::divergence, 1)});
+      plans_[index].splits = splits;
+      return;
+    }
     if (!target) return;
     add_kind(Kind::targets, 2);
     if (instruction.may_call_uninstrumented && instruction.bits.guard() == always &&
@@ -137,36 +201,12 @@ class FunctionPlanner {
       add_kind(Kind::dispatch, 1);
   }
 
-  // A generic access gets one probe for each space that it may address.
-  void probe_access(std::size_t index) {
-    const Predicate guard = instructions_[index].bits.guard();
-    const auto access = access_of(instructions_[index], architecture_);
-    if (!access || guard == never) return;
-    for (const Space space : {Space::global, Space::local, Space::shared}) {
-      if (access->generic ? space == Space::local && access->serialized : space != access->space)
-        continue;
-      Probe probe{.kind = Kind::access,
-                  .condition = guard,
-                  .earliest = index,
-                  .latest = index,
-                  .access = *access};
-      probe.access.space = space;
-      probe.tracks_writes =
-          options_.writes && space == Space::global && access->action != Action::load;
-      probe.traces = options_.trace && space != Space::shared;
-      CounterIndex last =
-          probe.tracks_writes ? access_counter::unmapped_writes : access_counter::fewest;
-      if (probe.traces && space == Space::global) last = access_counter::sampled_passes;
-      add(plans_[index].before, probe, last + 1);
-    }
-  }
-
+  ProbePlan& plan_;
   const Program& program_;
   const Architecture& architecture_;
-  const ProbeOptions options_;
+  const Function& function_;
   const std::vector<ProgramInstruction>& instructions_;
-  const bool is_kernel_;
-  CounterIndex& counters_;
+  CountEquations& equations_;
   std::vector<InstructionPlan> plans_;
   // For each predicate: the first instruction of the block since which it has been unchanged.
   std::array<std::size_t, Predicate::count> unchanged_since_{};
@@ -213,6 +253,7 @@ ProbePlan plan_probes(Program program, ProbeOptions options) {
   for (const Function& function : plan.program.functions) {
     plan.functions.push_back(FunctionPlanner(plan, function).plan());
   }
+  if (options.trace) plan.trace_position = plan.layout.allocate(1);
   if (plan.layout.counters > max_counters) throw Error("the kernel needs too many probe counters");
   return plan;
 }

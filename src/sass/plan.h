@@ -2,8 +2,11 @@
 // instruction's counts are derived from the probes' counters.
 #pragma once
 
+#include <utility>
+
 #include "sass/address_trace.h"
-#include "sass/program.h"
+#include "sass/bulk_copy.h"
+#include "sass/flow_graph.h"
 #include "sass/residency.h"
 #include "sass/write_map.h"
 
@@ -17,11 +20,13 @@ struct Probe {
   enum class Kind : std::uint8_t {
     set_up,      // no counter: initialises the scratch registers for the other probes
     block,       // two counters: warps that enter a basic block, and their inactive lanes
+    edge,        // the counters of `edge_counter`, for threads whose `condition` is true
     lanes,       // threads whose `condition` is true
     divergence,  // warps whose lanes disagree on `condition && second_condition`
     targets,     // two counters: warps that diverge on `target`, and their extra targets
     dispatch,    // redirects virtual calls to instrumented code; counts threads it misses
     access,      // the counters of `access_counter`, for threads that access its space
+    bulk_copy,   // the counters of `bulk_counter`; it also writes to the address trace
     warp_entry,  // no counter: notes in the residency table that a warp has started
     warp_exit,   // no counter: notes there that the threads whose `condition` is true exit
   };
@@ -36,21 +41,46 @@ struct Probe {
   std::size_t earliest = 0;
   std::size_t latest = 0;
   Access access;
+  // The first counters of the probes that count this access's addresses, and its sectors or
+  // wavefronts. An earlier access with the same operands may stand for it in either.
+  CounterIndex address_counters = 0;
+  CounterIndex unit_counters = 0;
   bool tracks_writes = false;  // the access probe also records written bytes in the write map
   bool traces = false;         // the access probe also writes to the address trace
+  BulkCopy bulk_copy;
+
+  [[nodiscard]] bool counts_addresses() const { return address_counters == counter; }
+  [[nodiscard]] bool counts_units() const { return unit_counters == counter; }
 };
+
+// An edge probe's counters, as offsets from `Probe::counter`. The first two are as a block probe's.
+namespace edge_counter {
+inline constexpr CounterIndex warps = 0;
+inline constexpr CounterIndex other_lanes = 1;  // of those warps: inactive, or going the other way
+inline constexpr CounterIndex splits = 2;
+inline constexpr CounterIndex count = 3;
+}  // namespace edge_counter
+
+namespace bulk_counter {
+inline constexpr CounterIndex copies = 0;
+inline constexpr CounterIndex bytes = 1;
+inline constexpr CounterIndex count = 2;
+}  // namespace bulk_counter
 
 // An access probe's counters, as offsets from `Probe::counter`.
 namespace access_counter {
 inline constexpr CounterIndex requests = 0;
-inline constexpr CounterIndex addresses = 1;        // distinct addresses, summed over requests
-inline constexpr CounterIndex units = 2;            // sectors, or wavefronts of shared memory
-inline constexpr CounterIndex fewest = 3;           // the ideal number of sectors or wavefronts
-inline constexpr CounterIndex unmapped_writes = 4;  // threads that wrote to a page with no bitmap
+inline constexpr CounterIndex addresses = 1;  // distinct addresses, summed over requests
+inline constexpr CounterIndex units = 2;      // sectors, or wavefronts of shared memory
+inline constexpr CounterIndex fewest = 3;     // the ideal number of sectors or wavefronts
+// Requests in which all 32 lanes access consecutive elements. The four counters above leave these
+// out, except for the one more sector that such a request takes if it is misaligned.
+inline constexpr CounterIndex contiguous = 4;
+inline constexpr CounterIndex unmapped_writes = 5;  // threads that wrote to a page with no bitmap
 // For the global requests that have a sampled line: their sectors, and their passes through L1's
 // banks. Sectors at the same position in their lines cannot share a pass.
-inline constexpr CounterIndex sampled_sectors = 5;
-inline constexpr CounterIndex sampled_passes = 6;
+inline constexpr CounterIndex sampled_sectors = 6;
+inline constexpr CounterIndex sampled_passes = 7;
 }  // namespace access_counter
 
 // What is measured in addition to instruction counts.
@@ -61,21 +91,27 @@ struct ProbeOptions {
   bool residency = false;  // when warps start and exit; nothing else is then measured or counted
 };
 
-// How to derive the number of threads for which an instruction's guard predicate is true.
+// The threads for which an instruction's guard predicate is true.
 struct GuardCount {
-  // What `counter` belongs to: nothing (the count is 0), a `lanes` probe, or a `block` probe.
-  enum class Source : std::uint8_t { none, lanes, block };
-
-  Source source = Source::none;
-  CounterIndex counter = 0;
-  bool complement = true;  // the result is the basic block's threads minus that count
+  Count counted = CountEquations::zero;
+  bool complement = true;  // they are the basic block's threads, less those counted
 };
 
 struct InstructionPlan {
   std::vector<Probe> before;
   std::vector<Probe> after;
-  CounterIndex block = 0;  // the first counter of its basic block's probe
+  Passage block;  // its basic block's
   GuardCount guard_count;
+  Count splits = CountEquations::zero;  // of a direct branch
+  // One for each memory space that it may access. Those that need any code are in `before` too.
+  std::vector<Probe> accesses;
+};
+
+// A count that a probe measures.
+struct Reading {
+  Count count = CountEquations::zero;
+  CounterIndex counter = 0;
+  bool is_threads = false;  // the counter has warps, and the next has the lanes to take off them
 };
 
 // The counters are replicated, and each warp adds to one copy, so that the atomics seldom contend
@@ -83,6 +119,8 @@ struct InstructionPlan {
 struct CounterLayout {
   CounterIndex counters = 0;
 
+  // Returns the first of `count` new counters.
+  CounterIndex allocate(CounterIndex count) { return std::exchange(counters, counters + count); }
   [[nodiscard]] std::size_t copy_bytes() const;
   [[nodiscard]] unsigned copy_bits() const;  // log2 of the number of copies
   [[nodiscard]] std::size_t bytes() const { return copy_bytes() << copy_bits(); }
@@ -93,6 +131,11 @@ struct ProbePlan {
   ProbeOptions options;
   std::vector<std::vector<InstructionPlan>> functions;  // parallel to `program.functions`
   CounterLayout layout;
+  std::vector<Reading> readings;
+  CountEquations equations;
+  // This counter holds a recent position of the address trace. Probes find the sampling period from
+  // their own copy of it, since reading the one cursor would make all SMs queue for it.
+  CounterIndex trace_position = 0;
 
   // The probes' GPU memory holds the counters, any address trace, and any write map's page table,
   // in that order. For residency probes, it holds only the residency table.

@@ -5,6 +5,7 @@
 
 #include "sass/access_probe.h"
 #include "sass/residency_probe.h"
+#include "sass/trace_probe.h"
 
 namespace warpmeter::sass {
 namespace {
@@ -76,17 +77,20 @@ void ProbeWriter::write_counting(std::span<const Probe> probes, unsigned wait_ma
       emit(sel(saved_predicate_, predicate_));
     }
     write_probe(probe);
-    if (scratch_.predicate_borrowed) {
-      emit(isetp(predicate_, saved_predicate_, Compare::not_equal, 0)).stall(predicate_latency);
-    }
+    if (scratch_.predicate_borrowed) restore_predicate();
   }
   if (scratch_.borrowed) restore();
+}
+
+void ProbeWriter::restore_predicate() {
+  set_predicate(isetp(predicate_, saved_predicate_, Compare::not_equal, 0));
 }
 
 void ProbeWriter::write_probe(const Probe& probe) {
   pending_waits_ |= probe_scoreboard_;  // the previous RED may not have read `value_` yet
   if (probe.kind == Kind::block) return count_block(probe.counter);
-  if (probe.kind == Kind::divergence) return count_divergence(probe);
+  if (probe.kind == Kind::edge) return count_edge(probe);
+  if (probe.kind == Kind::divergence) return count_divergence(probe, probe.counter);
   if (probe.kind == Kind::targets) return count_targets(probe);
   if (probe.kind == Kind::access) {
     // A uniform register may have the same latency as a uniform predicate.
@@ -98,7 +102,8 @@ void ProbeWriter::write_probe(const Probe& probe) {
   // that it guards.
   emit(nop()).stall(predicate_latency);
   emit(plop3_and(predicate_, always, probe.condition, true)).stall(predicate_latency);
-  count_lanes(probe.counter, predicate_);
+  if (probe.kind == Kind::lanes) return count_lanes(probe.counter, predicate_);
+  only_if(predicate_, [&] { write_bulk_copy_probe(probe, plan_, scratch_, counters_, code_); });
 }
 
 // A hash of SR_VIRTID, which identifies the SM and the warp, selects the copy of the counters.
@@ -143,7 +148,32 @@ void ProbeWriter::count_block(CounterIndex warps) {
   emit_add(warps + 1, value_).wait_for(probe_scoreboard_);
 }
 
-void ProbeWriter::count_divergence(const Probe& probe) {
+// This takes two instructions if no lane goes that way, and six if all 32 do.
+void ProbeWriter::count_edge(const Probe& probe) {
+  const auto recall_condition = [&] {
+    if (probe.condition.index == predicate_.index) restore_predicate();
+  };
+  set_predicate(vote(Vote::any, value_, predicate_, probe.condition));
+  only_if(predicate_, [&] {
+    const auto elect_leader = [&] {
+      recall_condition();
+      return &emit(lop3_and(zero_register, predicate_, value_, lanemask_lt_, !probe.condition));
+    };
+    elect_leader()->stall(predicate_latency);
+    emit_add(probe.counter + edge_counter::warps, one_);
+    set_predicate(isetp(predicate_, value_, Compare::not_equal, all_lanes));
+    only_if(predicate_, [&] {
+      elect_leader();
+      emit_variable_latency(popc(value_, value_, true)).stall(predicate_latency - 1);
+      emit_add(probe.counter + edge_counter::other_lanes, value_).wait_for(probe_scoreboard_);
+      pending_waits_ |= probe_scoreboard_;
+      recall_condition();
+      count_divergence(probe, probe.counter + edge_counter::splits);
+    });
+  });
+}
+
+void ProbeWriter::count_divergence(const Probe& probe, CounterIndex splits) {
   Predicate taken = probe.condition;
   if (probe.second_condition != always) {
     emit(plop3_and(predicate_, probe.condition, probe.second_condition)).stall(predicate_latency);
@@ -153,7 +183,7 @@ void ProbeWriter::count_divergence(const Probe& probe) {
   emit(vote(Vote::equal, zero_register, predicate_, taken)).stall(predicate_latency);
   emit(lop3_and(zero_register, predicate_, value_, lanemask_lt_, predicate_))
       .stall(predicate_latency);
-  emit_add(probe.counter, one_);
+  emit_add(splits, one_);
 }
 
 // The lowest lane with each distinct target is that target's leader. Every leader but the first

@@ -35,8 +35,10 @@ class ProbeWriter : Emitter {
   void set_up();
   void save();
   void restore();
+  void restore_predicate();
   void count_block(CounterIndex warps);
-  void count_divergence(const Probe& probe);
+  void count_edge(const Probe& probe);
+  void count_divergence(const Probe& probe, CounterIndex splits);
   void count_targets(const Probe& probe);
   void dispatch(const Probe& probe, unsigned wait_mask);
 

@@ -24,6 +24,11 @@ void mark_target(Function& function, std::uint64_t offset) {
   target.starts_block = target.is_branch_target = true;
 }
 
+void mark_entry(Function& function, std::uint64_t offset) {
+  mark_target(function, offset);
+  instruction_at(function, offset).has_unseen_entries = true;
+}
+
 class ProgramReader {
  public:
   ProgramReader(const Cubin& cubin, std::map<std::uint32_t, std::uint64_t> virtual_functions)
@@ -78,10 +83,11 @@ class ProgramReader {
   // Return addresses need no marking: each follows a call, and so already starts a block.
   void mark_blocks(Function& function) const {
     const Architecture& architecture = *program_.architecture;
-    instruction_at(function, 0).starts_block = true;
+    ProgramInstruction& first = instruction_at(function, 0);
+    first.starts_block = first.has_unseen_entries = true;
     for (const Symbol& inner : cubin_.symbols()) {
       if (inner.is_function() && inner.st_shndx == function.section && inner.st_value != 0) {
-        mark_target(function, inner.st_value);
+        mark_entry(function, inner.st_value);
       }
     }
     for (std::uint64_t next = 0; const ProgramInstruction& instruction : function.instructions) {
@@ -89,7 +95,9 @@ class ProgramReader {
       if (instruction.ends_block(architecture))
         instruction_at_wrapped(function, next).starts_block = true;
       if (const auto offset = instruction.offset(architecture); offset && instruction.is_direct()) {
-        mark_target(function, next + *offset);
+        const bool is_seen =
+            instruction.flow() == Flow::branch || instruction.flow() == Flow::set_reconvergence;
+        (is_seen ? mark_target : mark_entry)(function, next + *offset);
       }
       if (instruction.flow() == Flow::indirect_branch)
         mark_jump_table_targets(function, next - instruction_size);
@@ -106,7 +114,7 @@ class ProgramReader {
     if (targets.empty())
       throw Error("the kernel has an indirect branch whose targets are not listed");
     for (const std::uint32_t target : targets) {
-      mark_target(function, target);
+      mark_entry(function, target);
       if (target > 0 && instruction_at(function, target - instruction_size)
                             .is_position_dependent(*program_.architecture)) {
         throw Error("the kernel has an indirect branch to the instruction after an LEPC");

@@ -12,7 +12,8 @@ namespace warpmeter::sass {
 
 struct ProgramInstruction : DecodedInstruction {
   bool starts_block = false;
-  bool is_branch_target = false;         // it can be reached other than by falling through
+  bool is_branch_target = false;    // it can be reached other than by falling through
+  bool has_unseen_entries = false;  // it can be reached by a launch, a call or an indirect branch
   bool may_call_uninstrumented = false;  // its callee may be outside the `Program`
   bool spills = false;                   // it spills a register to the stack, or refills one
 };

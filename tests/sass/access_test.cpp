@@ -130,6 +130,14 @@ Instruction any_access() {
 // Generates few distinct addresses, often equal in neighbouring lanes, to provoke conflicts.
 std::array<std::uint64_t, warp_size> any_addresses(const Access& access) {
   std::array<std::uint64_t, warp_size> addresses{};
+  if (any_in(0, 4) == 0) {  // contiguous, but perhaps for one lane
+    const std::uint64_t window = access.has_wide_address() ? std::uint64_t{0x7f00} << 32U : 0;
+    for (std::uint64_t at = window + 4096 + access.bytes * any_in(0, 9); auto& address : addresses)
+      address = std::exchange(at, at + access.bytes);
+    addresses.at(any_in(0, warp_size)) +=
+        *rc::gen::element<std::uint64_t>(0, 0, 128, window / 0x7f00);
+    return addresses;
+  }
   const int range = 2 << any_in(0, 7);
   const std::uint64_t stride = access.bytes << any_in(0, 6);
   const unsigned lane_bits = *rc::gen::element(31U, 31U, 30U, 29U, 7U, 24U);
@@ -211,6 +219,58 @@ TEST(AccessProbes, MatchTheHardwareCounterModel) {
     }
     RC_ASSERT(traced == wanted);
   });
+}
+
+// Returns the traffic of the last of `accesses`, whose base register has the same start in each
+// run.
+std::vector<MemoryTraffic> last_traffic(std::vector<Instruction> accesses,
+                                        const std::array<std::uint64_t, warp_size>& bases,
+                                        bool borrows) {
+  const auto prepare = [&](ToyWarp& warp) {
+    for (unsigned lane = 0; lane < warp_size; ++lane) {
+      warp.threads.at(lane).registers[base] = static_cast<std::uint32_t>(bases.at(lane));
+      warp.threads.at(lane).registers[base + 1] = static_cast<std::uint32_t>(bases.at(lane) >> 32U);
+      warp.threads.at(lane).predicates[2] = lane % 3 == 0;
+    }
+  };
+  accesses.insert(accesses.begin(), assemble::mov(stack_pointer, 0x1000));
+  accesses.push_back(exit_now());
+  const InstructionCounts counts =
+      count_on_toy(90, accesses, {~0U, borrows, {.accesses = true, .trace = true}, prepare});
+  return counts.instructions.at(accesses.size() - 2).traffic;
+}
+
+TEST(AccessProbes, CountTheSameWhereOneStandsForAnother) {
+  expect_always([] {
+    const Instruction first = any_access().set(field::destination, 8);
+    const Access access = access_of({first, opcode_of(first, 90)}, architecture_of(90)).value();
+    const auto shifted = [&] {
+      return Instruction(first).set({40, 24}, std::int64_t{access.bytes} * any_in(0, 20));
+    };
+    const Instruction between =
+        *rc::gen::element(assemble::nop(), assemble::nop(), assemble::imad(base, base, 3),
+                          assemble::imad_wide(base, base, 2),
+                          assemble::isetp({2}, base, assemble::Compare::less, 4200));
+    const Instruction last = shifted();
+    const auto bases = any_addresses(access);
+    RC_ASSERT_FALSE(last_traffic({first, shifted(), between, last}, bases, any_in(0, 2) == 1) !=
+                    last_traffic({between, last}, bases, false));
+  });
+}
+
+TEST(AccessProbes, AnUnrolledLoopOverSharedMemoryNeedsOne) {
+  std::vector code{assemble::mov(stack_pointer, 0x1000)};
+  for (int offset = 0; offset < 64; offset += 4) {
+    code.push_back(
+        assemble::ldl(8, offset).set(field::operation, 0x184).set(field::source_a, base));
+    code.back().set({73, 3}, 4);
+    code.push_back(assemble::imad(2, 8, 3, 2));
+  }
+  code.push_back(exit_now());
+  const Bytes image = toy_cubin(90, code);
+  const ProbePlan plan = plan_probes(read_program(Cubin(image), toy_name, {}), {.accesses = true});
+  const auto is_probed = [](const InstructionPlan& planned) { return !planned.before.empty(); };
+  EXPECT_EQ(std::ranges::count_if(plan.functions.front(), is_probed), 1);
 }
 
 TEST(AddressTrace, OneLineOfEachAlignedGroupIsSampled) {

@@ -9,6 +9,7 @@
 #include "sass/constants.h"
 #include "sass/tensor.h"
 #include "sass/variants.h"
+#include "sass/written_registers.h"
 #include "sass/zoo.h"
 
 namespace warpmeter::test {
@@ -39,6 +40,36 @@ void expect_writes_known(const DecodedInstruction& instruction, const Line& line
     if (!is_predicate(line.operands[index])) continue;
     EXPECT_TRUE(written_predicates(instruction)[line.operands[index].back() - '0']) << line.text();
   }
+}
+
+// A destination register is the first operand that is not a predicate, and a comma follows it.
+void expect_registers_known(const DecodedInstruction& instruction, const Line& line,
+                            const Architecture& architecture) {
+  const auto written = written_registers(instruction, architecture);
+  const auto first = std::ranges::find_if_not(line.operands, [](const std::string& operand) {
+    return is_predicate(operand) || operand.ends_with("PT");
+  });
+  if (!written || first == line.operands.end() || contains(line.name, "SETP") ||
+      is_listed(line.opcode(), "BAR FCHK PLOP3 UPLOP3") || first->ends_with('Z') ||
+      !(first->starts_with('R') || first->starts_with("UR")))
+    return;
+  EXPECT_EQ(sformat("{}R{}", written->uniform ? "U" : "", written->first), *first) << line.text();
+  const bool is_pair = contains(line.name, ".WIDE") || line.name.ends_with(".64");
+  EXPECT_GE(written->count, contains(line.name, ".128") ? 4U : is_pair ? 2U : 1U) << line.text();
+}
+
+void expect_bulk_copy(const DecodedInstruction& instruction, const Line& line) {
+  const auto copy = bulk_copy_of(instruction);
+  if (!copy) return;
+  const bool loads = copy->action == Action::load;
+  EXPECT_EQ(loads, line.opcode() == "UTMALDG" || contains(line.name, ".S.G")) << line.text();
+  if (copy->shape == BulkCopy::Shape::linear) {
+    EXPECT_EQ(line.operands.at(loads ? 1 : 0), sformat("[UR{}]", copy->address));
+    EXPECT_EQ(line.operands.at(2), sformat("UR{}", copy->size));
+    return;
+  }
+  EXPECT_THAT(line.name, testing::HasSubstr(sformat(".{}D", copy->coordinates)));
+  EXPECT_EQ(line.operands.at(1), sformat("[UR{}]", copy->address));
 }
 
 // The shape is in the name, as in "HMMA.16816.F32" and "HGMMA.64x16x16.F32".
@@ -133,6 +164,8 @@ void expect_decoded(const DecodedInstruction& instruction, const Line& line,
   ASSERT_EQ(instruction.opcode->name, line.opcode()) << line.text();
   EXPECT_EQ(guard_text(instruction), line.guard) << line.text();
   expect_writes_known(instruction, line);
+  expect_registers_known(instruction, line, architecture);
+  expect_bulk_copy(instruction, line);
   expect_tensor_work(instruction, line);
   expect_access(instruction, line, architecture);
   if (line.opcode() == "LDG" || line.opcode() == "LD") {
@@ -223,9 +256,12 @@ class Zoo : public WithNvdisasm, public testing::WithParamInterface<std::string>
 };
 
 // A probe may write only the scratch registers and predicate. Of the program's registers, it may
-// read only the stack pointer, a branch's target and an access's address.
+// read only the stack pointer, a branch's target and the address of an access that is still to come
+// in its basic block. `code` starts with the instruction that the probe precedes.
 void expect_harmless(const Line& line, const ScratchRegisters& scratch,
-                     const ProgramInstruction& instruction) {
+                     std::span<const ProgramInstruction> code) {
+  const ProgramInstruction& instruction = code.front();
+  const auto block_end = std::ranges::find_if(code.subspan(1), &ProgramInstruction::starts_block);
   static const std::set<std::string> allowed{"NOP",  "MOV",   "S2R",   "IMAD",  "SHF",  "LOP3",
                                              "POPC", "ISETP", "SEL",   "PLOP3", "VOTE", "MATCH",
                                              "STL",  "LDL",   "RED",   "REDG",  "CALL", "QSPC",
@@ -239,8 +275,11 @@ void expect_harmless(const Line& line, const ScratchRegisters& scratch,
         scratch.borrowed && used == stack_pointer && contains(line.text(), "[R1+-0x");
     const bool target = looks_at_target && instruction.target_register() &&
                         used - *instruction.target_register() < 2;
-    const bool address = line.opcode() == "IMAD" && line.operands[1] == sformat("R{}", used) &&
-                         used - instruction.bits.get(field::source_a) < 2;
+    const bool address =
+        line.opcode() == "IMAD" && line.operands[1] == sformat("R{}", used) &&
+        std::any_of(code.begin(), block_end, [&](const ProgramInstruction& access) {
+          return used - access.bits.get(field::source_a) < 2;
+        });
     EXPECT_TRUE((is_scratch && used + 3 <= scratch.registers) || stack || target || address)
         << line.text();
   }
@@ -294,7 +333,7 @@ void Zoo::check_function(const Rewritten& function, const std::vector<Line>& lin
     if (index + 1 < instructions.size()) check_copy(function, index, lines[copy], lines, entries);
     for (std::size_t line = entries[index]; line < entries[index + 1]; ++line) {
       if (line != copy && index + 1 < instructions.size())
-        expect_harmless(lines[line], function.scratch, instructions[index]);
+        expect_harmless(lines[line], function.scratch, std::span(instructions).subspan(index));
     }
     if (HasFailure()) FAIL() << "in " << cubin->symbols()[function.original.symbol].name;
   }
@@ -302,7 +341,8 @@ void Zoo::check_function(const Rewritten& function, const std::vector<Line>& lin
 
 TEST_P(Zoo, EveryKernelIsDecodedAndRewrittenCorrectly) {
   for (std::size_t number = 0; const std::string& kernel : kernels_of(*cubin)) {
-    const auto plan = plan_of(kernel, contains(kernel, "access_forms"));
+    const auto plan =
+        plan_of(kernel, contains(kernel, "access_forms") || contains(kernel, "_spin"));
     if (!plan) continue;
     const auto spare = spare_scratch(*plan);
     if (spare) add_instrumented_kernel(*plan, *spare);
@@ -432,7 +472,7 @@ TEST_P(Architectures, TheAssemblerEncodesTheIntendedInstructions) {
       {red_or(architecture, 4, 6), sformat(" {}.E.OR.STRONG.GPU [R4], R6", atomic)},
       {ldg(architecture, 4, 6), sformat(" LDG.E.64{} R4, [R6]", weak)},
       {ldg(architecture, 4, 8, 48, 16), sformat(" LDG.E.128{} R4, [R8+0x30]", weak)},
-      {ldg_strong(architecture, 4, 6), " LDG.E.STRONG.GPU R4, [R6]"},
+      {ldg_strong(architecture, 4, 6, 8), " LDG.E.STRONG.GPU R4, [R6+0x8]"},
       {stg(architecture, 4, 8, 6, 8), sformat(" STG.E.64{} [R4+0x8], R6", weak)},
       {stg(architecture, 4, 0, 8, 16), sformat(" STG.E.128{} [R4], R8", weak)},
       {atom_add(architecture, 2, 4, 6), " ATOMG.E.ADD.STRONG.GPU PT, R2, [R4], R6"},
@@ -450,6 +490,8 @@ TEST_P(Architectures, TheAssemblerEncodesTheIntendedInstructions) {
       {plop3_and(p1, !p2, !p1, true), " PLOP3.LUT P1, PT, !P2, PT, !UP1, 0x80, 0x0"},
       {vote(Vote::any, 4, always, !p2), " VOTE.ANY R4, PT, !P2"},
       {vote(Vote::equal, zero_register, p1, p2), " VOTE.EQ P1, P2"},
+      {match_all(4, 5), " MATCH.ALL PT, R4, R5"},
+      {imad_registers(4, 5, 6, 7), " IMAD.U32 R4, R5, R6, R7"},
       {match(4, 5), " MATCH.ANY R4, R5"},
       {stl(-8, 4), " STL.64 [R1+-0x8], R4"},
       {ldl(4, -8), " LDL.64 R4, [R1+-0x8]"},

@@ -31,6 +31,34 @@ std::uint32_t evaluate_lut(unsigned table, std::uint32_t a, std::uint32_t b, std
   return result;
 }
 
+// The warp's convergence barriers. Threads that have exited are not waited for.
+class Barriers {
+ public:
+  using Paths = std::vector<std::pair<std::size_t, std::uint32_t>>;
+
+  void execute(const DecodedInstruction& instruction, std::size_t pc, std::uint32_t lanes,
+               Paths& paths) {
+    Barrier& named = barriers_.at(instruction.bits.get(convergence_barrier));
+    if (instruction.flow() == Flow::set_reconvergence) named = {lanes};
+    if (instruction.flow() == Flow::reconverge)
+      named = {named.members, named.arrived | lanes, pc + 1};
+    for (Barrier& barrier : barriers_) {
+      if (instruction.flow() == Flow::exit) barrier.members &= ~lanes;
+      if (barrier.arrived != 0 && barrier.arrived == barrier.members)
+        paths.emplace_back(barrier.next, std::exchange(barrier.arrived, 0));
+    }
+  }
+
+ private:
+  struct Barrier {
+    std::uint32_t members = 0;
+    std::uint32_t arrived = 0;
+    std::size_t next = 0;
+  };
+
+  std::array<Barrier, 16> barriers_{};
+};
+
 std::set<std::uint64_t> recorded_bytes(const ToyRun& run, std::span<const std::uint64_t> bitmaps) {
   std::set<std::uint64_t> recorded;
   for (std::uint64_t first = 0; const std::uint64_t two_words : bitmaps) {
@@ -95,7 +123,11 @@ InstructionCounts count_on_toy(int sm, const std::vector<Instruction>& code, con
     memory[plan.write_map_offset() / 8 + page % slots] = page | bitmap << 32U;
     bitmap += page_bitmap_bytes / bitmap_alignment;
   }
-  if (run.options.trace) memory[plan.trace_offset() / 8] = run.traced_before;
+  if (run.options.trace) {
+    memory[plan.trace_offset() / 8] = run.traced_before;
+    for (std::size_t copy = 0; copy < plan.layout.bytes(); copy += plan.layout.copy_bytes())
+      memory[copy / 8 + plan.trace_position] = run.traced_before;
+  }
   ToyWarp original(sm, code, {}, 0);
   ToyWarp instrumented(sm, toy_code(Cubin(instrumented_image)), memory, counters);
   for (ToyWarp* warp : {&original, &instrumented}) {
@@ -135,7 +167,8 @@ std::uint32_t ToyWarp::lanes_where(Predicate predicate, std::uint32_t lanes) con
 
 std::map<std::size_t, ExecutionCounts> ToyWarp::run(std::uint32_t lanes) {
   std::map<std::size_t, ExecutionCounts> counts;
-  std::vector<std::pair<std::size_t, std::uint32_t>> paths{{0, lanes}};
+  Barriers barriers;
+  Barriers::Paths paths{{0, lanes}};
   while (!paths.empty()) {
     const auto [pc, active] = paths.back();
     paths.pop_back();
@@ -149,8 +182,11 @@ std::map<std::size_t, ExecutionCounts> ToyWarp::run(std::uint32_t lanes) {
     count.threads += std::popcount(active);
     count.enabled_threads += std::popcount(enabled);
 
-    const std::uint32_t leaving = instruction.flow() == Flow::none ? 0 : votes;
+    const bool goes_on =
+        instruction.flow() == Flow::none || instruction.flow() == Flow::set_reconvergence;
+    const std::uint32_t leaving = goes_on ? 0 : votes;
     paths.emplace_back(pc + 1, active & ~leaving);
+    barriers.execute(instruction, pc, votes, paths);
     if (instruction.flow() == Flow::branch) {
       paths.emplace_back(pc + 1 + *instruction.offset(architecture_of(architecture_)) / 16,
                          leaving);
@@ -168,6 +204,9 @@ std::map<std::size_t, ExecutionCounts> ToyWarp::run(std::uint32_t lanes) {
 
 template <class Value>
 Value& ToyWarp::word_at(std::uint64_t address) {
+  if constexpr (std::is_same_v<Value, std::uint32_t>) {
+    if (other_memory.contains(address)) return other_memory.at(address);
+  }
   if (address - address_ >= memory_.size_bytes() || address % sizeof(Value) != 0)
     throw std::out_of_range("an access outside the probes' memory");
   return reinterpret_cast<Value*>(memory_.data())[(address - address_) / sizeof(Value)];
@@ -199,7 +238,7 @@ void ToyWarp::execute(const DecodedInstruction& instruction, unsigned lane, std:
   std::uint32_t& to = reg(field::destination);
   bool& predicate_out = thread.predicates.at(bits.get(field::predicate_out));
 
-  if (access_of(instruction, architecture_of(architecture_)) &&
+  if ((access_of(instruction, architecture_of(architecture_)) || name.starts_with('U')) &&
       bits.get(field::stall) == skip_stall)
     return;
   if (name == "MOV") {
@@ -227,6 +266,7 @@ void ToyWarp::execute(const DecodedInstruction& instruction, unsigned lane, std:
     to = 0;
     for (unsigned other = 0; other < warp_size; ++other)
       to |= lanes & (sources_.at(other) == a ? 1U << other : 0);
+    if (bits.get({79, 1}) == 0 && to != lanes) to = 0;  // MATCH.ALL
   } else if (name == "QSPC") {
     const std::uint32_t window = reg(field::source_a, 1);
     predicate_out = bits.get({73, 2}) ==
@@ -265,7 +305,7 @@ void ToyWarp::execute(const DecodedInstruction& instruction, unsigned lane, std:
     word_at<std::uint64_t>(pair(field::source_a) + offset) += pair(field::source_b);
   } else if (name.starts_with("RED")) {
     word_at<std::uint32_t>(pair(field::source_a) + offset) |= reg(field::source_b);
-  } else if (name != "NOP") {
+  } else if (name != "NOP" && name != "YIELD") {
     throw std::invalid_argument(std::string(name));
   }
   thread.registers.back() = 0;

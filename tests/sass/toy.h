@@ -16,8 +16,8 @@ inline constexpr unsigned toy_registers = 12;  // R0 to R9, and two that are res
 sass::Bytes toy_cubin(int sm, const std::vector<sass::Instruction>& code);
 std::vector<sass::Instruction> toy_code(const sass::Cubin& cubin);
 
-// A functional simulator of one warp. Diverged threads never reconverge, and timing is not
-// modelled.
+// A functional simulator of one warp. Diverged threads reconverge only at a BSYNC, and timing is
+// not modelled.
 class ToyWarp {
  public:
   struct Thread {
@@ -26,7 +26,7 @@ class ToyWarp {
     std::map<std::uint32_t, std::uint32_t> stack;
   };
 
-  // An access with this stall count is skipped, so it may have any address.
+  // An access or a bulk copy with this stall count is skipped, so it may have any address.
   static constexpr unsigned skip_stall = 9;
 
   // Atomics and global accesses go to `memory`, which starts at `address`.
@@ -38,6 +38,7 @@ class ToyWarp {
 
   std::array<Thread, sass::warp_size> threads{};
   std::array<std::uint32_t, 64> uniforms{};
+  std::map<std::uint64_t, std::uint32_t> other_memory;  // words that may be read, by address
   std::uint32_t sm = 5;
   std::uint32_t warp_id = 7;
   std::uint64_t clock = 0;  // it advances by one with each instruction, as does the global timer
@@ -76,6 +77,17 @@ struct ToyRun {
 // the result, the `function` pointers must not be used.
 sass::InstructionCounts count_on_toy(int sm, const std::vector<sass::Instruction>& code,
                                      const ToyRun& run);
+
+inline constexpr sass::Field convergence_barrier{16, 4};
+
+inline sass::Instruction convergence(unsigned code, unsigned barrier) {
+  return sass::assemble::nop()
+      .set(sass::field::operation_and_form, code)
+      .set(convergence_barrier, barrier)
+      .set(sass::field::predicate_in, sass::always.bits());
+}
+inline sass::Instruction bssy(unsigned barrier) { return convergence(0x945, barrier); }
+inline sass::Instruction bsync(unsigned barrier) { return convergence(0x941, barrier); }
 
 inline sass::Instruction exit_now() {
   return sass::assemble::nop()

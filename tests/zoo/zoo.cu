@@ -10,6 +10,7 @@
 #include "launches.cuh"
 #include "memory.cuh"
 #include "tensor.cuh"
+#include "tensor_maps.cuh"
 #include "variables.cuh"
 
 __global__ void zoo_fill(float* array, unsigned seed) {

@@ -1,0 +1,244 @@
+#include "sass/trace_probe.h"
+
+#include <bit>
+#include <utility>
+
+#include "sass/access_emitter.h"
+
+namespace warpmeter::sass {
+namespace {
+
+using namespace address_trace;
+using namespace assemble;
+using namespace assemble::operand;
+
+class TraceEmitter : protected AccessEmitter {
+ public:
+  using AccessEmitter::AccessEmitter;
+
+ protected:
+  void find_line(Register line) {
+    constexpr unsigned line_bits = std::countr_zero(line_bytes);
+    emit_alu(shf_right(line, low_, line_bits));
+    emit_alu(imad(line, high_, 1U << (32 - line_bits), line));
+  }
+
+  void find_hash(Register line) {
+    emit_and_wait(brev(hash_, line));
+    emit_alu(imad(hash_, hash_, hash_factor));
+  }
+
+  // Sets the predicate where the hash is sampled at the current period. This clobbers the address.
+  void test_hash() {
+    emit_and_wait(ldg_strong(architecture_, low_, address_, position_offset_));
+    emit(shf_right(low_, low_, segment_bits));
+    emit_alu(mov(high_, 1U << (33 - first_period_bits)));
+    emit_alu(shf_right_by(high_, high_, low_));
+    set_predicate(isetp_registers(predicate_, hash_, Compare::less, high_));
+  }
+
+  // Sets the record's SM and site.
+  void start_detail() {
+    emit_and_wait(s2r(detail_, SpecialRegister::sm_id));
+    and_mask(detail_, detail_, (1U << (Record::site_shift - Record::sm_shift)) - 1);
+    emit_alu(imad(detail_, detail_, 1U << Record::sm_shift));
+    emit_alu(lop3_immediate(detail_, a | b, detail_, probe_.counter << Record::site_shift));
+  }
+
+  // Each lane whose predicate is false appends a record of `line`.
+  void append(Register line) {
+    const Register record = same_unit_;  // a pair, which ends with `detail_`
+    const Register position = value_;
+    emit(imad(record, line, 1));
+    set_pointer(low_, counters_ + plan_.trace_offset());
+    emit_and_wait(atom_add(architecture_, position, low_, one_).only_if(!predicate_));
+    emit_store(stg(architecture_, address_, position_offset_, position, 4)).only_if(!predicate_);
+    set_predicate(
+        isetp(predicate_, position, Compare::at_least, capacity, Combine::logical_or, predicate_));
+    emit_alu(imad_wide(low_, position, sizeof(Record)));
+    emit_store(stg(architecture_, low_, sizeof(Cursor), record, sizeof(Record)))
+        .only_if(!predicate_);
+    pending_waits_ |= probe_scoreboard_;
+  }
+
+  const Architecture& architecture_ = *plan_.program.architecture;
+  const Register hash_ = same_unit_;
+  const Register detail_ = same_address_;
+
+ private:
+  const std::uint32_t position_offset_ = plan_.trace_position * sizeof(std::uint64_t);
+};
+
+class LineTracer : TraceEmitter {
+ public:
+  using TraceEmitter::TraceEmitter;
+
+  // Most requests have no sampled line, and only compute a hash.
+  void write() && {
+    const Register line = value_;
+    const Register sampled = same_address_;  // a mask of lanes
+    access_.space == Space::global ? find_line(line) : find_local_chunk(line);
+    find_hash(line);
+    set_predicate(isetp(predicate_, hash_, Compare::less, 1U << (32 - first_period_bits)));
+    emit_alu(vote(Vote::any, sampled, always, predicate_));
+    set_predicate(lop3_and(sampled, predicate_, sampled, participants_, never));
+    only_if(predicate_, [&] {
+      const Register address = lanemask_eq_;
+      emit_alu(imad(address, low_, 1));
+      test_hash();
+      emit_alu(vote(Vote::any, low_, always, predicate_));
+      set_predicate(lop3_and(sampled, predicate_, sampled, low_, never));
+      only_if(predicate_, [&] { append_records(line, sampled, address); });
+      compute_address();
+      if (access_.space == Space::global) count_bank_passes();
+    });
+  }
+
+ private:
+  void count_bank_passes() {
+    const Register sector_leaders = same_address_;
+    set_lanemask_eq();
+    match_sectors();
+    find_leaders(same_unit_);
+    emit_alu(vote(Vote::any, sector_leaders, always, !predicate_));
+    count(access_counter::sampled_sectors, !predicate_);
+    match_peers(same_unit_, sector_leaders, low_, line_bytes - sector_bytes);
+    match_by_rank(same_unit_, sector_leaders, same_unit_);
+    count_leaders(access_counter::sampled_passes, same_unit_);
+  }
+
+  // Each warp slot has its own local memory, so the slot gives the key a pseudo-random base.
+  void find_local_chunk(Register chunk) {
+    emit_variable_latency(s2r(same_unit_, SpecialRegister::virtual_id));
+    emit(shf_right(chunk, low_, std::countr_zero(local_chunk_bytes)));
+    emit_alu(shf_right(same_unit_, same_unit_, warp_id_shift)).wait_for(probe_scoreboard_);
+    emit_alu(imad(chunk, same_unit_, hash_factor, chunk));
+  }
+
+  // The lowest `sampled` lane of each line appends its record. `address` is the low half of each
+  // lane's address.
+  void append_records(Register line, Register sampled, Register address) {
+    const Register same_line = same_unit_;
+    emit_and_wait(match(same_line, line));
+    intersect(same_line, same_line, sampled);
+
+    // Two bits of the address select one of the line's four parts.
+    const unsigned part_bytes = access_.space == Space::global ? sector_bytes : bank_bytes;
+    for (const auto& [lanes, bit] : {std::pair{low_, part_bytes}, {high_, 2 * part_bytes}}) {
+      set_predicate(lop3_immediate(zero_register, a & b, address, bit, zero_register, predicate_));
+      emit_alu(vote(Vote::any, lanes, always, predicate_));
+    }
+    start_detail();
+    for (unsigned part = 1; const unsigned in_part : {~b & ~c, b & ~c, ~b & c, b & c}) {
+      set_predicate(lop3(zero_register, a & in_part, same_line, low_, high_, predicate_));
+      emit_alu(lop3_immediate(detail_, a | b, detail_, std::exchange(part, 2 * part)))
+          .only_if(predicate_);
+    }
+    set_lanemask_eq();
+    find_leaders(same_line);
+    append(line);
+  }
+};
+
+// The operands are uniform, so every active lane computes the same, and the lowest one reports it.
+class BulkCopyTracer : TraceEmitter {
+ public:
+  using TraceEmitter::TraceEmitter;
+
+  void write() && {
+    emit(mov_uniform(low_, copy_.address));
+    emit_alu(mov_uniform(high_, copy_.address + 1));
+    copy_.shape == BulkCopy::Shape::linear ? find_linear_bytes() : find_box_bytes();
+    const Register active = participants_;
+    emit_alu(vote(Vote::any, active, always, always));
+    set_predicate(lop3_and(zero_register, predicate_, active, lanemask_lt_, never));
+    add_to_counter(bulk_counter::copies, one_);
+    add_to_counter(bulk_counter::bytes, bytes_);
+
+    const Register box = value_;
+    find_line(box);
+    for (unsigned index = 0; index < copy_.coordinates; ++index) {
+      emit_alu(mov_uniform(low_, copy_.first_coordinate + index));
+      emit_alu(imad(box, box, hash_factor, low_));
+    }
+    find_hash(box);
+    emit_alu(shf_right(hash_, hash_, box_density_bits));
+    test_hash();
+    set_predicate(lop3_and(zero_register, predicate_, active, lanemask_lt_, !predicate_));
+    start_detail();
+    append(box);
+    emit(nop());
+  }
+
+ private:
+  void find_linear_bytes() {
+    emit_alu(mov_uniform(bytes_, copy_.size));
+    and_mask(bytes_, bytes_, 0xFFFF);
+    emit_alu(imad(bytes_, bytes_, 16));
+  }
+
+  // This also replaces the tensor map's address by the tensor's.
+  void find_box_bytes() {
+    const Register word = same_unit_;
+    const Register extent = same_address_;
+    const auto load = [&](unsigned offset) {
+      emit_and_wait(ldg(architecture_, word, low_, offset, 4));
+    };
+    const auto multiply_by_extent = [&](Field field) {
+      extract(extent, word, field);
+      emit_alu(imad_registers(bytes_, bytes_, extent, bytes_));
+    };
+    load(tensor_map::format);
+    find_element_bytes(word);
+    load(tensor_map::inner_extent);
+    multiply_by_extent({24, 8});
+    if (copy_.shape == BulkCopy::Shape::four_rows) {
+      emit_alu(imad(bytes_, bytes_, 4));
+    } else if (copy_.shape == BulkCopy::Shape::im2col) {
+      load(tensor_map::pixels_in_column);
+      multiply_by_extent({0, 10});
+    } else {
+      load(tensor_map::outer_extents);
+      for (unsigned outer = 0; outer + 1 < copy_.coordinates; ++outer)
+        multiply_by_extent({8 * outer, 8});
+    }
+    emit_and_wait(ldg(architecture_, low_, low_, tensor_map::base_address));
+  }
+
+  // One word holds the table: for each type, how often 8 must be halved to give its size.
+  void find_element_bytes(Register format) {
+    std::uint32_t halvings = 0;
+    for (unsigned shift = 0; const unsigned size : tensor_map::element_bytes)
+      halvings |= std::countr_zero(8 / size) << std::exchange(shift, shift + 2);
+    extract(format, format, tensor_map::element_type);
+    emit(imad(format, format, 2));
+    emit_alu(mov(bytes_, halvings));
+    emit_alu(shf_right_by(format, bytes_, format));
+    emit(mov(bytes_, 8));
+    and_mask(format, format, 3);
+    emit_alu(shf_right_by(bytes_, bytes_, format));
+  }
+
+  void extract(Register to, Register from, Field field) {
+    emit_alu(shf_right(to, from, field.first));
+    and_mask(to, to, (1U << field.width) - 1);
+  }
+
+  const BulkCopy& copy_ = probe_.bulk_copy;
+  const Register bytes_ = value_;
+};
+
+}  // namespace
+
+void write_trace_probe(const Probe& probe, const ProbePlan& plan, const ScratchRegisters& scratch,
+                       std::uint64_t counters, std::vector<Instruction>& code) {
+  LineTracer(probe, plan, scratch, counters, code).write();
+}
+
+void write_bulk_copy_probe(const Probe& probe, const ProbePlan& plan,
+                           const ScratchRegisters& scratch, std::uint64_t counters,
+                           std::vector<Instruction>& code) {
+  BulkCopyTracer(probe, plan, scratch, counters, code).write();
+}
+
+}  // namespace warpmeter::sass

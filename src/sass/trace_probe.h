@@ -1,0 +1,18 @@
+// Generates the code that appends to the address trace. Both functions append to `code`, and
+// `counters` is the GPU address of the probes' memory.
+#pragma once
+
+#include "sass/scratch.h"
+
+namespace warpmeter::sass {
+
+// For an access probe, once it has found the address and the participants. It leaves both intact.
+void write_trace_probe(const Probe& probe, const ProbePlan& plan, const ScratchRegisters& scratch,
+                       std::uint64_t counters, std::vector<Instruction>& code);
+
+// Counts a copy by the TMA, and traces it as one box.
+void write_bulk_copy_probe(const Probe& probe, const ProbePlan& plan,
+                           const ScratchRegisters& scratch, std::uint64_t counters,
+                           std::vector<Instruction>& code);
+
+}  // namespace warpmeter::sass
