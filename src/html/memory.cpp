@@ -26,21 +26,29 @@ Json flow_json(const KernelAnalysis& launch, const std::optional<Reading>& bytes
           {"atLeast", at_least}};
 }
 
+// The TMA writes to shared memory what it loads from global memory, and the reverse.
+double bulk_bytes(const KernelAnalysis& launch, Space space, bool is_read) {
+  if (space == Space::local) return 0;
+  const bool loads = is_read == (space == Space::global);
+  return launch.modelled(&ModelledAccess::bulk_bytes,
+                         loads ? analysis::global_loads : writes_to({Space::global}));
+}
+
 // Whole sectors or wavefronts are counted, because those are what take L1's time.
 Json space_json(const KernelAnalysis& launch, Space space) {
   const double unit_bytes = space == Space::shared ? sass::wavefront_bytes : sass::sector_bytes;
-  const auto bytes_of = [&](AccessKinds kinds) -> std::optional<Reading> {
+  const auto bytes_of = [&](bool is_read) -> std::optional<Reading> {
     if (!launch.has_accesses()) return std::nullopt;
-    return Reading{unit_bytes * static_cast<double>(launch.sum(&AccessCount::units, kinds)),
+    const AccessKinds kinds = is_read ? AccessKinds{space, Action::load} : writes_to({space});
+    return Reading{unit_bytes * static_cast<double>(launch.sum(&AccessCount::units, kinds)) +
+                       bulk_bytes(launch, space, is_read),
                    launch.lower_bound ? ValueSource::counted_in_part : ValueSource::counted};
   };
   const auto is_partial = [&](bool has_unprobed) {
     return launch.lower_bound || (space == Space::shared && has_unprobed);
   };
-  return {
-      {"read", flow_json(launch, bytes_of({space, Action::load}), is_partial(launch.ran_wgmma()))},
-      {"written",
-       flow_json(launch, bytes_of(writes_to({space})), is_partial(launch.ran_async_copies()))}};
+  return {{"read", flow_json(launch, bytes_of(true), is_partial(launch.ran_wgmma()))},
+          {"written", flow_json(launch, bytes_of(false), is_partial(launch.ran_async_copies()))}};
 }
 
 // The metric's modelled value would include the sectors that cross between L2's partitions, as its

@@ -71,7 +71,8 @@ struct ModelledLaunch {
   }
 };
 
-// What the global or local accesses of an AccessCount did in the caches and in DRAM.
+// What the global or local accesses of an AccessCount, and the TMA's copies from the same line, did
+// in the caches and in DRAM.
 struct ModelledAccess {
   static constexpr std::string_view table = "modelled_accesses";
   Id<CountedLaunch> launch;
@@ -91,6 +92,7 @@ struct ModelledAccess {
   std::uint64_t l2_misses = 0;
   std::uint64_t dram_bytes_read = 0;
   std::uint64_t dram_bytes_written = 0;
+  std::uint64_t bulk_bytes = 0;  // what the TMA copied, which no AccessCount includes
 
   static void fields(auto& self, auto&& visit) {
     visit("launch", self.launch);
@@ -110,6 +112,7 @@ struct ModelledAccess {
     visit("l2_misses", self.l2_misses);
     visit("dram_bytes_read", self.dram_bytes_read);
     visit("dram_bytes_written", self.dram_bytes_written);
+    visit("bulk_bytes", self.bulk_bytes);
   }
 };
 
@@ -196,6 +199,7 @@ struct TracedAccess {
   // The sectors of a sample of the requests, and their passes through L1's banks.
   std::uint64_t sampled_sectors = 0;
   std::uint64_t sampled_passes = 0;
+  bool is_bulk_copy = false;  // each request is one copy by the TMA, and is traced as a box
 
   static void fields(auto& self, auto&& visit) {
     AccessCount::fields(self.count, visit);
@@ -206,6 +210,7 @@ struct TracedAccess {
     visit("copies_to_shared", self.copies_to_shared);
     visit("sampled_sectors", self.sampled_sectors);
     visit("sampled_passes", self.sampled_passes);
+    visit("is_bulk_copy", self.is_bulk_copy);
   }
 };
 

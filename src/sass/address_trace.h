@@ -45,6 +45,9 @@ inline constexpr unsigned first_period_bits = 4;
 using Cursor = std::uint64_t;
 inline constexpr std::size_t memory_bytes = sizeof(Cursor) + capacity * sizeof(Record);
 
+// The requests that came after the buffer was full left no record.
+constexpr std::size_t records_before(Cursor cursor) { return std::min<Cursor>(cursor, capacity); }
+
 // log2 of the sampling period at a position in the buffer. The first period lasts two segments.
 constexpr unsigned period_bits_at(std::uint32_t position) {
   return std::max(first_period_bits - 1 + (position >> segment_bits), first_period_bits);

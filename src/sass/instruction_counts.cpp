@@ -123,7 +123,7 @@ void add_instruction(InstructionCounts& result, const CounterSums& sums, const C
 }
 
 std::vector<address_trace::Record> read_trace(std::span<const std::uint64_t> memory) {
-  const std::size_t count = std::min<std::uint64_t>(memory.front(), address_trace::capacity);
+  const std::size_t count = address_trace::records_before(memory.front());
   std::vector<address_trace::Record> records;
   records.reserve(count);
   for (const std::uint64_t record : memory.subspan(1, count))

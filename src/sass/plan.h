@@ -140,6 +140,9 @@ struct ProbePlan {
   // The probes' GPU memory holds the counters, any address trace, and any write map's page table,
   // in that order. For residency probes, it holds only the residency table.
   [[nodiscard]] std::size_t trace_offset() const { return layout.bytes(); }
+  [[nodiscard]] std::size_t records_offset() const {
+    return options.trace ? trace_offset() + sizeof(address_trace::Cursor) : result_bytes();
+  }
   // The size of the part that the host reads after a launch.
   [[nodiscard]] std::size_t result_bytes() const {
     if (options.residency) return residency::table_bytes;

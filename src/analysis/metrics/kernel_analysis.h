@@ -69,8 +69,8 @@ struct KernelAnalysis : LaunchCounts {
   [[nodiscard]] bool ran_async_copies() const { return executed("LDGSTS"); }
   // The modelled wavefronts of wgmma's operands and of shuffles.
   [[nodiscard]] double unprobed_wavefronts() const;
-  // Names the kinds of memory access that the launch made and that probes cannot count: "TMA",
-  // "textures" and "surfaces".
+  // Names the kinds of memory access that the launch made and that probes did not see: "textures",
+  // "surfaces", and "TMA" unless it was traced.
   [[nodiscard]] std::vector<std::string> uncounted_accesses() const;
 };
 

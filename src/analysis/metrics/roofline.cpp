@@ -71,7 +71,8 @@ Roofline roofline_of(const KernelAnalysis& launch) {
     const auto units = [&](AccessKinds kinds) {
       return static_cast<double>(launch.sum(&AccessCount::units, kinds));
     };
-    roofline.bytes = sass::sector_bytes * units(global_and_local_accesses);
+    roofline.bytes = sass::sector_bytes * units(global_and_local_accesses) +
+                     launch.modelled(&ModelledAccess::bulk_bytes);
     roofline.l1 = {*roofline.bytes + sass::wavefront_bytes *
                                          (units(shared_accesses) + launch.unprobed_wavefronts()),
                    peaks.l1};

@@ -111,13 +111,23 @@ HostBuffer CounterReadback::take_buffer(const InstrumentedKernel& instrumented, 
   throw GpuBusy("the driver would not pin memory for its probe counters");
 }
 
+// The trace's records need no clearing, since its cursor says how many there are.
+void CounterReadback::clear(const InstrumentedKernel& instrumented) const {
+  const auto clear_between = [&](std::size_t begin, std::size_t end) {
+    driver_.check(driver_.set_async(instrumented.counters + begin, 0, end - begin,
+                                    instrumented.stream.handle),
+                  "clear its probe counters");
+  };
+  const sass::ProbePlan& plan = instrumented.plan();
+  if (plan.options.trace) clear_between(0, plan.records_offset());
+  clear_between(plan.options.trace ? plan.result_bytes() : 0, instrumented.memory_bytes());
+}
+
 PendingCounts CounterReadback::begin(const LaunchResult& result,
                                      std::shared_ptr<InstrumentedKernel> instrumented,
                                      bool will_wait) {
   try {
-    driver_.check(driver_.set_async(instrumented->counters, 0, instrumented->memory_bytes(),
-                                    instrumented->stream.handle),
-                  "clear its probe counters");
+    clear(*instrumented);
     const HostBuffer buffer = take_buffer(*instrumented, will_wait);
     return {result, std::move(instrumented), buffer};
   } catch (const Error&) {
@@ -126,9 +136,19 @@ PendingCounts CounterReadback::begin(const LaunchResult& result,
   }
 }
 
+// Only the part of the trace that was filled is copied.
 CUresult CounterReadback::copy_now(const PendingCounts& pending) const {
-  return driver_.download(pending.buffer.values.data(), pending.instrumented->counters,
-                          pending.instrumented->plan().result_bytes());
+  const sass::ProbePlan& plan = pending.instrumented->plan();
+  const auto copy = [&](std::size_t offset, std::size_t bytes) {
+    return driver_.download(&pending.buffer.values[offset / counter_size],
+                            pending.instrumented->counters + offset, bytes);
+  };
+  const CUresult status = copy(0, plan.records_offset());
+  if (status != CUDA_SUCCESS || !plan.options.trace) return status;
+  const std::size_t records = sass::address_trace::records_before(
+      pending.buffer.values[plan.trace_offset() / counter_size]);
+  if (records == 0) return status;
+  return copy(plan.records_offset(), records * sizeof(sass::address_trace::Record));
 }
 
 CUresult CounterReadback::queue_copies(const PendingCounts& pending) const {
@@ -142,16 +162,17 @@ CUresult CounterReadback::queue_copies(const PendingCounts& pending) const {
                                 instrumented.stream.handle);
 }
 
-sass::InstructionCounts CounterReadback::read_now(const PendingCounts& pending) const {
+sass::InstructionCounts CounterReadback::read_now(PendingCounts& pending) const {
   driver_.check(copy_now(pending), "read its probe counters");
+  pending.was_read = true;
   return checked_counts(pending);
 }
 
 void CounterReadback::end(PendingCounts pending, std::string problem) {
   InstrumentedKernel& instrumented = *pending.instrumented;
-  const bool is_queued = problem.empty() && pending.buffer.is_pinned;
+  const bool is_queued = problem.empty() && pending.buffer.is_pinned && !pending.was_read;
   arrival_flag(pending) = is_queued ? not_arrived : 0;
-  if (problem.empty())
+  if (problem.empty() && !pending.was_read)
     problem = failure_of(driver_, is_queued ? queue_copies(pending) : copy_now(pending));
   pending.result.problem = std::move(problem);
   ++instrumented.unread;

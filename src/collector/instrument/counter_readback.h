@@ -30,6 +30,7 @@ struct PendingCounts {
   LaunchResult result;
   std::shared_ptr<InstrumentedKernel> instrumented;
   HostBuffer buffer;
+  bool was_read = false;  // `buffer` already has the counters
 };
 
 class CounterReadback {
@@ -48,7 +49,7 @@ class CounterReadback {
                       bool will_wait);
   // Reads the counters synchronously, after the kernel has finished and before `end`. Throws Error
   // if the counts are invalid.
-  [[nodiscard]] sass::InstructionCounts read_now(const PendingCounts& pending) const;
+  [[nodiscard]] sass::InstructionCounts read_now(PendingCounts& pending) const;
   // Call it after the launch, or with the `problem` that prevented the launch. It queues the copies
   // and releases the claim on the instrumented kernel.
   void end(PendingCounts pending, std::string problem);
@@ -65,6 +66,7 @@ class CounterReadback {
   std::optional<HostBuffer> take_idle_buffer(const InstrumentedKernel& instrumented,
                                              bool must_be_pinned);
   HostBuffer new_buffer(const InstrumentedKernel& instrumented);
+  void clear(const InstrumentedKernel& instrumented) const;
   void put_back(const HostBuffer& buffer);
   [[nodiscard]] CUresult queue_copies(const PendingCounts& pending) const;
   [[nodiscard]] CUresult copy_now(const PendingCounts& pending) const;

@@ -28,7 +28,7 @@ void GraphLaunch::select_kernels(std::uint32_t correlation) {
   graph_.selection_finished = process.selection.is_finished();
   std::map<std::size_t, const InstrumentedKernel*> substitutes;
   for (std::size_t index = 0; index < graph_.kernels.size(); ++index) {
-    auto result = select_launch(process, kernel_at(index), graph_.kernels[index].launch,
+    auto result = select_launch(gpu_, kernel_at(index), graph_.kernels[index].launch,
                                 stream_.context, correlation);
     if (!result) continue;
     if (process.settings.timed) result->rerun_problem = "it is in a CUDA graph";

@@ -249,8 +249,8 @@ std::optional<std::string> LaunchPlan::attempt(const std::function<void()>& acti
 
 void plan_launch(GpuState& gpu, const LaunchRequest& request, const std::shared_ptr<Kernel>& kernel,
                  LaunchPlan& plan) {
-  plan.result = select_launch(gpu.process, kernel, request.call.launch, request.stream.context,
-                              request.correlation);
+  plan.result =
+      select_launch(gpu, kernel, request.call.launch, request.stream.context, request.correlation);
   // A selected launch is reported even if planning throws.
   if (plan.result) plan.mode = LaunchMode::no_pass;
   plan.mode = LaunchPlanner(gpu, request, *kernel, plan).choose_mode();

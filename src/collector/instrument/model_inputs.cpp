@@ -21,8 +21,11 @@ class InputWriter {
     const bool has_instructions = !result_.kernel->from_vendor;
     for (std::uint32_t number = 0; number < places.size(); ++number) {
       if (has_instructions) write_instruction(number, places[number]);
-      write_accesses(result_.counts.instructions[number], places[number],
-                     has_instructions ? std::optional(number) : std::nullopt);
+      const ExecutedInstruction& executed = result_.counts.instructions[number];
+      const auto public_number = has_instructions ? std::optional(number) : std::nullopt;
+      write_accesses(executed, places[number], public_number);
+      if (executed.bulk_traffic)
+        write_bulk_copies(*executed.bulk_traffic, places[number], public_number);
     }
     write_trace();
     return written_;
@@ -88,6 +91,18 @@ class InputWriter {
           .sampled_sectors = site.sampled_sectors,
           .sampled_passes = site.sampled_passes});
     }
+  }
+
+  void write_bulk_copies(const sass::BulkTraffic& traffic, Id<SourceLocation> place,
+                         std::optional<std::uint32_t> number) {
+    const std::uint64_t sectors = (traffic.bytes + sass::sector_bytes - 1) / sass::sector_bytes;
+    add(TracedAccess{.count = {launch_, place, recorder_.string(name_of(sass::Space::global)),
+                               recorder_.string(name_of(traffic.probe->bulk_copy.action)), false,
+                               traffic.copies, traffic.bytes, sectors, sectors},
+                     .site = traffic.probe->counter,
+                     .instruction = number,
+                     .bypasses_l1 = true,
+                     .is_bulk_copy = true});
   }
 
   void write_trace() {

@@ -9,18 +9,25 @@ Launch by_function(const Kernel& kernel, Launch launch) {
   return launch;
 }
 
-ModelledLaunch describe_for_model(const nvidia::LaunchDriver& driver, const Kernel& kernel,
-                                  const Launch& launch) {
-  ModelledLaunch described{.blocks = launch.blocks()};
+// Asking for the memory clock takes longer than counting a tiny kernel, so this is done only once.
+ModelledLaunch describe_gpu(const nvidia::LaunchDriver& driver, CUdevice device) {
+  ModelledLaunch described{.gpu_name = driver.name_of(device)};
+  described.architecture = driver.sm_of(device);
+  described.sm_count = driver.attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  described.l2_bytes = driver.attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+  described.dram_clock_hz =
+      std::uint64_t{1000} * driver.attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
+  described.dram_bus_bits = driver.attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);
+  return described;
+}
+
+ModelledLaunch describe_for_model(GpuState& gpu, const Kernel& kernel, const Launch& launch) {
+  const nvidia::LaunchDriver& driver = gpu.process.driver;
+  ModelledLaunch described;
   const auto describe = [&] {
-    const CUdevice device = driver.current_device();
-    described.gpu_name = driver.name_of(device);
-    described.architecture = driver.sm_of(device);
-    described.sm_count = driver.attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-    described.l2_bytes = driver.attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
-    described.dram_clock_hz =
-        std::uint64_t{1000} * driver.attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
-    described.dram_bus_bits = driver.attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);
+    if (!gpu.description) gpu.description = describe_gpu(driver, gpu.device);
+    described = *gpu.description;
+    described.blocks = launch.blocks();
     described.warps_per_block = launch.warps_per_block();
     described.blocks_per_sm = max_blocks_per_sm(driver, kernel.function, launch);
     int static_shared = 0;
@@ -33,15 +40,14 @@ ModelledLaunch describe_for_model(const nvidia::LaunchDriver& driver, const Kern
 
 }  // namespace
 
-std::optional<LaunchResult> select_launch(ProcessState& process,
-                                          const std::shared_ptr<Kernel>& kernel,
+std::optional<LaunchResult> select_launch(GpuState& gpu, const std::shared_ptr<Kernel>& kernel,
                                           const Launch& launch, CUcontext context,
                                           std::uint32_t correlation) {
+  ProcessState& process = gpu.process;
   if (!kernel->matches_filter || !process.selection.select(context, by_function(*kernel, launch)))
     return std::nullopt;
   LaunchResult result{kernel, launch, monotonic_now(), correlation};
-  if (process.settings.modelled)
-    result.modelled = describe_for_model(process.driver, *kernel, launch);
+  if (process.settings.modelled) result.modelled = describe_for_model(gpu, *kernel, launch);
   process.backlog.drop_postponed(context, result);
   return result;
 }

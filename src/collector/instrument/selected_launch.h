@@ -6,8 +6,7 @@
 namespace warpmeter::instrument {
 
 // Returns a blank result if the launch is selected, and nullopt otherwise.
-std::optional<LaunchResult> select_launch(ProcessState& process,
-                                          const std::shared_ptr<Kernel>& kernel,
+std::optional<LaunchResult> select_launch(GpuState& gpu, const std::shared_ptr<Kernel>& kernel,
                                           const Launch& launch, CUcontext context,
                                           std::uint32_t correlation);
 

@@ -156,6 +156,19 @@ TEST_F(Zoo, AStreamingKernelIsLimitedByDramWithoutHardwareCounters) {
             query("SELECT blocks * warps_per_block FROM modelled_launches"));
 }
 
+// The kernel copies 8192 by 8192 floats, and each of its two tensor maps describes them
+// differently.
+TEST_F(Zoo, TheTrafficOfTheTmaIsTraced) {
+  count("zoo tensor_map_spin");
+  if (query("SELECT architecture >= 90 FROM modelled_launches") != "1") GTEST_SKIP() << "No TMA.";
+  constexpr std::uint64_t bytes = std::uint64_t{4} * 8192 * 8192;
+  EXPECT_EQ(query("SELECT value, bulk_bytes FROM modelled_accesses JOIN strings ON strings.id = "
+                  "action WHERE bulk_bytes > 0 ORDER BY 1"),
+            sformat("load|{}\nstore|{}", bytes, bytes));
+  EXPECT_NEAR(std::stod(query("SELECT sum(dram_bytes_read) FROM modelled_accesses")) / bytes, 1,
+              0.05);
+}
+
 TEST_F(Zoo, CountsOfWarpsAreMarkedAfterDivergentRecursion) {
   count("zoo recursion virtual_calls", "--metrics inst_executed,inst_fp_32");
   EXPECT_EQ(kernels_where("regrouped"), "recursion");
