@@ -36,6 +36,8 @@ class FlowGraphBuilder {
   }
 
  private:
+  using OpenBarriers = unsigned;  // a mask of convergence barriers
+
   struct Edge {
     std::size_t from = 0;  // a block
     Passage passage;
@@ -110,7 +112,65 @@ class FlowGraphBuilder {
       threads.push_back(edge.passage.threads);
     }
     equations_.equate({blocks_[block].passage.threads}, std::move(threads));
-    if (conserves_warps_) equations_.equate({blocks_[block].passage.warps}, std::move(warps));
+    if (conserves_warps_ && !may_merge_at(block))
+      equations_.equate({blocks_[block].passage.warps}, std::move(warps));
+  }
+
+  [[nodiscard]] bool ends_in_divergent_branch(std::size_t block) const {
+    const ProgramInstruction& last = instructions_[blocks_[block].last];
+    return blocks_[block].fork && last.flow() == Flow::branch && last.may_diverge();
+  }
+
+  // One side of a divergent branch waits while the other runs, and the GPU may choose either. If
+  // more of the warp then comes to wait at the same block, as at a loop's exit, they go on as one.
+  [[nodiscard]] bool may_merge_at(std::size_t block) const {
+    std::set<std::size_t> forks;
+    for (const Edge& edge : entries_[block]) {
+      if (ends_in_divergent_branch(edge.from)) forks.insert(edge.from);
+    }
+    return std::ranges::any_of(forks, [&](std::size_t fork) {
+      const std::size_t other_side = block == fork + 1 ? target_of(blocks_[fork].last) : fork + 1;
+      return other_side == block || can_reach_alone(other_side, forks);
+    });
+  }
+
+  // Whether a part of a warp can get from `start` to the end of one of the `goals` without the
+  // rest. It cannot pass a BAR, or a BSYNC unless it has run the BSSY itself.
+  [[nodiscard]] bool can_reach_alone(std::size_t start, const std::set<std::size_t>& goals) const {
+    std::set<std::pair<std::size_t, OpenBarriers>> seen;
+    for (std::vector next{std::pair{start, OpenBarriers{}}}; !next.empty();) {
+      const auto [block, opened_before] = next.back();
+      next.pop_back();
+      if (block == blocks_.size() || !seen.emplace(block, opened_before).second) continue;
+      const std::optional<OpenBarriers> opened = run_alone(blocks_[block], opened_before);
+      if (!opened) continue;
+      const ProgramInstruction& last = instructions_[blocks_[block].last];
+      if (goals.contains(block) || last.flow() == Flow::indirect_branch) return true;
+      if (last.flow() == Flow::branch) next.emplace_back(target_of(blocks_[block].last), *opened);
+      const bool leaves =
+          is_unconditional(last) || (last.flow() == Flow::ret && is_unpredicated(last));
+      if (!leaves) next.emplace_back(block + 1, *opened);
+    }
+    return false;
+  }
+
+  // Returns the barriers that are open after the block, or nothing if the part must wait in it.
+  [[nodiscard]] std::optional<OpenBarriers> run_alone(const BasicBlock& block,
+                                                      OpenBarriers opened) const {
+    for (const ProgramInstruction& instruction : code_of(block)) {
+      const OpenBarriers named = 1U << instruction.bits.get(convergence_barrier);
+      if (instruction.flow() == Flow::set_reconvergence) opened |= named;
+      if (instruction.bits.guard() != always) continue;
+      if (*instruction.opcode == "BAR") return std::nullopt;
+      if (*instruction.opcode != "BSYNC") continue;
+      if ((opened & named) == 0) return std::nullopt;
+      opened &= ~named;
+    }
+    return opened;
+  }
+
+  [[nodiscard]] std::span<const ProgramInstruction> code_of(const BasicBlock& block) const {
+    return std::span(instructions_).first(block.last + 1).subspan(block.first);
   }
 
   // BSSY notes which threads are together, and the BSYNC before its target waits for all of them.
@@ -175,8 +235,7 @@ class FlowGraphBuilder {
   }
 
   [[nodiscard]] bool keeps_threads(const BasicBlock& block, bool in_callee) const {
-    const auto code = std::span(instructions_).first(block.last + 1).subspan(block.first);
-    return std::ranges::none_of(code, [&](const ProgramInstruction& instruction) {
+    return std::ranges::none_of(code_of(block), [&](const ProgramInstruction& instruction) {
       if (instruction.flow() == Flow::ret) return !in_callee;
       if (*instruction.opcode == "CALL")
         return instruction.flow() != Flow::call || !instruction.is_direct();

@@ -1,8 +1,8 @@
 // A function's basic blocks, and the equations that its control flow sets between their counts.
 //
 // Threads are conserved: all that enter a block leave it by one of its edges. Warps are too, except
-// that a divergent branch makes one more, and that they merge where they reconverge. As everywhere
-// in counting, a part of a diverged warp counts as a warp.
+// that a divergent branch makes one more, and that they merge where they wait together. As
+// everywhere in counting, a part of a diverged warp counts as a warp.
 #pragma once
 
 #include "sass/count_equations.h"

@@ -192,13 +192,13 @@ TEST(ProbePlans, OneProbeServesABranchAndTheBlocksUpToItsReconvergence) {
   EXPECT_THAT(counting_probes(std::move(kernel).finish()), testing::ElementsAre(block, edge));
 }
 
-TEST(ProbePlans, ALoopHasOneProbeInside) {
+TEST(ProbePlans, ALoopsExitIsProbedBecauseWarpsMayMergeThere) {
   using enum Probe::Kind;
   StructuredKernel kernel;
   kernel.reconverging([&] { kernel.loop([] {}); });
-  // They are at the kernel's entry, in the loop, and after it.
+  // They are at the kernel's entry, twice in the loop, and after it.
   EXPECT_THAT(counting_probes(std::move(kernel).finish()),
-              testing::ElementsAre(block, block, block));
+              testing::ElementsAre(block, block, edge, block));
 }
 
 TEST(ProbePlans, CountsThatContradictTheFlowAreRefused) {

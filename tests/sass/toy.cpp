@@ -31,13 +31,27 @@ std::uint32_t evaluate_lut(unsigned table, std::uint32_t a, std::uint32_t b, std
   return result;
 }
 
+using WarpPart =
+    std::pair<std::size_t, std::uint32_t>;  // an instruction, and the lanes that are there
+using WarpParts = std::vector<WarpPart>;
+
+// The smaller side runs first. As on an H100, the other joins any lanes that already wait there.
+void take_branch(WarpPart first, WarpPart second, WarpParts& parts) {
+  if (std::popcount(first.second) > std::popcount(second.second)) std::swap(first, second);
+  const auto waiting = std::ranges::find(parts, second.first, &WarpPart::first);
+  if (first.second != 0 && waiting != parts.end()) {
+    waiting->second |= second.second;
+  } else {
+    parts.push_back(second);
+  }
+  if (first.second != 0) parts.push_back(first);
+}
+
 // The warp's convergence barriers. Threads that have exited are not waited for.
 class Barriers {
  public:
-  using Paths = std::vector<std::pair<std::size_t, std::uint32_t>>;
-
   void execute(const DecodedInstruction& instruction, std::size_t pc, std::uint32_t lanes,
-               Paths& paths) {
+               WarpParts& parts) {
     Barrier& named = barriers_.at(instruction.bits.get(convergence_barrier));
     if (instruction.flow() == Flow::set_reconvergence) named = {lanes};
     if (instruction.flow() == Flow::reconverge)
@@ -45,7 +59,7 @@ class Barriers {
     for (Barrier& barrier : barriers_) {
       if (instruction.flow() == Flow::exit) barrier.members &= ~lanes;
       if (barrier.arrived != 0 && barrier.arrived == barrier.members)
-        paths.emplace_back(barrier.next, std::exchange(barrier.arrived, 0));
+        parts.emplace_back(barrier.next, std::exchange(barrier.arrived, 0));
     }
   }
 
@@ -168,10 +182,10 @@ std::uint32_t ToyWarp::lanes_where(Predicate predicate, std::uint32_t lanes) con
 std::map<std::size_t, ExecutionCounts> ToyWarp::run(std::uint32_t lanes) {
   std::map<std::size_t, ExecutionCounts> counts;
   Barriers barriers;
-  Barriers::Paths paths{{0, lanes}};
-  while (!paths.empty()) {
-    const auto [pc, active] = paths.back();
-    paths.pop_back();
+  WarpParts parts{{0, lanes}};
+  while (!parts.empty()) {
+    const auto [pc, active] = parts.back();
+    parts.pop_back();
     if (active == 0) continue;
     const DecodedInstruction instruction{code_.at(pc), opcode_of(code_.at(pc), architecture_)};
     const std::uint32_t enabled = lanes_where(instruction.bits.guard(), active);
@@ -185,12 +199,13 @@ std::map<std::size_t, ExecutionCounts> ToyWarp::run(std::uint32_t lanes) {
     const bool goes_on =
         instruction.flow() == Flow::none || instruction.flow() == Flow::set_reconvergence;
     const std::uint32_t leaving = goes_on ? 0 : votes;
-    paths.emplace_back(pc + 1, active & ~leaving);
-    barriers.execute(instruction, pc, votes, paths);
     if (instruction.flow() == Flow::branch) {
-      paths.emplace_back(pc + 1 + *instruction.offset(architecture_of(architecture_)) / 16,
-                         leaving);
+      const std::size_t target = pc + 1 + *instruction.offset(architecture_of(architecture_)) / 16;
+      take_branch({pc + 1, active & ~leaving}, {target, leaving}, parts);
       if (leaving != 0 && leaving != active) count.extra_targets = ++count.split_branches;
+    } else {
+      if (leaving != active) parts.emplace_back(pc + 1, active & ~leaving);
+      barriers.execute(instruction, pc, votes, parts);
     }
     std::ranges::transform(threads, sources_.begin(), [&](const Thread& thread) {
       return thread.registers.at(instruction.bits.get(field::source_a));
