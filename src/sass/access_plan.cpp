@@ -64,10 +64,11 @@ auto operand_key(const Probe& probe, std::size_t unchanged_since) {
 
 class AccessPlanner {
  public:
-  explicit AccessPlanner(ProbePlan& plan) : plan_(plan) {}
+  AccessPlanner(ProbePlan& plan, std::span<InstructionPlan> plans) : plan_(plan), plans_(plans) {}
 
   // A generic access gets one probe for each space that it may address.
-  void plan_access(const Probe& generic, std::size_t unchanged_since, InstructionPlan& planned) {
+  void plan_access(const Probe& generic, std::size_t unchanged_since) {
+    InstructionPlan& planned = plans_[generic.latest];
     const Access& access = generic.access;
     for (const Space space : {Space::global, Space::local, Space::shared}) {
       if (access.generic ? space == Space::local && access.serialized : space != access.space)
@@ -77,15 +78,25 @@ class AccessPlanner {
       probe.tracks_writes =
           plan_.options.writes && space == Space::global && access.action != Action::load;
       probe.traces = plan_.options.trace && space != Space::shared;
-      allocate_counters(probe, operand_key(probe, unchanged_since));
+      const Key key = operand_key(probe, unchanged_since);
+      allocate_counters(probe, key);
       planned.accesses.push_back(probe);
-      if (probe.counts_units() || probe.tracks_writes || probe.traces)
-        planned.before.push_back(probe);
+      if (probe.counts_units() || probe.traces) add_to_group(probe, key);
+      if (!probe.tracks_writes) continue;
+      probe.kind = Probe::Kind::writes;
+      planned.before.push_back(probe);
     }
   }
 
  private:
   using Key = decltype(operand_key({}, 0));
+
+  void add_to_group(const Probe& probe, const Key& key) {
+    std::vector<Probe>& own = plans_[probe.latest].before;
+    const auto [leader, is_first] = leaders_.try_emplace(key, probe.latest, own.size());
+    const auto [instruction, position] = leader->second;
+    (is_first ? own : plans_[instruction].before[position].followers).push_back(probe);
+  }
 
   // A shift by whole sectors keeps the number of sectors. A shift by whole words only rotates the
   // banks. Any shift keeps the number of distinct addresses.
@@ -100,13 +111,16 @@ class AccessPlanner {
     probe.unit_counters = alike;
     probe.address_counters =
         is_global && !access.serialized ? first_alike_.try_emplace(key, own).first->second : alike;
-    CounterIndex last = probe.counts_units() ? access_counter::contiguous : 0;
+    CounterIndex last = probe.counts_units() ? access_counter::broadcasts : 0;
     if (probe.tracks_writes) last = access_counter::unmapped_writes;
     if (probe.traces && is_global) last = access_counter::sampled_passes;
     plan_.layout.allocate(last + 1);
   }
 
   ProbePlan& plan_;
+  const std::span<InstructionPlan> plans_;
+  // The instruction that each group's probe precedes, and its place among the probes there.
+  std::map<Key, std::pair<std::size_t, std::size_t>> leaders_;
   std::map<Key, CounterIndex> first_alike_;
   std::map<std::pair<Key, unsigned>, CounterIndex> first_aligned_alike_;
 };
@@ -116,7 +130,7 @@ class AccessPlanner {
 void plan_access_probes(ProbePlan& plan, const Function& function, const BasicBlock& block,
                         std::span<InstructionPlan> plans) {
   const Architecture& architecture = *plan.program.architecture;
-  AccessPlanner planner(plan);
+  AccessPlanner planner(plan, plans);
   ValueAges ages(block.first);
   for (std::size_t index = block.first; index <= block.last; ++index) {
     const ProgramInstruction& instruction = function.instructions[index];
@@ -129,7 +143,7 @@ void plan_access_probes(ProbePlan& plan, const Function& function, const BasicBl
                            .earliest = access->address.uniform ? index : since,
                            .latest = index,
                            .access = *access},
-                          since, plans[index]);
+                          since);
     }
     if (const auto copy = bulk_copy_of(instruction); copy && plan.options.trace) {
       plans[index].before.push_back({.kind = Probe::Kind::bulk_copy,

@@ -33,15 +33,23 @@ class AccessProbe : AccessEmitter {
 
  private:
   void measure() {
+    if (probe_.kind == Probe::Kind::writes) return record_written_bytes();
     if (probe_.traces) write_trace_probe(probe_, plan_, scratch_, counters_, code_);
-    if (probe_.counts_units() || probe_.tracks_writes) set_lanemask_eq();
+    set_lanemask_eq();
+    count_request();
+  }
+
+  // A follower has the same participants, which are already known.
+  void count_as_follower() && {
+    pending_waits_ |= probe_scoreboard_;
+    compute_address();
     if (probe_.counts_addresses()) {
       count_request();
-    } else if (probe_.counts_units()) {
+    } else {
       match_sectors();
       count_leaders(access_counter::units, same_unit_);
     }
-    if (probe_.tracks_writes) record_written_bytes();
+    finish_waits();
   }
 
   // Drops the lanes whose `condition` is false from the participants.
@@ -50,22 +58,50 @@ class AccessProbe : AccessEmitter {
     intersect(participants_, participants_, value_);
   }
 
+  // The two usual kinds of request need none of the costly matching of keys. A broadcast is one in
+  // the followers too.
   void count_request() {
-    if (access_.space == Space::local) return count_local();
-    const auto count_in_full = [&] {
-      access_.space == Space::global ? count_global() : count_shared();
-    };
-    if (access_.generic) return count_in_full();
+    std::optional<std::size_t> from_contiguous;
+    std::optional<std::size_t> from_broadcast;
+    if (access_.space != Space::local && !access_.generic) from_contiguous = count_if_contiguous();
+    if (access_.space == Space::global && !access_.serialized)
+      from_broadcast = count_if_broadcast();
+    if (access_.space == Space::global) count_global();
+    if (access_.space == Space::local) count_local();
+    if (access_.space == Space::shared) count_shared();
+    if (from_contiguous) land_jump(*from_contiguous);
+    for (const Probe& follower : probe_.followers) {
+      if (follower.counts_units())
+        AccessProbe(follower, plan_, scratch_, counters_, code_).count_as_follower();
+    }
+    if (from_broadcast) land_jump(*from_broadcast);
+  }
+
+  // These two return the jump that the warp takes if they have counted its request.
+  std::size_t count_if_contiguous() {
     const Register first_address = same_unit_;
     find_first_address(first_address);
     emit_and_wait(match_all(value_, first_address));
     set_predicate(lop3(zero_register, ~(a & b), value_, participants_, zero_register, predicate_));
-    const std::size_t to_full_count = start_jump(predicate_);
+    const std::size_t if_not = start_jump(predicate_);
     count_contiguous(first_address);
-    const std::size_t to_end = start_jump(always);
-    land_jump(to_full_count);
-    count_in_full();
-    land_jump(to_end);
+    return jump_and_land(if_not);
+  }
+
+  std::size_t count_if_broadcast() {
+    emit_alu(imad(value_, high_, address_trace::hash_factor, low_));
+    emit_and_wait(match_all(value_, value_));
+    set_predicate(isetp(predicate_, value_, Compare::equal, 0));
+    const std::size_t if_not = start_jump(predicate_);
+    find_leaders(participants_);
+    add_to_counter(access_counter::broadcasts, one_);
+    return jump_and_land(if_not);
+  }
+
+  std::size_t jump_and_land(std::size_t earlier_jump) {
+    const std::size_t onward = start_jump(always);
+    land_jump(earlier_jump);
+    return onward;
   }
 
   // Each lane computes what lane 0's address would be if the request were contiguous. The upper
@@ -77,7 +113,6 @@ class AccessProbe : AccessEmitter {
       emit_alu(imad(to, high_, address_trace::hash_factor * sector_bytes, to));
   }
 
-  // This is the usual request, and it needs none of the costly matching of keys.
   void count_contiguous(Register first_address) {
     set_predicate(isetp(predicate_, lanemask_lt_, Compare::not_equal, 0));
     add_to_counter(access_counter::contiguous, one_);
@@ -112,7 +147,7 @@ class AccessProbe : AccessEmitter {
   void record_written_bytes() {
     using namespace write_map;
     const Architecture& architecture = *plan_.program.architecture;
-    compute_address();
+    set_lanemask_eq();
     const Register page = value_;
     emit_alu(shf_right(page, low_, page_bits));
     emit_alu(imad(page, high_, 1U << (32 - page_bits), page));
@@ -183,7 +218,8 @@ class AccessProbe : AccessEmitter {
       find_leaders(same_address_);
       emit_alu(vote(Vote::any, same_address_, always, !predicate_));
       intersect(same_unit_, same_unit_, same_address_);
-      intersect(group, group, same_address_);
+      intersect(low_, group, same_address_);
+      group = low_;
     }
     match_by_rank(same_unit_, group, same_unit_);
     count_leaders(access_counter::units, same_unit_);

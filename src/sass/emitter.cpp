@@ -78,8 +78,12 @@ std::size_t Emitter::start_jump(Predicate condition) {
   return code_.size() - 1;
 }
 
-void Emitter::land_jump(std::size_t jump) {
+void Emitter::finish_waits() {
   if (pending_waits_ != 0) emit(assemble::nop());
+}
+
+void Emitter::land_jump(std::size_t jump) {
+  finish_waits();
   set_branch_offset(code_[jump], *plan_.program.architecture,
                     static_cast<std::int64_t>((code_.size() - jump - 1) * instruction_size));
 }

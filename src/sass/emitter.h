@@ -36,6 +36,8 @@ class Emitter {
   void emit_and_wait(Instruction instruction);
   // Emits an instruction that holds the probes' scoreboard until it has read its registers.
   Instruction& emit_store(Instruction instruction);
+  // Leaves no wait pending, so that a jump or another emitter can come next.
+  void finish_waits();
   // Waits until no instruction of the program is still reading or writing a register.
   void await_program_registers();
   // These two emit a RED that runs only in the lanes whose `predicate_` is false.

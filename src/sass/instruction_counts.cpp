@@ -51,6 +51,7 @@ MemoryTraffic traffic_of(const CounterSums& sums, const Probe& probe) {
   const Access& access = probe.access;
   const auto read = [&](CounterIndex which) { return sums[probe.address_counters + which]; };
   const std::uint64_t contiguous = read(access_counter::contiguous);
+  const std::uint64_t broadcasts = read(access_counter::broadcasts);
   const unsigned units_if_contiguous = std::max(
       warp_size * access.bytes / (access.space == Space::global ? sector_bytes : wavefront_bytes),
       1U);
@@ -60,10 +61,11 @@ MemoryTraffic traffic_of(const CounterSums& sums, const Probe& probe) {
   MemoryTraffic traffic{
       .space = access.space,
       .action = access.action,
-      .requests = read(access_counter::requests) + contiguous,
-      .bytes = (read(access_counter::addresses) + contiguous * warp_size) * access.bytes,
-      .units = units,
-      .fewest = read(access_counter::fewest) + contiguous * units_if_contiguous};
+      .requests = read(access_counter::requests) + contiguous + broadcasts,
+      .bytes =
+          (read(access_counter::addresses) + contiguous * warp_size + broadcasts) * access.bytes,
+      .units = units + broadcasts,
+      .fewest = read(access_counter::fewest) + contiguous * units_if_contiguous + broadcasts};
   const unsigned words = std::max(access.bytes / bank_bytes, 1U);
   if (access.space == Space::local) {  // each 4-byte word is a separate request
     for (std::uint64_t* value : {&traffic.requests, &traffic.units, &traffic.fewest})

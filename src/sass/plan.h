@@ -26,6 +26,7 @@ struct Probe {
     targets,     // two counters: warps that diverge on `target`, and their extra targets
     dispatch,    // redirects virtual calls to instrumented code; counts threads it misses
     access,      // the counters of `access_counter`, for threads that access its space
+    writes,      // marks an access's bytes in the write map, and adds to its `unmapped_writes`
     bulk_copy,   // the counters of `bulk_counter`; it also writes to the address trace
     warp_entry,  // no counter: notes in the residency table that a warp has started
     warp_exit,   // no counter: notes there that the threads whose `condition` is true exit
@@ -45,8 +46,10 @@ struct Probe {
   // wavefronts. An earlier access with the same operands may stand for it in either.
   CounterIndex address_counters = 0;
   CounterIndex unit_counters = 0;
-  bool tracks_writes = false;  // the access probe also records written bytes in the write map
+  bool tracks_writes = false;  // the access also has a probe of the kind `writes`
   bool traces = false;         // the access probe also writes to the address trace
+  // The later accesses of the basic block with the same operands. This probe measures them too.
+  std::vector<Probe> followers;
   BulkCopy bulk_copy;
 
   [[nodiscard]] bool counts_addresses() const { return address_counters == counter; }
@@ -76,11 +79,13 @@ inline constexpr CounterIndex fewest = 3;     // the ideal number of sectors or 
 // Requests in which all 32 lanes access consecutive elements. The four counters above leave these
 // out, except for the one more sector that such a request takes if it is misaligned.
 inline constexpr CounterIndex contiguous = 4;
-inline constexpr CounterIndex unmapped_writes = 5;  // threads that wrote to a page with no bitmap
+// Global requests in which all lanes have one address. The first four leave these out too.
+inline constexpr CounterIndex broadcasts = 5;
+inline constexpr CounterIndex unmapped_writes = 6;  // threads that wrote to a page with no bitmap
 // For the global requests that have a sampled line: their sectors, and their passes through L1's
 // banks. Sectors at the same position in their lines cannot share a pass.
-inline constexpr CounterIndex sampled_sectors = 6;
-inline constexpr CounterIndex sampled_passes = 7;
+inline constexpr CounterIndex sampled_sectors = 7;
+inline constexpr CounterIndex sampled_passes = 8;
 }  // namespace access_counter
 
 // What is measured in addition to instruction counts.
@@ -103,7 +108,8 @@ struct InstructionPlan {
   Passage block;  // its basic block's
   GuardCount guard_count;
   Count splits = CountEquations::zero;  // of a direct branch
-  // One for each memory space that it may access. Those that need any code are in `before` too.
+  // One for each memory space that it may access. The probes in `before`, here or earlier in the
+  // basic block, measure them.
   std::vector<Probe> accesses;
 };
 

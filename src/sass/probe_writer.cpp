@@ -6,7 +6,6 @@
 #include "sass/access_probe.h"
 #include "sass/residency_probe.h"
 #include "sass/trace_probe.h"
-
 namespace warpmeter::sass {
 namespace {
 
@@ -92,7 +91,7 @@ void ProbeWriter::write_probe(const Probe& probe) {
   if (probe.kind == Kind::edge) return count_edge(probe);
   if (probe.kind == Kind::divergence) return count_divergence(probe, probe.counter);
   if (probe.kind == Kind::targets) return count_targets(probe);
-  if (probe.kind == Kind::access) {
+  if (probe.kind == Kind::access || probe.kind == Kind::writes) {
     // A uniform register may have the same latency as a uniform predicate.
     emit(nop()).stall(probe.access.address.uniform ? predicate_latency : 1);
     return write_access_probe(probe, plan_, scratch_, counters_, code_);
@@ -120,6 +119,7 @@ void ProbeWriter::set_up() {
   emit(shf_right(value_, value_, 32 - plan_.layout.copy_bits())).stall(register_latency);
   emit(imad_wide(address_, value_, static_cast<std::uint32_t>(plan_.layout.copy_bytes())))
       .stall(register_latency);
+  if (scratch_.trace_state()) write_trace_set_up(plan_, scratch_, counters_, code_);
 }
 
 // Spills the borrowed registers.

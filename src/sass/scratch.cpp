@@ -106,8 +106,8 @@ bool uses_setmaxnreg(const Program& program) {
 ScratchRegisters scratch_without_registers(const ProbePlan& plan) {
   const Program& program = plan.program;
   const auto free = program.free_predicate();
-  // Every probe uses four register pairs (see Emitter), and an access probe three more.
-  return {.pairs = std::vector<Register>(plan.options.accesses ? 7 : 4),
+  return {.pairs = std::vector<Register>(plan.options.accesses ? ScratchRegisters::access_pairs
+                                                               : ScratchRegisters::basic_pairs),
           .predicate = free.value_or(Predicate{}),
           .predicate_borrowed = !free,
           .scoreboard = least_used_scoreboard(program),
@@ -161,6 +161,7 @@ std::optional<ScratchRegisters> spare_scratch(const ProbePlan& plan) {
     if (!predicate) return std::nullopt;
     scratch.predicate = *predicate;
   }
+  if (plan.options.trace) scratch.pairs.emplace_back();
   Register next = (std::max(program.registers(), 4U) - reserved_registers + 1) / 2 * 2;
   for (Register& pair : scratch.pairs) pair = std::exchange(next, next + 2);
   scratch.registers = next + reserved_registers;

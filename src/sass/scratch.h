@@ -8,6 +8,10 @@
 namespace warpmeter::sass {
 
 struct ScratchRegisters {
+  // Every probe uses four register pairs (see Emitter), and an access probe three more.
+  static constexpr std::size_t basic_pairs = 4;
+  static constexpr std::size_t access_pairs = 7;
+
   std::vector<Register> pairs;  // the even register of each pair
   // Whether the registers belong to the program. Each group of probes then spills them below the
   // stack pointer, and restores them afterwards.
@@ -25,6 +29,10 @@ struct ScratchRegisters {
   std::set<unsigned> late_readers;
 
   [[nodiscard]] bool uses_program_registers() const { return borrowed || dead; }
+  // The pair in which trace probes keep values from one access to the next, if they have one.
+  [[nodiscard]] std::optional<Register> trace_state() const {
+    return pairs.size() > access_pairs ? std::optional(pairs.back()) : std::nullopt;
+  }
   [[nodiscard]] unsigned stack_bytes() const { return 8 * static_cast<unsigned>(pairs.size()); }
 };
 

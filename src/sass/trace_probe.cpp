@@ -1,6 +1,7 @@
 #include "sass/trace_probe.h"
 
 #include <bit>
+#include <map>
 #include <utility>
 
 #include "sass/access_emitter.h"
@@ -11,6 +12,9 @@ namespace {
 using namespace address_trace;
 using namespace assemble;
 using namespace assemble::operand;
+
+// A line is sampled if its hash is below a threshold, which halves as the period doubles.
+constexpr std::uint32_t first_threshold = 1U << (32 - first_period_bits);
 
 class TraceEmitter : protected AccessEmitter {
  public:
@@ -30,11 +34,15 @@ class TraceEmitter : protected AccessEmitter {
 
   // Sets the predicate where the hash is sampled at the current period. This clobbers the address.
   void test_hash() {
-    emit_and_wait(ldg_strong(architecture_, low_, address_, position_offset_));
-    emit(shf_right(low_, low_, segment_bits));
-    emit_alu(mov(high_, 1U << (33 - first_period_bits)));
-    emit_alu(shf_right_by(high_, high_, low_));
-    set_predicate(isetp_registers(predicate_, hash_, Compare::less, high_));
+    const Register segment = low_;
+    const Register threshold = scratch_.trace_state().value_or(high_);
+    emit_and_wait(ldg_strong(architecture_, segment, address_, position_offset_));
+    emit_alu(shf_right(segment, segment, segment_bits));
+    set_predicate(isetp(predicate_, segment, Compare::equal, 0));
+    emit(mov(segment, 1)).only_if(predicate_);
+    emit_alu(mov(high_, 2 * first_threshold));
+    emit_alu(shf_right_by(threshold, high_, segment));
+    set_predicate(isetp_registers(predicate_, hash_, Compare::less, threshold));
   }
 
   // Sets the record's SM and site.
@@ -73,15 +81,20 @@ class LineTracer : TraceEmitter {
  public:
   using TraceEmitter::TraceEmitter;
 
+  // Each warp keeps the last threshold that it read, and the base of its local memory's keys.
+  void set_up() && {
+    const Register state = scratch_.trace_state().value();
+    emit(mov(state, first_threshold));
+    find_local_base(state + 1);
+  }
+
   // Most requests have no sampled line, and only compute a hash.
-  void write() && {
+  void write(bool has_address) && {
     const Register line = value_;
     const Register sampled = same_address_;  // a mask of lanes
-    access_.space == Space::global ? find_line(line) : find_local_chunk(line);
-    find_hash(line);
-    set_predicate(isetp(predicate_, hash_, Compare::less, 1U << (32 - first_period_bits)));
-    emit_alu(vote(Vote::any, sampled, always, predicate_));
-    set_predicate(lop3_and(sampled, predicate_, sampled, participants_, never));
+    if (!has_address) compute_address();
+    hash_line(line);
+    find_lanes_that_may_be_sampled(sampled);
     only_if(predicate_, [&] {
       const Register address = lanemask_eq_;
       emit_alu(imad(address, low_, 1));
@@ -94,7 +107,43 @@ class LineTracer : TraceEmitter {
     });
   }
 
+  // Emits `body`, which the warp skips if no line from this access's to that of `last` is sampled.
+  // They must be in one aligned group of 2^first_period_bits lines, or in two that are adjacent.
+  // The hashes of such a group differ only in their top bits, which are 0 in one of them.
+  void skip_unless_sampled_up_to(const Probe& last, auto&& body) && {
+    const Register first_lanes = lanemask_eq_;
+    test_group(first_lanes);
+    LineTracer(last, plan_, scratch_, counters_, code_).test_group(same_address_);
+    set_predicate(
+        lop3(zero_register, a | b, first_lanes, same_address_, zero_register, predicate_));
+    only_if(predicate_, body);
+  }
+
+  void restore_address() && { compute_address(); }
+
  private:
+  void hash_line(Register line) {
+    access_.space == Space::global ? find_line(line) : find_local_chunk(line);
+    find_hash(line);
+  }
+
+  // This needs no load, since the current threshold is never above an earlier one. It also sets the
+  // predicate if there are any such lanes.
+  void find_lanes_that_may_be_sampled(Register lanes) {
+    const auto threshold = scratch_.trace_state();
+    set_predicate(threshold ? isetp_registers(predicate_, hash_, Compare::less, *threshold)
+                            : isetp(predicate_, hash_, Compare::less, first_threshold));
+    emit_alu(vote(Vote::any, lanes, always, predicate_));
+    set_predicate(lop3_and(lanes, predicate_, lanes, participants_, never));
+  }
+
+  void test_group(Register lanes) {
+    compute_address();
+    hash_line(value_);
+    and_mask(hash_, hash_, first_threshold - 1);
+    find_lanes_that_may_be_sampled(lanes);
+  }
+
   void count_bank_passes() {
     const Register sector_leaders = same_address_;
     set_lanemask_eq();
@@ -107,12 +156,18 @@ class LineTracer : TraceEmitter {
     count_leaders(access_counter::sampled_passes, same_unit_);
   }
 
-  // Each warp slot has its own local memory, so the slot gives the key a pseudo-random base.
+  // Each warp slot has its own local memory, so the slot gives the keys a pseudo-random base.
+  void find_local_base(Register base) {
+    emit_and_wait(s2r(base, SpecialRegister::virtual_id));
+    emit_alu(shf_right(base, base, warp_id_shift));
+    emit_alu(imad(base, base, hash_factor));
+  }
+
   void find_local_chunk(Register chunk) {
-    emit_variable_latency(s2r(same_unit_, SpecialRegister::virtual_id));
-    emit(shf_right(chunk, low_, std::countr_zero(local_chunk_bytes)));
-    emit_alu(shf_right(same_unit_, same_unit_, warp_id_shift)).wait_for(probe_scoreboard_);
-    emit_alu(imad(chunk, same_unit_, hash_factor, chunk));
+    const auto state = scratch_.trace_state();
+    if (!state) find_local_base(same_unit_);
+    emit_alu(shf_right(chunk, low_, std::countr_zero(local_chunk_bytes)));
+    emit_alu(imad(chunk, chunk, 1, state ? *state + 1 : same_unit_));
   }
 
   // The lowest `sampled` lane of each line appends its record. `address` is the low half of each
@@ -228,11 +283,50 @@ class BulkCopyTracer : TraceEmitter {
   const Register bytes_ = value_;
 };
 
+std::int32_t offset_of(const Probe* probe) { return probe->access.address.offset; }
+
+// Sorts a probe and its followers into runs whose lines span at most 2^first_period_bits. Each run
+// is in the order of the code.
+std::map<std::int32_t, std::vector<const Probe*>> nearby_accesses(const Probe& leader) {
+  std::vector<const Probe*> all{&leader};
+  for (const Probe& follower : leader.followers) all.push_back(&follower);
+  const std::int32_t lowest = offset_of(std::ranges::min(all, {}, offset_of));
+  const auto span = static_cast<std::int32_t>(
+      (leader.access.space == Space::global ? line_bytes : local_chunk_bytes) *
+      ((1U << first_period_bits) - 1));
+  std::map<std::int32_t, std::vector<const Probe*>> runs;
+  for (const Probe* probe : all) runs[(offset_of(probe) - lowest) / span].push_back(probe);
+  return runs;
+}
+
 }  // namespace
+
+void write_trace_set_up(const ProbePlan& plan, const ScratchRegisters& scratch,
+                        std::uint64_t counters, std::vector<Instruction>& code) {
+  LineTracer({}, plan, scratch, counters, code).set_up();
+}
 
 void write_trace_probe(const Probe& probe, const ProbePlan& plan, const ScratchRegisters& scratch,
                        std::uint64_t counters, std::vector<Instruction>& code) {
-  LineTracer(probe, plan, scratch, counters, code).write();
+  // Testing a run costs as much as testing two accesses. It never fails at the first threshold.
+  constexpr std::size_t shortest_tested_run = 3;
+  const auto tracer = [&](const Probe* access) {
+    return LineTracer(*access, plan, scratch, counters, code);
+  };
+  if (probe.followers.empty()) return tracer(&probe).write(true);
+  for (const auto& entry : nearby_accesses(probe)) {
+    const std::vector<const Probe*>& run = entry.second;
+    const auto trace_each = [&] {
+      for (const Probe* access : run) tracer(access).write(false);
+    };
+    if (run.size() < shortest_tested_run || !scratch.trace_state()) {
+      trace_each();
+    } else {
+      const auto [first, last] = std::ranges::minmax(run, {}, offset_of);
+      tracer(first).skip_unless_sampled_up_to(*last, trace_each);
+    }
+  }
+  tracer(&probe).restore_address();
 }
 
 void write_bulk_copy_probe(const Probe& probe, const ProbePlan& plan,

@@ -1,4 +1,4 @@
-// Generates the code that appends to the address trace. Both functions append to `code`, and
+// Generates the code that appends to the address trace. Each function appends to `code`, and
 // `counters` is the GPU address of the probes' memory.
 #pragma once
 
@@ -6,7 +6,12 @@
 
 namespace warpmeter::sass {
 
-// For an access probe, once it has found the address and the participants. It leaves both intact.
+// Initialises `scratch.trace_state()`.
+void write_trace_set_up(const ProbePlan& plan, const ScratchRegisters& scratch,
+                        std::uint64_t counters, std::vector<Instruction>& code);
+
+// Traces an access and its followers, once its probe has found the address and the participants.
+// It leaves both intact.
 void write_trace_probe(const Probe& probe, const ProbePlan& plan, const ScratchRegisters& scratch,
                        std::uint64_t counters, std::vector<Instruction>& code);
 

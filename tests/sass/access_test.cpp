@@ -138,7 +138,7 @@ std::array<std::uint64_t, warp_size> any_addresses(const Access& access) {
         *rc::gen::element<std::uint64_t>(0, 0, 128, window / 0x7f00);
     return addresses;
   }
-  const int range = 2 << any_in(0, 7);
+  const int range = 1 << any_in(0, 8);
   const std::uint64_t stride = access.bytes << any_in(0, 6);
   const unsigned lane_bits = *rc::gen::element(31U, 31U, 30U, 29U, 7U, 24U);
   for (unsigned lane = 0; lane < warp_size; ++lane) {
@@ -154,8 +154,9 @@ std::array<std::uint64_t, warp_size> any_addresses(const Access& access) {
 }
 
 Space space_at(const Access& access, std::uint64_t address) {
-  if (!access.generic || address >> 32U == 0x7f00) return access.space;
-  return address >> 32U == ToyWarp::local_window ? Space::local : Space::shared;
+  if (access.generic && address >> 32U == ToyWarp::local_window) return Space::local;
+  if (access.generic && address >> 32U == ToyWarp::shared_window) return Space::shared;
+  return access.space;
 }
 
 TEST(AccessProbes, MatchTheHardwareCounterModel) {
@@ -221,18 +222,20 @@ TEST(AccessProbes, MatchTheHardwareCounterModel) {
   });
 }
 
+void set_bases(ToyWarp& warp, const std::array<std::uint64_t, warp_size>& bases) {
+  for (unsigned lane = 0; lane < warp_size; ++lane) {
+    warp.threads.at(lane).registers[base] = static_cast<std::uint32_t>(bases.at(lane));
+    warp.threads.at(lane).registers[base + 1] = static_cast<std::uint32_t>(bases.at(lane) >> 32U);
+    warp.threads.at(lane).predicates[2] = lane % 3 == 0;
+  }
+}
+
 // Returns the traffic of the last of `accesses`, whose base register has the same start in each
 // run.
 std::vector<MemoryTraffic> last_traffic(std::vector<Instruction> accesses,
                                         const std::array<std::uint64_t, warp_size>& bases,
                                         bool borrows) {
-  const auto prepare = [&](ToyWarp& warp) {
-    for (unsigned lane = 0; lane < warp_size; ++lane) {
-      warp.threads.at(lane).registers[base] = static_cast<std::uint32_t>(bases.at(lane));
-      warp.threads.at(lane).registers[base + 1] = static_cast<std::uint32_t>(bases.at(lane) >> 32U);
-      warp.threads.at(lane).predicates[2] = lane % 3 == 0;
-    }
-  };
+  const auto prepare = [&](ToyWarp& warp) { set_bases(warp, bases); };
   accesses.insert(accesses.begin(), assemble::mov(stack_pointer, 0x1000));
   accesses.push_back(exit_now());
   const InstructionCounts counts =
@@ -255,6 +258,43 @@ TEST(AccessProbes, CountTheSameWhereOneStandsForAnother) {
     const auto bases = any_addresses(access);
     RC_ASSERT_FALSE(last_traffic({first, shifted(), between, last}, bases, any_in(0, 2) == 1) !=
                     last_traffic({between, last}, bases, false));
+  });
+}
+
+// The first of the two runs of accesses makes the warp read the current period, which the second
+// then relies on to skip most of them.
+TEST(AddressTrace, ARunOfAccessesIsTracedAsEachWouldBeAlone) {
+  expect_always([] {
+    const Instruction first = any_access().set(field::destination, 8).only_if(always);
+    const Access access = access_of({first, opcode_of(first, 90)}, architecture_of(90)).value();
+    RC_PRE(access.space != Space::shared);
+    const int reach = *rc::gen::element(8, 60, 1000);
+    const std::uint32_t traced_before = *rc::gen::element(0U, 70'000U, 140'000U);
+    const auto bases = any_addresses(access);
+    std::vector<Instruction> code{assemble::mov(stack_pointer, 0x1000)};
+    std::multiset<std::pair<std::uint32_t, unsigned>> wanted;
+    for (int index = 0; index < 16; ++index) {
+      if (index == 8) code.push_back(assemble::imad(base, base, 1));
+      const std::int64_t offset = access.bytes * std::int64_t{any_in(0, reach)};
+      code.push_back(Instruction(first).set({40, 24}, offset));
+      TracedLines lines;
+      for (unsigned lane = 0; lane < warp_size; ++lane) {
+        add_traced_lines(lines, space_at(access, bases.at(lane)), {{lane, bases.at(lane) + offset}},
+                         traced_before);
+      }
+      wanted.insert(lines.begin(), lines.end());
+    }
+    code.push_back(exit_now());
+    const ToyRun run{.lanes = ~0U,
+                     .borrows = any_in(0, 4) == 0,
+                     .options = {.accesses = true, .trace = true},
+                     .prepare = [&](ToyWarp& warp) { set_bases(warp, bases); },
+                     .traced_before = traced_before};
+    const InstructionCounts counts = count_on_toy(90, code, run);
+    std::multiset<std::pair<std::uint32_t, unsigned>> traced;
+    for (const address_trace::Record& record : std::span(counts.trace).subspan(traced_before))
+      traced.emplace(record.line, record.parts());
+    RC_ASSERT(traced == wanted);
   });
 }
 
