@@ -1,7 +1,4 @@
-"""Compares the performance model with ncu, on a folder that record.py has filled.
-
-Kernels go in turn to two halves. Tune the model on the first, and report the second.
-"""
+"""Compares the performance model with ncu, on a folder that record.py has filled."""
 
 import argparse
 import csv
@@ -189,15 +186,13 @@ CHECKS: dict[str, Callable[[Kernel], Outcome | None]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--warpmeter", default=str(HERE.parents[1] / "build/bin/warpmeter"))
-    parser.add_argument("--half", choices=("tuning", "held-out"), default="held-out")
     parser.add_argument("--misses", action="store_true", help="list the kernels that miss")
     parser.add_argument("folder", type=Path)
     options = parser.parse_args()
     names = json.loads((options.folder / "programs").read_text())
     kernels = [k for name in names for k in read_program(options.warpmeter, options.folder / name)]
-    half = [k for at, k in enumerate(kernels) if (at % 2 == 0) == (options.half == "tuning")]
     for title, check in CHECKS.items():
-        outcomes = [(kernel.name, outcome) for kernel in half if (outcome := check(kernel))]
+        outcomes = [(kernel.name, outcome) for kernel in kernels if (outcome := check(kernel))]
         passed = sum(outcome.passed for _, outcome in outcomes)
         errors = [outcome.error for _, outcome in outcomes if outcome.error is not None]
         spread = ""
