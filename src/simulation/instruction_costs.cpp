@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "sass/opcode_names.h"
+#include "simulation/l2_load.h"
 
 namespace warpmeter::simulation {
 namespace {
@@ -14,6 +15,7 @@ using sass::OpcodeList;
 
 constexpr double usual_clock_hz = 1.8e9;
 constexpr double dram_efficiency = 0.9;
+constexpr double sectors_into_sm_per_cycle = 2;
 
 struct Behaviour {
   OpcodeList opcodes;
@@ -27,89 +29,146 @@ constexpr auto behaviours = std::to_array<Behaviour>({
     {"TEX TLD TLD4 TXD SULD SUST SUATOM SURED", Route::memory, Wait::global_memory, 300},
     {"LDS LDSM STS STSM ATOMS SHFL MOVM SYNCS", Route::memory, Wait::shared_memory, 24},
     {"MUFU F2F F2I I2F I2I FRND FCHK FLO BREV POPC", Route::queued, Wait::arithmetic, 16},
-    {"S2R S2UR LDC LDCU MATCH REDUX", Route::queued, Wait::other, 35},
+    {"S2R", Route::memory, Wait::other, 24},
+    {"S2UR LDC LDCU MATCH REDUX", Route::queued, Wait::other, 35},
     {sass::wgmma_opcodes, Route::wgmma, Wait::arithmetic, 60},
+    {"UBLKCP UBLKRED UTMALDG UTMAREDG UTMASTG", Route::bulk_copy, Wait::global_memory, 200},
     {"BAR", Route::barrier, Wait::barrier, 25},
     {"MEMBAR", Route::fixed_latency, Wait::global_memory, 300},
     {"EXIT", Route::exit, Wait::other, 0},
 });
 
+double executions_of(const TracedInstruction& instruction) {
+  return std::max(static_cast<double>(instruction.warps), 1.0);
+}
+
 InstructionCost cost_in_sm(const TracedInstruction& instruction, const SmRates& rates) {
-  const double warps = std::max(static_cast<double>(instruction.warps), 1.0);
-  const InstructionKind kind{instruction.opcode, instruction.input, instruction.variant,
-                             static_cast<double>(instruction.tensor_operations) / warps};
-  PipeCycles busy = pipe_cycles(kind, rates);
+  const auto is = [&](OpcodeList names) { return names.contains(instruction.opcode); };
+  const InstructionKind kind{
+      instruction.opcode, instruction.input, instruction.variant,
+      static_cast<double>(instruction.tensor_operations) / executions_of(instruction)};
   InstructionCost cost{.latency = 20,
                        .l1_cycles = unprobed_wavefronts(kind),
-                       .is_fence = OpcodeList("MEMBAR").contains(instruction.opcode)};
+                       .joins_group = is(sass::wgmma_opcodes),
+                       .ends_group = instruction.ends_group || is("UTMACMDFLUSH"),
+                       .is_fence = is("MEMBAR"),
+                       .reads_constants = is("ULDC LDCU")};
   for (const Behaviour& row : behaviours) {
-    if (!row.opcodes.contains(instruction.opcode)) continue;
+    if (!is(row.opcodes)) continue;
     cost.route = row.route;
     cost.wait = row.wait;
     cost.latency = row.latency;
   }
+  PipeCycles busy = pipe_cycles(kind, rates);
   busy[Pipe::issue] = 0;
   cost.pipe = busy.busiest();
-  cost.pipe_cycles = schedulers * busy[cost.pipe];
+  cost.pipe_cycles = schedulers * busy[cost.route == Route::memory ? Pipe::lsu : cost.pipe];
+  if (busy[cost.pipe] == 0) cost.pipe = Pipe::issue;
+  // ncu's samples show that a warp runs past a barrier only through plain arithmetic.
+  cost.waits_for_barrier = cost.route != Route::fixed_latency || is("UMOV ULDC") ||
+                           (cost.pipe == Pipe::issue && !is("WARPGROUP"));
   return cost;
-}
-
-// The SM cycles that this SM's share of a unit takes for each piece of work.
-struct SharedUnits {
-  double per_slice_cycle = 0;
-  double per_dram_byte = 0;
-  double sms = 0;
-};
-
-SharedUnits shared_units(const TracedLaunch& traced) {
-  const ModelledLaunch& launch = traced.launch;
-  const auto sms = static_cast<double>(std::min<std::uint64_t>(launch.sm_count, launch.blocks));
-  const auto& timed = traced.residency;
-  const double clock_hz =
-      timed && timed->active_time > Duration{}
-          ? static_cast<double>(timed->active_cycles) / to_seconds(timed->active_time)
-          : usual_clock_hz;
-  const double slices =
-      std::max(1.0, static_cast<double>(launch.dram_bus_bits) / traced.memory().bus_bits_per_slice);
-  const double dram_rate =
-      2.0 * static_cast<double>(launch.dram_clock_hz) * launch.dram_bus_bits / 8;
-  return {sms / slices / l2_clock_ratio,
-          dram_rate > 0 ? sms * clock_hz / (dram_efficiency * dram_rate) : 0, sms};
 }
 
 double chance_of_any(double share, double tries) {
   return 1 - std::pow(1 - std::clamp(share, 0.0, 1.0), std::max(tries, 1.0));
 }
 
-void add_traffic(InstructionCost& cost, const Site& site, const SiteTraffic& traffic, double warps,
-                 const SharedUnits& units) {
-  const auto sectors = static_cast<double>(site.count.units);
-  cost.l1_cycles += traffic.l1_wavefronts / warps;
-  cost.is_store = site.action == sass::Action::store || site.action == sass::Action::reduction;
-  cost.copies_to_shared = site.copies_to_shared;
-  if (site.space == sass::Space::shared) {
-    if (2 * static_cast<double>(site.count.requests) > warps) cost.wait = Wait::shared_memory;
-    return;
-  }
-  const double slice_cycles = std::max({remote_sector_cycles * traffic.remote_sectors,
-                                        traffic.request_flits, traffic.l2_sectors / 2});
-  const double contention = is_atomic(site.action)
-                                ? contended_atomic_cycles * sectors * units.sms / traffic.footprint
-                                : 0;
-  cost.l2_cycles +=
-      std::max({units.per_slice_cycle * slice_cycles, traffic.l2_sectors / 2, contention}) / warps;
-  cost.dram_cycles +=
-      units.per_dram_byte * (traffic.dram_bytes_read + traffic.dram_bytes_written) / warps;
-
-  const double requests = std::min(static_cast<double>(site.count.requests), warps);
-  const double lines =
-      traffic.l2_requests / std::max(traffic.l2_sectors, 1.0) * sectors / std::max(requests, 1.0);
-  const auto chance = [&](double missed) {
-    return requests / warps * chance_of_any(missed / std::max(sectors, 1.0), lines);
+// The lines of a request hit or miss each by itself, but those of a box do so together.
+void add_miss_chances(InstructionCost& cost, const Site& site, const SiteTraffic& traffic,
+                      double executions) {
+  const double sectors = std::max(static_cast<double>(site.count.units), 1.0);
+  const double requests = std::min(static_cast<double>(site.count.requests), executions);
+  const double lines_per_sector = traffic.l2_requests / std::max(traffic.l2_sectors, 1.0);
+  const double lines = site.is_bulk_copy ? 1 : lines_per_sector * sectors / std::max(requests, 1.0);
+  const auto chance = [&](double missed_sectors) {
+    return requests / executions * chance_of_any(missed_sectors / sectors, lines);
   };
   cost.l1_miss_chance += chance(cost.is_store ? sectors : sectors - traffic.l1_hits);
   cost.l2_miss_chance +=
       chance(std::min(traffic.l2_sectors, traffic.dram_bytes_read / sass::sector_bytes));
+  if (!cost.is_store) cost.hit_on_miss_chance += chance(traffic.l1_hits_on_miss);
+  if (!site.is_bulk_copy)
+    cost.missed_lines =
+        std::max(traffic.l2_requests / std::max(requests * cost.l1_miss_chance, 1.0), 1.0);
+}
+
+// One SM's share of L2 and of DRAM. Times are in SM cycles, summed over the SMs.
+class SharedUnits {
+ public:
+  SharedUnits(const TracedLaunch& traced, std::span<const SiteTraffic> traffic)
+      : memory_(traced.memory()),
+        sms_(static_cast<double>(
+            std::min<std::uint64_t>(traced.launch.sm_count, traced.launch.blocks))) {
+    const ModelledLaunch& launch = traced.launch;
+    const auto& timed = traced.residency;
+    const double clock_hz =
+        timed && timed->active_time > Duration{}
+            ? static_cast<double>(timed->active_cycles) / to_seconds(timed->active_time)
+            : usual_clock_hz;
+    const double slices =
+        std::max(1.0, static_cast<double>(launch.dram_bus_bits) / memory_.bus_bits_per_slice);
+    const double dram_rate =
+        2.0 * static_cast<double>(launch.dram_clock_hz) * launch.dram_bus_bits / 8;
+    per_slice_cycle_ = sms_ / slices / l2_clock_ratio;
+    per_dram_byte_ = dram_rate > 0 ? sms_ * clock_hz / (dram_efficiency * dram_rate) : 0;
+
+    double l2 = 0;
+    double dram = 0;
+    for (std::size_t index = 0; index < traffic.size(); ++index) {
+      l2 += fair_l2_cycles(traced.sites[index], traffic[index]);
+      dram += dram_cycles(traffic[index]);
+    }
+    const double cycles =
+        std::max({l2, dram, timed ? static_cast<double>(timed->active_cycles) : 0, 1.0});
+    l2_load_ = l2 / cycles;
+    dram_load_ = dram / cycles;
+  }
+
+  // The less busy L2 is, the further an SM can exceed its share in a burst. Its own port on the
+  // crossbar then sets the limit.
+  [[nodiscard]] double l2_cycles(const Site& site, const SiteTraffic& traffic) const {
+    const double missed = static_cast<double>(site.count.units) - traffic.l1_hits;
+    const double port = site.action == sass::Action::load ? missed / sectors_into_sm_per_cycle
+                                                          : traffic.request_flits;
+    return std::max(port, l2_load_ * fair_l2_cycles(site, traffic));
+  }
+  [[nodiscard]] double dram_cycles(const SiteTraffic& traffic) const {
+    return per_dram_byte_ * (traffic.dram_bytes_read + traffic.dram_bytes_written);
+  }
+  [[nodiscard]] double dram_load() const { return dram_load_; }
+
+ private:
+  [[nodiscard]] double fair_l2_cycles(const Site& site, const SiteTraffic& traffic) const {
+    if (site.space == sass::Space::shared) return 0;
+    L2Load load;
+    load.add(site.action, l2_traffic_of(traffic), memory_);
+    const double per_line = static_cast<double>(site.count.units) / traffic.footprint;
+    return std::max(per_slice_cycle_ * load.busiest(),
+                    is_atomic(site.action) ? contended_atomic_cycles * per_line * sms_ : 0);
+  }
+
+  const MemorySystem& memory_;
+  const double sms_;
+  double per_slice_cycle_ = 0;
+  double per_dram_byte_ = 0;
+  double l2_load_ = 0;  // these two are shares of the launch
+  double dram_load_ = 0;
+};
+
+void add_traffic(InstructionCost& cost, const Site& site, const SiteTraffic& traffic,
+                 double executions, const SharedUnits& units) {
+  cost.l1_cycles += traffic.l1_wavefronts / executions;
+  cost.is_store = site.action == sass::Action::store || site.action == sass::Action::reduction;
+  cost.joins_group |= site.copies_to_shared || (site.is_bulk_copy && cost.is_store);
+  if (site.space == sass::Space::shared) {
+    if (2 * static_cast<double>(site.count.requests) > executions) cost.wait = Wait::shared_memory;
+    return;
+  }
+  cost.l2_cycles += units.l2_cycles(site, traffic) / executions;
+  cost.dram_cycles += units.dram_cycles(traffic) / executions;
+  cost.dram_load = units.dram_load();
+  add_miss_chances(cost, site, traffic, executions);
 }
 
 }  // namespace
@@ -120,13 +179,12 @@ std::vector<InstructionCost> instruction_costs(const TracedLaunch& launch,
   costs.reserve(launch.instructions.size());
   for (const TracedInstruction& instruction : launch.instructions)
     costs.push_back(cost_in_sm(instruction, launch.rates));
-  const SharedUnits units = shared_units(launch);
+  const SharedUnits units(launch, traffic);
   for (std::size_t index = 0; index < launch.sites.size(); ++index) {
     const Site& site = launch.sites[index];
     if (!site.instruction || *site.instruction >= costs.size()) continue;
-    const double warps =
-        std::max(static_cast<double>(launch.instructions[*site.instruction].warps), 1.0);
-    add_traffic(costs[*site.instruction], site, traffic[index], warps, units);
+    add_traffic(costs[*site.instruction], site, traffic[index],
+                executions_of(launch.instructions[*site.instruction]), units);
   }
   return costs;
 }

@@ -10,7 +10,8 @@ enum class Route : std::uint8_t {
   fixed_latency,  // down a pipe of its scheduler
   queued,         // through a queue to a slow pipe of its scheduler
   wgmma,          // likewise, and it completes in a group
-  memory,         // through the SM's queue to L1 or shared memory
+  memory,         // through a queue to L1 or shared memory
+  bulk_copy,      // to the TMA
   barrier,
   exit,
 };
@@ -28,9 +29,17 @@ struct InstructionCost {
   double dram_cycles = 0;
   double l1_miss_chance = 0;  // that any of its sectors misses
   double l2_miss_chance = 0;
-  bool is_store = false;  // nothing waits for it but a fence
-  bool copies_to_shared = false;
+  double hit_on_miss_chance = 0;  // that it hits a line whose data is still on its way
+  double missed_lines = 1;        // when it misses
+  double dram_load = 0;           // the share of the launch for which DRAM is busy
+
+  bool is_store = false;     // nothing waits for it but a fence
+  bool joins_group = false;  // of cp.async, of wgmma or of the TMA's stores
+  bool ends_group = false;
   bool is_fence = false;
+  bool reads_constants = false;
+  // BAR defers its blocking: the warp runs on, up to the first instruction for which this is true.
+  bool waits_for_barrier = true;
 };
 
 // The result is parallel to `launch.instructions`, and `traffic` to `launch.sites`.

@@ -31,7 +31,7 @@ constexpr auto fixed_rates = std::to_array<FixedRate>({
     {"BAR LDC", Pipe::adu, 2},
     // The block's index comes through this pipe, and the thread's through the LSU.
     {"S2R S2UR", Pipe::adu, 1},
-    {"UIADD3 UIMAD ULEA ULOP3 USHF USEL UISETP UPRMT UMOV ULDC UPLOP3", Pipe::uniform, 0.5},
+    {"UIADD3 UIMAD ULEA ULOP3 USHF USEL UISETP UPRMT UMOV ULDC UPLOP3 USGXT", Pipe::uniform, 0.5},
 });
 
 constexpr OpcodeList load_store_opcodes =

@@ -1,61 +1,34 @@
-// Warps advance in the order of their clocks, and every unit serves them first come, first served.
-// Each instruction's mean time in the simulation is then multiplied by its exact count.
+// The schedulers issue in the order of their clocks, and every unit serves first come, first
+// served. Each instruction's mean time in the simulation is then multiplied by its exact count.
 
 #include "simulation/sm_timing.h"
 
 #include <algorithm>
 #include <cmath>
 #include <deque>
-#include <queue>
-#include <random>
 #include <utility>
 
-#include "simulation/instruction_costs.h"
+#include "simulation/mbarrier_waits.h"
+#include "simulation/memory_pipeline.h"
+#include "simulation/scheduler.h"
 #include "simulation/warp_paths.h"
 
 namespace warpmeter::simulation {
 namespace {
 
-constexpr double instruction_budget = 80'000;  // for the whole simulation
+constexpr double instruction_budget = 120'000;  // for the whole simulation
 constexpr double min_waves = 3;
 constexpr double max_waves = 24;
+constexpr double max_bulk_loads = 10'000;  // in a block, whatever the counts say
 
 // These are fitted to ncu's PC samples on an H100. Times are in SM cycles.
-constexpr double l2_latency = 300;  // these two are on top of a hit in L1
-constexpr double dram_latency = 620;
-constexpr double latency_spread = 0.25;  // the share of a miss's time that is random
-constexpr double register_read_cycles = 10;
-constexpr double taken_branch_cycles = 4;
+constexpr double register_read_cycles = 25;
+constexpr double taken_branch_cycles = 8;
 constexpr double block_launch_cycles = 500;
 // In a grid of many waves, the blocks of an SM are out of step by about this much.
-constexpr double block_stagger_cycles = 600;
-constexpr std::size_t pipe_queue_depth = 2;
-constexpr std::size_t l1_queue_depth = 96;
-// L1 stops taking requests while L2 or DRAM is this far behind.
-constexpr double max_read_backlog = 8000;
-constexpr double max_write_backlog = 3000;
-
-// A unit that serves one request at a time, behind a queue with `depth` places.
-class Unit {
- public:
-  explicit Unit(std::size_t depth = 1) : starts_(depth) {}
-
-  // The earliest time at which the queue has room.
-  [[nodiscard]] double has_room_at() const { return starts_[oldest_]; }
-  [[nodiscard]] double free_at() const { return free_at_; }
-  // Returns the time at which the service ends.
-  double serve(double arrival, double cycles) {
-    starts_[oldest_] = std::max(arrival, free_at_);
-    free_at_ = starts_[oldest_] + cycles;
-    oldest_ = (oldest_ + 1) % starts_.size();
-    return free_at_;
-  }
-
- private:
-  std::vector<double> starts_;  // a ring: when each of the latest requests left the queue
-  std::size_t oldest_ = 0;
-  double free_at_ = 0;
-};
+constexpr double block_stagger_cycles = 2000;
+// The constant cache starts without the kernel's parameters.
+constexpr double constant_miss_cycles = 500;
 
 // When an earlier instruction's result will be ready.
 struct Pending {
@@ -67,84 +40,96 @@ struct Pending {
   }
 };
 
-// cp.async and wgmma complete in groups.
+// cp.async, wgmma and the TMA's stores complete in groups.
 struct Groups {
   Pending open;
   std::deque<Pending> committed;
 };
 
 struct Warp {
-  // An instruction passes these in turn. The warp yields to earlier ones whenever time passes.
-  enum class Stage : std::uint8_t { operands, unit, scheduler };
-
   std::vector<std::uint32_t> path;
   std::size_t position = 0;
-  Stage stage = Stage::operands;
-  double time = 0;
-  double served = 0;         // when the unit has finished with the instruction
-  double extra_latency = 0;  // what its misses add
+  double time = 0;                       // its waits up to here have been recorded
+  std::optional<std::uint32_t> barrier;  // one that it has reached and that is still closed
+  Pending barrier_release;
   std::array<Pending, sass::scoreboard_count> scoreboards;
   Groups copies;
   Groups products;
-  Pending stores;  // to global memory, for which a fence waits
+  Pending stores;                // to global memory, for which a fence waits
+  double bulk_loads_needed = 0;  // how many of its block's it has waited for
+
+  [[nodiscard]] std::uint32_t next() const { return path[position]; }
 };
 
 struct ThreadBlock {
   std::size_t running = 0;
   std::vector<std::size_t> at_barrier;
+  // Each entry is when one of the TMA's loads, and all before it, will have arrived. Those beyond
+  // the issued ones were started early, by a warp that needed them.
+  std::vector<Pending> bulk_loads;
+  std::size_t bulk_loads_issued = 0;
+};
+
+// How much of a launch is simulated, in thread blocks of one SM.
+struct Extent {
+  std::uint64_t resident = 0;
+  std::uint64_t simulated = 0;
+  std::uint64_t all = 0;
 };
 
 class SmSimulation {
  public:
-  // NOLINTNEXTLINE(bugprone-random-generator-seed): a capture must always give the same answer.
-  SmSimulation(const TracedLaunch& launch, std::span<const SiteTraffic> traffic,
-               std::uint64_t resident_blocks, std::uint64_t blocks)
+  SmSimulation(const TracedLaunch& launch, std::span<const SiteTraffic> traffic, Extent extent)
       : instructions_(launch.instructions),
         costs_(instruction_costs(launch, traffic)),
+        mbarrier_waits_(find_mbarrier_waits(launch, costs_)),
         warps_per_block_(launch.launch.warps_per_block),
-        blocks_to_start_(blocks),
-        paths_(instructions_, instruction_budget / static_cast<double>(blocks * warps_per_block_)),
-        warps_(resident_blocks * warps_per_block_),
-        blocks_(resident_blocks),
+        paths_(instructions_,
+               instruction_budget / static_cast<double>(extent.simulated * warps_per_block_)),
+        // This wait comes once in a launch, so it must not grow when the times are scaled up.
+        constants_ready_at_(constant_miss_cycles * static_cast<double>(extent.simulated) /
+                            static_cast<double>(extent.all)),
+        blocks_to_start_(extent.simulated),
+        warps_(extent.resident * warps_per_block_),
+        statuses_(warps_.size()),
+        blocks_(extent.resident),
         executions_(instructions_.size()),
-        waits_(instructions_.size()) {
-    for (std::size_t pipe = 0; pipe < schedulers * pipe_count; ++pipe)
-      queues_.emplace_back(pipe_queue_depth);
-  }
+        waits_(instructions_.size()) {}
 
   std::map<WaitKey, double> run() && {
     const double stagger = blocks_to_start_ > blocks_.size() ? block_stagger_cycles : 0;
     for (std::size_t block = 0; block < blocks_.size(); ++block)
       start_block(block, stagger * static_cast<double>(block));
-    while (!ready_.empty()) {
-      const std::size_t warp = ready_.top().second;
-      ready_.pop();
-      step(warp);
+    for (;;) {
+      Scheduler& scheduler = *std::ranges::min_element(schedulers_, {}, &Scheduler::wakes_at);
+      const double now = scheduler.wakes_at();
+      if (now == never) return scaled_waits();
+      if (const auto warp = scheduler.choose(statuses_)) issue(*warp, now);
     }
-    return scaled_waits();
   }
 
  private:
+  Scheduler& scheduler_of(std::size_t warp) { return schedulers_.at(warp % schedulers); }
+  ThreadBlock& block_of(std::size_t warp) { return blocks_[warp / warps_per_block_]; }
+
   void start_block(std::size_t block, double time) {
     if (blocks_to_start_ == 0) return;
     const auto seed = static_cast<std::uint32_t>(--blocks_to_start_);
-    blocks_[block].running = warps_per_block_;
+    blocks_[block] = {};
     for (std::uint32_t rank = 0; rank < warps_per_block_; ++rank) {
-      const std::size_t warp = block * warps_per_block_ + rank;
-      warps_[warp] = {.path = paths_.path(seed, rank), .time = time};
-      ready_.emplace(time, warp);
+      const std::size_t index = block * warps_per_block_ + rank;
+      warps_[index] = {.path = paths_.path(seed, rank), .time = time};
+      if (warps_[index].path.empty()) continue;
+      ++blocks_[block].running;
+      scheduler_of(index).add(index);
+      await_operands(index);
     }
   }
 
-  // The standard distributions differ between libraries, and the engine does not.
-  double uniform() { return std::ldexp(static_cast<double>(random_()), -32); }
-
+  // The wait belongs to the instruction that the warp is to issue next.
   void wait_until(Warp& warp, double time, Wait wait, std::uint32_t awaited) {
     if (time <= warp.time) return;
-    if (warp.position < warp.path.size()) {
-      auto& waits = waits_[warp.path[warp.position]];
-      waits[{wait, awaited}] += time - warp.time;
-    }
+    waits_[warp.next()][{wait, awaited}] += time - warp.time;
     warp.time = time;
   }
 
@@ -152,177 +137,196 @@ class SmSimulation {
     wait_until(warp, pending.ready, costs_[pending.instruction].wait, pending.instruction);
   }
 
-  void step(std::size_t index) {
+  void issue(std::size_t index, double now) {
     Warp& warp = warps_[index];
-    for (double start = warp.time; warp.time == start;) {
-      if (warp.position == warp.path.size()) return finish(index);
-      const std::uint32_t number = warp.path[warp.position];
-      if (warp.stage == Warp::Stage::operands) {
-        await_operands(warp, number);
-        warp.stage = Warp::Stage::unit;
-      } else if (warp.stage == Warp::Stage::unit) {
-        await_unit(warp, number, index % schedulers);
-        warp.stage = Warp::Stage::scheduler;
-      } else {
-        // A warp keeps its scheduler for as long as it can issue in every cycle.
-        start = schedulers_.at(index % schedulers).serve(warp.time, 1);
-        wait_until(warp, start, Wait::arithmetic, number);
-        issue(warp, number);
-        if (costs_[number].route == Route::barrier) return arrive_at_barrier(index);
-      }
-    }
-    ready_.emplace(warp.time, index);
-  }
-
-  void await_operands(Warp& warp, std::uint32_t number) {
-    const TracedInstruction& instruction = instructions_[number];
-    Pending latest;
-    for (unsigned scoreboard = 0; scoreboard < sass::scoreboard_count; ++scoreboard) {
-      if ((instruction.wait_mask >> scoreboard & 1U) != 0)
-        latest.include(warp.scoreboards.at(scoreboard));
-    }
-    if (costs_[number].is_fence) latest.include(warp.stores);
-    wait_for(warp, latest);
-  }
-
-  void await_unit(Warp& warp, std::uint32_t number, std::size_t scheduler) {
+    const std::uint32_t number = warp.next();
     const InstructionCost& cost = costs_[number];
-    Unit& pipe = queues_[scheduler * pipe_count + static_cast<std::size_t>(cost.pipe)];
+    wait_until(warp, scheduler_of(index).accepts_at(cost), cost.wait, number);
+    wait_until(warp, now, Wait::arithmetic, number);
+    const Service service = execute(index, now);
+    Pending result{service.done, number};
+    if (mbarrier_waits_.is_wait[number]) result.include(next_bulk_loads(index, now));
+    note_results(warp, {service.accepted + register_read_cycles, number}, result);
+    ++executions_[number];
+    if (cost.route == Route::barrier) arrive_at_barrier(index);
+    if (warp.position + 1 == warp.path.size()) return finish(index);
+    advance(warp);
+    await_operands(index);
+  }
+
+  Service execute(std::size_t index, double now) {
+    const std::uint32_t number = warps_[index].next();
+    const InstructionCost& cost = costs_[number];
     if (cost.route == Route::memory) {
-      wait_until(warp, l1_.has_room_at(), cost.wait, number);
-      warp.served = access_memory(warp, number);
-    } else if (cost.pipe_cycles > 0) {
-      const bool has_queue = cost.route != Route::fixed_latency;
-      wait_until(warp, has_queue ? pipe.has_room_at() : pipe.free_at(), cost.wait, number);
-      if (cost.route == Route::queued && cost.l1_cycles > 0)
-        wait_until(warp, l1_.has_room_at(), cost.wait, number);
-      warp.served = pipe.serve(warp.time, cost.pipe_cycles);
-      if (cost.l1_cycles > 0)
-        warp.served = std::max(warp.served, l1_.serve(warp.time, cost.l1_cycles));
-    } else {
-      warp.served = warp.time;
+      const Service service = memory_.request(now, cost);
+      scheduler_of(index).hold_memory_queue_until(service.accepted);
+      return service;
+    }
+    Service service = scheduler_of(index).execute(now, cost);
+    if (cost.route == Route::wgmma) {
+      service.done = std::max(service.done, memory_.read_operands(now, cost) + cost.latency);
+    } else if (cost.route == Route::bulk_copy && cost.is_store) {
+      service.done = memory_.bulk_copy(now, cost);
+    } else if (cost.route == Route::bulk_copy) {
+      ThreadBlock& block = block_of(index);
+      start_bulk_loads(block, ++block.bulk_loads_issued, number, now);
+    }
+    return service;
+  }
+
+  // Makes the block's loads number at least `count`.
+  void start_bulk_loads(ThreadBlock& block, std::size_t count, std::uint32_t number, double now) {
+    while (block.bulk_loads.size() < count) {
+      Pending load{memory_.bulk_copy(now, costs_[number]), number};
+      if (!block.bulk_loads.empty()) load.include(block.bulk_loads.back());
+      block.bulk_loads.push_back(load);
     }
   }
 
-  // Returns the time at which L1 has taken the request. Sets the warp's `extra_latency`.
-  double access_memory(Warp& warp, std::uint32_t number) {
-    const InstructionCost& cost = costs_[number];
-    const double draw = uniform();
-    const bool misses = draw < cost.l1_miss_chance;
-    const double backlog = cost.is_store ? max_write_backlog : max_read_backlog;
-    const double arrival =
-        misses ? std::max(warp.time, std::max(l2_.free_at(), dram_.free_at()) - backlog)
-               : warp.time;
-    const double taken =
-        l1_.serve(arrival, std::max(cost.l1_cycles, cost.pipe_cycles / schedulers));
-    double end = taken;
-    if (misses) {
-      const bool reaches_dram = draw < cost.l2_miss_chance;
-      const double dram_chance = cost.is_store ? cost.l1_miss_chance : cost.l2_miss_chance;
-      end = l2_.serve(taken, cost.l2_cycles / cost.l1_miss_chance);
-      if (reaches_dram || (cost.is_store && cost.dram_cycles > 0))
-        end = std::max(end, dram_.serve(taken, cost.dram_cycles / dram_chance));
-      end += reaches_dram ? dram_latency : l2_latency;
-    }
-    const double spread = -std::log(1 - uniform());
-    warp.extra_latency = (end - taken) * (1 + latency_spread * (spread - 1));
-    return taken;
+  // Paths are made up, so the warp that issues a load may be late, or may never do so. A warp that
+  // needs such a load therefore starts it.
+  Pending next_bulk_loads(std::size_t index, double now) {
+    ThreadBlock& block = block_of(index);
+    double& needed = warps_[index].bulk_loads_needed;
+    needed = std::min(needed + mbarrier_waits_.copies_per_wait, max_bulk_loads);
+    const auto count = static_cast<std::size_t>(std::lround(needed));
+    start_bulk_loads(block, count, mbarrier_waits_.usual_copy, now);
+    return count > 0 ? block.bulk_loads[count - 1] : Pending{};
   }
 
-  void issue(Warp& warp, std::uint32_t number) {
-    const TracedInstruction& instruction = instructions_[number];
-    const InstructionCost& cost = costs_[number];
-    const double extra = std::exchange(warp.extra_latency, 0);
-    const Pending read{std::max(warp.served, warp.time) + register_read_cycles, number};
-    const Pending result{std::max(warp.served, warp.time) + cost.latency + extra, number};
-    Groups& groups = cost.route == Route::wgmma || instruction.opcode == "WARPGROUP" ? warp.products
-                                                                                     : warp.copies;
-    if (cost.route == Route::wgmma || cost.copies_to_shared) groups.open.include(result);
-    if (cost.is_store && cost.wait == Wait::global_memory)
-      warp.stores.include({result.ready, number});
+  void note_results(Warp& warp, const Pending& registers_read, const Pending& result) {
+    const TracedInstruction& instruction = instructions_[warp.next()];
+    const InstructionCost& cost = costs_[warp.next()];
+    Groups& groups = cost.route == Route::wgmma ? warp.products : warp.copies;
+    if (cost.joins_group) groups.open.include(result);
+    if (cost.is_store && cost.wait == Wait::global_memory) warp.stores.include(result);
     if (instruction.read_scoreboard < sass::scoreboard_count)
-      warp.scoreboards.at(instruction.read_scoreboard).include(read);
+      warp.scoreboards.at(instruction.read_scoreboard).include(registers_read);
     if (instruction.write_scoreboard < sass::scoreboard_count)
       warp.scoreboards.at(instruction.write_scoreboard)
-          .include(instruction.ends_group ? groups.open : result);
-    if (instruction.ends_group) groups.committed.push_back(groups.open);
+          .include(cost.ends_group ? groups.open : result);
+    if (cost.ends_group) groups.committed.push_back(groups.open);
+  }
 
-    ++executions_[number];
+  // Moves on from the instruction that has just issued. As in ncu's samples, a taken branch and a
+  // wait for wgmma keep the time that they cause, and other instructions pass it to the next.
+  void advance(Warp& warp) {
+    const std::uint32_t number = warp.next();
+    const TracedInstruction& instruction = instructions_[number];
+    const double stalled = warp.time + std::max(instruction.stall, 1U);
+    const bool jumps = warp.path[warp.position + 1] != number + 1;
+    const bool awaits_products = instruction.pending_groups && instruction.opcode == "WARPGROUP";
+    if (jumps) wait_until(warp, stalled, Wait::other, number);
+    if (awaits_products) await_groups(warp, warp.products, instruction);
     ++warp.position;
-    warp.stage = Warp::Stage::operands;
-    if (warp.position == warp.path.size()) return;
-    const std::uint32_t next = warp.path[warp.position];
-    wait_until(warp, warp.time + instruction.stall - 1, Wait::arithmetic, next);
-    if (next != number + 1) wait_until(warp, warp.time + taken_branch_cycles, Wait::other, next);
+    wait_until(warp, stalled, Wait::arithmetic, warp.next());
+    if (jumps) wait_until(warp, stalled + taken_branch_cycles, Wait::other, number);
+    if (!awaits_products) await_groups(warp, warp.copies, instruction);
+  }
+
+  void await_groups(Warp& warp, Groups& groups, const TracedInstruction& instruction) {
     for (; instruction.pending_groups && groups.committed.size() > *instruction.pending_groups;
          groups.committed.pop_front())
       wait_for(warp, groups.committed.front());
   }
 
+  // Offers the warp to its scheduler for when its next instruction can issue.
+  void await_operands(std::size_t index) {
+    Warp& warp = warps_[index];
+    const InstructionCost& cost = costs_[warp.next()];
+    statuses_[index] = {};
+    if (cost.waits_for_barrier) {
+      if (warp.barrier) return;
+      wait_for(warp, warp.barrier_release);
+    }
+    Pending latest;
+    for (unsigned scoreboard = 0; scoreboard < sass::scoreboard_count; ++scoreboard) {
+      if ((instructions_[warp.next()].wait_mask >> scoreboard & 1U) != 0)
+        latest.include(warp.scoreboards.at(scoreboard));
+    }
+    if (cost.is_fence) latest.include(warp.stores);
+    wait_for(warp, latest);
+    if (cost.reads_constants) wait_until(warp, constants_ready_at_, Wait::other, warp.next());
+    statuses_[index] = {index / warps_per_block_, warp.time, &cost};
+    scheduler_of(index).wake_by(warp.time);
+  }
+
   void arrive_at_barrier(std::size_t index) {
-    ThreadBlock& block = blocks_[index / warps_per_block_];
-    block.at_barrier.push_back(index);
-    release_barrier(block, warps_[index].time);
+    Warp& warp = warps_[index];
+    warp.barrier = warp.next();
+    block_of(index).at_barrier.push_back(index);
+    release_barrier(block_of(index), warp.time);
   }
 
   void release_barrier(ThreadBlock& block, double time) {
     if (block.at_barrier.size() < block.running) return;
     for (const std::size_t index : std::exchange(block.at_barrier, {})) {
       Warp& warp = warps_[index];
-      const std::uint32_t barrier = warp.path[warp.position - 1];
-      wait_for(warp, {time + costs_[barrier].latency, barrier});
-      ready_.emplace(warp.time, index);
+      const std::uint32_t barrier = std::exchange(warp.barrier, std::nullopt).value_or(0);
+      warp.barrier_release = {time + costs_[barrier].latency, barrier};
+      if (statuses_[index].next == nullptr) await_operands(index);
     }
   }
 
   void finish(std::size_t index) {
-    const std::size_t block = index / warps_per_block_;
+    ThreadBlock& block = block_of(index);
     const double time = warps_[index].time;
-    --blocks_[block].running;
-    release_barrier(blocks_[block], time);
-    if (blocks_[block].running == 0) start_block(block, time + block_launch_cycles);
+    scheduler_of(index).remove(index);
+    std::erase(block.at_barrier, index);
+    --block.running;
+    release_barrier(block, time);
+    if (block.running == 0) start_block(index / warps_per_block_, time + block_launch_cycles);
   }
 
-  // An instruction that no simulated warp ran is rare, and gets the time of its own issue.
+  // How many of the real executions each simulated one stands for.
+  [[nodiscard]] double scale_of(std::uint32_t number) const {
+    return static_cast<double>(instructions_[number].warps) / std::max(executions_[number], 1.0);
+  }
+
+  [[nodiscard]] std::uint32_t waiting_place(std::uint32_t number, std::uint32_t awaited) const {
+    const auto retry = mbarrier_waits_.retry_branches.find(number);
+    const bool retries =
+        retry != mbarrier_waits_.retry_branches.end() && costs_[awaited].route == Route::bulk_copy;
+    return retries ? retry->second : number;
+  }
+
+  // Loops are cut short, so a loop's first wait for something before it must not be multiplied by
+  // the trips that were left out. An instruction that no simulated warp ran is rare, and gets the
+  // time of its own issue.
   [[nodiscard]] std::map<WaitKey, double> scaled_waits() const {
     std::map<WaitKey, double> scaled;
     for (std::uint32_t number = 0; number < instructions_.size(); ++number) {
-      const auto warps = static_cast<double>(instructions_[number].warps);
-      if (executions_[number] == 0) {
-        scaled[{number, Wait::arithmetic, number}] = warps * (1 + instructions_[number].stall);
-        continue;
+      for (const auto& [cause, cycles] : waits_[number]) {
+        const auto& [wait, awaited] = cause;
+        scaled[{waiting_place(number, awaited), wait, awaited}] +=
+            cycles * std::min(scale_of(number), scale_of(awaited));
       }
-      for (const auto& [cause, cycles] : waits_[number])
-        scaled[{number, cause.first, cause.second}] = cycles * warps / executions_[number];
+      if (executions_[number] == 0)
+        scaled[{number, Wait::arithmetic, number}] =
+            scale_of(number) * (1 + instructions_[number].stall);
     }
     return scaled;
   }
 
   const std::vector<TracedInstruction>& instructions_;
   const std::vector<InstructionCost> costs_;
+  const MbarrierWaits mbarrier_waits_;
   const std::size_t warps_per_block_;
-  std::uint64_t blocks_to_start_;
   const WarpPaths paths_;
+  const double constants_ready_at_;
 
+  std::uint64_t blocks_to_start_;
   std::vector<Warp> warps_;
+  std::vector<WarpStatus> statuses_;  // parallel to `warps_`
   std::vector<ThreadBlock> blocks_;
-  using Turn = std::pair<double, std::size_t>;  // a warp's time and its index
-  std::priority_queue<Turn, std::vector<Turn>, std::greater<>> ready_;
-  std::array<Unit, schedulers> schedulers_;
-  std::vector<Unit> queues_;  // by scheduler, and then by pipe
-  Unit l1_{l1_queue_depth};
-  Unit l2_;
-  Unit dram_;
-  std::mt19937 random_;
+  std::array<Scheduler, schedulers> schedulers_;
+  MemoryPipeline memory_;
 
   std::vector<double> executions_;  // these two are by instruction
   std::vector<std::map<std::pair<Wait, std::uint32_t>, double>> waits_;
 };
 
-}  // namespace
-
-std::map<WaitKey, double> simulate_sm(const TracedLaunch& traced,
-                                      std::span<const SiteTraffic> traffic) {
+Extent extent_of(const TracedLaunch& traced) {
   const ModelledLaunch& launch = traced.launch;
   const std::uint64_t blocks = (launch.blocks + launch.sm_count - 1) / launch.sm_count;
   const std::uint64_t resident = std::min<std::uint64_t>(blocks, launch.blocks_per_sm);
@@ -332,7 +336,14 @@ std::map<WaitKey, double> simulate_sm(const TracedLaunch& traced,
                 static_cast<double>(launch.blocks);
   const auto waves = static_cast<std::uint64_t>(
       std::clamp(instruction_budget / std::max(per_wave, 1.0), min_waves, max_waves));
-  return SmSimulation(traced, traffic, resident, std::min(blocks, waves * resident)).run();
+  return {resident, std::min(blocks, waves * resident), blocks};
+}
+
+}  // namespace
+
+std::map<WaitKey, double> simulate_sm(const TracedLaunch& traced,
+                                      std::span<const SiteTraffic> traffic) {
+  return SmSimulation(traced, traffic, extent_of(traced)).run();
 }
 
 }  // namespace warpmeter::simulation

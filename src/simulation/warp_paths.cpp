@@ -4,19 +4,17 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "simulation/scatter.h"
+
 namespace warpmeter::simulation {
 namespace {
 
 // A backward branch that is taken less often is code that the compiler moved out of line.
 constexpr double min_trips = 1.2;
 constexpr int max_depth = 12;
-
-// Returns a number from 0 to 1 that looks random.
-double scatter(std::uint64_t first, std::uint64_t second) {
-  std::uint64_t bits = (first + 1) * 0x9E3779B97F4A7C15 ^ (second + 1) * 0xC2B2AE3D27D4EB4F;
-  bits = (bits ^ bits >> 32U) * 0x9E3779B97F4A7C15;
-  return std::ldexp(static_cast<double>(bits >> 11U), -53);
-}
+// A loop needs a few trips to reach its steady state, so a path may be longer for their sake.
+constexpr double few_trips = 8;
+constexpr double max_overrun = 4;
 
 }  // namespace
 
@@ -61,8 +59,10 @@ WarpPaths::WarpPaths(std::span<const TracedInstruction> instructions, double max
   if (instructions.empty()) return;
   const auto warps = static_cast<double>(std::max<std::uint64_t>(instructions.front().warps, 1));
   regions_ = find_regions(0, static_cast<std::uint32_t>(instructions.size()), warps, 0);
-  for (max_rate_ = 256; max_rate_ > 1 && length_of(regions_) > max_length;)
-    max_rate_ = std::floor(0.8 * max_rate_);
+  const auto is_too_long = [&] {
+    return length_of(regions_) > (max_rate_ > few_trips ? 1 : max_overrun) * max_length;
+  };
+  for (max_rate_ = 256; max_rate_ > 1 && is_too_long();) max_rate_ = std::floor(0.8 * max_rate_);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): loops nest

@@ -82,7 +82,7 @@ TEST_F(Caches, SharedMemoryTakesRoomFromL1) {
   traced.launch.shared_bytes = 26 * 1024;
   const std::uint32_t site = add_site(Action::load);
   for (std::uint32_t step = 0; step < 10 * 512; ++step) access(site, 0, base + step % 512);
-  EXPECT_EQ(traffic_of(0).l1_hits, 0);
+  EXPECT_LT(traffic_of(0).l1_hits / static_cast<double>(traced.sites[0].count.units), 0.01);
 }
 
 // The answer must not depend on whether the sample happens to include the hot line.
@@ -106,6 +106,72 @@ TEST_F(Caches, SectorsAtOnePositionInTheirLinesTakeAPassEach) {
   EXPECT_EQ(traffic_of(0).l1_wavefronts, lines_per_mib);
   traced.sites[0].sampled_sectors = traced.sites[0].sampled_passes = 100;
   EXPECT_EQ(traffic_of(0).l1_wavefronts, 4 * lines_per_mib);
+}
+
+TEST_F(Caches, ATableNearTheSizeOfL1LosesItsHitsGradually) {
+  const std::uint32_t site = add_site(Action::load);
+  constexpr std::uint32_t lines = 210 * 8;
+  for (std::uint32_t step = 0; step < 50 * lines; ++step) access(site, 0, base + step % lines);
+  EXPECT_NEAR(traffic_of(0).l1_hits / static_cast<double>(traced.sites[0].count.units), 0.6, 0.3);
+}
+
+TEST_F(Caches, AStoreHitsIfAnotherSectorOfItsLineIsInL1) {
+  const std::uint32_t site = add_site(Action::store);
+  for (std::uint32_t line = 0; line < lines_per_mib; ++line) {
+    for (const unsigned sector : {1, 2, 4, 8}) access(site, 0, base + line, sector);
+  }
+  EXPECT_EQ(traffic_of(0).l1_hits, 3 * lines_per_mib);
+  EXPECT_EQ(traffic_of(0).l2_sectors, 4 * lines_per_mib);
+}
+
+TEST_F(Caches, ReadsOfOneLineMergeWithinAGpcButNotAcrossGpcs) {
+  for (const auto& [second_sm, copies] : {std::pair{1U, 1}, {2U, 2}}) {
+    traced.sites.clear();
+    traced.trace.clear();
+    const std::uint32_t site = add_site(Action::load);
+    for (std::uint32_t line = 0; line < lines_per_mib; ++line) {
+      for (const std::uint32_t sm : {0U, second_sm}) access(site, sm, base + line);
+    }
+    EXPECT_EQ(traffic_of(0).l2_sectors, copies * mib / 32);
+  }
+}
+
+// The smaller boxes have less than one sampled line each, and are so many that the period doubles.
+TEST_F(Caches, BoxesOfAnySizeComeFromDramPastL1) {
+  for (const std::uint32_t bytes : {512U, 3072U, 32768U}) {
+    traced.sites.clear();
+    traced.trace.clear();
+    const std::uint32_t site = add_bulk_site(Action::load);
+    for (std::uint32_t box = 0; box < (192U << 20U) / bytes; ++box)
+      copy(site, box % 132, box, bytes);
+    const SiteTraffic traffic = traffic_of(0);
+    EXPECT_NEAR(traffic.dram_bytes_read / mib, 192, 6) << bytes;
+    EXPECT_EQ(traffic.l2_requests, 192 * lines_per_mib) << bytes;
+    EXPECT_EQ(traffic.l1_hits, 0);
+    EXPECT_EQ(traffic.l1_wavefronts, 0);
+  }
+}
+
+TEST_F(Caches, ABoxThatIsCopiedAgainIsInL2) {
+  const std::uint32_t site = add_bulk_site(Action::load);
+  for (std::uint32_t box = 0; box < 40 * 1024; ++box) {
+    for (std::uint32_t again = 0; again < 4; ++again)
+      copy(site, (box + 2 * again) % 128, box, 3072);
+  }
+  EXPECT_NEAR(traffic_of(0).dram_bytes_read / mib, 120, 4);
+  EXPECT_NEAR(traffic_of(0).l2_sectors * 32 / mib, 480, 1);
+}
+
+TEST_F(Caches, StoredBoxesAreWrittenBackAndNotFetched) {
+  const std::uint32_t site = add_bulk_site(Action::store);
+  for (std::uint32_t box = 0; box < 8192; ++box) copy(site, box % 132, box, 16384);
+  EXPECT_NEAR(traffic_of(0).dram_bytes_written / mib, 128, 2);
+  EXPECT_EQ(traffic_of(0).dram_bytes_read, 0);
+}
+
+TEST_F(Caches, ABoxIsNoLargerThanSharedMemoryWhateverItsCountSays) {
+  copy(add_bulk_site(Action::load), 0, 0, std::uint64_t{1} << 50U);
+  EXPECT_LE(traffic_of(0).footprint, 256 * 8);
 }
 
 }  // namespace

@@ -42,6 +42,27 @@ class MadeUpLaunch {
           {line, site << trace::Record::site_shift | sm << trace::Record::sm_shift | sectors});
   }
 
+  // Makes a site of the TMA, and returns its index.
+  std::uint32_t add_bulk_site(sass::Action action) {
+    const std::uint32_t site = add_site(action, true);
+    traced.sites[site].is_bulk_copy = true;
+    return site;
+  }
+
+  // One copy by the TMA. It is counted and sampled as a probe would.
+  void copy(std::uint32_t site, std::uint32_t sm, std::uint32_t box, std::uint64_t bytes) {
+    namespace trace = sass::address_trace;
+    AccessCount& count = traced.sites[site].count;
+    ++count.requests;
+    count.units += bytes / sass::sector_bytes;
+    count.bytes += bytes;
+    const unsigned period_bits =
+        trace::period_bits_at(static_cast<std::uint32_t>(traced.trace.size()));
+    if (trace::hash_of(box) >> trace::box_density_bits >> (32 - period_bits) == 0)
+      traced.trace.push_back(
+          {box, site << trace::Record::site_shift | sm << trace::Record::sm_shift});
+  }
+
   // Appends an instruction on a line of its own, which each warp runs `times` times.
   TracedInstruction& add(const std::string& opcode, std::uint64_t times = 1) {
     return traced.instructions.emplace_back(

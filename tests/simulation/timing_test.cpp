@@ -31,6 +31,24 @@ class Timing : public testing::Test, public MadeUpLaunch {
     for (std::uint32_t line = 0; line < traced.instructions.back().warps; ++line)
       access(site, line % 132, line);
   }
+
+  // Appends a copy by the TMA that one warp of each block makes `times` times, to new boxes.
+  void add_copy(sass::Action action, std::uint64_t times, std::uint64_t bytes) {
+    TracedInstruction& instruction = add(action == sass::Action::load ? "UTMALDG" : "UTMASTG");
+    instruction.warps = times * traced.launch.blocks;
+    const std::uint32_t site = add_bulk_site(action);
+    traced.sites[site].instruction = traced.instructions.size() - 1;
+    for (std::uint32_t box = 0; box < instruction.warps; ++box)
+      copy(site, box % 132, site << 24U | box, bytes);
+  }
+
+  // Appends an attempt to wait at an mbarrier, and returns its branch.
+  TracedInstruction& add_mbarrier_wait(std::uint64_t times) {
+    add("SYNCS", times).write_scoreboard = 1;
+    TracedInstruction& branch = add("BRA", times);
+    branch.wait_mask = 1U << 1U;
+    return branch;
+  }
 };
 
 TEST_F(Timing, TheWaitForALoadBelongsToTheInstructionThatNeedsIt) {
@@ -53,6 +71,7 @@ TEST_F(Timing, ASlowPipeTakesTheTimeThoughOtherInstructionsAreMore) {
   EXPECT_GT(share(2, Wait::arithmetic, 2), 0.7);
 }
 
+// The barrier blocks a warp only once it has done the arithmetic that follows.
 TEST_F(Timing, WarpsWaitAtABarrierForTheOneThatHasMoreToDo) {
   add("IADD3");
   TracedInstruction& slow = add("MEMBAR");
@@ -60,8 +79,9 @@ TEST_F(Timing, WarpsWaitAtABarrierForTheOneThatHasMoreToDo) {
   slow.write_scoreboard = 0;
   add("BAR").wait_mask = 1;
   add("FADD");
+  add("LDS");
   add("EXIT");
-  EXPECT_GT(share(4, Wait::barrier, 3), 0.6);
+  EXPECT_GT(share(5, Wait::barrier, 3), 0.6);
 }
 
 TEST_F(Timing, TensorWorkCountsByItsOperations) {
@@ -74,7 +94,7 @@ TEST_F(Timing, TensorWorkCountsByItsOperations) {
   add("WARPGROUP", 50).pending_groups = 0;
   add("BRA", 50).loop_start = 1;
   add("EXIT");
-  EXPECT_GT(share(22, Wait::arithmetic, 22) + share(24, Wait::arithmetic, 24), 0.9);
+  EXPECT_GT(share(22, Wait::arithmetic, 22) + share(23, Wait::arithmetic, 23), 0.9);
 }
 
 TEST_F(Timing, AWaitForCopiesIsAWaitForGlobalMemory) {
@@ -84,6 +104,54 @@ TEST_F(Timing, AWaitForCopiesIsAWaitForGlobalMemory) {
   add("LDGDEPBAR", 8).ends_group = true;
   add("DEPBAR", 8).pending_groups = 0;
   add("BRA", 8).loop_start = 1;
+  add("EXIT");
+  EXPECT_GT(share(5, Wait::global_memory, 2), 0.9);
+}
+
+TEST_F(Timing, AllOfABlockWaitsAtAnMbarrierForTheCopyOfOneWarp) {
+  add("IADD3");
+  add_copy(sass::Action::load, 8, 16384);
+  add_mbarrier_wait(8);
+  add("FADD", 8);
+  add("BRA", 8).loop_start = 1;
+  add("EXIT");
+  EXPECT_GT(share(4, Wait::global_memory, 2), 0.9);
+}
+
+TEST_F(Timing, AWaitForTheTmaIsSpentInItsLoopOfRetries) {
+  add("IADD3");
+  add_copy(sass::Action::load, 1, 16384);
+  add_mbarrier_wait(1);
+  add("EXIT");
+  add_mbarrier_wait(3).loop_start = 5;
+  add("BRA").loop_start = 4;
+  EXPECT_GT(share(7, Wait::global_memory, 2), 0.8);
+}
+
+TEST_F(Timing, AStageThatIsLoadedAheadHidesTheWaitForTheTma) {
+  const auto waiting_share = [&](bool loads_ahead) {
+    traced = MadeUpLaunch().traced;
+    traced.launch.blocks = 132;
+    traced.launch.warps_per_block = traced.launch.blocks_per_sm = 1;
+    add("IADD3");
+    add_copy(sass::Action::load, loads_ahead ? 1 : 0, 2048);
+    add_copy(sass::Action::load, loads_ahead ? 99 : 100, 2048);
+    add_mbarrier_wait(100);
+    for (int count = 0; count < 80; ++count) add("FFMA", 100).stall = 12;
+    add("BRA", 100).loop_start = 2;
+    add("EXIT");
+    return share(5, Wait::global_memory, 3);
+  };
+  EXPECT_GT(waiting_share(false), 0.25);
+  EXPECT_LT(waiting_share(true), 0.05);
+}
+
+TEST_F(Timing, AWarpWaitsForItsGroupOfStoresByTheTma) {
+  traced.launch.warps_per_block = 1;
+  add("IADD3");
+  add_copy(sass::Action::store, 1, 16384);
+  add("UTMACMDFLUSH");
+  add("DEPBAR").pending_groups = 0;
   add("EXIT");
   EXPECT_GT(share(5, Wait::global_memory, 2), 0.9);
 }

@@ -125,7 +125,7 @@ TEST_F(VerdictText, TheLimiterFollowsFromTheBusiestUnitAndTheDuration) {
   launch.opcodes.push_back({{.warps = 45'000, .threads = 32 * 45'000UL}, "MUFU"});
   EXPECT_EQ(limit_if_it_takes(100'000),
             "limiter: Limited by compute, in the MUFU pipe for special functions and conversions: "
-            "90% of its peak (modelled). L1 is at 0%, L2 at 0% and DRAM at 0%.");
+            "89% of its peak (modelled). L1 is at 0%, L2 at 0% and DRAM at 0%.");
   EXPECT_THAT(limit_if_it_takes(100'000, 8),
               testing::HasSubstr("(modelled, and not calibrated for sm_80)"));
   EXPECT_THAT(limit_if_it_takes(1'000'000), testing::HasSubstr("Limited by latency"));

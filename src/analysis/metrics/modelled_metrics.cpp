@@ -47,7 +47,7 @@ ComputedValues memory_load(const KernelAnalysis& launch) {
 ComputedValues active_l1_load(const KernelAnalysis& launch) {
   return percent_value(from_speed_of_light(launch, [](const SpeedOfLight& sol) {
     const MaybeNumber load = sol.loads[Unit::l1].value();
-    return load ? MaybeNumber(*load * sol.elapsed_cycles / sol.active_cycles) : load;
+    return load ? MaybeNumber(*load * sol.counter_cycles / sol.active_cycles) : load;
   }));
 }
 
@@ -68,7 +68,7 @@ ComputedValues by_clock(const KernelAnalysis& launch) {
 ComputedValues active_share(const KernelAnalysis& launch) {
   return timed_if(launch.residency.has_value(),
                   percent_value(from_speed_of_light(launch, [](const SpeedOfLight& sol) {
-                    return 100 * sol.active_cycles / sol.elapsed_cycles;
+                    return 100 * sol.active_cycles / sol.counter_cycles;
                   })));
 }
 
@@ -130,11 +130,12 @@ ComputedValues traffic_rate(const KernelAnalysis& launch) {
   return rounded(1e9 * launch.modelled(Field) / *launch.duration);
 }
 
+// The TMA's copies do not look in L1. As in ncu, the rate is 0 if nothing else does.
 ComputedValues l1_hit_rate(const KernelAnalysis& launch) {
   if (!has_all_traffic(launch)) return missing_value();
   const auto sectors =
       static_cast<double>(launch.sum(&AccessCount::units, global_and_local_accesses));
-  return percent_value(100 * launch.modelled(&ModelledAccess::l1_hits) / sectors);
+  return percent_value(100 * launch.modelled(&ModelledAccess::l1_hits) / std::max(sectors, 1.0));
 }
 
 ComputedValues l2_hit_rate(const KernelAnalysis& launch) {

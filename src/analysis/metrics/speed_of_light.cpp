@@ -1,9 +1,10 @@
 #include "analysis/metrics/speed_of_light.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/metrics/occupancy.h"
-#include "simulation/traced_launch.h"
+#include "simulation/l2_load.h"
 
 namespace warpmeter::analysis {
 namespace {
@@ -12,11 +13,16 @@ using simulation::Pipe;
 
 // A launch's duration has this many cycles before its first warp starts and after its last exits.
 constexpr double launch_overhead_cycles = 1600;
-// A warp holds its slot from before its first instruction until its stores have drained. The probes
-// see neither, so this share of the time between one warp's exit and the next one's start is added.
-constexpr double slot_gap_share = 0.6;
-// The cycles of an L2 slice's crossbar port that a read request takes. It is fitted.
-constexpr double read_request_cycles = 0.7;
+// Hardware counters run for this much longer than a kernel does. It was 0.9 to 1.2 us for every
+// short kernel on an H100.
+constexpr double counter_overhead_seconds = 1.05e-6;
+// See `share_of_highest_clock`. These are fitted.
+constexpr double idle_tensor_clock_share = 0.925;
+constexpr double busy_tensor_clock_share = 0.77;
+// See `held_share_of_gaps`. These are fitted.
+constexpr double scattered_exit_share = 0.27;
+constexpr double joint_exit_share = 0.6;
+constexpr double starving_percent = 50;
 // Without probes: the share of its theoretical occupancy that a kernel of many waves achieves.
 constexpr double usual_occupancy_share = 0.9;
 
@@ -24,10 +30,27 @@ double count_of(const LaunchCounts& launch, LaunchCounts::AccessField field, Acc
   return static_cast<double>(launch.sum(field, kinds));
 }
 
+// An H100 lowers its clock while a kernel uses the tensor cores, and the more the busier they are.
+// This gives the share of the highest clock that is left.
+double share_of_highest_clock(const KernelAnalysis& launch, double highest_hz) {
+  const auto rates = launch.sm_rates();
+  if (!rates || !rates->architecture->memory.value().calibrated) return 1;
+  double busy = 0;
+  for (const LaunchCounts::Opcode& opcode : launch.opcodes) {
+    if (opcode.kind().tensor_operations > 0)
+      busy += pipe_cycles(opcode.kind(), *rates)[Pipe::tensor] * static_cast<double>(opcode.warps);
+  }
+  const double cycles = highest_hz * launch.duration.value_or(0) / 1e9 * launch.device.sm_count;
+  if (busy == 0 || cycles <= 0) return 1;
+  return std::lerp(idle_tensor_clock_share, busy_tensor_clock_share, std::min(busy / cycles, 1.0));
+}
+
+// A launch that was not timed has the clock of other launches, which may not have been lowered.
 std::optional<double> sm_clock_hz(const KernelAnalysis& launch) {
-  if (launch.timed_clock_hz) return launch.timed_clock_hz;
-  if (launch.device.clock_hz > 0U) return static_cast<double>(launch.device.clock_hz.value_or(0));
-  return std::nullopt;
+  const auto highest = static_cast<double>(launch.device.clock_hz.value_or(0));
+  if (highest <= 0 || (launch.residency && launch.timed_clock_hz)) return launch.timed_clock_hz;
+  return std::min(launch.timed_clock_hz.value_or(highest),
+                  highest * share_of_highest_clock(launch, highest));
 }
 
 // The cycles per second of all of L2's slices together.
@@ -47,9 +70,11 @@ class LoadModel {
       : launch_(launch),
         rates_(rates),
         memory_(rates.architecture->memory.value()),
-        seconds_(seconds),
+        seconds_(seconds + counter_overhead_seconds),
         sms_(launch.device.sm_count),
-        result_{.clock_hz = clock_hz, .elapsed_cycles = seconds * clock_hz} {}
+        result_{.clock_hz = clock_hz,
+                .elapsed_cycles = seconds * clock_hz,
+                .counter_cycles = seconds_ * clock_hz} {}
 
   SpeedOfLight model() && {
     model_active_cycles();
@@ -68,7 +93,7 @@ class LoadModel {
 
  private:
   [[nodiscard]] double percent_of_sms(double cycles) const {
-    return 100 * cycles / sms_ / result_.elapsed_cycles;
+    return 100 * cycles / sms_ / result_.counter_cycles;
   }
 
   void set(Unit unit, double percent) { result_.loads[unit] = {percent, percent}; }
@@ -102,32 +127,20 @@ class LoadModel {
                                    sms_ * result_.pipes[Pipe::lsu]));
   }
 
-  // Each lookup of a line takes a slice's cycle, as does each flit from the crossbar.
   void model_memory() {
     const auto total = [&](KernelAnalysis::TrafficField field) { return launch_.modelled(field); };
     const double flits = total(&ModelledAccess::request_flits);
     set(Unit::l1, std::max(l1_load(total(&ModelledAccess::l1_wavefronts)), percent_of_sms(flits)));
 
-    const double remote = total(&ModelledAccess::remote_sectors);
-    const double requests = total(&ModelledAccess::l2_requests);
-    const double sectors = total(&ModelledAccess::l2_sectors);
-    const double remote_requests = remote / std::clamp(sectors / std::max(requests, 1.0), 1.0, 2.0);
-    const double read_bytes =
-        sass::sector_bytes * launch_.modelled(&ModelledAccess::l2_sectors, global_and_local_loads);
-    const double flits_at_l2 =
-        flits - launch_.modelled(&ModelledAccess::request_flits, global_and_local_loads) +
-        read_request_cycles *
-            launch_.modelled(&ModelledAccess::l2_requests, global_and_local_loads);
-    const double dram_read = total(&ModelledAccess::dram_bytes_read);
-    const double slice_cycles = std::max(
-        {simulation::remote_sector_cycles * remote, flits_at_l2,
-         requests + remote_requests + total(&ModelledAccess::l2_lookups) - sectors - remote,
-         read_bytes / memory_.slice_bytes, dram_read / sass::sector_bytes});
+    simulation::L2Load l2;
+    for (const KernelAnalysis::Traffic& traffic : launch_.traffic)
+      l2.add(traffic.kind.action, simulation::l2_traffic_of(traffic), memory_);
     if (const auto rate = l2_slice_rate(launch_, memory_))
-      set(Unit::l2, 100 * slice_cycles / *rate / seconds_);
+      set(Unit::l2, 100 * l2.busiest() / *rate / seconds_);
+    const double dram_bytes =
+        total(&ModelledAccess::dram_bytes_read) + total(&ModelledAccess::dram_bytes_written);
     if (const auto peak = peak_byte_rates(launch_).dram)
-      set(Unit::dram,
-          100 * (dram_read + total(&ModelledAccess::dram_bytes_written)) / *peak / seconds_);
+      set(Unit::dram, 100 * dram_bytes / *peak / seconds_);
   }
 
   // At worst, every sector takes a pass through L1, crosses L2 by itself, and moves two in DRAM. L2
@@ -144,10 +157,28 @@ class LoadModel {
   const KernelAnalysis& launch_;
   const simulation::SmRates rates_;
   const MemorySystem& memory_;
-  const double seconds_;
+  const double seconds_;  // as hardware counters would see them
   const double sms_;
   SpeedOfLight result_;
 };
+
+// A block's warps leave together if a barrier gathers them, or if their writes must all drain.
+bool warps_exit_together(const KernelAnalysis& launch) {
+  const double reads = launch.modelled(&ModelledAccess::l2_requests, global_and_local_loads);
+  return launch.executed("BAR") || 4 * reads < launch.modelled(&ModelledAccess::l2_requests);
+}
+
+// A warp holds its slot from before its first instruction until its stores have drained. Probes see
+// neither, only a gap between one warp's exit and the next one's start. For part of a gap the slot
+// is empty, while the rest of its block finishes. But as the pipes near their peak, older warps
+// starve a new one, which then spends the whole gap waiting to issue its first instruction.
+double held_share_of_gaps(const KernelAnalysis& launch) {
+  const auto modelled = speed_of_light(launch);
+  const double load = modelled ? modelled->loads[Unit::compute].low : 0;
+  const double starved = std::clamp((load - starving_percent) / (100 - starving_percent), 0.0, 1.0);
+  return std::lerp(warps_exit_together(launch) ? joint_exit_share : scattered_exit_share, 1.0,
+                   starved);
+}
 
 }  // namespace
 
@@ -166,8 +197,8 @@ std::optional<double> achieved_warps(const KernelAnalysis& launch) {
   if (const auto& timed = launch.residency) {
     const auto seen = static_cast<double>(timed->warp_cycles);
     const double gaps = std::max(static_cast<double>(timed->slot_cycles) - seen, 0.0);
-    return std::min((seen + slot_gap_share * gaps) / static_cast<double>(timed->active_cycles),
-                    theoretical->warps);
+    const double held = seen + held_share_of_gaps(launch) * gaps;
+    return std::min(held / static_cast<double>(timed->active_cycles), theoretical->warps);
   }
   if (!theoretical->waves) return std::nullopt;
   const double warps_per_block = std::ceil(launch.kernel.block.size() / sass::warp_size);

@@ -9,8 +9,8 @@ namespace warpmeter::analysis {
 enum class Unit : std::uint8_t { compute, l1, l2, dram };
 inline constexpr std::array all_units{Unit::compute, Unit::l1, Unit::l2, Unit::dram};
 
-// A percentage of a unit's peak over the whole duration. Only bounds are known if the launch was
-// not traced, or if it also did work that probes cannot see. An estimate can exceed 100.
+// A percentage of a unit's peak over `counter_cycles`, as in ncu. Only bounds are known if the
+// launch was not traced, or if it also did work that probes cannot see. An estimate can exceed 100.
 struct Load {
   double low = 0;
   double high = 100;
@@ -30,6 +30,7 @@ struct Loads {
 struct SpeedOfLight {
   double clock_hz = 0;
   double elapsed_cycles = 0;
+  double counter_cycles = 0;     // those that hardware counters would see: about 1 us more
   double active_cycles = 0;      // the mean of the SMs
   simulation::PipeCycles pipes;  // the mean of the SMs
   Loads loads;

@@ -1,0 +1,100 @@
+#include "simulation/l1_cache.h"
+
+#include <algorithm>
+
+#include "simulation/lru_cache.h"
+
+namespace warpmeter::simulation {
+namespace {
+
+using sass::Action;
+
+// At a longer period, too few lines of an L1 are left to simulate it well.
+constexpr unsigned max_dense_period_bits = 6;
+
+// The driver was seen to take the first carveout that leaves some room beyond the blocks' needs.
+double l1_bytes_of(const TracedLaunch& launch) {
+  const SmLimits& limits = launch.rates.architecture->limits;
+  const double needed_kib = launch.launch.blocks_per_sm *
+                            (launch.launch.shared_bytes / 1024.0 + limits.reserved_shared_kib);
+  const double wanted_kib = needed_kib + std::min(needed_kib + 4, 28.0);
+  int carveout_kib = limits.shared_kib;
+  for (const int kib : {196, 164, 132, 100, 64, 32, 16, 8}) {
+    if (kib >= wanted_kib) carveout_kib = std::min(carveout_kib, kib);
+  }
+  return 1024.0 * (launch.memory().l1_kib - carveout_kib);
+}
+
+struct Lookup {
+  unsigned hits = 0;  // a mask of sectors
+  bool is_in_flight = false;
+};
+
+struct Line {
+  unsigned valid = 0;    // a mask of sectors
+  double filled_at = 0;  // when the data of its latest miss arrives
+
+  // A store needs no data, so ncu counts it as a hit if it finds the line's tag.
+  Lookup look_up(const LineAccess& access, Action action) {
+    const unsigned present = action == Action::store && valid != 0 ? whole_line : valid;
+    const Lookup lookup{present & access.sectors, access.time < filled_at};
+    if (action == Action::load && lookup.hits != access.sectors)
+      filled_at = access.time + miss_cycles;
+    valid |= access.sectors;
+    return lookup;
+  }
+};
+
+class L1Caches {
+ public:
+  explicit L1Caches(double bytes) : bytes_(bytes), by_sm_(UINT8_MAX + 1) {}
+
+  Lookup look_up(const LineAccess& access, Action action) {
+    if (access.period_bits != period_bits_) thin_out(access.period_bits);
+    LruCache<Line>& cache = by_sm_[access.sm];
+    const Lookup lookup = cache.touch(access.key).look_up(access, action);
+    cache.trim(capacity_, [](const Line&) {});
+    return lookup;
+  }
+
+ private:
+  void thin_out(unsigned period_bits) {
+    period_bits_ = period_bits;
+    capacity_ = sampled_lines(bytes_, period_bits);
+    for (LruCache<Line>& cache : by_sm_)
+      cache.remove_if([&](std::uint64_t key) { return !is_sampled(key, period_bits); });
+  }
+
+  const double bytes_;
+  std::vector<LruCache<Line>> by_sm_;
+  unsigned period_bits_ = 0;
+  std::size_t capacity_ = 0;
+};
+
+void add_to(L1Tally& tally, const LineAccess& access, const Lookup& lookup) {
+  const double weight = access.weight();
+  tally.sectors += weight * count_of(access.sectors);
+  tally.hits += weight * count_of(lookup.hits);
+  if (lookup.is_in_flight) tally.hits_on_miss += weight * count_of(lookup.hits);
+  if (access.to_l2 != 0) tally.l2_requests += weight;
+  tally.l2_sectors += weight * count_of(access.to_l2);
+}
+
+}  // namespace
+
+std::vector<L1Tallies> simulate_l1(const TracedLaunch& launch, std::span<LineAccess> accesses) {
+  std::vector<L1Tallies> tallies(launch.sites.size());
+  L1Caches caches(l1_bytes_of(launch));
+  for (LineAccess& access : accesses) {
+    const Site& site = launch.sites[access.site];
+    const Lookup lookup = site.bypasses_l1 ? Lookup{} : caches.look_up(access, site.action);
+    access.to_l2 = access.sectors;
+    if (site.action == Action::load) access.to_l2 &= static_cast<std::uint8_t>(~lookup.hits);
+    add_to(tallies[access.site].whole, access, lookup);
+    if (access.period_bits <= max_dense_period_bits)
+      add_to(tallies[access.site].dense, access, lookup);
+  }
+  return tallies;
+}
+
+}  // namespace warpmeter::simulation

@@ -1,0 +1,27 @@
+// Simulates the L1 of each SM. It is sectored and write-through, and stores allocate lines.
+#pragma once
+
+#include "simulation/line_accesses.h"
+
+namespace warpmeter::simulation {
+
+// Sectors and requests, multiplied by the sampling period.
+struct L1Tally {
+  double sectors = 0;
+  double hits = 0;
+  double hits_on_miss = 0;  // those of the hits whose data was still on its way
+  double l2_requests = 0;
+  double l2_sectors = 0;
+};
+
+struct L1Tallies {
+  L1Tally whole;
+  L1Tally dense;  // only while the period was short
+
+  [[nodiscard]] const L1Tally& best() const { return dense.sectors > 0 ? dense : whole; }
+};
+
+// Sets `to_l2` in each access. The result is parallel to `launch.sites`.
+std::vector<L1Tallies> simulate_l1(const TracedLaunch& launch, std::span<LineAccess> accesses);
+
+}  // namespace warpmeter::simulation

@@ -1,0 +1,163 @@
+#include "simulation/l2_cache.h"
+
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+
+#include "simulation/lru_cache.h"
+#include "simulation/scatter.h"
+
+namespace warpmeter::simulation {
+namespace {
+
+using sass::Action;
+
+// TPCs, which are pairs of SMs, are numbered across the GPCs in turn.
+constexpr unsigned gpcs = 8;
+
+// With two partitions, a line's home is in one of them, and an SM on the other
+// side reads it through a copy in its own. It does not matter which SM or line is on which side.
+class L2Cache {
+ public:
+  L2Cache(const TracedLaunch& launch, unsigned period_bits)
+      : sites_(launch.sites),
+        partitions_(launch.memory().l2_partitions),
+        capacity_(sampled_lines(
+            static_cast<double>(launch.launch.l2_bytes) / launch.memory().l2_partitions,
+            period_bits)),
+        merges_reads_(launch.memory().merges_reads),
+        merge_cycles_(miss_cycles / launch.launch.blocks_per_sm),
+        tallies_(sites_.size()) {}
+
+  void access(const LineAccess& access) {
+    const Site& site = sites_[access.site];
+    const auto home =
+        static_cast<std::size_t>(scatter(access.key) * static_cast<double>(partitions_.size()));
+    const std::size_t near = access.sm / 2 % partitions_.size();
+    if (site.action == Action::load) {
+      read(access, home, near);
+    } else {
+      write(access, site, home, near);
+    }
+    for (auto& partition : partitions_)
+      partition.trim(capacity_, [this](const Line& line) { write_back(line); });
+  }
+
+  // Forgets what has been tallied, and keeps the contents.
+  void end_warm_up() {
+    is_warm_ = true;
+    recent_reads_.clear();
+    std::ranges::fill(tallies_, L2Tally{});
+  }
+
+  [[nodiscard]] const std::vector<L2Tally>& tallies() const { return tallies_; }
+
+ private:
+  struct Line {
+    unsigned valid = 0;  // masks of sectors
+    unsigned dirty = 0;
+    std::array<float, sectors_per_line> written{};  // the share of each sector's bytes
+    std::uint32_t writer = 0;                       // the latest site to write
+  };
+
+  struct RecentRead {
+    double time = 0;
+    unsigned sectors = 0;
+  };
+
+  // DRAM and the other partition are read in pairs of sectors.
+  static unsigned in_pairs(unsigned sectors) {
+    return sectors | (sectors & 0b0101U) << 1U | (sectors & 0b1010U) >> 1U;
+  }
+
+  // A GPC's read joins an earlier one of the same sector that is still in flight. That takes SMs
+  // that run in step, and the more blocks each of them holds, the less they do.
+  void merge(const LineAccess& access) {
+    RecentRead& recent = recent_reads_[access.key * gpcs + access.sm / 2U % gpcs];
+    if (recent.sectors == 0 || access.time - recent.time > merge_cycles_) recent = {access.time};
+    tallies_[access.site].merged_reads += count_of(access.to_l2 & recent.sectors);
+    recent.sectors |= access.to_l2;
+  }
+
+  static void fill(Line& line, unsigned sectors, L2Tally& tally) {
+    const unsigned pairs = in_pairs(sectors);
+    tally.dram_reads += count_of(pairs & ~line.valid);
+    line.valid |= pairs;
+  }
+
+  void read(const LineAccess& access, std::size_t home, std::size_t near) {
+    L2Tally& tally = tallies_[access.site];
+    unsigned wanted = access.to_l2;
+    tally.reads += count_of(wanted);
+    if (merges_reads_) merge(access);
+    if (near != home) {
+      Line& copy = partitions_[near].touch(access.key);
+      wanted &= ~copy.valid;
+      if (wanted == 0) return;
+      tally.read_misses += count_of(wanted);
+      wanted = in_pairs(wanted);
+      tally.remote_reads += count_of(wanted & ~copy.valid);
+      copy.valid |= wanted;
+    }
+    Line& line = partitions_[home].touch(access.key);
+    const unsigned missing = wanted & ~line.valid;
+    tally.read_misses += count_of(missing);
+    if (missing != 0) fill(line, missing, tally);
+  }
+
+  // A sector that is written whole is never fetched. An atomic needs the old value at once.
+  // The warm-up leaves no copy of what it writes, since other SMs will run its blocks next time.
+  void write(const LineAccess& access, const Site& site, std::size_t home, std::size_t near) {
+    Line& line = partitions_[home].touch(access.key);
+    if (const unsigned missing = access.to_l2 & ~line.valid;
+        site.action != Action::store && missing != 0) {
+      tallies_[access.site].read_misses += count_of(missing);
+      fill(line, missing, tallies_[access.site]);
+    }
+    line.dirty |= access.to_l2;
+    line.writer = access.site;
+    for (unsigned sector = 0; sector < sectors_per_line; ++sector) {
+      if ((access.to_l2 >> sector & 1U) == 0) continue;
+      line.written.at(sector) += static_cast<float>(site.efficiency());
+      if (line.written.at(sector) >= nearly_whole) line.valid |= 1U << sector;
+    }
+    if (near == home || site.action != Action::store) return;
+    Line& copy = partitions_[near].touch(access.key);
+    copy.valid = is_warm_ ? copy.valid | (line.valid & access.to_l2) : 0;
+  }
+
+  // The error-correcting code of a sector that was written in part needs the rest of it.
+  void write_back(const Line& line) {
+    L2Tally& tally = tallies_[line.writer];
+    tally.dram_writes += count_of(line.dirty);
+    tally.ecc_fills += count_of(line.dirty & ~line.valid);
+  }
+
+  // Only the mean share of each write is known, so the sum need not reach 1.
+  static constexpr float nearly_whole = 0.7F;
+
+  const std::vector<Site>& sites_;
+  std::vector<LruCache<Line>> partitions_;
+  const std::size_t capacity_;
+  const bool merges_reads_;
+  const double merge_cycles_;
+  bool is_warm_ = false;
+  std::vector<L2Tally> tallies_;
+  std::unordered_map<std::uint64_t, RecentRead> recent_reads_;  // by line and GPC
+};
+
+}  // namespace
+
+std::vector<L2Tally> simulate_l2(const TracedLaunch& launch, std::vector<LineAccess> accesses) {
+  const unsigned period_bits = last_period_bits(launch);
+  std::erase_if(accesses, [&](const LineAccess& access) {
+    return access.to_l2 == 0 || !is_sampled(access.key, period_bits);
+  });
+  L2Cache l2(launch, period_bits);
+  for (const LineAccess& access : accesses) l2.access(access);
+  l2.end_warm_up();
+  for (const LineAccess& access : accesses) l2.access(access);
+  return l2.tallies();
+}
+
+}  // namespace warpmeter::simulation

@@ -1,0 +1,45 @@
+// Turns the records of an address trace into accesses to single cache lines.
+#pragma once
+
+#include <bit>
+
+#include "simulation/traced_launch.h"
+
+namespace warpmeter::simulation {
+
+inline constexpr unsigned whole_line = (1U << sectors_per_line) - 1;  // a mask of sectors
+// About as many SM cycles pass between a miss in L1 and the arrival of its data.
+inline constexpr double miss_cycles = 500;
+
+// One warp's access to one sampled line.
+struct LineAccess {
+  // The low half is the hash that decides whether the line is sampled. The high half tells apart
+  // the lines of a local chunk or of a box, which are sampled together.
+  std::uint64_t key = 0;
+  std::uint32_t site = 0;  // an index into the launch's sites
+  float time = 0;          // in SM cycles
+  std::uint8_t sm = 0;
+  std::uint8_t period_bits = 0;
+  std::uint8_t sectors = 0;  // a mask
+  std::uint8_t to_l2 = 0;    // the mask of those that L1 passed on
+
+  // The number of accesses that it stands for.
+  [[nodiscard]] double weight() const { return 1U << period_bits; }
+};
+
+inline double count_of(unsigned sectors) { return std::popcount(sectors); }
+
+inline bool is_sampled(std::uint64_t key, unsigned period_bits) {
+  return static_cast<std::uint32_t>(key) >> (32 - period_bits) == 0;
+}
+
+// Only the lines of the last period were traced from the launch's start to its end.
+unsigned last_period_bits(const TracedLaunch& launch);
+
+// How many sampled lines a cache of this size holds.
+std::size_t sampled_lines(double cache_bytes, unsigned period_bits);
+
+// The result is in the order of the trace.
+std::vector<LineAccess> line_accesses(const TracedLaunch& launch);
+
+}  // namespace warpmeter::simulation
