@@ -1,4 +1,4 @@
-"""Runs PyTorch's own kernels and some Triton kernels once each, between cudaProfilerStart and
+"""Runs PyTorch's own kernels and some Triton kernels twice each, between cudaProfilerStart and
 cudaProfilerStop. Prints a checksum.
 
 A working set is either under 12 MB or over 120 MB, so that it clearly does or does not fit in an
@@ -319,14 +319,18 @@ def sample(result: torch.Tensor) -> bytes:
 
 
 def run(operations: dict[str, Operation]) -> None:
-    """Warms the operations up, then runs each once inside the capture range."""
+    """Warms the operations up, then runs them inside the capture range.
+
+    The second launch gives the duration of a kernel that cannot be replayed.
+    """
     operations = warm_up(operations)
 
     # Keeping every result for later would double the memory in use.
     digest = hashlib.sha256()
     torch.cuda.profiler.start()
     for operation in operations.values():
-        digest.update(sample(operation()))
+        for _ in range(2):
+            digest.update(sample(operation()))
     torch.cuda.synchronize()
     torch.cuda.profiler.stop()
     print("checksum", digest.hexdigest()[:16], "of", len(operations), "operations")
