@@ -103,7 +103,7 @@ class Bench:
                 for name in names:
                     seen = sorted(figures[name] for figures in runs)
                     known = statistics.median(seen)
-                    if name not in values or values[name] == known == 0:
+                    if values.setdefault(name, 0) == known == 0:
                         continue
                     error = values[name] / known - 1 if known else 1
                     near = abs(error) <= tolerance and group not in ("requests", "counts")

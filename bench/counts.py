@@ -6,6 +6,7 @@ Both count the first launch of each kernel. Build the zoo first: see docs/metric
 import argparse
 import csv
 import io
+import json
 import os
 import sqlite3
 import statistics
@@ -165,13 +166,29 @@ def study_held(options: argparse.Namespace, zoo: str) -> None:
         print(f"warpmeter, as user {report.stat().st_uid}: {read_ours(warpmeter, report)}")
 
 
+def study_tiny(options: argparse.Namespace) -> None:
+    """Prints what each counted launch of an empty kernel costs."""
+    warpmeter = str(options.build.resolve() / "bin/warpmeter")
+    program = str(options.build.resolve() / "bench/launches")
+    with tempfile.TemporaryDirectory() as folder:
+        ours = [warpmeter, "run", "-qfo", f"{folder}/tiny", "-c", "all", "--metrics"]
+        ncu = [options.ncu, "--clock-control", "none", "--metrics", PER_WARP[0]]
+        commands = {
+            **{name: [*ours, name, program, "500"] for name in ("instructions", "access", "all")},
+            "ncu, one count": [*ncu, program, "10"],
+        }
+        for name, command in commands.items():
+            result = run(command)[0].partition("RESULT ")[2].splitlines()[0]
+            print(f"{name}: {json.loads(result)['time']:.0f} us for each launch")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=HERE.parent / "build")
     parser.add_argument("--ncu", default="ncu")
     parser.add_argument("--nsys", default="nsys")
     parser.add_argument("--python", default=sys.executable, help="one with PyTorch and CuPy")
-    parser.add_argument("--cases", nargs="+", default=["zoo", "training", "jit", "held"])
+    parser.add_argument("--cases", nargs="+", default=["zoo", "training", "jit", "held", "tiny"])
     options = parser.parse_args()
     zoo = str(options.build.resolve() / "tests/zoo/bin/zoo")
     # ncu runs one kernel at a time, so it would hang on those that wait for each other.
@@ -185,6 +202,8 @@ def main() -> None:
     for name in options.cases:
         if name == "held":
             study_held(options, zoo)
+        elif name == "tiny":
+            study_tiny(options)
         else:
             compare_program(options, name, programs[name], totals)
     print(

@@ -25,8 +25,10 @@ def timed(command: list[str]) -> float:
 
 def convert(ncu: str, report: Path) -> None:
     """Leaves JSON in place of an .ncu-rep file."""
-    module = next(Path(shutil.which(ncu) or ncu).resolve().parent.rglob("ncu_report.py"), None)
-    paths = [str(module.parent)] if module else []
+    program = Path(shutil.which(ncu) or ncu).resolve()
+    # NVIDIA's packages put a wrapper on the path, and ncu itself in /opt.
+    folders = (program.parent, Path("/opt/nvidia/nsight-compute"))
+    paths = [str(module.parent) for folder in folders for module in folder.rglob("ncu_report.py")]
     paths.append(os.environ.get("PYTHONPATH", ""))
     with report.with_suffix(".json").open("w") as out:
         subprocess.run(

@@ -4,10 +4,12 @@ import argparse
 import csv
 import io
 import json
+import sqlite3
 import statistics
 import subprocess
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,6 +28,7 @@ PERCENTAGES = (
     ("L2 hit rate", "lts__t_sector_hit_rate.pct", 10),
     ("Achieved occupancy", "sm__warps_active" + ACTIVE, 10),
 )
+DURATION = "gpu__time_duration.sum"
 DRAM_READ = "dram__bytes_read.sum"
 TOOLKIT_FOLDERS = ("/usr/include/", "/triton/language/", "-linux/include/", "/cuda/include/")
 
@@ -173,6 +176,29 @@ def hottest_line(kernel: Kernel) -> Outcome | None:
     return Outcome(line in first_two and abs(ours - theirs) <= 15, remark, abs(ours - theirs))
 
 
+def well_sampled_hottest_line(kernel: Kernel) -> Outcome | None:
+    """With fewer samples, ncu's own shares are uncertain by more than 10 points."""
+    return hottest_line(kernel) if sampled_lines(kernel).total() >= 100 else None
+
+
+def slowdowns(report: Path) -> list[tuple[float, str]]:
+    """How many times longer each replayed launch took with probes than without."""
+    with closing(sqlite3.connect(report)) as database:
+        return database.execute(
+            "SELECT 1.0 * probed_duration / reruns.duration, value FROM kernels "
+            "JOIN reruns USING (correlation) JOIN shapes ON shapes.id = shape "
+            "JOIN strings ON strings.id = base_name WHERE probed_duration AND reruns.duration"
+        ).fetchall()
+
+
+def print_slowdowns(reports: list[Path]) -> None:
+    factors = sorted((each for report in reports for each in slowdowns(report)), reverse=True)
+    median = statistics.median(factor for factor, _ in factors)
+    slow = [f"{name} {factor:.1f}" for factor, name in factors if factor >= 10]
+    print(f"With probes, {len(factors)} launches are {median:.1f} times slower (median)")
+    print(f"{len(slow)} are 10 times slower or more: {', '.join(slow)}")
+
+
 CHECKS: dict[str, Callable[[Kernel], Outcome | None]] = {
     "The same limiter": same_limiter,
     "No limiter that ncu puts under 30%": no_idle_unit_named,
@@ -180,6 +206,7 @@ CHECKS: dict[str, Callable[[Kernel], Outcome | None]] = {
     "DRAM bytes read, within 10%": dram_bytes,
     "The same, where they are 1% of the peak or more": dram_bytes_that_matter,
     "The line with the most time": hottest_line,
+    "The same, where ncu has 100 samples or more": well_sampled_hottest_line,
 }
 
 
@@ -187,10 +214,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--warpmeter", default=str(HERE.parents[1] / "build/bin/warpmeter"))
     parser.add_argument("--misses", action="store_true", help="list the kernels that miss")
+    parser.add_argument("--shortest", type=float, default=0, help="in microseconds, under ncu")
     parser.add_argument("folder", type=Path)
     options = parser.parse_args()
     names = json.loads((options.folder / "programs").read_text())
     kernels = [k for name in names for k in read_program(options.warpmeter, options.folder / name)]
+    kernels = [k for k in kernels if k.theirs[DURATION] >= 1000 * options.shortest]
     for title, check in CHECKS.items():
         outcomes = [(kernel.name, outcome) for kernel in kernels if (outcome := check(kernel))]
         passed = sum(outcome.passed for _, outcome in outcomes)
@@ -202,6 +231,7 @@ def main() -> None:
         for name, outcome in outcomes:
             if options.misses and not outcome.passed:
                 print(f"    {name}: {outcome.remark}")
+    print_slowdowns([(options.folder / name).with_suffix(".wmrep") for name in names])
 
 
 if __name__ == "__main__":

@@ -59,12 +59,20 @@ const TensorFormat* find_input(std::string_view name) {
   return found == tensor_formats.end() ? nullptr : found;
 }
 
-// On Hopper, only wgmma reaches the peak. mma.sync keeps the pipe busy for half as long again.
+// On Hopper, only wgmma and the larger shapes of FP64 reach the peak. Any other mma.sync keeps the
+// pipe busy for longer.
+double slowdown_on_hopper(const InstructionKind& instruction) {
+  constexpr double operations_of_m8n8k4 = 2 * 8 * 8 * 4;
+  if (sass::wgmma_opcodes.contains(instruction.opcode)) return 1;
+  if (instruction.input == "fp64")
+    return instruction.tensor_operations <= operations_of_m8n8k4 ? 2 : 1;
+  return instruction.input == "int8" ? 2 : 1.5;
+}
+
 double tensor_cycles(const InstructionKind& instruction, const SmRates& rates) {
   const double peak = tensor_peak(instruction, rates);
-  const bool is_slowed = rates.architecture->sm == 90 && instruction.input != "fp64" &&
-                         !sass::wgmma_opcodes.contains(instruction.opcode);
-  return peak > 0 ? instruction.tensor_operations / peak * (is_slowed ? 1.5 : 1) : 0;
+  const double slowdown = rates.architecture->sm == 90 ? slowdown_on_hopper(instruction) : 1;
+  return peak > 0 ? instruction.tensor_operations / peak * slowdown : 0;
 }
 
 void add_arithmetic(PipeCycles& busy, const InstructionKind& instruction, const FmaRates& rates) {

@@ -30,5 +30,17 @@ TEST(TensorPeaks, AreWholeOnOtherCards) {
   EXPECT_NEAR(teraflops(80, "NVIDIA A100-SXM4-80GB", 108, 1.41, "fp16"), 312, 0.5);
 }
 
+// The cycles are those that ncu counts for the tensor pipe of an H100, per SM.
+TEST(TensorPipe, IsHeldLongerByMmaSyncOnHopper) {
+  const auto cycles = [](std::string_view opcode, std::string_view input, double operations) {
+    return simulation::pipe_cycles(
+        {opcode, input, {}, operations},
+        simulation::sm_rates(90, "NVIDIA H100").value())[simulation::Pipe::tensor];
+  };
+  EXPECT_DOUBLE_EQ(cycles("HMMA", "fp16", 2 * 16 * 8 * 16), 1.5);
+  EXPECT_DOUBLE_EQ(cycles("IMMA", "int8", 2 * 16 * 8 * 16), 1);
+  EXPECT_DOUBLE_EQ(cycles("DMMA", "fp64", 2 * 8 * 8 * 4), 4);
+}
+
 }  // namespace
 }  // namespace warpmeter::test

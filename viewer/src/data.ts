@@ -149,7 +149,7 @@ export interface SourceLine {
 export interface Source {
   /** Whether a line's `share` is of the modelled time, and not of the warp instructions. */
   timed: boolean;
-  /** The kinds of memory access that probes could not see, such as "TMA". */
+  /** The kinds of memory access that probes could not see, such as "textures". */
   uncounted: string[];
   metrics: { name: string; first: boolean }[];
   /** A file with an empty path lists code offsets instead of lines. */

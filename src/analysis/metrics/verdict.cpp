@@ -62,7 +62,8 @@ class Judge {
   }
 
   // An offset stands for a whole basic block, which says too little. The simulation does not know
-  // how long TMA or a queue of atomics takes, and a very short kernel's time is mostly its launch.
+  // how long textures or a queue of atomics take, and a very short kernel's time is mostly its
+  // launch.
   void find_hottest_line() {
     if (launch_.line_times.empty() || limiter_.kind == Limiter::Kind::launch ||
         !launch_.uncounted_accesses().empty() || (verdict_.limit && verdict_.limit->has_contention))
