@@ -78,12 +78,15 @@ void time_warps(std::span<std::uint8_t> probe_memory, std::uint32_t warps) {
   std::memcpy(probe_memory.data(), &slot, sizeof slot);
 }
 
-void count_threads(std::span<std::uint8_t> probe_memory, unsigned blocks, unsigned threads) {
+// Each warp passes the first `probes` block probes once, and no other probe.
+void count_threads(std::span<std::uint8_t> probe_memory, unsigned blocks, unsigned threads,
+                   std::size_t probes) {
   const std::uint64_t warps = std::uint64_t{blocks} * ((threads + 31) / 32);
   if (has_residency_probes(probe_memory))
     return time_warps(probe_memory, static_cast<std::uint32_t>(warps));
   const std::array counters{warps, 32 * warps - std::uint64_t{blocks} * threads};
-  std::memcpy(probe_memory.data(), counters.data(), sizeof counters);
+  for (std::size_t probe = 0; probe < probes; ++probe)
+    std::memcpy(&probe_memory[probe * sizeof counters], counters.data(), sizeof counters);
 }
 
 // Probe memory ends with the write map's table and one uint64. Without a table, the memory is
@@ -224,14 +227,15 @@ CUresult cuLaunchKernel(CUfunction requested, unsigned blocks, unsigned rows, un
     const CUfunc_st& kernel = fakes::setting("FAKE_STUBBORN") != 0 ? *requested : *parameters.f;
     if (fails(kernel, is_nested)) return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
     const std::span<std::uint8_t> probe_memory = kernel.module->probe_memory;
-    if (!probe_memory.empty()) count_threads(probe_memory, blocks, threads);
+    // The spinner has a probe before, in and after its loop, and there is no way around that.
+    const bool spins = kernel.name.find("spin_for_flag") != std::string::npos;
+    if (!probe_memory.empty()) count_threads(probe_memory, blocks, threads, spins ? 3 : 1);
     if (kernel.name == RestoreKernel::name) {
       restore({at<RestoreKernel::Region>(*static_cast<CUdeviceptr*>(arguments[0])), rows});
     } else if (arguments != nullptr) {
       store(*static_cast<const fakes::Stores*>(arguments[0]), probe_memory);
     }
-    if (kernel.name.find("_flag") != std::string::npos)
-      current->spinning = kernel.name.find("spin") != std::string::npos;
+    if (kernel.name.find("_flag") != std::string::npos) current->spinning = spins;
     record_kernel(kernel, blocks, threads, id);
     return CUDA_SUCCESS;
   });

@@ -137,11 +137,14 @@ TEST_F(VerdictText, TheLimiterFollowsFromTheBusiestUnitAndTheDuration) {
   EXPECT_THAT(limit_if_it_takes(100'000), testing::HasSubstr("its other launches differ too much"));
 }
 
-TEST_F(VerdictText, AKernelThatUsesTmaIsNotCalledLimitedByLatency) {
+TEST_F(VerdictText, AKernelWhoseTmaWasNotTracedIsNotCalledLimitedByLatency) {
   launch.opcodes.push_back({{.warps = 100, .threads = 3200, .enabled_threads = 100}, "UTMALDG"});
   EXPECT_THAT(limit_if_it_takes(100'000),
               testing::HasSubstr("probes cannot see its accesses through TMA"));
   EXPECT_THAT(limit_if_it_takes(2000), testing::HasSubstr("too short to fill the GPU"));
+  EXPECT_THAT(launch.uncounted_accesses(), testing::ElementsAre("TMA"));
+  launch.traffic.push_back({{.bulk_bytes = 4096}, {Space::global, Action::load}});
+  EXPECT_THAT(launch.uncounted_accesses(), testing::IsEmpty());
 }
 
 // L1 is 100% busy, and the fix leaves the MUFU pipe, at 40%, as the busiest unit.
