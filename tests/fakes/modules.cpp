@@ -227,9 +227,9 @@ CUresult cuLaunchKernel(CUfunction requested, unsigned blocks, unsigned rows, un
     const CUfunc_st& kernel = fakes::setting("FAKE_STUBBORN") != 0 ? *requested : *parameters.f;
     if (fails(kernel, is_nested)) return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
     const std::span<std::uint8_t> probe_memory = kernel.module->probe_memory;
-    // The spinner has a probe before, in and after its loop, and there is no way around that.
+    // No warp can get around the spinner's loop, whose probe is the fourth.
     const bool spins = kernel.name.find("spin_for_flag") != std::string::npos;
-    if (!probe_memory.empty()) count_threads(probe_memory, blocks, threads, spins ? 3 : 1);
+    if (!probe_memory.empty()) count_threads(probe_memory, blocks, threads, spins ? 4 : 1);
     if (kernel.name == RestoreKernel::name) {
       restore({at<RestoreKernel::Region>(*static_cast<CUdeviceptr*>(arguments[0])), rows});
     } else if (arguments != nullptr) {

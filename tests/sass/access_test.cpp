@@ -132,7 +132,8 @@ std::array<std::uint64_t, warp_size> any_addresses(const Access& access) {
   std::array<std::uint64_t, warp_size> addresses{};
   if (any_in(0, 4) == 0) {  // contiguous, but perhaps for one lane
     const std::uint64_t window = access.has_wide_address() ? std::uint64_t{0x7f00} << 32U : 0;
-    for (std::uint64_t at = window + 4096 + access.bytes * any_in(0, 9); auto& address : addresses)
+    for (std::uint64_t at = window + 4096 + std::uint64_t{access.bytes} * any_in(0, 9);
+         auto& address : addresses)
       address = std::exchange(at, at + access.bytes);
     addresses.at(any_in(0, warp_size)) +=
         *rc::gen::element<std::uint64_t>(0, 0, 128, window / 0x7f00);
