@@ -175,6 +175,8 @@ int main() {
     // ldmatrix needs the whole warp.
     for (int pattern = coalesced; pattern <= (kernel == matrices ? paired : mixed); ++pattern) {
       kernel<<<blocks, threads>>>(memory, static_cast<Pattern>(pattern));
+      // Only a few launches can be counted while kernels with atomics in a loop are running.
+      cudaDeviceSynchronize();
       std::printf("%s, %s\n", name, pattern_names[pattern]);
     }
   }
