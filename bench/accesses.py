@@ -7,12 +7,11 @@ import argparse
 import csv
 import io
 import statistics
-import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 
-from counts import HERE, LONG_NS, first_durations, run
+from counts import HERE, first_durations, run
 
 KINDS = "global_op_ld global_op_st global_op_atom global_op_red local_op_ld local_op_st".split()
 GROUPS = {
@@ -131,30 +130,12 @@ class Bench:
         clean = first_durations(self.report, "duration").items()
         print("With no counters, ns:", *(f"{key[0]} {time}" for key, time in clean), sep="\n  ")
 
-    def cost(self) -> None:
-        slowdowns: list[tuple[float, str]] = []
-        for program in (self.zoo, [self.options.python, str(HERE / "training_step.py")]):
-            output = self.record([], program)
-            clean = first_durations(self.report, "duration")
-            flags = ["--metrics", "memory", "--vendor-kernels"]
-            if self.record(flags, program) != output:
-                sys.exit(f"The results of {program[-1]} changed.")
-            probed = first_durations(self.report, "probed_duration")
-            for key, time in clean.items():
-                if time and time >= LONG_NS and (slow := probed.get(key)):
-                    slowdowns.append((slow / time, str(key[0])))
-        median = statistics.median(factor for factor, _ in slowdowns)
-        worst = ", ".join(f"{name} {factor:.1f}" for factor, name in sorted(slowdowns)[-5:])
-        print(f"{len(slowdowns)} launches of 100 us or more are {median:.2f} times slower (median)")
-        print(f"The worst: {worst}")
-
 
 def main() -> None:
-    cases = ["patterns", "kernels", "hardware", "cost"]
+    cases = ["patterns", "kernels", "hardware"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=HERE.parent / "build")
     parser.add_argument("--ncu", default="ncu")
-    parser.add_argument("--python", default=sys.executable, help="one that has PyTorch")
     parser.add_argument("--rounds", type=int, default=3, help="of ncu, for hardware metrics")
     parser.add_argument("--cases", nargs="+", choices=cases, default=cases)
     options = parser.parse_args()
