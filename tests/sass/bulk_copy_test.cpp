@@ -9,14 +9,14 @@ namespace {
 
 using namespace sass;
 
-constexpr unsigned address = 6;  // uniform registers
+constexpr unsigned address_register = 6;  // uniform registers
 constexpr unsigned operands = 8;
 constexpr std::uint64_t map_address = 0x7f11'0000'0000;
 
 Instruction bulk_instruction(unsigned code) {
   return assemble::nop()
       .set(field::operation_and_form, code)
-      .set(field::source_a, address)
+      .set(field::source_a, address_register)
       .set(field::source_b, operands)
       .stall(ToyWarp::skip_stall);
 }
@@ -38,7 +38,7 @@ constexpr MapWords bf16_map{0x27e00000, 0x7fbd, 0x520, 0x100, 0x12c00, 0,       
 Copied copy(Instruction instruction, MapWords map, std::uint32_t row = 0,
             std::uint32_t traced_before = 0) {
   const auto prepare = [&](ToyWarp& warp) {
-    warp.uniforms[address + 1] = map_address >> 32U;
+    warp.uniforms[address_register + 1] = map_address >> 32U;
     warp.uniforms[operands + 3] = row;
     warp.uniforms[4] = 0xF0040;
     for (std::uint64_t at = map_address; const std::uint32_t word : map)
