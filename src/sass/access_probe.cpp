@@ -145,12 +145,11 @@ class AccessProbe : AccessEmitter {
   // then sets the bits of its bytes or, if the page has no bitmap, counts an unmapped write. This
   // clobbers `participants_` and `lanemask_eq_`.
   void record_written_bytes() {
-    using namespace write_map;
     const Architecture& architecture = *plan_.program.architecture;
     set_lanemask_eq();
     const Register page = value_;
-    emit_alu(shf_right(page, low_, page_bits));
-    emit_alu(imad(page, high_, 1U << (32 - page_bits), page));
+    emit_alu(shf_right(page, low_, write_map::page_bits));
+    emit_alu(imad(page, high_, 1U << (32 - write_map::page_bits), page));
     const Register participates = high_;
     intersect(participates, participants_, lanemask_eq_);
 
@@ -158,8 +157,8 @@ class AccessProbe : AccessEmitter {
     const Register entry = participants_;
     const std::uint64_t table = counters_ + plan_.write_map_offset();
     set_pointer(pointer, table);
-    and_mask(entry, page, slots - 1);
-    emit_alu(imad_wide(pointer, entry, sizeof(Entry)));
+    and_mask(entry, page, write_map::slots - 1);
+    emit_alu(imad_wide(pointer, entry, sizeof(write_map::Entry)));
     emit_and_wait(ldg(architecture, entry, pointer));
     const Register difference = entry;
     emit_alu(lop3(difference, a ^ b, entry, page));
@@ -176,10 +175,10 @@ class AccessProbe : AccessEmitter {
 
     emit_alu(shf_right(pointer, low_, 3));
     emit(mov(pointer + 1, 0));
-    and_mask(pointer, pointer, page_bitmap_bytes - sizeof(Word));
-    emit_alu(imad_wide(pointer, entry + 1, bitmap_alignment));
-    emit(mov(value_, ~Word{0} << (bytes_per_word - access_.bytes)));
-    and_mask(low_, low_, bytes_per_word - 1);
+    and_mask(pointer, pointer, write_map::page_bitmap_bytes - sizeof(write_map::Word));
+    emit_alu(imad_wide(pointer, entry + 1, write_map::bitmap_alignment));
+    emit(mov(value_, ~write_map::Word{0} << (write_map::bytes_per_word - access_.bytes)));
+    and_mask(low_, low_, write_map::bytes_per_word - 1);
     emit_alu(shf_right_by(value_, value_, low_));
     emit_reduction(red_or(architecture, pointer, value_));
   }

@@ -9,12 +9,11 @@
 namespace warpmeter::sass {
 namespace {
 
-using namespace address_trace;
 using namespace assemble;
 using namespace assemble::operand;
 
 // A line is sampled if its hash is below a threshold, which halves as the period doubles.
-constexpr std::uint32_t first_threshold = 1U << (32 - first_period_bits);
+constexpr std::uint32_t first_threshold = 1U << (32 - address_trace::first_period_bits);
 
 class TraceEmitter : protected AccessEmitter {
  public:
@@ -22,14 +21,14 @@ class TraceEmitter : protected AccessEmitter {
 
  protected:
   void find_line(Register line) {
-    constexpr unsigned line_bits = std::countr_zero(line_bytes);
+    constexpr unsigned line_bits = std::countr_zero(address_trace::line_bytes);
     emit_alu(shf_right(line, low_, line_bits));
     emit_alu(imad(line, high_, 1U << (32 - line_bits), line));
   }
 
   void find_hash(Register line) {
     emit_and_wait(brev(hash_, line));
-    emit_alu(imad(hash_, hash_, hash_factor));
+    emit_alu(imad(hash_, hash_, address_trace::hash_factor));
   }
 
   // Sets the predicate where the hash is sampled at the current period. This clobbers the address.
@@ -37,7 +36,7 @@ class TraceEmitter : protected AccessEmitter {
     const Register segment = low_;
     const Register threshold = scratch_.trace_state().value_or(high_);
     emit_and_wait(ldg_strong(architecture_, segment, address_, position_offset_));
-    emit_alu(shf_right(segment, segment, segment_bits));
+    emit_alu(shf_right(segment, segment, address_trace::segment_bits));
     set_predicate(isetp(predicate_, segment, Compare::equal, 0));
     emit(mov(segment, 1)).only_if(predicate_);
     emit_alu(mov(high_, 2 * first_threshold));
@@ -48,9 +47,11 @@ class TraceEmitter : protected AccessEmitter {
   // Sets the record's SM and site.
   void start_detail() {
     emit_and_wait(s2r(detail_, SpecialRegister::sm_id));
-    and_mask(detail_, detail_, (1U << (Record::site_shift - Record::sm_shift)) - 1);
-    emit_alu(imad(detail_, detail_, 1U << Record::sm_shift));
-    emit_alu(lop3_immediate(detail_, a | b, detail_, probe_.counter << Record::site_shift));
+    and_mask(detail_, detail_,
+             (1U << (address_trace::Record::site_shift - address_trace::Record::sm_shift)) - 1);
+    emit_alu(imad(detail_, detail_, 1U << address_trace::Record::sm_shift));
+    emit_alu(lop3_immediate(detail_, a | b, detail_,
+                            probe_.counter << address_trace::Record::site_shift));
   }
 
   // Each lane whose predicate is false appends a record of `line`.
@@ -61,10 +62,11 @@ class TraceEmitter : protected AccessEmitter {
     set_pointer(low_, counters_ + plan_.trace_offset());
     emit_and_wait(atom_add(architecture_, position, low_, one_).only_if(!predicate_));
     emit_store(stg(architecture_, address_, position_offset_, position, 4)).only_if(!predicate_);
-    set_predicate(
-        isetp(predicate_, position, Compare::at_least, capacity, Combine::logical_or, predicate_));
-    emit_alu(imad_wide(low_, position, sizeof(Record)));
-    emit_store(stg(architecture_, low_, sizeof(Cursor), record, sizeof(Record)))
+    set_predicate(isetp(predicate_, position, Compare::at_least, address_trace::capacity,
+                        Combine::logical_or, predicate_));
+    emit_alu(imad_wide(low_, position, sizeof(address_trace::Record)));
+    emit_store(stg(architecture_, low_, sizeof(address_trace::Cursor), record,
+                   sizeof(address_trace::Record)))
         .only_if(!predicate_);
     pending_waits_ |= probe_scoreboard_;
   }
@@ -151,7 +153,7 @@ class LineTracer : TraceEmitter {
     find_leaders(same_unit_);
     emit_alu(vote(Vote::any, sector_leaders, always, !predicate_));
     count(access_counter::sampled_sectors, !predicate_);
-    match_peers(same_unit_, sector_leaders, low_, line_bytes - sector_bytes);
+    match_peers(same_unit_, sector_leaders, low_, address_trace::line_bytes - sector_bytes);
     match_by_rank(same_unit_, sector_leaders, same_unit_);
     count_leaders(access_counter::sampled_passes, same_unit_);
   }
@@ -160,13 +162,13 @@ class LineTracer : TraceEmitter {
   void find_local_base(Register base) {
     emit_and_wait(s2r(base, SpecialRegister::virtual_id));
     emit_alu(shf_right(base, base, warp_id_shift));
-    emit_alu(imad(base, base, hash_factor));
+    emit_alu(imad(base, base, address_trace::hash_factor));
   }
 
   void find_local_chunk(Register chunk) {
     const auto state = scratch_.trace_state();
     if (!state) find_local_base(same_unit_);
-    emit_alu(shf_right(chunk, low_, std::countr_zero(local_chunk_bytes)));
+    emit_alu(shf_right(chunk, low_, std::countr_zero(address_trace::local_chunk_bytes)));
     emit_alu(imad(chunk, chunk, 1, state ? *state + 1 : same_unit_));
   }
 
@@ -214,10 +216,10 @@ class BulkCopyTracer : TraceEmitter {
     find_line(box);
     for (unsigned index = 0; index < copy_.coordinates; ++index) {
       emit_alu(mov_uniform(low_, copy_.first_coordinate + index));
-      emit_alu(imad(box, box, hash_factor, low_));
+      emit_alu(imad(box, box, address_trace::hash_factor, low_));
     }
     find_hash(box);
-    emit_alu(shf_right(hash_, hash_, box_density_bits));
+    emit_alu(shf_right(hash_, hash_, address_trace::box_density_bits));
     test_hash();
     set_predicate(lop3_and(zero_register, predicate_, active, lanemask_lt_, !predicate_));
     start_detail();
@@ -291,9 +293,10 @@ std::map<std::int32_t, std::vector<const Probe*>> nearby_accesses(const Probe& l
   std::vector<const Probe*> all{&leader};
   for (const Probe& follower : leader.followers) all.push_back(&follower);
   const std::int32_t lowest = offset_of(std::ranges::min(all, {}, offset_of));
-  const auto span = static_cast<std::int32_t>(
-      (leader.access.space == Space::global ? line_bytes : local_chunk_bytes) *
-      ((1U << first_period_bits) - 1));
+  const auto span = static_cast<std::int32_t>((leader.access.space == Space::global
+                                                   ? address_trace::line_bytes
+                                                   : address_trace::local_chunk_bytes) *
+                                              ((1U << address_trace::first_period_bits) - 1));
   std::map<std::int32_t, std::vector<const Probe*>> runs;
   for (const Probe* probe : all) runs[(offset_of(probe) - lowest) / span].push_back(probe);
   return runs;
