@@ -58,8 +58,8 @@ class AccessProbe : AccessEmitter {
     intersect(participants_, participants_, value_);
   }
 
-  // The two usual kinds of request need none of the costly matching of keys. A broadcast is one in
-  // the followers too.
+  // A contiguous request and a broadcast need none of the costly matching of keys. If this request
+  // is a broadcast then so are its followers', and the warp skips their code too.
   void count_request() {
     std::optional<std::size_t> from_contiguous;
     std::optional<std::size_t> from_broadcast;

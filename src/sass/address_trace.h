@@ -63,8 +63,12 @@ constexpr std::uint32_t hash_of(std::uint32_t line) {
   return reversed * hash_factor;
 }
 
+constexpr bool is_hash_sampled(std::uint32_t hash, unsigned period_bits) {
+  return hash >> (32 - period_bits) == 0;
+}
+
 constexpr bool is_sampled(std::uint32_t line, unsigned period_bits) {
-  return hash_of(line) >> (32 - period_bits) == 0;
+  return is_hash_sampled(hash_of(line), period_bits);
 }
 
 }  // namespace warpmeter::sass::address_trace

@@ -73,5 +73,6 @@ constexpr bool is_one_of(const Opcode& opcode, OpcodeList names) {
 }
 
 inline constexpr OpcodeList wgmma_opcodes = "HGMMA IGMMA QGMMA BGMMA";
+inline constexpr OpcodeList bulk_copy_opcodes = "UBLKCP UBLKRED UTMALDG UTMAREDG UTMASTG";
 
 }  // namespace warpmeter::sass

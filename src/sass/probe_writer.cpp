@@ -6,6 +6,7 @@
 #include "sass/access_probe.h"
 #include "sass/residency_probe.h"
 #include "sass/trace_probe.h"
+
 namespace warpmeter::sass {
 namespace {
 
@@ -155,11 +156,11 @@ void ProbeWriter::count_edge(const Probe& probe) {
   };
   set_predicate(vote(Vote::any, value_, predicate_, probe.condition));
   only_if(predicate_, [&] {
-    const auto elect_leader = [&] {
+    const auto elect_leader = [&]() -> Instruction& {
       recall_condition();
-      return &emit(lop3_and(zero_register, predicate_, value_, lanemask_lt_, !probe.condition));
+      return emit(lop3_and(zero_register, predicate_, value_, lanemask_lt_, !probe.condition));
     };
-    elect_leader()->stall(predicate_latency);
+    elect_leader().stall(predicate_latency);
     emit_add(probe.counter + edge_counter::warps, one_);
     set_predicate(isetp(predicate_, value_, Compare::not_equal, all_lanes));
     only_if(predicate_, [&] {

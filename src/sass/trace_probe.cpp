@@ -224,7 +224,7 @@ class BulkCopyTracer : TraceEmitter {
     set_predicate(lop3_and(zero_register, predicate_, active, lanemask_lt_, !predicate_));
     start_detail();
     append(box);
-    emit(nop());
+    finish_waits();
   }
 
  private:
@@ -311,7 +311,8 @@ void write_trace_set_up(const ProbePlan& plan, const ScratchRegisters& scratch,
 
 void write_trace_probe(const Probe& probe, const ProbePlan& plan, const ScratchRegisters& scratch,
                        std::uint64_t counters, std::vector<Instruction>& code) {
-  // Testing a run costs as much as testing two accesses. It never fails at the first threshold.
+  // Testing a run costs as much as testing two accesses. At the first period every run has a
+  // sampled line, so the test is of use only to a warp that keeps the current threshold.
   constexpr std::size_t shortest_tested_run = 3;
   const auto tracer = [&](const Probe* access) {
     return LineTracer(*access, plan, scratch, counters, code);

@@ -32,7 +32,7 @@ constexpr auto behaviours = std::to_array<Behaviour>({
     {"S2R", Route::memory, Wait::other, 24},
     {"S2UR LDC LDCU MATCH REDUX", Route::queued, Wait::other, 35},
     {sass::wgmma_opcodes, Route::wgmma, Wait::arithmetic, 60},
-    {"UBLKCP UBLKRED UTMALDG UTMAREDG UTMASTG", Route::bulk_copy, Wait::global_memory, 200},
+    {sass::bulk_copy_opcodes, Route::bulk_copy, Wait::global_memory, 200},
     {"BAR", Route::barrier, Wait::barrier, 25},
     {"MEMBAR", Route::fixed_latency, Wait::global_memory, 300},
     {"EXIT", Route::exit, Wait::other, 0},

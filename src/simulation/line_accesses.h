@@ -30,7 +30,7 @@ struct LineAccess {
 inline double count_of(unsigned sectors) { return std::popcount(sectors); }
 
 inline bool is_sampled(std::uint64_t key, unsigned period_bits) {
-  return static_cast<std::uint32_t>(key) >> (32 - period_bits) == 0;
+  return sass::address_trace::is_hash_sampled(static_cast<std::uint32_t>(key), period_bits);
 }
 
 // Only the lines of the last period were traced from the launch's start to its end.

@@ -59,8 +59,8 @@ const TensorFormat* find_input(std::string_view name) {
   return found == tensor_formats.end() ? nullptr : found;
 }
 
-// On Hopper, only wgmma and the larger shapes of FP64 reach the peak. Any other mma.sync keeps the
-// pipe busy for longer.
+// On Hopper, wgmma reaches the peak and mma.sync keeps the pipe busy for longer. The shapes of FP64
+// above m8n8k4 have not been measured, and are taken to reach the peak.
 double slowdown_on_hopper(const InstructionKind& instruction) {
   constexpr double operations_of_m8n8k4 = 2 * 8 * 8 * 4;
   if (sass::wgmma_opcodes.contains(instruction.opcode)) return 1;
