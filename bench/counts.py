@@ -167,7 +167,7 @@ def study_held(options: argparse.Namespace, zoo: str) -> None:
 
 
 def study_tiny(options: argparse.Namespace) -> None:
-    """Prints what each counted launch of an empty kernel costs."""
+    """Prints what each counted launch of a tiny kernel costs."""
     warpmeter = str(options.build.resolve() / "bin/warpmeter")
     program = str(options.build.resolve() / "bench/launches")
     with tempfile.TemporaryDirectory() as folder:
@@ -175,6 +175,7 @@ def study_tiny(options: argparse.Namespace) -> None:
         ncu = [options.ncu, "--clock-control", "none", "--metrics", PER_WARP[0]]
         commands = {
             **{name: [*ours, name, program, "500"] for name in ("instructions", "access", "all")},
+            "all, with a store": [*ours, "all", program, "500", "store"],
             "ncu, one count": [*ncu, program, "10"],
         }
         for name, command in commands.items():

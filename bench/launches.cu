@@ -1,4 +1,6 @@
-// Launches an empty kernel COUNT times. Prints the time per launch and its own peak memory.
+// Launches a tiny kernel many times. Prints the time per launch and its own peak memory.
+//
+//   launches [COUNT [store]]      The kernel is empty, or with `store`, it writes to memory.
 
 #include <cuda_runtime.h>
 #include <sys/resource.h>
@@ -8,14 +10,18 @@
 #include <cstdlib>
 
 __global__ void tiny() {}
+__global__ void tiny_store(int* words) { words[threadIdx.x] = 1; }
 
 int main(int count, char** words) {
   const long launches = count > 1 ? std::atol(words[1]) : 500'000;
-  tiny<<<1, 32>>>();
+  int* stored = nullptr;
+  if (count > 2) cudaMalloc(&stored, 32 * sizeof(int));
+  const auto launch_one = [&] { stored ? tiny_store<<<1, 32>>>(stored) : tiny<<<1, 32>>>(); };
+  launch_one();
   cudaDeviceSynchronize();
 
   const auto start = std::chrono::steady_clock::now();
-  for (long launch = 1; launch < launches; ++launch) tiny<<<1, 32>>>();
+  for (long launch = 1; launch < launches; ++launch) launch_one();
   const cudaError_t result = cudaDeviceSynchronize();
   const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
   if (result != cudaSuccess) {

@@ -1,266 +1,322 @@
 """Runs PyTorch and Triton kernels that are held out from the model's tuning, in the same way as
-torch_kernels.py. Four of them move their tiles by TMA.
+torch_kernels.py. They are steps of training and inference, at the sizes of common models.
 
 Each grid covers its data exactly, so no Triton kernel masks its accesses.
 """
 
-from typing import Any, Optional
+from typing import Any, Callable
 
 import torch
 import torch.nn.functional as functional
 import triton
 import triton.language as tl
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch_kernels import COUNT, ROWS, WIDTH, Operation, normal, run
 from triton.tools.tensor_descriptor import TensorDescriptor
 
+H100_SMS = 132
+
 
 @triton.jit  # type: ignore[misc]
-def triton_add_rms_norm(
+def triton_rotary_embedding(
     source: tl.tensor,
-    residual: tl.tensor,
+    cosines: tl.tensor,
+    sines: tl.tensor,
+    target: tl.tensor,
+    heads: tl.constexpr,
+    half: tl.constexpr,
+) -> None:
+    """Rotates every head of one token. A head has 2 * `half` features."""
+    token = tl.program_id(0)
+    features = tl.arange(0, half)[None, :]
+    cells = (token * heads + tl.arange(0, heads)[:, None]) * 2 * half + features
+    cosine = tl.load(cosines + token * half + features)
+    sine = tl.load(sines + token * half + features)
+    low = tl.load(source + cells).to(tl.float32)
+    high = tl.load(source + cells + half).to(tl.float32)
+    tl.store(target + cells, (low * cosine - high * sine).to(tl.bfloat16))
+    tl.store(target + cells + half, (high * cosine + low * sine).to(tl.bfloat16))
+
+
+@triton.jit  # type: ignore[misc]
+def triton_quantize_fp8(
+    source: tl.tensor, scales: tl.tensor, target: tl.tensor, group: tl.constexpr
+) -> None:
+    """Scales a group of values so that the largest becomes 448, the most that E4M3 holds."""
+    cells = tl.program_id(0) * group + tl.arange(0, group)
+    values = tl.load(source + cells).to(tl.float32)
+    scale = tl.maximum(tl.max(tl.abs(values), 0), 1e-10) / 448.0
+    tl.store(scales + tl.program_id(0), scale)
+    tl.store(target + cells, (values / scale).to(target.dtype.element_ty))
+
+
+@triton.jit  # type: ignore[misc]
+def triton_rms_norm_backward(
+    source: tl.tensor,
+    upstream: tl.tensor,
     weight: tl.tensor,
+    weight_gradients: tl.tensor,
     target: tl.tensor,
     width: tl.constexpr,
+    height: tl.constexpr,
 ) -> None:
+    """Each program takes `height` rows, and writes its own part of the weight's gradient."""
     columns = tl.arange(0, width)
-    cells = tl.program_id(0) * width + columns
-    row = tl.load(source + cells).to(tl.float32)
-    row += tl.load(residual + cells).to(tl.float32)
-    scale = tl.rsqrt(tl.sum(row * row, 0) / width + 1e-6)
     weights = tl.load(weight + columns)
-    tl.store(target + cells, (row * scale * weights).to(tl.bfloat16))
+    sums = tl.zeros((width,), tl.float32)
+    for row in range(height):
+        cells = (tl.program_id(0) * height + row) * width + columns
+        values = tl.load(source + cells).to(tl.float32)
+        gradient = tl.load(upstream + cells).to(tl.float32)
+        scale = tl.rsqrt(tl.sum(values * values, 0) / width + 1e-6)
+        normed = values * scale
+        sums += gradient * normed
+        gradient *= weights
+        mean = tl.sum(gradient * normed, 0) / width
+        tl.store(target + cells, ((gradient - normed * mean) * scale).to(tl.bfloat16))
+    tl.store(weight_gradients + tl.program_id(0) * width + columns, sums)
 
 
 @triton.jit  # type: ignore[misc]
-def triton_cross_entropy(
-    logits: tl.tensor,
-    labels: tl.tensor,
+def triton_gated_recurrence(
+    source: tl.tensor,
+    gates: tl.tensor,
     target: tl.tensor,
-    classes: tl.constexpr,
+    length: tl.constexpr,
+    width: tl.constexpr,
     block: tl.constexpr,
 ) -> None:
-    row = logits + tl.program_id(0) * classes
-    largest = -1e30
-    total = 0.0
-    for first in range(0, classes, block):
-        values = tl.load(row + first + tl.arange(0, block))
-        new_largest = tl.maximum(largest, tl.max(values, 0))
-        total = total * tl.exp(largest - new_largest) + tl.sum(tl.exp(values - new_largest), 0)
-        largest = new_largest
-    chosen = tl.load(row + tl.load(labels + tl.program_id(0)))
-    tl.store(target + tl.program_id(0), largest + tl.log(total) - chosen)
+    start = tl.program_id(1) * length * width + tl.program_id(0) * block + tl.arange(0, block)
+    state = tl.zeros((block,), tl.float32)
+    for token in range(length):
+        cells = start + token * width
+        gate = tl.sigmoid(tl.load(gates + cells).to(tl.float32))
+        value = tl.load(source + cells).to(tl.float32)
+        state = gate * state + (1 - gate) * value
+        tl.store(target + cells, state.to(tl.bfloat16))
 
 
 @triton.jit  # type: ignore[misc]
-def triton_int4_matrix_vector(
-    matrix: tl.tensor,
-    vector: tl.tensor,
-    target: tl.tensor,
-    width: tl.constexpr,
-    height: tl.constexpr,
-    step: tl.constexpr,
-) -> None:
-    """A row has `width` bytes. Their high halves go with the second half of the vector."""
-    rows = tl.program_id(0) * height + tl.arange(0, height)
-    sums = tl.zeros((height, step), tl.float32)
-    for first in range(0, width, step):
-        columns = first + tl.arange(0, step)[None, :]
-        packed = tl.load(matrix + rows[:, None] * width + columns)
-        sums += ((packed & 15).to(tl.float32) - 8) * tl.load(vector + columns)
-        sums += ((packed >> 4).to(tl.float32) - 8) * tl.load(vector + width + columns)
-    tl.store(target + rows, tl.sum(sums, 1))
-
-
-@triton.jit  # type: ignore[misc]
-def triton_running_sum(source: tl.tensor, target: tl.tensor, width: tl.constexpr) -> None:
-    cells = tl.program_id(0) * width + tl.arange(0, width)
-    row = tl.load(source + cells)
-    sums = tl.cumsum(row, 0)
-    tl.store(target + cells, sums)
-
-
-@triton.jit  # type: ignore[misc]
-def multiply_by_transpose(
-    left: tl.tensor,
-    right: tl.tensor,
-    target: tl.tensor,
-    side: tl.constexpr,
-    height: tl.constexpr,
-    width: tl.constexpr,
-    step: tl.constexpr,
-    accumulator: tl.constexpr,
-) -> None:
-    """Computes a tile of left @ right.T, the only layout that wgmma takes for 8-bit types."""
-    rows = tl.program_id(0) * height + tl.arange(0, height)[:, None]
-    columns = tl.program_id(1) * width + tl.arange(0, width)[None, :]
-    sums = tl.zeros((height, width), accumulator)
-    for first in range(0, side, step):
-        inner = first + tl.arange(0, step)
-        a = tl.load(left + rows * side + inner[None, :])
-        b = tl.load(right + columns * side + inner[:, None])
-        sums = tl.dot(a, b, sums, out_dtype=accumulator)
-    tl.store(target + rows * side + columns, sums.to(target.dtype.element_ty))
-
-
-@triton.jit  # type: ignore[misc]
-def triton_matmul_bf16(
-    left: tl.tensor, right: tl.tensor, target: tl.tensor, side: tl.constexpr
-) -> None:
-    multiply_by_transpose(left, right, target, side, 64, 256, 32, tl.float32)
-
-
-@triton.jit  # type: ignore[misc]
-def triton_matmul_fp8(
-    left: tl.tensor, right: tl.tensor, target: tl.tensor, side: tl.constexpr
-) -> None:
-    multiply_by_transpose(left, right, target, side, 256, 128, 128, tl.float32)
-
-
-@triton.jit  # type: ignore[misc]
-def triton_matmul_int8(
-    left: tl.tensor, right: tl.tensor, target: tl.tensor, side: tl.constexpr
-) -> None:
-    multiply_by_transpose(left, right, target, side, 128, 64, 64, tl.int32)
-
-
-@triton.jit  # type: ignore[misc]
-def triton_causal_attention(
+def triton_paged_attention(
     queries: tl.tensor,
     keys: tl.tensor,
     values: tl.tensor,
+    page_table: tl.tensor,
     target: tl.tensor,
+    pages: tl.constexpr,
+    page_size: tl.constexpr,
+    group: tl.constexpr,
+    features: tl.constexpr,
+) -> None:
+    """Decodes one token for the `group` query heads that share a head of keys and values."""
+    columns = tl.arange(0, features)[None, :]
+    own = (tl.program_id(0) * group + tl.arange(0, group)[:, None]) * features + columns
+    query = tl.load(queries + own)
+    largest = tl.full((group,), -1e30, tl.float32)
+    total = tl.zeros((group,), tl.float32)
+    sums = tl.zeros((group, features), tl.float32)
+    for entry in range(pages):
+        page = tl.load(page_table + tl.program_id(0) * pages + entry)
+        cells = (page * page_size + tl.arange(0, page_size)[:, None]) * features + columns
+        key = tl.load(keys + cells)
+        scores = tl.dot(query, tl.trans(key)) * 0.1275
+        new_largest = tl.maximum(largest, tl.max(scores, 1))
+        weights = tl.exp2(scores - new_largest[:, None])
+        decay = tl.exp2(largest - new_largest)
+        total = total * decay + tl.sum(weights, 1)
+        value = tl.load(values + cells)
+        sums = tl.dot(weights.to(tl.bfloat16), value, sums * decay[:, None])
+        largest = new_largest
+    tl.store(target + own, (sums / total[:, None]).to(tl.bfloat16))
+
+
+@triton.jit  # type: ignore[misc]
+def triton_expert_matmul(
+    source: tl.tensor,
+    experts: tl.tensor,
+    routes: tl.tensor,
+    target: tl.tensor,
+    tokens_each: tl.constexpr,
+    depth: tl.constexpr,
+    width: tl.constexpr,
+    height: tl.constexpr,
+    tile: tl.constexpr,
+    step: tl.constexpr,
+) -> None:
+    """A mixture-of-experts layer. `routes` lists the tokens of each expert in turn."""
+    rows = tl.program_id(1) * height + tl.arange(0, height)[:, None]
+    columns = tl.program_id(0) * tile + tl.arange(0, tile)[None, :]
+    tokens = tl.load(routes + rows)
+    expert = experts + tl.program_id(1) * height // tokens_each * width * depth
+    sums = tl.zeros((height, tile), tl.float32)
+    for first in range(0, depth, step):
+        inner = first + tl.arange(0, step)
+        a = tl.load(source + tokens * depth + inner[None, :])
+        b = tl.load(expert + columns * depth + inner[:, None])
+        sums = tl.dot(a, b, sums)
+    tl.store(target + rows * width + columns, sums.to(tl.bfloat16))
+
+
+@triton.jit  # type: ignore[misc]
+def triton_tma_persistent_linear(
+    source: tl.tensor_descriptor,
+    weight: tl.tensor_descriptor,
+    bias: tl.tensor,
+    target: tl.tensor_descriptor,
+    tiles_down: tl.constexpr,
+    tiles_across: tl.constexpr,
+    depth: tl.constexpr,
+    height: tl.constexpr,
+    width: tl.constexpr,
+    step: tl.constexpr,
+    programs: tl.constexpr,
+) -> None:
+    """A linear layer and SiLU. Tiles are taken in bands of eight rows, for reuse in L2."""
+    for tile in range(tl.program_id(0), tiles_down * tiles_across, programs):
+        row = (tile // (8 * tiles_across) * 8 + tile % 8) * height
+        column = tile // 8 % tiles_across * width
+        sums = tl.zeros((height, width), tl.float32)
+        for first in range(0, depth, step):
+            a = source.load([row, first])
+            b = weight.load([column, first])
+            sums = tl.dot(a, tl.trans(b), sums)
+        sums += tl.load(bias + column + tl.arange(0, width))[None, :]
+        target.store([row, column], (sums * tl.sigmoid(sums)).to(tl.bfloat16))
+
+
+@triton.jit  # type: ignore[misc]
+def triton_tma_attention(
+    queries: tl.tensor_descriptor,
+    keys: tl.tensor_descriptor,
+    values: tl.tensor_descriptor,
+    target: tl.tensor_descriptor,
     length: tl.constexpr,
     features: tl.constexpr,
     height: tl.constexpr,
     step: tl.constexpr,
 ) -> None:
-    head = tl.program_id(1) * length * features + tl.arange(0, features)[None, :]
-    rows = tl.program_id(0) * height + tl.arange(0, height)[:, None]
-    query = tl.load(queries + head + rows * features)
+    head = tl.program_id(1) * length
+    row = head + tl.program_id(0) * height
+    query = queries.load([row, 0])
     largest = tl.full((height,), -1e30, tl.float32)
     total = tl.zeros((height,), tl.float32)
     sums = tl.zeros((height, features), tl.float32)
-    for first in range(0, (tl.program_id(0) + 1) * height, step):
-        columns = first + tl.arange(0, step)
-        key = tl.load(keys + head + columns[:, None] * features)
+    for first in range(0, length, step):
+        key = keys.load([head + first, 0])
         scores = tl.dot(query, tl.trans(key)) * 0.1275
-        scores = tl.where(rows >= columns[None, :], scores, -1e30)
         new_largest = tl.maximum(largest, tl.max(scores, 1))
         weights = tl.exp2(scores - new_largest[:, None])
         decay = tl.exp2(largest - new_largest)
         total = total * decay + tl.sum(weights, 1)
-        value = tl.load(values + head + columns[:, None] * features)
-        sums = tl.dot(weights.to(tl.bfloat16), value, sums * decay[:, None])
+        value = values.load([head + first, 0])
+        sums = tl.dot(weights.to(tl.float16), value, sums * decay[:, None])
         largest = new_largest
-    tl.store(target + head + rows * features, (sums / total[:, None]).to(tl.bfloat16))
+    target.store([row, 0], (sums / total[:, None]).to(tl.float16))
 
 
-@triton.jit  # type: ignore[misc]
-def triton_tma_matmul(
-    left: tl.tensor_descriptor,
-    right: tl.tensor_descriptor,
-    target: tl.tensor_descriptor,
-    side: tl.constexpr,
-    tile: tl.constexpr,
-    step: tl.constexpr,
-) -> None:
-    row = tl.program_id(0) * tile
-    column = tl.program_id(1) * tile
-    sums = tl.zeros((tile, tile), tl.float32)
-    for first in range(0, side, step):
-        a = left.load([row, first])
-        b = right.load([column, first])
-        sums = tl.dot(a, tl.trans(b), sums)
-    target.store([row, column], sums.to(tl.float16))
+def bfloats(*shape: int) -> torch.Tensor:
+    return normal(*shape, dtype=torch.bfloat16)
 
 
-@triton.jit  # type: ignore[misc]
-def triton_tma_swiglu(
-    gates: tl.tensor_descriptor,
-    values: tl.tensor_descriptor,
-    target: tl.tensor_descriptor,
-    height: tl.constexpr,
-    width: tl.constexpr,
-) -> None:
-    row = tl.program_id(1) * height
-    column = tl.program_id(0) * width
-    gate = gates.load([row, column])
-    value = values.load([row, column])
-    target.store([row, column], gate * tl.sigmoid(gate) * value)
+def integers(*shape: int, below: int, dtype: torch.dtype = torch.int64) -> torch.Tensor:
+    return torch.randint(below, shape, dtype=dtype, device="cuda")
 
 
-@triton.jit  # type: ignore[misc]
-def triton_tma_batched_matmul(
-    left: tl.tensor_descriptor,
-    right: tl.tensor_descriptor,
-    target: tl.tensor_descriptor,
-    side: tl.constexpr,
-    tile: tl.constexpr,
-) -> None:
-    row = tl.program_id(0) * tile
-    column = tl.program_id(1) * tile
-    batch = tl.program_id(2)
-    sums = tl.zeros((tile, tile), tl.float32)
-    for first in range(0, side, tile):
-        a = left.load([batch, row, first]).reshape(tile, tile)
-        b = right.load([batch, first, column]).reshape(tile, tile)
-        sums = tl.dot(a, b, sums)
-    target.store([batch, row, column], sums.to(tl.bfloat16).reshape(1, tile, tile))
+def backward(forward: Callable[..., torch.Tensor], *inputs: torch.Tensor) -> Operation:
+    """Runs `forward` now, and returns an operation that launches only its backward kernels."""
+    leaves = [tensor.detach().requires_grad_() for tensor in inputs]
+    with torch.enable_grad():
+        output = forward(*leaves)
+    upstream = torch.randn_like(output)
+    return lambda: torch.autograd.grad(output, leaves, upstream, retain_graph=True)[0]
 
 
-@triton.jit  # type: ignore[misc]
-def triton_tma_row_norms(
-    source: tl.tensor,
-    target: tl.tensor,
-    rows: tl.constexpr,
-    width: tl.constexpr,
-    height: tl.constexpr,
-    step: tl.constexpr,
-) -> None:
-    """Makes its descriptor on the device."""
-    tiles = tl.make_tensor_descriptor(source, [rows, width], [width, 1], [height, step])
-    row = tl.program_id(0) * height
-    sums = tl.zeros((height, step), tl.float32)
-    for first in range(0, width, step):
-        values = tiles.load([row, first])
-        sums += values * values
-    tl.store(target + row + tl.arange(0, height), tl.sqrt(tl.sum(sums, 1)))
+def causal_attention(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
+    with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
+        return functional.scaled_dot_product_attention(query, key, value, is_causal=True)
 
 
-def eager_operations(a: torch.Tensor, b: torch.Tensor) -> dict[str, Operation]:
-    bfloats = a.bfloat16()
-    positive = a > 0
-    small = normal(512, 1024)
-    doubles = normal(512, 1024, dtype=torch.float64).abs()
-    images = a.view(32, 64, 128, 128)
-    filters, means, variances = normal(64, 1, 3, 3), normal(64), normal(64).abs()
-    places = normal(32, 128, 128, 2).tanh()
-    rows = torch.randint(ROWS, (ROWS,), device="cuda")
-    boundaries = normal(65536).sort().values
-    points = normal(512, 256)
+def adamw(count: int) -> Operation:
+    weights, gradients, means, squares = (normal(count).abs() for _ in range(4))
+    steps = normal().abs() + 1
+
+    def step() -> torch.Tensor:
+        # torch.optim would import the compiler, which takes seconds.
+        torch._fused_adamw_(
+            [weights],
+            [gradients],
+            [means],
+            [squares],
+            [],
+            [steps],
+            lr=1e-3,
+            beta1=0.9,
+            beta2=0.95,
+            weight_decay=0.1,
+            eps=1e-8,
+            amsgrad=False,
+            maximize=False,
+        )
+        return weights
+
+    return step
+
+
+def training_operations(a: torch.Tensor) -> dict[str, Operation]:
+    hidden = a.bfloat16()
     return {
-        "silu": lambda: functional.silu(bfloats),
-        "where": lambda: torch.where(positive, a, b),
-        "dropout": lambda: functional.dropout(a, 0.1),
-        "variance of rows": lambda: a.var(1),
-        "top k": lambda: small.topk(32, sorted=False).values,
-        "sort": lambda: small.sort(1).values,
-        "index add": lambda: a.index_add(0, rows, b),
-        "average pool": lambda: functional.avg_pool2d(images, 2),
-        "grid sample": lambda: functional.grid_sample(images, places, align_corners=False),
-        "reflection pad": lambda: functional.pad(images, (2, 2, 2, 2), mode="reflect"),
-        "depthwise convolution": lambda: functional.conv2d(images, filters, padding=1, groups=64),
-        "batch norm": lambda: functional.batch_norm(images, means, variances),
-        "roll": lambda: a.roll(100, 1),
-        "upper triangle": lambda: a.triu(),
-        "search sorted": lambda: torch.searchsorted(boundaries, small),
-        "Manhattan distances": lambda: torch.cdist(points, points, 1),
-        "histogram": lambda: a.histc(256, -4, 4),
-        "FP64 log gamma": lambda: doubles.lgamma(),
+        "layer norm backward": backward(
+            lambda x, weight, bias: functional.layer_norm(x, (1024,), weight, bias),
+            normal(16384, 1024),
+            normal(1024),
+            normal(1024),
+        ),
+        "log softmax backward": backward(lambda x: x.log_softmax(1), normal(2048, 32000)),
+        "gelu backward": backward(lambda x: functional.gelu(x, approximate="tanh"), hidden),
+        "batch norm backward": backward(
+            lambda x, weight, bias: functional.batch_norm(x, None, None, weight, bias, True),
+            normal(64, 256, 56, 56),
+            normal(256),
+            normal(256),
+        ),
+        "max pool backward": backward(
+            lambda x: functional.max_pool2d(x, 3, 2, 1), normal(32, 64, 112, 112)
+        ),
+        "flash attention backward": backward(
+            causal_attention, *(bfloats(2, 32, 2048, 128) for _ in range(3))
+        ),
+        "bias gradient": lambda: hidden.sum(0),
+        "gradient norm": lambda: torch.linalg.vector_norm(a),
+        "AdamW": adamw(WIDTH * WIDTH),
     }
 
 
-def triton_operations(a: torch.Tensor, b: torch.Tensor) -> dict[str, Operation]:
+def inference_operations() -> dict[str, Operation]:
+    latents = normal(8, 320, 64, 64, dtype=torch.float16)
+    weight, bias = (normal(320, dtype=torch.float16) for _ in range(2))
+    table, bags = normal(1 << 20, 128), integers(8192 * 32, below=1 << 20)
+    offsets = torch.arange(0, len(bags), 32, device="cuda")
+    scores, mask = bfloats(4, 12, 1024, 1024), normal(4, 1, 1, 1024) > 1
+    nodes, messages = normal(100_000, 64), normal(1 << 20, 64)
+    receivers = integers(len(messages), 1, below=len(nodes)).expand_as(messages)
+    feature_map, photos = normal(1, 256, 128, 128), normal(32, 3, 480, 640)
+    cache, new_keys = bfloats(8, 8, 4096, 128), bfloats(8, 8, 512, 128)
+    positions = torch.arange(1024, 1536, device="cuda")
+    gates = bfloats(ROWS, 2048)
+    return {
+        "group norm": lambda: functional.group_norm(latents, 32, weight, bias),
+        "embedding bag": lambda: functional.embedding_bag(bags, table, offsets, mode="sum"),
+        "masked fill": lambda: scores.masked_fill_(mask, -1e4),
+        "scatter add": lambda: nodes.scatter_add(0, receivers, messages),
+        "unfold": lambda: functional.unfold(feature_map, 3, padding=1),
+        "bicubic resize": lambda: functional.interpolate(photos, (224, 224), mode="bicubic"),
+        "write to the key cache": lambda: cache.index_copy_(2, positions, new_keys),
+        "gated linear unit": lambda: functional.glu(gates),
+        "noise": lambda: normal(16, 3, 512, 512),
+    }
+
+
+def triton_operations(a: torch.Tensor) -> dict[str, Operation]:
     operations: dict[str, Operation] = {}
 
     def add(
@@ -279,65 +335,59 @@ def triton_operations(a: torch.Tensor, b: torch.Tensor) -> dict[str, Operation]:
 
         operations[kernel.__name__] = launch
 
-    def integers(*shape: int, below: int, dtype: torch.dtype) -> torch.Tensor:
-        return torch.randint(below, shape, dtype=dtype, device="cuda")
-
     def tiled(tensor: torch.Tensor, *tile: int) -> TensorDescriptor:
         return TensorDescriptor.from_tensor(tensor, list(tile))
 
-    inputs = [a.bfloat16(), b.bfloat16(), normal(WIDTH)]
-    add(triton_add_rms_norm, (ROWS,), inputs, torch.empty_like(inputs[0]), WIDTH)
-    tokens, classes = 1024, COUNT // 1024
-    labels = integers(tokens, below=classes, dtype=torch.int32)
-    add(triton_cross_entropy, (tokens,), [a, labels], normal(tokens), classes, 4096, num_warps=16)
-    height = 4 * ROWS
-    inputs = [integers(height, WIDTH, below=256, dtype=torch.uint8), normal(2 * WIDTH)]
-    add(triton_int4_matrix_vector, (height // 8,), inputs, normal(height), WIDTH, 8, 512)
-    add(triton_running_sum, (COUNT // 2048,), [a], torch.empty_like(a), 2048)
+    hidden, other, result = a.bfloat16(), bfloats(ROWS, WIDTH), bfloats(ROWS, WIDTH)
+    angles = normal(ROWS, 64)
+    inputs = [hidden, angles.cos(), angles.sin()]
+    add(triton_rotary_embedding, (ROWS,), inputs, result, WIDTH // 128, 64)
+    groups = COUNT // 128
+    quantized = torch.empty(COUNT, dtype=torch.float8_e4m3fn, device="cuda")
+    add(triton_quantize_fp8, (groups,), [hidden, normal(groups)], quantized, 128, num_warps=1)
+    inputs = [hidden, other, normal(WIDTH), normal(ROWS // 32, WIDTH)]
+    add(triton_rms_norm_backward, (ROWS // 32,), inputs, result, WIDTH, 32, num_warps=8)
+    length = 1024
+    grid = (WIDTH // 128, ROWS // length)
+    add(triton_gated_recurrence, grid, [hidden, other], result, length, WIDTH, 128)
 
-    for kernel, dtype, product_type, side, tile, warps, stages in (
-        (triton_matmul_bf16, torch.bfloat16, torch.bfloat16, 5120, (64, 256), 4, 4),
-        (triton_matmul_fp8, torch.float8_e4m3fn, torch.float16, 6144, (256, 128), 8, 3),
-        (triton_matmul_int8, torch.int8, torch.int32, 1280, (128, 64), 4, 4),
-    ):
-        inputs = [(4 * normal(side, side)).to(dtype) for _ in range(2)]
-        product = torch.empty(side, side, dtype=product_type, device="cuda")
-        grid = (side // tile[0], side // tile[1])
-        add(kernel, grid, inputs, product, side, num_warps=warps, num_stages=stages)
+    heads, pages, page_size, group, features = 64 * 4, 32, 64, 16, 128
+    page_table = normal(heads * pages).argsort().int()
+    query, attended = (bfloats(heads, group, features) for _ in range(2))
+    inputs = [query, *(bfloats(heads * pages, page_size, features) for _ in range(2)), page_table]
+    add(triton_paged_attention, (heads,), inputs, attended, pages, page_size, group, features)
 
-    heads, length, features = 64, 2048, 128
-    *inputs, attended = (normal(heads, length, features, dtype=torch.bfloat16) for _ in range(4))
-    constants = (length, features, 128, 64)
-    add(triton_causal_attention, (length // 128, heads), inputs, attended, *constants, num_warps=8)
+    experts, tokens, tokens_each, depth, width = 64, 4096, 384, 2048, 1408
+    rows = experts * tokens_each
+    routes = integers(rows, below=tokens, dtype=torch.int32)
+    inputs = [bfloats(tokens, depth), bfloats(experts, width, depth), routes]
+    sizes = (tokens_each, depth, width, 64, 128, 64)
+    add(triton_expert_matmul, (width // 128, rows // 64), inputs, bfloats(rows, width), *sizes)
 
-    side = 5120
-    factors = [tiled(normal(side, side, dtype=torch.float16), 128, 64) for _ in range(2)]
-    product = tiled(normal(side, side, dtype=torch.float16), 128, 128)
-    add(triton_tma_matmul, (side // 128, side // 128), factors, product, side, 128, 64)
-    *operands, gated = (tiled(tensor, 32, 128) for tensor in (a, b, torch.empty_like(a)))
-    add(triton_tma_swiglu, (WIDTH // 128, ROWS // 32), operands, gated, 32, 128)
-    batches, side = 384, 256
-    *factors, product = (
-        tiled(normal(batches, side, side, dtype=torch.bfloat16), 1, 64, 64) for _ in range(3)
+    width = 11008
+    inputs = [tiled(bfloats(tokens, WIDTH), 128, 64), tiled(bfloats(width, WIDTH), 256, 64)]
+    inputs.append(normal(width))
+    product = tiled(bfloats(tokens, width), 128, 256)
+    tiling = (tokens // 128, width // 256, WIDTH, 128, 256, 64, H100_SMS)
+    add(triton_tma_persistent_linear, (H100_SMS,), inputs, product, *tiling, num_warps=8)
+
+    heads, length = 24, 4096
+    *inputs, output = (
+        tiled(normal(heads * length, features, dtype=torch.float16), height, features)
+        for height in (128, 64, 64, 128)
     )
-    add(triton_tma_batched_matmul, (side // 64, side // 64, batches), factors, product, side, 64)
-    add(triton_tma_row_norms, (ROWS // 16,), [a], normal(ROWS), ROWS, WIDTH, 16, 256)
+    constants = (length, features, 128, 64)
+    add(triton_tma_attention, (length // 128, heads), inputs, output, *constants, num_warps=8)
     return operations
-
-
-def allocate_scratch(size: int, _alignment: int, _stream: Optional[int]) -> torch.Tensor:
-    """Gives Triton the memory in which a kernel builds its descriptors."""
-    return torch.empty(size, dtype=torch.int8, device="cuda")
 
 
 def main() -> None:
     torch.manual_seed(0)
     torch.set_grad_enabled(False)
-    # Without cuDNN, the convolution and the batch norm use PyTorch's own kernels.
+    # Without cuDNN, the batch norm uses PyTorch's own kernels.
     torch.backends.cudnn.enabled = False
-    triton.set_allocator(allocate_scratch)
-    a, b = normal(ROWS, WIDTH), normal(ROWS, WIDTH)
-    run(eager_operations(a, b) | triton_operations(a, b))
+    a = normal(ROWS, WIDTH)
+    run(training_operations(a) | inference_operations() | triton_operations(a))
 
 
 if __name__ == "__main__":

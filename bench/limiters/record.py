@@ -1,11 +1,10 @@
-"""Runs programs bare, under `warpmeter run --metrics all` and under `ncu --set full`.
+"""Runs programs under `warpmeter run --metrics all` and under ncu, for score.py to compare.
 
-It prints what each tool adds to the run time, and leaves their results in a folder for score.py.
-Both tools take the first launch of each kernel and shape.
+Both tools take the first launch of each kernel and shape. With --full, ncu collects `--set full`,
+and the time that each tool adds to the bare program is printed.
 """
 
 import argparse
-import json
 import os
 import shlex
 import shutil
@@ -13,6 +12,9 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+
+from inlined_lines import correct_lines
+from score import NCU_METRICS
 
 HERE = Path(__file__).resolve().parent
 
@@ -40,36 +42,46 @@ def convert(ncu: str, report: Path) -> None:
     report.unlink()
 
 
-def record(options: argparse.Namespace, program: list[str]) -> str:
-    """Returns the name of the program's files. A Python script marks its kernels by a range."""
+def record(options: argparse.Namespace, program: list[str]) -> None:
+    """A Python script marks its kernels by a range."""
     script = next((word for word in program if word.endswith(".py")), None)
     name = Path(script or program[0]).stem
     stem = options.folder / name
-    ours = [options.warpmeter, "run", "-qfo", str(stem), "--metrics", "all"]
-    theirs = [options.ncu, "-fo", str(stem), "--set", "full", "--clock-control", "none"]
-    theirs += ["--cache-control", "none", "--filter-mode", "per-launch-config", "-c", "1"]
+    caches = ["--cache-control", options.cache_control]
+    ours = [options.warpmeter, "run", "-qfo", str(stem), "--metrics", "all", *caches]
+    theirs = [options.ncu, "-fo", str(stem), "--clock-control", "none", *caches]
+    theirs += ["--filter-mode", "per-launch-config", "-c", "1"]
+    scored = ["--section", "SourceCounters", "--metrics", ",".join(NCU_METRICS)]
+    theirs += ["--set", "full"] if options.full else scored
     if script:
         ours += ["--capture-range", "cudaProfilerApi"]
         theirs += ["--profile-from-start", "off"]
-        timed(program)  # fills Triton's cache
-    bare = timed(program)
-    added = timed(ours + program) - bare
-    ncu_added = timed(theirs + program) - bare
-    print(f"{name}: {bare:.2f} s bare; warpmeter adds {added:.2f} s, and ncu {ncu_added:.2f} s")
+    if options.full:
+        if script:
+            timed(program)  # fills Triton's cache
+        bare = timed(program)
+        added, ncu_added = timed(ours + program) - bare, timed(theirs + program) - bare
+        print(f"{name}: {bare:.2f} s bare; warpmeter adds {added:.2f} s, and ncu {ncu_added:.2f} s")
+    else:
+        timed(ours + program)
+        timed(theirs + program)
     convert(options.ncu, stem.with_suffix(".ncu-rep"))
-    return name
+    if not script:
+        correct_lines(stem.with_suffix(".json"), Path(program[0]))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--warpmeter", default=str(HERE.parents[1] / "build/bin/warpmeter"))
     parser.add_argument("--ncu", default="ncu")
+    parser.add_argument("--cache-control", choices=("all", "none"), default="all")
+    parser.add_argument("--full", action="store_true")
     parser.add_argument("folder", type=Path)
     parser.add_argument("commands", nargs="+", help="each argument is one command")
     options = parser.parse_args()
     options.folder.mkdir(exist_ok=True)
-    names = [record(options, shlex.split(command)) for command in options.commands]
-    (options.folder / "programs").write_text(json.dumps(names))
+    for command in options.commands:
+        record(options, shlex.split(command))
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from inlined_lines import Line, is_in_toolkit
+
 HERE = Path(__file__).resolve().parent
 ELAPSED = ".avg.pct_of_peak_sustained_elapsed"
 ACTIVE = ".avg.pct_of_peak_sustained_active"
@@ -30,9 +32,12 @@ PERCENTAGES = (
 )
 DURATION = "gpu__time_duration.sum"
 DRAM_READ = "dram__bytes_read.sum"
-TOOLKIT_FOLDERS = ("/usr/include/", "/triton/language/", "-linux/include/", "/cuda/include/")
-
-Line = tuple[str, int]
+DRAM_READ_SHARE = DRAM_READ + ".pct_of_peak_sustained_elapsed"
+NCU_METRICS = sorted(
+    {DURATION, DRAM_READ, DRAM_READ_SHARE}
+    | {metric for _, metric, _ in PERCENTAGES}
+    | {f"{name}throughput{ELAPSED}" for name in UNITS.values()}
+)
 
 
 @dataclass
@@ -95,6 +100,8 @@ def ncu_limiter(kernel: Kernel) -> str:
     """Applies the rule of docs/slow-kernels.md to ncu's figures."""
     loads = loads_of(kernel)
     top = max(loads, key=loads.__getitem__)
+    if top == "l2" and loads["dram"] >= 75:
+        return "dram"
     for unit, deeper, margin in (("l2", "dram", 10), ("compute", "l1", 3)):
         if top == unit and loads[deeper] >= max(loads[unit] - margin, 60):
             return deeper
@@ -135,14 +142,13 @@ def dram_bytes(kernel: Kernel) -> Outcome:
 
 def dram_bytes_that_matter(kernel: Kernel) -> Outcome | None:
     """A kernel whose data is in L2 reads only its code, and what other passes have evicted."""
-    share = kernel.theirs[DRAM_READ + ".pct_of_peak_sustained_elapsed"]
-    return dram_bytes(kernel) if share >= 1 else None
+    return dram_bytes(kernel) if kernel.theirs[DRAM_READ_SHARE] >= 1 else None
 
 
 def sampled_lines(kernel: Kernel) -> Counter[Line]:
     """Returns nothing if there are no lines, or if ncu gives a fifth of the samples to headers.
 
-    ncu does not say which line called a toolkit's header, so that is taken to be the line before.
+    In a script's kernels, the line that called a toolkit's header is taken to be the line before.
     """
     samples: Counter[Line] = Counter()
     in_headers = 0
@@ -150,7 +156,7 @@ def sampled_lines(kernel: Kernel) -> Counter[Line]:
     for instruction in kernel.instructions:
         count = sum(instruction["samples"].values())
         file = instruction["file"] or ""
-        if any(folder in file for folder in TOOLKIT_FOLDERS):
+        if is_in_toolkit(file):
             in_headers += count
         elif file:
             line = (Path(file).name, instruction["line"])
@@ -217,7 +223,7 @@ def main() -> None:
     parser.add_argument("--shortest", type=float, default=0, help="in microseconds, under ncu")
     parser.add_argument("folder", type=Path)
     options = parser.parse_args()
-    names = json.loads((options.folder / "programs").read_text())
+    names = [results.stem for results in sorted(options.folder.glob("*.json"))]
     kernels = [k for name in names for k in read_program(options.warpmeter, options.folder / name)]
     kernels = [k for k in kernels if k.theirs[DURATION] >= 1000 * options.shortest]
     for title, check in CHECKS.items():

@@ -1,4 +1,4 @@
-"""Compares the modelled GPU metrics with PM sampling's, over each NVTX range of a report.
+"""Compares the modelled GPU metrics with PM sampling's, over each phase of training_phases.py.
 
 Record the report with --gpu-metrics and --metrics all, where PM sampling works. In copies of it,
 the sampled series are then replaced by modelled ones, with and without the counted launches.
@@ -16,6 +16,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 METRICS = ("SM Active", "SM Occupancy", "Tensor Active", "DRAM Bandwidth")
+PHASES = ("forward", "backward", "optimizer")
 MODEL_THE_SERIES = f"""
     UPDATE series SET source = 'modelled', resolution = NULL
         WHERE name IN (SELECT id FROM strings WHERE value IN {METRICS});
@@ -34,7 +35,7 @@ def means(warpmeter: str, report: Path, edits: str) -> dict[tuple[str, str], flo
     return {
         (row["Range"], row["Metric"]): float(row["Avg"])
         for row in rows
-        if row["Range"] and row["Metric"] in METRICS
+        if row["Range"].endswith(PHASES) and row["Metric"] in METRICS
     }
 
 
@@ -47,9 +48,9 @@ def main() -> None:
         means(options.warpmeter, options.report, edits)
         for edits in ("", MODEL_THE_SERIES, MODEL_THE_SERIES + "DELETE FROM counted_launches")
     )
-    print(f"{'':42}{'Sampled':>9}{'Shapes':>9}{'Metrics':>9}")
+    print(f"{'':48}{'Sampled':>9}{'Shapes':>9}{'Metrics':>9}")
     for key, mean in sampled.items():
-        print(f"{key[0]:26}{key[1]:16}{mean:9.1f}{from_shapes[key]:9.1f}{with_metrics[key]:9.1f}")
+        print(f"{key[0]:32}{key[1]:16}{mean:9.1f}{from_shapes[key]:9.1f}{with_metrics[key]:9.1f}")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,15 @@
-"""Trains two models for a few steps each, with an NVTX range around each phase of a step.
+"""Trains models for a few steps each, with an NVTX range around each phase of a step.
+
+    training_phases.py MODEL...     Each is transformer, convnet, or a classifier of torchvision's.
 
 The first steps, which load the kernels and are the ones that get counted, have no ranges.
 """
 
+import sys
 from contextlib import nullcontext
 
 import torch
+import torchvision
 from torch import nn
 from torch.cuda import nvtx
 
@@ -27,6 +31,13 @@ def convnet() -> tuple[nn.Module, torch.Tensor]:
     return nn.Sequential(*layers, *head), torch.randn(128, 3, 128, 128)
 
 
+def build(name: str) -> tuple[nn.Module, torch.Tensor]:
+    own = {"transformer": transformer, "convnet": convnet}
+    if name in own:
+        return own[name]()
+    return torchvision.models.get_model(name), torch.randn(128, 3, 224, 224)
+
+
 def train(name: str, model: nn.Module, batch: torch.Tensor) -> None:
     model, batch = model.cuda(), batch.cuda()
     optimizer = torch.optim.AdamW(model.parameters())
@@ -44,5 +55,5 @@ def train(name: str, model: nn.Module, batch: torch.Tensor) -> None:
 
 if __name__ == "__main__":
     torch.manual_seed(0)
-    train("transformer", *transformer())
-    train("convnet", *convnet())
+    for model_name in sys.argv[1:]:
+        train(model_name, *build(model_name))

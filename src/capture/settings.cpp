@@ -25,6 +25,7 @@ void for_each_setting(auto& settings, auto&& visit) {
   visit("WARPMETER_RUN_TIMED", settings.timed);
   visit("WARPMETER_RUN_MODELLED", settings.modelled);
   visit("WARPMETER_RUN_REPLAY", settings.replay);
+  visit("WARPMETER_RUN_FLUSH_CACHES", settings.flush_caches);
   visit("WARPMETER_RUN_REPLAY_DIRECTORY", settings.replay_directory);
   visit("WARPMETER_RUN_REPLAY_RUN", settings.replay_run);
   visit("WARPMETER_RUN_KEEP_SOURCE", settings.keep_source);

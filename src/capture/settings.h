@@ -46,6 +46,7 @@ struct Settings {
   bool timed = false;               // a counted launch also needs its duration without probes
   bool modelled = false;            // it is also traced, and its warps are timed in a replay
   Replay replay = Replay::automatic;
+  bool flush_caches = false;     // before each replay, and each pass of the hardware counters
   Path replay_directory;         // shared by all runs of an application replay
   std::uint32_t replay_run = 0;  // the number of earlier runs
   bool keep_source = true;

@@ -94,13 +94,21 @@ bool has_any_prefix(std::string_view name, std::string_view prefixes) {
                              [&](auto prefix) { return name.starts_with(prefix); });
 }
 
-CommandLine::CommandLine(const Syntax& syntax, const Words& arguments) {
+CommandLine::CommandLine(const Syntax& syntax, Words arguments) {
   auto word = arguments.begin();
   for (; word != arguments.end() && *word != "--"; ++word) {
     if (!word->starts_with('-') || *word == "-") {
       if (syntax.runs_program) break;
       operands.push_back(*word);
       continue;
+    }
+    // Short switches may lead other short flags in one word, as in -fo NAME.
+    while (word->size() > 2 && word->at(1) != '-' && word->at(2) != '=' &&
+           !word->starts_with("-h")) {
+      const auto [flag, name] = find_flag(syntax.flags, word->substr(0, 2));
+      if (!flag->placeholder.empty()) break;
+      record_flag(*flag, name, "true");
+      word->erase(1, 1);
     }
     auto [given_name, value] = name_and_value(*word);
     if (given_name == "-h" || given_name == "--help") throw help_from(syntax);

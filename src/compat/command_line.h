@@ -51,7 +51,7 @@ struct Syntax {
 class CommandLine {
  public:
   // Throws UsageError, or cmdline::Help for --help.
-  CommandLine(const Syntax& syntax, const Words& arguments);
+  CommandLine(const Syntax& syntax, Words arguments);
 
   [[nodiscard]] bool has(std::string_view flag) const { return values_.contains(flag); }
   [[nodiscard]] Words values(std::string_view flag) const;

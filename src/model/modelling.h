@@ -52,6 +52,8 @@ struct ModelledLaunch {
   std::string problem;              // why it was not simulated; empty if it was
   std::string residency_problem;    // why it has no Residency
   std::string gpu_name;
+  bool l2_was_flushed = false;   // before the replays that timed it
+  std::uint64_t code_bytes = 0;  // of each function, up to its last executed instruction
 
   static void fields(auto& self, auto&& visit) {
     visit("launch", self.launch);
@@ -68,6 +70,8 @@ struct ModelledLaunch {
     visit("problem", self.problem);
     visit("residency_problem", self.residency_problem);
     visit("gpu_name", self.gpu_name);
+    visit("l2_was_flushed", self.l2_was_flushed);
+    visit("code_bytes", self.code_bytes);
   }
 };
 

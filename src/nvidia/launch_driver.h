@@ -23,6 +23,7 @@ struct LaunchDriver : Driver {
   WARPMETER_BIND(exchange_capture_mode, cuThreadExchangeStreamCaptureMode);
   WARPMETER_BIND(is_capturing, cuStreamIsCapturing);
   WARPMETER_BIND(stream_context, cuStreamGetCtx);
+  WARPMETER_BIND(query_stream, cuStreamQuery);
   WARPMETER_BIND(create_event, cuEventCreate);
   WARPMETER_BIND(destroy_event, cuEventDestroy);
   WARPMETER_BIND(record_event, cuEventRecord);

@@ -65,6 +65,9 @@ void MetricOptions::add_to(cmdline::Options& options, capture::Settings& setting
       "How to measure a launch that needs several passes. auto, the default, restores memory and "
       "replays the launch where that is safe. none uses later launches of the same kernel and "
       "shape. application runs the whole program again.");
+  options.choice("--cache-control", settings.flush_caches, {{"none", false}, {"all", true}},
+                 "all flushes L2 before each replay and each pass of the hardware counters, as ncu "
+                 "does. With none, the default, a kernel finds its own data there.");
   options.flag("--vendor-kernels", settings.vendor_kernels,
                "Also count the kernels of cuBLAS, cuDNN and NVIDIA's other closed-source "
                "libraries. Check that their licence allows this.");
@@ -77,11 +80,12 @@ void MetricOptions::apply(capture::Settings& settings) {
   settings.count = !lists_.empty();
   if (!settings.count) {
     if (settings.kernel_pattern.empty() && !skip_ && !settings.launch_count &&
-        !settings.vendor_kernels && settings.replay != Replay::application)
+        !settings.vendor_kernels && !settings.flush_caches &&
+        settings.replay != Replay::application)
       return;
     throw UsageError(
-        "-k, -s, -c, --vendor-kernels and --replay need --metrics; add --metrics basic, for "
-        "instance");
+        "-k, -s, -c, --vendor-kernels, --cache-control and --replay need --metrics; add --metrics "
+        "basic, for instance");
   }
   if (settings.replay == Replay::application && rank_of_this_process() && !is_only_rank())
     throw UsageError("--replay application cannot restart a single rank of a multi-rank job");

@@ -201,6 +201,8 @@ std::optional<Access> access_of(const DecodedInstruction& instruction,
   const bool is_popc_increment =
       layout->space == shared && instruction.bits.get(field::form) == special_form;
   access.serialized = is_atomic(access.action) && !is_popc_increment;
+  constexpr Field spin{88, 1};
+  access.fails_on_conflict = access.is_shared_cas && instruction.bits.get(spin) == 1;
   constexpr Field keep_in_l1{81, 1};  // LDGSTS without .BYPASS
   access.bypasses_l1 = layout->family == Family::async_copy
                            ? instruction.bits.get(keep_in_l1) == 0

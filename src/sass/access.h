@@ -46,7 +46,10 @@ struct Access {
   unsigned matrix_rows = 0;    // LDSM and STSM: lanes 0 to matrix_rows - 1 each address a row
   bool serialized = false;     // threads with the same address are served one at a time
   bool is_shared_cas = false;  // ATOMS.CAS, which takes two passes through shared memory
-  bool bypasses_l1 = false;    // it goes to L2 even if L1 has the data
+  // ATOMS.CAST.SPIN, from which floating-point atomics are built. It serves one lane in each bank,
+  // and the others fail and try again.
+  bool fails_on_conflict = false;
+  bool bypasses_l1 = false;  // it goes to L2 even if L1 has the data
 
   // Whether the address has 64 bits. Local and shared addresses have 32.
   [[nodiscard]] bool has_wide_address() const { return generic || space == Space::global; }

@@ -8,8 +8,7 @@ using namespace assemble;
 using namespace assemble::operand;
 
 AccessEmitter::AccessEmitter(const Probe& probe, const ProbePlan& plan,
-                             const ScratchRegisters& scratch, std::uint64_t counters,
-                             std::vector<Instruction>& code)
+                             const ScratchRegisters& scratch, std::uint64_t counters, Code& code)
     : Emitter(plan, scratch, counters, code),
       probe_(probe),
       access_(probe.access),

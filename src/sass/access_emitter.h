@@ -13,7 +13,7 @@ namespace warpmeter::sass {
 class AccessEmitter : protected Emitter {
  public:
   AccessEmitter(const Probe& probe, const ProbePlan& plan, const ScratchRegisters& scratch,
-                std::uint64_t counters, std::vector<Instruction>& code);
+                std::uint64_t counters, Code& code);
 
  protected:
   // Puts the access's address in `low_` and `high_`. It clobbers `same_unit_` and `same_address_`.

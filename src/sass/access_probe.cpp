@@ -5,6 +5,7 @@
 
 #include "sass/access_emitter.h"
 #include "sass/trace_probe.h"
+#include "sass/write_probe.h"
 
 namespace warpmeter::sass {
 namespace {
@@ -33,7 +34,8 @@ class AccessProbe : AccessEmitter {
 
  private:
   void measure() {
-    if (probe_.kind == Probe::Kind::writes) return record_written_bytes();
+    if (probe_.kind == Probe::Kind::writes)
+      return mark_written_bytes(probe_, plan_, scratch_, counters_, code_);
     if (probe_.traces) write_trace_probe(probe_, plan_, scratch_, counters_, code_);
     set_lanemask_eq();
     count_request();
@@ -58,18 +60,36 @@ class AccessProbe : AccessEmitter {
     intersect(participants_, participants_, value_);
   }
 
+  void count_if_contiguous_or(auto&& count_otherwise) {
+    const Register first_address = same_unit_;
+    find_first_address(first_address);
+    emit_and_wait(match_all(value_, first_address));
+    set_predicate(lop3(zero_register, ~(a & b), value_, participants_, zero_register, predicate_));
+    std::size_t when_counted = 0;
+    slow_path_if(predicate_, [&] {
+      count_otherwise();
+      when_counted = start_jump(always);
+    });
+    count_contiguous(first_address);
+    land_jump(when_counted);
+  }
+
   // A contiguous request and a broadcast need none of the costly matching of keys. If this request
   // is a broadcast then so are its followers', and the warp skips their code too.
   void count_request() {
-    std::optional<std::size_t> from_contiguous;
     std::optional<std::size_t> from_broadcast;
-    if (access_.space != Space::local && !access_.generic) from_contiguous = count_if_contiguous();
-    if (access_.space == Space::global && !access_.serialized)
-      from_broadcast = count_if_broadcast();
-    if (access_.space == Space::global) count_global();
-    if (access_.space == Space::local) count_local();
-    if (access_.space == Space::shared) count_shared();
-    if (from_contiguous) land_jump(*from_contiguous);
+    const auto count_scattered = [&] {
+      if (access_.space == Space::global && !access_.serialized)
+        from_broadcast = count_if_broadcast();
+      if (access_.space == Space::global) count_global();
+      if (access_.space == Space::local) count_local();
+      if (access_.space == Space::shared) count_shared();
+    };
+    if (access_.space == Space::local || access_.generic) {
+      count_scattered();
+    } else {
+      count_if_contiguous_or(count_scattered);
+    }
     for (const Probe& follower : probe_.followers) {
       if (follower.counts_units())
         AccessProbe(follower, plan_, scratch_, counters_, code_).count_as_follower();
@@ -77,17 +97,7 @@ class AccessProbe : AccessEmitter {
     if (from_broadcast) land_jump(*from_broadcast);
   }
 
-  // These two return the jump that the warp takes if they have counted its request.
-  std::size_t count_if_contiguous() {
-    const Register first_address = same_unit_;
-    find_first_address(first_address);
-    emit_and_wait(match_all(value_, first_address));
-    set_predicate(lop3(zero_register, ~(a & b), value_, participants_, zero_register, predicate_));
-    const std::size_t if_not = start_jump(predicate_);
-    count_contiguous(first_address);
-    return jump_and_land(if_not);
-  }
-
+  // Returns the jump that the warp takes if this has counted its request.
   std::size_t count_if_broadcast() {
     emit_alu(imad(value_, high_, address_trace::hash_factor, low_));
     emit_and_wait(match_all(value_, value_));
@@ -95,13 +105,9 @@ class AccessProbe : AccessEmitter {
     const std::size_t if_not = start_jump(predicate_);
     find_leaders(participants_);
     add_to_counter(access_counter::broadcasts, one_);
-    return jump_and_land(if_not);
-  }
-
-  std::size_t jump_and_land(std::size_t earlier_jump) {
-    const std::size_t onward = start_jump(always);
-    land_jump(earlier_jump);
-    return onward;
+    const std::size_t when_counted = start_jump(always);
+    land_jump(if_not);
+    return when_counted;
   }
 
   // Each lane computes what lane 0's address would be if the request were contiguous. The upper
@@ -139,48 +145,6 @@ class AccessProbe : AccessEmitter {
     add_to_counter(access_counter::fewest, value_);
     if (access_.serialized) match_by_rank(same_unit_, same_unit_, same_address_);
     count_leaders(access_counter::units, same_unit_);
-  }
-
-  // Every lane looks up its page in the write map, which is safe for any address. Each participant
-  // then sets the bits of its bytes or, if the page has no bitmap, counts an unmapped write. This
-  // clobbers `participants_` and `lanemask_eq_`.
-  void record_written_bytes() {
-    const Architecture& architecture = *plan_.program.architecture;
-    set_lanemask_eq();
-    const Register page = value_;
-    emit_alu(shf_right(page, low_, write_map::page_bits));
-    emit_alu(imad(page, high_, 1U << (32 - write_map::page_bits), page));
-    const Register participates = high_;
-    intersect(participates, participants_, lanemask_eq_);
-
-    const Register pointer = same_unit_;  // a register pair
-    const Register entry = participants_;
-    const std::uint64_t table = counters_ + plan_.write_map_offset();
-    set_pointer(pointer, table);
-    and_mask(entry, page, write_map::slots - 1);
-    emit_alu(imad_wide(pointer, entry, sizeof(write_map::Entry)));
-    emit_and_wait(ldg(architecture, entry, pointer));
-    const Register difference = entry;
-    emit_alu(lop3(difference, a ^ b, entry, page));
-    // Sets the predicate, which disables the next RED, in the lanes where the comparison is true
-    // and in the lanes that do not participate.
-    const auto disable_lanes_where = [&](Compare with_zero) {
-      set_predicate(isetp(predicate_, difference, with_zero, 0));
-      set_predicate(
-          isetp(predicate_, participates, Compare::equal, 0, Combine::logical_or, predicate_));
-    };
-    disable_lanes_where(Compare::equal);
-    add_to_counter(access_counter::unmapped_writes, one_);
-    disable_lanes_where(Compare::not_equal);
-
-    emit_alu(shf_right(pointer, low_, 3));
-    emit(mov(pointer + 1, 0));
-    and_mask(pointer, pointer, write_map::page_bitmap_bytes - sizeof(write_map::Word));
-    emit_alu(imad_wide(pointer, entry + 1, write_map::bitmap_alignment));
-    emit(mov(value_, ~write_map::Word{0} << (write_map::bytes_per_word - access_.bytes)));
-    and_mask(low_, low_, write_map::bytes_per_word - 1);
-    emit_alu(shf_right_by(value_, value_, low_));
-    emit_reduction(red_or(architecture, pointer, value_));
   }
 
   // Local memory is interleaved by lane: a sector holds the same 4-byte word of eight lanes.
@@ -262,7 +226,7 @@ class AccessProbe : AccessEmitter {
 }  // namespace
 
 void write_access_probe(const Probe& probe, const ProbePlan& plan, const ScratchRegisters& scratch,
-                        std::uint64_t counters, std::vector<Instruction>& code) {
+                        std::uint64_t counters, Code& code) {
   AccessProbe(probe, plan, scratch, counters, code).write();
 }
 

@@ -5,7 +5,7 @@
 namespace warpmeter::sass {
 
 Emitter::Emitter(const ProbePlan& plan, const ScratchRegisters& scratch, std::uint64_t counters,
-                 std::vector<Instruction>& code)
+                 Code& code)
     : plan_(plan),
       scratch_(scratch),
       counters_(counters),
@@ -18,7 +18,7 @@ Emitter::Emitter(const ProbePlan& plan, const ScratchRegisters& scratch, std::ui
       probe_scoreboard_(1U << scratch.scoreboard) {}
 
 Instruction& Emitter::emit(Instruction instruction) {
-  return code_.emplace_back(instruction.wait_for(std::exchange(pending_waits_, 0)));
+  return code_.instructions.emplace_back(instruction.wait_for(std::exchange(pending_waits_, 0)));
 }
 
 Instruction& Emitter::emit_variable_latency(Instruction instruction) {
@@ -74,8 +74,9 @@ void Emitter::count_lanes(CounterIndex counter, Predicate condition) {
 }
 
 std::size_t Emitter::start_jump(Predicate condition) {
+  code_.jumps.push_back({.from = code_.instructions.size()});
   emit(assemble::bra(*plan_.program.architecture, 0)).only_if(condition);
-  return code_.size() - 1;
+  return code_.jumps.size() - 1;
 }
 
 void Emitter::finish_waits() {
@@ -84,8 +85,7 @@ void Emitter::finish_waits() {
 
 void Emitter::land_jump(std::size_t jump) {
   finish_waits();
-  set_branch_offset(code_[jump], *plan_.program.architecture,
-                    static_cast<std::int64_t>((code_.size() - jump - 1) * instruction_size));
+  code_.jumps[jump].to = code_.instructions.size();
 }
 
 }  // namespace warpmeter::sass

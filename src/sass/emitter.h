@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sass/assemble.h"
+#include "sass/code.h"
 #include "sass/scratch.h"
 
 namespace warpmeter::sass {
@@ -20,7 +21,7 @@ class Emitter {
  public:
   // Appends to `code`. `counters` is the GPU address of the probes' memory.
   Emitter(const ProbePlan& plan, const ScratchRegisters& scratch, std::uint64_t counters,
-          std::vector<Instruction>& code);
+          Code& code);
 
   // The offset from the stack pointer at which a borrowed register pair is saved.
   static int stack_slot(std::size_t pair) { return -8 * static_cast<int>(pair + 1); }
@@ -55,6 +56,12 @@ class Emitter {
     body();
     land_jump(skip);
   }
+  // The same, for a body that is placed out of line, since warps usually skip it.
+  void slow_path_if(Predicate condition, auto&& body) {
+    const std::size_t skip = code_.jumps.size();
+    only_if(condition, body);
+    code_.jumps[skip].skips_slow_path = true;
+  }
   // These emit a branch forward, and later make it lead to the next instruction.
   std::size_t start_jump(Predicate condition);
   void land_jump(std::size_t jump);
@@ -62,7 +69,7 @@ class Emitter {
   const ProbePlan& plan_;
   const ScratchRegisters& scratch_;
   const std::uint64_t counters_;
-  std::vector<Instruction>& code_;
+  Code& code_;
   unsigned pending_waits_ = 0;  // the scoreboards that the next instruction must wait for
 
   const Register address_;      // a pair: the address of this warp's copy of the counters

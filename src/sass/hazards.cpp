@@ -134,10 +134,12 @@ Hazards find_hazards(const Program& program) {
     const bool is_callee = &function != &program.kernel();
     for (std::size_t index = 0; const ProgramInstruction& instruction : function.instructions) {
       const bool observes = observes_concurrent_writes(instruction, architecture);
+      const bool repeats = (observes || is_one_of(*instruction.opcode, "CCTL MEMBAR NANOSLEEP")) &&
+                           (is_callee || may_repeat(index));
       const bool calls_unknown_code = instruction.may_call_uninstrumented &&
                                       !instruction.is_direct() && program.has_separate_functions;
-      found.may_wait =
-          found.may_wait || calls_unknown_code || (observes && (is_callee || may_repeat(index)));
+      found.may_wait |= calls_unknown_code || (observes && repeats);
+      found.blocks_may_wait |= repeats || instruction.may_call_uninstrumented;
       found.synchronizes |= observes || is_one_of(*instruction.opcode, "RED REDG");
       found.system_scope |=
           has_system_scope(instruction, architecture) || is_system_fence(instruction);

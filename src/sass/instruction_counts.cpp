@@ -72,6 +72,7 @@ MemoryTraffic traffic_of(const CounterSums& sums, const Probe& probe) {
       *value *= words;
   }
   if (access.space == Space::shared && words == 1) traffic.fewest = traffic.requests;
+  if (access.fails_on_conflict) traffic.units = traffic.fewest;
   if (access.is_shared_cas) {  // the second pass is not a bank conflict
     traffic.fewest += traffic.units;
     traffic.units *= 2;
@@ -89,7 +90,7 @@ void add_access(InstructionCounts& result, const CounterSums& sums, const Probe&
     site.sampled_passes = sums[probe.counter + access_counter::sampled_passes];
   }
   if (probe.tracks_writes)
-    result.unmapped_writes += sums[probe.counter + access_counter::unmapped_writes];
+    result.has_unmapped_writes |= sums[probe.counter + access_counter::unmapped_writes] > 0;
 }
 
 void add_instruction(InstructionCounts& result, const CounterSums& sums, const CountValues& counts,

@@ -63,7 +63,7 @@ struct InstructionCounts {
   std::vector<ExecutedInstruction> instructions;  // these point into the plan
   std::uint64_t entered_threads = 0;              // threads that entered the kernel
   bool ran_uninstrumented_code = false;           // some threads called code that has no probes
-  std::uint64_t unmapped_writes = 0;  // thread writes to pages with no bitmap in the write map
+  bool has_unmapped_writes = false;               // to a page with no bitmap in the write map
   std::vector<address_trace::Record> trace;
 };
 

@@ -13,7 +13,10 @@ namespace {
 
 using Kind = Probe::Kind;
 
-constexpr std::size_t counter_budget_bytes = std::size_t{1} << 20U;
+// The copies of the counters usually take the first size. A large kernel's may take the second,
+// since with fewer copies than SMs, the atomics of its hot loop contend.
+constexpr std::size_t usual_counter_bytes = std::size_t{1} << 20U;
+constexpr std::size_t most_counter_bytes = std::size_t{4} << 20U;
 constexpr CounterIndex max_counters = 1U << 19U;  // RED's offset is a signed 24-bit field
 
 class FunctionPlanner {
@@ -244,7 +247,9 @@ std::size_t CounterLayout::copy_bytes() const {
 }
 
 unsigned CounterLayout::copy_bits() const {
-  const std::size_t copies = std::clamp<std::size_t>(counter_budget_bytes / copy_bytes(), 32, 1024);
+  const std::size_t fewest = std::clamp<std::size_t>(most_counter_bytes / copy_bytes(), 32, 256);
+  const std::size_t copies =
+      std::clamp<std::size_t>(usual_counter_bytes / copy_bytes(), fewest, 1024);
   return static_cast<unsigned>(std::bit_width(copies)) - 1;
 }
 

@@ -81,7 +81,7 @@ inline constexpr CounterIndex fewest = 3;     // the ideal number of sectors or 
 inline constexpr CounterIndex contiguous = 4;
 // Global requests in which all lanes have one address. The first four leave these out too.
 inline constexpr CounterIndex broadcasts = 5;
-inline constexpr CounterIndex unmapped_writes = 6;  // threads that wrote to a page with no bitmap
+inline constexpr CounterIndex unmapped_writes = 6;  // runs of bytes in a page with no bitmap
 // For the global requests that have a sampled line: their sectors, and their passes through L1's
 // banks. Sectors at the same position in their lines cannot share a pass.
 inline constexpr CounterIndex sampled_sectors = 7;

@@ -25,10 +25,15 @@ bool has_mbarrier_result(Instruction bits) {
          (operation == arrive && bits.get(field::destination) != zero_register);
 }
 
+bool fits_two_pairs(const Probe& probe) {
+  return probe.kind == Kind::set_up || probe.kind == Kind::block ||
+         (probe.kind == Kind::lanes && !probe.uniform);
+}
+
 }  // namespace
 
 ProbeWriter::ProbeWriter(const ProbePlan& plan, const ScratchRegisters& scratch,
-                         std::uint64_t counters, std::vector<Instruction>& code)
+                         std::uint64_t counters, Code& code)
     : Emitter(plan, scratch, counters, code), saved_predicate_(lanemask_lt_ + 1) {}
 
 Instruction ProbeWriter::with_probe_scoreboards(const ProgramInstruction& instruction) const {
@@ -64,7 +69,13 @@ void ProbeWriter::write(std::span<const Probe> probes, unsigned wait_mask) {
 }
 
 void ProbeWriter::write_counting(std::span<const Probe> probes, unsigned wait_mask) {
-  if (scratch_.borrowed) save();
+  if (scratch_.borrowed && !scratch_.predicate_borrowed &&
+      std::ranges::all_of(probes, fits_two_pairs))
+    return write_in_two_pairs(probes, wait_mask);
+  if (scratch_.borrowed) {
+    save(scratch_.pairs.size());
+    set_up();
+  }
   bool predicate_ready = scratch_.borrowed;  // no write to the predicate is in flight
   for (const Probe& probe : probes) {
     if (probe.kind == Kind::set_up) {
@@ -79,7 +90,33 @@ void ProbeWriter::write_counting(std::span<const Probe> probes, unsigned wait_ma
     write_probe(probe);
     if (scratch_.predicate_borrowed) restore_predicate();
   }
-  if (scratch_.borrowed) restore();
+  if (scratch_.borrowed) restore(scratch_.pairs.size());
+}
+
+// The spills are written through to L2, whose bandwidth then limits a tight loop. So the commonest
+// probes do with only `address_` and `value_`, and use the upper half of `value_` as a temporary.
+void ProbeWriter::write_in_two_pairs(std::span<const Probe> probes, unsigned wait_mask) {
+  save(2);
+  select_counters();
+  for (const Probe& probe : probes) {
+    if (probe.kind == Kind::set_up) continue;
+    const Predicate condition = probe.kind == Kind::block ? always : probe.condition;
+    pending_waits_ |= probe_scoreboard_ | (probe.kind == Kind::block ? 0 : wait_mask);
+    emit_alu(vote(Vote::any, value_, always, condition));
+    emit_and_wait(s2r(value_ + 1, SpecialRegister::lanemask_lt));
+    set_predicate(lop3_and(zero_register, predicate_, value_, value_ + 1, !condition));
+    emit_alu(mov(value_ + 1, 0));
+    if (probe.kind == Kind::lanes) {
+      emit_and_wait(popc(value_, value_));
+      emit_add(probe.counter, value_);
+      continue;
+    }
+    emit_alu(mov(value_, 1));
+    emit_add(probe.counter, value_);
+    emit_alu(vote(Vote::any, value_, always, always)).wait_for(probe_scoreboard_);
+    count_inactive_lanes(probe.counter + 1);
+  }
+  restore(2);
 }
 
 void ProbeWriter::restore_predicate() {
@@ -108,34 +145,35 @@ void ProbeWriter::write_probe(const Probe& probe) {
 
 // A hash of SR_VIRTID, which identifies the SM and the warp, selects the copy of the counters.
 // Every hash value selects a valid copy.
-void ProbeWriter::set_up() {
+void ProbeWriter::select_counters() {
   emit_variable_latency(s2r(value_, SpecialRegister::virtual_id)).wait_for(probe_scoreboard_);
-  emit_variable_latency(s2r(lanemask_lt_, SpecialRegister::lanemask_lt));
   emit(mov(address_, low_half(counters_)));
   emit(mov(address_ + 1, high_half(counters_)));
+  emit_alu(imad(value_, value_, golden_ratio)).wait_for(probe_scoreboard_);
+  emit_alu(shf_right(value_, value_, 32 - plan_.layout.copy_bits()));
+  emit_alu(imad_wide(address_, value_, static_cast<std::uint32_t>(plan_.layout.copy_bytes())));
+}
+
+void ProbeWriter::set_up() {
+  select_counters();
+  emit_variable_latency(s2r(lanemask_lt_, SpecialRegister::lanemask_lt));
   emit(mov(value_ + 1, 0));
   emit(mov(one_, 1));
-  emit(mov(one_ + 1, 0));
-  emit(imad(value_, value_, golden_ratio)).wait_for(probe_scoreboard_).stall(register_latency);
-  emit(shf_right(value_, value_, 32 - plan_.layout.copy_bits())).stall(register_latency);
-  emit(imad_wide(address_, value_, static_cast<std::uint32_t>(plan_.layout.copy_bytes())))
-      .stall(register_latency);
+  emit_alu(mov(one_ + 1, 0)).wait_for(probe_scoreboard_);
   if (scratch_.trace_state()) write_trace_set_up(plan_, scratch_, counters_, code_);
 }
 
-// Spills the borrowed registers.
-void ProbeWriter::save() {
+// Spills the first `pairs` of the borrowed register pairs.
+void ProbeWriter::save(std::size_t pairs) {
   await_program_registers();
-  for (std::size_t pair = 0; pair < scratch_.pairs.size(); ++pair)
+  for (std::size_t pair = 0; pair < pairs; ++pair)
     emit_store(stl(stack_slot(pair), scratch_.pairs.at(pair)));
-  set_up();
 }
 
-void ProbeWriter::restore() {
+void ProbeWriter::restore(std::size_t pairs) {
   pending_waits_ |= probe_scoreboard_;
-  for (std::size_t pair = 0; pair < scratch_.pairs.size(); ++pair) {
+  for (std::size_t pair = 0; pair < pairs; ++pair)
     emit_variable_latency(ldl(scratch_.pairs.at(pair), stack_slot(pair)));
-  }
   emit(nop()).wait_for(probe_scoreboard_).stall(scoreboard_latency);
 }
 
@@ -144,9 +182,14 @@ void ProbeWriter::count_block(CounterIndex warps) {
   emit(vote(Vote::any, value_, always, always)).stall(register_latency);
   emit(lop3_and(zero_register, predicate_, value_, lanemask_lt_, never)).stall(predicate_latency);
   emit_add(warps, one_);
+  count_inactive_lanes(warps + 1);
+}
+
+// `value_` holds the mask of active lanes, and the predicate is false only in the lowest of them.
+void ProbeWriter::count_inactive_lanes(CounterIndex counter) {
   emit(isetp(predicate_, value_, Compare::equal, all_lanes, Combine::logical_or, predicate_));
   emit_variable_latency(popc(value_, value_, true)).stall(predicate_latency - 1);
-  emit_add(warps + 1, value_).wait_for(probe_scoreboard_);
+  emit_add(counter, value_).wait_for(probe_scoreboard_);
 }
 
 // This takes two instructions if no lane goes that way, and six if all 32 do.
@@ -214,7 +257,7 @@ void ProbeWriter::dispatch(const Probe& probe, unsigned wait_mask) {
     emit(isetp(predicate_, probe.target + 1, Compare::equal, high_half(address),
                Combine::logical_and, predicate_))
         .stall(predicate_latency);
-    calls_.push_back({code_.size(), function});
+    calls_.push_back({code_.instructions.size(), function});
     emit(call()).only_if(predicate_);
   }
   const std::array missed{Probe{.kind = Kind::lanes, .counter = probe.counter}};

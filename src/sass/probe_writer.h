@@ -17,7 +17,7 @@ class ProbeWriter : Emitter {
 
   // Appends to `code`. `counters` is the GPU address of the probes' memory.
   ProbeWriter(const ProbePlan& plan, const ScratchRegisters& scratch, std::uint64_t counters,
-              std::vector<Instruction>& code);
+              Code& code);
 
   // Emits a group of probes. `wait_mask` is that of the instruction that they measure: a probe that
   // reads the instruction's operands must wait for the same scoreboards.
@@ -32,11 +32,14 @@ class ProbeWriter : Emitter {
  private:
   void write_counting(std::span<const Probe> probes, unsigned wait_mask);
   void write_probe(const Probe& probe);
+  void write_in_two_pairs(std::span<const Probe> probes, unsigned wait_mask);
+  void select_counters();
   void set_up();
-  void save();
-  void restore();
+  void save(std::size_t pairs);
+  void restore(std::size_t pairs);
   void restore_predicate();
   void count_block(CounterIndex warps);
+  void count_inactive_lanes(CounterIndex counter);
   void count_edge(const Probe& probe);
   void count_divergence(const Probe& probe, CounterIndex splits);
   void count_targets(const Probe& probe);

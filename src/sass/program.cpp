@@ -245,12 +245,4 @@ PredicateSet written_predicates(const DecodedInstruction& instruction) {
   return instruction.opcode->has(trait::sets_any_predicate) ? written.set() : written;
 }
 
-bool Program::may_wait_for_blocks() const {
-  constexpr OpcodeList observers = "ATOM ATOMG CCTL MEMBAR NANOSLEEP SUATOM SULD";
-  return any_instruction([&](const ProgramInstruction& instruction) {
-    return is_strong_load(instruction, *architecture) ||
-           is_one_of(*instruction.opcode, observers) || instruction.may_call_uninstrumented;
-  });
-}
-
 }  // namespace warpmeter::sass

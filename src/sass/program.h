@@ -45,8 +45,6 @@ struct Program {
   [[nodiscard]] std::optional<Predicate> free_predicate() const;
   // Whether the kernel's first instruction sets the stack pointer, as it does in all compiled code.
   [[nodiscard]] bool has_stack() const;
-  // Whether the kernel has any way to observe what other thread blocks write while it runs.
-  [[nodiscard]] bool may_wait_for_blocks() const;
 
   [[nodiscard]] bool any_instruction(auto&& test) const {
     return std::ranges::any_of(functions, [&](const Function& function) {

@@ -14,7 +14,7 @@ using residency::Slot;
 class ResidencyProbe : Emitter {
  public:
   ResidencyProbe(const ProbePlan& plan, const ScratchRegisters& scratch, std::uint64_t table,
-                 std::vector<Instruction>& code)
+                 Code& code)
       : Emitter(plan, scratch, table, code),
         architecture_(*plan.program.architecture),
         stamp_(scratch.pairs.at(2)),
@@ -46,12 +46,12 @@ class ResidencyProbe : Emitter {
   // The other threads go on, so the probe runs under the EXIT's guard, and sets no predicate. A
   // branch would split the warp where the compiler relies on it being whole.
   void write_exit(Predicate guard) && {
-    const std::size_t first = code_.size();
+    const std::size_t first = code_.instructions.size();
     await_program_registers();
     read_clocks();
     find_slot();
     emit(stg(architecture_, address_, offsetof(Slot, exit), stamp_, sizeof(residency::Stamp)));
-    for (Instruction& instruction : std::span(code_).subspan(first)) {
+    for (Instruction& instruction : std::span(code_.instructions).subspan(first)) {
       if (instruction.get(field::operation) != nop().get(field::operation))
         instruction.only_if(guard);
     }
@@ -94,8 +94,7 @@ class ResidencyProbe : Emitter {
 }  // namespace
 
 void write_residency_probe(const Probe& probe, const ProbePlan& plan,
-                           const ScratchRegisters& scratch, std::uint64_t table,
-                           std::vector<Instruction>& code) {
+                           const ScratchRegisters& scratch, std::uint64_t table, Code& code) {
   ResidencyProbe writer(plan, scratch, table, code);
   if (probe.kind == Probe::Kind::warp_entry) return std::move(writer).write_entry();
   std::move(writer).write_exit(probe.condition);

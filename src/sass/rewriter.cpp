@@ -17,21 +17,19 @@ std::int64_t bytes_at(std::size_t index) {
   return static_cast<std::int64_t>(index * instruction_size);
 }
 
-// The branch offset from the instruction at index `from` to the instruction at index `to`.
-std::int64_t branch_distance(std::size_t from, std::size_t to) {
-  return bytes_at(to) - bytes_at(from + 1);
-}
-
 class FunctionRewriter {
  public:
   FunctionRewriter(const ProbePlan& plan, std::size_t function, const ScratchRegisters& scratch,
                    std::uint64_t counters)
       : architecture_(*plan.program.architecture),
         function_(plan.program.functions[function]),
-        code_(function_.instructions.size()),
-        probes_(plan, scratch, counters, code_),
         registers_(scratch.registers) {
-    copy_with_probes(plan.functions[function]);
+    Code code{std::vector<Instruction>(function_.instructions.size())};
+    ProbeWriter probes(plan, scratch, counters, code);
+    copy_with_probes(plan.functions[function], probes, code.instructions);
+    calls_ = probes.calls();
+    renumber(code.lay_out(architecture_));
+    code_ = std::move(code.instructions);
     for (std::size_t index = 0; index < positions_.size(); ++index) {
       fix_relative_offset(index);
       write_trampoline(index);
@@ -58,20 +56,27 @@ class FunctionRewriter {
     std::size_t copy = 0;   // the copied instruction
   };
 
-  void copy_with_probes(const std::vector<InstructionPlan>& plans) {
+  void copy_with_probes(const std::vector<InstructionPlan>& plans, ProbeWriter& probes,
+                        std::vector<Instruction>& code) {
     for (std::size_t index = 0; index < plans.size(); ++index) {
       const ProgramInstruction& instruction = function_.instructions[index];
-      const std::size_t entry = code_.size();
-      probes_.write(plans[index].before, instruction.bits.get(field::wait_mask));
-      positions_.push_back({entry, code_.size()});
-      Instruction& copy = code_.emplace_back(probes_.with_probe_scoreboards(instruction));
+      const std::size_t entry = code.size();
+      probes.write(plans[index].before, instruction.bits.get(field::wait_mask));
+      positions_.push_back({entry, code.size()});
+      Instruction& copy = code.emplace_back(probes.with_probe_scoreboards(instruction));
       // The operand reuse cache does not survive an inserted probe.
       if (!plans[index].after.empty() ||
           (index + 1 < plans.size() && !plans[index + 1].before.empty())) {
         copy.set(field::reuse, 0);
       }
-      probes_.write(plans[index].after, 0);
+      probes.write(plans[index].after, 0);
     }
+  }
+
+  void renumber(std::span<const std::size_t> new_index) {
+    for (Position& position : positions_)
+      position = {new_index[position.entry], new_index[position.copy]};
+    for (ProbeWriter::Call& call : calls_) call.index = new_index[call.index];
   }
 
   // A direct branch is retargeted to the copy of its target. Any other PC-relative offset is
@@ -135,7 +140,7 @@ class FunctionRewriter {
         remaining.push_back(entry);
       }
     }
-    for (const ProbeWriter::Call& call : probes_.calls()) {
+    for (const ProbeWriter::Call& call : calls_) {
       if (originals.empty())
         throw Error("the kernel calls virtual functions, but has no relocation table");
       remaining.push_back({.table = originals.front().table,
@@ -150,7 +155,7 @@ class FunctionRewriter {
   const Architecture& architecture_;
   const Function& function_;
   std::vector<Instruction> code_;
-  ProbeWriter probes_;
+  std::vector<ProbeWriter::Call> calls_;
   const unsigned registers_;
   std::vector<Position> positions_;
 };

@@ -97,7 +97,7 @@ class LineTracer : TraceEmitter {
     if (!has_address) compute_address();
     hash_line(line);
     find_lanes_that_may_be_sampled(sampled);
-    only_if(predicate_, [&] {
+    slow_path_if(predicate_, [&] {
       const Register address = lanemask_eq_;
       emit_alu(imad(address, low_, 1));
       test_hash();
@@ -305,12 +305,12 @@ std::map<std::int32_t, std::vector<const Probe*>> nearby_accesses(const Probe& l
 }  // namespace
 
 void write_trace_set_up(const ProbePlan& plan, const ScratchRegisters& scratch,
-                        std::uint64_t counters, std::vector<Instruction>& code) {
+                        std::uint64_t counters, Code& code) {
   LineTracer({}, plan, scratch, counters, code).set_up();
 }
 
 void write_trace_probe(const Probe& probe, const ProbePlan& plan, const ScratchRegisters& scratch,
-                       std::uint64_t counters, std::vector<Instruction>& code) {
+                       std::uint64_t counters, Code& code) {
   // Testing a run costs as much as testing two accesses. At the first period every run has a
   // sampled line, so the test is of use only to a warp that keeps the current threshold.
   constexpr std::size_t shortest_tested_run = 3;
@@ -334,8 +334,7 @@ void write_trace_probe(const Probe& probe, const ProbePlan& plan, const ScratchR
 }
 
 void write_bulk_copy_probe(const Probe& probe, const ProbePlan& plan,
-                           const ScratchRegisters& scratch, std::uint64_t counters,
-                           std::vector<Instruction>& code) {
+                           const ScratchRegisters& scratch, std::uint64_t counters, Code& code) {
   BulkCopyTracer(probe, plan, scratch, counters, code).write();
 }
 

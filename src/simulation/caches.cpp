@@ -44,7 +44,8 @@ std::vector<Footprint> footprints(const TracedLaunch& launch,
 double bank_passes(const Site& site) {
   const AccessCount& count = site.count;
   const auto units = static_cast<double>(count.units);
-  if (count.units <= count.fewest + count.requests && count.fewest >= 3 * count.requests)
+  if (count.units > count.fewest && count.units <= count.fewest + count.requests &&
+      count.fewest >= 3 * count.requests)
     return static_cast<double>(count.fewest) / sectors_per_line;
   if (site.sampled_sectors == 0) return units / sectors_per_line;
   return units * static_cast<double>(site.sampled_passes) /

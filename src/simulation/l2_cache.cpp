@@ -154,7 +154,9 @@ std::vector<L2Tally> simulate_l2(const TracedLaunch& launch, std::vector<LineAcc
     return access.to_l2 == 0 || !is_sampled(access.key, period_bits);
   });
   L2Cache l2(launch, period_bits);
-  for (const LineAccess& access : accesses) l2.access(access);
+  if (!launch.launch.l2_was_flushed) {
+    for (const LineAccess& access : accesses) l2.access(access);
+  }
   l2.end_warm_up();
   for (const LineAccess& access : accesses) l2.access(access);
   return l2.tallies();

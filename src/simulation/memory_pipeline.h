@@ -20,6 +20,7 @@ class MemoryPipeline {
 
  private:
   [[nodiscard]] double accepts_store_at(double time) const;
+  [[nodiscard]] double accepts_miss_at(double time, const InstructionCost& cost) const;
   double miss_cycles(double time, const InstructionCost& cost, bool reads_dram);
   double draw();
 
@@ -28,6 +29,7 @@ class MemoryPipeline {
   Server l2_;
   Server dram_;
   double latest_fill_ = 0;  // when the data of the latest load to miss arrives
+  double latest_load_ = 0;  // when that of all global loads so far has arrived
   std::uint64_t draws_ = 0;
 };
 

@@ -8,8 +8,9 @@ namespace warpmeter::simulation {
 
 // What a unit did with an instruction.
 struct Service {
-  double accepted = 0;  // it has left its scheduler's queue, and reads its registers
-  double done = 0;      // its result is ready
+  double accepted = 0;               // it has left its scheduler's queue, and reads its registers
+  double done = 0;                   // its result is ready
+  double holds_registers_until = 0;  // if it reads them later than it is accepted
 };
 
 // A unit that serves one request at a time, in the order of their arrival.

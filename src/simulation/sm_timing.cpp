@@ -26,7 +26,7 @@ constexpr double register_read_cycles = 25;
 constexpr double taken_branch_cycles = 8;
 constexpr double block_launch_cycles = 500;
 // In a grid of many waves, the blocks of an SM are out of step by about this much.
-constexpr double block_stagger_cycles = 2000;
+constexpr double block_stagger_cycles = 4000;
 // The constant cache starts without the kernel's parameters.
 constexpr double constant_miss_cycles = 500;
 
@@ -146,7 +146,8 @@ class SmSimulation {
     const Service service = execute(index, now);
     Pending result{service.done, number};
     if (mbarrier_waits_.is_wait[number]) result.include(next_bulk_loads(index, now));
-    note_results(warp, {service.accepted + register_read_cycles, number}, result);
+    const double reads = std::max(service.accepted, service.holds_registers_until);
+    note_results(warp, {reads + register_read_cycles, number}, result);
     ++executions_[number];
     if (cost.route == Route::barrier) arrive_at_barrier(index);
     if (warp.position + 1 == warp.path.size()) return finish(index);

@@ -28,6 +28,12 @@ TEST_F(SpeedOfLight, ALoadIsAShareOfTheTimeThatHardwareCountersWouldRun) {
   EXPECT_NEAR(modelled().loads[analysis::Unit::compute].low, 49, 1);
 }
 
+TEST_F(SpeedOfLight, ASharedAccessThatNoLanePerformsStillTakesAPassThroughL1) {
+  launch.opcodes.push_back({{.warps = 30'000}, "LDS"});
+  launch.accesses.push_back({{.requests = 10'000, .units = 40'000}, {sass::Space::shared}});
+  EXPECT_NEAR(modelled().loads[analysis::Unit::l1].low, 60, 1);
+}
+
 TEST_F(SpeedOfLight, TensorWorkLowersAClockThatWasNotTimed) {
   launch.timed_clock_hz = 0.99e9;  // that of other launches
   EXPECT_EQ(modelled().clock_hz, 0.99e9);

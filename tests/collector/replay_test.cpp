@@ -42,7 +42,7 @@ TEST_F(Replay, WithReplayNoneOnlyLaterLaunchesGiveADuration) {
   EXPECT_EQ(query("SELECT count(*) FROM reruns"), "0");
 }
 
-TEST_F(Replay, ResultsAreCorrectIfTheInstrumentedOrRestoreKernelFails) {
+TEST_F(Replay, ResultsAreCorrectIfTheInstrumentedOrReplayKernelsFails) {
   for (const auto& [failing, problem] :
        {std::pair{"instrumented", "it failed"}, {"restore", "restore its memory"}}) {
     variables["FAKE_FAILING"] = failing;
@@ -72,6 +72,24 @@ TEST_F(Replay, ResultsAreCorrectIfTheKernelWithResidencyProbesFails) {
   EXPECT_EQ(values(), "100|derived\n|missing");
   EXPECT_THAT(query("SELECT residency_problem FROM modelled_launches"),
               HasSubstr("replay it with residency probes"));
+}
+
+TEST_F(Replay, AFlushOfL2IsRecordedForTheModelAndHiddenFromTheTimeline) {
+  for (const auto& [option, flushed] : {std::pair{"none", "0"}, {"all", "1"}}) {
+    EXPECT_EQ(
+        count(sformat("-f -o report1 --metrics all --cache-control {}", option), "stores=1 $A sums")
+            .out,
+        ran_once);
+    EXPECT_EQ(query("SELECT l2_was_flushed FROM modelled_launches"), flushed);
+    EXPECT_EQ(query("SELECT (SELECT count(*) FROM kernels), (SELECT count(*) FROM reruns)"), "1|1");
+  }
+}
+
+TEST_F(Replay, ResultsAreCorrectIfTheFlushFails) {
+  variables["FAKE_FAILING"] = "flush";
+  EXPECT_EQ(count("--metrics all --cache-control all", "stores=1 $A sums").out, ran_once);
+  EXPECT_EQ(query("SELECT l2_was_flushed FROM modelled_launches"), "0");
+  EXPECT_THAT(rerun_problems(), HasSubstr("flush L2"));
 }
 
 TEST_F(Replay, AKernelThatWasLaunchedOnceHasItsCleanDurationInEveryTable) {
@@ -197,6 +215,16 @@ TEST_F(HardwarePasses, ComeFromLaterLaunchesWithoutReplayAndAreMarkedAsMixed) {
   EXPECT_EQ(stats("gpu_work_trace", {"Timing"}), "probed\nprobed\nprobed\nexact");
   count("-f -o report1 --metrics ipc,inst_fp_32 --replay none", "$A $A $A $A");
   EXPECT_EQ(values(), "1.50|hardware-mixed\n100|counted");
+}
+
+TEST_F(HardwarePasses, EachFollowsAFlushIfOneIsAskedFor) {
+  constexpr auto options = "-f -o report1 --metrics ipc --cache-control all";
+  count(options, "cublas=$A cublas=$A cublas=$A cublas=$A");
+  EXPECT_EQ(values(), "1.50|hardware-mixed");
+  EXPECT_EQ(stats("gpu_work_trace", {"Timing"}), "probed\nprobed\nprobed\nexact");
+  variables["FAKE_FAILING"] = "flush";
+  count(options, "cublas=$A");
+  EXPECT_THAT(query("SELECT problem FROM measured_launches"), HasSubstr("flush L2"));
 }
 
 TEST_F(HardwarePasses, ASelectedLaunchMakesAPassForAnEarlierOneAndSaysSo) {

@@ -100,6 +100,13 @@ TEST_F(Ncu, LaunchesAreSelectedByNcusRules) {
   EXPECT_EQ(selected_launches("--profile-from-start no", actions), "stencil(Arrays):3 ");
 }
 
+TEST_F(Ncu, CachesAreFlushedByDefaultAsInNcu) {
+  for (const auto& [option, flushed] : {std::pair{"", "1"}, {"--cache-control none", "0"}}) {
+    launch(sformat("ncu --counters software -fo a {}", option), "$A");
+    EXPECT_EQ(query("SELECT l2_was_flushed FROM modelled_launches", "a.ncu-rep"), flushed);
+  }
+}
+
 TEST_F(Ncu, AnImportedReportPrintsTheSameAsItsRun) {
   const std::string direct = launch("ncu --section Occupancy -o a --page details", "$A").out;
   const std::string imported = shell("warpmeter ncu -i a.ncu-rep").out;

@@ -4,11 +4,12 @@ if(WARPMETER_SANITIZE)
 endif()
 
 warpmeter_cuda_program(tests/gpu/random programs/random.cu)
+warpmeter_cuda_program(tests/gpu/bulk_copies programs/bulk_copies.cu)
 warpmeter_cuda_program(tests/gpu/hazards programs/hazards.cu programs/memory_pressure.cu
                        programs/neighbours.cu programs/single_launch.cu programs/waits.cu)
 if(NVCC)
   file(GLOB headers CONFIGURE_DEPENDS programs/*.cuh)
-  foreach(program random hazards)
+  foreach(program random bulk_copies hazards)
     add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/tests/gpu/${program} APPEND DEPENDS ${headers})
   endforeach()
 endif()

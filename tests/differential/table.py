@@ -38,6 +38,7 @@ SOL = hardware("sol")
 SOL_4 = hardware("sol-4-launches", "--launch-count=4")
 SOFTWARE_METRICS = [BASIC, MEMORY, ALL, EVERY_LAUNCH, NO_REPLAY, APPLICATION]
 UNPINNED = Mode("unpinned", variables=("WARPMETER_NO_PINNED_MEMORY=1",))
+FLUSHED = Mode("flushed", ("--cache-control=all",))
 # With no rates to give, nothing is replayed.
 EVERY_COUNT = Mode("every-count", (*BASIC.options, "--launch-count=all"), metrics=BASIC.metrics)
 
@@ -77,6 +78,7 @@ def own_profiler(first_session: str, *operators: str) -> Program:
 
 
 RANDOM = random_program(1)
+BULK_COPIES = Program("bulk-copies", ("bulk_copies",))
 UPLOAD_BETWEEN = hazard("upload-between")
 HOST_WRITES_BETWEEN = hazard("host-writes-between")
 WAITS = [waiting(f"wait-for-{release}") for release in ("same-thread", "other-thread", "copy")]
@@ -118,6 +120,8 @@ CASES = [
     *rows([RANDOM], [SOL_4, GPU_METRICS, PROFILER + GPU_METRICS + ALL]),
     *rows([RANDOM], [RANGE + GPU_METRICS_AND_SOL]),
     *rows([random_program(2)], [PLAIN, EVERY_LAUNCH]),
+    *rows([RANDOM], [EVERY_LAUNCH + FLUSHED, RANGE + SOL_4 + FLUSHED]),
+    *rows([BULK_COPIES], [PLAIN, ALL, EVERY_LAUNCH, RANGE + EVERY_LAUNCH + FLUSHED]),
     *rows([UPLOAD_BETWEEN, HOST_WRITES_BETWEEN], [PLAIN, EVERY_LAUNCH]),
     *rows([*WAITS, *BLOCKED_STREAMS], [PLAIN, EVERY_LAUNCH]),
     *rows([UPLOAD_BETWEEN, WAITS[0]], [SOL_4]),
@@ -145,7 +149,9 @@ MORE_CASES = [
     *rows([random_program(seed) for seed in (3, 4, 5)], [PLAIN, PROFILER + ALL, EVERY_LAUNCH]),
     *rows([UPLOAD_BETWEEN, HOST_WRITES_BETWEEN, *WAITS, *BLOCKED_STREAMS], [BASIC, ALL]),
     *rows([HOST_WRITES_BETWEEN, WAITS[1], BLOCKED_STREAMS[0]], [SOL_4]),
-    *rows([MEMORY_FULL], [PLAIN, BASIC, SOL]),
+    *rows([BULK_COPIES], [BASIC, NO_REPLAY, APPLICATION, SOL_4, PROFILER + GPU_METRICS + ALL]),
+    *rows([*WAITS, HOST_WRITES_BETWEEN], [EVERY_LAUNCH + FLUSHED]),
+    *rows([MEMORY_FULL], [PLAIN, BASIC, SOL, EVERY_LAUNCH + FLUSHED]),
     *rows([TRAINING], [RANGE, MEMORY, ALL, NO_REPLAY, APPLICATION, PROFILER + EVERY_LAUNCH]),
     *rows([TRAINING], [SOL_4]),
 ]

@@ -59,6 +59,8 @@ CUresult cuCtxSynchronize() {
   return CUDA_SUCCESS;
 }
 
+CUresult cuStreamQuery(CUstream) { return cuCtxSynchronize(); }
+
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode*) { return CUDA_SUCCESS; }
 CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus*) { return CUDA_SUCCESS; }
 CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {

@@ -15,7 +15,7 @@
 #include <string>
 #include <vector>
 
-#include "collector/instrument/restore_kernel.h"
+#include "collector/instrument/replay_kernels.h"
 #include "fakes/gpu.h"
 #include "sass/residency.h"
 #include "sass/write_map.h"
@@ -43,7 +43,7 @@ using fakes::call;
 using fakes::current;
 using fakes::give;
 using fakes::tool;
-using warpmeter::instrument::RestoreKernel;
+using warpmeter::instrument::ReplayKernels;
 
 constexpr std::size_t module_bytes = std::size_t{2} << 20U;
 
@@ -111,7 +111,7 @@ void store(const fakes::Stores& stores, std::span<std::uint8_t> probe_memory) {
   if (stores.meanwhile != nullptr) stores.meanwhile();
 }
 
-void restore(std::span<const RestoreKernel::Region> regions) {
+void restore(std::span<const ReplayKernels::Region> regions) {
   for (const auto& [begin, size, saved, bitmap] : regions) {
     for (std::uint64_t offset = 0; offset < size; ++offset) {
       const auto word = (begin % write_map::bytes_per_word + offset) / write_map::bytes_per_word;
@@ -144,7 +144,8 @@ bool fails(const CUfunc_st& kernel, bool is_nested) {
   std::string_view kind = is_nested ? "replay" : "original";
   if (!kernel.module->probe_memory.empty()) kind = "instrumented";
   if (has_residency_probes(kernel.module->probe_memory)) kind = "residency";
-  if (kernel.name == RestoreKernel::name) kind = "restore";
+  if (kernel.name == ReplayKernels::restore_name) kind = "restore";
+  if (kernel.name == ReplayKernels::flush_name) kind = "flush";
   return failing != nullptr && kind == failing;
 }
 
@@ -230,9 +231,9 @@ CUresult cuLaunchKernel(CUfunction requested, unsigned blocks, unsigned rows, un
     // No warp can get around the spinner's loop, whose probe is the fourth.
     const bool spins = kernel.name.find("spin_for_flag") != std::string::npos;
     if (!probe_memory.empty()) count_threads(probe_memory, blocks, threads, spins ? 4 : 1);
-    if (kernel.name == RestoreKernel::name) {
-      restore({at<RestoreKernel::Region>(*static_cast<CUdeviceptr*>(arguments[0])), rows});
-    } else if (arguments != nullptr) {
+    if (kernel.name == ReplayKernels::restore_name) {
+      restore({at<ReplayKernels::Region>(*static_cast<CUdeviceptr*>(arguments[0])), rows});
+    } else if (kernel.name != ReplayKernels::flush_name && arguments != nullptr) {
       store(*static_cast<const fakes::Stores*>(arguments[0]), probe_memory);
     }
     if (kernel.name.find("_flag") != std::string::npos) current->spinning = spins;

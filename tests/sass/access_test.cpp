@@ -76,7 +76,7 @@ MemoryTraffic traffic_of(const Access& access, Space space, const Lanes& lanes) 
 
 struct Writes {
   std::set<std::uint64_t> bytes;  // in the one page that has a bitmap
-  std::uint64_t unmapped = 0;
+  bool has_unmapped = false;
 };
 
 Writes writes_of(const Access& access, const Lanes& lanes, std::uint32_t page) {
@@ -86,7 +86,7 @@ Writes writes_of(const Access& access, const Lanes& lanes, std::uint32_t page) {
     const bool mapped = address / write_map::page_bytes == page;
     for (unsigned byte = 0; mapped && byte < access.bytes; ++byte)
       writes.bytes.insert(address + byte);
-    writes.unmapped += mapped ? 0 : 1;
+    writes.has_unmapped |= !mapped;
   }
   return writes;
 }
@@ -210,7 +210,7 @@ TEST(AccessProbes, MatchTheHardwareCounterModel) {
 
     const Writes writes = writes_of(access, spaces[Space::global], page);
     RC_ASSERT(recorded == writes.bytes);
-    RC_ASSERT(counts.unmapped_writes == writes.unmapped);
+    RC_ASSERT(counts.has_unmapped_writes == writes.has_unmapped);
 
     TracedLines wanted;
     for (const auto& [space, lanes] : spaces) add_traced_lines(wanted, space, lanes, traced_before);
@@ -297,6 +297,20 @@ TEST(AddressTrace, ARunOfAccessesIsTracedAsEachWouldBeAlone) {
       traced.emplace(record.line, record.parts());
     RC_ASSERT(traced == wanted);
   });
+}
+
+// An H200 takes two wavefronts for ATOMS.CAST.SPIN, whatever its addresses.
+TEST(AccessProbes, ASharedCompareAndSwapIsSerialisedUnlessItFailsOnAConflict) {
+  for (const auto& [spins, wavefronts] : {std::pair{0U, 64U}, {3U, 2U}}) {
+    const Instruction swap = assemble::nop()
+                                 .set(field::operation_and_form, 0x38d)
+                                 .set(field::source_a, zero_register)
+                                 .set({87, 2}, spins)
+                                 .stall(ToyWarp::skip_stall);
+    const InstructionCounts counts = count_on_toy(
+        90, {assemble::mov(stack_pointer, 0x1000), swap, exit_now()}, {0xFFFFFFFF, false, {true}});
+    EXPECT_EQ(counts.instructions.at(1).traffic.at(0).units, wavefronts);
+  }
 }
 
 TEST(AccessProbes, AnUnrolledLoopOverSharedMemoryNeedsOne) {

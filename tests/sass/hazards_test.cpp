@@ -60,6 +60,12 @@ TEST_P(ZooHazards, PollingKernelsMayWaitButASingleAtomicDoesNot) {
     EXPECT_FALSE(hazards.at(kernel).may_wait) << kernel;
 }
 
+TEST_P(ZooHazards, BlocksMayWaitForEachOtherOnlyInALoopOrInUnknownCode) {
+  EXPECT_THAT(kernels_with(&Hazards::blocks_may_wait), IsSupersetOf({"grid_spin", "prints"}));
+  for (const char* kernel : {"triad", "raise_flag"})
+    EXPECT_FALSE(hazards.at(kernel).blocks_may_wait) << kernel;
+}
+
 TEST_P(ZooHazards, SynchronizationAndUntrackedWritesAreFound) {
   EXPECT_THAT(kernels_with(&Hazards::system_scope), IsSupersetOf({"raise_flag", "spin_for_flag"}));
   EXPECT_THAT(kernels_with(&Hazards::synchronizes), IsSupersetOf({"global_atomics", "histogram"}));

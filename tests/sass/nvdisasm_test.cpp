@@ -127,6 +127,7 @@ void expect_access(const DecodedInstruction& instruction, const Line& line,
   }
   EXPECT_EQ(address_text(*access), printed) << text;
   EXPECT_EQ(access->bytes, bytes_in(line)) << text;
+  EXPECT_EQ(access->fails_on_conflict, contains(line.name, ".CAST.SPIN")) << text;
   EXPECT_EQ(has_system_scope(instruction, architecture),
             contains(text, ".STRONG.SYS") || contains(text, ".MMIO"))
       << text;

@@ -273,7 +273,7 @@ void ToyWarp::execute(const DecodedInstruction& instruction, unsigned lane, std:
     if (bits.get(field::operation) == 0x025)
       reg(field::destination, 1) = static_cast<std::uint32_t>(sum >> 32U);
   } else if (name == "SHF") {
-    to = reg(field::source_c) >> std::min(b, 31U);
+    to = b < 32 ? reg(field::source_c) >> b : 0;
   } else if (name == "LOP3") {
     to = evaluate_lut(bits.get({72, 8}), a, b, reg(field::source_c));
     predicate_out = to != 0 || in;

@@ -86,7 +86,7 @@ TEST_P(Mbarrier, AnOperationWhoseScoreboardWasOmittedGetsOne) {
   const ProbePlan plan = group_probes(
       plan_probes(read_program(cubin, "_Z14bulk_copy_spin6Arrays", fake_addresses(cubin)), {}));
   const ScratchRegisters scratch = borrowed_scratch(plan);
-  std::vector<Instruction> code;
+  Code code;
   const ProbeWriter writer(plan, scratch, 0, code);
   std::set<std::string> seen;
   for (ProgramInstruction instruction : plan.program.kernel().instructions) {

@@ -47,6 +47,14 @@ TEST_F(Caches, DataThatFitsInL2IsThereFromTheStart) {
   EXPECT_EQ(traffic.l2_sectors, 8 * mib / 32);
 }
 
+TEST_F(Caches, AfterAFlushTheSameDataIsReadFromDramOnce) {
+  traced.launch.l2_was_flushed = true;
+  const std::uint32_t site = add_site(Action::load, true);
+  sweep(site, 8);
+  sweep(site, 8);
+  EXPECT_EQ(traffic_of(0).dram_bytes_read, 8 * mib);
+}
+
 TEST_F(Caches, DramIsReadInPairsOfSectors) {
   sweep(add_site(Action::load), 100, 0b0001);
   EXPECT_NEAR(traffic_of(0).dram_bytes_read / mib, 50, 1);

@@ -127,6 +127,8 @@ __global__ void function_pointers(Arrays x) {
 
 EXHIBIT(function_pointers) {
   store_pointer<<<1, 1>>>();
+  // A kernel that cannot be decoded is assumed to wait, so none is examined while it runs.
+  CHECK(cudaDeviceSynchronize());
   function_pointers<<<64, 256>>>(x);
   function_pointers<<<64, 256>>>(x);
 }

@@ -1,11 +1,7 @@
 // Copies by the TMA through tensor maps.
 #pragma once
 
-#include <cuda.h>
-#include <dlfcn.h>
-
-#include <vector>
-
+#include "encode_tensor_map.cuh"
 #include "tensor.cuh"
 
 constexpr int box_side = 32;
@@ -48,20 +44,6 @@ __global__ void tensor_map_spin(const __grid_constant__ CUtensorMap source,
                "l"(&target), "r"(2 * column), "r"(row / 4)
                : "memory");
 #endif
-}
-
-// The map stays empty before Hopper, where the kernel does nothing.
-inline CUtensorMap tensor_map(CUtensorMapDataType type, const void* address,
-                              std::vector<cuuint64_t> extents, std::vector<cuuint64_t> strides,
-                              std::vector<cuuint32_t> box) {
-  const auto encode = reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(
-      dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuTensorMapEncodeTiled"));
-  const std::vector<cuuint32_t> steps(box.size(), 1);
-  CUtensorMap map{};
-  encode(&map, type, box.size(), const_cast<void*>(address), extents.data(), strides.data(),
-         box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_NONE,
-         CU_TENSOR_MAP_L2_PROMOTION_NONE, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
-  return map;
 }
 
 EXHIBIT(tensor_map_spin) {

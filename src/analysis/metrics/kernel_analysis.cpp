@@ -179,8 +179,12 @@ const KernelAnalysis::Value* KernelAnalysis::measured(std::string_view ncu_name)
   return found != hardware.end() && found->value ? &*found : nullptr;
 }
 
+// After a flush, the kernel's code and its bank of parameters come from DRAM too.
 double KernelAnalysis::modelled(TrafficField field, AccessKinds kinds) const {
+  constexpr double parameter_bytes = 2560;  // as on an H200
   double total = 0;
+  if (field == &ModelledAccess::dram_bytes_read && model && model->l2_was_flushed)
+    total = static_cast<double>(model->code_bytes) + parameter_bytes;
   for (const Traffic& access : traffic) {
     if (kinds.contains(access.kind)) total += static_cast<double>(access.*field);
   }

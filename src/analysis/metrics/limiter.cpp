@@ -12,7 +12,7 @@ constexpr double busy_percent = 60;
 // No unknown load can be much higher than this one, since units seldom get closer to their peaks.
 constexpr double saturated_percent = 75;
 // Traffic to DRAM also crosses L2, and loads and stores also pass the SM's LSU. Where the two are
-// about as busy, the deeper unit is the one to relieve.
+// about as busy, or DRAM is saturated, the deeper unit is the one to relieve.
 constexpr double dram_margin = 10;
 constexpr double l1_margin = 3;
 constexpr double impossible_percent = 125;
@@ -42,7 +42,9 @@ Unit busiest_unit(const Loads& loads) {
   const auto is_near = [&](Unit deeper, double margin) {
     return loads[deeper].low >= std::max(loads[unit].low - margin, busy_percent);
   };
-  if (unit == Unit::l2 && is_near(Unit::dram, dram_margin)) unit = Unit::dram;
+  if (unit == Unit::l2 &&
+      (is_near(Unit::dram, dram_margin) || loads[Unit::dram].low >= saturated_percent))
+    unit = Unit::dram;
   if (unit == Unit::compute && is_near(Unit::l1, l1_margin)) unit = Unit::l1;
   return unit;
 }

@@ -16,6 +16,8 @@ constexpr double launch_overhead_cycles = 1600;
 // Hardware counters run for this much longer than a kernel does. It was 0.9 to 1.2 us for every
 // short kernel on an H100.
 constexpr double counter_overhead_seconds = 1.05e-6;
+// Each launch keeps every L1 busy for this long, which shows where few SMs are active.
+constexpr double launch_l1_cycles = 8;
 // See `share_of_highest_clock`. These are fitted.
 constexpr double idle_tensor_clock_share = 0.925;
 constexpr double busy_tensor_clock_share = 0.77;
@@ -122,9 +124,14 @@ class LoadModel {
   }
 
   [[nodiscard]] double l1_load(double global_wavefronts) const {
-    const double shared = count_of(launch_, &AccessCount::units, shared_accesses);
-    return percent_of_sms(std::max(global_wavefronts + shared + launch_.unprobed_wavefronts(),
-                                   sms_ * result_.pipes[Pipe::lsu]));
+    // An instruction whose predicate is false in every lane still takes a pass.
+    const double idle =
+        static_cast<double>(launch_.sum(&OpcodeCount::warps, "LDS LDSM STS STSM ATOMS")) -
+        count_of(launch_, &AccessCount::requests, shared_accesses);
+    const double shared =
+        count_of(launch_, &AccessCount::units, shared_accesses) + std::max(idle, 0.0);
+    return percent_of_sms(std::max({global_wavefronts + shared + launch_.unprobed_wavefronts(),
+                                    sms_ * result_.pipes[Pipe::lsu], sms_ * launch_l1_cycles}));
   }
 
   void model_memory() {

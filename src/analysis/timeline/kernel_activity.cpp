@@ -1,6 +1,7 @@
 #include "analysis/timeline/kernel_activity.h"
 
 #include <algorithm>
+#include <array>
 
 #include "analysis/metrics/occupancy.h"
 #include "analysis/metrics/speed_of_light.h"
@@ -9,42 +10,66 @@
 namespace warpmeter::analysis {
 namespace {
 
-// The means over a transformer's training step on an H100, for kernels that fill the GPU.
-constexpr double usual_tensor_percent = 70;
-constexpr double usual_tensor_kernel_dram_percent = 33;
-constexpr double usual_dram_percent = 75;
+// The means over training steps on an H100 and an H200, for kernels that fill the GPU.
+constexpr double usual_tensor_percent = 65;
+constexpr double highest_dram_percent = 80;
 constexpr double usual_occupancy_share = 0.85;
-constexpr double occupancy_to_saturate_dram = 40;
+constexpr double usual_peak_gigabytes_per_second_per_sm = 25;  // if the GPU's is not known
 // The SMs are idle for about this long at the two ends of a kernel.
 constexpr Duration ramp = std::chrono::microseconds(2);
 
-// The marks of tensor-core kernels in the names that cuBLAS, cuDNN, CUTLASS and PyTorch give.
-constexpr std::string_view tensor_kernel_marks =
-    "nvjet xmma tensorop wmma s1688 h1688 s16816 h16816 i8816 flash_ fmha sdpa triton_tem_";
+// Kernels of one kind move about as many bytes for each SM, unless DRAM holds them back.
+struct KernelKind {
+  std::string_view marks;  // any of these parts of a name
+  double gigabytes_per_second_per_sm = 0;
+  bool uses_tensor_cores = false;
+  double idle_blocks = 0;
+};
 
-bool has_tensor_name(std::string_view name) {
-  return std::ranges::any_of(split(tensor_kernel_marks, ' '),
-                             [&](std::string_view mark) { return contains(name, mark); });
-}
+// The first match counts. The names are those of cuBLAS, cuDNN, CUTLASS, PyTorch and Inductor.
+constexpr auto kernel_kinds = std::to_array<KernelKind>({
+    {"nvjet xmma tensorop wmma s1688 h1688 s16816 h16816 i8816 flash_ fmha sdpa triton_tem_", 10,
+     true},
+    // Each tensor has a block of its own, and biases give theirs next to nothing to do.
+    {"multi_tensor_apply", 30, false, 40},
+    {"vectorized_elementwise fused_dropout softmax_warp triton_poi_", 27},
+    {"unrolled_elementwise layer_norm GammaBeta nchwToNhwc nhwcToNchw", 14},
+    {"batch_norm_backward_kernel batch_norm_collect_statistics_kernel pool_backward convolve sgemm",
+     3.5},
+    {"depthwise", 2},
+});
+constexpr KernelKind other_kernels{"", 11};
 
-KernelActivity activity_from_shape(const Shape& shape, const Device& device,
-                                   std::string_view name) {
-  const double sms = device.sm_count > 0 ? std::min(shape.grid.size() / device.sm_count, 1.0) : 1;
-  KernelActivity activity{.sm_active = 100 * sms};
-  if (const auto occupancy = occupancy_of(shape, device))
-    activity.occupancy =
-        occupancy->percent * std::min(occupancy->waves.value_or(1), 1.0) * usual_occupancy_share;
-  if (has_tensor_name(name)) {
-    activity.tensor = usual_tensor_percent * sms;
-    activity.dram = usual_tensor_kernel_dram_percent * sms;
-  } else {
-    activity.dram =
-        usual_dram_percent * std::min(activity.occupancy / occupancy_to_saturate_dram, 1.0);
-  }
-  return activity;
+const KernelKind& kind_of(std::string_view name) {
+  const auto found = std::ranges::find_if(kernel_kinds, [&](const KernelKind& kind) {
+    return std::ranges::any_of(split(kind.marks, ' '),
+                               [&](std::string_view mark) { return contains(name, mark); });
+  });
+  return found != kernel_kinds.end() ? *found : other_kernels;
 }
 
 }  // namespace
+
+KernelActivity activity_from_shape(const Shape& shape, const Device& device,
+                                   std::string_view name) {
+  const KernelKind& kind = kind_of(name);
+  const double blocks = shape.grid.size();
+  const double busy_blocks = std::max(blocks - kind.idle_blocks, blocks / 4);
+  const double sms = device.sm_count > 0 ? std::min(busy_blocks / device.sm_count, 1.0) : 1;
+  KernelActivity activity{.sm_active = 100 * sms};
+  if (const auto occupancy = occupancy_of(shape, device)) {
+    const double waves = occupancy->waves.value_or(1) * busy_blocks / std::max(blocks, 1.0);
+    activity.occupancy = occupancy->percent * std::min(waves, usual_occupancy_share);
+  }
+  if (kind.uses_tensor_cores) activity.tensor = usual_tensor_percent * sms;
+  const double peak =
+      device.bytes_per_second > 0U && device.sm_count > 0
+          ? static_cast<double>(device.bytes_per_second.value_or(0)) / 1e9 / device.sm_count
+          : usual_peak_gigabytes_per_second_per_sm;
+  activity.dram =
+      std::min(100 * sms * kind.gigabytes_per_second_per_sm / peak, highest_dram_percent);
+  return activity;
+}
 
 KernelActivities::KernelActivities(const report::Profile& profile) : profile_(profile) {
   for (const KernelAnalysis& launch : read_kernel_analyses(profile)) {

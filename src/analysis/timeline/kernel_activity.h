@@ -15,8 +15,12 @@ struct KernelActivity {
   double dram = 0;
 };
 
+// SMs and occupancy follow from the shape. Tensor and DRAM activity are the usual ones for kernels
+// with such a name.
+KernelActivity activity_from_shape(const Shape& shape, const Device& device, std::string_view name);
+
 // A kernel and shape that was modelled in some launch has that launch's figures. Any other has
-// those that its shape gives, with the usual tensor and DRAM figures of kernels with such a name.
+// those that its shape gives.
 class KernelActivities {
  public:
   explicit KernelActivities(const report::Profile& profile);

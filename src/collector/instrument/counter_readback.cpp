@@ -168,6 +168,19 @@ sass::InstructionCounts CounterReadback::read_now(PendingCounts& pending) const 
   return checked_counts(pending);
 }
 
+void CounterReadback::read_memory(const InstrumentedKernel& instrumented, CUdeviceptr address,
+                                  std::size_t bytes,
+                                  const std::function<void(std::span<std::byte>)>& inspect) {
+  const HostBuffer buffer = take_buffer(instrumented, true);
+  const std::optional<std::string> problem = problem_of([&] {
+    driver_.check(driver_.download(buffer.values.data(), address, bytes),
+                  "read the probes' memory");
+    inspect(std::as_writable_bytes(buffer.values).first(bytes));
+  });
+  put_back(buffer);
+  if (problem) throw Error("{}", *problem);
+}
+
 void CounterReadback::end(PendingCounts pending, std::string problem) {
   InstrumentedKernel& instrumented = *pending.instrumented;
   const bool is_queued = problem.empty() && pending.buffer.is_pinned && !pending.was_read;

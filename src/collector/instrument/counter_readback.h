@@ -54,6 +54,11 @@ class CounterReadback {
   // and releases the claim on the instrumented kernel.
   void end(PendingCounts pending, std::string problem);
 
+  // Reads other memory of a launch that has finished, through a buffer that is pinned if possible,
+  // and shows it to `inspect`. The size must not exceed that of the kernel's results, or 1 MiB.
+  void read_memory(const InstrumentedKernel& instrumented, CUdeviceptr address, std::size_t bytes,
+                   const std::function<void(std::span<std::byte>)>& inspect);
+
   // Writes the counts that have arrived to the sink.
   void collect();
   // Waits briefly for the remaining counts, and reports any that do not arrive as missing.

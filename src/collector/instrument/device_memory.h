@@ -20,10 +20,13 @@ inline std::size_t free_memory(const nvidia::LaunchDriver& driver) {
   return free;
 }
 
-inline void require_memory_reserve(const nvidia::LaunchDriver& driver) {
-  if (free_memory(driver) < memory_reserve)
+// Returns the same, or throws GpuBusy if that is less than the reserve.
+inline std::size_t require_memory_reserve(const nvidia::LaunchDriver& driver) {
+  const std::size_t free = free_memory(driver);
+  if (free < memory_reserve)
     throw GpuBusy("the GPU had under {} MiB free, which is reserved for the program",
                   memory_reserve >> 20U);
+  return free;
 }
 
 // Owns one allocation. cuMemFree waits for the GPU, so destroy this only while the GPU is idle.

@@ -95,7 +95,7 @@ CUgraphExec GraphLaunch::start() {
 void GraphLaunch::finish(CUresult status) {
   ProcessState& process = gpu_.process;
   std::string failure = failure_of(process.driver, status);
-  if (failure.empty() && access_ == GpuAccess::exclusive) failure = await_launch(gpu_);
+  if (failure.empty() && access_ == GpuAccess::exclusive) failure = await_launch(gpu_, stream_);
   const RelaxedCapture relaxed(process.driver);
   for (PendingCounts& pending : counts_) process.readback.end(std::move(pending), failure);
   if (status == CUDA_SUCCESS) graphs_.note_launch(graph_, stream_, copy_ != nullptr);

@@ -1,7 +1,6 @@
 #include "collector/instrument/idle_barrier.h"
 
 #include "base/units.h"
-#include "collector/instrument/own_activity.h"
 
 namespace warpmeter::instrument {
 namespace {
@@ -30,17 +29,31 @@ void IdleBarrier::await() {
     if (drained) break;
     if (monotonic_now() > deadline) throw_still_running();
   }
-  await_own_work();
+  synchronize_contexts();
+}
+
+// Most kernels end sooner than a sleeping thread would wake, so it does not sleep at first.
+void IdleBarrier::await_own_work(CUstream stream) const {
+  const RelaxedCapture relaxed(driver_);
+  const MonotonicTime start = monotonic_now();
+  CUresult status = CUDA_SUCCESS;
+  while ((status = driver_.query_stream(stream)) == CUDA_ERROR_NOT_READY) {
+    const Duration waited = monotonic_now() - start;
+    if (waited > idle_timeout) throw_still_running();
+    if (waited > 1ms) std::this_thread::sleep_for(50us);
+  }
+  driver_.check(status, "finish the GPU's work");
 }
 
 // cuCtxSynchronize has no timeout, so it is called on another thread.
-void IdleBarrier::await_own_work() {
-  std::future<void> wait = run_on_own_thread([&driver = driver_, contexts = contexts_] {
+void IdleBarrier::synchronize_contexts() {
+  std::future<void> wait = waiter_.run([&driver = driver_, contexts = contexts_] {
     const RelaxedCapture relaxed(driver);
     for (CUcontext context : contexts) {
       if (driver.set_context(context) == CUDA_SUCCESS)
         driver.check(driver.synchronize(), "finish the GPU's work");
     }
+    driver.set_context(nullptr);
   });
   if (wait.wait_for(idle_timeout) == std::future_status::ready) return wait.get();
   abandoned_wait_ = std::move(wait);

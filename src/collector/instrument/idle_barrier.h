@@ -9,6 +9,7 @@
 #include <set>
 
 #include "collector/instrument/call_gate.h"
+#include "collector/instrument/waiter_thread.h"
 #include "collector/instrument/waiting_work.h"
 
 namespace warpmeter::instrument {
@@ -32,15 +33,18 @@ class IdleBarrier {
 
   // Throws GpuBusy at once if waiting might deadlock, and after a minute if the GPU is still busy.
   void await();
-  // Skips the checks. Use it for work that was queued after `await` and cannot wait for anything.
-  void await_own_work();
+  // Use it for work that was queued in one stream after `await`, and cannot wait for anything.
+  void await_own_work(CUstream stream) const;
 
  private:
+  void synchronize_contexts();
+
   const nvidia::LaunchDriver& driver_;
   const CallGate& gate_;
   WaitingWork& waiting_work_;
   const std::atomic<int>& stream_captures_;
   std::set<CUcontext> contexts_;
+  WaiterThread waiter_;
   std::future<void> abandoned_wait_;  // a wait that timed out and may still be running
 };
 

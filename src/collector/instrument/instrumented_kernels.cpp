@@ -66,7 +66,7 @@ unsigned InstrumentedKernels::register_limit(const Kernel& kernel, const Launch&
   if (launch.co_scheduled || cluster_width > 0) {
     resident_per_sm = std::min<std::uint64_t>(launch.blocks(), max_per_sm);
   } else if (std::cmp_greater(resident_per_sm, max_per_sm) ||
-             !kernel.plan->program.may_wait_for_blocks()) {
+             (kernel.hazards && !kernel.hazards->blocks_may_wait)) {
     resident_per_sm = 1;
   }
   return sass::register_limit(launch.threads_per_block(), resident_per_sm);

@@ -67,13 +67,13 @@ CUresult LaunchPasses::finish(CUresult status) {
     case instrumented_and_awaited:
       if (!failure.empty()) status = launch_original();
       hardware.conclude();
-      report_counts(failure.empty() ? await_launch(gpu_) : failure);
+      report_counts(failure.empty() ? await_launch(gpu_, request_.stream) : failure);
       break;
     case replayed: {
       status = failure.empty() ? replay() : launch_original();
       hardware.conclude();
-      const std::string unfinished = await_launch(gpu_);
-      release_snapshot(unfinished.empty());
+      const std::string unfinished = release_pass_memory(gpu_, request_.stream);
+      plan_.cache_flush.reset();
       report_counts(failure.empty() && !counts_->buffer.is_pinned ? unfinished : failure);
       break;
     }
@@ -91,6 +91,7 @@ CUresult LaunchPasses::finish(CUresult status) {
       process_.sink.write(*plan_.result);
       break;
   }
+  if (plan_.cache_flush) release_pass_memory(gpu_, request_.stream);
   return status;
 }
 
@@ -111,8 +112,9 @@ void LaunchPasses::begin_counting() {
 }
 
 void LaunchPasses::save_memory() {
-  gpu_.restore_kernel.load(request_.stream.context);
-  snapshot_.emplace(process_.driver, *plan_.instrumented, request_.call);
+  gpu_.replay_kernels.load(request_.stream.context);
+  if (process_.settings.flush_caches) plan_.cache_flush.emplace(gpu_, request_.stream);
+  snapshot_.emplace(process_.driver, gpu_.pass_memory, *plan_.instrumented, request_.call);
   process_.own_activity.expect_replay(request_.correlation);
 }
 
@@ -129,9 +131,9 @@ CUresult LaunchPasses::replay() {
   CUresult status = CUDA_SUCCESS;
   bool is_timed = false;
   const auto replay_all_passes = [&] {
-    gpu_.idle_barrier.await_own_work();
+    gpu_.idle_barrier.await_own_work(request_.stream.handle);
     const sass::InstructionCounts counts = process_.readback.read_now(*counts_);
-    snapshot_->require_complete(counts);
+    snapshot_->require_complete(counts, process_.readback);
     const auto require_same_writes = [&] {
       if (ran_nondeterministic_code(*result.kernel, counts))
         throw Error("the addresses that it writes may depend on timing");
@@ -154,11 +156,24 @@ CUresult LaunchPasses::replay() {
   return status;
 }
 
+// If this throws, memory holds the output of a complete execution.
+void LaunchPasses::prepare_replay(CUresult& status) {
+  snapshot_.value().restore(gpu_.replay_kernels);
+  if (!plan_.cache_flush) return;
+  try {
+    plan_.cache_flush->queue();
+  } catch (const Error&) {
+    status = launch_original();
+    throw;
+  }
+  if (plan_.result->modelled) plan_.result->modelled->l2_was_flushed = true;
+}
+
 // Returns false if the hardware counters measured the replay, which then has no duration of its
 // own.
 bool LaunchPasses::replay_original(CUresult& status) {
   HardwarePasses& hardware = plan_.hardware;
-  snapshot_->restore(gpu_.restore_kernel);
+  prepare_replay(status);
   const bool is_measured = hardware.start_pass();
   status = launch_original();
   hardware.end_pass();
@@ -176,7 +191,7 @@ bool LaunchPasses::replay_original(CUresult& status) {
 void LaunchPasses::time_warps(CUresult& status) {
   LaunchResult& result = *plan_.result;
   const ResidencyPass pass(gpu_, result.kernel, request_.stream);
-  snapshot_->restore(gpu_.restore_kernel);
+  prepare_replay(status);
   const CUresult probed = pass.launch(request_.call);
   if (probed != CUDA_SUCCESS) status = launch_original();
   process_.driver.check(probed, "replay it with residency probes");
@@ -189,12 +204,6 @@ bool LaunchPasses::reports_counts() const {
   const LaunchResult& result = *plan_.result;
   return result.counted || (process_.settings.fall_back_to_probes && result.measured &&
                             !has_hardware_duration(result));
-}
-
-// Freeing memory waits for the GPU with no timeout, so it is put off if the GPU is still busy.
-void LaunchPasses::release_snapshot(bool gpu_is_idle) {
-  if (!gpu_is_idle) gpu_.unfreed_snapshots.push_back(std::move(*snapshot_));
-  snapshot_.reset();
 }
 
 void LaunchPasses::save_passes_for_next_run() {

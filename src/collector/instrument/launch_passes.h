@@ -25,10 +25,10 @@ class LaunchPasses {
   void save_memory();
   CUresult launch_original();
   CUresult replay();
+  void prepare_replay(CUresult& status);
   bool replay_original(CUresult& status);
   void time_warps(CUresult& status);
   [[nodiscard]] bool reports_counts() const;
-  void release_snapshot(bool gpu_is_idle);
   void save_passes_for_next_run();
   void report_without_pass();
   void report_counts(const std::string& failure);

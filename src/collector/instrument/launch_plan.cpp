@@ -229,7 +229,16 @@ void LaunchPlanner::open_job() {
 // Makes the program's own launch the job's next pass. Returns false if there is no job, or if the
 // job has just failed.
 bool LaunchPlanner::start_measuring() {
-  if (!plan_.hardware.start_pass()) return false;
+  const bool flushes = settings_.flush_caches && plan_.hardware.has_job();
+  if (flushes) {
+    const auto flush = [&] { plan_.cache_flush.emplace(gpu_, request_.stream).queue(); };
+    if (const auto problem = problem_of(flush)) plan_.hardware.fail(*problem);
+  }
+  if (!plan_.hardware.start_pass()) {
+    plan_.cache_flush.reset();
+    if (flushes) release_pass_memory(gpu_, request_.stream);
+    return false;
+  }
   process_.own_activity.add_measured(request_.correlation, kernel_.name);
   return true;
 }

@@ -1,6 +1,7 @@
 // Decides the mode of one kernel launch, and acquires what that mode needs.
 #pragma once
 
+#include "collector/instrument/cache_flush.h"
 #include "collector/instrument/driver_calls.h"
 #include "collector/instrument/hardware_passes.h"
 #include "collector/instrument/launch_mode.h"
@@ -25,7 +26,8 @@ struct LaunchPlan {
   std::optional<LaunchResult> result;                // set if the launch is selected
   std::shared_ptr<InstrumentedKernel> instrumented;  // claimed if the mode substitutes it
   HardwarePasses hardware;
-  Path progress_file;  // under --replay application; see EarlierRuns
+  std::optional<CacheFlush> cache_flush;  // set only in a mode with exclusive access
+  Path progress_file;                     // under --replay application; see EarlierRuns
   bool met_busy_gpu = false;
 };
 

@@ -1,6 +1,7 @@
 #include "collector/instrument/model_inputs.h"
 
 #include <algorithm>
+#include <map>
 
 #include "sass/opcode_names.h"
 #include "sass/variants.h"
@@ -119,12 +120,23 @@ class InputWriter {
   std::uint64_t written_ = 0;
 };
 
+// Instructions are prefetched, so those that a warp skips are read too.
+std::uint64_t code_bytes(const sass::InstructionCounts& counts) {
+  std::map<const sass::Function*, std::size_t> last_executed;
+  for (const ExecutedInstruction& executed : counts.instructions)
+    last_executed[executed.function] = executed.instruction_index;
+  std::uint64_t bytes = 0;
+  for (const auto& [function, index] : last_executed) bytes += (index + 1) * sass::instruction_size;
+  return bytes;
+}
+
 }  // namespace
 
 void write_model_inputs(Recorder& recorder, const instrument::LaunchResult& result,
                         Id<CountedLaunch> launch, std::span<const Id<SourceLocation>> places) {
   ModelledLaunch modelled = result.modelled.value();
   modelled.launch = launch;
+  modelled.code_bytes = code_bytes(result.counts);
   modelled.inputs = InputWriter(recorder, result, launch).write(places);
   if (std::optional<Residency> residency = result.residency) {
     residency->launch = launch;

@@ -5,7 +5,7 @@
 
 #include "base/thread.h"
 #include "collector/instrument/modules.h"
-#include "collector/instrument/restore_kernel.h"
+#include "collector/instrument/replay_kernels.h"
 
 namespace warpmeter::instrument {
 namespace {
@@ -131,7 +131,7 @@ OwnActivityFilter::KernelOrigin OwnActivityFilter::origin_of(std::uint32_t corre
                                                              std::string_view name,
                                                              const Shape& shape, bool serialized) {
   using enum KernelOrigin::Kind;
-  if (name == RestoreKernel::name) return {collector};
+  if (name == ReplayKernels::restore_name || name == ReplayKernels::flush_name) return {collector};
   const std::scoped_lock lock(mutex_);
   const auto found = entries_.find(correlation);
   // CUPTI launches a kernel of its own in each pass.

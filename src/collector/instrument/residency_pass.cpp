@@ -18,11 +18,15 @@ CUresult ResidencyPass::launch(LaunchCall call) const {
 
 Residency ResidencyPass::result(const Launch& launch) const {
   namespace residency = sass::residency;
-  gpu_.idle_barrier.await_own_work();
-  std::vector<residency::Slot> table(residency::slots);
-  driver_.check(driver_.download(table.data(), probed_->counters, residency::table_bytes),
-                "read its residency table");
-  return residency::summarize(table, launch.blocks() * launch.warps_per_block());
+  gpu_.idle_barrier.await_own_work(probed_->stream.handle);
+  Residency sum;
+  gpu_.process.readback.read_memory(
+      *probed_, probed_->counters, residency::table_bytes, [&](std::span<std::byte> table) {
+        sum = residency::summarize(
+            {reinterpret_cast<const residency::Slot*>(table.data()), residency::slots},
+            launch.blocks() * launch.warps_per_block());
+      });
+  return sum;
 }
 
 }  // namespace warpmeter::instrument

@@ -65,8 +65,14 @@ bool postpone_or_report(ProcessState& process, CUcontext context, LaunchResult r
   return postponed;
 }
 
-std::string await_launch(GpuState& gpu) {
-  return problem_of([&] { gpu.idle_barrier.await_own_work(); }).value_or("");
+std::string await_launch(const GpuState& gpu, const StreamKey& stream) {
+  return problem_of([&] { gpu.idle_barrier.await_own_work(stream.handle); }).value_or("");
+}
+
+std::string release_pass_memory(GpuState& gpu, const StreamKey& stream) {
+  std::string unfinished = await_launch(gpu, stream);
+  if (unfinished.empty()) gpu.pass_memory.release();
+  return unfinished;
 }
 
 void note_instrumented_launch(ProcessState& process, const PendingCounts& pending) {

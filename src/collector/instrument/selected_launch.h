@@ -20,6 +20,9 @@ void note_instrumented_launch(ProcessState& process, const PendingCounts& pendin
 
 // Waits for a launch that was made with exclusive access. Returns why it did not finish, or an
 // empty string.
-std::string await_launch(GpuState& gpu);
+std::string await_launch(const GpuState& gpu, const StreamKey& stream);
+// The same, and then releases the memory of its passes. Freeing memory waits for the GPU with no
+// timeout, so that is left to a later launch if this one did not finish.
+std::string release_pass_memory(GpuState& gpu, const StreamKey& stream);
 
 }  // namespace warpmeter::instrument

@@ -1,8 +1,7 @@
 #include "collector/instrument/snapshot.h"
 
 #include <algorithm>
-
-#include "base/units.h"
+#include <numeric>
 
 namespace warpmeter::instrument {
 namespace {
@@ -13,6 +12,9 @@ using write_map::page_bytes;
 
 // A smaller value cannot be a pointer, so the driver need not be asked about it.
 constexpr CUdeviceptr lowest_address = CUdeviceptr{1} << 24U;
+
+constexpr std::string_view writes_outside =
+    "it writes outside the GPU memory that its arguments point to";
 
 std::uint64_t round_up(std::uint64_t number, std::uint64_t multiple) {
   return (number + multiple - 1) / multiple * multiple;
@@ -58,9 +60,9 @@ std::vector<CUdeviceptr> possible_pointers(const nvidia::LaunchDriver& driver, C
 
 }  // namespace
 
-Snapshot::Snapshot(const nvidia::LaunchDriver& driver, const InstrumentedKernel& instrumented,
-                   const LaunchCall& call)
-    : driver_(driver), stream_(instrumented.stream) {
+Snapshot::Snapshot(const nvidia::LaunchDriver& driver, PassMemory& memory,
+                   const InstrumentedKernel& instrumented, const LaunchCall& call)
+    : driver_(driver), instrumented_(instrumented), stream_(instrumented.stream) {
   const Kernel& kernel = *instrumented.original;
   for (const CUdeviceptr value : possible_pointers(driver, kernel.function, call))
     add_allocation_at(value);
@@ -72,8 +74,8 @@ Snapshot::Snapshot(const nvidia::LaunchDriver& driver, const InstrumentedKernel&
   if (regions_.empty()) return;
   std::ranges::sort(pages_);
   pages_.erase(std::ranges::unique(pages_).begin(), pages_.end());
-  allocate();
-  save(instrumented);
+  allocate(memory);
+  save();
 }
 
 // Host memory and peer memory are left out, because the host or the peer may be reading them.
@@ -100,22 +102,17 @@ void Snapshot::add_allocation_at(CUdeviceptr address) {
     pages_.push_back(page);
 }
 
-// One allocation holds the marks, the region table and the saved bytes. It leaves half of the free
-// memory to other processes, whose allocations cannot be blocked.
-void Snapshot::allocate() {
+// One allocation holds the marks, the region table and the saved bytes.
+void Snapshot::allocate(PassMemory& memory) {
   constexpr std::uint64_t alignment = 256;
   const std::uint64_t table_offset = pages_.size() * page_bitmap_bytes;
   std::uint64_t size = table_offset + round_up(regions_.size() * sizeof(Region), alignment);
   for (Region& region : regions_) {
     region.saved = std::exchange(size, size + round_up(region.size, alignment));
   }
-  require_memory_reserve(driver_);
-  if (size > free_memory(driver_) / 2) {
-    throw Error("saving its memory would take {}, over half of the GPU's free memory",
-                format_bytes(static_cast<double>(size)));
-  }
-  memory_.emplace(driver_, size + write_map::bitmap_alignment, "a copy of its memory");
-  marks_ = round_up(memory_->address(), write_map::bitmap_alignment);
+  marks_ = round_up(
+      memory.allocate(stream_.context, size + write_map::bitmap_alignment, "a copy of its memory"),
+      write_map::bitmap_alignment);
   table_ = marks_ + table_offset;
   for (Region& region : regions_) {
     region.saved += marks_;
@@ -130,37 +127,46 @@ CUdeviceptr Snapshot::marks_of(std::uint64_t page) const {
 
 // The write map is uploaded last, so that the instrumented kernel marks nothing after a failure. An
 // asynchronous copy from pageable memory has read its source by the time that it returns.
-void Snapshot::save(const InstrumentedKernel& instrumented) const {
-  std::vector<write_map::Entry> entries(write_map::slots);
-  for (const std::uint64_t page : pages_) {
-    const std::uint64_t marks = marks_of(page) / write_map::bitmap_alignment;
-    if (std::max(page, marks) > UINT32_MAX)
-      throw Error("its memory is at too high an address for the write map");
-    // A page whose slot is taken has no marks, so a write there counts as a stray write.
-    write_map::Entry& entry = entries[page % write_map::slots];
-    if (entry.page == 0)
-      entry = {static_cast<std::uint32_t>(page), static_cast<std::uint32_t>(marks)};
-  }
+void Snapshot::save() const {
   const auto check = [&](CUresult result) { driver_.check(result, "save its memory"); };
   CUstream stream = stream_.handle;
   check(driver_.set_async(marks_, 0, pages_.size() * page_bitmap_bytes, stream));
   check(driver_.upload_async(table_, regions_.data(), regions_.size() * sizeof(Region), stream));
   for (const Region& region : regions_)
     check(driver_.copy_async(region.saved, region.begin, region.size, stream));
-  check(driver_.upload_async(instrumented.write_map(), entries.data(), write_map::table_bytes,
-                             stream));
+  upload_write_map();
 }
 
-// Small allocations share pages, so the launch may have marked a neighbour that was not saved.
-bool Snapshot::has_unsaved_marks(std::uint64_t page) const {
-  const CUdeviceptr first = page * page_bytes;
-  const auto covers_page = [&](const Region& region) {
+// The table has been cleared, so only the range of slots that are used is copied.
+void Snapshot::upload_write_map() const {
+  const auto slot_of = [](std::uint64_t page) { return page % write_map::slots; };
+  const auto [lowest, highest] = std::ranges::minmax(pages_, {}, slot_of);
+  std::vector<write_map::Entry> entries(slot_of(highest) - slot_of(lowest) + 1);
+  for (const std::uint64_t page : pages_) {
+    const std::uint64_t marks = marks_of(page) / write_map::bitmap_alignment;
+    if (std::max(page, marks) > UINT32_MAX)
+      throw Error("its memory is at too high an address for the write map");
+    // A page whose slot is taken has no marks, so a write there counts as a stray write.
+    write_map::Entry& entry = entries[slot_of(page) - slot_of(lowest)];
+    if (entry.page == 0)
+      entry = {static_cast<std::uint32_t>(page), static_cast<std::uint32_t>(marks)};
+  }
+  driver_.check(
+      driver_.upload_async(instrumented_.write_map() + slot_of(lowest) * sizeof(write_map::Entry),
+                           entries.data(), std::span(entries).size_bytes(), stream_.handle),
+      "save its memory");
+}
+
+bool Snapshot::is_saved_whole(std::uint64_t page) const {
+  return std::ranges::any_of(regions_, [first = page * page_bytes](const Region& region) {
     return region.begin <= first && first + page_bytes <= region.begin + region.size;
-  };
-  if (std::ranges::any_of(regions_, covers_page)) return false;
-  std::vector<write_map::Word> words(page_bitmap_bytes / sizeof(write_map::Word));
-  driver_.check(driver_.download(words.data(), marks_of(page), page_bitmap_bytes),
-                "read which bytes it wrote");
+  });
+}
+
+// Small allocations share pages, so the launch may have marked a neighbour that was not saved. This
+// clears the saved bytes' marks in `words`.
+void Snapshot::require_marks_saved(std::uint64_t page, std::span<write_map::Word> words) const {
+  const CUdeviceptr first = page * page_bytes;
   for (const Region& region : regions_) {
     const CUdeviceptr end = std::min<CUdeviceptr>(region.begin + region.size, first + page_bytes);
     for (CUdeviceptr at = std::max(region.begin, first); at < end;) {
@@ -170,24 +176,27 @@ bool Snapshot::has_unsaved_marks(std::uint64_t page) const {
       at += whole ? write_map::bytes_per_word : 1;
     }
   }
-  return std::ranges::any_of(words, [](write_map::Word word) { return word != 0; });
+  if (std::reduce(words.begin(), words.end(), write_map::Word{0}, std::bit_or()) != 0)
+    throw Error("{}", writes_outside);
 }
 
-void Snapshot::require_complete(const sass::InstructionCounts& counts) const {
+void Snapshot::require_complete(const sass::InstructionCounts& counts,
+                                CounterReadback& readback) const {
   if (counts.ran_uninstrumented_code)
     throw Error("it calls printf, malloc or other code that cannot be replayed");
-  if (counts.unmapped_writes > 0 ||
-      std::ranges::any_of(pages_, [this](std::uint64_t page) { return has_unsaved_marks(page); })) {
-    throw Error("it writes outside the GPU memory that its arguments point to");
+  if (counts.has_unmapped_writes) throw Error("{}", writes_outside);
+  for (const std::uint64_t page : pages_) {
+    if (is_saved_whole(page)) continue;
+    readback.read_memory(
+        instrumented_, marks_of(page), page_bitmap_bytes, [&](std::span<std::byte> marks) {
+          require_marks_saved(page, {reinterpret_cast<write_map::Word*>(marks.data()),
+                                     marks.size() / sizeof(write_map::Word)});
+        });
   }
 }
 
-void Snapshot::restore(const RestoreKernel& kernel) const {
-  if (!regions_.empty()) kernel.launch(stream_, table_, static_cast<unsigned>(regions_.size()));
-}
-
-void Snapshot::context_ended(CUcontext context) {
-  if (memory_ && context == stream_.context) memory_->forget();
+void Snapshot::restore(const ReplayKernels& kernels) const {
+  if (!regions_.empty()) kernels.restore(stream_, table_, static_cast<unsigned>(regions_.size()));
 }
 
 }  // namespace warpmeter::instrument

@@ -6,44 +6,44 @@
 // kernel's output stands.
 #pragma once
 
-#include "collector/instrument/device_memory.h"
+#include "collector/instrument/counter_readback.h"
 #include "collector/instrument/driver_calls.h"
-#include "collector/instrument/instrumented_kernels.h"
-#include "collector/instrument/restore_kernel.h"
+#include "collector/instrument/pass_memory.h"
+#include "collector/instrument/replay_kernels.h"
 
 namespace warpmeter::instrument {
 
-// Create, use and destroy a Snapshot only with exclusive access to the GPU.
+// Create and use a Snapshot only with exclusive access to the GPU.
 class Snapshot {
  public:
   // Saves the memory, and points the instrumented kernel's write map to the marks. Call it after
   // CounterReadback::begin, which clears that map. Throws Error, with the reason, on failure.
-  Snapshot(const nvidia::LaunchDriver& driver, const InstrumentedKernel& instrumented,
-           const LaunchCall& call);
+  Snapshot(const nvidia::LaunchDriver& driver, PassMemory& memory,
+           const InstrumentedKernel& instrumented, const LaunchCall& call);
 
   // Call it once the instrumented kernel has finished. Throws Error if it wrote an unsaved byte.
-  void require_complete(const sass::InstructionCounts& counts) const;
+  void require_complete(const sass::InstructionCounts& counts, CounterReadback& readback) const;
   // Queues the restore kernel. This may be repeated. If it throws, memory is unchanged.
-  void restore(const RestoreKernel& kernel) const;
-
-  void context_ended(CUcontext context);
+  void restore(const ReplayKernels& kernels) const;
 
  private:
-  using Region = RestoreKernel::Region;
+  using Region = ReplayKernels::Region;
 
   void add_allocation_at(CUdeviceptr address);
-  void allocate();
-  void save(const InstrumentedKernel& instrumented) const;
+  void allocate(PassMemory& memory);
+  void save() const;
+  void upload_write_map() const;
   [[nodiscard]] CUdeviceptr marks_of(std::uint64_t page) const;
-  [[nodiscard]] bool has_unsaved_marks(std::uint64_t page) const;
+  [[nodiscard]] bool is_saved_whole(std::uint64_t page) const;
+  void require_marks_saved(std::uint64_t page, std::span<sass::write_map::Word> words) const;
 
   const nvidia::LaunchDriver& driver_;
+  const InstrumentedKernel& instrumented_;
   const StreamKey stream_;
   std::vector<Region> regions_;
   std::vector<std::uint64_t> pages_;  // the pages that the regions touch, sorted
-  std::optional<DeviceMemory> memory_;
-  CUdeviceptr marks_ = 0;  // the marks of `pages_`, in the same order
-  CUdeviceptr table_ = 0;  // the copy of `regions_` in GPU memory
+  CUdeviceptr marks_ = 0;             // the marks of `pages_`, in the same order
+  CUdeviceptr table_ = 0;             // the copy of `regions_` in GPU memory
 };
 
 }  // namespace warpmeter::instrument

@@ -9,7 +9,8 @@ GpuState::GpuState(ProcessState& process_state, CUdevice ordinal)
       kernels(process.driver, process.modules, process.selection, process.settings),
       instrumented_kernels(process.driver, kernels, idle_barrier, process.own_activity,
                            process.settings, process.cupti.library.path()),
-      restore_kernel(process.driver, process.own_activity),
+      replay_kernels(process.driver, process.own_activity),
+      pass_memory(process.driver),
       hardware_counters(process.cupti, process.driver, process.own_activity, process.sink, device,
                         process.settings.hardware_metrics, process.serialize_kernels) {}
 
@@ -22,16 +23,15 @@ std::unique_lock<CallGate> GpuState::lock() {
     ++contexts_ended_;
     process.readback.context_ended(context);
     instrumented_kernels.context_ended(context);
-    restore_kernel.context_ended(context);
+    replay_kernels.context_ended(context);
     idle_barrier.context_ended(context);
-    for (Snapshot& snapshot : unfreed_snapshots) snapshot.context_ended(context);
+    pass_memory.context_ended(context);
   }
   return locked;
 }
 
 bool GpuState::holds_memory() const {
-  return instrumented_kernels.any_loaded() || restore_kernel.is_loaded() ||
-         !unfreed_snapshots.empty();
+  return instrumented_kernels.any_loaded() || replay_kernels.is_loaded() || !pass_memory.is_empty();
 }
 
 // This runs on a new thread for two reasons. The program's thread may have another GPU's context,
@@ -49,9 +49,9 @@ bool GpuState::make_room(std::optional<std::size_t> bytes) {
       // warpmeter holds less than the reserve, so with a larger shortfall the call fails anyway.
       has_room = !bytes || *bytes < left || *bytes - left > memory_reserve;
       idle_barrier.await();
-      unfreed_snapshots.clear();
+      pass_memory.free_all();
       instrumented_kernels.release_all();
-      restore_kernel.unload_all();
+      replay_kernels.unload_all();
       has_room = true;
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): `has_room` has the answer
     }

@@ -63,10 +63,10 @@ class GpuState {
   IdleBarrier idle_barrier;
   Kernels kernels;
   InstrumentedKernels instrumented_kernels;
-  RestoreKernel restore_kernel;
+  ReplayKernels replay_kernels;
+  PassMemory pass_memory;
   HardwareCounters hardware_counters;
   std::optional<ModelledLaunch> description;           // only the fields that describe the GPU
-  std::list<Snapshot> unfreed_snapshots;               // the wait for their launches timed out
   std::atomic<std::size_t> bytes_being_allocated = 0;  // by the program's calls in flight
 
  private:

@@ -52,6 +52,7 @@ constexpr auto flags = std::to_array<Flag>({
     {"-v,--version", "", handled, "Print the version."},
     {"--replay-mode", "kernel|application", handled,
      "With application, the program is run once for each pass."},
+    {"--cache-control", "all|none", handled, "With all, the default, L2 is flushed before each pass."},
     {"--vendor-kernels", "", forwarded, "--vendor-kernels"},
     {"--counters", "auto|hardware|software", forwarded, "--counters"},
 
@@ -66,7 +67,6 @@ constexpr auto flags = std::to_array<Flag>({
      "VALUE", ignored},
 
     {"--clock-control", "VALUE", unsupported, "change the GPU's clocks"},
-    {"--cache-control", "VALUE", unsupported, "flush caches"},
     {"--graph-profiling", "VALUE", unsupported, "measure a graph as a whole", "node"},
     {"--mode", "VALUE", unsupported, "attach to a running program", "launch-and-attach"},
     {"--kill", optional_bool, unsupported, "end the program after the last launch"},
@@ -154,6 +154,7 @@ void forward_to_run(CommandLine& line, Contents& contents) {
   line.forward("--metrics", contents.metric_list() + (by_line ? ",basic,access" : ""));
   forward_launch_filters(line);
   forward_replay_mode(line);
+  line.forward("--cache-control", line.choice("--cache-control", "all none"));
   if (!line.is_on("--import-source", true)) line.forwarded_options.emplace_back("--no-source");
   if (line.has("--force-overwrite")) line.forwarded_options.emplace_back("--force");
   if (!line.has("--export")) return;

@@ -159,8 +159,9 @@ TEST_F(Zoo, AStreamingKernelIsLimitedByDramWithoutHardwareCounters) {
 // The kernel copies 8192 by 8192 floats, and each of its two tensor maps describes them
 // differently.
 TEST_F(Zoo, TheTrafficOfTheTmaIsTraced) {
-  count("zoo tensor_map_spin");
-  if (query("SELECT architecture >= 90 FROM modelled_launches") != "1") GTEST_SKIP() << "No TMA.";
+  count("zoo tensor_map_spin", "--metrics all -k tensor_map");
+  if (query("SELECT max(architecture) < 90 FROM modelled_launches") == "1")
+    GTEST_SKIP() << "No TMA.";
   constexpr std::uint64_t bytes = std::uint64_t{4} * 8192 * 8192;
   EXPECT_EQ(query("SELECT value, bulk_bytes FROM modelled_accesses JOIN strings ON strings.id = "
                   "action WHERE bulk_bytes > 0 ORDER BY 1"),

@@ -1,5 +1,5 @@
-// The kernel that restores memory before a replay. It copies back exactly those saved bytes that
-// are marked in the write map.
+// The kernels that prepare the GPU for a pass. One restores memory: it copies back exactly those
+// saved bytes that are marked in the write map. The other flushes L2.
 #pragma once
 
 #include "collector/instrument/own_activity.h"
@@ -7,9 +7,10 @@
 
 namespace warpmeter::instrument {
 
-class RestoreKernel {
+class ReplayKernels {
  public:
-  static constexpr std::string_view name = "warpmeter_restore";
+  static constexpr std::string_view restore_name = "warpmeter_restore";
+  static constexpr std::string_view flush_name = "warpmeter_flush";
 
   // One saved allocation. The PTX depends on this layout.
   struct Region {
@@ -19,7 +20,7 @@ class RestoreKernel {
     CUdeviceptr marks = 0;  // the uint32 that holds the mark of its first byte
   };
 
-  RestoreKernel(const nvidia::LaunchDriver& driver, OwnActivityFilter& own_activity)
+  ReplayKernels(const nvidia::LaunchDriver& driver, OwnActivityFilter& own_activity)
       : driver_(driver), own_activity_(own_activity) {}
 
   // These two need an idle GPU. `context` must be current. `load` throws Error on failure.
@@ -30,12 +31,15 @@ class RestoreKernel {
 
   // `regions` is an array of `count` Regions in GPU memory. A single launch restores them all, so
   // nothing has been restored if this throws.
-  void launch(const StreamKey& stream, CUdeviceptr regions, unsigned count) const;
+  void restore(const StreamKey& stream, CUdeviceptr regions, unsigned count) const;
+  // Reads every sector of a buffer, which displaces what L2 held and leaves nothing to write back.
+  void flush_l2(const StreamKey& stream, CUdeviceptr buffer, std::uint64_t bytes) const;
 
  private:
   struct Loaded {
     CUmodule module = nullptr;
-    CUfunction function = nullptr;
+    CUfunction restore = nullptr;
+    CUfunction flush = nullptr;
   };
 
   const nvidia::LaunchDriver& driver_;
