@@ -52,8 +52,9 @@ struct ModelledLaunch {
   std::string problem;              // why it was not simulated; empty if it was
   std::string residency_problem;    // why it has no Residency
   std::string gpu_name;
-  bool l2_was_flushed = false;   // before the replays that timed it
-  std::uint64_t code_bytes = 0;  // of each function, up to its last executed instruction
+  bool l2_was_flushed = false;             // before the replays that timed it
+  std::uint64_t code_bytes = 0;            // of each function, up to its last executed instruction
+  std::uint32_t traced_blocks_per_sm = 0;  // the most that fit with the probes' registers
 
   static void fields(auto& self, auto&& visit) {
     visit("launch", self.launch);
@@ -72,6 +73,7 @@ struct ModelledLaunch {
     visit("gpu_name", self.gpu_name);
     visit("l2_was_flushed", self.l2_was_flushed);
     visit("code_bytes", self.code_bytes);
+    visit("traced_blocks_per_sm", self.traced_blocks_per_sm);
   }
 };
 

@@ -23,8 +23,8 @@ struct SiteTraffic {
 
 // The result is parallel to `launch.sites`. A site in shared memory has only wavefronts.
 //
-// L1 starts empty, as it does in every launch. L2 starts as the same launch leaves it, since that
-// is how the replay that times the launch finds it.
+// L1 starts empty, as it does in every launch. L2 starts as the replay that times the launch finds
+// it: flushed, or as the same launch leaves it.
 std::vector<SiteTraffic> simulate_caches(const TracedLaunch& launch);
 
 }  // namespace warpmeter::simulation

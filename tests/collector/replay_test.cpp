@@ -107,6 +107,12 @@ TEST_F(Replay, NothingWaitsForAKernelThatMayWaitForTheProgram) {
   EXPECT_THAT(rerun_problems(), testing::StartsWith("it can poll memory"));
 }
 
+TEST_F(Replay, ALaunchIsCountedIfAPollingKernelBeforeItEndsByItself) {
+  variables["FAKE_SPIN_QUERIES"] = "5";
+  count("--metrics all", "$SPIN $A");
+  EXPECT_EQ(selected_launches(), "spin_for_flag|1|\ntriad|1|");
+}
+
 TEST_F(Replay, PollingKernelsThatHaveFinishedDoNotUseUpThePinnedMemory) {
   count("--metrics all -c all", "$(yes \"$SPIN $RAISE\" | head -40)");
   EXPECT_EQ(query("SELECT count(*) FROM counted_launches WHERE problem LIKE 'too many%'"), "0");

@@ -94,7 +94,11 @@ CUresult cuEventDestroy(CUevent event) {
 CUresult cuEventRecord(CUevent event, CUstream) {
   return give(&event->behind_spinner_in, current->spinning ? current : nullptr);
 }
+// With FAKE_SPIN_QUERIES, a spinning kernel ends by itself after that many queries.
 CUresult cuEventQuery(CUevent event) {
+  static std::atomic<int> queries = 0;
+  if (event->behind_spinner_in != nullptr && ++queries == fakes::setting("FAKE_SPIN_QUERIES"))
+    event->behind_spinner_in->spinning = false;
   const bool blocked = event->behind_spinner_in != nullptr && event->behind_spinner_in->spinning;
   return blocked ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
 }

@@ -1,6 +1,7 @@
 #include "collector/instrument/waiting_work.h"
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 namespace warpmeter::instrument {
@@ -52,9 +53,18 @@ bool WaitingWork::any() { return any_outside({}); }
 
 void WaitingWork::require_none() { require_none_outside({}); }
 
+// Most kernels that can poll never wait for the program, and end soon. A program whose work does
+// wait is delayed only a few times.
 void WaitingWork::require_none_outside(const StreamKey& stream) {
-  if (any_outside(stream))
+  using namespace std::chrono_literals;
+  constexpr Duration timeout = 50ms;
+  constexpr int most_timeouts = 4;
+  for (const MonotonicTime start = monotonic_now(); any_outside(stream);
+       std::this_thread::sleep_for(50us)) {
+    if (timeouts_ < most_timeouts && monotonic_now() - start < timeout) continue;
+    if (timeouts_ < most_timeouts) ++timeouts_;
     throw GpuBusy("earlier work was still running, and might have been waiting for it");
+  }
 }
 
 bool WaitingWork::any_outside(const StreamKey& stream) {

@@ -5,6 +5,7 @@
 // An event is recorded after each such operation. The events are queried, and never waited for.
 #pragma once
 
+#include <atomic>
 #include <list>
 #include <mutex>
 
@@ -24,7 +25,8 @@ class WaitingWork {
   void add_untracked();
 
   [[nodiscard]] bool any();
-  // These throw GpuBusy if any such work is pending, or any outside `stream`.
+  // These throw GpuBusy if any such work, or any outside `stream`, is pending and does not end
+  // within a short time.
   void require_none();
   void require_none_outside(const StreamKey& stream);
 
@@ -42,6 +44,7 @@ class WaitingWork {
   [[nodiscard]] bool release_if_finished(const Operation& operation) const;
 
   const nvidia::LaunchDriver& driver_;
+  std::atomic<int> timeouts_ = 0;
   std::mutex mutex_;  // no call that can block is made under it
   std::vector<StreamKey> submitting_;
   std::list<Operation> operations_;
