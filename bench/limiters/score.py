@@ -148,7 +148,8 @@ def dram_bytes_that_matter(kernel: Kernel) -> Outcome | None:
 def sampled_lines(kernel: Kernel) -> Counter[Line]:
     """Returns nothing if there are no lines, or if ncu gives a fifth of the samples to headers.
 
-    In a script's kernels, the line that called a toolkit's header is taken to be the line before.
+    Where the code does not say which line called a header, both tools name the header's line. Where
+    only ncu's result does not, as in a script's kernels, the caller is taken to be the line before.
     """
     samples: Counter[Line] = Counter()
     in_headers = 0
@@ -156,10 +157,14 @@ def sampled_lines(kernel: Kernel) -> Counter[Line]:
     for instruction in kernel.instructions:
         count = sum(instruction["samples"].values())
         file = instruction["file"] or ""
+        own_line = (Path(file).name, instruction["line"])
+        if is_in_toolkit(file) and own_line in kernel.line_times:
+            samples[own_line] += count
+            continue
         if is_in_toolkit(file):
             in_headers += count
         elif file:
-            line = (Path(file).name, instruction["line"])
+            line = own_line
         if line:
             samples[line] += count
     return samples if 5 * in_headers < samples.total() else Counter()

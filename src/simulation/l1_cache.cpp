@@ -12,6 +12,11 @@ using sass::Action;
 // At a longer period, too few lines of an L1 are left to simulate it well.
 constexpr unsigned max_dense_period_bits = 6;
 
+// These are fitted, and are shares of the capacity. A line that ages faster than in the trace is
+// gone at the first age, and a store misses any line of the second.
+constexpr double l1_eviction_age = 0.7;
+constexpr double store_miss_age = 0.4;
+
 // The driver was seen to take the first carveout that leaves some room beyond the blocks' needs.
 double l1_bytes_of(const TracedLaunch& launch) {
   const SmLimits& limits = launch.rates.architecture->limits;
@@ -52,6 +57,9 @@ class L1Caches {
   Lookup look_up(const LineAccess& access, Action action) {
     if (access.period_bits != period_bits_) thin_out(access.period_bits);
     LruCache<Line>& cache = by_sm_[access.sm];
+    const double age = access.ageing * cache.age_of(access.key) / static_cast<double>(capacity_);
+    if (action == Action::store ? age > store_miss_age : access.ageing > 1 && age > l1_eviction_age)
+      cache.evict(access.key);
     const Lookup lookup = cache.touch(access.key).look_up(access, action);
     cache.trim(capacity_, [](const Line&) {});
     return lookup;

@@ -14,6 +14,10 @@ using sass::Action;
 
 // TPCs, which are pairs of SMs, are numbered across the GPCs in turn.
 constexpr unsigned gpcs = 8;
+// L2 has no true LRU, and acts as a somewhat smaller cache. A line that ages faster than in the
+// trace is gone at this share of that capacity. Both are fitted.
+constexpr double usable_share = 0.85;
+constexpr double l2_eviction_age = 0.9;
 
 // With two partitions, a line's home is in one of them, and an SM on the other
 // side reads it through a copy in its own. It does not matter which SM or line is on which side.
@@ -22,9 +26,9 @@ class L2Cache {
   L2Cache(const TracedLaunch& launch, unsigned period_bits)
       : sites_(launch.sites),
         partitions_(launch.memory().l2_partitions),
-        capacity_(sampled_lines(
-            static_cast<double>(launch.launch.l2_bytes) / launch.memory().l2_partitions,
-            period_bits)),
+        capacity_(sampled_lines(usable_share * static_cast<double>(launch.launch.l2_bytes) /
+                                    launch.memory().l2_partitions,
+                                period_bits)),
         merges_reads_(launch.memory().merges_reads),
         merge_cycles_(miss_cycles / launch.launch.blocks_per_sm),
         tallies_(sites_.size()) {}
@@ -58,6 +62,7 @@ class L2Cache {
     unsigned dirty = 0;
     std::array<float, sectors_per_line> written{};  // the share of each sector's bytes
     std::uint32_t writer = 0;                       // the latest site to write
+    bool was_read = false;                          // since the warm-up
   };
 
   struct RecentRead {
@@ -85,13 +90,26 @@ class L2Cache {
     line.valid |= pairs;
   }
 
+  // Ageing applies only between two reads in one launch.
+  Line& touch_to_read(std::size_t partition, const LineAccess& access) {
+    LruCache<Line>& cache = partitions_[partition];
+    const double age = access.ageing * cache.age_of(access.key) / static_cast<double>(capacity_);
+    if (access.ageing > 1 && age > l2_eviction_age && cache.touch(access.key).was_read) {
+      write_back(cache.touch(access.key));
+      cache.evict(access.key);
+    }
+    Line& line = cache.touch(access.key);
+    line.was_read = is_warm_;
+    return line;
+  }
+
   void read(const LineAccess& access, std::size_t home, std::size_t near) {
     L2Tally& tally = tallies_[access.site];
     unsigned wanted = access.to_l2;
     tally.reads += count_of(wanted);
     if (merges_reads_) merge(access);
     if (near != home) {
-      Line& copy = partitions_[near].touch(access.key);
+      Line& copy = touch_to_read(near, access);
       wanted &= ~copy.valid;
       if (wanted == 0) return;
       tally.read_misses += count_of(wanted);
@@ -99,7 +117,7 @@ class L2Cache {
       tally.remote_reads += count_of(wanted & ~copy.valid);
       copy.valid |= wanted;
     }
-    Line& line = partitions_[home].touch(access.key);
+    Line& line = touch_to_read(home, access);
     const unsigned missing = wanted & ~line.valid;
     tally.read_misses += count_of(missing);
     if (missing != 0) fill(line, missing, tally);

@@ -16,7 +16,8 @@ struct L2Tally {
   double ecc_fills = 0;
 };
 
-// L2 starts as the same launch leaves it. The result is parallel to `launch.sites`.
+// Unless it was flushed, L2 starts as the same launch leaves it. The result is parallel to
+// `launch.sites`.
 std::vector<L2Tally> simulate_l2(const TracedLaunch& launch, std::vector<LineAccess> accesses);
 
 }  // namespace warpmeter::simulation

@@ -1,6 +1,7 @@
 #include "simulation/line_accesses.h"
 
 #include <algorithm>
+#include <bitset>
 #include <cmath>
 #include <unordered_map>
 
@@ -11,8 +12,6 @@ namespace {
 
 namespace trace = sass::address_trace;
 
-// Real caches have no true LRU, and act as somewhat smaller ones. This is fitted.
-constexpr double usable_share = 0.85;
 // Without a timed replay, the whole GPU is taken to make this many requests in a cycle.
 constexpr double usual_requests_per_cycle = 20;
 
@@ -62,6 +61,20 @@ void assign_times(const TracedLaunch& launch, std::span<LineAccess> accesses) {
   }
 }
 
+void assign_ageing(const ModelledLaunch& launch, std::span<LineAccess> accesses) {
+  constexpr std::size_t most_sms_of_private_line = 4;
+  const std::uint64_t resident = std::min<std::uint64_t>(
+      launch.blocks_per_sm, (launch.blocks + launch.sm_count - 1) / launch.sm_count);
+  if (launch.traced_blocks_per_sm == 0 || launch.traced_blocks_per_sm >= resident) return;
+  std::unordered_map<std::uint64_t, std::bitset<UINT8_MAX + 1>> sms;
+  for (const LineAccess& access : accesses) sms[access.key].set(access.sm);
+  for (LineAccess& access : accesses) {
+    if (sms[access.key].count() <= most_sms_of_private_line)
+      access.ageing =
+          static_cast<float>(resident) / static_cast<float>(launch.traced_blocks_per_sm);
+  }
+}
+
 }  // namespace
 
 unsigned last_period_bits(const TracedLaunch& launch) {
@@ -69,7 +82,7 @@ unsigned last_period_bits(const TracedLaunch& launch) {
 }
 
 std::size_t sampled_lines(double cache_bytes, unsigned period_bits) {
-  const double lines = usable_share * cache_bytes / trace::line_bytes;
+  const double lines = cache_bytes / trace::line_bytes;
   return std::max<std::size_t>(std::lround(lines / (1U << period_bits)), 1);
 }
 
@@ -101,6 +114,7 @@ std::vector<LineAccess> line_accesses(const TracedLaunch& launch) {
     }
   }
   assign_times(launch, accesses);
+  assign_ageing(launch.launch, accesses);
   return accesses;
 }
 

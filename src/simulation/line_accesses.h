@@ -22,6 +22,10 @@ struct LineAccess {
   std::uint8_t period_bits = 0;
   std::uint8_t sectors = 0;  // a mask
   std::uint8_t to_l2 = 0;    // the mask of those that L1 passed on
+  // Probes' registers may leave room for fewer warps. In the original, a warp then runs more slowly
+  // among more others, so a line of its own ages faster between uses, by this factor. A line that
+  // many SMs use does not, since there are also more warps to use it.
+  float ageing = 1;
 
   // The number of accesses that it stands for.
   [[nodiscard]] double weight() const { return 1U << period_bits; }

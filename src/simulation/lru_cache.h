@@ -22,9 +22,22 @@ class LruCache {
     const auto [entry, added] = index_.try_emplace(key, lines_.size());
     if (added) lines_.push_back({.key = key});
     Line& line = lines_[entry->second];
+    insertions_ += added ? 1 : 0;
+    line.insertions = insertions_;
     line.used_at = ++clock_;
     return line.state;
   }
+
+  // How many other lines have been added since this one was last used. It is 0 if it is absent.
+  [[nodiscard]] double age_of(std::uint64_t key) const {
+    const auto found = index_.find(key);
+    return found != index_.end()
+               ? static_cast<double>(insertions_ - lines_[found->second].insertions)
+               : 0;
+  }
+
+  // The line must be present.
+  void evict(std::uint64_t key) { remove(index_.at(key)); }
 
   // Evicts lines until `capacity` are left, and passes each one's state to `on_eviction`.
   void trim(std::size_t capacity, auto&& on_eviction) {
@@ -47,6 +60,7 @@ class LruCache {
   struct Line {
     std::uint64_t key = 0;
     std::uint64_t used_at = 0;
+    std::uint64_t insertions = 0;  // the cache's, when it was last used
     State state{};
   };
 
@@ -73,6 +87,7 @@ class LruCache {
   std::vector<Line> lines_;
   std::unordered_map<std::uint64_t, std::size_t> index_;  // each key's place in `lines_`
   std::uint64_t clock_ = 0;
+  std::uint64_t insertions_ = 0;
   std::uint64_t draws_ = 0;
 };
 

@@ -19,7 +19,7 @@ constexpr double max_store_backlog = 4000;
 constexpr double max_l2_backlog = 1500;
 constexpr double max_copy_backlog = 500;
 // L1 returns data largely in order, so a load bears this share of the wait for earlier ones.
-constexpr double in_order_share = 0.2;
+constexpr double in_order_share = 0.1;
 
 }  // namespace
 

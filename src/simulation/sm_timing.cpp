@@ -27,8 +27,8 @@ constexpr double taken_branch_cycles = 8;
 constexpr double block_launch_cycles = 500;
 // In a grid of many waves, the blocks of an SM are out of step by about this much.
 constexpr double block_stagger_cycles = 4000;
-// The constant cache starts without the kernel's parameters.
-constexpr double constant_miss_cycles = 500;
+// The SM starts without the kernel's code, and then without its parameters. Each miss takes this.
+constexpr double first_miss_cycles = 250;
 
 // When an earlier instruction's result will be ready.
 struct Pending {
@@ -86,9 +86,9 @@ class SmSimulation {
         warps_per_block_(launch.launch.warps_per_block),
         paths_(instructions_,
                instruction_budget / static_cast<double>(extent.simulated * warps_per_block_)),
-        // This wait comes once in a launch, so it must not grow when the times are scaled up.
-        constants_ready_at_(constant_miss_cycles * static_cast<double>(extent.simulated) /
-                            static_cast<double>(extent.all)),
+        // These waits come once in a launch, so they must not grow when the times are scaled up.
+        code_ready_at_(first_miss_cycles * static_cast<double>(extent.simulated) /
+                       static_cast<double>(extent.all)),
         blocks_to_start_(extent.simulated),
         warps_(extent.resident * warps_per_block_),
         statuses_(warps_.size()),
@@ -247,7 +247,8 @@ class SmSimulation {
     }
     if (cost.is_fence) latest.include(warp.stores);
     wait_for(warp, latest);
-    if (cost.reads_constants) wait_until(warp, constants_ready_at_, Wait::other, warp.next());
+    if (warp.position == 0) wait_until(warp, code_ready_at_, Wait::other, warp.next());
+    if (cost.reads_constants) wait_until(warp, 2 * code_ready_at_, Wait::other, warp.next());
     statuses_[index] = {index / warps_per_block_, warp.time, &cost};
     scheduler_of(index).wake_by(warp.time);
   }
@@ -314,7 +315,7 @@ class SmSimulation {
   const MbarrierWaits mbarrier_waits_;
   const std::size_t warps_per_block_;
   const WarpPaths paths_;
-  const double constants_ready_at_;
+  const double code_ready_at_;
 
   std::uint64_t blocks_to_start_;
   std::vector<Warp> warps_;

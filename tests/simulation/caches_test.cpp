@@ -86,6 +86,22 @@ TEST_F(Caches, EachSmRereadsATableFromItsL1IfItFitsAndTheLoadDoesNotBypassIt) {
   }
 }
 
+// Each SM reads 120 KiB twice. Twice as many blocks would have twice as much data of their own.
+TEST_F(Caches, PrivateLinesAreLostSoonerIfTheProbesLoweredTheOccupancy) {
+  traced.launch.traced_blocks_per_sm = traced.launch.blocks_per_sm / 2;
+  for (const auto& [is_shared, hit_rate] : {std::pair{true, 0.5}, {false, 0.0}}) {
+    traced.sites.clear();
+    traced.trace.clear();
+    const std::uint32_t site = add_site(Action::load);
+    for (std::uint32_t step = 0; step < 2 * 960; ++step) {
+      for (std::uint32_t sm = 0; sm < 8; ++sm)
+        access(site, sm, base + (is_shared ? 0 : 1024 * sm) + step % 960);
+    }
+    EXPECT_NEAR(traffic_of(0).l1_hits / static_cast<double>(traced.sites[0].count.units), hit_rate,
+                0.02);
+  }
+}
+
 TEST_F(Caches, SharedMemoryTakesRoomFromL1) {
   traced.launch.shared_bytes = 26 * 1024;
   const std::uint32_t site = add_site(Action::load);
@@ -118,7 +134,7 @@ TEST_F(Caches, SectorsAtOnePositionInTheirLinesTakeAPassEach) {
 
 TEST_F(Caches, ATableNearTheSizeOfL1LosesItsHitsGradually) {
   const std::uint32_t site = add_site(Action::load);
-  constexpr std::uint32_t lines = 210 * 8;
+  constexpr std::uint32_t lines = 250 * 8;
   for (std::uint32_t step = 0; step < 50 * lines; ++step) access(site, 0, base + step % lines);
   EXPECT_NEAR(traffic_of(0).l1_hits / static_cast<double>(traced.sites[0].count.units), 0.6, 0.3);
 }

@@ -38,7 +38,7 @@ void GraphLaunch::select_kernels(std::uint32_t correlation) {
       if (!result->counted) throw Error("counting was not requested");
       if (!graph_.problem.empty()) throw Error("{}", graph_.problem);
       process.waiting_work.require_none_outside(stream_);
-      auto instrumented = gpu_.instrumented_kernels.claim(result->kernel, result->launch, stream_);
+      auto instrumented = claim_instrumented(gpu_, *result, stream_);
       substitutes[index] = instrumented.get();
       selected_.emplace_back(std::move(*result), std::move(instrumented));
     } catch (const GpuBusy& error) {

@@ -107,10 +107,6 @@ LaunchMode LaunchPasses::mode_as_started() const {
 
 void LaunchPasses::begin_counting() {
   plan_.instrumented->refresh_constants(process_.driver);
-  if (auto& modelled = plan_.result->modelled) {
-    modelled->traced_blocks_per_sm =
-        max_blocks_per_sm(process_.driver, plan_.instrumented->function, request_.call.launch);
-  }
   counts_ = process_.readback.begin(*plan_.result, plan_.instrumented,
                                     traits_of(plan_.mode).access == GpuAccess::exclusive);
 }

@@ -192,8 +192,7 @@ LaunchMode LaunchPlanner::try_timing_across_runs(EarlierRuns& runs,
 // the GPU that work in another stream is waiting for.
 void LaunchPlanner::claim_instrumented_kernel() {
   process_.waiting_work.require_none_outside(request_.stream);
-  plan_.instrumented =
-      gpu_.instrumented_kernels.claim(plan_.result->kernel, plan_.result->launch, request_.stream);
+  plan_.instrumented = claim_instrumented(gpu_, *plan_.result, request_.stream);
 }
 
 void LaunchPlanner::require_replayable() const {

@@ -65,6 +65,19 @@ bool postpone_or_report(ProcessState& process, CUcontext context, LaunchResult r
   return postponed;
 }
 
+std::shared_ptr<InstrumentedKernel> claim_instrumented(GpuState& gpu, LaunchResult& result,
+                                                       const StreamKey& stream) {
+  auto claimed = gpu.instrumented_kernels.claim(result.kernel, result.launch, stream);
+  if (auto& modelled = result.modelled; modelled && modelled->problem.empty()) {
+    const auto ask = [&] {
+      modelled->traced_blocks_per_sm =
+          max_blocks_per_sm(gpu.process.driver, claimed->function, result.launch);
+    };
+    modelled->problem = problem_of(ask).value_or("");
+  }
+  return claimed;
+}
+
 std::string await_launch(const GpuState& gpu, const StreamKey& stream) {
   return problem_of([&] { gpu.idle_barrier.await_own_work(stream.handle); }).value_or("");
 }

@@ -15,6 +15,10 @@ std::optional<LaunchResult> select_launch(GpuState& gpu, const std::shared_ptr<K
 // the result and returns false.
 bool postpone_or_report(ProcessState& process, CUcontext context, LaunchResult result);
 
+// Claims an instrumented kernel for a selected launch. Throws Error if it cannot be counted.
+std::shared_ptr<InstrumentedKernel> claim_instrumented(GpuState& gpu, LaunchResult& result,
+                                                       const StreamKey& stream);
+
 // Makes the timeline show the instrumented kernel's activity record as the program's kernel.
 void note_instrumented_launch(ProcessState& process, const PendingCounts& pending);
 
