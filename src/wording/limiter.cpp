@@ -65,6 +65,8 @@ std::string describe_doubt(const analysis::verdict::Limit& limit) {
     case impossible_load:
       return "the counted launch did more work than fits into the duration, which must be that of "
              "a launch with other input";
+    case model_exceeds_peak:
+      return "the model puts a unit far above its peak, so it does not describe this kernel well";
   }
   return "it was not counted";
 }

@@ -84,7 +84,9 @@ Limiter limiter_of(const KernelAnalysis& launch) {
   limiter.unit = busiest_unit(limiter.loads);
   const double top = limiter.loads[limiter.unit].low;
   const double highest = std::ranges::max(limiter.loads.by_unit, {}, &Load::high).high;
-  if (top > impossible_percent) return {.doubt = impossible_load};
+  if (top > impossible_percent)
+    return {.doubt =
+                launch.timed_by == TimedBy::other_launches ? impossible_load : model_exceeds_peak};
   if (top >= saturated_percent || (top >= busy_percent && highest <= top + dram_margin)) {
     limiter.kind = Kind::unit;
   } else if (is_too_short_to_fill_gpu(launch) && top < busy_percent) {

@@ -21,9 +21,10 @@ struct Limiter {
     not_timed,
     durations_vary,  // see KernelAnalysis::is_duration_doubtful
     gpu_not_modelled,
-    not_traced,       // so L2's and DRAM's loads are unknown
-    uncounted_work,   // probes cannot see part of what it did
-    impossible_load,  // the work of the counted launch does not fit into the duration
+    not_traced,          // so L2's and DRAM's loads are unknown
+    uncounted_work,      // probes cannot see part of what it did
+    impossible_load,     // the work of the counted launch does not fit into the duration
+    model_exceeds_peak,  // likewise, although the duration is that of the same launch
   };
 
   Kind kind = Kind::unknown;

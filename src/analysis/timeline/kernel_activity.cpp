@@ -41,7 +41,7 @@ constexpr auto kernel_kinds = std::to_array<KernelKind>({
 constexpr KernelKind other_kernels{"", 11};
 
 const KernelKind& kind_of(std::string_view name) {
-  const auto found = std::ranges::find_if(kernel_kinds, [&](const KernelKind& kind) {
+  const auto* found = std::ranges::find_if(kernel_kinds, [&](const KernelKind& kind) {
     return std::ranges::any_of(split(kind.marks, ' '),
                                [&](std::string_view mark) { return contains(name, mark); });
   });

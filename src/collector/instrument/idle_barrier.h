@@ -31,7 +31,7 @@ class IdleBarrier {
     return contexts_.empty() ? nullptr : *contexts_.begin();
   }
 
-  // Throws GpuBusy at once if waiting might deadlock, and after a minute if the GPU is still busy.
+  // Throws GpuBusy if waiting might deadlock, and after a minute if the GPU is still busy.
   void await();
   // Use it for work that was queued in one stream after `await`, and cannot wait for anything.
   void await_own_work(CUstream stream) const;
