@@ -4,13 +4,14 @@ Four of them move their tiles by TMA.
 Each grid covers its data exactly, so no Triton kernel masks its accesses.
 """
 
-from typing import Any, Optional
+from functools import partial
+from typing import Optional
 
 import torch
 import torch.nn.functional as functional
 import triton
 import triton.language as tl
-from torch_kernels import COUNT, ROWS, WIDTH, Operation, normal, run
+from torch_kernels import COUNT, ROWS, WIDTH, Operation, add_launch, normal, run
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 
@@ -262,22 +263,7 @@ def eager_operations(a: torch.Tensor, b: torch.Tensor) -> dict[str, Operation]:
 
 def triton_operations(a: torch.Tensor, b: torch.Tensor) -> dict[str, Operation]:
     operations: dict[str, Operation] = {}
-
-    def add(
-        kernel: Any,
-        grid: tuple[int, ...],
-        inputs: list[Any],
-        target: Any,
-        *constants: int,
-        **options: int,
-    ) -> None:
-        """`target` is a tensor that the kernel writes in full, or a descriptor of one."""
-
-        def launch() -> torch.Tensor:
-            kernel[grid](*inputs, target, *constants, **options)
-            return target.base if isinstance(target, TensorDescriptor) else target
-
-        operations[kernel.__name__] = launch
+    add = partial(add_launch, operations)
 
     def integers(*shape: int, below: int, dtype: torch.dtype) -> torch.Tensor:
         return torch.randint(below, shape, dtype=dtype, device="cuda")

@@ -13,6 +13,7 @@ import torch
 import torch.nn.functional as functional
 import triton
 import triton.language as tl
+from triton.tools.tensor_descriptor import TensorDescriptor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 Operation = Callable[[], torch.Tensor]
@@ -316,6 +317,24 @@ def sample(result: torch.Tensor) -> bytes:
     starts = range(0, len(items), len(items) // SAMPLED_RUNS + 1)
     runs = [items.narrow(0, start, min(64, len(items) - start)).cpu() for start in starts]
     return bytes(torch.cat(runs).view(torch.uint8).tolist())
+
+
+def add_launch(
+    operations: dict[str, Operation],
+    kernel: Any,
+    grid: tuple[int, ...],
+    inputs: list[Any],
+    target: Any,
+    *constants: int,
+    **options: int,
+) -> None:
+    """`target` is a tensor that the kernel writes in full, or a descriptor of one."""
+
+    def launch() -> torch.Tensor:
+        kernel[grid](*inputs, target, *constants, **options)
+        return target.base if isinstance(target, TensorDescriptor) else target
+
+    operations[kernel.__name__] = launch
 
 
 def run(operations: dict[str, Operation]) -> None:

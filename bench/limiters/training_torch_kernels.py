@@ -4,14 +4,15 @@ Their sizes are those of common models.
 Each grid covers its data exactly, so no Triton kernel masks its accesses.
 """
 
-from typing import Any, Callable
+from functools import partial
+from typing import Callable
 
 import torch
 import torch.nn.functional as functional
 import triton
 import triton.language as tl
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch_kernels import COUNT, ROWS, WIDTH, Operation, normal, run
+from torch_kernels import COUNT, ROWS, WIDTH, Operation, add_launch, normal, run
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 H100_SMS = 132
@@ -318,22 +319,7 @@ def inference_operations() -> dict[str, Operation]:
 
 def triton_operations(a: torch.Tensor) -> dict[str, Operation]:
     operations: dict[str, Operation] = {}
-
-    def add(
-        kernel: Any,
-        grid: tuple[int, ...],
-        inputs: list[Any],
-        target: Any,
-        *constants: int,
-        **options: int,
-    ) -> None:
-        """`target` is a tensor that the kernel writes in full, or a descriptor of one."""
-
-        def launch() -> torch.Tensor:
-            kernel[grid](*inputs, target, *constants, **options)
-            return target.base if isinstance(target, TensorDescriptor) else target
-
-        operations[kernel.__name__] = launch
+    add = partial(add_launch, operations)
 
     def tiled(tensor: torch.Tensor, *tile: int) -> TensorDescriptor:
         return TensorDescriptor.from_tensor(tensor, list(tile))

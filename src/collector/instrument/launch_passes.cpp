@@ -73,7 +73,6 @@ CUresult LaunchPasses::finish(CUresult status) {
       status = failure.empty() ? replay() : launch_original();
       hardware.conclude();
       const std::string unfinished = release_pass_memory(gpu_, request_.stream);
-      plan_.cache_flush.reset();
       report_counts(failure.empty() && !counts_->buffer.is_pinned ? unfinished : failure);
       break;
     }
@@ -91,7 +90,9 @@ CUresult LaunchPasses::finish(CUresult status) {
       process_.sink.write(*plan_.result);
       break;
   }
-  if (plan_.cache_flush) release_pass_memory(gpu_, request_.stream);
+  // A replay that could not be prepared may have taken memory too.
+  if (plan_.mode == replayed ? !snapshot_ : plan_.cache_flush.has_value())
+    release_pass_memory(gpu_, request_.stream);
   return status;
 }
 
