@@ -4,8 +4,6 @@
 
 #include <gtest/gtest.h>
 
-#include "analysis/metrics/limiter.h"
-
 namespace warpmeter::test {
 namespace {
 
@@ -34,15 +32,6 @@ TEST_F(SpeedOfLight, ASharedAccessThatNoLanePerformsStillTakesAPassThroughL1) {
   launch.opcodes.push_back({{.warps = 30'000}, "LDS"});
   launch.accesses.push_back({{.requests = 10'000, .units = 40'000}, {sass::Space::shared}});
   EXPECT_NEAR(modelled().loads[analysis::Unit::l1].low, 60, 1);
-}
-
-TEST_F(SpeedOfLight, AnImpossibleLoadIsBlamedOnTheInputOnlyIfOtherLaunchesGaveTheDuration) {
-  using enum analysis::Limiter::Doubt;
-  launch.opcodes.push_back({{.warps = 100'000}, "MUFU"});
-  launch.timed_by = analysis::TimedBy::other_launches;
-  EXPECT_EQ(limiter_of(launch).doubt, impossible_load);
-  launch.timed_by = analysis::TimedBy::replay;
-  EXPECT_EQ(limiter_of(launch).doubt, model_exceeds_peak);
 }
 
 TEST_F(SpeedOfLight, TensorWorkLowersAClockThatWasNotTimed) {

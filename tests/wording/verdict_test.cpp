@@ -129,12 +129,23 @@ TEST_F(VerdictText, TheLimiterFollowsFromTheBusiestUnitAndTheDuration) {
   EXPECT_THAT(limit_if_it_takes(100'000, 8),
               testing::HasSubstr("(modelled, and not calibrated for sm_80)"));
   EXPECT_THAT(limit_if_it_takes(1'000'000), testing::HasSubstr("Limited by latency"));
+  EXPECT_THAT(limit_if_it_takes(50'000), testing::HasSubstr("the model puts a unit far above"));
+  launch.timed_by = analysis::TimedBy::other_launches;
   EXPECT_THAT(
       limit_if_it_takes(50'000),
       testing::HasSubstr("Cannot tell what limits it, because the counted launch did more work"));
   EXPECT_THAT(limit_if_it_takes(100'000, 6), testing::HasSubstr("this GPU is not modelled"));
   launch.is_duration_doubtful = true;
   EXPECT_THAT(limit_if_it_takes(100'000), testing::HasSubstr("its other launches differ too much"));
+}
+
+TEST_F(VerdictText, ALaunchWithAnImpossibleLoadGetsNoRates) {
+  add_access(line, Space::global, Action::load, 4, 4);
+  launch.opcodes.push_back({{.warps = 45'000, .threads = 32 * 45'000UL}, "MUFU"});
+  limit_if_it_takes(100'000);
+  EXPECT_TRUE(analysis::verdict_on(profile, launch).throughput);
+  limit_if_it_takes(50'000);
+  EXPECT_FALSE(analysis::verdict_on(profile, launch).throughput);
 }
 
 TEST_F(VerdictText, AKernelWhoseTmaWasNotTracedIsNotCalledLimitedByLatency) {

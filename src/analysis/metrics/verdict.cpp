@@ -54,7 +54,10 @@ class Judge {
       limit.uncalibrated_sm = rates->architecture->sm;
   }
 
+  // Rates would be as impossible as the load that came from the same counts and duration.
   void find_throughput() {
+    using enum Limiter::Doubt;
+    if (limiter_.doubt == impossible_load || limiter_.doubt == model_exceeds_peak) return;
     const Roofline roofline = roofline_of(launch_);
     if (!launch_.duration || launch_.is_duration_doubtful || !roofline.bytes) return;
     verdict_.throughput =
