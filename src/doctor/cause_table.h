@@ -166,6 +166,9 @@ inline constexpr auto cause_table = std::to_array<Cause>({
     {.id = cause::records_dropped,
      .summary = "CUPTI dropped records, so counts and totals are too low.",
      .fix = "Record less at a time, with --duration or --capture-range."},
+    {.id = cause::not_answering,
+     .summary = "A process did not answer when a capture was taken, so its work may be missing.",
+     .fix = "Check that it is not stopped or held by a debugger, and capture again."},
     {.id = cause::still_running,
      .summary =
          "A process was still running when the recording ended, so its later work is missing.",

@@ -155,29 +155,6 @@ struct Sync {
   }
 };
 
-struct Allocation {
-  static constexpr std::string_view table = "allocations";
-  Instant time;
-  ProcessId process;
-  std::uint32_t correlation = 0;
-  bool freed = false;
-  MemoryKind memory = MemoryKind::unknown;
-  std::uint32_t device = 0;
-  std::uint64_t address = 0;
-  std::uint64_t bytes = 0;
-
-  static void fields(auto& self, auto&& visit) {
-    visit("time", self.time);
-    visit("process", self.process);
-    visit("correlation", self.correlation);
-    visit("freed", self.freed);
-    visit("memory", self.memory);
-    visit("device", self.device);
-    visit("address", self.address);
-    visit("bytes", self.bytes);
-  }
-};
-
 // An NVTX mark or range.
 struct NvtxEvent {
   static constexpr std::string_view table = "annotations";
@@ -190,7 +167,7 @@ struct NvtxEvent {
   StringId text;
   std::uint32_t category = 0;
   std::optional<std::uint32_t> color;
-  StringId arguments;  // a JSON object, which only the events of a Chrome trace have
+  StringId arguments;  // a JSON object: the event's payload, or its arguments in a Chrome trace
 
   static void fields(auto& self, auto&& visit) {
     visit("start", self.start);

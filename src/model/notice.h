@@ -38,6 +38,7 @@ inline constexpr std::string_view no_pm_sampling = "no-pm-sampling";
 inline constexpr std::string_view no_python_stacks = "no-python-stacks";
 inline constexpr std::string_view no_shapes = "no-shapes";
 inline constexpr std::string_view no_symbols = "no-symbols";
+inline constexpr std::string_view not_answering = "not-answering";
 inline constexpr std::string_view not_counted = "not-counted";
 inline constexpr std::string_view not_read = "not-read";
 inline constexpr std::string_view nvml_driver_mismatch = "nvml-driver-mismatch";

@@ -13,12 +13,16 @@
 #include <string_view>
 #include <type_traits>
 
+#include "model/collectives.h"
 #include "model/counts.h"
 #include "model/events.h"
 #include "model/field_values.h"
+#include "model/hangs.h"
 #include "model/measurements.h"
+#include "model/memory.h"
 #include "model/modelling.h"
 #include "model/notice.h"
+#include "model/segments.h"
 #include "model/stacks.h"
 #include "model/summaries.h"
 #include "model/type_list.h"
@@ -142,7 +146,16 @@ using AllRecords = RecordRegistry<
     RecordEntry<GraphNode,           41>,
     RecordEntry<HostSample,          42,           RecordKind::bulk_event>,
     RecordEntry<EventSummary,        not_captured>,
-    RecordEntry<LineMeasurement,     not_captured>>;
+    RecordEntry<LineMeasurement,     not_captured>,
+    RecordEntry<PoolSize,            43,           RecordKind::event>,
+    RecordEntry<TensorAllocation,    44,           RecordKind::bulk_event>,
+    RecordEntry<FailedAllocation,    45,           RecordKind::event>,
+    RecordEntry<MemoryReading,       46,           RecordKind::event>,
+    RecordEntry<UnfinishedCall,      47,           RecordKind::event>,
+    RecordEntry<Stall,               48,           RecordKind::event>,
+    RecordEntry<Collective,          49,           RecordKind::event>,
+    RecordEntry<Checkpoint,          50>,
+    RecordEntry<Repeats,             51>>;
 // clang-format on
 
 static_assert(AllRecords::has_unique_types(), "A record is listed twice.");

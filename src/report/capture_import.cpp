@@ -80,7 +80,7 @@ void CaptureImport::import(Row& row) {
     }
   } else if constexpr (requires { modeller_.add(row); }) {
     modeller_.add(row);
-  } else {
+  } else if constexpr (HasTable<Row>) {
     writer_.add(row);
   }
 
