@@ -87,10 +87,23 @@ void File::write_at(std::uint64_t offset, std::span<const std::byte> bytes) cons
 // On a file system without locks both calls fail, so every writer appears to be dead.
 void File::hold_lock() const { ::flock(descriptor_.get(), LOCK_EX); }
 
+File File::duplicate() const {
+  FileDescriptor copy(::fcntl(descriptor_.get(), F_DUPFD_CLOEXEC, 0));
+  if (!copy) throw SystemError("cannot read", path_.native());
+  return {std::move(copy), path_};
+}
+
 bool File::locked_by_another() const {
   if (::flock(descriptor_.get(), LOCK_SH | LOCK_NB) != 0) return errno == EWOULDBLOCK;
   ::flock(descriptor_.get(), LOCK_UN);
   return false;
+}
+
+void allow_many_open_files() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 Path create_private_directory(const Path& prefix) {

@@ -47,6 +47,7 @@ class File {
   [[nodiscard]] const FileDescriptor& descriptor() const { return descriptor_; }
   [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] std::uint64_t size() const;
+  [[nodiscard]] File duplicate() const;
 
   // Fills `into`, or as much of it as the file has, and returns the part that was filled.
   [[nodiscard]] std::span<std::byte> read_at(std::uint64_t offset, std::span<std::byte> into) const;
@@ -65,6 +66,9 @@ class File {
 
 // Creates a directory with mode 0700, named `prefix` and six random characters.
 Path create_private_directory(const Path& prefix);
+
+// Raises this process's limit on descriptors as far as it may. Its children inherit that.
+void allow_many_open_files();
 
 // Returns when a file was last written, as a Unix time, or 0 if it cannot be found.
 std::int64_t modification_time_ns(const Path& path);

@@ -4,15 +4,14 @@
 #include <sys/mman.h>
 
 #include "base/error.h"
-#include "capture/format.h"
 #include "capture/handover.h"
 
 namespace warpmeter::capture {
 
-CaptureFile::CaptureFile(const Path& directory, const std::string& name) {
+CaptureFile::CaptureFile(const Path& directory, const std::string& name, std::string_view suffix) {
   thread_.run([&] {
-    File file = File::create_unique(writable_capture_folder(directory) / (name + "-"),
-                                    std::string(extension));
+    File file =
+        File::create_unique(writable_capture_folder(directory) / (name + "-"), std::string(suffix));
     path_ = file.path();
     file.hold_lock();
     send_capture_to_run(directory, path_);

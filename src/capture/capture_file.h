@@ -10,8 +10,9 @@ namespace warpmeter::capture {
 // that the file may still grow.
 class CaptureFile {
  public:
-  // Creates NAME-XXXXXX.wmcap, and sends it to the `warpmeter run` that owns `directory`.
-  CaptureFile(const Path& directory, const std::string& name);
+  // Creates NAME-XXXXXX with this suffix, and sends it to the `warpmeter run` that owns
+  // `directory`.
+  CaptureFile(const Path& directory, const std::string& name, std::string_view suffix);
   CaptureFile(const CaptureFile&) = delete;
   CaptureFile& operator=(const CaptureFile&) = delete;
   ~CaptureFile();

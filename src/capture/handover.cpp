@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <array>
@@ -11,6 +10,7 @@
 #include <cstring>
 
 #include "base/format.h"
+#include "base/local_socket.h"
 #include "capture/format.h"
 
 namespace warpmeter::capture {
@@ -20,24 +20,6 @@ constexpr std::array fallback_parents{"/var/tmp", "/tmp"};
 
 std::string run_name(const Path& directory) {
   return sformat("warpmeter-{:016x}", checksum(std::as_bytes(std::span(directory.native())), 0));
-}
-
-// `attach` is bind or connect.
-FileDescriptor open_run_socket(const Path& directory,
-                               int (*attach)(int, const sockaddr*, socklen_t)) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  const std::size_t length = run_name(directory).copy(&address.sun_path[1], 64);
-  FileDescriptor socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length);
-  if (attach(socket.get(), reinterpret_cast<const sockaddr*>(&address), size) != 0) socket.close();
-  return socket;
-}
-
-bool peer_is_same_user(const FileDescriptor& socket) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  return ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-         peer.uid == ::geteuid();
 }
 
 // Carries a capture's path as data, and its descriptor as SCM_RIGHTS ancillary data.
@@ -56,8 +38,8 @@ struct HandoverMessage {
 void send_capture_to_run(const Path& directory, const Path& capture) {
   // Reopen the file, because a duplicate of the writer's descriptor would share the writer's lock.
   const FileDescriptor file(::open(capture.c_str(), O_RDONLY | O_CLOEXEC));
-  const FileDescriptor run = open_run_socket(directory, ::connect);
-  if (!file || !peer_is_same_user(run)) return;
+  const FileDescriptor run = connect_to_same_user(run_name(directory));
+  if (!file || !run) return;
   HandoverMessage message;
   message.data.iov_len = capture.native().copy(message.path.data(), message.path.size());
   cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
@@ -86,23 +68,20 @@ Path writable_capture_folder(const Path& directory) {
   if (::access(directory.c_str(), W_OK) == 0) return directory;
   for (const Path parent : fallback_parents) {
     if (existing_fallback_folder(directory)) break;
-    if (!peer_is_same_user(open_run_socket(directory, ::connect))) break;
+    if (!connect_to_same_user(run_name(directory))) break;
     ::mkdir((parent / run_name(directory)).c_str(), 0700);
   }
   return existing_fallback_folder(directory).value_or(directory);
 }
 
-CaptureInbox::CaptureInbox(const Path& directory) : listener_(open_run_socket(directory, ::bind)) {
-  ::listen(listener_.get(), SOMAXCONN);
-}
+CaptureInbox::CaptureInbox(const Path& directory)
+    : listener_(listen_locally(run_name(directory))) {}
 
 std::optional<File> CaptureInbox::receive() {
   for (std::size_t at = 0;;) {
     if (at == connections_.size()) {
-      FileDescriptor next(
-          ::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+      FileDescriptor next = accept_same_user(listener_);
       if (!next) return std::nullopt;
-      if (!peer_is_same_user(next)) continue;
       connections_.push_back(std::move(next));
     }
     HandoverMessage message;

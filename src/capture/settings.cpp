@@ -20,7 +20,11 @@ void for_each_setting(auto& settings, auto&& visit) {
   visit("WARPMETER_RUN_DURATION", settings.duration);
   visit("WARPMETER_RUN_TRIGGER", settings.trigger);
   visit("WARPMETER_RUN_NVTX_RANGES", settings.nvtx_ranges);
-  visit("WARPMETER_RUN_FIRST_WINDOW_ONLY", settings.first_window_only);
+  visit("WARPMETER_RUN_WINDOW_LIMIT", settings.window_limit);
+  visit("WARPMETER_RUN_CONTROL", settings.control);
+  visit("WARPMETER_RUN_ON_DEMAND", settings.on_demand);
+  visit("WARPMETER_RUN_KEEP_LAST", settings.keep_last);
+  visit("WARPMETER_RUN_REPORT_PER_WINDOW", settings.report_per_window);
   visit("WARPMETER_RUN_COUNT", settings.count);
   visit("WARPMETER_RUN_PROBES", settings.probes);
   visit("WARPMETER_RUN_FALL_BACK", settings.fall_back_to_probes);

@@ -44,8 +44,13 @@ struct Settings {
   Duration delay{};
   std::optional<Duration> duration;
   Trigger trigger = Trigger::none;
-  std::string nvtx_ranges;  // one range on each line: NAME, NAME@DOMAIN or NAME@*
-  bool first_window_only = false;
+  std::string nvtx_ranges;         // one range on each line: NAME, NAME@DOMAIN or NAME@*
+  std::uint32_t window_limit = 0;  // how many ranges are recorded; 0 for all
+  std::optional<int> control;      // the id of a capture::Control, whose window applies too
+
+  bool on_demand = false;  // reports are asked for while the program runs
+  std::optional<Duration> keep_last;
+  bool report_per_window = false;
 
   bool count = false;               // select launches, for probes or for hardware counters
   bool probes = true;               // use probes even if hardware counters are available
@@ -68,6 +73,10 @@ struct Settings {
   bool always_borrow_registers =
       false;               // probes borrow the kernel's registers even if some are free
   bool pin_memory = true;  // probe counters may be read back through pinned host memory
+
+  // Whether nothing is followed outside a window, and CUPTI is not started before the first.
+  [[nodiscard]] bool is_dormant_between_windows() const { return on_demand && !keep_last; }
+  [[nodiscard]] bool writes_segments() const { return on_demand || report_per_window; }
 
   // A process creates this file if a launch needs another run of the program.
   [[nodiscard]] Path another_run_request() const {

@@ -11,9 +11,15 @@ namespace warpmeter::capture {
 class Writer {
  public:
   // Creates NAME-XXXXXX.wmcap in `directory`. `origin` is the start of the run.
-  Writer(const Path& directory, const std::string& name, MonotonicTime origin);
+  // With `capture`, the file is a segment of that. It is written only after the capture has been,
+  // so that nothing it refers to is missing.
+  Writer(const Path& directory, const std::string& name, MonotonicTime origin,
+         Writer* capture = nullptr);
 
-  // Both throw SystemError the first time that a write fails, and do nothing from then on.
+  // From now on, a failed write is tried again at each flush, until too much has piled up.
+  void retry_failed_writes() { retries_ = true; }
+
+  // Otherwise both throw SystemError the first time that a write fails, and then do nothing.
   void add(const Record& record);
   void flush();
 
@@ -24,11 +30,16 @@ class Writer {
   [[nodiscard]] const Path& path() const { return file_.path(); }
 
  private:
+  void write_chunk();
+
   CaptureFile file_;
+  Writer* capture_;
   MonotonicTime origin_;
   std::uint64_t size_ = sizeof(FileHeader);
   std::string chunk_;  // space for the ChunkHeader, followed by the encoded records
   bool failed_ = false;
+  bool retries_ = false;
+  bool is_retrying_ = false;
 };
 
 }  // namespace warpmeter::capture

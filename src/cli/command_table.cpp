@@ -14,6 +14,7 @@ namespace {
 
 constexpr auto user_commands = std::to_array<Command>({
     {"run", "Profile a program, print where the time went, and write a report", run_command},
+    {"capture", "Take a report from a program that `run --on-demand` is running", capture_command},
     {"summary", "Print the summary of an existing report", summary_command},
     {"stats", "Print a report's tables, as text, CSV or JSON", stats_command},
     {"advise", "Rank optimisations by the time that each could save", advise_command},
@@ -26,7 +27,7 @@ constexpr auto user_commands = std::to_array<Command>({
     {"top", "Watch the GPUs and their processes, live", top_command},
     {"serve", "Serve dcgm-exporter's metrics without locking hardware counters", serve_command},
     {"nsys", "Emulate the command line and output of nsys", nsys_command,
-     "profile stats export analyze status"},
+     "profile stats export analyze status launch start stop cancel shutdown sessions"},
     {"ncu", "Emulate the command line and output of ncu", ncu_command},
     {"nvprof", "Emulate the command line and output of nvprof", nvprof_command},
     {"smi", "Emulate the read-only queries of nvidia-smi", smi_command, "dmon"},

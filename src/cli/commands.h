@@ -11,6 +11,7 @@ using cmdline::Options;
 using terminal::Terminal;
 
 int run_command(const Words& arguments);
+int capture_command(const Words& arguments);
 int stats_command(const Words& arguments);
 int summary_command(const Words& arguments);
 int advise_command(const Words& arguments);

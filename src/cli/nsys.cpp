@@ -7,6 +7,7 @@
 #include "compat/emulation.h"
 #include "compat/nsys/profile_command.h"
 #include "compat/nsys/report_commands.h"
+#include "compat/nsys/session_commands.h"
 #include "compat/nsys/status_command.h"
 
 namespace warpmeter::cli {
@@ -21,11 +22,18 @@ int nsys_status(const Words& arguments) {
 }  // namespace
 
 int nsys_command(const Words& arguments) {
-  const std::map<std::string, int (*)(const Words&)> subcommands{{"profile", nsys::profile_command},
-                                                                 {"stats", nsys::stats_command},
-                                                                 {"export", nsys::export_command},
-                                                                 {"analyze", nsys::analyze_command},
-                                                                 {"status", nsys_status}};
+  const std::map<std::string, int (*)(const Words&)> subcommands{
+      {"profile", nsys::profile_command},
+      {"stats", nsys::stats_command},
+      {"export", nsys::export_command},
+      {"analyze", nsys::analyze_command},
+      {"status", nsys_status},
+      {"launch", nsys::launch_command},
+      {"start", nsys::start_command},
+      {"stop", nsys::stop_command},
+      {"cancel", nsys::cancel_command},
+      {"shutdown", nsys::shutdown_command},
+      {"sessions", nsys::sessions_command}};
   const std::string first = arguments.empty() ? "" : arguments.front();
   const Words rest(arguments.begin() + (arguments.empty() ? 0 : 1), arguments.end());
   if (const auto subcommand = subcommands.find(first); subcommand != subcommands.end())
@@ -34,13 +42,17 @@ int nsys_command(const Words& arguments) {
   if (first == "--version" || first == "-v")
     return compat::print_version("Nsight Systems", "2025.3.1.0");
   if (first != "--help" && first != "-h")
-    throw UsageError("specify one of profile, stats, export, analyze and status");
+    throw UsageError(
+        "specify one of profile, stats, export, analyze, status, launch, start, stop, cancel, "
+        "shutdown and sessions");
   if (!rest.empty() && subcommands.contains(rest.front()))
     return nsys_command({rest.front(), first});
-  throw cmdline::Help{"nsys profile|stats|export|analyze|status [ARG...]",
-                      "Emulates nsys. A link to warpmeter that is named nsys does the same.",
-                      {{"-h,--help", "", "Print this help. Each subcommand has its own --help."},
-                       {"-v,--version", "", "Print the version."}}};
+  throw cmdline::Help{
+      "nsys profile|stats|export|analyze|status|launch|start|stop|cancel|shutdown|sessions "
+      "[ARG...]",
+      "Emulates nsys. A link to warpmeter that is named nsys does the same.",
+      {{"-h,--help", "", "Print this help. Each subcommand has its own --help."},
+       {"-v,--version", "", "Print the version."}}};
 }
 
 }  // namespace warpmeter::cli

@@ -1,7 +1,5 @@
 #include "cmdline/inputs.h"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <set>
 
@@ -14,14 +12,6 @@
 
 namespace warpmeter::cmdline {
 namespace {
-
-// Every report stays open, and a job may have more ranks than the usual limit of 1,024 descriptors.
-void allow_many_open_files() {
-  rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 // Totals have no times, so a filter leaves them out.
 void check_totals_under_filter(const report::Profile& profile) {
@@ -76,7 +66,7 @@ Inputs::Inputs(Options& options) {
 
 report::Profile Inputs::open(const Words& files) const {
   if (time_ && range_) throw UsageError("specify --filter-time or --filter-nvtx, not both");
-  allow_many_open_files();
+  allow_many_open_files();  // Every report stays open.
   std::vector<report::ReportSource> reports;
   const auto needs_tool = [](const std::string& file) {
     return !readers::tool_to_convert(file).empty();

@@ -11,6 +11,7 @@ class Inputs {
   // The sentence for a command's help that lists the kinds of input file.
   static std::string file_help();
 
+  Inputs() = default;
   // Adds --filter-time and --filter-nvtx to `options`.
   explicit Inputs(Options& options);
   Inputs(const Inputs&) = delete;

@@ -9,9 +9,11 @@ warpmeter_layer(collector/stacks USES collector/activity collector/nvtx)
 set(shapes_script ${CMAKE_CURRENT_SOURCE_DIR}/stacks/shapes.py)
 set_source_files_properties(stacks/shapes_hook.cpp PROPERTIES OBJECT_DEPENDS ${shapes_script}
                             COMPILE_DEFINITIONS WARPMETER_SHAPES_SCRIPT="${shapes_script}")
+warpmeter_layer(collector/calls USES collector/stacks)
+warpmeter_layer(collector/memory USES collector/stacks)
 
 # The list of sources, and the library's entry points.
-warpmeter_layer(collector/injection USES collector/instrument collector/stacks)
+warpmeter_layer(collector/injection USES collector/calls collector/instrument collector/memory)
 
 add_library(collector MODULE injection/entry.cpp)
 set_target_properties(collector PROPERTIES OUTPUT_NAME warpmeter-collector)

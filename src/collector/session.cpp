@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <set>
+#include <thread>
 
 #include "collector/guard.h"
 
@@ -14,7 +15,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration flush_period = 100ms;
+constexpr Duration flush_period = capture::Control::period;
+// Work that is still running this long after a window is reported as unfinished.
+constexpr Duration checkpoint_timeout = 3s;
+constexpr Duration urgent_flush_timeout = 500ms;
+constexpr Duration shortest_segment = 1s;
+constexpr int segments_kept = 8;
 constexpr Duration setup_retry_period = 1ms;
 // A fork cannot wait for ever for the flush thread, which may be blocked on a lock that another
 // fork handler has taken.
@@ -109,7 +115,7 @@ Session::Session(const capture::Settings& settings, SourceFactory make_sources)
     : settings_(settings),
       recorder_(settings),
       window_(settings),
-      sources_(make_sources({settings_, recorder_, window_})),
+      sources_(make_sources({settings_, recorder_, window_, [this] { flush_and_wait(); }})),
       next_flush_(monotonic_now() + flush_period) {
   window_.set_observer([this](bool open) { on_window_change(open); });
   flusher_.emplace([this] {
@@ -134,28 +140,40 @@ void Session::start_cuda() {
     if (settings_.trigger == capture::Trigger::profiler_api)
       follow_profiler_api(subscription, window_);
     for (const auto& source : sources_->all()) source->start_cuda(*loaded, subscription);
-    try {
-      subscription.subscribe_if_needed();
-    } catch (const nvidia::CuptiError& error) {
-      const bool is_taken = error.result() == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
-      recorder_.report(make_notice(
-          is_taken ? cause::multiple_cupti_subscribers : cause::collector_failed, error.what()));
-    }
+    window_.with_state_locked([this](bool open) {
+      must_subscribe_ = true;
+      subscribe_if_due(open);
+    });
     provider.complete_cuda_start(subscription);
   });
+}
+
+// Merely starting CUPTI adds 0.4 us to a launch and 6 us to a graph's, so a dormant process waits.
+void Session::subscribe_if_due(bool window_is_open) {
+  if (!subscription_ || (settings_.is_dormant_between_windows() && !window_is_open)) return;
+  must_subscribe_ = false;
+  try {
+    subscription_->subscribe_if_needed();
+  } catch (const nvidia::CuptiError& error) {
+    const bool is_taken = error.result() == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    recorder_.report(make_notice(
+        is_taken ? cause::multiple_cupti_subscribers : cause::collector_failed, error.what()));
+  }
+  if (settings_.is_dormant_between_windows()) install_exit_handler();
 }
 
 void Session::on_window_change(bool open) {
   record_window_edge();
   for (const auto& source : sources_->all()) source->on_window_change(open);
+  if (must_subscribe_) subscribe_if_due(open);
 }
 
 // While the program's own profiler has CUPTI, the window is recorded as closed, so that the gap is
-// not mistaken for idle time. The exception is a window that opens only once, because its closing
-// edge may make `warpmeter run --kill` end the program.
+// not mistaken for idle time. The exception is a window that opens a limited number of times,
+// because its closing edge may make `warpmeter run --kill` end the program.
 void Session::record_window_edge() {
   const std::scoped_lock lock(recorder_);
-  const bool paused = sources_->cupti_provider().is_paused() && !settings_.first_window_only;
+  const bool paused = sources_->cupti_provider().is_paused() && settings_.window_limit == 0;
   const bool open = window_.is_open() && !paused;
   if (std::exchange(last_edge_opened_, open) != open)
     recorder_.add(WindowEdge{instant_now(settings_.origin), Recorder::process, open});
@@ -165,13 +183,64 @@ void Session::record_window_edge() {
 Duration Session::flush_if_due() {
   bool setting_up = false;
   guarded([&] { setting_up = sources_->cupti_provider().retry_setup(); });
-  if (monotonic_now() >= next_flush_) {
-    for (const auto& source : sources_->all()) guarded([&] { source->poll(); });
-    guarded([&] { flush_capture(); });
+  const Duration until_window_changes = window_.tick();
+  const MonotonicTime ticked = monotonic_now();
+  if (ticked >= next_flush_ || flushes_done_ != flushes_requested_) {
+    flush_sources();
     next_flush_ = monotonic_now() + flush_period;
   }
-  const Duration sleep = std::min(window_.tick(), next_flush_ - monotonic_now());
+  const Duration sleep =
+      std::min(until_window_changes - (monotonic_now() - ticked), next_flush_ - monotonic_now());
   return setting_up ? setup_retry_period : sleep;
+}
+
+void Session::flush_sources() {
+  const std::uint64_t requested = flushes_requested_;
+  const Instant polled = instant_now(settings_.origin);
+  if (const Instant wanted = window_.wanted_checkpoint();
+      !pending_checkpoint_ && wanted > last_checkpoint_ && wanted <= polled) {
+    pending_checkpoint_ = wanted;
+  }
+  for (const auto& source : sources_->all()) guarded([&] { source->poll(); });
+  if (flushes_done_ != requested) write_all_before(polled);
+  guarded([&] { write_checkpoint_if_due(); });
+  if (settings_.keep_last)
+    end_segment_older_than(std::max(*settings_.keep_last / segments_kept, shortest_segment));
+  guarded([&] { flush_capture(); });
+  flushes_done_ = requested;
+}
+
+bool Session::write_all_before(Instant time) {
+  bool is_complete = true;
+  for (const auto& source : sources_->all())
+    guarded([&] { is_complete = source->write_all_before(time) && is_complete; });
+  return is_complete;
+}
+
+void Session::write_checkpoint_if_due() {
+  if (!pending_checkpoint_) return;
+  const Instant time = *pending_checkpoint_;
+  if (!write_all_before(time) && instant_now(settings_.origin) < time + checkpoint_timeout) return;
+  if (!settings_.keep_last)
+    end_segment_older_than(settings_.on_demand ? Duration{} : shortest_segment);
+  const std::scoped_lock lock(recorder_);
+  recorder_.flush();
+  recorder_.add(Checkpoint{time});
+  last_checkpoint_ = time;
+  pending_checkpoint_.reset();
+}
+
+void Session::end_segment_older_than(Duration age) {
+  const std::scoped_lock lock(recorder_);
+  if (!recorder_.end_segment(instant_now(settings_.origin) - age)) return;
+  for (const auto& source : sources_->all()) source->begin_segment();
+}
+
+void Session::flush_and_wait() {
+  const std::uint64_t request = ++flushes_requested_;
+  flusher_->wake();
+  const MonotonicTime deadline = monotonic_now() + urgent_flush_timeout;
+  while (flushes_done_ < request && monotonic_now() < deadline) std::this_thread::sleep_for(100us);
 }
 
 void Session::flush_capture() {
@@ -183,6 +252,7 @@ void Session::flush_capture() {
 
 void Session::finish() {
   if (!flusher_->stop()) return;  // The exit handler is registered more than once.
+  flushes_done_ = UINT64_MAX;
   for (const auto& source : sources_->all()) guarded([&] { source->finish(); });
   flush_capture();
   const std::scoped_lock lock(recorder_);

@@ -34,6 +34,12 @@ class Session {
   void on_window_change(bool open);
   void record_window_edge();
   Duration flush_if_due();  // Returns the time until it should be called again.
+  void subscribe_if_due(bool window_is_open);
+  void flush_sources();
+  bool write_all_before(Instant time);
+  void write_checkpoint_if_due();
+  void end_segment_older_than(Duration age);
+  void flush_and_wait();
   void flush_capture();
   void finish();
   void detach_after_fork();
@@ -45,7 +51,15 @@ class Session {
   std::once_flag cuda_started_;
   std::optional<Subscription> subscription_;
   bool last_edge_opened_ = false;  // guarded by the recorder's lock
-  MonotonicTime next_flush_;       // used only by the flush thread
+  bool must_subscribe_ = false;    // guarded by the window's lock
+  std::atomic<std::uint64_t> flushes_requested_ = 0;
+  std::atomic<std::uint64_t> flushes_done_ = 0;
+
+  // Only the flush thread uses these.
+  MonotonicTime next_flush_;
+  Instant last_checkpoint_;
+  std::optional<Instant> pending_checkpoint_;
+
   std::optional<PeriodicThread> flusher_;
 };
 

@@ -21,6 +21,9 @@ struct SessionContext {
   const capture::Settings& settings;
   Recorder& recorder;
   Window& window;
+  // Has the flush thread write what has been recorded so far, and waits a short time for that. It
+  // is for a thread of the program that may be about to abort.
+  std::function<void()> flush_and_wait;
 };
 
 // The copy of CUPTI that traces this process. It is never unloaded.
@@ -51,6 +54,14 @@ class Source {
   // Writes pending records to the recorder. The flush thread calls it ten times a second. An
   // exception becomes a notice, and the other sources are still polled.
   virtual void poll() = 0;
+
+  // Called after `poll` while a Checkpoint is wanted. It writes whatever `poll` holds back from
+  // before `time`, and returns false if more is still to come.
+  virtual bool write_all_before(Instant /*time*/) { return true; }
+
+  // Called under the recorder's lock, when a segment has ended. The source writes again whatever a
+  // reader of the next would lack.
+  virtual void begin_segment() {}
 
   // Writes the remaining records at exit, after the flush thread has stopped and before CUPTI's
   // exit handlers run. The program's other threads may still be running.

@@ -50,8 +50,10 @@ void Subscription::enable(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
 }
 
 void Subscription::subscribe_if_needed() {
-  if (listeners_.empty()) return;
+  const std::scoped_lock lock(subscribing_mutex_);
+  if (listeners_.empty() || subscribed_) return;
   detached = false;
+  was_refused_ = true;
   cupti_.check(cupti_.subscribe(&handle_, dispatch, this), "subscribing to its callbacks");
   for (const CUpti_CallbackDomain domain :
        {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_RESOURCE}) {
@@ -61,6 +63,7 @@ void Subscription::subscribe_if_needed() {
     }
   }
   subscribed_ = true;
+  was_refused_ = false;
 }
 
 void Subscription::detach_after_fork() { detached = true; }
@@ -68,21 +71,32 @@ void Subscription::detach_after_fork() { detached = true; }
 CUptiResult Subscription::subscribe_program(CUpti_SubscriberHandle& handle,
                                             CUpti_CallbackFunc callback, void* user_data) {
   if (program_callback_ != nullptr) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  try {
+    subscribe_if_needed();
+  } catch (const nvidia::CuptiError& error) {
+    return error.result();
+  }
   handle = handle_;
   program_user_data_ = user_data;
   program_callback_ = callback;
   return CUPTI_SUCCESS;
 }
 
-void Subscription::unsubscribe_program() {
+void Subscription::unsubscribe_program(CUpti_SubscriberHandle handle) {
+  if (!subscribed_ && handle != nullptr) cupti_.unsubscribe(handle);
   program_callback_ = nullptr;
   for (auto& domain : program_enabled_) std::ranges::fill(domain, false);
 }
 
 // A callback is never disabled in CUPTI itself, because a listener could then miss the exit of a
 // call that is in progress.
-CUptiResult Subscription::enable_for_program(bool on, CUpti_CallbackDomain domain,
+CUptiResult Subscription::enable_for_program(CUpti_SubscriberHandle handle, bool on,
+                                             CUpti_CallbackDomain domain,
                                              std::optional<CUpti_CallbackId> id) {
+  if (!subscribed_) {
+    return id ? cupti_.enable_callback(on ? 1 : 0, handle, domain, *id)
+              : cupti_.enable_domain(on ? 1 : 0, handle, domain);
+  }
   if (domain >= domain_limit || id >= CallTable::id_limit) return CUPTI_ERROR_INVALID_PARAMETER;
   auto& enabled = program_enabled_.at(domain);
   if (id) enabled.at(*id) = on;

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <bitset>
 #include <functional>
+#include <mutex>
 #include <vector>
 
 #include "collector/call_table.h"
@@ -41,21 +42,23 @@ class Subscription {
     return own_call_test_ != nullptr && own_call_test_();
   }
 
-  // Subscribes and enables the listeners' callbacks, unless there are no listeners. Throws
-  // CuptiError on failure, such as when the process already has a subscriber.
+  // Subscribes and enables the listeners' callbacks, unless there are none or that is done.
+  // Throws CuptiError on failure, such as when the process already has a subscriber.
   void subscribe_if_needed();
-  [[nodiscard]] bool is_subscribed() const { return subscribed_; }
+  // Whether the collector holds the subscription, or has yet to try.
+  [[nodiscard]] bool is_wanted() const { return !listeners_.empty() && !was_refused_; }
 
   // Stops dispatching in the child of a fork.
   static void detach_after_fork();
 
   // These replace cuptiSubscribe, cuptiUnsubscribe and cuptiEnableCallback for the program while
-  // the collector holds the subscription. Without an `id`, the whole domain is switched.
+  // the collector wants the subscription. Without an `id`, the whole domain is switched. A program
+  // that subscribed before CUDA started has a `handle` of its own.
   CUptiResult subscribe_program(CUpti_SubscriberHandle& handle, CUpti_CallbackFunc callback,
                                 void* user_data);
-  void unsubscribe_program();
-  CUptiResult enable_for_program(bool on, CUpti_CallbackDomain domain,
-                                 std::optional<CUpti_CallbackId> id);
+  void unsubscribe_program(CUpti_SubscriberHandle handle = nullptr);
+  CUptiResult enable_for_program(CUpti_SubscriberHandle handle, bool on,
+                                 CUpti_CallbackDomain domain, std::optional<CUpti_CallbackId> id);
 
  private:
   static constexpr std::size_t domain_limit = 8;
@@ -87,7 +90,9 @@ class Subscription {
   std::vector<Listener> listeners_;
   bool (*own_call_test_)() = nullptr;
   CUpti_SubscriberHandle handle_ = nullptr;
-  bool subscribed_ = false;
+  std::mutex subscribing_mutex_;
+  std::atomic<bool> subscribed_ = false;
+  std::atomic<bool> was_refused_ = false;
 
   std::atomic<CUpti_CallbackFunc> program_callback_ = nullptr;
   std::atomic<void*> program_user_data_ = nullptr;

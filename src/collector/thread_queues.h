@@ -83,6 +83,13 @@ class ThreadQueues {
     for (const auto& queue : queues) consume(queue->tid, queue->take());
   }
 
+  // Calls `visit(tid, LocalState&)` for each thread, which goes on running. So only atomic members
+  // may be used.
+  void for_each_local(auto&& visit) {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& queue : queues_) visit(queue->tid, queue->local);
+  }
+
  private:
   pthread_key_t key_{};
   std::mutex mutex_;  // guards the members below

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/text.h"
 
 namespace warpmeter::collector {
@@ -10,6 +11,12 @@ using capture::Trigger;
 
 Window::Window(capture::Settings settings) : settings_(std::move(settings)) {
   if (settings_.trigger == Trigger::nvtx) triggers_ = split(settings_.nvtx_ranges, '\n');
+  try {
+    if (settings_.control) control_.emplace(*settings_.control);
+  } catch (const SystemError&) {
+    // In another IPC namespace, a recording that needs no orders can still be made.
+    if (settings_.on_demand) throw;
+  }
   update();
 }
 
@@ -24,13 +31,26 @@ void Window::with_state_locked(const Observer& work) {
   work(open_);
 }
 
+Interval Window::allowed_time() const {
+  const Instant start{settings_.delay};
+  const Interval timed{start, settings_.duration ? start + *settings_.duration : latest_instant};
+  if (!control_) return timed;
+  const Interval ordered = control_->window();
+  return {std::max(timed.start, ordered.start), std::min(timed.end, ordered.end)};
+}
+
 Duration Window::tick() {
   const std::scoped_lock lock(mutex_);
-  const Duration until_start = settings_.origin + settings_.delay - monotonic_now();
+  const Instant now = instant_now(settings_.origin);
+  const Interval allowed = allowed_time();
   update();
-  if (until_start > Duration{}) return until_start;
-  const Duration until_end = until_start + settings_.duration.value_or(Duration{});
-  return until_end > Duration{} ? until_end : Duration::max();
+  if (allowed.start > now) return allowed.start - now;
+  return allowed.end > now ? allowed.end - now : Duration::max();
+}
+
+Instant Window::wanted_checkpoint() {
+  const std::scoped_lock lock(mutex_);
+  return std::max(last_closed_, control_ ? control_->checkpoint() : Instant{});
 }
 
 void Window::set_profiler_started(bool started) {
@@ -58,17 +78,21 @@ void Window::leave_range() {
 
 void Window::set_depth(int depth) {
   depth_ = depth;
-  if (depth == 0 && open_ && settings_.first_window_only) closed_permanently_ = true;
+  if (depth == 0 && open_) ++ranges_recorded_;
   update();
 }
 
 void Window::update() {
-  const Duration elapsed = monotonic_now() - settings_.origin - settings_.delay;
-  const bool in_time =
-      elapsed >= Duration{} && elapsed < settings_.duration.value_or(Duration::max());
+  const Instant now = instant_now(settings_.origin);
+  const Interval allowed = allowed_time();
+  const bool is_over = now >= allowed.end ||
+                       (settings_.window_limit > 0 && ranges_recorded_ >= settings_.window_limit);
   const bool open =
-      in_time && !closed_permanently_ && (settings_.trigger == Trigger::none || depth_ > 0);
-  if (open_.exchange(open) != open && observer_) observer_(open);
+      !is_over && now >= allowed.start && (settings_.trigger == Trigger::none || depth_ > 0);
+  follows_memory_ = settings_.is_dormant_between_windows() ? open : !is_over;
+  if (open_.exchange(open) == open) return;
+  if (observer_) observer_(open);
+  if (!open) last_closed_ = instant_now(settings_.origin);
 }
 
 }  // namespace warpmeter::collector

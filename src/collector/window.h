@@ -1,5 +1,5 @@
-// The capture window: decides when this process records, from --delay and --duration and from the
-// program's cudaProfilerStart/Stop calls or NVTX ranges.
+// The capture window: decides when this process records, from --delay and --duration, from the
+// program's cudaProfilerStart/Stop calls or NVTX ranges, and from the orders of `warpmeter run`.
 #pragma once
 
 #include <atomic>
@@ -7,6 +7,7 @@
 #include <mutex>
 #include <vector>
 
+#include "capture/control.h"
 #include "capture/settings.h"
 
 namespace warpmeter::collector {
@@ -15,9 +16,16 @@ class Window {
  public:
   using Observer = std::function<void(bool open)>;
 
+  // Throws SystemError if an on-demand recording cannot get its orders.
   explicit Window(capture::Settings settings);
 
   [[nodiscard]] bool is_open() const { return open_.load(std::memory_order_relaxed); }
+  // Whether allocations are followed. They are before a window too, so that it knows what is held.
+  [[nodiscard]] bool follows_memory() const {
+    return follows_memory_.load(std::memory_order_relaxed);
+  }
+  // The time of the last Checkpoint that is wanted: for a window that has closed, or by an order.
+  Instant wanted_checkpoint();
 
   // Calls `observer` on every change from now on, and immediately if the window is open. It runs
   // under the window's lock, on the thread that caused the change.
@@ -27,7 +35,7 @@ class Window {
   // without missing a change.
   void with_state_locked(const Observer& work);
 
-  // Applies --delay and --duration. Returns the time until either next takes effect.
+  // Applies --delay, --duration and the orders. Returns the time until one next takes effect.
   Duration tick();
 
   // Follows cudaProfilerStart and cudaProfilerStop, which do not nest.
@@ -41,15 +49,19 @@ class Window {
 
  private:
   void set_depth(int depth);
+  [[nodiscard]] Interval allowed_time() const;
   void update();
 
   const capture::Settings settings_;
   std::vector<std::string_view> triggers_;
+  std::optional<capture::Control> control_;
   std::mutex mutex_;
   Observer observer_;
   std::atomic<bool> open_ = false;
+  std::atomic<bool> follows_memory_ = false;
+  Instant last_closed_;
   int depth_ = 0;  // the number of trigger ranges that are open
-  bool closed_permanently_ = false;
+  std::uint32_t ranges_recorded_ = 0;
 };
 
 }  // namespace warpmeter::collector

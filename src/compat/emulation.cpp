@@ -19,9 +19,9 @@ int supervise_without_report(run::RunOptions options, const run::Presenter& pres
   const TemporaryPath scratch([] {
     return create_private_directory(std::filesystem::temp_directory_path() / "warpmeter-");
   });
-  options.output = {.pattern = "", .labels_ranks = false, .temporary = true};
-  for (const std::string name = scratch.path() / "report"; const char letter : name)
-    options.output.pattern.append(letter == '%' ? 2 : 1, letter);
+  options.output = {.pattern = run::escape_placeholders((scratch.path() / "report").native()),
+                    .labels_ranks = false,
+                    .temporary = true};
   return run::supervise(std::move(options), [&](report::Profile& profile, const Path& report) {
     // The report is in another folder if the program has removed the scratch folder.
     const TemporaryPath unwanted([&] { return report; });

@@ -25,6 +25,7 @@ using CopyRecord = CUpti_ActivityMemcpy5;
 using PeerCopyRecord = CUpti_ActivityMemcpyPtoP4;
 using MemsetRecord = CUpti_ActivityMemset4;
 using MemoryRecord = CUpti_ActivityMemory3;
+using PoolRecord = CUpti_ActivityMemoryPool2;
 using SyncRecord = CUpti_ActivitySynchronization;
 using MigrationRecord = CUpti_ActivityUnifiedMemoryCounter2;
 
@@ -55,12 +56,15 @@ struct Cupti {
   WARPMETER_BIND(set_thread_id_type, cuptiSetThreadIdType);
   WARPMETER_BIND(subscribe, cuptiSubscribe);
   WARPMETER_BIND(enable_callback, cuptiEnableCallback);
+  WARPMETER_BIND(unsubscribe, cuptiUnsubscribe);
   WARPMETER_BIND(enable_domain, cuptiEnableDomain);
   WARPMETER_BIND(get_graph_node_id, cuptiGetGraphNodeId);
+  WARPMETER_BIND(get_context_id, cuptiGetContextId);
   WARPMETER_BIND(set_attribute, cuptiActivitySetAttribute);
   WARPMETER_BIND(register_clock, cuptiActivityRegisterTimestampCallback);
   WARPMETER_BIND(register_buffers, cuptiActivityRegisterCallbacks);
   WARPMETER_BIND(enable, cuptiActivityEnable);
+  WARPMETER_BIND(enable_and_dump, cuptiActivityEnableAndDump);
   WARPMETER_BIND(disable, cuptiActivityDisable);
   WARPMETER_BIND(enable_in_context, cuptiActivityEnableContext);
   WARPMETER_BIND(disable_in_context, cuptiActivityDisableContext);

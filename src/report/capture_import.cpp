@@ -54,13 +54,60 @@ void CaptureImport::remap_id(Id<Row>& id) {
 }
 
 template <class Row>
-void CaptureImport::import(Row& row) {
+void CaptureImport::renumber(Row& row) {
   Row::fields(row, [&]<class Field>(std::string_view name, Field& field) {
     if constexpr (is_id<Field>) {
       if (name != "id") remap_id(field);
     }
   });
-  if constexpr (HasId<Row>) {
+  if constexpr (is_any_of<Row, ApiCall, UnfinishedCall, Sync, Kernel>) {
+    row.correlation = correlations_.of_call(row.correlation);
+  } else if constexpr (IsGpuWork<Row> || is_any_of<Row, CountedLaunch, MeasuredLaunch, Rerun>) {
+    row.correlation = correlations_.of_work(row.correlation);
+  } else if constexpr (requires { row.correlation; }) {
+    row.correlation = correlations_.of_earlier(row.correlation);
+  }
+}
+
+template <class Row>
+void CaptureImport::note_state(const Row& row) {
+  if constexpr (std::is_same_v<Row, ApiCall>) {
+    work_.add_call(row);
+    unfinished_calls_.erase(row.correlation);
+  }
+  if constexpr (std::is_same_v<Row, ProcessEnd>) exited_cleanly_ = true;
+  if constexpr (std::is_same_v<Row, CudaUse>) run_state_.cuda_used = used_cuda_ = true;
+  if constexpr (std::is_same_v<Row, Checkpoint>) checkpoint_ = row.time;
+  if constexpr (std::is_same_v<Row, Repeats>) repeats_left_ = skips_repeats_ ? row.count : 0;
+  if constexpr (std::is_same_v<Row, Run>) run_state_.window = row.window;
+  if constexpr (std::is_same_v<Row, WindowEdge>) {
+    edges_.push_back(row);
+    run_state_.windows_opened += row.opened ? 1 : 0;
+    run_state_.open_windows += row.opened ? 1 : -1;
+    run_state_.most_windows_closed =
+        std::max<std::uint64_t>(run_state_.most_windows_closed, edges_.size() / 2);
+    if (row.opened) correlations_.begin_window();
+  }
+}
+
+template <class Row>
+void CaptureImport::import(Row& row) {
+  if (repeats_left_ > 0) {
+    --repeats_left_;
+    return;
+  }
+  renumber(row);
+  note_state(row);
+  if (!excerpt_.takes(row)) return;
+  if constexpr (std::is_same_v<Row, Notice>) {
+    const bool is_passing = row.cause == cause::records_dropped || row.cause == cause::disk_full ||
+                            row.cause == cause::sampling_failed;
+    if (!is_passing || chunk_.written >= excerpt_.time.start) writer_.add(row);
+  } else if constexpr (std::is_same_v<Row, UnfinishedCall>) {
+    add_unfinished_call(row);
+  } else if constexpr (std::is_same_v<Row, Stall>) {
+    stalls_[row.start] = row;
+  } else if constexpr (HasId<Row>) {
     ids_[key_of(row.id)] = add_with_new_id(row).value;
   } else if constexpr (is_any_of<Row, NativeFrame, AutogradFrame>) {
     ids_[key_of(row.id)] = frames_.add(row).value;
@@ -80,18 +127,17 @@ void CaptureImport::import(Row& row) {
     }
   } else if constexpr (requires { modeller_.add(row); }) {
     modeller_.add(row);
-  } else if constexpr (HasTable<Row>) {
+  } else if constexpr (HasTable<Row> && !std::is_same_v<Row, WindowEdge>) {
     writer_.add(row);
   }
+}
 
-  if constexpr (std::is_same_v<Row, ApiCall>) work_.add_call(row);
-  if constexpr (std::is_same_v<Row, ProcessEnd>) exited_cleanly_ = true;
-  if constexpr (std::is_same_v<Row, CudaUse>) run_state_.cuda_used = used_cuda_ = true;
-  if constexpr (std::is_same_v<Row, WindowEdge>) {
-    run_state_.window_opened = true;
-    run_state_.open_windows += row.opened ? 1 : -1;
-  }
-  if constexpr (std::is_same_v<Row, Run>) run_state_.window = row.window;
+// A fault is in the capture, which is read before the segments that have the call's earlier
+// records.
+void CaptureImport::add_unfinished_call(const UnfinishedCall& call) {
+  if (call.result && work_.call_start(call.correlation)) return;
+  UnfinishedCall& known = unfinished_calls_[call.correlation];
+  if (!known.result) known = call;
 }
 
 void CaptureImport::close_range(NvtxEvent range, const RangeEnd& end) {
@@ -100,26 +146,60 @@ void CaptureImport::close_range(NvtxEvent range, const RangeEnd& end) {
   writer_.add(range);
 }
 
-bool CaptureImport::read_chunk(capture::Reader::Mode mode) {
-  if (!reader_.next(chunk_, mode)) return false;
+bool CaptureImport::read_chunk(capture::Reader& reader, capture::Reader::Mode mode) {
+  if (!reader.next(chunk_, mode) || chunk_.written > excerpt_.read_until.value_or(latest_instant))
+    return false;
+  last_written_ = std::max(last_written_, chunk_.written);
   for (capture::Record& record : chunk_.records) {
     std::visit([this](auto& row) { import(row); }, record);
   }
   return true;
 }
 
-bool CaptureImport::import_chunk() { return read_chunk(capture::Reader::Mode::growing); }
+bool CaptureImport::import_chunk() { return read_chunk(reader_, capture::Reader::Mode::growing); }
+
+void CaptureImport::read_rest(capture::Reader& reader) {
+  using enum capture::Reader::Mode;
+  while (read_chunk(reader, excerpt_.read_until ? growing : final)) {
+  }
+  repeats_left_ = 0;
+  lost_bytes_ += reader.lost_bytes();
+  if (write_error_ == 0) write_error_ = reader.write_error();
+}
+
+// A call that was seen to return has no record of CUPTI's if the program then aborted, or if the
+// window had closed.
+void CaptureImport::write_held_records() {
+  for (const auto& [id, range] : open_ranges_) writer_.add(range);
+  for (const WindowEdge& edge : excerpt_.clip(edges_)) writer_.add(edge);
+  for (const auto& [start, stall] : stalls_) writer_.add(stall);
+  for (const auto& [correlation, call] : unfinished_calls_) {
+    if (!call.result) {
+      writer_.add(call);
+      continue;
+    }
+    const bool is_runtime = call.name && writer_.text(call.name).starts_with("cuda");
+    const ApiCall returned{call.start,   call.duration, call.thread,
+                           correlation,  call.name,     is_runtime ? Api::runtime : Api::driver,
+                           *call.result, call.stack};
+    writer_.add(returned);
+  }
+}
 
 std::vector<Notice> CaptureImport::loss_notices() {
-  const Instant last = chunk_.written;
-  std::vector<Notice> notices =
-      work_.finish(exited_cleanly_ ? latest_instant : last - std::chrono::seconds(1));
+  const Instant last = last_written_;
+  const bool is_running = excerpt_.read_until.has_value();
+  const Instant complete_until = is_running ? checkpoint_ : last - std::chrono::seconds(1);
+  std::vector<Notice> notices = work_.finish(exited_cleanly_ ? latest_instant : complete_until);
   const std::string name = file().path().filename();
-  const std::uint64_t lost = reader_.lost_bytes();
-  if (const int code = reader_.write_error()) {
+  const std::uint64_t lost = lost_bytes_;
+  if (const int code = write_error_) {
     notices.push_back(make_notice(
         cause::disk_full,
         sformat("Recording stopped {} into the run: {}.", format_time(last), error_text(code))));
+  } else if (is_running) {
+    if (used_cuda_ && excerpt_.time.end < latest_instant && checkpoint_ < excerpt_.time.end)
+      notices.push_back(make_notice(cause::not_answering, ""));
   } else if (process_ && !exited_cleanly_ && file().locked_by_another()) {
     notices.push_back(make_notice(cause::still_running, ""));
   } else if (lost > 0 || file().size() == 0) {
@@ -136,9 +216,13 @@ std::vector<Notice> CaptureImport::loss_notices() {
 }
 
 void CaptureImport::finish() {
-  while (read_chunk(capture::Reader::Mode::final)) {
+  read_rest(reader_);
+  for (File& file : excerpt_.segments) {
+    capture::Reader segment(std::move(file));
+    read_rest(segment);
+    skips_repeats_ = true;
   }
-  for (const auto& [id, range] : open_ranges_) writer_.add(range);
+  write_held_records();
   for (Notice& notice : loss_notices()) {
     notice.process = process_;
     writer_.add(notice);

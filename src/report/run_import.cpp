@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/format.h"
+#include "capture/segments.h"
 
 namespace warpmeter::report {
 
@@ -14,7 +15,32 @@ void RunImport::add(File capture) {
     open_.emplace_back(std::move(capture), writer_, frames_, run_state_);
 }
 
+void RunImport::add(File capture, Excerpt excerpt) {
+  seen_.insert(capture.path().filename());
+  CaptureImport(std::move(capture), writer_, frames_, run_state_, std::move(excerpt)).finish();
+}
+
+std::vector<File> RunImport::segments_of(const Path& capture) const {
+  std::map<Instant, Path> by_start;
+  const Path folder =
+      source_is_folder_ ? source_ : std::filesystem::absolute(capture).parent_path();
+  for (const Path& path : find_paths(folder, sformat("*{}", capture::segment_extension))) {
+    const auto name = capture::parse_segment_name(path);
+    if (name && name->capture == capture.filename()) by_start[name->start] = path;
+  }
+  std::vector<File> segments;
+  for (const auto& [start, path] : by_start) {
+    try {
+      segments.push_back(File::open_to_read(path));
+    } catch (const SystemError& error) {
+      if (error.code() != ENOENT) throw;  // A running process deletes its oldest segments.
+    }
+  }
+  return segments;
+}
+
 void RunImport::for_each_new_capture(const std::function<void(File)>& visit) {
+  if (source_.empty()) return;
   for (const Path& path : source_is_folder_ ? captures_in(source_) : std::vector{source_}) {
     if (seen_.contains(path.filename())) continue;
     std::optional<File> capture;
@@ -58,9 +84,11 @@ bool RunImport::poll(Duration limit) {
 Database RunImport::finish() {
   for (CaptureImport& capture : open_) capture.finish();
   open_.clear();
-  for_each_new_capture(
-      [&](File file) { CaptureImport(std::move(file), writer_, frames_, run_state_).finish(); });
-  if (run_state_.cuda_used && !run_state_.window_opened && !run_state_.window.empty()) {
+  for_each_new_capture([&](File file) {
+    Excerpt whole{segments_of(file.path())};
+    add(std::move(file), std::move(whole));
+  });
+  if (run_state_.cuda_used && run_state_.windows_opened == 0 && !run_state_.window.empty()) {
     writer_.add(make_notice(cause::capture_range_never_started,
                             sformat("The capture window was set by {}.", run_state_.window)));
   }

@@ -12,7 +12,7 @@ namespace warpmeter::report {
 
 class RunImport {
  public:
-  // `source` is a folder of captures, or a single capture.
+  // `source` is a folder of captures, a single capture, or empty.
   RunImport(Path source, Database report)
       : source_(std::move(source)),
         source_is_folder_(std::filesystem::is_directory(source_)),
@@ -23,21 +23,26 @@ class RunImport {
   // Adds a capture that may no longer be in the folder. Each file name is imported only once.
   void add(File capture);
 
+  // Imports a part of a capture, at once.
+  void add(File capture, Excerpt excerpt);
+
   // Imports what has been written so far, for about `limit` at most. Returns true if it caught up.
   bool poll(Duration limit);
 
   // How many captures a live process was still writing, as of the last poll.
   [[nodiscard]] std::size_t live_captures() const { return live_captures_; }
-  [[nodiscard]] bool cuda_used() const { return run_state_.cuda_used; }
-  // Whether at least one capture window has opened, and all have closed again.
-  [[nodiscard]] bool windows_closed() const {
-    return run_state_.window_opened && run_state_.open_windows == 0;
+  [[nodiscard]] const RunState& state() const { return run_state_; }
+  // Whether every running process has confirmed that its windows are closed and complete.
+  [[nodiscard]] bool has_settled() const {
+    return std::ranges::all_of(open_, &CaptureImport::has_settled);
   }
 
   Database finish();
 
  private:
   void for_each_new_capture(const std::function<void(File)>& visit);
+
+  [[nodiscard]] std::vector<File> segments_of(const Path& capture) const;
 
   Path source_;
   bool source_is_folder_;

@@ -39,7 +39,7 @@ void WorkMatcher::add_call(const ApiCall& call) {
   if (facts.capture == StreamCapture::begin) capture_begins_.push_back(call.start);
   // A slow runtime call can be recorded after the driver call that it made, with the same
   // correlation id. The two are one launch.
-  if (facts.launches_kernel &&
+  if (facts.launches_kernel && is_wanted(call.start) &&
       std::exchange(last_launches_[call.thread], call.correlation) != call.correlation) {
     match_launch(call.correlation, call.start);
   }
@@ -70,7 +70,9 @@ void WorkMatcher::write_pending(std::size_t max_left) {
       times.timing = Timing::probed;
     }
     const std::pair key(times.correlation, times.graph_node.value_or(0));
-    if (times.timing == Timing::unfinished) {
+    if (!is_wanted(called.value_or(times.start))) {
+      unfinished_.erase(key);
+    } else if (times.timing == Timing::unfinished) {
       unfinished_.try_emplace(key, work);
     } else {
       unfinished_.erase(key);

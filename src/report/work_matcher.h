@@ -16,9 +16,11 @@ class WorkMatcher {
  public:
   using Work = AllRecords::CapturedWork::Apply<std::variant>;
 
-  explicit WorkMatcher(Writer& writer) : writer_(writer) {}
+  // Only the work of calls that began in `wanted` is written.
+  WorkMatcher(Writer& writer, Interval wanted) : writer_(writer), wanted_(wanted) {}
 
   void add_call(const ApiCall& call);
+  [[nodiscard]] std::optional<Instant> call_start(std::uint32_t correlation) const;
   // `written` is when the chunk that contains the work was written.
   void add_work(const Work& work, Instant written);
 
@@ -33,7 +35,9 @@ class WorkMatcher {
   };
 
   CallFacts facts_about(StringId name);
-  [[nodiscard]] std::optional<Instant> call_start(std::uint32_t correlation) const;
+  [[nodiscard]] bool is_wanted(Instant time) const {
+    return time >= wanted_.start && time <= wanted_.end;
+  }
   // Writes pending work in order. Work whose call is still unknown stays pending, unless more than
   // `max_left` records are pending.
   void write_pending(std::size_t max_left);
@@ -43,6 +47,7 @@ class WorkMatcher {
   std::uint64_t launches_without_kernels(Instant complete_until);
 
   Writer& writer_;
+  const Interval wanted_;
   ClockCheck clock_;
   std::unordered_map<StringId, CallFacts> call_facts_;
   std::unordered_map<ThreadId, std::uint32_t> last_launches_;

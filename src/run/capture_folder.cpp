@@ -6,7 +6,6 @@
 #include "report/run_import.h"
 
 namespace warpmeter::run {
-namespace {
 
 Path make_directory_beside(const Path& report) {
   try {
@@ -17,7 +16,9 @@ Path make_directory_beside(const Path& report) {
   }
 }
 
-}  // namespace
+void check_writable_beside(const Path& report) {
+  const TemporaryPath trial([&] { return make_directory_beside(report); });
+}
 
 CaptureFolder::CaptureFolder(const Path& report)
     : created_([&] { return make_directory_beside(report); }),
@@ -48,7 +49,8 @@ void CaptureFolder::remove() noexcept {
 
 std::optional<File> CaptureFolder::receive() {
   std::optional<File> capture = inbox_.receive();
-  if (capture) received_.insert(capture->path().filename());
+  if (capture && capture->path().extension() == capture::extension)
+    received_.insert(capture->path().filename());
   return capture;
 }
 

@@ -8,6 +8,10 @@
 
 namespace warpmeter::run {
 
+// Creates a private folder beside the report. Both throw SystemError, with the report's name.
+Path make_directory_beside(const Path& report);
+void check_writable_beside(const Path& report);
+
 // The folder is created beside the report, so that only the report's disk can fill up.
 class CaptureFolder {
  public:
@@ -31,6 +35,8 @@ class CaptureFolder {
 
   // Returns the next capture whose descriptor a profiled process has sent, if there is one.
   std::optional<File> receive();
+  // Notes that a capture was removed on purpose.
+  void forget(const Path& name) { received_.erase(name); }
   [[nodiscard]] RemainingCaptures remains() const;
 
  private:

@@ -73,6 +73,12 @@ std::string expand_name(std::string_view pattern, int number) {
   return name;
 }
 
+std::string escape_placeholders(std::string_view text) {
+  std::string pattern;
+  for (const char letter : text) pattern.append(letter == '%' ? 2 : 1, letter);
+  return pattern;
+}
+
 LiteralPlaceholders keep_bad_placeholders(std::string_view pattern) {
   LiteralPlaceholders result;
   while (contains(pattern, "%")) {
@@ -92,7 +98,7 @@ LiteralPlaceholders keep_bad_placeholders(std::string_view pattern) {
 }
 
 Path OutputName::expand(int number) const {
-  std::string name = expand_name(naming_.pattern, number);
+  std::string name = naming_.folder / expand_name(naming_.pattern, number);
   if (!name.ends_with(naming_.extension)) name += naming_.extension;
   return name;
 }
@@ -104,8 +110,27 @@ OutputName::OutputName(OutputNaming naming) : naming_(std::move(naming)) {
   if (path_.parent_path() != expand(2).parent_path()) {
     throw UsageError("%n can number the report, but not its folder");
   }
-  for (int number = 2; numbered_ && is_taken(path_); ++number) path_ = expand(number);
+  const auto first_report = [this] { return with_suffix(naming_.first_suffix).path(); };
+  for (int number = 2; numbered_ && (is_taken(path_) || is_taken(first_report())); ++number)
+    path_ = expand(number);
   check_free(path_, naming_.replace);
+  check_free(first_report(), naming_.replace);
+}
+
+OutputName OutputName::with_suffix(std::string_view suffix) const {
+  OutputName further = *this;
+  std::string name = path_;
+  further.path_ = name.insert(name.size() - naming_.extension.size(), suffix);
+  further.numbered_ = false;
+  return further;
+}
+
+OutputName OutputName::replacing(const Path& report) const {
+  OutputName same = *this;
+  same.path_ = report;
+  same.naming_.replace = true;
+  same.numbered_ = false;
+  return same;
 }
 
 OutputName OutputName::in_same_folder(const Path& folder) const {

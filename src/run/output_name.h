@@ -12,8 +12,10 @@ namespace warpmeter::run {
 struct OutputNaming {
   std::string pattern = "report%n";
   bool replace = false;
-  std::string_view extension = report::extension;
+  std::string extension{report::extension};
   bool labels_ranks = true;  // append -HOST-rankN to a name that all ranks would share
+  Path folder;               // in which a relative pattern is resolved, if not the current one
+  std::string first_suffix;  // %n and -f look at the name with this suffix too
   bool temporary = false;    // the report is removed after use, so the user is not told its path
 
   // A script for nsys, ncu or nvprof expects exactly the file name that the tool would write.
@@ -25,6 +27,9 @@ struct OutputNaming {
 
 // Expands %p, %h, %r, %q{VAR} and %%, and replaces %n with `number`. Throws UsageError.
 std::string expand_name(std::string_view pattern, int number = 1);
+
+// Returns a pattern that expands to `text`.
+std::string escape_placeholders(std::string_view text);
 
 struct LiteralPlaceholders {
   std::string pattern;
@@ -46,6 +51,11 @@ class OutputName {
   [[nodiscard]] OutputName in_folder(const Path& folder) const;
   // Like `in_folder`, but `folder` is the absolute path of the requested folder, so -f applies.
   [[nodiscard]] OutputName in_same_folder(const Path& folder) const;
+
+  // Returns the name of a further report of the same run, such as report1.2.wmrep.
+  [[nodiscard]] OutputName with_suffix(std::string_view suffix) const;
+  // Returns the name that overwrites an earlier report of the same run.
+  [[nodiscard]] OutputName replacing(const Path& report) const;
 
   // Moves the finished report into place and returns its path. If another file has taken the name
   // in the meantime, the report gets a numbered name.

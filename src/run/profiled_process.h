@@ -37,6 +37,7 @@ class ProfiledProcess {
   // Sends the signal to the program and all its descendants.
   void send(int signal) const;
 
+  [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] const std::optional<ExitStatus>& status() const { return status_; }
   // Whether processes that the program left behind are still running.
   [[nodiscard]] bool has_orphans() const { return has_orphans_; }

@@ -29,12 +29,16 @@ class Recording {
   bool import_new_records(Duration limit);
   // Whether any process other than warpmeter is still writing a capture.
   [[nodiscard]] bool others_recording() const;
-  [[nodiscard]] bool cuda_used() const { return !import_ || import_->cuda_used(); }
-  [[nodiscard]] bool windows_closed() const { return import_ && import_->windows_closed(); }
+  [[nodiscard]] bool cuda_used() const { return !import_ || import_->state().cuda_used; }
+  [[nodiscard]] report::RunState state() const {
+    return import_ ? import_->state() : report::RunState{};
+  }
+  [[nodiscard]] bool has_settled() const { return !import_ || import_->has_settled(); }
 
   // Adds a record about the run itself to warpmeter's own capture.
   void add(const capture::Record& record);
 
+  void set_output(const OutputName& output) { placement_.set_output(output); }
   // If the report cannot be written, this throws Error and leaves the captures on disk.
   PlacedReport finish();
   // Keeps the report's events in memory too, if they are few enough. Call it before the program

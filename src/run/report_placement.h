@@ -16,6 +16,9 @@ class ReportPlacement {
   // Records the location of the report's folder, before the program can change it.
   explicit ReportPlacement(OutputName output);
 
+  // The name must be in the same folder.
+  void set_output(OutputName output) { output_ = std::move(output); }
+
   // Renames the file if it is still at its original path, and otherwise copies it from the open
   // descriptor. No folder is created. Throws Error if none of the candidate folders is writable.
   [[nodiscard]] PlacedReport place(const File& finished) const;

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "nvidia/cupti_search.h"
 #include "telemetry/scrape.h"
 
@@ -22,6 +23,39 @@ void check_window(capture::Settings& settings) {
     throw UsageError("--capture-range nvtx needs the range's name, as in --nvtx-capture step");
   }
   if (settings.duration == Duration{}) throw UsageError("a --duration of 0 would record nothing");
+}
+
+std::uint32_t parse_window_limit(std::string_view word) {
+  if (word == "repeat") return 0;
+  if (word == "stop") return 1;
+  constexpr std::string_view prefix = "repeat:";
+  const auto limit = word.starts_with(prefix) ? parse_integer(word.substr(prefix.size())) : 0;
+  if (!limit || *limit < 1 || *limit > INT32_MAX)
+    throw UsageError("--capture-range-end must be repeat, stop or repeat:N, not '{}'", word);
+  return static_cast<std::uint32_t>(*limit);
+}
+
+void check_long_run(RunOptions& run) {
+  using namespace std::chrono_literals;
+  capture::Settings& settings = run.settings;
+  if (run.on_stall && *run.on_stall < 1s) throw UsageError("--on-stall must be at least 1s");
+  if (run.on_stall && !settings.keep_last) settings.keep_last = 30s;
+  if (settings.keep_last == Duration{}) throw UsageError("a --keep-last of 0 would keep nothing");
+  if (settings.keep_last && run.gpu_metrics)
+    throw UsageError(
+        "--gpu-metrics cannot be combined with --keep-last: `warpmeter serve` keeps those");
+  settings.on_demand = settings.on_demand || settings.keep_last;
+  if (settings.on_demand && (settings.trigger != Trigger::none || settings.duration ||
+                             settings.delay > Duration{} || settings.report_per_window)) {
+    throw UsageError(
+        "--on-demand cannot be combined with a delay, a duration or a capture range: "
+        "`warpmeter capture` sets its windows");
+  }
+  if (settings.report_per_window && settings.trigger == Trigger::none)
+    throw UsageError("--report-per-window needs --capture-range or --nvtx-capture");
+  if (settings.writes_segments() && settings.count)
+    throw UsageError("--metrics cannot be combined with --on-demand or --report-per-window");
+  if (settings.report_per_window) run.output.first_suffix = ".1";
 }
 
 }  // namespace
@@ -92,9 +126,21 @@ RunOptions RunOptions::parse(const Words& arguments, UnavailableMetrics unavaila
   options.value("-p,--nvtx-capture", "RANGE[@DOMAIN]", add_range,
                 "Record inside this NVTX range. Repeat the option for more ranges. Implies "
                 "--capture-range nvtx.");
-  options.choice("--capture-range-end", settings.first_window_only,
-                 {{"repeat", false}, {"stop", true}},
-                 "Record every capture range (the default), or stop after the first.");
+  options.value(
+      "--capture-range-end", "repeat|stop|repeat:N",
+      [&](const std::string& word) { settings.window_limit = parse_window_limit(word); },
+      "Record every capture range (the default), only the first, or the first N.");
+  options.suggest({"repeat", "stop"});
+  options.flag("--report-per-window", settings.report_per_window,
+               "Write NAME.1.wmrep, NAME.2.wmrep and so on, as each capture range ends.");
+  options.flag("--on-demand", settings.on_demand,
+               "Record nothing until `warpmeter capture` asks, as often as it does.");
+  options.duration("--keep-last", settings.keep_last,
+                   "Record all the time, and keep only this much. It is written on `warpmeter "
+                   "capture`, on a crash, and at the end. Implies --on-demand.");
+  options.duration("--on-stall", run.on_stall,
+                   "Also write what is kept when GPU work has made no progress for this long. "
+                   "Implies --keep-last, of 30s by default.");
   const auto parse_signal = [&](const std::string& word) {
     run.kill_signal = signal_named(word);
     if (!run.kill_signal) throw UsageError("--kill takes a signal such as TERM, not '{}'", word);
@@ -123,6 +169,7 @@ RunOptions RunOptions::parse(const Words& arguments, UnavailableMetrics unavaila
   if (!run.dcgm.empty()) const telemetry::Scraper validated(run.dcgm);
   run.gpu_metrics |= run.gpu_metrics_frequency || !run.dcgm.empty();
   run.metrics.apply(settings);
+  check_long_run(run);
   return run;
 }
 
@@ -138,7 +185,16 @@ std::string RunOptions::describe_window() const {
     for (const std::string_view range : split(settings.nvtx_ranges, '\n'))
       parts.push_back("--nvtx-capture " + shell_quote(range));
   }
-  if (ends_with_range()) parts.emplace_back("--capture-range-end stop");
+  if (ends_with_range()) {
+    parts.push_back(settings.window_limit == 1
+                        ? "--capture-range-end stop"
+                        : sformat("--capture-range-end repeat:{}", settings.window_limit));
+  }
+  if (settings.keep_last) {
+    parts.push_back(sformat("--keep-last {:g}", to_seconds(*settings.keep_last)));
+  } else if (settings.on_demand) {
+    parts.emplace_back("--on-demand");
+  }
   return join(parts, " ");
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/profile.h"
+#include "run/capture_folder.h"
 
 namespace warpmeter::run {
 
@@ -9,7 +10,13 @@ namespace warpmeter::run {
 // because the ranks of a job share one terminal.
 void print_run_summary(const report::Profile& profile, bool quiet);
 
-// Prints the report's name and size, and the command that shows the rest of it.
-void print_report_location(const Path& report);
+// Prints the reports' names and sizes, and the command that shows the rest of them.
+void print_report_locations(const std::vector<Path>& reports);
+
+void print_fatal_signal(const RunEnd& end);
+
+// Says how much of the recording is left in the captures, when no report could be written.
+void print_what_remains(const CaptureFolder::RemainingCaptures& remains,
+                        std::string_view failure = {});
 
 }  // namespace warpmeter::run

@@ -37,12 +37,17 @@ add_library(fake_profiler MODULE profiler.cpp)
 target_link_libraries(fake_profiler PRIVATE fake_cupti_13 cuda_headers)
 target_link_options(fake_profiler PRIVATE LINKER:-z,now LINKER:-z,relro)
 
+add_library(c10 SHARED torch_allocator.cpp)
+add_library(c10_cuda MODULE torch_allocator.cpp)
+target_compile_definitions(c10_cuda PRIVATE FAKE_ALLOCATOR)
+target_link_libraries(c10_cuda PRIVATE c10)
+
 # It runs before a sanitizer's runtime has started.
 add_library(fake_kernel MODULE kernel.cpp)
 target_compile_options(fake_kernel PRIVATE -fno-sanitize=all)
 target_link_options(fake_kernel PRIVATE -fno-sanitize=all)
 
-add_executable(actor ../programs/actor/actor.cpp runtime.cpp)
+add_executable(actor ../programs/actor/actor.cpp runtime.cpp runtime_memory.cpp)
 target_link_libraries(actor PRIVATE fake_driver)
 target_compile_options(actor PRIVATE -g)
 add_executable(call_sites ../programs/call_sites.cpp)

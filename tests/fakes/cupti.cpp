@@ -181,6 +181,8 @@ void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* dat
 
 void connect() {
   if (tool().record == record) return;
+  // On an H200, a launch is 0.4 us slower from here on.
+  if (setting("FAKE_ANNOUNCE_START") != 0) std::fputs("CUPTI has started\n", stderr);
   tool().record = record;
   tool().call_back = call_back;
 }
@@ -266,6 +268,20 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle*, CUpti_CallbackFunc callback,
   return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) {
+  return locked([] {
+    state.subscriber = nullptr;
+    state.callbacks.clear();
+    state.domains.clear();
+  });
+}
+
+// A fake context begins with its device's ordinal.
+CUptiResult cuptiGetContextId(CUcontext context, uint32_t* id) {
+  *id = *reinterpret_cast<const std::uint32_t*>(context) + 1;
+  return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId id) {
   // Driver 580 lacks this call, and CUPTI 13.2 then refuses it.
@@ -329,6 +345,12 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
     state.kinds.insert(kind);
     std::erase_if(state.excepted_calls, [&](const auto& call) { return call.first == kind; });
   });
+}
+
+CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind) {
+  const CUptiResult result = cuptiActivityEnable(kind);
+  if (kind == CUPTI_ACTIVITY_KIND_DEVICE) fakes::tool().announce_devices();
+  return result;
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {

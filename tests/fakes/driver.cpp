@@ -52,6 +52,7 @@ CUresult cuInit(unsigned /*flags*/) {
   if (const int error = fakes::setting("FAKE_INIT")) return static_cast<CUresult>(error);
   static std::once_flag once;
   std::call_once(once, [] {
+    fakes::tool().announce_devices = fakes::announce_devices;
     fakes::inject();
     fakes::announce_devices();
     fakes::ready = true;

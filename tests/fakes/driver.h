@@ -14,6 +14,8 @@
 //   FAKE_DROPPED=N       CUPTI reports N dropped records
 //   FAKE_WILD_NAMES=1    a kernel's name is a wild pointer until its record is complete
 //   FAKE_LAG=N           a launch returns N ms after the driver call that it made
+//   FAKE_FIRST_ID=N      the first correlation id, less one
+//   FAKE_ANNOUNCE_START=1  CUPTI says so when it is first used for tracing or callbacks
 //   FAKE_SM=N            the architecture that cuDeviceGetAttribute reports (90)
 //   FAKE_SECOND_SM=N     the architecture of GPU 1, if it differs
 //   FAKE_PINNED=N        only the first N attempts to pin host memory succeed
@@ -50,12 +52,14 @@ namespace nvidia = warpmeter::nvidia;
 // A record's `start` and `end` are on the clock of `now()`.
 using Record = std::variant<nvidia::ApiRecord, nvidia::KernelRecord, nvidia::CopyRecord,
                             nvidia::BatchedCopyRecord, nvidia::MemsetRecord, nvidia::MemoryRecord,
-                            nvidia::SyncRecord, nvidia::MigrationRecord, nvidia::DeviceRecord>;
+                            nvidia::PoolRecord, nvidia::SyncRecord, nvidia::MigrationRecord,
+                            nvidia::DeviceRecord>;
 
 // The hooks and state that the fake CUPTI shares with the fake driver.
 struct Tool {
   void (*record)(const Record& record) = nullptr;
   void (*call_back)(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) = nullptr;
+  void (*announce_devices)() = nullptr;
   bool measuring = false;                 // a pass of the hardware counters is in progress
   std::size_t measured = 0;               // kernels launched in this pass
   std::atomic<bool> instruments = false;  // concurrent kernel tracing is on
@@ -109,7 +113,16 @@ inline constexpr auto call_names =
                                      "cudaMemcpyBatchAsync_v13000",
                                      "cuLaunchHostFunc_v2",
                                      "cuGraphLaunch",
-                                     "cuCtxSynchronize"});
+                                     "cuCtxSynchronize",
+                                     "cuMemFree_v2",
+                                     "cudaMallocAsync_v11020",
+                                     "cuMemAllocAsync",
+                                     "cudaFreeAsync_v11020",
+                                     "cuMemCreate",
+                                     "cuMemMap",
+                                     "cuMemRelease",
+                                     "cuMemUnmap",
+                                     "cudaDeviceReset_v3020"});
 
 inline CUpti_CallbackId id_of(std::string_view call) {
   return static_cast<CUpti_CallbackId>(std::ranges::find(call_names, call) - call_names.begin());

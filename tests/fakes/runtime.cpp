@@ -1,40 +1,13 @@
 // The fake CUDA runtime behind the actor program. Work takes real time, and each device runs one
 // operation at a time.
 
-#include <bit>
-#include <mutex>
-#include <thread>
+#include "fakes/runtime.h"
 
-#include "fakes/driver.h"
-#include "programs/actor/gpu.h"
+#include <bit>
+#include <thread>
 
 namespace gpu {
 namespace {
-
-using fakes::now;
-namespace nvidia = warpmeter::nvidia;
-
-constexpr std::uint64_t tiny_time = 2'000;
-constexpr std::uint32_t default_stream = 7;
-
-std::mutex mutex;
-std::uint32_t last_correlation = 0;
-std::uint32_t last_stream = default_stream;
-std::array<std::uint64_t, 2> busy_until{};
-thread_local std::uint32_t device = 0;
-thread_local std::uint32_t stream = default_stream;
-
-void emit(const fakes::Record& record) {
-  if (fakes::tool().record != nullptr) fakes::tool().record(record);
-}
-
-// The driver call whose callbacks a call causes. They have no context.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 5> driver_calls{
-    {{"cuLaunchKernel", "cuLaunchKernel"},
-     {"cudaLaunchKernel_v7000", "cuLaunchKernel"},
-     {"cudaMemcpy_v3020", "cuMemcpyHtoDAsync_v2"},
-     {"cudaGraphLaunch_v10000", "cuGraphLaunch"},
-     {"cudaDeviceSynchronize_v3020", "cuCtxSynchronize"}}};
 
 void announce_node(CUpti_CallbackId event, std::uint64_t node, std::uint64_t original = 0) {
   if (fakes::tool().call_back == nullptr) return;
@@ -43,60 +16,6 @@ void announce_node(CUpti_CallbackId event, std::uint64_t node, std::uint64_t ori
   const CUpti_ResourceData resource{.resourceDescriptor = &graph};
   fakes::tool().call_back(CUPTI_CB_DOMAIN_RESOURCE, event, &resource);
 }
-
-// An API call. Its record is written when it returns, and so after the records of its GPU work.
-class Call {
- public:
-  explicit Call(std::string_view name, std::uint32_t outer_correlation = 0) {
-    if (cuInit(0) != CUDA_SUCCESS) std::exit(99);
-    std::unique_lock lock(mutex);
-    record_.kind =
-        name.starts_with("cuda") ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER;
-    record_.cbid = fakes::id_of(name);
-    record_.threadId = fakes::thread_id();
-    record_.correlationId = outer_correlation != 0 ? outer_correlation : ++last_correlation;
-    record_.start = now();
-    lock.unlock();
-    for (const auto& [runtime_call, driver_call] : driver_calls) {
-      if (name == runtime_call) call_back(driver_call);
-    }
-  }
-  Call(const Call&) = delete;
-  Call& operator=(const Call&) = delete;
-  ~Call() {
-    record_.end = now();
-    emit(record_);
-  }
-
-  [[nodiscard]] std::uint32_t correlation() const { return record_.correlationId; }
-
-  void enqueue(auto work, std::uint64_t duration) const {
-    const std::scoped_lock lock(mutex);
-    work.deviceId = device;
-    work.contextId = device + 1;
-    work.streamId = stream;
-    work.correlationId = correlation();
-    work.start = std::max(now() + 1'000, busy_until.at(device));
-    work.end = busy_until.at(device) = work.start + duration;
-    emit(work);
-  }
-
- private:
-  void call_back(std::string_view driver_call) const {
-    if (fakes::tool().call_back == nullptr) return;
-    CUresult result = CUDA_SUCCESS;
-    std::array<std::uint64_t, 16> parameters{};
-    const std::string name(driver_call);
-    CUpti_CallbackData data{CUPTI_API_ENTER, name.c_str(), parameters.data(), &result};
-    data.correlationId = correlation();
-    for (const auto site : {CUPTI_API_ENTER, CUPTI_API_EXIT}) {
-      data.callbackSite = site;
-      fakes::tool().call_back(CUPTI_CB_DOMAIN_DRIVER_API, fakes::id_of(driver_call), &data);
-    }
-  }
-
-  nvidia::ApiRecord record_{};
-};
 
 void wait_for_device() {
   std::unique_lock lock(mutex);
@@ -201,57 +120,38 @@ void set_memory(std::size_t bytes) {
   Call("cudaMemset_v3020").enqueue(record, tiny_time);
 }
 
-namespace {
-
-void allocate_and_free(std::size_t bytes, CUpti_ActivityMemoryKind kind) {
-  for (const bool freeing : {false, true}) {
-    const Call call(freeing ? "cudaFree_v3020" : "cudaMalloc_v3020");
-    emit(nvidia::MemoryRecord{
-        .kind = CUPTI_ACTIVITY_KIND_MEMORY2,
-        .memoryOperationType = freeing ? CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE
-                                       : CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION,
-        .memoryKind = kind,
-        .correlationId = call.correlation(),
-        .address = 0x7f00'0000'0000,
-        .bytes = bytes,
-        .timestamp = now()});
-  }
-}
-
-}  // namespace
-
-void allocate_and_free(std::size_t bytes) {
-  allocate_and_free(bytes, CUPTI_ACTIVITY_MEMORY_KIND_DEVICE);
-}
-
-void migrate(std::size_t bytes) {
-  initialise();
-  // Creating a context takes far longer than this.
-  std::this_thread::sleep_for(std::chrono::milliseconds(300));
-  allocate_and_free(bytes, CUPTI_ACTIVITY_MEMORY_KIND_MANAGED);
-  launch();
-  for (const auto direction : {CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD,
-                               CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH}) {
-    emit(nvidia::MigrationRecord{.kind = CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER,
-                                 .counterKind = direction,
-                                 .value = bytes,
-                                 .start = now() - tiny_time,
-                                 .end = now(),
-                                 .address = 0x7f00'0000'0000,
-                                 .flags = CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_COHERENCE});
-  }
-  synchronize();
-}
-
 void initialise() { const Call call("cudaFree_v3020"); }
 
+// As on an H200, neither the kernel nor any work behind it ever gets its times.
+void fault() {
+  nvidia::KernelRecord kernel = tiny();
+  kernel.name = "_ZN5actor5faultEPi";
+  Call("cudaLaunchKernel_v7000").enqueue(kernel, std::uint64_t{1} << 50U);
+  has_faulted = true;
+}
+
+void skip_correlation_ids(unsigned count) {
+  const std::scoped_lock lock(mutex);
+  last_correlation += count;
+}
+
 void synchronize() {
-  const Call call("cudaDeviceSynchronize_v3020");
+  if (try_to_synchronize() != CUDA_SUCCESS) std::exit(99);
+}
+
+int try_to_synchronize() {
+  Call call("cudaDeviceSynchronize_v3020");
   const std::uint64_t start = now();
-  wait_for_device();
+  const std::array<std::uint64_t, 16> parameters{};
+  const CUresult result = call.through_driver("cuCtxSynchronize", parameters.data(), [] {
+    if (has_faulted) return CUDA_ERROR_ILLEGAL_ADDRESS;
+    wait_for_device();
+    return CUDA_SUCCESS;
+  });
   emit(nvidia::SyncRecord{CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,
                           CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_CONTEXT_SYNCHRONIZE, start, now(),
                           call.correlation(), device + 1, ~0U, ~0U});
+  return result;
 }
 
 void ask_for_device() { const Call call("cudaGetDevice_v3020"); }

@@ -6,12 +6,13 @@
 namespace warpmeter::collector {
 
 std::optional<LoadedCupti> ActivitySource::load_cupti(std::function<void()> on_pause_change) {
-  Tracer* tracer = start_tracer(session_.recorder, session_.settings, filter_);
+  Tracer* tracer = start_tracer({session_.recorder, session_.settings, ledger_, filter_});
   if (tracer == nullptr) return std::nullopt;
   tracer->set_call_stacks(call_stacks_);
   tracer->set_pause_observer(std::move(on_pause_change));
   session_.window.with_state_locked([&](bool open) {
     if (open) tracer->set_recording(true);
+    tracer->note_cuda_started();
     tracer_ = tracer;
   });
   return LoadedCupti{tracer->cupti(), tracer->calls()};
@@ -19,7 +20,7 @@ std::optional<LoadedCupti> ActivitySource::load_cupti(std::function<void()> on_p
 
 void ActivitySource::complete_cuda_start(Subscription& subscription) {
   program_profiler_ =
-      new ProgramProfiler(tracer(), subscription.is_subscribed() ? &subscription : nullptr);
+      new ProgramProfiler(tracer(), subscription.is_wanted() ? &subscription : nullptr);
 }
 
 bool ActivitySource::retry_setup() {
@@ -38,7 +39,16 @@ bool ActivitySource::is_paused() const {
 }
 
 void ActivitySource::on_window_change(bool open) {
+  {
+    const std::scoped_lock lock(session_.recorder);
+    ledger_.note_window(open, instant_now(session_.settings.origin));
+  }
   if (Tracer* tracer = tracer_) tracer->set_recording(open);
+}
+
+bool ActivitySource::write_all_before(Instant time) {
+  Tracer* tracer = tracer_;
+  return tracer == nullptr || tracer->write_all_before(time);
 }
 
 void ActivitySource::poll() {

@@ -10,7 +10,8 @@ namespace warpmeter::collector {
 
 class ActivitySource final : public Source, public CuptiProvider {
  public:
-  explicit ActivitySource(const SessionContext& session) : session_(session) {}
+  explicit ActivitySource(const SessionContext& session)
+      : session_(session), ledger_(session.recorder, session.settings) {}
 
   // Lets a source that does GPU work of its own keep that work out of the timeline. Call it from
   // that source's constructor.
@@ -20,9 +21,12 @@ class ActivitySource final : public Source, public CuptiProvider {
 
   // Valid from Source::start_cuda on.
   [[nodiscard]] Tracer& tracer() const { return *tracer_; }
+  MemoryLedger& ledger() { return ledger_; }
 
   void on_window_change(bool open) override;
   void poll() override;
+  bool write_all_before(Instant time) override;
+  void begin_segment() override { ledger_.repeat_held(); }
   void finish() override;
   void detach_after_fork() noexcept override { Tracer::detach_after_fork(); }
 
@@ -33,6 +37,7 @@ class ActivitySource final : public Source, public CuptiProvider {
 
  private:
   const SessionContext session_;
+  MemoryLedger ledger_;
   ActivityFilter* filter_ = nullptr;
   CallStacks* call_stacks_ = nullptr;
   std::atomic<Tracer*> tracer_ = nullptr;

@@ -15,6 +15,8 @@ class CallStacks {
 
   // Called under the recorder's lock. Returns the null id if the call has no stack.
   virtual StackId take_stack(std::uint32_t correlation) = 0;
+  // The same for the call that made an allocation, whose record may be yet to come.
+  virtual StackId stack_of_allocation(std::uint32_t correlation) = 0;
 };
 
 }  // namespace warpmeter::collector

@@ -14,19 +14,19 @@ CUptiResult redirected_subscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackF
   return the_subscription->subscribe_program(*handle, callback, data);
 }
 
-CUptiResult redirected_unsubscribe(CUpti_SubscriberHandle /*handle*/) {
-  the_subscription->unsubscribe_program();
+CUptiResult redirected_unsubscribe(CUpti_SubscriberHandle handle) {
+  the_subscription->unsubscribe_program(handle);
   return CUPTI_SUCCESS;
 }
 
-CUptiResult redirected_enable_callback(std::uint32_t on, CUpti_SubscriberHandle /*handle*/,
+CUptiResult redirected_enable_callback(std::uint32_t on, CUpti_SubscriberHandle handle,
                                        CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-  return the_subscription->enable_for_program(on != 0, domain, id);
+  return the_subscription->enable_for_program(handle, on != 0, domain, id);
 }
 
-CUptiResult redirected_enable_domain(std::uint32_t on, CUpti_SubscriberHandle /*handle*/,
+CUptiResult redirected_enable_domain(std::uint32_t on, CUpti_SubscriberHandle handle,
                                      CUpti_CallbackDomain domain) {
-  return the_subscription->enable_for_program(on != 0, domain, std::nullopt);
+  return the_subscription->enable_for_program(handle, on != 0, domain, std::nullopt);
 }
 
 CUptiResult redirected_enable_all_domains(std::uint32_t on, CUpti_SubscriberHandle handle) {

@@ -17,7 +17,7 @@ namespace warpmeter::collector {
 // A process has at most one ProgramProfiler, and never destroys it.
 class ProgramProfiler {
  public:
-  // `subscription` is null unless the collector has subscribed to CUPTI's callbacks.
+  // `subscription` is null unless the collector wants CUPTI's callbacks.
   ProgramProfiler(Tracer& tracer, Subscription* subscription);
 
   // Redirects the calls of newly loaded libraries, and ends the program's turn if its last buffers

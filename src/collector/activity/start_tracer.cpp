@@ -37,8 +37,8 @@ std::string_view cause_of(CUptiResult result, int cupti_version, int driver_vers
 
 class CuptiSearch {
  public:
-  CuptiSearch(Recorder& recorder, const capture::Settings& settings, ActivityFilter* filter)
-      : recorder_(recorder), settings_(settings), filter_(filter) {}
+  explicit CuptiSearch(const TracerContext& context)
+      : context_(context), recorder_(context.recorder), settings_(context.settings) {}
 
   Tracer* run() {
     std::vector<Path> candidates;
@@ -123,8 +123,8 @@ class CuptiSearch {
     static auto& tracers = *new std::forward_list<Tracer>;
     const auto& [path, cupti, version, unsupported] = candidate;
     try {
-      Tracer& tracer = tracers.emplace_front(cupti, recorder_, settings_, filter_);
-      tracer.attach();
+      Tracer& tracer = tracers.emplace_front(cupti, context_);
+      if (!settings_.is_dormant_between_windows()) tracer.attach();
       if (!unsupported.empty()) {
         recorder_.report(
             make_notice(cause::cupti_lacks_gpu, describe(path, version, candidate.lack())));
@@ -150,9 +150,9 @@ class CuptiSearch {
     rejections_.push_back(describe(path, version, reason));
   }
 
+  const TracerContext& context_;
   Recorder& recorder_;
   const capture::Settings& settings_;
-  ActivityFilter* filter_;
   const nvidia::CuptiSearchContext search_context_ = nvidia::CuptiSearchContext::of_this_process();
   int driver_version_ = nvidia::Driver().version();
   std::string_view cause_ = cause::cupti_not_found;
@@ -161,9 +161,6 @@ class CuptiSearch {
 
 }  // namespace
 
-Tracer* start_tracer(Recorder& recorder, const capture::Settings& settings,
-                     ActivityFilter* filter) {
-  return CuptiSearch(recorder, settings, filter).run();
-}
+Tracer* start_tracer(const TracerContext& context) { return CuptiSearch(context).run(); }
 
 }  // namespace warpmeter::collector

@@ -5,7 +5,8 @@
 
 namespace warpmeter::collector {
 
-// Returns an attached tracer, or null if every copy of CUPTI failed. `filter` may be null.
-Tracer* start_tracer(Recorder& recorder, const capture::Settings& settings, ActivityFilter* filter);
+// Returns null if every copy of CUPTI failed. The tracer is attached, unless the process is
+// dormant.
+Tracer* start_tracer(const TracerContext& context);
 
 }  // namespace warpmeter::collector

@@ -20,7 +20,8 @@ constexpr Duration exit_timeout = 2s;
 // asked for them, so they are disabled if one takes CUPTI over.
 constexpr std::array common_kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
                                   CUPTI_ACTIVITY_KIND_MEMSET};
-constexpr std::array extra_kinds{CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMORY2};
+constexpr std::array extra_kinds{CUPTI_ACTIVITY_KIND_MEMCPY2};
+constexpr std::array allocation_kinds{CUPTI_ACTIVITY_KIND_MEMORY2, CUPTI_ACTIVITY_KIND_MEMORY_POOL};
 // Enabling this kind makes CUPTI intercept every API call permanently, which slows cudaGetDevice
 // from 40 ns to 300 ns. So without --all-calls, synchronisations are derived from their API calls.
 constexpr CUpti_ActivityKind sync_kind = CUPTI_ACTIVITY_KIND_SYNCHRONIZATION;
@@ -50,18 +51,18 @@ void keep_timestamps_on_host(const nvidia::Cupti& cupti) {
 
 }  // namespace
 
-Tracer::Tracer(const nvidia::Cupti& cupti, Recorder& recorder, const capture::Settings& settings,
-               ActivityFilter* filter)
+Tracer::Tracer(const nvidia::Cupti& cupti, const TracerContext& context)
     : cupti_(cupti),
-      recorder_(recorder),
-      origin_(settings.origin),
-      all_calls_(settings.all_calls),
-      calls_(cupti_, settings.all_calls),
-      filter_(filter),
-      translator_(recorder, calls_, filter,
-                  TimestampConverter(settings.origin.time_since_epoch() + clock_offset()),
+      recorder_(context.recorder),
+      origin_(context.settings.origin),
+      all_calls_(context.settings.all_calls),
+      is_dormant_between_windows_(context.settings.is_dormant_between_windows()),
+      calls_(cupti_, all_calls_),
+      filter_(context.filter),
+      translator_(context, calls_, TimestampConverter(origin_.time_since_epoch() + clock_offset()),
                   cupti.version()),
-      buffers_(cupti_, [this](auto activities) { translator_.translate(activities); }) {}
+      buffers_(cupti_, [this](auto activities) { translator_.translate(activities); }),
+      stalls_(recorder_) {}
 
 void Tracer::attach() {
   attached = this;
@@ -70,8 +71,12 @@ void Tracer::attach() {
                "selecting system thread ids");
   keep_timestamps_on_host(cupti_);
   cupti_.check(cupti_.register_buffers(buffer_requested, buffer_completed), "registering buffers");
-  cupti_.check(cupti_.enable(CUPTI_ACTIVITY_KIND_DEVICE), "enabling tracing");
-  keep_calls_hooked();
+  attached_late_ = cuda_started_;
+  auto* enable = attached_late_ ? cupti_.enable_and_dump : cupti_.enable;
+  cupti_.check(enable(CUPTI_ACTIVITY_KIND_DEVICE), "enabling tracing");
+  if (!attached_late_) keep_calls_hooked();
+  if (!is_dormant_between_windows_) switch_allocations(true);
+  is_attached_ = true;
 }
 
 void Tracer::detach_after_fork() { attached = nullptr; }
@@ -123,12 +128,13 @@ void Tracer::keep_calls_hooked() {
 
 // Calls are enabled individually where possible, because enabling a whole kind slows even the calls
 // that are then disabled, from 35 ns to 290 ns. But after the program's profiler has disabled a
-// kind, only enabling the whole kind produces records.
+// kind, or if CUDA started first, only enabling the whole kind produces records.
 void Tracer::switch_calls(bool on) {
   for (const Api api : {Api::runtime, Api::driver}) {
     const bool runtime = api == Api::runtime;
     auto* enable_call = runtime ? cupti_.enable_runtime_call : cupti_.enable_driver_call;
-    const bool whole_kind = enable_call == nullptr || all_calls_ || was_handed_over_;
+    const bool whole_kind =
+        enable_call == nullptr || all_calls_ || was_handed_over_ || attached_late_;
     if (whole_kind)
       switch_kind(runtime ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER, on);
     if (enable_call == nullptr) continue;
@@ -143,6 +149,7 @@ void Tracer::switch_calls(bool on) {
 // Disabling unified-memory tracing blocks for two seconds, so it stays on, and the translator drops
 // the migrations that start while tracing is off.
 void Tracer::switch_tracing(bool on) {
+  if (std::exchange(is_tracing_, on) == on) return;
   // API calls are enabled last and disabled first, so that no call is recorded without its work.
   if (!on) switch_calls(false);
   for (const CUpti_ActivityKind kind : common_kinds) switch_kind(kind, on);
@@ -152,19 +159,32 @@ void Tracer::switch_tracing(bool on) {
   if (on) switch_calls(true);
 }
 
-// If migrations cannot be traced, that matters only to a program with managed memory, which it may
-// allocate before the capture window opens. So allocations are then traced outside the window too.
-void Tracer::watch_allocations(bool on) {
-  if (has_unified_memory_ == false && !recording_) switch_kind(CUPTI_ACTIVITY_KIND_MEMORY2, on);
+void Tracer::switch_allocations(bool on) {
+  if (std::exchange(traces_allocations_, on) == on) return;
+  for (const CUpti_ActivityKind kind : allocation_kinds) switch_kind(kind, on);
+}
+
+// Allocations are traced outside the window too, so that it knows what is held.
+void Tracer::apply_state() {
+  if (!is_attached_) {
+    if (!recording_) return;
+    try {
+      attach();
+    } catch (const nvidia::CuptiError& error) {
+      return recorder_.report(make_notice(cause::collector_failed, error.what()));
+    }
+    translator_.report_if_managed(make_notice(
+        cause::unified_memory_unavailable, "An on-demand capture starts too late to trace them."));
+  }
+  switch_allocations(recording_ || !is_dormant_between_windows_);
+  switch_tracing(recording_);
 }
 
 void Tracer::set_recording(bool on) {
   check_still_tracing();
   const std::scoped_lock lock(state_mutex_);
   recording_ = on;
-  if (is_paused()) return;
-  switch_tracing(on);
-  watch_allocations(true);
+  if (!is_paused()) apply_state();
 }
 
 void Tracer::serialize_kernels(CUcontext context, bool on) {
@@ -179,19 +199,23 @@ void Tracer::serialize_kernels(CUcontext context, bool on) {
     cupti_.enable_in_context(context, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
 }
 
+void Tracer::force_flush() {
+  translator_.expect_unfinished(true);
+  cupti_.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  translator_.expect_unfinished(false);
+  translator_.release_calls();
+}
+
 // CUPTI would go on filling the tracer's last buffer with the program's records. So the flush is
 // forced, even though that loses the timestamps of work that is still running.
 void Tracer::hand_over() {
   const std::scoped_lock flush_lock(flush_mutex_);
   const std::scoped_lock lock(state_mutex_);
   if (lost_cupti_) return;
-  if (recording_) switch_tracing(false);
-  watch_allocations(false);
+  switch_tracing(false);
+  switch_allocations(false);
   handed_over_ = true;
-  translator_.expect_unfinished(true);
-  cupti_.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-  translator_.expect_unfinished(false);
-  translator_.release_calls();
+  if (is_attached_) force_flush();
   pause_observer_();
   if (std::exchange(was_handed_over_, true)) return;
   recorder_.report(make_notice(
@@ -204,17 +228,19 @@ void Tracer::hand_over() {
 void Tracer::resume() {
   const std::scoped_lock lock(state_mutex_);
   if (lost_cupti_) return;
-  cupti_.check(cupti_.register_clock(read_clock), "setting its clock");
-  cupti_.check(cupti_.register_buffers(buffer_requested, buffer_completed), "registering buffers");
+  if (is_attached_) {
+    cupti_.check(cupti_.register_clock(read_clock), "setting its clock");
+    cupti_.check(cupti_.register_buffers(buffer_requested, buffer_completed),
+                 "registering buffers");
+  }
   handed_over_ = false;
-  if (recording_) switch_tracing(true);
-  watch_allocations(true);
+  apply_state();
   pause_observer_();
 }
 
 bool Tracer::try_enable_unified_memory() {
   const std::scoped_lock lock(state_mutex_);
-  if (has_unified_memory_.has_value() || lost_cupti_) return true;
+  if (has_unified_memory_.has_value() || lost_cupti_ || is_dormant_between_windows_) return true;
   const auto transfers = [](CUpti_ActivityUnifiedMemoryCounterKind kind) {
     return CUpti_ActivityUnifiedMemoryCounterConfig{
         CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES, kind, 0, 1};
@@ -230,7 +256,6 @@ bool Tracer::try_enable_unified_memory() {
     cupti_.check(result, "enabling unified-memory tracing");
   } catch (const nvidia::CuptiError& error) {
     translator_.report_if_managed(make_notice(cause::unified_memory_unavailable, error.what()));
-    if (!is_paused()) watch_allocations(true);
   }
   return true;
 }
@@ -239,7 +264,7 @@ bool Tracer::try_enable_unified_memory() {
 // clock, that is detected here. Otherwise `finish` detects it, from buffers that never came back.
 bool Tracer::check_still_tracing() {
   const std::scoped_lock lock(state_mutex_);
-  if (is_paused()) return false;
+  if (is_paused() || !is_attached_) return false;
   const std::uint64_t before = read_clock();
   std::uint64_t timestamp = before;
   cupti_.get_timestamp(&timestamp);
@@ -250,6 +275,7 @@ bool Tracer::check_still_tracing() {
 void Tracer::give_up_cupti() {
   lost_cupti_ = true;
   for (const CUpti_ActivityKind kind : extra_kinds) cupti_.disable(kind);
+  for (const CUpti_ActivityKind kind : allocation_kinds) cupti_.disable(kind);
   if (all_calls_) cupti_.disable(sync_kind);
   buffers_.read_outstanding(Duration{});
   translator_.release_calls();
@@ -264,28 +290,41 @@ void Tracer::poll() {
   const std::scoped_lock flush_lock(flush_mutex_);
   const MonotonicTime polled = monotonic_now();
   MonotonicTime delivered_before = polled;
-  if (check_still_tracing()) {
+  const bool is_tracing = check_still_tracing();
+  if (is_tracing) {
+    // Only a forced flush gives the times of work that finished behind unfinished work.
+    if (has_new_fault_.exchange(false)) force_flush();
     cupti_.flush(0);
     buffers_.read_outstanding(overdue_age);
     translator_.release_calls(instant_now(origin_) - overdue_age);
     delivered_before = buffers_.oldest_request().value_or(polled);
   }
+  stalls_.observe(instant_now(origin_), is_tracing && buffers_.any_unfinished(),
+                  translator_.work_seen());
   if (filter_ != nullptr) filter_->forget_before(delivered_before);
+}
+
+bool Tracer::write_all_before(Instant time) {
+  const std::scoped_lock flush_lock(flush_mutex_);
+  if (!check_still_tracing()) return true;
+  buffers_.read_outstanding(Duration{});
+  translator_.release_calls(time);
+  const auto oldest = buffers_.oldest_request();
+  return !oldest || to_instant(*oldest, origin_) > time || !buffers_.any_unfinished();
 }
 
 void Tracer::finish() {
   const std::scoped_lock flush_lock(flush_mutex_);
   if (!check_still_tracing()) return;
+  if (has_new_fault_) force_flush();
   const MonotonicTime deadline = monotonic_now() + exit_timeout;
   do {
     std::this_thread::sleep_for(1ms);
     cupti_.flush(0);
     buffers_.read_outstanding(Duration{});
   } while (buffers_.any_unfinished() && monotonic_now() < deadline);
-  translator_.expect_unfinished(true);
   const MonotonicTime forced = monotonic_now();
-  cupti_.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-  translator_.release_calls();
+  force_flush();
   const std::scoped_lock lock(state_mutex_);
   if (!is_paused() && buffers_.oldest_request().value_or(forced) < forced) give_up_cupti();
 }

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "collector/activity/activity_buffers.h"
+#include "collector/activity/stall_watch.h"
 #include "collector/activity/translator.h"
 #include "collector/call_table.h"
 #include "collector/recorder.h"
@@ -16,12 +17,13 @@ namespace warpmeter::collector {
 // keeps working. Never destroy a tracer: CUPTI calls it until the process ends.
 class Tracer {
  public:
-  // `filter` may be null.
-  Tracer(const nvidia::Cupti& cupti, Recorder& recorder, const capture::Settings& settings,
-         ActivityFilter* filter);
+  Tracer(const nvidia::Cupti& cupti, const TracerContext& context);
 
   // Registers this tracer's callbacks. Throws CuptiError if CUPTI refuses to trace this process.
+  // If this is not called, the first window does it.
   void attach();
+  // Called as cuInit ends. CUPTI needs other handling if it is attached after that.
+  void note_cuda_started() { cuda_started_ = true; }
   // Disarms the callbacks in the child of a fork, where CUPTI's exit handler may still call them.
   static void detach_after_fork();
 
@@ -58,6 +60,10 @@ class Tracer {
 
   // Writes the records of work that has finished.
   void poll();
+  // See Source::write_all_before.
+  bool write_all_before(Instant time);
+  // Notes that a GPU has faulted, so that its outstanding work will never finish.
+  void note_fault() { has_new_fault_ = true; }
   // Writes all remaining records as the process exits.
   void finish();
 
@@ -65,7 +71,9 @@ class Tracer {
   void switch_kind(CUpti_ActivityKind kind, bool on);
   void switch_calls(bool on);
   void switch_tracing(bool on);
-  void watch_allocations(bool on);
+  void switch_allocations(bool on);
+  void apply_state();
+  void force_flush();
   void keep_calls_hooked();
   // Returns false if tracing is paused, or if it detects that another profiler has taken CUPTI.
   bool check_still_tracing();
@@ -75,10 +83,13 @@ class Tracer {
   Recorder& recorder_;
   const MonotonicTime origin_;
   const bool all_calls_;
+  const bool is_dormant_between_windows_;
   CallTable calls_;
   ActivityFilter* const filter_;
   Translator translator_;
   ActivityBuffers buffers_;
+  StallWatch stalls_;
+  std::atomic<bool> has_new_fault_ = false;
 
   std::function<void()> pause_observer_;
 
@@ -88,6 +99,11 @@ class Tracer {
   std::mutex flush_mutex_;
   std::mutex state_mutex_;  // taken after the window's lock; guards changes to the members below
   bool recording_ = false;
+  bool is_tracing_ = false;
+  bool traces_allocations_ = false;
+  bool cuda_started_ = false;
+  bool attached_late_ = false;
+  std::atomic<bool> is_attached_ = false;
   std::optional<bool> has_unified_memory_;
   bool was_handed_over_ = false;
   std::atomic<bool> handed_over_ = false;

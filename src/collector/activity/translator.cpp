@@ -29,6 +29,14 @@ std::optional<std::uint32_t> optional_id(std::uint32_t id) {
   return id == invalid_id ? std::nullopt : std::optional(id);
 }
 
+// Graphs take physical memory in chunks with no address, and allocate in a pool with no size.
+AllocationSource source_of(const nvidia::MemoryRecord& record) {
+  const auto& pool = record.memoryPoolConfig;
+  if (record.address == 0) return AllocationSource::graph_reserve;
+  if (pool.memoryPoolType != CUPTI_ACTIVITY_MEMORY_POOL_TYPE_LOCAL) return AllocationSource::direct;
+  return pool.pool.size > 0 ? AllocationSource::pool : AllocationSource::graph;
+}
+
 }  // namespace
 
 void Translator::translate(std::span<const Activity> activities) {
@@ -66,7 +74,6 @@ void Translator::report_if_managed(Notice notice) {
   const std::scoped_lock lock(recorder_);
   notice.process = Recorder::process;
   untraced_migrations_ = std::move(notice);
-  filters_allocations_ = true;
   report_untraced_migrations();
 }
 
@@ -113,6 +120,7 @@ void Translator::set_times(GpuWork& work, std::uint64_t start, std::uint64_t end
 GpuWork Translator::to_work(const auto& record, bool finished) {
   GpuWork work{.stream = recorder_.stream(record.deviceId, record.contextId, record.streamId),
                .correlation = record.correlationId};
+  ++work_seen_;
   if (record.graphNodeId != 0) work.graph_node = std::uint64_t{record.graphNodeId};
   set_times(work, record.start, record.end, finished);
   return work;
@@ -159,6 +167,8 @@ void Translator::translate(const Activity& activity, ActivityOrigin origin) {
       return on_sync(activity.as<nvidia::SyncRecord>());
     case CUPTI_ACTIVITY_KIND_MEMORY2:
       return on_memory(activity.as<nvidia::MemoryRecord>());
+    case CUPTI_ACTIVITY_KIND_MEMORY_POOL:
+      return on_pool(activity.as<nvidia::PoolRecord>());
     case CUPTI_ACTIVITY_KIND_DEVICE:
       return on_device(activity.as<nvidia::DeviceRecord>());
     default:
@@ -179,6 +189,8 @@ void Translator::on_call(const nvidia::ApiRecord& record, Api api) {
   const auto start = time(record.start);
   const auto end = time(record.end);
   if (id >= entries.size() || !entries[id].traced || !end) return;
+  // That is the collector's own reading, in the callback of the call before.
+  if (!held.empty() && entries[id].name.starts_with("cuMemGetInfo")) return;
   StringId& name = call_names_.at(static_cast<std::size_t>(api))[id];
   if (!name) name = recorder_.string(entries[id].name);
   // The call that initialises CUDA, and so loads the collector, has no valid start time.
@@ -261,16 +273,36 @@ void Translator::on_memory(const nvidia::MemoryRecord& record) {
   const MemoryKind memory = memory_kind(record.memoryKind);
   saw_managed_memory_ |= memory == MemoryKind::managed || memory == MemoryKind::managed_static;
   report_untraced_migrations();
-  if (filters_allocations_ && !was_tracing_at(record.timestamp)) return;
-  recorder_.add(Allocation{
-      .time = time(record.timestamp).value_or(Instant{}),
-      .process = Recorder::process,
-      .correlation = record.correlationId,
-      .freed = record.memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE,
-      .memory = memory,
-      .device = record.deviceId,
-      .address = record.address,
-      .bytes = record.bytes});
+  const bool freed = record.memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
+  const Allocation allocation{.time = time(record.timestamp).value_or(Instant{}),
+                              .process = Recorder::process,
+                              .correlation = record.correlationId,
+                              .freed = freed,
+                              .memory = memory,
+                              .device = record.deviceId,
+                              .address = record.address,
+                              .bytes = record.bytes,
+                              .source = source_of(record),
+                              .stack = stacks_ != nullptr && !freed
+                                           ? stacks_->stack_of_allocation(record.correlationId)
+                                           : StackId{}};
+  if (allocation.source == AllocationSource::pool) {
+    ledger_.add(PoolSize{allocation.time, Recorder::process, allocation.device,
+                         record.memoryPoolConfig.address, record.memoryPoolConfig.pool.size});
+  }
+  // Only what is allocated directly goes with its context.
+  const bool is_direct = allocation.source == AllocationSource::direct;
+  ledger_.add(allocation, is_direct ? std::uint32_t{record.contextId} : 0);
+}
+
+// A pool's growth shows in the records of its allocations. A graph's pool is created with a size
+// that it does not have.
+void Translator::on_pool(const nvidia::PoolRecord& record) {
+  if (record.memoryPoolOperationType == CUPTI_ACTIVITY_MEMORY_POOL_OPERATION_TYPE_CREATED) return;
+  const bool is_gone =
+      record.memoryPoolOperationType == CUPTI_ACTIVITY_MEMORY_POOL_OPERATION_TYPE_DESTROYED;
+  ledger_.add(PoolSize{time(record.timestamp).value_or(Instant{}), Recorder::process,
+                       record.deviceId, record.address, is_gone ? 0 : std::uint64_t{record.size}});
 }
 
 void Translator::on_device(const nvidia::DeviceRecord& record) {

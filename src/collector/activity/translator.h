@@ -1,25 +1,34 @@
 // Translates CUPTI's activity records into capture records.
 #pragma once
 
+#include <atomic>
 #include <span>
 #include <unordered_map>
 #include <vector>
 
 #include "collector/activity/activity_filter.h"
 #include "collector/activity/call_stacks.h"
+#include "collector/activity/memory_ledger.h"
 #include "collector/call_table.h"
 #include "collector/recorder.h"
 
 namespace warpmeter::collector {
 
+struct TracerContext {
+  Recorder& recorder;
+  const capture::Settings& settings;
+  MemoryLedger& ledger;
+  ActivityFilter* filter = nullptr;
+};
+
 class Translator {
  public:
-  // `filter` may be null.
-  Translator(Recorder& recorder, const CallTable& calls, ActivityFilter* filter,
-             TimestampConverter timestamps, int cupti_version)
-      : recorder_(recorder),
+  Translator(const TracerContext& context, const CallTable& calls, TimestampConverter timestamps,
+             int cupti_version)
+      : recorder_(context.recorder),
+        ledger_(context.ledger),
         calls_(calls),
-        filter_(filter),
+        filter_(context.filter),
         timestamps_(timestamps),
         has_batches_(cupti_version >= nvidia::oldest_cupti_with_batches) {}
 
@@ -27,12 +36,14 @@ class Translator {
   void set_call_stacks(CallStacks* stacks) { stacks_ = stacks; }
 
   void translate(std::span<const Activity> activities);
+  // The number of records of GPU work so far, finished or not.
+  [[nodiscard]] std::uint64_t work_seen() const { return work_seen_; }
 
   // While this is set, a record without timestamps is taken to be work that a forced flush cut
   // short, and not a failure of the clock.
   void expect_unfinished(bool expected);
-  // Notes that tracing was switched at `time`. CUPTI may go on reporting migrations and allocations
-  // while it is off, and those are dropped.
+  // Notes that tracing was switched at `time`. CUPTI may go on reporting migrations while it is
+  // off, and those are dropped.
   void note_tracing(bool on, Instant time);
   // The notice is written when the program is first seen to allocate managed memory.
   void report_if_managed(Notice notice);
@@ -51,6 +62,7 @@ class Translator {
   void on_migration(const nvidia::MigrationRecord& record);
   void on_sync(const nvidia::SyncRecord& record);
   void on_memory(const nvidia::MemoryRecord& record);
+  void on_pool(const nvidia::PoolRecord& record);
   void on_device(const nvidia::DeviceRecord& record);
   void report_untraced_migrations();
   [[nodiscard]] bool was_tracing_at(std::uint64_t timestamp) const;
@@ -65,6 +77,7 @@ class Translator {
   Copy to_copy(const auto& record, bool finished);
 
   Recorder& recorder_;  // Its lock guards the mutable members below.
+  MemoryLedger& ledger_;
   const CallTable& calls_;
   ActivityFilter* const filter_;  // never called under the recorder's lock
   CallStacks* stacks_ = nullptr;
@@ -73,7 +86,7 @@ class Translator {
   bool expect_unfinished_ = false;
   std::map<Instant, bool> tracing_;  // Each entry applies until the next.
   bool saw_managed_memory_ = false;
-  bool filters_allocations_ = false;  // see Tracer::watch_allocations
+  std::atomic<std::uint64_t> work_seen_ = 0;
   std::optional<Notice> untraced_migrations_;
   std::array<std::unordered_map<CUpti_CallbackId, StringId>, 2> call_names_;
   std::unordered_map<std::uint32_t, std::vector<TracedCall>> held_by_thread_;

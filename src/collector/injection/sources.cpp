@@ -1,7 +1,9 @@
 #include "collector/injection/sources.h"
 
 #include "collector/activity/activity_source.h"
+#include "collector/calls/call_watch.h"
 #include "collector/instrument/instrument_source.h"
+#include "collector/memory/memory_source.h"
 #include "collector/stacks/stack_source.h"
 
 namespace warpmeter::collector {
@@ -13,6 +15,8 @@ struct AllSources final : SourceList {
   NvtxSource& nvtx = add<NvtxSource>();
   StackSource& stacks = add<StackSource>(activity, nvtx);
   InstrumentSource& instrument = add<InstrumentSource>(activity);
+  MemorySource& memory = add<MemorySource>(activity, stacks);
+  CallWatch& calls = add<CallWatch>(activity, stacks);
 
   using SourceList::SourceList;
   CuptiProvider& cupti_provider() override { return activity; }

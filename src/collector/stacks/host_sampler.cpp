@@ -130,7 +130,28 @@ void HostSampler::sample(std::uint32_t tid, SampledThread& thread, Instant now) 
   run = SampleRun{tid, {start, now}, status, *stack};
 }
 
+bool HostSampler::end_runs_at(Instant time) {
+  end_requested_ = std::max(end_requested_.load(), time);
+  thread_.wake();
+  return end_done_.load() >= time;
+}
+
 Duration HostSampler::tick() {
+  const Instant requested = end_requested_;
+  const Duration rest = sample_all();
+  if (requested > end_done_.load()) {
+    for (auto& [tid, thread] : threads_) {
+      std::optional<SampleRun> rest_of_run = thread.run;
+      if (rest_of_run) rest_of_run->time.start = rest_of_run->time.end;
+      end_run(thread);
+      thread.run = rest_of_run;
+    }
+  }
+  end_done_ = requested;
+  return rest;
+}
+
+Duration HostSampler::sample_all() {
   if (!has_own_descriptors_) {
     has_own_descriptors_ = take_empty_descriptor_table();
     if (!*has_own_descriptors_) {

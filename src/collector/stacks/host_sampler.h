@@ -26,6 +26,8 @@ class HostSampler {
   // Ends the sampling, and all runs.
   void stop();
   std::vector<SampleRun> take_runs();
+  // Asks for the runs that began before `time` to end. Returns true once they have.
+  bool end_runs_at(Instant time);
 
  private:
   struct SampledThread {
@@ -38,6 +40,7 @@ class HostSampler {
   };
 
   Duration tick();
+  Duration sample_all();
   void list_threads();
   void find_python_threads(const Python& python);
   void sample(std::uint32_t tid, SampledThread& thread, Instant now);
@@ -51,6 +54,8 @@ class HostSampler {
 
   std::mutex mutex_;  // guards `ended_runs_`
   std::vector<SampleRun> ended_runs_;
+  std::atomic<Instant> end_requested_;
+  std::atomic<Instant> end_done_;
 
   // Only the sampling thread uses these, until it has stopped.
   std::optional<bool> has_own_descriptors_;

@@ -10,6 +10,7 @@ namespace {
 // A call's stack is forgotten when its record is written. Only a call that a window's edge cuts off
 // leaves one behind.
 constexpr std::size_t max_unclaimed_stacks = 1'000'000;
+constexpr std::size_t max_untraced_stacks = 10'000;
 
 }  // namespace
 
@@ -53,27 +54,28 @@ void StackSource::start_cuda(const LoadedCupti& loaded, Subscription& subscripti
     return session_.recorder.report(make_notice(cause::no_call_stacks, error.what()));
   }
   listen(loaded, subscription);
+  takes_stacks_ = true;
 }
 
 // A runtime call shares its correlation id with the driver calls that it makes.
 void StackSource::listen(const LoadedCupti& loaded, Subscription& subscription) {
-  for (const auto purpose : {StackTaker::Purpose::launch, StackTaker::Purpose::call}) {
+  const auto listen_to = [&](StackTaker::Purpose purpose, bool allocates, auto is_wanted) {
     Subscription::CallbackIds ids;
     for (CUpti_CallbackId id = 0; const CallTable::Entry& call : loaded.calls.of(Api::driver)) {
-      const bool is_launch = queues_work(call.name);
-      const bool is_wanted = purpose == StackTaker::Purpose::launch
-                                 ? is_launch
-                                 : !is_launch && (call.sync || allocates_or_frees(call.name));
-      if (call.traced && is_wanted) ids.push_back(id);
+      if (call.traced && is_wanted(call.name)) ids.push_back(id);
       ++id;
     }
     subscription.listen_to_calls(
         Api::driver, ids,
-        [this, &subscription, purpose](CUpti_CallbackId, const CUpti_CallbackData& call) {
+        [this, &subscription, purpose, allocates](CUpti_CallbackId,
+                                                  const CUpti_CallbackData& call) {
           if (call.callbackSite == CUPTI_API_ENTER && !subscription.is_in_own_call())
-            on_call(call.correlationId, purpose);
+            on_call(call.correlationId, purpose, allocates);
         });
-  }
+  };
+  listen_to(StackTaker::Purpose::launch, false, queues_work);
+  listen_to(StackTaker::Purpose::call, false, sync_kind_of);
+  listen_to(StackTaker::Purpose::call, true, allocates_or_frees);
   subscription.listen_to_resources(
       {CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
        CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING},
@@ -82,14 +84,32 @@ void StackSource::listen(const LoadedCupti& loaded, Subscription& subscription) 
       });
 }
 
-void StackSource::on_call(std::uint32_t correlation, StackTaker::Purpose purpose) {
+void StackSource::on_call(std::uint32_t correlation, StackTaker::Purpose purpose, bool allocates) {
   if (must_request_shapes_ && must_request_shapes_.exchange(false))
     must_request_shapes_ = !request_shapes(*runtimes_.python, session_.recorder);
-  if (!session_.window.is_open() || activity_.is_paused()) return;
+  const bool is_traced = session_.window.is_open();
+  if (!(is_traced || (allocates && session_.window.follows_memory())) || activity_.is_paused())
+    return;
   auto& queue = queues_.of_this_thread();
   if (std::exchange(queue.local.last_correlation, correlation) == correlation) return;
-  const StackId stack = taker_.take(queue.local.cache, purpose);
-  queue.append([&](Batch& batch) { batch.calls.emplace_back(correlation, stack); });
+  const StackId stack = queue.local.last_stack = taker_.take(queue.local.cache, purpose);
+  queue.append([&](Batch& batch) {
+    (is_traced ? batch.calls : batch.untraced_calls).emplace_back(correlation, stack);
+  });
+}
+
+StackId StackSource::stack_if_taken(std::uint32_t correlation) {
+  const LocalState& thread = queues_.of_this_thread().local;
+  return thread.last_correlation == correlation ? thread.last_stack : StackId{};
+}
+
+StackId StackSource::stack_of_call(std::uint32_t correlation) {
+  if (const StackId stack = stack_if_taken(correlation)) return stack;
+  return taker_.take(queues_.of_this_thread().local.cache, StackTaker::Purpose::call);
+}
+
+StackId StackSource::stack_of_tensor() {
+  return taker_.take(queues_.of_this_thread().local.cache, StackTaker::Purpose::tensor);
 }
 
 // A node is created inside the call that is being captured, which may be long before the capture
@@ -134,8 +154,11 @@ void StackSource::collect_stacks() {
 
   const std::scoped_lock lock(recorder);
   if (call_stacks_.size() > max_unclaimed_stacks) call_stacks_.clear();
+  if (untraced_call_stacks_.size() > max_untraced_stacks) untraced_call_stacks_.clear();
   for (const Batch& batch : batches) {
-    call_stacks_.insert(batch.calls.begin(), batch.calls.end());
+    for (const auto& [correlation, stack] : batch.calls) call_stacks_[correlation] = stack;
+    for (const auto& [correlation, stack] : batch.untraced_calls)
+      untraced_call_stacks_[correlation] = stack;
     for (const GraphNode& node : batch.nodes) recorder.add(node);
   }
   for (const auto& [tid, time, status, stack] : runs) {
@@ -149,6 +172,20 @@ void StackSource::collect_stacks() {
 StackId StackSource::take_stack(std::uint32_t correlation) {
   const auto entry = call_stacks_.extract(correlation);
   return entry ? entry.mapped() : StackId{};
+}
+
+StackId StackSource::stack_of_allocation(std::uint32_t correlation) {
+  if (const auto entry = untraced_call_stacks_.extract(correlation)) return entry.mapped();
+  const auto entry = call_stacks_.find(correlation);
+  return entry != call_stacks_.end() ? entry->second : StackId{};
+}
+
+bool StackSource::write_all_before(Instant time) {
+  HostSampler* sampler = sampler_;
+  if (sampler == nullptr) return true;
+  const bool has_ended_runs = sampler->end_runs_at(time);
+  collect_stacks();
+  return has_ended_runs;
 }
 
 void StackSource::on_window_change(bool /*open*/) {

@@ -13,26 +13,37 @@ class StackSource final : public Source, public CallStacks {
   void start_cuda(const LoadedCupti& loaded, Subscription& subscription) override;
   void on_window_change(bool open) override;
   void poll() override;
+  bool write_all_before(Instant time) override;
   void finish() override;
   void hold_for_fork(Duration timeout) override;
   void release_after_fork() override;
 
   void collect_stacks() override;
   StackId take_stack(std::uint32_t correlation) override;
+  StackId stack_of_allocation(std::uint32_t correlation) override;
+
+  // Whether CUDA calls get stacks. It is settled in `start_cuda`.
+  [[nodiscard]] bool takes_stacks() const { return takes_stacks_; }
+  // These give the calling thread's stack. Call `collect_stacks` before writing a record with it.
+  StackId stack_of_call(std::uint32_t correlation);
+  StackId stack_if_taken(std::uint32_t correlation);
+  StackId stack_of_tensor();
 
  private:
   struct Batch {
     std::vector<std::pair<std::uint32_t, StackId>> calls;  // by correlation id
+    std::vector<std::pair<std::uint32_t, StackId>> untraced_calls;
     std::vector<GraphNode> nodes;
   };
   struct LocalState {
     StackTaker::ThreadCache cache;
-    std::uint32_t last_correlation = 0;
+    std::optional<std::uint32_t> last_correlation;
+    StackId last_stack;
   };
 
   void find_runtimes();
   void listen(const LoadedCupti& loaded, Subscription& subscription);
-  void on_call(std::uint32_t correlation, StackTaker::Purpose purpose);
+  void on_call(std::uint32_t correlation, StackTaker::Purpose purpose, bool allocates);
   void on_graph_node(const nvidia::Cupti& cupti, CUpti_CallbackId event,
                      const CUpti_GraphData& graph);
 
@@ -46,6 +57,7 @@ class StackSource final : public Source, public CallStacks {
   std::atomic<HostSampler*> sampler_ = nullptr;
   std::atomic<bool> must_request_shapes_ = false;
   bool holds_tree_for_fork_ = false;
+  bool takes_stacks_ = false;
 
   // `start_cuda` uses these, and then only the flush thread does.
   LoadedBinaries binaries_;
@@ -56,7 +68,9 @@ class StackSource final : public Source, public CallStacks {
   std::unordered_map<std::uint64_t, StackId> node_stacks_;
 
   std::mutex writing_mutex_;  // taken before the tree's lock, and before the recorder's
-  std::unordered_map<std::uint32_t, StackId> call_stacks_;  // guarded by the recorder's lock
+  // The recorder's lock guards these. The second has the allocations outside the window.
+  std::unordered_map<std::uint32_t, StackId> call_stacks_;
+  std::unordered_map<std::uint32_t, StackId> untraced_call_stacks_;
 };
 
 }  // namespace warpmeter::collector

@@ -83,7 +83,7 @@ StackId StackTaker::backward_call_of(ThreadCache& thread, const Python& python) 
 std::uint64_t StackTaker::hash_context(const PythonStack& python_frames, const Parts& parts,
                                        const void* frame) {
   const Autograd::Node node = parts.node.value_or(Autograd::Node{});
-  const std::array<std::uint64_t, 6> others{address_of(frame),
+  const std::array<std::uint64_t, 6> others{parts.wants_native ? address_of(frame) : 0,
                                             address_of(node.type),
                                             node.creation.launch_before.value,
                                             node.creation.launch_after.value,
@@ -132,7 +132,7 @@ StackId StackTaker::add_to_tree(const PythonStack& python_frames, const Parts& p
 StackTaker::KnownStack& StackTaker::look_up(ThreadCache& thread, Parts& parts,
                                             std::uint64_t context, const void* frame) {
   const std::uint32_t epoch = thread.native.epoch();
-  if (settings_.stacks != capture::Stacks::python) {
+  if (parts.wants_native) {
     auto native = thread.native.recognise(frame);
     if (!native) {
       const std::scoped_lock lock(tree_.mutex);
@@ -163,6 +163,8 @@ StackId StackTaker::take(ThreadCache& thread, Purpose purpose) {
   Parts parts;
   if (autograd != nullptr) parts.node = autograd->current_node();
   if (parts.node && python != nullptr) parts.backward_call = backward_call_of(thread, *python);
+  parts.wants_native = settings_.stacks != capture::Stacks::python &&
+                       (purpose != Purpose::tensor || (thread.python.empty() && !parts.node));
   add_labels(parts, purpose);
   if (purpose == Purpose::graph_node) share_ranges_with_autograd(thread.python, parts);
 
@@ -175,7 +177,8 @@ StackId StackTaker::take(ThreadCache& thread, Purpose purpose) {
   if (known->next != nullptr) prefetch(*known->next);
 
   const StackId stack = known->id;
-  if (autograd != nullptr && !parts.node && purpose != Purpose::call &&
+  const bool is_work = purpose == Purpose::launch || purpose == Purpose::graph_node;
+  if (autograd != nullptr && !parts.node && is_work &&
       autograd->note_forward_launch(stack, thread.forward_progress)) {
     forward_thread_.store(state, std::memory_order_relaxed);
     forward_launches_.fetch_add(1, std::memory_order_release);

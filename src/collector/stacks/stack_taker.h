@@ -37,6 +37,7 @@ class StackTaker {
  public:
   enum class Purpose : std::uint8_t {
     call,        // a wait or an allocation
+    tensor,      // With Python frames or an autograd node, the native frames are left out.
     launch,      // of any GPU work
     graph_node,  // The stack also gets the open NVTX ranges.
   };
@@ -74,6 +75,7 @@ class StackTaker {
     StackId backward_call;
     std::vector<FrameTree::Label> outer_labels;  // between the Python frames and the native ones
     std::optional<FrameTree::Label> sizes;
+    bool wants_native = true;
   };
 
   void add_labels(Parts& parts, Purpose purpose) const;

@@ -13,7 +13,7 @@ using enum Handling;
 
 constexpr std::string_view other_tracing = "trace anything but CUDA, NVTX and system calls";
 constexpr std::string_view python_tracing = "put ranges around Python functions";
-constexpr std::string_view sessions = "run sessions or plugins";
+constexpr std::string_view plugins = "run plugins or command files";
 
 // clang-format off
 constexpr auto profile_flags = std::to_array<Flag>({
@@ -29,7 +29,7 @@ constexpr auto profile_flags = std::to_array<Flag>({
     {"--pytorch", "LIST|none", handled, "The same as warpmeter's --shapes."},
     {"--stats", optional_bool, handled, "Print nsys's tables, and write NAME.sqlite."},
     {"--export", "sqlite|none", handled, "Also write NAME.sqlite."},
-    {"-y,--delay", "SECONDS", forwarded, "--delay"},
+    {"-y,--delay", "SECONDS", handled, "Begin recording after this long."},
     {"-d,--duration", "SECONDS", handled,
      "Record for this long, and then send the signal of --kill."},
     {"--kill", "none|sigterm|sigkill", handled,
@@ -37,8 +37,11 @@ constexpr auto profile_flags = std::to_array<Flag>({
     {"-c,--capture-range", "none|cudaProfilerApi|nvtx", handled,
      "Record only inside this kind of range."},
     {"-p,--nvtx-capture", "RANGE[@DOMAIN]", handled, "The range for --capture-range nvtx."},
-    {"--capture-range-end", "stop-shutdown|stop|repeat", handled,
-     "The default, stop-shutdown, also sends the signal of --kill. Repeats go into one report."},
+    {"--capture-range-end", "stop-shutdown|stop|repeat[:N]|repeat-shutdown:N", handled,
+     "The default, stop-shutdown, also sends the signal of --kill. With N, each range gets its own "
+     "report. Otherwise they go into one."},
+    {"--session-new,--session", "NAME", handled, "The name for `nsys stop --session`."},
+    {"-Y,--start-later", optional_bool, handled, "Record nothing until `nsys start`."},
     {"--stop-on-range-end", optional_bool, handled,
      "The older form of --capture-range-end stop-shutdown."},
     {"--gpu-metrics-device,--gpu-metrics-devices", "all|none|help", handled,
@@ -53,7 +56,7 @@ constexpr auto profile_flags = std::to_array<Flag>({
      "--osrt-backtrace-threshold --osrt-backtrace-depth --osrt-backtrace-stack-size "
      "--sampling-period --sampling-frequency --samples-per-backtrace --python-sampling-frequency "
      "--event-sampling-interval --event-sampling-frequency --debug-symbols --hotkey-capture "
-     "--ftrace-keep-user-config --ib-net-info-output --start-frame-index --session-new "
+     "--ftrace-keep-user-config --ib-net-info-output --start-frame-index "
      "-b,--backtrace",
      "VALUE", ignored},
 
@@ -75,8 +78,7 @@ constexpr auto profile_flags = std::to_array<Flag>({
      "leave out NVTX domains", ""},
     {"-w,--show-output", optional_bool, unsupported, "hide the program's output", "true"},
     {"-n,--inherit-environment", optional_bool, unsupported, "clear the environment", "true"},
-    {"-Y,--start-later", optional_bool, unsupported, sessions},
-    {"--enable --command-file --auto-report-name", "VALUE", unsupported, sessions},
+    {"--enable --command-file --auto-report-name", "VALUE", unsupported, plugins},
     {"--run-as", "USER", unsupported, "change users", ""},
 });
 
@@ -116,11 +118,11 @@ constexpr auto status_flags = std::to_array<Flag>({
     {"-e,--environment", "", handled, "Print what can be profiled on this machine."},
     {"--all", "", ignored},
     {"-n,--network", "", unsupported, other_tracing},
-    {"--session", "NAME", unsupported, sessions, ""},
+    {"--session", "NAME", unsupported, "give a session's status here; `nsys sessions list` does", ""},
 });
 // clang-format on
 
-// Returns true if the program is to be killed at the end of the first capture range.
+// Returns true if the program is to be killed at the end of the last capture range.
 bool forward_capture_range(CommandLine& line) {
   const std::string range = line.choice("--capture-range", "none cudaProfilerApi nvtx hotkey");
   if (range == "hotkey") line.note_unsupported("--capture-range hotkey", "watch the keyboard");
@@ -133,13 +135,22 @@ bool forward_capture_range(CommandLine& line) {
       "--capture-range-end", line.is_on("--stop-on-range-end", true) ? "stop-shutdown" : "repeat");
   if (end == "stop" || end == "stop-shutdown") {
     line.forward("--capture-range-end", "stop");
-  } else if (end == "none" || end.starts_with("repeat:") || end.starts_with("repeat-shutdown:")) {
-    line.note_unsupported("--capture-range-end " + end,
-                          "limit the ranges in that way; use stop or repeat");
+  } else if (end.starts_with("repeat:") || end.starts_with("repeat-shutdown:")) {
+    // The count may be followed by when nsys is to write the reports: sync, async or defer.
+    const std::string_view count = first_part(std::string_view(end).substr(end.find(':') + 1), ':');
+    if (!is_listed(count, "sync async defer"))
+      line.forward("--capture-range-end", sformat("repeat:{}", count));
+    line.forwarded_options.emplace_back("--report-per-window");
+  } else if (end == "none") {
+    line.note_unsupported("--capture-range-end none",
+                          "ignore the end of a range; use stop or repeat");
   } else if (end != "repeat") {
-    throw UsageError("--capture-range-end must be stop-shutdown, stop or repeat, not '{}'", end);
+    throw UsageError(
+        "--capture-range-end must be stop-shutdown, stop, repeat[:N] or repeat-shutdown:N, not "
+        "'{}'",
+        end);
   }
-  return end == "stop-shutdown";
+  return end == "stop-shutdown" || end.starts_with("repeat-shutdown:");
 }
 
 void forward_capture_window(CommandLine& line) {
@@ -168,19 +179,22 @@ void forward_stacks(CommandLine& line) {
   if (line.value("--sample") == "none" && !needs_samples) line.forward("--sample-host", "off");
 }
 
-}  // namespace
-
-CommandLine parse_profile(const Words& arguments) {
-  CommandLine line({"nsys profile [OPTIONS] PROGRAM [ARG...]",
-                    "Runs `warpmeter run` with nsys's flags.", profile_flags},
-                   arguments);
+CommandLine forward_recording(CommandLine line, bool starts_later) {
   std::string output = line.value("--output", "report%n");
   if (constexpr std::string_view old = ".qdrep"; output.ends_with(old))
     output.resize(output.size() - old.size());
   line.forward("--output", output);
   if (line.is_on("--force-overwrite")) line.forwarded_options.emplace_back("--force");
   if (line.is_on("--cuda-trace-all-apis")) line.forwarded_options.emplace_back("--all-calls");
-  forward_capture_window(line);
+  if (starts_later || line.is_on("--start-later")) {
+    line.forwarded_options.emplace_back("--on-demand");
+    for (const char* flag : {"--delay", "--duration", "--capture-range"}) {
+      if (line.has(flag)) line.note_unsupported(flag, "set other windows beside `nsys start`");
+    }
+  } else {
+    if (line.has("--delay")) line.forward("--delay", line.value("--delay"));
+    forward_capture_window(line);
+  }
   forward_stacks(line);
   if (line.value("--gpu-metrics-devices", "none") != "none") {
     line.forwarded_options.emplace_back("--gpu-metrics");
@@ -196,6 +210,22 @@ CommandLine parse_profile(const Words& arguments) {
       line.note_unsupported("--export " + type, "write that format");
   }
   return line;
+}
+
+}  // namespace
+
+CommandLine parse_profile(const Words& arguments) {
+  return forward_recording({{"nsys profile [OPTIONS] PROGRAM [ARG...]",
+                             "Runs `warpmeter run` with nsys's flags.", profile_flags},
+                            arguments},
+                           false);
+}
+
+CommandLine parse_launch(const Words& arguments) {
+  return forward_recording({{"nsys launch [OPTIONS] PROGRAM [ARG...]",
+                             "Runs `warpmeter run --on-demand` with nsys's flags.", profile_flags},
+                            arguments},
+                           true);
 }
 
 CommandLine parse_stats(const Words& arguments) {

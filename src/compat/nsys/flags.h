@@ -11,6 +11,7 @@ inline constexpr std::string_view extension = ".nsys-rep";
 CommandLine parse_profile(const Words& arguments);
 
 // The forwarded options are the input filters of cmdline::Inputs.
+CommandLine parse_launch(const Words& arguments);
 CommandLine parse_stats(const Words& arguments);
 CommandLine parse_analyze(const Words& arguments);
 

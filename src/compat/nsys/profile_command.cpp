@@ -1,5 +1,7 @@
 #include "compat/nsys/profile_command.h"
 
+#include <unistd.h>
+
 #include "base/error.h"
 #include "base/new_file.h"
 #include "compat/emulation.h"
@@ -66,37 +68,53 @@ void tolerate_bad_placeholders(run::OutputNaming& output) {
     terminal::print_message(problem + ". It stays as it was typed.", terminal::Style::warning);
 }
 
-}  // namespace
-
-int profile_command(const Words& arguments) {
-  const CommandLine line = parse_profile(arguments);
+int record(const CommandLine& line, std::string_view unnamed_session) {
   if (line.value("--gpu-metrics-devices") == "help") return list_gpu_metrics_devices();
   set_variables(line.items("--env-var"));
   auto options = run::RunOptions::parse(line.forwarded_arguments());
   options.output.emulate_tool(extension);
   tolerate_bad_placeholders(options.output);
-  const bool stats = line.is_on("--stats");
-  const bool sqlite = stats || std::ranges::count(line.items("--export"), "sqlite") > 0;
-  if (sqlite) {
+  options.reports_early = true;
+  options.session_name = line.value("--session", unnamed_session);
+  const Exports exports = exports_of(line, options.output.replace);
+  if (exports.sqlite) {
     check_free(Path(run::OutputName(options.output).path()).replace_extension(".sqlite"),
                options.output.replace);
   }
   line.print_notes();
   return supervise(options, [&](report::Profile& profile, const Path& report) {
-    run::print_run_summary(profile, stats && !report.empty());
-    if (report.empty()) return;
-    std::vector<Path> files{std::filesystem::absolute(report)};
-    if (stats) print_default_stats(profile, report);
-    if (sqlite) {
-      files.push_back(Path(files.front()).replace_extension(".sqlite"));
-      export_sqlite(profile, files.back(), options.output.replace);
-    }
-    const auto out = Terminal::of(stdout);
-    out.line("Generated:");
-    for (const Path& file : files) out.line("\t" + printable(file.native()));
-    out.finish();
-    print_format_note(report);
+    run::print_run_summary(profile, exports.stats && !report.empty());
+    if (!report.empty()) write_exports(profile, report, exports);
   });
+}
+
+}  // namespace
+
+Exports exports_of(const CommandLine& line, bool replace) {
+  const bool stats = line.is_on("--stats");
+  return {stats, stats || std::ranges::count(line.items("--export"), "sqlite") > 0, replace};
+}
+
+void write_exports(report::Profile& profile, const Path& report, Exports exports) {
+  std::vector<Path> files{std::filesystem::absolute(report)};
+  if (exports.stats) print_default_stats(profile, report);
+  if (exports.sqlite) {
+    files.push_back(Path(files.front()).replace_extension(".sqlite"));
+    export_sqlite(profile, files.back(), exports.replace);
+  }
+  const auto out = Terminal::of(stdout);
+  out.line("Generated:");
+  for (const Path& file : files) out.line("\t" + printable(file.native()));
+  out.finish();
+  print_format_note(report);
+}
+
+int profile_command(const Words& arguments) {
+  return record(parse_profile(arguments), sformat("profile-{}", ::getpid()));
+}
+
+int launch_command(const Words& arguments) {
+  return record(parse_launch(arguments), default_session);
 }
 
 }  // namespace warpmeter::compat::nsys

@@ -67,6 +67,13 @@ void use_own_profiler(Text action) {
     reinterpret_cast<void (*)()>(dlsym(library, (action + "_profiler").c_str()))();
 }
 
+// Calls a function of fakes/torch_allocator.cpp, or only loads that.
+void use_torch_allocator(Text function, Text bytes) {
+  static void* library = dlopen("libc10_cuda.so", RTLD_NOW);
+  if (!function.empty())
+    reinterpret_cast<void (*)(std::size_t)>(dlsym(library, function.c_str()))(std::stoul(bytes));
+}
+
 // Subscribes to CUPTI's callbacks as XLA's profiler does, and prints the result.
 void subscribe_by_dlsym(Text cupti_path) {
   using Callback = void (*)(void*, int, unsigned, const void*);
@@ -115,6 +122,19 @@ const std::map<std::string, std::function<void(Text)>> steps{
     {"batch", [](Text copies) { gpu::upload_batch(std::stoul(copies), 1000); }},
     {"memset", [](Text bytes) { gpu::set_memory(std::stoul(bytes)); }},
     {"allocate", [](Text bytes) { gpu::allocate_and_free(std::stoul(bytes)); }},
+    {"hold", [](Text bytes) { gpu::hold(std::stoul(bytes)); }},
+    {"hold-in-pool", [](Text bytes) { gpu::hold_in_pool(std::stoul(bytes)); }},
+    {"hold-virtual", [](Text bytes) { gpu::hold_virtual(std::stoul(bytes)); }},
+    {"release", [](Text) { gpu::release(); }},
+    {"too-much", [](Text) { gpu::allocate_too_much(); }},
+    {"reset", [](Text) { gpu::reset_device(); }},
+    {"tensor", [](Text bytes) { use_torch_allocator("allocate_tensor", bytes); }},
+    {"free-tensor", [](Text) { use_torch_allocator("free_tensor", "0"); }},
+    {"load-torch", [](Text) { use_torch_allocator("", ""); }},
+    {"fault", [](Text) { gpu::fault(); }},
+    {"try-sync", [](Text) { gpu::try_to_synchronize(); }},
+    {"skip-ids",
+     [](Text count) { gpu::skip_correlation_ids(static_cast<unsigned>(std::stoul(count))); }},
     {"migrate", [](Text bytes) { gpu::migrate(std::stoul(bytes)); }},
     {"sync", [](Text) { gpu::synchronize(); }},
     {"get-device", [](Text) { gpu::ask_for_device(); }},
@@ -142,6 +162,7 @@ const std::map<std::string, std::function<void(Text)>> steps{
     {"sleep",
      [](Text time) { std::this_thread::sleep_for(std::chrono::milliseconds(std::stoi(time))); }},
     {"print", [](Text text) { dprintf(STDOUT_FILENO, "%s\n", text.c_str()); }},
+    {"touch", [](Text path) { std::ofstream{path}; }},
     {"memory", print_memory},
     {"signal", [](Text number) { std::raise(std::stoi(number)); }},
     {"exit", [](Text status) { std::exit(std::stoi(status)); }},
@@ -169,6 +190,8 @@ void perform(Argument first, Argument last) {
     argument = closing_bracket(argument + 1);
     if (name == "repeat") {
       for (int left = std::stoi(value); left > 0; --left) perform(body, argument);
+    } else if (name == "until") {
+      while (access(value.c_str(), F_OK) != 0) perform(body, argument);
     } else if (name == "thread") {
       threads.emplace_back(perform, body, argument);
       if (value != "beside") threads.back().join();

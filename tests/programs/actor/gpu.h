@@ -26,8 +26,24 @@ void download(std::size_t bytes);
 void upload_batch(std::size_t copies, std::size_t bytes);
 void set_memory(std::size_t bytes);
 void allocate_and_free(std::size_t bytes);
+// Each of these keeps its memory until `release`, which frees the latest.
+void hold(std::size_t bytes);
+void hold_in_pool(std::size_t bytes);
+// Creates and maps virtual memory, and releases its handle. The size must be a multiple of 2 MiB.
+void hold_virtual(std::size_t bytes);
+void release();
+// Asks for a terabyte, and ignores the refusal.
+void allocate_too_much();
+void reset_device();
 // Touches managed memory on the host, on the GPU, and on the host again.
 void migrate(std::size_t bytes);
+
+// Launches actor::fault(int*), which writes to an illegal address.
+void fault();
+// Waits for the GPU, and returns the call's result.
+int try_to_synchronize();
+// Moves the fake's correlation ids on, as calls outside a window would. A real GPU ignores it.
+void skip_correlation_ids(unsigned count);
 
 void initialise();
 void synchronize();

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <functional>
 #include <vector>
 
 #include "gpu.h"
@@ -33,6 +34,8 @@ __global__ void spin(long long nanoseconds) {
   }
 }
 
+__global__ void fault(int* out) { *out = 1; }
+
 }  // namespace actor
 
 namespace gpu {
@@ -52,6 +55,11 @@ void* scratch() {
   return memory;
 }
 
+std::vector<std::function<void()>> releases;
+
+#define DRIVER(function) \
+  reinterpret_cast<decltype(&function)>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), #function))
+
 void launch_tiny(int* out) { actor::tiny<7><<<dim3(2, 3, 4), dim3(32, 2), 128, stream>>>(out); }
 
 }  // namespace
@@ -59,8 +67,7 @@ void launch_tiny(int* out) { actor::tiny<7><<<dim3(2, 3, 4), dim3(32, 2), 128, s
 void launch() { launch_tiny(nullptr); }
 
 void launch_through_driver() {
-  auto* launch_kernel = reinterpret_cast<decltype(&cuLaunchKernel)>(
-      dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuLaunchKernel"));
+  auto* launch_kernel = DRIVER(cuLaunchKernel);
   CUfunction function = nullptr;
   check(cudaGetFuncBySymbol(&function, reinterpret_cast<const void*>(actor::tiny<7>)));
   int* out = nullptr;
@@ -124,6 +131,53 @@ void allocate_and_free(std::size_t bytes) {
   check(cudaMalloc(&memory, bytes));
   check(cudaFree(memory));
 }
+
+void hold(std::size_t bytes) {
+  void* memory = nullptr;
+  check(cudaMalloc(&memory, bytes));
+  releases.push_back([=] { check(cudaFree(memory)); });
+}
+
+void hold_in_pool(std::size_t bytes) {
+  void* memory = nullptr;
+  check(cudaMallocAsync(&memory, bytes, stream));
+  releases.push_back([=] {
+    check(cudaFreeAsync(memory, stream));
+    synchronize();
+  });
+}
+
+void hold_virtual(std::size_t bytes) {
+  initialise();
+  CUmemAllocationProp properties{CU_MEM_ALLOCATION_TYPE_PINNED};
+  properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+  CUmemGenericAllocationHandle handle = 0;
+  CUdeviceptr address = 0;
+  check(DRIVER(cuMemCreate)(&handle, bytes, &properties, 0));
+  check(DRIVER(cuMemAddressReserve)(&address, bytes, 0, 0, 0));
+  check(DRIVER(cuMemMap)(address, bytes, 0, handle, 0));
+  check(DRIVER(cuMemRelease)(handle));
+  releases.push_back([=] { check(DRIVER(cuMemUnmap)(address, bytes)); });
+}
+
+void release() {
+  releases.back()();
+  releases.pop_back();
+}
+
+void allocate_too_much() {
+  void* memory = nullptr;
+  check(cudaMalloc(&memory, 1'000'000'000'000) - cudaErrorMemoryAllocation);
+  cudaGetLastError();
+}
+
+void reset_device() { check(cudaDeviceReset()); }
+
+void fault() { actor::fault<<<1, 1, 0, stream>>>(reinterpret_cast<int*>(1ULL << 44)); }
+
+int try_to_synchronize() { return cudaDeviceSynchronize(); }
+
+void skip_correlation_ids(unsigned) {}
 
 void migrate(std::size_t bytes) {
   int* memory = nullptr;

@@ -1,0 +1,29 @@
+#include "report/correlation_ids.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace warpmeter::report {
+namespace {
+
+constexpr std::uint32_t half_of_ids = 1U << 31U;
+// How far out of order records can be.
+constexpr std::uint32_t disorder = 1U << 22U;
+
+}  // namespace
+
+std::uint32_t CorrelationIds::of_call(std::uint32_t id) {
+  // CUPTI's counter passes 0 only as it wraps.
+  if (id == 0 && (offset_ == 0 || offset_ - highest_ + disorder > 2 * disorder)) return 0;
+  if (std::exchange(is_window_start_, false)) {
+    const std::uint32_t next = id + offset_;
+    if ((next >= half_of_ids && highest_ + disorder < half_of_ids) ||
+        std::uint64_t{next} + disorder < highest_) {
+      offset_ = highest_ + disorder - id;
+    }
+  }
+  highest_ = std::max(highest_, id + offset_);
+  return id + offset_;
+}
+
+}  // namespace warpmeter::report
