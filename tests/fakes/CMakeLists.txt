@@ -63,6 +63,10 @@ add_library(fake_cublas SHARED cublas.cpp)
 target_link_libraries(fake_cublas PRIVATE fake_driver)
 set_target_properties(fake_cublas PROPERTIES OUTPUT_NAME cublas)
 target_link_libraries(launcher PRIVATE fake_cublas)
+add_executable(nccl_rank nccl.cpp)
+target_link_libraries(nccl_rank PRIVATE fake_driver)
+add_executable(nvtx_payloads ../programs/nvtx_payloads.cpp)
+target_link_libraries(nvtx_payloads PRIVATE cuda_headers ${CMAKE_DL_LIBS})
 
 # Programs that use the operating system in ways that warpmeter must not disturb.
 foreach(name signal_log send_signal descriptor_closer refuse_calls perf_allowed)

@@ -1,5 +1,5 @@
-// The only two functions that the collector exports. The driver finds InitializeInjection through
-// CUDA_INJECTION64_PATH, and NVTX finds InitializeInjectionNvtx2 through NVTX_INJECTION64_PATH.
+// The only functions that the collector exports. The driver finds InitializeInjection through
+// CUDA_INJECTION64_PATH, and NVTX finds the other two through NVTX_INJECTION64_PATH.
 
 #include "collector/guard.h"
 #include "collector/injection/sources.h"
@@ -17,5 +17,9 @@ extern "C" int InitializeInjection() {
 
 extern "C" int InitializeInjectionNvtx2(const void* (*get_export_table)(unsigned)) {
   return collector::install_nvtx_hooks(get_export_table, collector::current_nvtx_source) ? 1 : 0;
+}
+
+extern "C" int InitializeInjectionNvtxExtension(const collector::payload_abi::Module* module) {
+  return module != nullptr && collector::install_nvtx_extension_hooks(*module) ? 1 : 0;
 }
 // NOLINTEND(readability-identifier-naming)

@@ -11,5 +11,7 @@ using FindNvtxSource = NvtxSource* (*)();
 
 // Fills in the function tables of one copy of NVTX. Every library that uses NVTX has its own copy.
 bool install_nvtx_hooks(const void* (*get_export_table)(unsigned), FindNvtxSource find_source);
+// Does the same for an extension of that copy. Returns false for any but the payload extension.
+bool install_nvtx_extension_hooks(const payload_abi::Module& module);
 
 }  // namespace warpmeter::collector

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "collector/nvtx/nccl_calls.h"
 #include "collector/source.h"
 #include "collector/thread_queues.h"
 
@@ -15,15 +16,19 @@ struct NvtxMessage {
   std::string_view text;
   std::uint32_t category = 0;
   std::optional<std::uint32_t> color;
+  const std::string* registered = nullptr;  // the text, if it is an interned string
+  std::span<const payload_abi::Data> payloads;
 };
 
-// A range is recorded if it begins inside the capture window, wherever it ends.
+// A range is recorded if it begins inside the capture window, wherever it ends. The payloads that
+// it ends with are recorded as a mark.
 class NvtxSource final : public Source {
  public:
   struct PushedRange {
     const std::string* domain = nullptr;
     std::uint64_t id = 0;
     std::string text;  // kept only if stacks are taken
+    const std::string* registered = nullptr;
   };
 
   explicit NvtxSource(const SessionContext& session)
@@ -36,9 +41,9 @@ class NvtxSource final : public Source {
   // As NVTX specifies, `push` and `pop` return the range's zero-based depth, and `pop` returns -1
   // if there is no range to pop.
   int push(const NvtxMessage& message);
-  int pop(const std::string* domain);
+  int pop(const NvtxMessage& ending);
   std::uint64_t start(const NvtxMessage& message);
-  void end(std::uint64_t range);
+  void end(std::uint64_t range, const NvtxMessage& ending);
   void name_thread(std::uint32_t tid, std::string_view name);
 
   // The calling thread's open ranges, outermost first, whether or not they are being recorded.
@@ -51,12 +56,18 @@ class NvtxSource final : public Source {
     Instant time;
     std::optional<NvtxStyle> style;  // nullopt for the end of a range
     std::uint64_t range = 0;
-    NvtxMessage message;  // Once queued, its text dangles and only the length is valid.
+    const std::string* domain = nullptr;
+    std::size_t text_size = 0;
+    std::uint32_t category = 0;
+    std::optional<std::uint32_t> color;
+    std::uint32_t payload_count = 0;
   };
 
   struct Batch {
     std::vector<Event> events;
-    std::string texts;  // the texts of the events, concatenated
+    std::vector<std::pair<const PayloadType*, std::size_t>> payloads;  // each one's type and size
+    std::string bytes;  // each event's text and then its payloads, concatenated
+    std::vector<NcclCall> nccl_calls;
   };
 
   struct ThreadState {
@@ -68,7 +79,8 @@ class NvtxSource final : public Source {
 
   using Queues = ThreadQueues<Batch, ThreadState>;
 
-  static void enqueue(Queues::Queue& queue, const Event& event);
+  static void enqueue(Queues::Queue& queue, Event event, const NvtxMessage& message);
+  std::optional<NcclCall> follow_nccl(const NvtxMessage& message);
   std::uint64_t begin_range(Queues::Queue& queue, NvtxStyle style, const NvtxMessage& message);
   void write(std::uint32_t tid, const Batch& batch);
 
@@ -77,6 +89,7 @@ class NvtxSource final : public Source {
   const MonotonicTime origin_;
   const bool keeps_texts_;
   Queues queues_;
+  NcclCalls nccl_;
   std::mutex thread_names_mutex_;
   std::vector<std::pair<std::uint32_t, std::string>> thread_names_;
 };
