@@ -9,6 +9,8 @@
 #include "readers/limits.h"
 #include "readers/range_stacks.h"
 #include "readers/tensorflow_timeline.h"
+#include "readers/torch_collectives.h"
+#include "readers/torch_memory.h"
 #include "readers/trace_arguments.h"
 
 namespace warpmeter::readers {
@@ -83,6 +85,8 @@ class ChromeReader {
     }
     timeline_.finish();
     stacks_.finish();
+    memory_.finish();
+    collectives_.finish(rank_);
     add_descriptions();
     return out_.finish();
   }
@@ -141,7 +145,10 @@ class ChromeReader {
     if (phase == 'C') return add_samples(event, args, *time);
     if (contains("BEbe", {&phase, 1})) return add_begin_or_end(event, args, phase, *time);
     // PyTorch marks its own window with instants that belong to no process.
-    if (parse_integer_cell(event["pid"])) out_.add(nvtx_event(event, args, *time, NvtxStyle::mark));
+    if (!parse_integer_cell(event["pid"])) return;
+    const NvtxEvent mark = nvtx_event(event, args, *time, NvtxStyle::mark);
+    out_.add(mark);
+    memory_.add_instant(mark.thread, *time, event["name"], args);
   }
 
   StringId keep_arguments(const Fields& args) {
@@ -207,6 +214,7 @@ class ChromeReader {
       if (duration) range.end = start + *duration;
       out_.add(range);
       if (range.end) add_frame(event, args, range);
+      collectives_.add_operator(range.thread, start, event["name"], args);
     } else if (category == Category::kernel && track.is_of_timeline) {
       timeline_.add_work(track, work_of(track, event, args, start, duration), event["name"]);
     } else if (category != Category::runtime && category != Category::driver) {
@@ -252,8 +260,10 @@ class ChromeReader {
 
   void add_work(Category category, const Fields& event, const Fields& args, const GpuWork& work) {
     const std::string_view name = event["name"];
-    if (category == Category::kernel)
+    if (category == Category::kernel) {
       out_.add(Kernel{work, out_.shape(shape_of_event(out_, name, args))});
+      collectives_.add_kernel(name, args);
+    }
     if (category == Category::copy) out_.add(copy_of_event(work, name, args));
     if (category == Category::memset) out_.add(memset_of_event(work, name, args));
     if (category == Category::graph) out_.add(GraphRun{work});
@@ -357,6 +367,8 @@ class ChromeReader {
   Input& input_;
   ReportBuilder out_;
   StacksFromRanges stacks_{out_};
+  TorchMemory memory_{out_, stacks_};
+  TorchCollectives collectives_{out_};
   GpuTracks gpu_tracks_;
   TensorFlowTimeline timeline_{out_};
   std::vector<std::pair<MeasuredLaunch, EventSummary>> counted_;

@@ -19,7 +19,8 @@ constexpr std::string_view tables_accounted_for =
     "CUPTI_ACTIVITY_KIND_RUNTIME CUPTI_ACTIVITY_KIND_KERNEL CUPTI_ACTIVITY_KIND_GRAPH_TRACE "
     "CUPTI_ACTIVITY_KIND_MEMCPY CUPTI_ACTIVITY_KIND_MEMSET NVTX_EVENTS COMPOSITE_EVENTS OSRT_API "
     "CUPTI_ACTIVITY_KIND_SYNCHRONIZATION CUPTI_ACTIVITY_KIND_CUDA_EVENT CUDA_GRAPH_EVENTS "
-    "CUDA_GRAPH_NODE_EVENTS CUPTI_ACTIVITY_KIND_OVERHEAD PROFILER_OVERHEAD SCHED_EVENTS";
+    "CUDA_GRAPH_NODE_EVENTS CUPTI_ACTIVITY_KIND_OVERHEAD PROFILER_OVERHEAD SCHED_EVENTS "
+    "CUDA_GPU_MEMORY_USAGE_EVENTS";
 
 // These are values of ENUM_NSYS_EVENT_TYPE. Events that nsys imported from text files have separate
 // values.
@@ -53,6 +54,7 @@ class NsysReader {
     read_calls();
     read_kernels();
     read_transfers();
+    read_allocations();
     read_nvtx();
     range_stacks_.finish();
     read_nsys_gpus(file_, out_);
@@ -210,6 +212,34 @@ class NsysReader {
       out_.add(Memset{work, bytes.as<std::uint64_t>().value_or(0), value.uint32(), memory(kind)});
     };
     scan_work("MEMSET", add_memset, "bytes", "value", "memKind");
+  }
+
+  // The export has these with --cuda-memory-usage=true.
+  void read_allocations() {
+    std::map<std::pair<ProcessId, std::int64_t>, std::uint64_t> pool_sizes;
+    scan(file_, "CUDA_GPU_MEMORY_USAGE_EVENTS",
+         {"start", "globalPid", "correlationId", "memoryOperationType", "memKind", "deviceId",
+          "address", "bytes", "localMemoryPoolAddress", "localMemoryPoolSize"},
+         [&](Value start, Value pid, Value correlation, Value operation, Value kind, Value device,
+             Value address, Value bytes, Value pool, Value pool_bytes) {
+           const auto time = start.as<Instant>();
+           if (!time || bytes.number() < 0)
+             return out_.count_skipped("allocations with no time or size");
+           const bool is_pooled = pool.number() != 0;
+           out_.add(Allocation{*time, process(pid), correlation.uint32(), operation.number() == 1,
+                               kind.as<MemoryKind>().value_or(MemoryKind::unknown), device.uint32(),
+                               static_cast<std::uint64_t>(address.number()),
+                               static_cast<std::uint64_t>(bytes.number()),
+                               is_pooled ? AllocationSource::pool : AllocationSource::direct});
+           const auto size = pool_bytes.as<std::uint64_t>();
+           if (!is_pooled || !size) return;
+           const auto [known, is_new] = pool_sizes.try_emplace({process(pid), pool.number()});
+           if (is_new) out_.reserve_memory(sizeof *known);
+           if (std::exchange(known->second, *size) != *size) {
+             out_.add(PoolSize{*time, process(pid), device.uint32(),
+                               static_cast<std::uint64_t>(pool.number()), *size});
+           }
+         });
   }
 
   void read_nvtx() {

@@ -95,8 +95,8 @@ void StacksFromRanges::open(const Range& range) {
   if (open.size() < max_open_ranges) open.push_back({&range});
 }
 
-StackId StacksFromRanges::stack_of_call(const ApiCall& call) {
-  OpenRanges& open = open_at(call.thread, call.start);
+StackId StacksFromRanges::stack_at(ThreadId thread, Instant time) {
+  OpenRanges& open = open_at(thread, time);
   const StackId stack = stack_of(open);
   const StringId sizes = open.empty() ? StringId{} : contents_[open.back().range->content].sizes;
   return sizes ? out_.frame({{}, stack, FrameKind::tensor_sizes, sizes}) : stack;
@@ -107,15 +107,14 @@ void StacksFromRanges::finish() {
     std::ranges::stable_sort(ranges_, {}, [](const Range& range) {
       return outermost_first(range.time.start, range.time.end);
     });
-    std::vector<ApiCall*> by_time;
     for (ApiCall& call : calls_) {
-      if (!call.stack) by_time.push_back(&call);
+      if (!call.stack) fill_in(call.stack, call.thread, call.start);
     }
-    sort_by(by_time, &ApiCall::start);
+    sort_by(requests_, &Request::time);
     auto range = ranges_.begin();
-    for (ApiCall* call : by_time) {
-      for (; range != ranges_.end() && range->time.start <= call->start; ++range) open(*range);
-      call->stack = stack_of_call(*call);
+    for (const auto& [stack, thread, time] : requests_) {
+      for (; range != ranges_.end() && range->time.start <= time; ++range) open(*range);
+      *stack = stack_at(thread, time);
     }
   }
   for (; !calls_.empty(); calls_.pop_front()) out_.add(calls_.front());

@@ -1,5 +1,5 @@
-// Gives CUDA calls their stacks from the ranges around them: the Python frames and operators of
-// torch.profiler's traces, and the operators of emit_nvtx.
+// Gives CUDA calls and allocations their stacks from the ranges around them: the Python frames and
+// operators of torch.profiler's traces, and the operators of emit_nvtx.
 #pragma once
 
 #include <deque>
@@ -19,6 +19,10 @@ class StacksFromRanges {
                     std::optional<std::int64_t> sequence_number);
   // A call that has a stack keeps it.
   void add_call(const ApiCall& call) { calls_.push_back(call); }
+  // Has `finish` set `stack`, which must stay in place until then.
+  void fill_in(StackId& stack, ThreadId thread, Instant time) {
+    requests_.push_back({&stack, thread, time});
+  }
 
   // Adds the calls to the report, in their original order.
   void finish();
@@ -41,16 +45,22 @@ class StacksFromRanges {
     StackId stack;  // set on first use, since most frames launch nothing
   };
   using OpenRanges = std::vector<OpenRange>;
+  struct Request {
+    StackId* stack = nullptr;
+    ThreadId thread;
+    Instant time;
+  };
 
   void add(Range range, const Content& content);
   OpenRanges& open_at(ThreadId thread, Instant time);
   void open(const Range& range);
   StackId stack_of(OpenRanges& open);
-  StackId stack_of_call(const ApiCall& call);
+  StackId stack_at(ThreadId thread, Instant time);
 
   ReportBuilder& out_;
   std::deque<ApiCall> calls_;
   std::deque<Range> ranges_;
+  std::vector<Request> requests_;
   std::vector<Content> contents_;
   std::map<Content, std::uint32_t> content_indices_;
   std::unordered_map<ThreadId, OpenRanges> open_;

@@ -128,6 +128,15 @@ TEST_F(PublicFiles, TablesEqualThoseOfNsysStats) {
       HasSubstr("1090|:backward"));
 }
 
+TEST_F(PublicFiles, EveryCollectiveHasItsKernel) {
+  EXPECT_EQ(
+      stats("collective_sum", {"Operation", "Size (B)", "Timed", "Total Time (ns)"},
+            "data/kineto/nccl*"),
+      "AllReduce|8196000|3|11820962\nAllReduce|31502336|3|11081355\nAllReduce|26255360|3|10797936\n"
+      "AllReduce|26550272|3|7214656\nAllReduce|9724160|3|5847250\nBroadcast|212480|3|"
+      "91007\nBroadcast|424|3|23327");
+}
+
 TEST_F(PublicFiles, EveryKernelIsFound) {
   for (const auto& [file, count] :
        std::map<std::string, std::string>{{"nvprof/nccl_blinkplus.nvvp", "24"},
