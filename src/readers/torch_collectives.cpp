@@ -17,8 +17,7 @@ struct TorchOperation {
   bool has_peer = false;  // "Rank" is then the root or the peer
 };
 
-// "wait", "barrier" and "init" move none of the program's data. PyTorch does not say whether the
-// parts of an all-to-all are equal, so its size is all that the rank sends.
+// The parts of PyTorch's all-to-all may differ, so its size is all that the rank sends.
 constexpr auto torch_operations = std::to_array<TorchOperation>({
     {"allreduce allreduce_coalesced", "AllReduce"},
     {"all_gather allgather _allgather_base allgather_into_tensor_coalesced", "AllGather"},
@@ -69,10 +68,12 @@ std::string process_group_name(const Fields& args) {
 void TorchCollectives::add_operator(ThreadId thread, Instant time, std::string_view name,
                                     const Fields& args) {
   if (name != "record_param_comms") return;
+  const std::string_view torch_name = args["Collective name"];
+  if (torch_name.empty() || is_listed(torch_name, "wait barrier init")) return;
   const auto* known = std::ranges::find_if(torch_operations, [&](const TorchOperation& each) {
-    return is_listed(args["Collective name"], each.torch_names);
+    return is_listed(torch_name, each.torch_names);
   });
-  if (known == torch_operations.end()) return;
+  if (known == torch_operations.end()) return out_.count_skipped("collectives of unknown kinds");
 
   Collective collective{time, thread, out_.string(known->operation)};
   if (const std::string group = process_group_name(args); !group.empty())

@@ -91,10 +91,9 @@ class CollectiveHangText {
         sformat("{} {}", operation.starts_with('A') ? "an" : "a", printable(operation));
     if (call.bytes) text += " of " + pluralize(*call.bytes, "byte");
     if (!call.peer) return text;
-    const std::string_view role = operation == "Send"   ? "to peer"
-                                  : operation == "Recv" ? "from peer"
-                                                        : "with root";
-    return sformat("{} {} {}", text, role, *call.peer);
+    if (operation == "Send") return sformat("{} to peer {}", text, *call.peer);
+    if (operation == "Recv") return sformat("{} from peer {}", text, *call.peer);
+    return sformat("{} with root {}", text, *call.peer);
   }
 
   [[nodiscard]] std::string mismatch(const CollectiveHang& hang) const {

@@ -44,10 +44,12 @@ TEST_F(ForeignRecords, APyTorchTraceGivesTensorsOnTheGpuWithTheirStacks) {
             "1|99000000000|512|2097152|12");
 }
 
-TEST_F(ForeignRecords, TensorsWithNoAddressAreCountedAsLeftOut) {
+TEST_F(ForeignRecords, WhatCannotBeReadIsCounted) {
   shell("sed 's/, \"Addr\": [0-9]*//' " + trace + " >old.json");
   EXPECT_EQ(rows("old.json", "'%d', count(*)", "tensor_allocations"), "0");
   EXPECT_EQ(rows("old.json", "'%s %d', cause, count", "notices"), "not-read 2");
+  shell("sed s/_allgather_base/shuffle/ " + trace + " >new.json");
+  EXPECT_EQ(rows("new.json", "'%s %d', cause, count", "notices"), "not-read 1");
 }
 
 TEST_F(ForeignRecords, AnNsysExportGivesAllocationsAndPools) {
