@@ -41,6 +41,21 @@ function(warpmeter_cupti_call_names target)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 endfunction()
 
+# warpmeter_cuda_error_names(TARGET) generates runtime_errors.inc and driver_errors.inc for TARGET,
+# with a line {code, "name"} for each error.
+function(warpmeter_cuda_error_names target)
+  set(runtime_header driver_types.h)
+  set(driver_header cuda.h)
+  foreach(api runtime driver)
+    set(pattern "^ +((cudaError|CUDA_ERROR_)[A-Za-z0-9_]+) *= *([0-9]+).*")
+    file(STRINGS ${cuda_h_DIR}/${${api}_header} rows REGEX "${pattern}")
+    list(TRANSFORM rows REPLACE "${pattern}" "{\\3, \"\\1\"},\n")
+    list(JOIN rows "" rows)
+    file(CONFIGURE OUTPUT generated/${api}_errors.inc CONTENT "${rows}")
+  endforeach()
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+endfunction()
+
 find_program(NVCC nvcc HINTS ${cuda_prefixes} PATH_SUFFIXES bin)
 if(NVCC AND NOT NVCC STREQUAL WARPMETER_WORKING_NVCC)
   execute_process(COMMAND ${NVCC} -std=c++17 -ptx -x cu /dev/null -o /dev/null

@@ -34,8 +34,11 @@ warpmeter_layer(analysis/metrics USES analysis LIBRARIES cuda_headers)
 warpmeter_layer(analysis/timeline USES analysis/metrics)
 warpmeter_layer(analysis/attribution USES analysis/timeline)
 warpmeter_layer(analysis/compare USES analysis/attribution)
-warpmeter_layer(analysis/advice USES analysis/attribution)
-warpmeter_layer(exporters USES analysis/attribution LIBRARIES zlib)
+warpmeter_layer(analysis/memory USES analysis/attribution)
+warpmeter_layer(analysis/failures USES analysis/memory)
+warpmeter_cuda_error_names(analysis_failures_layer)
+warpmeter_layer(analysis/advice USES analysis/failures)
+warpmeter_layer(exporters USES analysis/memory LIBRARIES zlib)
 
 # Facts about the machine.
 warpmeter_layer(telemetry USES capture nvidia LIBRARIES libevent)

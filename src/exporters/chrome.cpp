@@ -1,6 +1,7 @@
 #include <array>
 #include <utility>
 
+#include "analysis/memory/memory_tracks.h"
 #include "analysis/timeline/tracks.h"
 #include "base/format.h"
 #include "base/json.h"
@@ -56,13 +57,10 @@ class ChromeWriter {
           process.rank ? sformat(R"(,"rank":{})", *process.rank) : ""));
     });
     for (const Track& track : timeline_.tracks) write_track(track);
-    for (const auto& [series, samples] : timeline_.time_series) {
-      const std::string name = json_string(analysis::title_of(profile_, series));
-      for (const auto& [time, value] : samples) {
-        write_event(sformat(R"("ph":"C","name":{},"pid":{},"ts":{},"args":{{"value":{}}})", name,
-                            pids_[series.process], microseconds(time.time_since_epoch()), value));
-      }
-    }
+    for (const auto& [series, samples] : timeline_.time_series)
+      write_counter(series.process, analysis::title_of(profile_, series), samples);
+    for (const analysis::MemoryTrack& track : analysis::memory_tracks(profile_, timeline_.extent))
+      write_counter(track.process, track.name + " (B)", track.samples);
     out_.write("\n]}\n");
   }
 
@@ -88,6 +86,15 @@ class ChromeWriter {
     out_.write(std::exchange(first_, false) ? "\n{" : ",\n{");
     out_.write(members);
     out_.write("}");
+  }
+
+  void write_counter(ProcessId process, std::string_view title,
+                     const std::vector<std::pair<Instant, double>>& samples) {
+    const std::string name = json_string(title);
+    for (const auto& [time, value] : samples) {
+      write_event(sformat(R"("ph":"C","name":{},"pid":{},"ts":{},"args":{{"value":{}}})", name,
+                          pids_[process], microseconds(time.time_since_epoch()), value));
+    }
   }
 
   void write_devices() {

@@ -2,6 +2,7 @@
 #include <bit>
 #include <set>
 
+#include "analysis/memory/memory_tracks.h"
 #include "analysis/timeline/tracks.h"
 #include "base/format.h"
 #include "base/text.h"
@@ -75,19 +76,25 @@ class PerfettoWriter {
     });
     for (const analysis::Track& track : timeline_.tracks) write_track(track);
     for (const auto& [series, samples] : timeline_.time_series) {
-      const std::uint64_t track =
-          add_track(child_of(series.process, analysis::title_of(profile_, series))
-                        .nested(descriptor::counter,
-                                Message().string(descriptor::unit_name,
-                                                 printable(profile_.text(series.unit)))));
-      for (const auto& [time, value] : samples) {
-        add_event(time, track, event::counter,
-                  Message().fixed64(event::value, std::bit_cast<std::uint64_t>(value)));
-      }
+      write_counter(series.process, analysis::title_of(profile_, series),
+                    profile_.text(series.unit), samples);
     }
+    for (const analysis::MemoryTrack& track : analysis::memory_tracks(profile_, timeline_.extent))
+      write_counter(track.process, track.name, "bytes", track.samples);
   }
 
  private:
+  void write_counter(ProcessId process, std::string_view name, std::string_view unit,
+                     const std::vector<std::pair<Instant, double>>& samples) {
+    const std::uint64_t track = add_track(
+        child_of(process, name)
+            .nested(descriptor::counter, Message().string(descriptor::unit_name, printable(unit))));
+    for (const auto& [time, value] : samples) {
+      add_event(time, track, event::counter,
+                Message().fixed64(event::value, std::bit_cast<std::uint64_t>(value)));
+    }
+  }
+
   void write_packet(Message content) {
     out_.write(Message().nested(trace::packet, content.varint(packet::sequence, 1)).bytes());
   }

@@ -58,7 +58,7 @@ Json attribution_json(const report::Profile& profile, const analysis::Attributio
                       FrameList& frames);
 // overview.cpp
 Json overview_json(const report::Profile& profile, const analysis::Overview& overview,
-                   const analysis::Job& job, const advice::Advice& advice);
+                   const analysis::Attribution& attribution);
 // kernels.cpp
 Json kernels_json(const report::Profile& profile, const analysis::Overview& overview);
 // launch.cpp

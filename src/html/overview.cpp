@@ -2,8 +2,10 @@
 
 #include "html/content.h"
 #include "wording/advice.h"
+#include "wording/failures.h"
 #include "wording/findings.h"
 #include "wording/heading.h"
+#include "wording/memory.h"
 #include "wording/warnings.h"
 
 namespace warpmeter::html {
@@ -64,10 +66,48 @@ Json findings_json(const report::Profile& profile, const advice::Advice& advice)
   });
 }
 
+Json failures_json(const report::Profile& profile, const analysis::Failures& failures) {
+  return list_of(wording::describe_first_failures(profile, failures),
+                 [](const wording::FailureText& text) {
+                   return Json{{"title", text.title},
+                               {"summary", text.summary},
+                               {"details", text.details},
+                               {"nextStep", text.next_step}};
+                 });
+}
+
+Json failed_calls_json(const report::Profile& profile, const analysis::CallSites& sites,
+                       const analysis::Failures& failures) {
+  return list_of(
+      wording::describe_failed_calls(profile, sites, failures),
+      [](const wording::FailedCallText& text) {
+        return Json{
+            {"name", text.call}, {"error", text.error}, {"count", text.count}, {"line", text.line}};
+      });
+}
+
+Json memory_use_json(const report::Profile& profile, const analysis::Attribution& attribution,
+                     const analysis::Failures& failures) {
+  const auto uses = analysis::memory_use(profile, attribution, failures.times());
+  const auto text = wording::describe_memory(profile, uses, failures);
+  if (!text) return nullptr;
+  const auto holder = [](const analysis::MemoryLine& line) {
+    return Json{{"name", wording::describe_holder(line)},
+                {"kind", label(line.kind)},
+                {"atPeak", line.at_peak},
+                {"atEnd", line.at_end},
+                {"growth", or_null(line.growth)}};
+  };
+  return {{"headline", text->headline},
+          {"notes", text->notes},
+          {"lines", list_of(text->use->lines, holder)}};
+}
+
 }  // namespace
 
 Json overview_json(const report::Profile& profile, const analysis::Overview& overview,
-                   const analysis::Job& job, const advice::Advice& advice) {
+                   const analysis::Attribution& attribution) {
+  const advice::Advice advice = advice::advise(profile, attribution);
   const auto heading = wording::heading_of(overview);
   return {
       {"command", heading.command},
@@ -87,7 +127,7 @@ Json overview_json(const report::Profile& profile, const analysis::Overview& ove
                              return Json{{"cause", warning.cause_id}, {"lines", warning.lines()}};
                            })},
       {"findings", findings_json(profile, advice)},
-      {"ranks", ranks_json(job)},
+      {"ranks", ranks_json(attribution.job)},
       {"transfers", list_of(overview.transfers,
                             [](const analysis::TransferTotal& group) {
                               Json transfer = total_json(group.plain_name, group.time);
@@ -101,6 +141,10 @@ Json overview_json(const report::Profile& profile, const analysis::Overview& ove
                [](const analysis::Total& group) { return total_json(group.name, group.time); })},
       {"ranges", ranges_json(overview)},
       {"rangeNames", overview.ranges.size()},
+      {"failures", failures_json(profile, advice.failures)},
+      {"failed", advice.failures.ended_run},
+      {"failedCalls", failed_calls_json(profile, attribution.sites, advice.failures)},
+      {"memory", memory_use_json(profile, attribution, advice.failures)},
   };
 }
 

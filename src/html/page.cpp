@@ -92,8 +92,7 @@ void write_page(const report::Profile& profile, const std::optional<Comparison>&
   const analysis::Overview overview = analysis::overview_of(profile);
   analysis::Attribution attribution(profile);
   FrameList frames(profile, attribution.sites);
-  Json data{{"overview", overview_json(profile, overview, attribution.job,
-                                       advice::advise(profile, attribution))},
+  Json data{{"overview", overview_json(profile, overview, attribution)},
             {"attribution", attribution_json(profile, attribution, frames)},
             {"kernels", kernels_json(profile, overview)},
             {"comparison", comparison ? comparison_json(*comparison) : Json()}};

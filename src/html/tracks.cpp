@@ -3,6 +3,7 @@
 #include <array>
 #include <set>
 
+#include "analysis/memory/memory_tracks.h"
 #include "analysis/timeline/tracks.h"
 #include "base/format.h"
 #include "base/varint.h"
@@ -16,6 +17,7 @@ using analysis::Slice;
 // A browser unpacks this much in about a second. Beyond it, neighbours are merged.
 constexpr std::size_t max_slices = 1'500'000;
 constexpr std::size_t max_samples = 500'000;
+constexpr std::int64_t max_memory_bins = 50'000;
 
 struct TrackRow {
   bool calls = false;
@@ -79,6 +81,7 @@ class Packer {
                         {"rows", std::move(rows)}});
     }
     Json time_series = pack_time_series();
+    pack_memory(time_series);
     return {{"origin", to_nanoseconds(timeline_.extent.start)},
             {"length", timeline_.extent.length().count()},
             {"processes", processes_},
@@ -189,6 +192,26 @@ class Packer {
                              {"values", values}});
     }
     return time_series;
+  }
+
+  // A mean would hide the peak, so these keep the highest value of each stretch.
+  void pack_memory(Json& time_series) {
+    const Duration grain = timeline_.extent.length() / max_memory_bins;
+    for (const analysis::MemoryTrack& track :
+         analysis::memory_tracks(profile_, timeline_.extent, grain)) {
+      std::vector<std::int64_t> time_deltas;
+      std::vector<double> values;
+      for (Instant last = timeline_.extent.start; const auto& [time, bytes] : track.samples) {
+        time_deltas.push_back((time - std::exchange(last, time)).count());
+        values.push_back(bytes);
+      }
+      time_series.push_back({{"process", process_number(track.process)},
+                             {"name", track.name},
+                             {"unit", "B"},
+                             {"steps", time_deltas},
+                             {"values", values},
+                             {"scale", track.scale}});
+    }
   }
 
   const report::Profile& profile_;

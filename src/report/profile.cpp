@@ -16,6 +16,10 @@ std::optional<Interval> interval_of(const Row& row) {
   } else if constexpr (std::is_same_v<Row, NvtxEvent>) {
     const bool mark = row.style == NvtxStyle::mark;
     return Interval{row.start, row.end.value_or(mark ? row.start : latest_instant)};
+  } else if constexpr (std::is_same_v<Row, Allocation> || std::is_same_v<Row, TensorAllocation> ||
+                       std::is_same_v<Row, PoolSize>) {
+    // What is held at any time follows from all the earlier rows.
+    return Interval{row.time, latest_instant};
   } else if constexpr (requires { row.start; }) {
     return Interval{row.start, row.end()};
   } else {

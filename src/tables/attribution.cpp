@@ -4,6 +4,7 @@
 
 #include "analysis/attribution/cost_totals.h"
 #include "base/format.h"
+#include "tables/cells.h"
 
 namespace warpmeter::tables {
 namespace {
@@ -12,8 +13,6 @@ using analysis::Attribution;
 using analysis::Cell;
 using analysis::Row;
 using analysis::Table;
-
-Cell text_if_any(std::string_view text) { return text.empty() ? Cell{} : std::string(text); }
 
 Table operator_table(const report::Profile& profile, analysis::OperatorGrouping grouping) {
   const bool has_shapes = grouping == analysis::OperatorGrouping::by_sizes_and_module;

@@ -16,8 +16,10 @@
 #include "analysis/timeline/ranks.h"
 #include "base/format.h"
 #include "tables/attribution.h"
+#include "tables/failed_calls.h"
 #include "tables/gpu_trace.h"
 #include "tables/host_trace.h"
+#include "tables/memory.h"
 #include "tables/migrations.h"
 #include "tables/range_trace.h"
 #include "wording/verdict.h"
@@ -300,6 +302,11 @@ constexpr auto reports = std::to_array<Report>({
     {"operator_shape_sum", "GPU time by operator, tensor sizes and module", false,
      plain<operator_shape_sum>},
     {"step_trace", "Each step of the program's main loop", false, plain<step_trace>},
+    {"memory_sum", "Memory by line of your own code, at the peak and at the end", false,
+     plain<memory_sum>},
+    {"memory_total_sum", "Memory used and reserved, by process and GPU", false,
+     plain<memory_total_sum>},
+    {"failed_call_sum", "CUDA calls that failed", false, plain<failed_call_sum>},
     {"osrt_sum", "System calls that threads slept in, from samples", false, plain<osrt_sum>},
     {"kernel_occupancy", "Kernels by shape, with their theoretical occupancy", false,
      plain<analysis::kernel_occupancy>},

@@ -5,6 +5,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
+#include "terminal/failures.h"
 #include "terminal/markdown.h"
 #include "wording/advice.h"
 #include "wording/findings.h"
@@ -37,6 +38,8 @@ std::vector<Detail> details_of(const advice::Advice& advice, const advice::Findi
 
 void write_advice(const Terminal& out, const report::Profile& profile,
                   const advice::Advice& advice) {
+  write_failures(out, wording::describe_first_failures(profile, advice.failures));
+  if (!advice.failures.failures.empty()) out.line();
   write_wrapped(out, "", wording::describe_phases(advice));
   if (advice.findings.empty() && advice.has_judged_anything())
     return out.line(sformat("\n{}", nothing_found));
@@ -51,7 +54,9 @@ void write_advice(const Terminal& out, const report::Profile& profile,
 
 void write_advice_as_markdown(const Terminal& out, const report::Profile& profile,
                               const advice::Advice& advice) {
-  out.line("### warpmeter advise\n\n" + markdown::prose(wording::describe_phases(advice)));
+  out.line(sformat("### warpmeter advise\n{}\n{}",
+                   failures_as_markdown(wording::describe_first_failures(profile, advice.failures)),
+                   markdown::prose(wording::describe_phases(advice))));
   if (advice.findings.empty() && advice.has_judged_anything())
     return out.line(sformat("\n{}", nothing_found));
   for (int number = 0; const advice::Finding& finding : advice.findings) {

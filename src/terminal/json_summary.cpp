@@ -9,6 +9,7 @@
 #include "model/names.h"
 #include "model/variants.h"
 #include "terminal/summary.h"
+#include "wording/failures.h"
 #include "wording/findings.h"
 #include "wording/verdict.h"
 #include "wording/warnings.h"
@@ -221,6 +222,118 @@ Json warning_object(const wording::Warning& warning) {
           {"fix", text_or_null(cause != nullptr ? cause->fix : "")}};
 }
 
+Json process_object(const Process& process) {
+  return {{"pid", process.pid}, {"rank", or_null(process.rank)}};
+}
+
+Json with_line(Json object, const analysis::CodeLine& line) {
+  object.update(line_object(line));
+  return object;
+}
+
+// The members that only some kinds of failure have.
+struct FailureMembers {
+  const report::Profile& profile;
+  const analysis::CallSites& sites;
+
+  Json operator()(const analysis::GpuFault& fault) const {
+    return {{"error", analysis::error_name(fault.call.api, fault.call.result)},
+            {"calls", Json::array({call_object(fault.call)})},
+            {"work", work_array(fault.candidates)}};
+  }
+  Json operator()(const analysis::OutOfMemory& shortage) const {
+    return {{"requested_bytes", or_null(shortage.request.bytes)}};
+  }
+  Json operator()(const analysis::Hang& hang) const {
+    return {{"calls", array_of(hang.calls, [&](const auto& call) { return call_object(call); })},
+            {"work", work_array(hang.work)},
+            {"duration_ns", hang.time.length().count()}};
+  }
+
+  [[nodiscard]] Json call_object(const auto& call) const {
+    return with_line({{"name", call_name(profile.text(call.name))},
+                      {"tid", profile[call.thread].tid},
+                      {"duration_ns", call.duration.count()}},
+                     sites.line_of(call.stack));
+  }
+  [[nodiscard]] Json work_array(const std::vector<analysis::PendingWork>& heads) const {
+    return array_of(heads, [&](const analysis::PendingWork& work) {
+      std::string name =
+          work.copy ? analysis::operation_name(*work.copy) : std::string(analysis::memset_name);
+      if (work.kernel) name = profile.text(profile[work.kernel].name);
+      return with_line({{"name", name},
+                        {"gpu", profile[work.stream].device},
+                        {"stream", profile[work.stream].number},
+                        {"in_graph", work.in_graph}},
+                       sites.line_of(work.node ? work.node : work.launch));
+    });
+  }
+};
+
+Json failures_array(const Summary& summary) {
+  const analysis::Failures& found = summary.advice.failures;
+  const auto texts = wording::describe_failures(summary.profile, found);
+  return array_of(found.failures, [&](const analysis::Failure& failure) {
+    const wording::FailureText& text = texts[&failure - found.failures.data()];
+    Json object = with_line({{"kind", failure.id()},
+                             {"time_ns", to_nanoseconds(failure.time)},
+                             {"summary", text.summary},
+                             {"details", text.details},
+                             {"next_step", text_or_null(text.next_step)},
+                             {"error", nullptr},
+                             {"requested_bytes", nullptr},
+                             {"duration_ns", nullptr},
+                             {"calls", Json::array()},
+                             {"work", Json::array()}},
+                            text.line);
+    object.update(process_object(summary.profile[failure.process]));
+    object.update(
+        std::visit(FailureMembers{summary.profile, summary.attribution.sites}, failure.cause));
+    return object;
+  });
+}
+
+Json failed_calls_array(const Summary& summary) {
+  return array_of(summary.advice.failures.calls, [&](const analysis::FailedCalls& calls) {
+    const ApiCall& first = calls.first;
+    Json object = with_line({{"name", call_name(summary.profile.text(first.name))},
+                             {"error", analysis::error_name(first.api, first.result)},
+                             {"code", first.result},
+                             {"count", calls.count}},
+                            summary.attribution.sites.line_of(first.stack));
+    object.update(process_object(summary.profile[calls.process]));
+    return object;
+  });
+}
+
+Json memory_array(const Summary& summary) {
+  const auto holder = [](const analysis::MemoryLine& line) {
+    return with_line({{"kind", label(line.kind)},
+                      {"at_peak_bytes", line.at_peak},
+                      {"at_end_bytes", line.at_end},
+                      {"allocations", value_if(line.kind != analysis::BlockKind::earlier_tensors,
+                                               line.allocations)},
+                      {"growth_bytes", or_null(line.growth)}},
+                     line.line);
+  };
+  return array_of(summary.memory, [&](const analysis::MemoryUse& use) {
+    Json object = process_object(summary.profile[use.space.process]);
+    object.update({{"memory", label(use.space.kind)},
+                   {"gpu", or_null(use.space.gpu())},
+                   {"peak_used_bytes", use.highest.used},
+                   {"peak_reserved_bytes", use.highest.reserved},
+                   {"peak_tensor_bytes", value_if(use.highest.tensors > 0, use.highest.tensors)},
+                   {"peak_ns", to_nanoseconds(use.peak_time)},
+                   {"end_used_bytes", use.at_end.used},
+                   {"end_reserved_bytes", use.at_end.reserved},
+                   {"growth_bytes", or_null(use.growth)},
+                   {"driver_and_others_bytes", use.fill ? or_null(use.fill->unexplained) : Json()},
+                   {"capacity_bytes", use.fill ? Json(use.fill->total) : Json()},
+                   {"lines", array_of(use.lines, holder)}});
+    return object;
+  });
+}
+
 }  // namespace
 
 void write_summary_as_json(const Terminal& out, const Summary& summary) {
@@ -234,6 +347,9 @@ void write_summary_as_json(const Terminal& out, const Summary& summary) {
   json["limiters"] = limiters_array(summary.profile);
   json["advice"] = advice_array(summary);
   json["warnings"] = array_of(wording::warnings_of(summary.profile), warning_object);
+  json["failures"] = failures_array(summary);
+  json["failed_calls"] = failed_calls_array(summary);
+  json["memory"] = memory_array(summary);
   out.line(json.dump(2, ' ', true, Json::error_handler_t::replace));
 }
 

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "model/names.h"
 #include "terminal/advice.h"
+#include "terminal/failures.h"
 #include "terminal/markdown.h"
 #include "terminal/summary.h"
 #include "terminal/summary_sections.h"
@@ -44,6 +45,12 @@ Block list(std::string_view title, std::vector<std::string> items) {
     std::string text = items.empty() ? "" : sformat("\n**{}**\n\n", title);
     for (const std::string& item : items | std::views::take(shown)) text += sformat("- {}\n", item);
     return shown < items.size() ? sformat("{}- and {} more\n", text, items.size() - shown) : text;
+  };
+}
+
+Block failure_list(std::vector<wording::FailureText> texts) {
+  return [texts = std::move(texts)](markdown::TableSize size) {
+    return failures_as_markdown(texts, 2 * size.rows);
   };
 }
 
@@ -121,6 +128,7 @@ std::string commands(const Summary& summary, const Words& arguments) {
   std::vector<std::string> reports{"cuda_gpu_kern_sum"};
   if (summary.attribution.summary_scope().steps) reports.emplace_back("step_trace");
   if (!summary.attribution.sites.empty()) reports.emplace_back("line_sum");
+  if (!summary.memory.empty()) reports.emplace_back("memory_sum");
   const bool has_metrics = analysis::has_kernel_metrics(summary.profile);
   if (has_metrics) reports.emplace_back("kernel_verdicts");
   return sformat(
@@ -136,22 +144,30 @@ std::string commands(const Summary& summary, const Words& arguments) {
 // The tables shrink until all fits. A block that does not fit even then is left out.
 void write_summary_as_markdown(const Terminal& out, const Summary& summary,
                                const Words& arguments) {
-  const auto& [profile, overview, attribution, advice] = summary;
+  const auto& [profile, overview, attribution, advice, memory] = summary;
+  const analysis::Failures& failures = advice.failures;
+  const auto unless_failed = [&](const Block& block) {
+    return failures.ended_run ? fixed("") : block;
+  };
   const std::string ending = commands(summary, arguments);
-  const std::vector<Block> blocks{fixed(heading(overview)),
-                                  fixed(warnings(profile)),
-                                  fixed(steps(summary)),
-                                  list("GPUs, from first to last work", gpus(overview)),
-                                  list("Advice", findings(summary)),
-                                  table(lines_section(attribution)),
-                                  table(operators_section(profile, attribution)),
-                                  table(ranks_section(attribution.job)),
-                                  table(kernels_section(profile, overview, attribution)),
-                                  table(variants_section(profile)),
-                                  list("What limits the costliest kernels", limiters(profile)),
-                                  table(transfers_section(overview)),
-                                  table(calls_section(overview)),
-                                  table(ranges_section(overview))};
+  const std::vector<Block> blocks{
+      fixed(heading(overview)),
+      failure_list(wording::describe_first_failures(profile, failures)),
+      fixed(warnings(profile)),
+      table(failed_calls_section(profile, attribution.sites, failures)),
+      unless_failed(fixed(steps(summary))),
+      unless_failed(list("GPUs, from first to last work", gpus(overview))),
+      list("Advice", findings(summary)),
+      unless_failed(table(lines_section(attribution))),
+      unless_failed(table(operators_section(profile, attribution))),
+      table(memory_section(profile, memory, failures)),
+      table(ranks_section(attribution.job)),
+      table(kernels_section(profile, overview, attribution, failures)),
+      table(variants_section(profile)),
+      list("What limits the costliest kernels", limiters(profile)),
+      table(transfers_section(overview)),
+      table(calls_section(overview)),
+      table(ranges_section(overview))};
   std::string text;
   for (const markdown::TableSize size :
        std::to_array<markdown::TableSize>({{5, 72}, {4, 64}, {3, 56}, {2, 48}, {1, 48}})) {

@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "base/units.h"
 #include "terminal/advice.h"
+#include "terminal/failures.h"
 #include "terminal/gpu_metrics.h"
 #include "terminal/metrics.h"
 #include "terminal/notices.h"
@@ -73,13 +74,22 @@ void write_gpus(const Terminal& out, const std::vector<analysis::GpuUtilization>
   write_gpu(out, least_busy, true);
 }
 
+void write_time_spent(const Terminal& out, const Summary& summary) {
+  const auto& [profile, overview, attribution, advice, memory] = summary;
+  if (const auto steps = wording::describe_steps(profile, attribution)) write_steps(out, *steps);
+  write_section(out, lines_section(attribution));
+  write_section(out, operators_section(profile, attribution));
+  write_gpus(out, overview.gpus);
+}
+
 }  // namespace
 
 Summary::Summary(const report::Profile& summarised)
     : profile(summarised),
       overview(analysis::overview_of(profile)),
       attribution(profile),
-      advice(advice::advise(profile, attribution)) {}
+      advice(advice::advise(profile, attribution)),
+      memory(analysis::memory_use(profile, attribution, advice.failures.times())) {}
 
 Summary summarise(const report::Profile& profile) {
   const Progress progress("summarising");
@@ -87,20 +97,21 @@ Summary summarise(const report::Profile& profile) {
 }
 
 void write_summary(const Terminal& out, const Summary& summary, bool on_this_machine) {
-  const auto& [profile, overview, attribution, advice] = summary;
+  const auto& [profile, overview, attribution, advice, memory] = summary;
+  const analysis::Failures& failures = advice.failures;
   write_heading(out, overview);
-  if (const auto steps = wording::describe_steps(profile, attribution)) write_steps(out, *steps);
-  write_section(out, lines_section(attribution));
-  write_section(out, operators_section(profile, attribution));
-  write_gpus(out, overview.gpus);
+  write_failures(out, wording::describe_first_failures(profile, failures));
+  write_section(out, failed_calls_section(profile, attribution.sites, failures));
+  // Steps and idle time leave out the work that never finished, which may be most of the run.
+  if (!failures.ended_run) write_time_spent(out, summary);
   if (overview.gpus.empty() && overview.cuda_processes > 0) {
     out.line();
     out.line(wording::no_gpu_work);
   }
   for (const Section& section :
-       {ranks_section(attribution.job), kernels_section(profile, overview, attribution),
-        variants_section(profile), transfers_section(overview), calls_section(overview),
-        ranges_section(overview)}) {
+       {memory_section(profile, memory, failures), ranks_section(attribution.job),
+        kernels_section(profile, overview, attribution, failures), variants_section(profile),
+        transfers_section(overview), calls_section(overview), ranges_section(overview)}) {
     write_section(out, section);
   }
   write_gpu_metrics(out, profile);

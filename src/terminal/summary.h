@@ -16,6 +16,7 @@ struct Summary {
   analysis::Overview overview;
   analysis::Attribution attribution;
   advice::Advice advice;
+  std::vector<analysis::MemoryUse> memory;
 };
 
 // Shows progress while it works.

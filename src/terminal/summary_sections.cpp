@@ -9,7 +9,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "model/names.h"
+#include "wording/failures.h"
 #include "wording/findings.h"
+#include "wording/memory.h"
 #include "wording/steps.h"
 
 namespace warpmeter::terminal {
@@ -119,6 +121,57 @@ Section operators_section(const report::Profile& profile,
       });
 }
 
+Section failed_calls_section(const report::Profile& profile, const analysis::CallSites& sites,
+                             const analysis::Failures& failures) {
+  using wording::FailedCallText;
+  const auto calls = wording::describe_failed_calls(profile, sites, failures);
+  if (calls.empty()) return {};
+  std::int64_t count = 0;
+  for (const FailedCallText& call : calls) count += call.count;
+  return Section{"Failed calls", pluralize(count, "call"), {"Count", "Error", "Call"}, {1}}
+      .with_rows(
+          calls, 5,
+          [](const FailedCallText& call) -> Line { return {format_count(call.count), call.error}; },
+          [](const FailedCallText& call, std::size_t) {
+            return call.line.empty() ? call.call : sformat("{} at {}", call.call, call.line);
+          });
+}
+
+Section memory_section(const report::Profile& profile, const std::vector<analysis::MemoryUse>& uses,
+                       const analysis::Failures& failures) {
+  using analysis::MemoryLine;
+  constexpr std::size_t max_rows = 4;
+  const auto text = wording::describe_memory(profile, uses, failures);
+  if (!text) return {};
+  std::vector<MemoryLine> lines = text->use->lines;
+  std::erase_if(lines,
+                [](const MemoryLine& line) { return line.at_peak == 0 && line.at_end == 0; });
+  // The line that grows fastest is shown, however little it holds so far.
+  const auto fastest = std::ranges::max_element(lines, {}, &MemoryLine::growth);
+  const bool grows = fastest != lines.end() && fastest->growth;
+  if (grows && fastest - lines.begin() >= std::ptrdiff_t{max_rows})
+    std::rotate(lines.begin() + max_rows - 1, fastest, fastest + 1);
+  Line heading{"At peak", "At end", "Kind", "Line"};
+  if (grows) heading.insert(heading.begin() + 2, "Each step");
+  const auto size = [](std::uint64_t bytes) {
+    return bytes > 0 ? wording::describe_bytes(bytes) : "-";
+  };
+  return Section{.title = "Memory",
+                 .note = text->headline,
+                 .heading = heading,
+                 .text_columns = {heading.size() - 2},
+                 .footnote = text->notes}
+      .with_rows(
+          lines, max_rows,
+          [&](const MemoryLine& line) {
+            Line cells{size(line.at_peak), size(line.at_end)};
+            if (grows) cells.push_back(line.growth ? "+" + format_bytes(*line.growth) : "-");
+            cells.emplace_back(label(line.kind));
+            return cells;
+          },
+          [](const MemoryLine& line, std::size_t) { return wording::describe_holder(line); });
+}
+
 Section ranks_section(const analysis::Job& job) {
   using analysis::Rank;
   if (job.ranks.empty()) return {};
@@ -145,9 +198,11 @@ Section ranks_section(const analysis::Job& job) {
 }
 
 Section kernels_section(const report::Profile& profile, const Overview& overview,
-                        const analysis::Attribution& attribution) {
+                        const analysis::Attribution& attribution,
+                        const analysis::Failures& failures) {
   constexpr std::size_t max_rows = 10;
-  const auto steady = analysis::steady_kernel_totals(profile, attribution);
+  const auto steady =
+      failures.ended_run ? std::nullopt : analysis::steady_kernel_totals(profile, attribution);
   const std::vector<Total>& kernels = steady ? *steady : overview.kernels;
   if (kernels.empty()) return {};
   const Statistics total = overall(kernels);

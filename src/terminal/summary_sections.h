@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/attribution/attribution.h"
+#include "analysis/failures/failures.h"
 #include "analysis/timeline/overview.h"
 #include "terminal/section.h"
 
@@ -11,9 +12,14 @@ namespace warpmeter::terminal {
 Section lines_section(const analysis::Attribution& attribution);
 Section operators_section(const report::Profile& profile, const analysis::Attribution& attribution);
 
+Section failed_calls_section(const report::Profile& profile, const analysis::CallSites& sites,
+                             const analysis::Failures& failures);
+Section memory_section(const report::Profile& profile, const std::vector<analysis::MemoryUse>& uses,
+                       const analysis::Failures& failures);
 Section ranks_section(const analysis::Job& job);
 Section kernels_section(const report::Profile& profile, const analysis::Overview& overview,
-                        const analysis::Attribution& attribution);
+                        const analysis::Attribution& attribution,
+                        const analysis::Failures& failures);
 Section variants_section(const report::Profile& profile);
 Section transfers_section(const analysis::Overview& overview);
 Section calls_section(const analysis::Overview& overview);

@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "wording/failures.h"
 #include "wording/findings.h"
 #include "wording/steps.h"
 
@@ -18,6 +19,10 @@ std::string describe_saving(const advice::Finding& finding, const advice::Advice
 }
 
 std::string describe_phases(const advice::Advice& advice) {
+  if (advice.failures.ended_run) {
+    return "There is no advice on speed for a run that failed. To get it for the time before the "
+           "failure, select that with --filter-time.";
+  }
   if (!advice.has_judged_anything()) {
     return "There is nothing to judge. Advice needs a timeline of GPU work, or kernels that "
            "warpmeter counted, or ncu's rules or raw metrics with each launch's duration.";
@@ -36,7 +41,16 @@ std::string describe_phases(const advice::Advice& advice) {
 
 analysis::Table advice_table(const report::Profile& profile, const advice::Advice& advice) {
   std::vector<analysis::Row> rows;
-  rows.reserve(advice.findings.size());
+  const auto add_line = [&](const analysis::CodeLine& line) {
+    rows.back().push_back(line ? std::string(line.file) : analysis::Cell{});
+    rows.back().push_back(line.line ? std::int64_t{*line.line} : analysis::Cell{});
+  };
+  for (std::size_t at = 0; const FailureText& text : describe_failures(profile, advice.failures)) {
+    rows.push_back({std::string(advice.failures.failures[at++].id()), analysis::Cell{},
+                    analysis::Cell{}, std::string("once"), std::int64_t{1}, std::string(),
+                    text.summary, join(text.details, " "), std::string(text.next_step)});
+    add_line(text.line);
+  }
   for (const advice::Finding& finding : advice.findings) {
     const FindingText text = describe_finding(profile, finding);
     rows.push_back({std::string(finding.rule()), analysis::Decimal{finding.saving.time, 0},
@@ -44,10 +58,7 @@ analysis::Table advice_table(const report::Profile& profile, const advice::Advic
                     std::string(advice.steady && !finding.saving.is_one_off() ? "steady" : "once"),
                     static_cast<std::int64_t>(finding.processes), finding.subject, text.summary,
                     join(text.evidence, "; "), std::string(text.next_step)});
-    rows.back().resize(rows.back().size() + 2);
-    if (text.line.empty()) continue;
-    rows.back().end()[-2] = std::string(finding.line.file);
-    if (finding.line.line) rows.back().back() = std::int64_t{*finding.line.line};
+    add_line(text.line.empty() ? analysis::CodeLine{} : finding.line);
   }
   return analysis::table_of({"Rule", "Saving (ns)", "Share (%)", "Phase", "Processes", "Subject",
                              "Summary", "Evidence", "Next Step", "File", "Line"},

@@ -4,6 +4,7 @@
 #include <map>
 #include <span>
 
+#include "analysis/failures/failures.h"
 #include "analysis/metrics/launch_counts.h"
 #include "base/format.h"
 #include "base/text.h"
@@ -60,7 +61,15 @@ std::vector<std::string> Warning::lines() const {
 
 std::vector<Warning> warnings_of(const report::Profile& profile) {
   std::map<std::string, std::vector<Notice>> by_cause;
-  profile.each<Notice>([&](const Notice& notice) { by_cause[notice.cause].push_back(notice); });
+  std::optional<analysis::Failures> failures;
+  for (const Notice& notice : profile.all<Notice>()) {
+    // Its fix is to wait for the GPU, which is no help after a fault or in a hang.
+    if (notice.cause == cause::work_unfinished) {
+      if (!failures) failures = analysis::find_failures(profile);
+      if (failures->explains_unfinished_work(notice.process)) continue;
+    }
+    by_cause[notice.cause].push_back(notice);
+  }
   for (const Notice& notice : analysis::counting_notices(profile))
     by_cause[notice.cause].push_back(notice);
   std::vector<Warning> warnings;

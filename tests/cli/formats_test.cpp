@@ -50,6 +50,31 @@ class Formats : public WithFakes {
   }
 };
 
+TEST_F(Formats, EachFormatSaysWhyARunDiedInPlaceOfItsSpeed) {
+  shell("sqlite3 a.wmrep <" +
+        shell_quote(in_repository("tests/fixtures/out_of_memory.sql").native()));
+  for (const std::string command :
+       {"summary", "summary --format markdown", "advise", "advise --format markdown"}) {
+    const std::string text = shell("warpmeter " + command + " a.wmrep").out;
+    EXPECT_LT(text.find("Out of memory"), 100U) << text;
+    EXPECT_THAT(text, HasSubstr("6.00 GB from train.py:5"));
+    EXPECT_THAT(text, Not(HasSubstr("idle")));
+  }
+  EXPECT_EQ(columns_of("advise a.wmrep", {"Rule", "Saving (ns)", "Line"}), "out-of-memory||5");
+  EXPECT_EQ(
+      stats("memory_sum", {"Line", "At Peak (B)", "Allocations", "Growth (B/step)"}, "a.wmrep"),
+      "5|6000000000|6|1000000000\n2|500000000|1|");
+  EXPECT_EQ(stats("memory_total_sum", {"Peak Reserved (B)", "Driver and Others (B)"}, "a.wmrep"),
+            "7000000000|600000000");
+  EXPECT_EQ(stats("failed_call_sum", {"Name", "Error"}, "a.wmrep"),
+            "cudaMalloc|cudaErrorMemoryAllocation");
+  const Json summary = summary_of("a.wmrep");
+  EXPECT_EQ(summary["failures"][0]["requested_bytes"], 1'000'000'000);
+  EXPECT_EQ(summary["failed_calls"][0]["code"], 2);
+  EXPECT_EQ(summary["memory"][0]["peak_tensor_bytes"], 6'500'000'000);
+  EXPECT_TRUE(summary["advice"].empty());
+}
+
 TEST_F(Formats, TheJsonSummaryHasTheRunsFigures) {
   shell("warpmeter run -q actor repeat=6 [ push=step upload=4096 spin=2 pop sync ] exit=3");
   const Json summary = summary_of("report1.wmrep");

@@ -65,6 +65,19 @@ TEST_F(Perfetto, BothFormatsLoadWithoutErrorsAndHaveSlicesFlowsAndCounters) {
   }
 }
 
+TEST_F(Perfetto, BothFormatsHaveTracksOfMemory) {
+  shell(R"(sqlite3 a.wmrep <"$FOREIGN/../out_of_memory.sql")");
+  for (const std::string trace : {"a.pftrace", "a.json"}) {
+    ASSERT_EQ(shell("warpmeter export a.wmrep -o " + trace).status, 0);
+    EXPECT_EQ(ask(trace,
+                  "SELECT group_concat(peak, '; ') FROM (SELECT printf('%.17s %d', name, "
+                  "max(value)) peak "
+                  "FROM counter JOIN track ON track.id = track_id GROUP BY name ORDER BY name)"),
+              "GPU 0 memory rese 7000000000; GPU 0 memory used 6500000000")
+        << trace;
+  }
+}
+
 TEST_F(Perfetto, SlicesHaveTheirStacksAndArguments) {
   shell(R"(warpmeter export "$FOREIGN/pytorch_stacks.json" -o stacks.pftrace)");
   shell(R"(warpmeter export "$FOREIGN/pytorch_counters.json" -o arguments.pftrace)");

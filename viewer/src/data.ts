@@ -49,6 +49,37 @@ export interface Rank {
   straggler: boolean;
 }
 
+export interface Failure {
+  title: string;
+  summary: string;
+  details: string[];
+  nextStep: string;
+}
+
+export interface FailedCall {
+  name: string;
+  error: string;
+  count: number;
+  /** Of the first of these calls, or an empty string. */
+  line: string;
+}
+
+/** Sizes are in bytes. */
+export interface MemoryLine {
+  name: string;
+  kind: string;
+  atPeak: number;
+  atEnd: number;
+  /** In each step, if it grows steadily. */
+  growth: number | null;
+}
+
+export interface MemoryUse {
+  headline: string;
+  notes: string;
+  lines: MemoryLine[];
+}
+
 export interface Overview {
   command: string;
   status: string;
@@ -63,6 +94,11 @@ export interface Overview {
   calls: Total[];
   ranges: Range[];
   rangeNames: number;
+  failures: Failure[];
+  /** True if a failure ended the run. Figures of speed would then mislead. */
+  failed: boolean;
+  failedCalls: FailedCall[];
+  memory: MemoryUse | null;
 }
 
 export interface Shape {
@@ -237,7 +273,15 @@ export interface Timeline {
     gpu: boolean;
     rows: { size: number; calls: boolean }[];
   }[];
-  counters: { process: number; name: string; unit: string; steps: number[]; values: number[] }[];
+  counters: {
+    process: number;
+    name: string;
+    unit: string;
+    steps: number[];
+    values: number[];
+    /** The top of the axis, if the series shares it with another. */
+    scale?: number;
+  }[];
   labels: Label[];
   merged: { events: number; grain: number; samples: number };
 }

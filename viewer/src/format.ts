@@ -48,6 +48,7 @@ export function pluralize(value: number, singular: string, plural = `${singular}
 
 export function quantity(value: number | null, unit: string): string {
   if (unit === "ns") return time(value);
+  if (unit === "B") return bytes(value);
   if (unit === "Hz") return scaled(value, ["Hz", "kHz", "MHz", "GHz"]);
   return count(value) + (unit === "%" && value !== null ? "%" : "");
 }

@@ -3,7 +3,9 @@
 import type { JSX } from "preact";
 import { CostTables, StepsCard } from "./attribution";
 import type { Data, Gpu, Kernel, Range, Rank, Total, Transfer } from "./data";
+import { FailedCalls, FailureCard } from "./failures";
 import * as format from "./format";
+import { MemoryCard } from "./memory-use";
 import { Card, Empty, Findings } from "./parts";
 import { limiterColumns } from "./speed-of-light";
 import { type Column, numberColumn, ProgressBar, share, Table } from "./table";
@@ -95,7 +97,7 @@ interface Props {
 }
 
 function Totals({ data: { overview, attribution, kernels }, showKernel }: Props): JSX.Element {
-  const { ranks, transfers, calls, ranges, rangeNames } = overview;
+  const { ranks, transfers, calls, ranges, rangeNames, failed, failedCalls, memory } = overview;
   const kernel: Column<Kernel> = {
     ...named("Kernel"),
     show: (row) => (
@@ -106,8 +108,10 @@ function Totals({ data: { overview, attribution, kernels }, showKernel }: Props)
   };
   return (
     <div class="stack">
+      {failedCalls.length > 0 && <FailedCalls calls={failedCalls} />}
       {ranks.length > 0 && <Ranks ranks={ranks} />}
-      <CostTables attribution={attribution} />
+      {!failed && <CostTables attribution={attribution} />}
+      {memory && <MemoryCard memory={memory} />}
       <Card title="Kernels" note={countAndTime(kernels, "launch", "launches")}>
         {kernels.length > 0 ? (
           <Table
@@ -183,10 +187,13 @@ function Totals({ data: { overview, attribution, kernels }, showKernel }: Props)
 }
 
 export function OverviewView(props: Props): JSX.Element {
-  const { gpus, warnings, findings, phases, judged } = props.data.overview;
+  const { gpus, warnings, findings, phases, judged, failures, failed } = props.data.overview;
   const { steps } = props.data.attribution;
   return (
     <div class="page stack">
+      {failures.map((failure) => (
+        <FailureCard failure={failure} />
+      ))}
       {warnings.map(({ cause, lines }) => (
         <section class="card warning" role="note">
           <h2>
@@ -197,8 +204,8 @@ export function OverviewView(props: Props): JSX.Element {
           ))}
         </section>
       ))}
-      {steps && <StepsCard steps={steps} />}
-      {gpus.length > 0 && <Gpus gpus={gpus} />}
+      {!failed && steps && <StepsCard steps={steps} />}
+      {!failed && gpus.length > 0 && <Gpus gpus={gpus} />}
       <div class="split">
         <Totals {...props} />
         <Card title="What to fix first">

@@ -80,6 +80,25 @@ test("the overview leads with the steps", async () => {
   await shows("This report has no stacks");
 });
 
+test("a run that died leads with why, and has its memory as a table and as tracks", async () => {
+  const report = join(folder, "died.wmrep");
+  execFileSync("sqlite3", [report], {
+    input: readFileSync(join(repository, "tests/fixtures/out_of_memory.sql")),
+  });
+  await open(report);
+  await shows("refused a request for 1.00 GB", page.getByRole("region").first());
+  assert.equal(await card("Steps").count(), 0);
+  assert.deepEqual(await rowsOf("Memory"), [
+    "train.py:5 (<b>step</b>) tensor 6.00 GB 6.00 GB 1.00 GB",
+    "train.py:2 (main) tensor 500 MB 500 MB –",
+  ]);
+  assert.match((await rowsOf("Failed calls"))[0], /^cudaMalloc at .* cudaErrorMemoryAllocation 1$/);
+  await go("Timeline");
+  const box = await page.locator("canvas").boundingBox();
+  await page.mouse.move(box.x + box.width - 100, box.y + 130);
+  await shows("GPU 0 memory used · 6.50 GB");
+});
+
 test("the flame graph weighs stacks by GPU time or idle time, and zooms", async () => {
   await open(foreign("pytorch_stacks.json"));
   assert.equal((await rowsOf("Operators"))[0], "aten::mm in AddmmBackward0 30.0 µs 1");

@@ -106,7 +106,9 @@ Findings rank_by_saving(Findings all, std::map<ProcessId, Phases>& phases) {
 
 Advice advise(const report::Profile& profile, const analysis::Attribution& attribution) {
   Advice advice{.has_tensor_sizes = attribution.sites.has_tensor_sizes(),
-                .has_judged_kernels = can_judge_kernels(profile)};
+                .has_judged_kernels = can_judge_kernels(profile),
+                .failures = analysis::find_failures(profile)};
+  if (advice.failures.ended_run) return advice;
   Findings all = find_kernel_faults(profile);
   std::map<ProcessId, Phases> phases;
   // A process with no timeline is measured against the sum of its measured launches.

@@ -3,6 +3,7 @@
 
 #include "analysis/advice/finding.h"
 #include "analysis/attribution/attribution.h"
+#include "analysis/failures/failures.h"
 
 namespace warpmeter::advice {
 
@@ -13,8 +14,11 @@ struct Advice {
   bool has_tensor_sizes = false;
   bool has_judged_kernels = false;  // Some launch has the metrics that a rule needs.
   Findings findings;                // sorted by saving, largest first
+  analysis::Failures failures;      // If one of them ended the run, there are no findings.
 
-  [[nodiscard]] bool has_judged_anything() const { return whole || has_judged_kernels; }
+  [[nodiscard]] bool has_judged_anything() const {
+    return !failures.ended_run && (whole || has_judged_kernels);
+  }
 };
 
 // The findings refer to the profile's ids and strings, so it must outlive them.

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/timeline/capture_windows.h"
 #include "analysis/timeline/own_time.h"
 #include "base/format.h"
 #include "base/sort.h"
@@ -37,25 +38,6 @@ struct Gpu {
   std::set<ProcessId> processes;
 };
 
-// Returns the times within `bounds` at which any of `processes` was recording. A process with no
-// capture windows was recording throughout.
-Intervals capture_windows(const std::set<ProcessId>& processes,
-                          const std::vector<WindowEdge>& edges, Interval bounds) {
-  Intervals windows;
-  std::map<ProcessId, std::size_t> last_window;
-  for (const WindowEdge& edge : edges) {
-    if (!processes.contains(edge.process)) continue;
-    const Instant time = std::clamp(edge.time, bounds.start, bounds.end);
-    if (edge.opened) {
-      last_window[edge.process] = windows.size();
-      windows.push_back({time, bounds.end});
-    } else if (const auto open = last_window.find(edge.process); open != last_window.end()) {
-      windows[open->second].end = std::max(time, windows[open->second].start);
-    }
-  }
-  return last_window.size() == processes.size() ? windows : Intervals{bounds};
-}
-
 // Adds `more` to a union of intervals, and returns the new length.
 Duration extend_union(Intervals& time, const auto& more) {
   const auto old_size = std::ssize(time);
@@ -72,8 +54,7 @@ void measure(Gpu& gpu, const std::vector<WindowEdge>& edges,
   if (time.empty()) return;
   merge_overlapping(time);
   gpu.utilization.busy = total_length(time);
-  const Intervals windows =
-      capture_windows(gpu.processes, edges, {time.front().start, time.back().end});
+  const auto windows = capture_windows(gpu.processes, edges, {time.front().start, time.back().end});
   Duration not_idle = gpu.utilization.busy;
   for (const auto& [process, intervals] : own) {
     if (gpu.processes.contains(process)) not_idle = extend_union(time, intervals);

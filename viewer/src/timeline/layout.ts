@@ -25,10 +25,13 @@ export interface Line {
   series?: TimeSeries;
 }
 
-function timeSeriesOf({ unit, steps, values }: Timeline["counters"][number]): TimeSeries {
+function timeSeriesOf({ unit, steps, values, scale }: Timeline["counters"][number]): TimeSeries {
   let time = 0;
   const low = values.reduce((least, value) => Math.min(least, value), 0);
-  const high = values.reduce((most, value) => Math.max(most, value), unit === "%" ? 100 : low);
+  const high = values.reduce(
+    (most, value) => Math.max(most, value),
+    scale ?? (unit === "%" ? 100 : low),
+  );
   return {
     unit,
     values,
