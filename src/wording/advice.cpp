@@ -20,8 +20,8 @@ std::string describe_saving(const advice::Finding& finding, const advice::Advice
 
 std::string describe_phases(const advice::Advice& advice) {
   if (advice.failures.ended_run) {
-    return "There is no advice on speed for a run that failed. To get it for the time before the "
-           "failure, select that with --filter-time.";
+    return "There is no advice on speed for a run that failed or stopped making progress. To get "
+           "it for the time before that, use --filter-time.";
   }
   if (!advice.has_judged_anything()) {
     return "There is nothing to judge. Advice needs a timeline of GPU work, or kernels that "

@@ -24,7 +24,7 @@ constexpr std::string_view check_hardware =
     "Look for Xid messages in dmesg, and run `warpmeter doctor`.";
 
 struct FaultText {
-  FaultKind kind{};
+  FaultKind kind = FaultKind::launch_failure;
   std::string_view what;
   std::string_view next_step = use_sanitizer;
   bool blames_kernel = true;

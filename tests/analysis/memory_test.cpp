@@ -5,6 +5,7 @@
 #include "analysis/memory/memory_tracks.h"
 #include "analysis/memory/memory_use.h"
 #include "base/format.h"
+#include "base/text.h"
 #include "support/memory_recording.h"
 #include "wording/memory.h"
 
@@ -165,8 +166,8 @@ TEST(Memory, OnlySteadyGrowthIsGivenThoughTheHostRunsAhead) {
   for (const int steps : {24, 200}) {
     MemoryRecording out;
     out.use("step");
-    for (int step = 0; step < steps; ++step) {
-      const int now = 100 * step;
+    for (std::int64_t step = 0; step < steps; ++step) {
+      const std::int64_t now = 100 * step;
       out.at_line(1).allocate(now, 0x10000 + step, 64);
       if (step == steps / 2) out.at_line(2).allocate(now + 1, 0x1000, 5000);
       out.at_line(3).allocate(now + 2, 0x2000 + step % 10, 8);
