@@ -5,7 +5,7 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "capture/gpu_faults.h"
+#include "model/gpu_faults.h"
 
 namespace warpmeter::capture {
 namespace {

@@ -73,7 +73,7 @@ void WorkMatcher::write_pending(std::size_t max_left) {
     if (!is_wanted(called.value_or(times.start))) {
       unfinished_.erase(key);
     } else if (times.timing == Timing::unfinished) {
-      unfinished_.try_emplace(key, work);
+      unfinished_.try_emplace(key, unfinished_seen_++, work);
     } else {
       unfinished_.erase(key);
       write(work);
@@ -113,7 +113,9 @@ std::uint64_t WorkMatcher::launches_without_kernels(Instant complete_until) {
 
 std::vector<Notice> WorkMatcher::finish(Instant complete_until) {
   write_pending(0);
-  for (const auto& [key, work] : unfinished_) write(work);
+  std::map<std::uint64_t, Work> in_order;
+  for (const auto& [key, positioned] : unfinished_) in_order.insert(positioned);
+  for (const auto& [position, work] : in_order) write(work);
 
   std::vector<Notice> notices;
   const auto add_notice = [&](std::string_view cause, std::uint64_t count, std::string detail) {

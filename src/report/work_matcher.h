@@ -57,7 +57,9 @@ class WorkMatcher {
   // The record of GPU work can arrive before the record of its call, so it is queued here.
   std::deque<std::pair<Work, Instant>> pending_work_;
   // Work recorded while still running, by correlation id and graph node, until its final record.
-  std::map<std::pair<std::uint32_t, std::uint64_t>, Work> unfinished_;
+  // Each has its position, since only that orders the nodes of a graph.
+  std::map<std::pair<std::uint32_t, std::uint64_t>, std::pair<std::uint64_t, Work>> unfinished_;
+  std::uint64_t unfinished_seen_ = 0;
   // Launch calls (with their time) that have no kernel yet, and kernels (nullopt) with no call yet.
   std::unordered_map<std::uint32_t, std::optional<Instant>> unmatched_;
   std::vector<Instant> capture_begins_;

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "capture/gpu_faults.h"
+#include "model/gpu_faults.h"
 
 namespace warpmeter::run {
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "model/rank.h"
+#include "terminal/failures.h"
 #include "terminal/notices.h"
 #include "terminal/summary.h"
 
@@ -37,6 +38,8 @@ void print_run_summary(const report::Profile& profile, bool quiet) {
   const auto out = terminal::Terminal::of(stderr);
   if (quiet || rank_of_this_process() > 0U) {
     profile.each<RunEnd>(print_fatal_signal);
+    terminal::write_failures(
+        out, wording::describe_first_failures(profile, analysis::find_failures(profile)));
     return terminal::write_notices(out, profile, true);
   }
   out.line();

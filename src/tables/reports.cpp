@@ -16,6 +16,7 @@
 #include "analysis/timeline/ranks.h"
 #include "base/format.h"
 #include "tables/attribution.h"
+#include "tables/collectives.h"
 #include "tables/failed_calls.h"
 #include "tables/gpu_trace.h"
 #include "tables/host_trace.h"
@@ -313,6 +314,8 @@ constexpr auto reports = std::to_array<Report>({
     {variants_report, "Kernels that share a name and differ in code", false,
      plain<analysis::kernel_variants>},
     {ranks_report, "Ranks", false, plain<rank_sum>},
+    {"collective_sum", "NCCL's collectives by size, with their bandwidth", false,
+     plain<collective_sum>},
     {"cuda_gpu_trace", "Each kernel, copy and memset", false, plain<cuda_gpu_trace>},
     {"cuda_api_trace", "Each CUDA call", false, plain<cuda_api_trace>},
     {"cuda_kern_exec_trace", "Each kernel's launch, queue and execution times", false,

@@ -5,6 +5,7 @@
 
 #include "analysis/attribution/cost_totals.h"
 #include "analysis/metrics/leading_launches.h"
+#include "analysis/timeline/collective_totals.h"
 #include "analysis/timeline/gpu_metrics.h"
 #include "model/names.h"
 #include "model/variants.h"
@@ -142,6 +143,17 @@ Json ranks_array(const analysis::Job& job) {
             {"copies_ns", rank.transfers},
             {"straggler", &rank == job.straggler()}};
   });
+}
+
+Json collective_object(const analysis::CollectiveTotal& total) {
+  return with_times({{"operation", total.operation},
+                     {"communicator", text_or_null(total.communicator)},
+                     {"ranks", or_null(total.ranks)},
+                     {"bytes", or_null(total.size)},
+                     {"wait_ns", total.wait ? Json(total.wait->count()) : Json()},
+                     {"algorithm_gb_per_s", or_null(total.algorithm_bandwidth)},
+                     {"bus_gb_per_s", or_null(total.bus_bandwidth)}},
+                    total.kernels);
 }
 
 Json totals_object(const analysis::Overview& overview) {
@@ -350,6 +362,7 @@ void write_summary_as_json(const Terminal& out, const Summary& summary) {
   json["failures"] = failures_array(summary);
   json["failed_calls"] = failed_calls_array(summary);
   json["memory"] = memory_array(summary);
+  json["collectives"] = array_of(analysis::collective_totals(summary.profile), collective_object);
   out.line(json.dump(2, ' ', true, Json::error_handler_t::replace));
 }
 

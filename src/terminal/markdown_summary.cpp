@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "model/names.h"
 #include "terminal/advice.h"
+#include "terminal/collectives.h"
 #include "terminal/failures.h"
 #include "terminal/markdown.h"
 #include "terminal/summary.h"
@@ -162,6 +163,7 @@ void write_summary_as_markdown(const Terminal& out, const Summary& summary,
       unless_failed(table(operators_section(profile, attribution))),
       table(memory_section(profile, memory, failures)),
       table(ranks_section(attribution.job)),
+      table(collectives_section(profile)),
       table(kernels_section(profile, overview, attribution, failures)),
       table(variants_section(profile)),
       list("What limits the costliest kernels", limiters(profile)),

@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "base/units.h"
 #include "terminal/advice.h"
+#include "terminal/collectives.h"
 #include "terminal/failures.h"
 #include "terminal/gpu_metrics.h"
 #include "terminal/metrics.h"
@@ -110,8 +111,9 @@ void write_summary(const Terminal& out, const Summary& summary, bool on_this_mac
   }
   for (const Section& section :
        {memory_section(profile, memory, failures), ranks_section(attribution.job),
-        kernels_section(profile, overview, attribution, failures), variants_section(profile),
-        transfers_section(overview), calls_section(overview), ranges_section(overview)}) {
+        collectives_section(profile), kernels_section(profile, overview, attribution, failures),
+        variants_section(profile), transfers_section(overview), calls_section(overview),
+        ranges_section(overview)}) {
     write_section(out, section);
   }
   write_gpu_metrics(out, profile);

@@ -6,13 +6,13 @@
 #include "base/format.h"
 #include "base/units.h"
 #include "model/names.h"
+#include "wording/collective_hang.h"
 #include "wording/findings.h"
 #include "wording/memory.h"
 
 namespace warpmeter::wording {
 namespace {
 
-using analysis::FaultKind;
 using analysis::PendingWork;
 
 constexpr std::size_t max_listed = 4;
@@ -152,6 +152,10 @@ class FailureWriter {
       append_streams(text, hang.work);
     }
     append_doubt(text, hang.work);
+    if (hang.streams_unknown > 0) {
+      text.details.push_back(sformat("Cannot tell how far the later work in {} got.",
+                                     pluralize(hang.streams_unknown, "other stream")));
+    }
     Words calls;
     for (const UnfinishedCall& call : hang.calls) {
       calls.push_back(sformat("{} had been in {} for {}{}.", name_of_thread(call.thread),
@@ -287,7 +291,8 @@ std::vector<FailureText> describe_failures(const report::Profile& profile,
     if (has_several)
       text.summary = sformat("In {}: {}", title_of_process(profile, failure.process), text.summary);
   }
-  // What concerns the whole job, and not one process, belongs in the details of the first text.
+  if (std::string waiting = describe_collective_hang(profile); !waiting.empty())
+    texts.front().details.insert(texts.front().details.begin(), std::move(waiting));
   return texts;
 }
 

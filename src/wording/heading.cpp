@@ -18,7 +18,10 @@ std::string describe_runs(const analysis::Overview& overview) {
   if (overview.runs.size() > 1) return "and " + pluralize(overview.runs.size() - 1, "other run");
   const std::string& tool = overview.runs.front().tool;
   if (!tool.empty()) return "as recorded by " + elide(printable(tool), 20);
-  return overview.ends.empty() ? "has no recorded exit" : describe_exit(overview.ends.front());
+  if (!overview.ends.empty()) return describe_exit(overview.ends.front());
+  if (!overview.recorded) return "has no recorded exit";
+  return sformat("was recorded for {}, from {} into its run",
+                 format_time(overview.recorded->length()), format_time(overview.recorded->start));
 }
 
 }  // namespace

@@ -51,28 +51,9 @@ std::string error_name(Api api, std::uint32_t result) {
   return found != names.end() ? std::string(found->name) : sformat("error {}", result);
 }
 
-bool is_fault(std::uint32_t result) {
-  using enum FaultKind;
-  constexpr std::array faults{uncorrectable_ecc,
-                              uncorrectable_nvlink,
-                              contained,
-                              illegal_address,
-                              timeout,
-                              assertion,
-                              stack_error,
-                              illegal_instruction,
-                              misaligned_address,
-                              invalid_address_space,
-                              invalid_pc,
-                              launch_failure,
-                              tensor_memory_leak};
-  return std::ranges::any_of(
-      faults, [&](FaultKind fault) { return static_cast<std::uint32_t>(fault) == result; });
-}
-
 bool is_expected_result(std::string_view call, std::uint32_t result) {
   // cudaGetLastError repeats another call's error, but it may be the first to see a fault.
-  if (contains(call, "LastError")) return !is_fault(result);
+  if (contains(call, "LastError")) return !is_gpu_fault(result);
   return std::ranges::any_of(expected_results, [&](const ExpectedResult& expected) {
     return expected.result == result && contains(call, expected.call);
   });

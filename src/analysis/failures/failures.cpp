@@ -19,7 +19,7 @@ bool exited_cleanly(const Profile& profile, ProcessId process) {
 void add_faults(const Profile& profile, Failures& found) {
   std::optional<std::map<ProcessId, PendingStreams>> pending;
   for (const FailedCalls& calls : found.calls) {
-    if (!is_fault(calls.first.result) || has_failure(found, calls.process)) continue;
+    if (!is_gpu_fault(calls.first.result) || has_failure(found, calls.process)) continue;
     if (!pending) pending = pending_work(profile);
     GpuFault fault{calls.first};
     // After the last window, the work that it left unfinished is no likelier than any other.

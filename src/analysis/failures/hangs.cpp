@@ -34,6 +34,17 @@ void add_threads(const report::Profile& profile, std::map<ProcessId, Hang>& hang
   }
 }
 
+void add_work(const report::Profile& profile, const std::vector<PendingWork>& heads, Hang& hang) {
+  for (const PendingWork& work : heads) {
+    const bool is_earliest = std::ranges::none_of(heads, [&](const PendingWork& other) {
+      return other.launched < work.launched &&
+             profile[other.stream].device == profile[work.stream].device;
+    });
+    if (is_earliest) hang.work.push_back(work);
+  }
+  hang.streams_unknown = heads.size() - hang.work.size();
+}
+
 }  // namespace
 
 std::map<ProcessId, Hang> find_hangs(const report::Profile& profile) {
@@ -55,7 +66,7 @@ std::map<ProcessId, Hang> find_hangs(const report::Profile& profile) {
     const auto& [process, hang] = entry;
     return !hang.is_stalled && pending[process].last_progress + min_blocked_time > hang.time.end;
   });
-  for (auto& [process, hang] : hangs) hang.work = std::move(pending[process].first_work);
+  for (auto& [process, hang] : hangs) add_work(profile, pending[process].first_work, hang);
   add_threads(profile, hangs);
   return hangs;
 }

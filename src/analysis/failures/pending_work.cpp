@@ -76,7 +76,7 @@ std::map<ProcessId, PendingStreams> pending_work(const report::Profile& profile)
       const GpuWork call{.stream = work.stream, .correlation = work.correlation};
       return PendingWork{work.stream,     work.kernel,    work.copy,
                          stacks.of(call), nodes.of(work), work.graph_node.has_value(),
-                         count - 1,       may_lack_work};
+                         count - 1,       may_lack_work,  work.start};
     };
     pending.first_work.push_back(describe(queue.head()));
     if (!queue.kernels.empty()) pending.first_kernels.push_back(describe(queue.kernels[0]));

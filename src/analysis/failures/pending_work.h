@@ -18,6 +18,7 @@ struct PendingWork {
   std::size_t queued_behind = 0;
   // The recording or the time filter may have missed work that was ahead of it.
   bool may_not_be_first = false;
+  Instant launched;
 };
 
 struct PendingStreams {

@@ -9,7 +9,9 @@ namespace warpmeter::analysis {
 // Range names point into the profile, which must outlive the overview.
 struct Overview {
   std::vector<Run> runs;
-  std::vector<RunEnd> ends;  // has fewer entries than `runs` if warpmeter was killed
+  std::vector<RunEnd> ends;  // lacks those of a program that was still running
+  // From the first window's start to the last one's end, if all have closed.
+  std::optional<Interval> recorded;
   std::size_t cuda_processes = 0;
   std::vector<GpuUtilization> gpus;
   std::vector<Total> kernels;

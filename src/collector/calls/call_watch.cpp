@@ -1,7 +1,7 @@
 #include "collector/calls/call_watch.h"
 
-#include "capture/gpu_faults.h"
 #include "model/cuda_calls.h"
+#include "model/gpu_faults.h"
 
 namespace warpmeter::collector {
 namespace {

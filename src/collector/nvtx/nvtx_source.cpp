@@ -158,10 +158,10 @@ void NvtxSource::write(std::uint32_t tid, const Batch& batch) {
         .style = *style,
         .thread = thread,
         .domain = domain != nullptr ? recorder_.string(*domain) : StringId{},
-        .text = recorder_.string(text),
+        .text = recorder_.event_string(text),
         .category = category,
         .color = color,
-        .arguments = arguments.empty() ? StringId{} : recorder_.string(arguments)};
+        .arguments = arguments.empty() ? StringId{} : recorder_.event_string(arguments)};
     if (style == NvtxStyle::mark) {
       recorder_.add(event);
     } else {
