@@ -2,6 +2,8 @@
 // them.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 
 namespace warpmeter {

@@ -66,9 +66,9 @@ std::vector<ControlReply> ask(const std::vector<RunningSession>& sessions,
   return replies;
 }
 
-std::vector<RunningSession> find_sessions() {
+std::vector<RunningSession> find_sessions(JobScope scope) {
   std::vector<RunningSession> sessions;
-  for (const auto& [pid, socket] : control_sockets()) {
+  for (const auto& [pid, socket] : control_sockets(scope)) {
     // Another user can give a socket such a name.
     if (ControlConnection::connect(socket)) sessions.push_back({socket, {.pid = pid}});
   }
@@ -103,15 +103,12 @@ RunningSession session_of_process(pid_t pid) {
 
 std::vector<RunningSession> sessions_to_capture() {
   const std::string job = get_variable("SLURM_JOB_ID").value_or("");
-  std::vector<RunningSession> sessions = find_sessions();
-  const auto silent =
-      std::ranges::find_if_not(sessions, &std::string::empty, &RunningSession::problem);
-  const std::string problem = silent != sessions.end() ? silent->problem : "";
-  std::erase_if(sessions, [&](const RunningSession& session) {
-    return !session.status.is_on_demand || (!job.empty() && session.status.job != job);
-  });
-  // The one that does not answer may be the one that is meant, or a rank of it.
-  if (!problem.empty()) throw Error("{}", problem);
+  std::vector<RunningSession> sessions = find_sessions(JobScope::this_job);
+  // One that does not answer may be the one that is meant, or a rank of it.
+  for (const RunningSession& session : sessions) {
+    if (!session.problem.empty()) throw Error("{}", session.problem);
+  }
+  std::erase_if(sessions, [](const RunningSession& each) { return !each.status.is_on_demand; });
   if (sessions.empty()) {
     throw Error("no `warpmeter run --on-demand` of yours is running on {}{}", host_name(),
                 job.empty() ? "" : " in job " + job);

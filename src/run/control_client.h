@@ -12,7 +12,7 @@ struct RunningSession {
 };
 
 // In order of their pids.
-std::vector<RunningSession> find_sessions();
+std::vector<RunningSession> find_sessions(JobScope scope = JobScope::any_job);
 
 // Returns the recording whose warpmeter, or one of whose processes, has this pid. Throws Error.
 RunningSession session_of_process(pid_t pid);

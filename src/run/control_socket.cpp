@@ -8,6 +8,7 @@
 #include <random>
 #include <set>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/local_socket.h"
 #include "base/units.h"
@@ -19,6 +20,11 @@ namespace {
 constexpr std::size_t max_message_size = 65536;
 
 std::string socket_prefix() { return sformat("warpmeter-control-{}-", ::geteuid()); }
+
+std::string job_suffix() {
+  const auto job = get_nonempty_variable("SLURM_JOB_ID");
+  return job ? "-job-" + job->substr(0, 40) : "";
+}
 
 void fields(std::same_as<OutputNaming> auto& self, auto&& visit) {
   visit(self.pattern, self.replace, self.extension, self.labels_ranks, self.folder);
@@ -123,8 +129,8 @@ pid_t ControlConnection::peer() const { return peer_pid(socket_); }
 
 // The random part keeps another user from taking the name first.
 ControlListener::ControlListener()
-    : socket_(listen_locally(
-          sformat("{}{}-{:08x}", socket_prefix(), ::getpid(), std::random_device()()))) {
+    : socket_(listen_locally(sformat("{}{}-{:08x}{}", socket_prefix(), ::getpid(),
+                                     std::random_device()(), job_suffix()))) {
   if (!socket_) throw SystemError("cannot create", "a Unix socket");
 }
 
@@ -135,7 +141,7 @@ std::optional<ControlConnection> ControlListener::accept() const {
 }
 
 // The name is listed for the listener, and again for each of its connections.
-std::multimap<pid_t, std::string> control_sockets() {
+std::multimap<pid_t, std::string> control_sockets(JobScope scope) {
   const std::string prefix = socket_prefix();
   std::set<std::string> names;
   std::ifstream table("/proc/net/unix");
@@ -145,6 +151,7 @@ std::multimap<pid_t, std::string> control_sockets() {
   }
   std::multimap<pid_t, std::string> sockets;
   for (const std::string& name : names) {
+    if (scope == JobScope::this_job && !name.ends_with(job_suffix())) continue;
     const auto pid = parse_integer(first_part(std::string_view(name).substr(prefix.size()), '-'));
     sockets.emplace(static_cast<pid_t>(pid.value_or(0)), name);
   }

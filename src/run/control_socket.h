@@ -84,7 +84,10 @@ class ControlListener {
   FileDescriptor socket_;
 };
 
+// Outside a Slurm job, the two are the same.
+enum class JobScope : std::uint8_t { any_job, this_job };
+
 // Returns the sockets whose names say that they are this user's, by the pid in the name.
-std::multimap<pid_t, std::string> control_sockets();
+std::multimap<pid_t, std::string> control_sockets(JobScope scope);
 
 }  // namespace warpmeter::run

@@ -14,7 +14,6 @@
 //   FAKE_DROPPED=N       CUPTI reports N dropped records
 //   FAKE_WILD_NAMES=1    a kernel's name is a wild pointer until its record is complete
 //   FAKE_LAG=N           a launch returns N ms after the driver call that it made
-//   FAKE_FIRST_ID=N      the first correlation id, less one
 //   FAKE_ANNOUNCE_START=1  CUPTI says so when it is first used for tracing or callbacks
 //   FAKE_SM=N            the architecture that cuDeviceGetAttribute reports (90)
 //   FAKE_SECOND_SM=N     the architecture of GPU 1, if it differs

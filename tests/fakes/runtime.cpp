@@ -9,6 +9,8 @@
 namespace gpu {
 namespace {
 
+thread_local std::pair<int, int> last_graph;  // its kernels, and the microseconds of each
+
 void announce_node(CUpti_CallbackId event, std::uint64_t node, std::uint64_t original = 0) {
   if (fakes::tool().call_back == nullptr) return;
   CUpti_GraphData graph{.node = std::bit_cast<CUgraphNode>(node),
@@ -92,12 +94,16 @@ void replay_graph(int kernels, int replays, int microseconds, void (*around_node
     announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, node, originals + node);
     announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING, originals + node);
   }
-  for (int replay = 0; replay < replays; ++replay) {
-    const Call call("cudaGraphLaunch_v10000");
-    for (int node = 1; node <= kernels; ++node) {
-      if (microseconds == 0) call.enqueue(tiny(node), tiny_time);
-      if (microseconds != 0) call.enqueue(spinner(node), microseconds * std::uint64_t{1'000});
-    }
+  last_graph = {kernels, microseconds};
+  for (int replay = 0; replay < replays; ++replay) replay_again();
+}
+
+void replay_again() {
+  const auto [kernels, microseconds] = last_graph;
+  const Call call("cudaGraphLaunch_v10000");
+  for (int node = 1; node <= kernels; ++node) {
+    if (microseconds == 0) call.enqueue(tiny(node), tiny_time);
+    if (microseconds != 0) call.enqueue(spinner(node), microseconds * std::uint64_t{1'000});
   }
 }
 

@@ -16,7 +16,7 @@ inline constexpr std::uint64_t tiny_time = 2'000;
 inline constexpr std::uint32_t default_stream = 7;
 
 inline std::mutex mutex;
-inline std::uint32_t last_correlation = static_cast<std::uint32_t>(fakes::setting("FAKE_FIRST_ID"));
+inline std::uint32_t last_correlation = 0;
 inline std::atomic<bool> has_faulted = false;
 inline std::uint32_t last_stream = default_stream;
 inline std::array<std::uint64_t, 2> busy_until{};
@@ -37,14 +37,14 @@ inline constexpr std::array<std::pair<std::string_view, std::string_view>, 4> dr
 // An API call. Its record is written when it returns, and so after the records of its GPU work.
 class Call {
  public:
-  explicit Call(std::string_view name, std::uint32_t outer_correlation = 0) {
+  explicit Call(std::string_view name, std::optional<std::uint32_t> outer_correlation = {}) {
     if (cuInit(0) != CUDA_SUCCESS) std::exit(99);
     std::unique_lock lock(mutex);
     record_.kind =
         name.starts_with("cuda") ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER;
     record_.cbid = fakes::id_of(name);
     record_.threadId = fakes::thread_id();
-    record_.correlationId = outer_correlation != 0 ? outer_correlation : ++last_correlation;
+    record_.correlationId = outer_correlation ? *outer_correlation : ++last_correlation;
     record_.start = now();
     lock.unlock();
     for (const auto& [runtime_call, driver_call] : driver_calls) {

@@ -185,6 +185,7 @@ void Tracer::set_recording(bool on) {
   const std::scoped_lock lock(state_mutex_);
   recording_ = on;
   if (!is_paused()) apply_state();
+  report_handover();
 }
 
 void Tracer::serialize_kernels(CUcontext context, bool on) {
@@ -217,7 +218,14 @@ void Tracer::hand_over() {
   handed_over_ = true;
   if (is_attached_) force_flush();
   pause_observer_();
-  if (std::exchange(was_handed_over_, true)) return;
+  was_handed_over_ = true;
+  report_handover();
+}
+
+// A dormant process loses nothing.
+void Tracer::report_handover() {
+  if (!handed_over_ || (is_dormant_between_windows_ && !recording_)) return;
+  if (std::exchange(has_reported_handover_, true)) return;
   recorder_.report(make_notice(
       cause::multiple_cupti_subscribers,
       sformat("The program's own profiler first ran {} into the run. CUDA calls and GPU work are "

@@ -74,6 +74,7 @@ class Tracer {
   void switch_allocations(bool on);
   void apply_state();
   void force_flush();
+  void report_handover();
   void keep_calls_hooked();
   // Returns false if tracing is paused, or if it detects that another profiler has taken CUPTI.
   bool check_still_tracing();
@@ -106,6 +107,7 @@ class Tracer {
   std::atomic<bool> is_attached_ = false;
   std::optional<bool> has_unified_memory_;
   bool was_handed_over_ = false;
+  bool has_reported_handover_ = false;
   std::atomic<bool> handed_over_ = false;
   std::atomic<bool> lost_cupti_ = false;  // never reset
 };

@@ -38,6 +38,26 @@ torch.cuda.synchronize()
   EXPECT_EQ(causes(), "");
 }
 
+TEST_F(Torch, ThePeakOfTensorsIsPyTorchsOwnInAWindowToo) {
+  for (const char* allocator : {"", "expandable_segments:True"}) {
+    variables["PYTORCH_CUDA_ALLOC_CONF"] = allocator;
+    const CommandResult run = python("warpmeter run -fo report1 -p window", R"(
+weights = torch.ones(50_000_000, device="cuda")
+(weights * weights * 2).sum()
+torch.cuda.reset_peak_memory_stats()
+with torch.cuda.nvtx.range("window"):
+    (weights[:1_000_000] + 1).sum().item()
+print(torch.cuda.max_memory_allocated(), end="")
+)");
+    const std::string peak = "warpmeter summary report1.wmrep --format json | grep -m1 peak_";
+    EXPECT_EQ(shell(peak + "tensor | tr -dc 0-9").out, run.out) << allocator;
+    EXPECT_LT(std::stod(shell(peak + "used | tr -dc 0-9").out), 1.01 * std::stod(run.out))
+        << allocator;
+    EXPECT_THAT(stats("memory_sum", {"Line", "At Peak (B)"}), testing::StartsWith("3|20"))
+        << allocator;
+  }
+}
+
 constexpr const char* training = R"(import contextlib, sys
 model = torch.nn.Sequential(torch.nn.Linear(64, 128), torch.nn.GELU(), torch.nn.Linear(128, 8))
 model, inputs = model.cuda(), torch.ones(32, 64).cuda()

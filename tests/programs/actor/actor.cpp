@@ -115,6 +115,7 @@ const std::map<std::string, std::function<void(Text)>> steps{
          before ? nvtxRangePushA(("layer" + std::to_string(layer++)).c_str()) : nvtxRangePop();
        });
      }},
+    {"replay", [](Text) { gpu::replay_again(); }},
     {"compute", compute},
     {"subscribe", subscribe_by_dlsym},
     {"upload", [](Text bytes) { gpu::upload(std::stoul(bytes)); }},

@@ -18,6 +18,8 @@ void spin(int milliseconds);
 // false afterwards.
 void replay_graph(int kernels, int replays, int microseconds = 0,
                   void (*around_node)(bool) = nullptr);
+// Launches the last graph once more.
+void replay_again();
 
 // The host side of these copies is pageable memory.
 void upload(std::size_t bytes);

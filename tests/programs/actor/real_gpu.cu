@@ -55,6 +55,7 @@ void* scratch() {
   return memory;
 }
 
+thread_local cudaGraphExec_t graph_exec = nullptr;
 std::vector<std::function<void()>> releases;
 
 #define DRIVER(function) \
@@ -80,7 +81,6 @@ void spin(int milliseconds) { actor::spin<<<1, 1, 0, stream>>>(milliseconds * 1'
 void replay_graph(int kernels, int replays, int microseconds, void (*around_node)(bool)) {
   if (stream == nullptr) use_new_stream();  // The default stream cannot be captured.
   cudaGraph_t graph = nullptr;
-  cudaGraphExec_t graph_exec = nullptr;
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
   for (int kernel = 0; kernel < kernels; ++kernel) {
     if (around_node) around_node(true);
@@ -90,8 +90,10 @@ void replay_graph(int kernels, int replays, int microseconds, void (*around_node
   }
   check(cudaStreamEndCapture(stream, &graph));
   check(cudaGraphInstantiateWithFlags(&graph_exec, graph, 0));
-  for (int replay = 0; replay < replays; ++replay) check(cudaGraphLaunch(graph_exec, stream));
+  for (int replay = 0; replay < replays; ++replay) replay_again();
 }
+
+void replay_again() { check(cudaGraphLaunch(graph_exec, stream)); }
 
 void upload(std::size_t bytes) {
   check(cudaMemcpy(scratch(), std::vector<char>(bytes).data(), bytes, cudaMemcpyHostToDevice));
