@@ -1,7 +1,7 @@
 """Trains a transformer that keeps the GPU busy, in turns.
 
-For each line on standard input it takes some steps, and prints their median time in milliseconds.
-At the end it prints torch.cuda.max_memory_allocated() and max_memory_reserved().
+Each line on standard input is a batch size. It takes some steps, and prints their median time in
+milliseconds. At the end it prints torch.cuda.max_memory_allocated().
 """
 
 import statistics
@@ -10,7 +10,7 @@ import time
 
 import torch
 
-STEPS = 8
+STEPS = 5
 
 
 def main() -> None:
@@ -18,8 +18,8 @@ def main() -> None:
     layer = torch.nn.TransformerEncoderLayer(1024, 16, 4096, batch_first=True)
     model = torch.nn.TransformerEncoder(layer, num_layers=8).cuda()
     optimizer = torch.optim.AdamW(model.parameters())
-    batch = torch.randn(32, 512, 1024, device="cuda")
-    for _ in sys.stdin:
+    for line in sys.stdin:
+        batch = torch.randn(int(line), 512, 1024, device="cuda")
         times = []
         for _ in range(STEPS):
             start = time.perf_counter()
@@ -31,7 +31,7 @@ def main() -> None:
             loss.item()
             times.append(1000 * (time.perf_counter() - start))
         print(statistics.median(times), flush=True)
-    print(torch.cuda.max_memory_allocated(), torch.cuda.max_memory_reserved(), flush=True)
+    print(torch.cuda.max_memory_allocated(), flush=True)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ Processes that are compared take short turns, since a machine's speed drifts.
 import argparse
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -30,15 +31,21 @@ class Program:
         self.process.stdin.flush()
 
     def read(self) -> list[float]:
+        """nsys prints lines of its own in between."""
         assert self.process.stdout
-        return [float(word) for word in self.process.stdout.readline().split()]
+        lines = (line for line in self.process.stdout if re.fullmatch(rb"[\d. ]+\n", line))
+        return [float(word) for word in next(lines, b"").split()]
 
     def ask(self, line: str) -> list[float]:
         self.tell(line)
         return self.read()
 
     def end(self) -> list[float]:
-        return [float(word) for word in self.process.communicate()[0].split()[:2]]
+        assert self.process.stdin
+        self.process.stdin.close()
+        last = self.read()
+        self.process.wait()
+        return last
 
 
 def run(*command: str) -> str:
@@ -138,19 +145,27 @@ class Bench:
 
     def keep_last(self) -> None:
         step = [self.options.python, str(HERE / "gpu_bound_step.py")]
+        keep = [self.warpmeter, "run", "--keep-last", "5s"]
         bare = Program(step)
-        kept = Program([self.warpmeter, "run", "--keep-last", "5s", "-o", "kept", *step])
-        turns = [(bare.ask("")[0], kept.ask("")[0]) for _ in range(16)][1:]
-        print(f"bare step: {spread([turn[0] for turn in turns])} ms")
-        print(f"added by --keep-last: {spread([100 * (b / a - 1) for a, b in turns])} %")
-        disk = sum(file.stat().st_size for file in Path().glob("warpmeter-captures-*/*"))
-        print(f"on disk: {disk / 1e6:.1f} MB")
-        bare.end()
-        allocated, reserved = kept.end()
+        others = {
+            "a second bare copy": Program(step),
+            "--keep-last": Program([*keep, "-o", "kept", *step]),
+            "the same with no stacks": Program([*keep, "--stacks=none", "--sample-host=off", *step]),
+        }
+        programs = [bare, *others.values()]
+        for batch in ("32", "64"):
+            # The order changes, since the GPU is warmer after some turns than after others.
+            orders = [programs[first:] + programs[:first] for first in range(len(programs))] * 3
+            turns = [{each: each.ask(batch)[0] for each in order} for order in [programs, *orders]]
+            print(f"batch {batch}: a bare step takes {spread([t[bare] for t in turns[1:]])} ms")
+            for title, program in others.items():
+                added = [100 * (turn[program] / turn[bare] - 1) for turn in turns[1:]]
+                print(f"  {title} adds {spread(added)} %")
+        peaks = {program: program.end() for program in programs}
         summary = json.loads(run(self.warpmeter, "summary", "kept.wmrep", "--format", "json"))
         ours = next(use for use in summary["memory"] if use["memory"] == "device")
-        print(f"peak of tensors: {ours['peak_tensor_bytes']:,}; PyTorch says {allocated:,.0f}")
-        print(f"peak reserved: {ours['peak_reserved_bytes']:,}; PyTorch says {reserved:,.0f}")
+        theirs = peaks[others["--keep-last"]][0]
+        print(f"peak of tensors: {ours['peak_tensor_bytes']:,} B; PyTorch says {theirs:,.0f}")
 
 
 def main() -> None:

@@ -15,6 +15,9 @@ namespace {
 
 namespace nsys = compat::nsys;
 
+constexpr std::string_view names =
+    "profile, stats, export, analyze, status, launch, start, stop, cancel, shutdown and sessions";
+
 int nsys_status(const Words& arguments) {
   return nsys::status_command(arguments, [] { doctor_command({}); });
 }
@@ -41,18 +44,15 @@ int nsys_command(const Words& arguments) {
   if (first == "nvprof") return nvprof_command(rest);
   if (first == "--version" || first == "-v")
     return compat::print_version("Nsight Systems", "2025.3.1.0");
-  if (first != "--help" && first != "-h")
-    throw UsageError(
-        "specify one of profile, stats, export, analyze, status, launch, start, stop, cancel, "
-        "shutdown and sessions");
+  if (first != "--help" && first != "-h") throw UsageError("specify one of {}", names);
   if (!rest.empty() && subcommands.contains(rest.front()))
     return nsys_command({rest.front(), first});
-  throw cmdline::Help{
-      "nsys profile|stats|export|analyze|status|launch|start|stop|cancel|shutdown|sessions "
-      "[ARG...]",
-      "Emulates nsys. A link to warpmeter that is named nsys does the same.",
-      {{"-h,--help", "", "Print this help. Each subcommand has its own --help."},
-       {"-v,--version", "", "Print the version."}}};
+  throw cmdline::Help{"nsys SUBCOMMAND [ARG...]",
+                      sformat("Emulates nsys. A link to warpmeter that is named nsys does the "
+                              "same. The subcommands are {}.",
+                              names),
+                      {{"-h,--help", "", "Print this help. Each subcommand has its own --help."},
+                       {"-v,--version", "", "Print the version."}}};
 }
 
 }  // namespace warpmeter::cli

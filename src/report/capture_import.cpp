@@ -223,6 +223,7 @@ void CaptureImport::finish() {
     skips_repeats_ = true;
   }
   write_held_records();
+  if (!edges_.empty() && edges_.back().opened) --run_state_.open_windows;
   for (Notice& notice : loss_notices()) {
     notice.process = process_;
     writer_.add(notice);

@@ -15,7 +15,7 @@ namespace warpmeter::report {
 struct RunState {
   std::string window;  // the capture window options; empty if there were none
   std::uint64_t windows_opened = 0;
-  int open_windows = 0;
+  int open_windows = 0;                   // of the processes that are still running
   std::uint64_t most_windows_closed = 0;  // by one process
   bool cuda_used = false;
 };

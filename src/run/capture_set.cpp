@@ -7,6 +7,8 @@ namespace {
 
 // A launcher may outlive a worker that has crashed by this long, and its report still says why.
 constexpr Duration ended_process_kept = std::chrono::minutes(1);
+// A stall is noticed up to this long after it began.
+constexpr Duration stall_lag = std::chrono::seconds(1);
 
 }  // namespace
 
@@ -75,7 +77,7 @@ std::vector<CapturePart> CaptureSet::parts_kept(Instant end) const {
   for (const FollowedCapture& capture : all()) {
     const FollowedCapture::State& state = capture.state();
     Instant last_progress = state.is_running ? end : std::min(end, state.last_seen);
-    if (state.stall) last_progress = std::min(last_progress, state.stall->start);
+    if (state.stall) last_progress = std::min(last_progress, state.stall->start - stall_lag);
     const Instant start = last_progress - settings_.keep_last.value_or(Duration{});
     parts.push_back(capture.excerpt({start, end}, now()));
   }

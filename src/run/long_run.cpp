@@ -147,9 +147,9 @@ void LongRun::advance(Capture& capture) {
   const bool used_cuda = std::ranges::any_of(
       captures_.all(), [](const FollowedCapture& each) { return each.state().used_cuda; });
   if (capture.is_cancelled || !used_cuda) {
-    const bool was_wish = capture.client && capture.client->request.command == Command::cancel;
-    if (was_wish) capture.client->confirm();
-    if (capture.client && !was_wish) {
+    const bool was_asked_for = capture.client && capture.client->request.command == Command::cancel;
+    if (was_asked_for) capture.client->confirm();
+    if (capture.client && !was_asked_for) {
       capture.client->refuse(capture.is_cancelled
                                  ? "the capture was cancelled"
                                  : "none of the program's processes uses CUDA yet");
@@ -171,7 +171,8 @@ void LongRun::conclude(Capture& capture) {
     throw;
   }
   ++reports_;
-  if (capture.client) return capture.client->confirm(report, capture.exports);
+  if (capture.client)
+    return capture.client->confirm(std::filesystem::absolute(report), capture.exports);
   report::Profile profile(readers::open_file(report));
   present_(profile, report);
 }

@@ -24,7 +24,7 @@ class Reference : public WithFakes {
 
 TEST_F(Reference, BashCompletesCommandsOptionsAndValues) {
   EXPECT_EQ(completions("s"), "summary stats serve smi");
-  EXPECT_EQ(completions("nsys st"), "stats status");
+  EXPECT_EQ(completions("nsys st"), "stats status start stop");
   EXPECT_EQ(completions("run --gpu"), "--gpu-metrics --gpu-metrics-frequency");
   EXPECT_EQ(completions("nsys stats --time"), "--timeunit");
   EXPECT_EQ(completions("run --counters h"), "hardware");

@@ -70,7 +70,7 @@ class CallbackFanOut : public testing::Test {
 
 TEST_F(CallbackFanOut, DoesNotSubscribeWithoutAListener) {
   subscription.subscribe_if_needed();
-  EXPECT_FALSE(subscription.is_subscribed());
+  EXPECT_FALSE(subscription.is_wanted());
   EXPECT_EQ(ScriptedCupti::subscriber, nullptr);
 }
 
@@ -111,7 +111,7 @@ TEST_F(CallbackFanOut, TheProgramsSubscriberComesFirstAndSeesNoneOfTheCollectors
         *static_cast<std::string*>(log) += sformat("program{} ", id);
       },
       &received);
-  subscription.enable_for_program(true, CUPTI_CB_DOMAIN_DRIVER_API, 1);
+  subscription.enable_for_program(nullptr, true, CUPTI_CB_DOMAIN_DRIVER_API, 1);
   for (const bool own : {false, true}) {
     in_own_call = own;
     ScriptedCupti::call_back(1);
@@ -131,7 +131,7 @@ struct ToyProvider final : collector::Source, collector::CuptiProvider {
     return LoadedCupti{cupti, calls};
   }
   void complete_cuda_start(Subscription& subscription) override {
-    log_step(subscription.is_subscribed() ? "subscribed" : "unsubscribed");
+    log_step(subscription.is_wanted() ? "subscribed" : "unsubscribed");
   }
   bool retry_setup() override { return false; }
   [[nodiscard]] bool is_paused() const override { return false; }

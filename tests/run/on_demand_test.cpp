@@ -1,5 +1,7 @@
 // What can go wrong around `warpmeter capture`. None of it may harm the program.
 
+#include <unistd.h>
+
 #include "support/long_job.h"
 
 namespace warpmeter::test {
@@ -117,6 +119,27 @@ TEST_F(OnDemand, TheProgramOutlivesAKilledWarpmeterInBoundedDisk) {
   EXPECT_EQ(run.status, 0);
   EXPECT_THAT(run.out, testing::MatchesRegex("[3-6]\n1\n"));
   EXPECT_THAT(run.err, HasSubstr("has ended"));
+}
+
+TEST_F(OnDemand, AnotherUserGetsNoAnswer) {
+  if (::geteuid() != 0 || !std::filesystem::exists("/usr/bin/python3"))
+    GTEST_SKIP() << "Changing users needs root and Python.";
+  // The message asks for the status.
+  variables["ASK"] = R"(import socket, sys
+peer = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+peer.connect("\0" + sys.argv[1])
+try:
+    peer.send(b"0\0" * 4 + b"\0")
+    print(len(peer.recv(65536)) > 0)
+except ConnectionError:
+    print(False)
+)";
+  const CommandResult run =
+      beside_server("--on-demand",
+                    "name=$(grep -om1 warpmeter-control-0-$run-.* /proc/net/unix); "
+                    "for user in 0 65534; do (cd /; setpriv --reuid $user /usr/bin/python3 -c "
+                    "\"$ASK\" $name); done");
+  EXPECT_EQ(run.out, "True\nFalse\n") << run.err;
 }
 
 TEST_F(OnDemand, ARemovedFolderLosesNothing) {

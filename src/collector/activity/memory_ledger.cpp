@@ -65,7 +65,7 @@ void MemoryLedger::for_each_held(auto&& visit) {
   for (auto& [key, held] : pools_) visit(held);
 }
 
-void MemoryLedger::free_ended_contexts() {
+void MemoryLedger::free_ended_contexts(Instant now) {
   std::vector<Allocation> releases;
   for (const auto& [key, held] : allocations_) {
     const auto ended = ended_contexts_.find(held.context);
@@ -77,10 +77,14 @@ void MemoryLedger::free_ended_contexts() {
     release.stack = {};
   }
   for (const Allocation& release : releases) add(release);
+  // By then, the records of all its allocations have come.
+  constexpr Duration remembered = std::chrono::seconds(10);
+  std::erase_if(ended_contexts_,
+                [&](const auto& ended) { return ended.second + remembered < now; });
 }
 
-void MemoryLedger::write_held() {
-  if (!ended_contexts_.empty()) free_ended_contexts();
+void MemoryLedger::write_held(Instant now) {
+  if (!ended_contexts_.empty()) free_ended_contexts(now);
   if (!std::exchange(has_unwritten_, false)) return;
   for_each_held([&](auto& held) { write_if_needed(held, latest_instant); });
 }

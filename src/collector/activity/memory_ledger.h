@@ -25,7 +25,7 @@ class MemoryLedger {
   void end_context(std::uint32_t context, Instant time) { ended_contexts_[context] = time; }
 
   // Writes the allocations that were made before a window that has since opened.
-  void write_held();
+  void write_held(Instant now);
   // Writes again all that is held, at the start of a segment.
   void repeat_held();
 
@@ -44,7 +44,7 @@ class MemoryLedger {
   void add_to(HeldByAddress<Row>& held, const Row& row, std::uint32_t context);
   template <class Row>
   void write_if_needed(Held<Row>& held, Instant until);
-  void free_ended_contexts();
+  void free_ended_contexts(Instant now);
   void for_each_held(auto&& visit);
 
   Recorder& recorder_;

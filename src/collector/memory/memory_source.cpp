@@ -222,7 +222,7 @@ void MemorySource::write(Instant overdue) {
   for (const Allocation& allocation : allocations) ledger.add(allocation);
   for (const TensorAllocation& tensor : tensors) ledger.add(tensor);
   for (const auto& [context, time] : ended_contexts) ledger.end_context(context, time);
-  ledger.write_held();
+  ledger.write_held(now());
   for (const capture::Record& record : others) session_.recorder.add(record);
 }
 

@@ -37,9 +37,9 @@ constexpr auto profile_flags = std::to_array<Flag>({
     {"-c,--capture-range", "none|cudaProfilerApi|nvtx", handled,
      "Record only inside this kind of range."},
     {"-p,--nvtx-capture", "RANGE[@DOMAIN]", handled, "The range for --capture-range nvtx."},
-    {"--capture-range-end", "stop-shutdown|stop|repeat[:N]|repeat-shutdown:N", handled,
-     "The default, stop-shutdown, also sends the signal of --kill. With N, each range gets its own "
-     "report. Otherwise they go into one."},
+    {"--capture-range-end", "stop-shutdown|stop|repeat[:N]", handled,
+     "The default, stop-shutdown, also sends the signal of --kill, as does repeat-shutdown:N. With N, "
+     "each range gets its own report. Otherwise they go into one."},
     {"--session-new,--session", "NAME", handled, "The name for `nsys stop --session`."},
     {"-Y,--start-later", optional_bool, handled, "Record nothing until `nsys start`."},
     {"--stop-on-range-end", optional_bool, handled,

@@ -114,6 +114,15 @@ TEST_F(LongJob, AWindowThatHasEndedGivesItsReportThen) {
   EXPECT_THAT(listing(), Not(testing::Contains("report2.wmrep")));
 }
 
+TEST_F(LongJob, AProcessThatEndedInTheWindowDoesNotHoldTheReportBack) {
+  write("both.sh",
+        "actor profiler=on launch sync; actor profiler=on launch profiler=off sync touch=ready "
+        "until=end [ sleep=5 ]");
+  beside("warpmeter run --capture-range cudaProfilerApi bash both.sh",
+         "await test -e report1.wmrep && cp report1.wmrep early.wmrep");
+  EXPECT_EQ(query("SELECT count(*) FROM kernels", "early.wmrep"), "2");
+}
+
 TEST_F(LongJob, RepeatedWindowsAreAddedToTheEarlyReport) {
   beside(
       "warpmeter run -p w actor push=w launch pop sync touch=ready until=end [ sleep=5 ] push=w "
@@ -158,7 +167,8 @@ TEST_F(LongJob, NsysLaunchStartStopAndShutdown) {
       sformat("warpmeter nsys launch --session-new=s$$ -t cuda,nvtx actor {}", serving),
       "nsys() { warpmeter nsys \"$@\" --session=s$$; }; "
       "nsys start -o a --stats=true && sleep 0.3 && nsys stop && nsys start -o b && nsys cancel && "
-      "nsys start && sleep 0.3 && nsys stop && ! nsys stop && nsys shutdown && await eval '! kill "
+      "nsys start && sleep 0.3 && (cd / && nsys stop) && ! nsys stop && nsys shutdown && await "
+      "eval '! kill "
       "-0 $run 2>/dev/null'");
   EXPECT_EQ(run.status, 0) << run.err;
   EXPECT_THAT(run.out, HasSubstr("cuda_gpu_kern_sum"));
