@@ -71,9 +71,9 @@ class Bench:
         self.server = str(options.build.resolve() / "bench/server")
         self.tools = {"warpmeter": [self.warpmeter, "nsys"], "nsys": [options.nsys]}
 
-    def launch(self, tool: str, session: str) -> Program:
+    def launch(self, tool: str, session: str, *command: str) -> Program:
         flags = [f"--session-new={session}", "-t", "cuda,nvtx"]
-        program = Program([*self.tools[tool], "launch", *flags, self.server])
+        program = Program([*self.tools[tool], "launch", *flags, *(command or [self.server])])
         program.ask("time")
         return program
 
@@ -87,7 +87,8 @@ class Bench:
         for copy in range(self.options.rounds):
             groups.setdefault("bare", []).append(Program([self.server]))
             for tool in self.tools:
-                groups.setdefault(f"{tool}, dormant", []).append(self.launch(tool, f"d{tool}{copy}"))
+                dormant = self.launch(tool, f"d{tool}{copy}")
+                groups.setdefault(f"{tool}, dormant", []).append(dormant)
             groups.setdefault("warpmeter, after a stop", []).append(
                 self.launch("warpmeter", f"s{copy}")
             )
@@ -106,12 +107,15 @@ class Bench:
         for program in programs:
             program.end()
 
-    def pauses(self) -> None:
+    def torch_pauses(self) -> None:
+        self.pauses(self.options.python, str(HERE / "torch_server.py"))
+
+    def pauses(self, *command: str) -> None:
         for tool in self.tools:
             pauses: dict[str, list[float]] = {}
             for copy in range(self.options.rounds if tool == "warpmeter" else 1):
                 session = f"p{tool}{copy}"
-                program = self.launch(tool, session)
+                program = self.launch(tool, session, *command)
                 for title in ("nothing", "first start", "stop", "later start", "stop"):
                     program.tell("watch")
                     if title != "nothing":
@@ -150,7 +154,7 @@ class Bench:
         others = {
             "a second bare copy": Program(step),
             "--keep-last": Program([*keep, "-o", "kept", *step]),
-            "the same with no stacks": Program([*keep, "--stacks=none", "--sample-host=off", *step]),
+            "with no stacks": Program([*keep, "--stacks=none", "--sample-host=off", *step]),
         }
         programs = [bare, *others.values()]
         for batch in ("32", "64"):
@@ -169,7 +173,7 @@ class Bench:
 
 
 def main() -> None:
-    cases = ["dormant", "pauses", "keep_last", "soak"]
+    cases = ["dormant", "pauses", "torch_pauses", "keep_last", "soak"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=HERE.parent / "build")
     parser.add_argument("--nsys", default="nsys", help="empty to leave it out")
