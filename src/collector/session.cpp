@@ -115,7 +115,7 @@ Session::Session(const capture::Settings& settings, SourceFactory make_sources)
     : settings_(settings),
       recorder_(settings),
       window_(settings),
-      sources_(make_sources({settings_, recorder_, window_, [this] { flush_and_wait(); }})),
+      sources_(make_sources({settings_, recorder_, window_, flush_and_wait_})),
       next_flush_(monotonic_now() + flush_period) {
   window_.set_observer([this](bool open) { on_window_change(open); });
   flusher_.emplace([this] {

@@ -47,6 +47,7 @@ class Session {
   const capture::Settings settings_;
   Recorder recorder_;
   Window window_;
+  const std::function<void()> flush_and_wait_ = [this] { flush_and_wait(); };
   const std::unique_ptr<SourceList> sources_;
   std::once_flag cuda_started_;
   std::optional<Subscription> subscription_;

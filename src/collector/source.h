@@ -23,7 +23,7 @@ struct SessionContext {
   Window& window;
   // Has the flush thread write what has been recorded so far, and waits a short time for that. It
   // is for a thread of the program that may be about to abort.
-  std::function<void()> flush_and_wait;
+  const std::function<void()>& flush_and_wait;
 };
 
 // The copy of CUPTI that traces this process. It is never unloaded.

@@ -66,7 +66,8 @@ class Call {
       if (fakes::tool().call_back == nullptr) return;
       if (is_runtime && record_.kind != CUPTI_ACTIVITY_KIND_RUNTIME) return;
       const CUpti_CallbackId id = is_runtime ? record_.cbid : fakes::id_of(driver_call);
-      CUpti_CallbackData data{site, fakes::call_names.at(id).data(), parameters, &result};
+      const std::string name(fakes::call_names.at(id));
+      CUpti_CallbackData data{site, name.c_str(), parameters, &result};
       data.context = context;
       data.correlationId = correlation();
       fakes::tool().call_back(is_runtime ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API,

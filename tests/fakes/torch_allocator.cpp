@@ -1,11 +1,12 @@
 // Built twice: as libc10.so, with the functions that PyTorch's allocator reports to, and as
 // libc10_cuda.so, with an allocator of 1,000,000 bytes that calls them.
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
-// NOLINTBEGIN(readability-identifier-naming,readability-named-parameter): as PyTorch declares them
+// NOLINTBEGIN(readability-identifier-naming,readability-named-parameter,misc-use-internal-linkage)
 namespace c10 {
 
 struct Device {
@@ -24,7 +25,7 @@ void reportOutOfMemoryToProfiler(std::int64_t, std::size_t, std::size_t, Device)
 #endif
 
 }  // namespace c10
-// NOLINTEND(readability-identifier-naming,readability-named-parameter)
+// NOLINTEND(readability-identifier-naming,readability-named-parameter,misc-use-internal-linkage)
 
 #ifdef FAKE_ALLOCATOR
 namespace {
@@ -36,10 +37,7 @@ std::size_t allocated = 0;
 std::vector<std::int64_t> sizes;
 
 // The blocks lie end to end in the actor's first `hold`.
-void* top() {
-  return reinterpret_cast<void*>(0x7e00'0000'0000 +
-                                 allocated);  // NOLINT(performance-no-int-to-ptr)
-}
+void* top() { return std::bit_cast<void*>(0x7e00'0000'0000 + allocated); }
 
 }  // namespace
 

@@ -13,7 +13,7 @@ using testing::Not;
 
 class OnDemand : public LongJob {
  protected:
-  void expect_refusal(const CommandResult& run, const std::string& message) const {
+  static void expect_refusal(const CommandResult& run, const std::string& message) {
     EXPECT_EQ(run.status, 1);
     EXPECT_THAT(run.err, HasSubstr(message));
   }
