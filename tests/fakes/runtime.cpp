@@ -5,6 +5,7 @@
 
 #include <bit>
 #include <thread>
+#include <utility>
 
 namespace gpu {
 namespace {
@@ -163,8 +164,15 @@ int try_to_synchronize() {
 void ask_for_device() { const Call call("cudaGetDevice_v3020"); }
 
 void use_device(int ordinal) {
-  const Call call("cudaSetDevice_v3020");
-  device = ordinal;
+  if (try_to_use_device(ordinal) != CUDA_SUCCESS) std::exit(99);
+}
+
+int try_to_use_device(int ordinal) {
+  return Call("cudaSetDevice_v3020").through_driver("", nullptr, [=] {
+    if (std::cmp_greater_equal(ordinal, busy_until.size())) return CUDA_ERROR_INVALID_DEVICE;
+    device = ordinal;
+    return CUDA_SUCCESS;
+  });
 }
 
 void use_new_stream() {

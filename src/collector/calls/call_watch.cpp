@@ -1,5 +1,6 @@
 #include "collector/calls/call_watch.h"
 
+#include "base/text.h"
 #include "model/cuda_calls.h"
 #include "model/gpu_faults.h"
 
@@ -17,10 +18,20 @@ bool is_query(std::string_view call) {
   return call.starts_with("cuEventQuery") || call.starts_with("cuStreamQuery");
 }
 
+// These are too trivial to be traced, but a program that gets an error from one has gone wrong.
+bool is_setter(std::string_view call) {
+  return call.starts_with("cudaSetDevice") ||
+         (call.starts_with("cuda") && contains(call, "SetAttribute"));
+}
+
+bool is_untraced_failure(const CallTable::Entry& function, std::uint32_t result) {
+  return result != 0 && !function.traced && is_setter(function.name);
+}
+
 }  // namespace
 
-// A runtime call is watched only for its name. Its launches are too frequent for that, and are
-// named after the driver's call.
+// Any other runtime call is watched only for its name. Its launches are too frequent for that, and
+// are named after the driver's call.
 void CallWatch::start_cuda(const LoadedCupti& loaded, Subscription& subscription) {
   if (!stacks_.takes_stacks()) return;
   for (const Api api : {Api::runtime, Api::driver}) {
@@ -29,7 +40,8 @@ void CallWatch::start_cuda(const LoadedCupti& loaded, Subscription& subscription
     for (CUpti_CallbackId id = 0; const CallTable::Entry& function : functions) {
       const std::string_view name = function.name;
       const bool may_block = function.sync || memory_call_of(name) != MemoryCall::none;
-      if (may_block || (api == Api::driver && (queues_work(name) || is_query(name))))
+      if (may_block || is_setter(name) ||
+          (api == Api::driver && (queues_work(name) || is_query(name))))
         ids.push_back(id);
       ++id;
     }
@@ -65,7 +77,8 @@ void CallWatch::on_exit(const CallTable::Entry& function, const CUpti_CallbackDa
   const bool is_ending = outermost == &function;
   if (is_ending) current.function.store(nullptr, relaxed);
   const bool was_seen = is_ending && current.was_seen.load(relaxed);
-  if (!is_first_fault && !was_seen) return;
+  const bool is_failure = is_untraced_failure(function, result) && session_.window.is_open();
+  if (!is_first_fault && !is_failure && !was_seen) return;
 
   if (was_seen) current.was_seen = false;
   const ReturnedCall returned{{call.correlationId, outermost != nullptr ? outermost : &function,
@@ -107,7 +120,8 @@ void CallWatch::poll() {
       const auto seen = seen_.find(tid);
       const bool is_known =
           seen != seen_.end() && seen->second.call.correlation == call.correlation;
-      if (is_gpu_fault(result) || (is_known && seen->second.last_written))
+      if (is_gpu_fault(result) || is_untraced_failure(*call.function, result) ||
+          (is_known && seen->second.last_written))
         write(tid, {call, is_known ? seen->second.first_seen : time}, time, result);
       if (is_known) seen_.erase(seen);
     }

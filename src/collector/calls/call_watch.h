@@ -1,5 +1,6 @@
 // The source of what CUPTI's records of calls come too late for: a call that does not return, and
-// one that returns a GPU fault, on which the program may abort at once.
+// one that returns a GPU fault, on which the program may abort at once. It also catches the
+// failures of a few calls that are not traced.
 #pragma once
 
 #include "collector/stacks/stack_source.h"

@@ -35,6 +35,17 @@ TEST_F(Deaths, AQuietRunStillSaysWhy) {
   EXPECT_THAT(summary_of("launch fault try-sync exit=1", "-q"), HasSubstr("illegal address"));
 }
 
+TEST_F(Deaths, ASetterIsRecordedOnlyIfItFails) {
+  for (const std::string options : {"", "--all-calls"}) {
+    record("launch device=0 try-device=99 sync", "-fo report1 " + options);
+    EXPECT_EQ(stats("failed_call_sum", {"Name", "Error", "Count"}),
+              "cudaSetDevice|cudaErrorInvalidDevice|1");
+    EXPECT_EQ(
+        query("SELECT count(*) FROM calls JOIN strings ON id = name WHERE value LIKE 'cudaSetD%'"),
+        options.empty() ? "1" : "2");
+  }
+}
+
 TEST_F(Deaths, AHangNamesItsKernelAndTheBlockedCall) {
   EXPECT_THAT(
       summary_of("launch sync spin=6000 launch thread=beside [ sleep=3000 signal=15 ] sync"),

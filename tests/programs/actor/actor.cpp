@@ -140,6 +140,7 @@ const std::map<std::string, std::function<void(Text)>> steps{
     {"sync", [](Text) { gpu::synchronize(); }},
     {"get-device", [](Text) { gpu::ask_for_device(); }},
     {"device", [](Text ordinal) { gpu::use_device(std::stoi(ordinal)); }},
+    {"try-device", [](Text ordinal) { gpu::try_to_use_device(std::stoi(ordinal)); }},
     {"stream", [](Text) { gpu::use_new_stream(); }},
     {"profiler", [](Text state) { gpu::set_profiler(state == "on"); }},
     {"rival", take_over_cupti},

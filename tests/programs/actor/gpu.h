@@ -51,6 +51,7 @@ void initialise();
 void synchronize();
 void ask_for_device();
 void use_device(int ordinal);
+int try_to_use_device(int ordinal);
 void use_new_stream();
 void set_profiler(bool on);
 

@@ -202,6 +202,8 @@ void ask_for_device() {
 
 void use_device(int ordinal) { check(cudaSetDevice(ordinal)); }
 
+int try_to_use_device(int ordinal) { return cudaSetDevice(ordinal); }
+
 void use_new_stream() { check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking)); }
 
 void set_profiler(bool on) { check(on ? cudaProfilerStart() : cudaProfilerStop()); }
