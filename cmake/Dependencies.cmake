@@ -10,14 +10,16 @@ find_package(nlohmann_json REQUIRED)
 # warpmeter_find(TARGET HEADER [LIBRARY]) defines an imported target, and prefers a static library.
 function(warpmeter_find target header)
   find_path(${target}_INCLUDE_DIR ${header} REQUIRED)
-  add_library(${target} INTERFACE IMPORTED GLOBAL)
-  target_include_directories(${target} INTERFACE ${${target}_INCLUDE_DIR})
   if(ARGV2)
     # PATH is not searched, because nsys's folder may be on it and contains another zlib.
     find_library(${target}_LIBRARY NAMES lib${ARGV2}.a ${ARGV2} NAMES_PER_DIR REQUIRED
                  NO_SYSTEM_ENVIRONMENT_PATH)
-    target_link_libraries(${target} INTERFACE ${${target}_LIBRARY})
+    add_library(${target} UNKNOWN IMPORTED GLOBAL)
+    set_target_properties(${target} PROPERTIES IMPORTED_LOCATION ${${target}_LIBRARY})
+  else()
+    add_library(${target} INTERFACE IMPORTED GLOBAL)
   endif()
+  target_include_directories(${target} INTERFACE ${${target}_INCLUDE_DIR})
 endfunction()
 
 warpmeter_find(fmt_headers fmt/core.h)

@@ -81,12 +81,12 @@ void CaptureImport::note_state(const Row& row) {
   if constexpr (std::is_same_v<Row, Repeats>) repeats_left_ = skips_repeats_ ? row.count : 0;
   if constexpr (std::is_same_v<Row, Run>) run_state_.window = row.window;
   if constexpr (std::is_same_v<Row, WindowEdge>) {
+    if (row.opened && !edges_.empty()) correlations_.begin_window(row.time - edges_.back().time);
     edges_.push_back(row);
     run_state_.windows_opened += row.opened ? 1 : 0;
     run_state_.open_windows += row.opened ? 1 : -1;
     run_state_.most_windows_closed =
         std::max<std::uint64_t>(run_state_.most_windows_closed, edges_.size() / 2);
-    if (row.opened) correlations_.begin_window();
   }
 }
 

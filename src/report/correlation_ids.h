@@ -7,11 +7,14 @@
 
 #include <cstdint>
 
+#include "base/clock.h"
+
 namespace warpmeter::report {
 
 class CorrelationIds {
  public:
-  void begin_window() { is_window_start_ = true; }
+  // `pause` is the time since the last window ended.
+  void begin_window(Duration pause);
 
   // Takes the id of a call, or of a kernel, which always has a call.
   std::uint32_t of_call(std::uint32_t id);
@@ -24,6 +27,7 @@ class CorrelationIds {
 
  private:
   bool is_window_start_ = true;
+  bool expects_late_records_ = false;
   std::uint32_t offset_ = 0;
   std::uint32_t highest_ = 0;
 };

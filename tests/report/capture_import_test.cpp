@@ -75,7 +75,7 @@ TEST(CorrelationIds, AreKeptUntilTheyCouldWrapOrRecur) {
   report::CorrelationIds ids;
   std::set<std::uint32_t> seen;
   const auto window = [&](std::uint32_t first) {
-    ids.begin_window();
+    ids.begin_window(std::chrono::hours(1));
     for (std::uint32_t count = 0; count < 100; ++count) seen.insert(ids.of_call(first + count));
   };
   window(1);
