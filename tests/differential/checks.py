@@ -64,6 +64,9 @@ def check_counts(case: Case, run: Run, nsys: Run, plain: Run) -> Iterator[str]:
     for name in sorted({*actual, *in_nsys, *in_plain}):
         if "--shapes" in case.mode.options and SHAPES_RANGE.match(name):
             continue
+        # With stacks, a slow cudaSetDevice is recorded in place of the driver calls that it makes.
+        if not case.mode.takes_stacks and STARTUP_CALL.match(name):
+            continue
         expected = in_nsys if nsys_is_usable and not STARTUP_CALL.match(name) else in_plain
         if actual[name] != expected[name]:
             references = f"nsys has {in_nsys[name]}, a plain run {in_plain[name]}"

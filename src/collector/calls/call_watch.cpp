@@ -11,6 +11,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration first_report_after = 200ms;
 constexpr Duration report_period = 1s;
+constexpr Duration slow_setter = 1ms;
 constexpr auto relaxed = std::memory_order_relaxed;
 
 // NCCL's watchdog in PyTorch, for one, learns of a fault from these.
@@ -24,8 +25,8 @@ bool is_setter(std::string_view call) {
          (call.starts_with("cuda") && contains(call, "SetAttribute"));
 }
 
-bool is_untraced_failure(const CallTable::Entry& function, std::uint32_t result) {
-  return result != 0 && !function.traced && is_setter(function.name);
+std::uint32_t result_of_call(const CUpti_CallbackData& call) {
+  return static_cast<std::uint32_t>(*static_cast<CUresult*>(call.functionReturnValue));
 }
 
 }  // namespace
@@ -37,14 +38,19 @@ void CallWatch::start_cuda(const LoadedCupti& loaded, Subscription& subscription
   for (const Api api : {Api::runtime, Api::driver}) {
     const auto functions = loaded.calls.of(api);
     Subscription::CallbackIds ids;
+    Subscription::CallbackIds setters;
     for (CUpti_CallbackId id = 0; const CallTable::Entry& function : functions) {
       const std::string_view name = function.name;
       const bool may_block = function.sync || memory_call_of(name) != MemoryCall::none;
-      if (may_block || is_setter(name) ||
-          (api == Api::driver && (queues_work(name) || is_query(name))))
+      if (may_block || (api == Api::driver && (queues_work(name) || is_query(name))))
         ids.push_back(id);
+      if (is_setter(name) && !function.traced) setters.push_back(id);
       ++id;
     }
+    subscription.listen_to_calls(
+        api, setters, [this, functions](CUpti_CallbackId id, const CUpti_CallbackData& call) {
+          on_setter(functions[id], call);
+        });
     subscription.listen_to_calls(
         api, ids,
         [this, &subscription, functions](CUpti_CallbackId id, const CUpti_CallbackData& call) {
@@ -67,18 +73,37 @@ void CallWatch::on_entry(const CallTable::Entry& function, const CUpti_CallbackD
   current.function.store(&function, std::memory_order_release);
 }
 
+// Once a runtime call has a callback, CUPTI has no records of the driver calls that it makes. So
+// the setter that creates a context or loads a module is written in their place.
+void CallWatch::on_setter(const CallTable::Entry& function, const CUpti_CallbackData& call) {
+  auto& thread = threads_.of_this_thread();
+  const Instant now = instant_now(session_.settings.origin);
+  const Instant entered = std::exchange(thread.local.setter_entered, now);
+  if (call.callbackSite == CUPTI_API_ENTER || !session_.window.is_open() || activity_.is_paused())
+    return;
+  const std::uint32_t result = result_of_call(call);
+  // The collector may have subscribed during the call.
+  if (entered == Instant{} || (result == 0 && now - entered < slow_setter)) return;
+  const ReturnedCall returned{
+      {call.correlationId, &function, stacks_.stack_of_call(call.correlationId)},
+      now,
+      result,
+      entered};
+  thread.append([&](auto& batch) { batch.push_back(returned); });
+}
+
+// Any thread that learns of a fault may be the one that aborts, so each waits for the first flush.
 void CallWatch::on_exit(const CallTable::Entry& function, const CUpti_CallbackData& call) {
-  const auto result = static_cast<std::uint32_t>(*static_cast<CUresult*>(call.functionReturnValue));
-  const bool is_first_fault =
-      is_gpu_fault(result) && session_.window.is_open() && !has_faulted_.exchange(true);
+  const std::uint32_t result = result_of_call(call);
+  const bool is_new_fault =
+      is_gpu_fault(result) && session_.window.is_open() && !has_flushed_fault_;
   auto& thread = threads_.of_this_thread();
   CallInProgress& current = thread.local;
   const CallTable::Entry* outermost = current.function.load(relaxed);
   const bool is_ending = outermost == &function;
   if (is_ending) current.function.store(nullptr, relaxed);
   const bool was_seen = is_ending && current.was_seen.load(relaxed);
-  const bool is_failure = is_untraced_failure(function, result) && session_.window.is_open();
-  if (!is_first_fault && !is_failure && !was_seen) return;
+  if (!is_new_fault && !was_seen) return;
 
   if (was_seen) current.was_seen = false;
   const ReturnedCall returned{{call.correlationId, outermost != nullptr ? outermost : &function,
@@ -86,9 +111,10 @@ void CallWatch::on_exit(const CallTable::Entry& function, const CUpti_CallbackDa
                               instant_now(session_.settings.origin),
                               result};
   thread.append([&](auto& batch) { batch.push_back(returned); });
-  if (!is_first_fault) return;
+  if (!is_new_fault) return;
   activity_.tracer().note_fault();
   session_.flush_and_wait();
+  has_flushed_fault_ = true;
 }
 
 void CallWatch::write(std::uint32_t tid, const SeenCall& seen, Instant until,
@@ -116,12 +142,15 @@ void CallWatch::poll() {
     in_progress[tid] = {{current.correlation, function, current.stack}, now};
   });
   threads_.drain([&](std::uint32_t tid, const std::vector<ReturnedCall>& calls) {
-    for (const auto& [call, time, result] : calls) {
+    for (const auto& [call, time, result, start] : calls) {
+      if (start) {
+        write(tid, {call, *start}, time, result);
+        continue;
+      }
       const auto seen = seen_.find(tid);
       const bool is_known =
           seen != seen_.end() && seen->second.call.correlation == call.correlation;
-      if (is_gpu_fault(result) || is_untraced_failure(*call.function, result) ||
-          (is_known && seen->second.last_written))
+      if (is_gpu_fault(result) || (is_known && seen->second.last_written))
         write(tid, {call, is_known ? seen->second.first_seen : time}, time, result);
       if (is_known) seen_.erase(seen);
     }

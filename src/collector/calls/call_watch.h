@@ -1,6 +1,6 @@
 // The source of what CUPTI's records of calls come too late for: a call that does not return, and
-// one that returns a GPU fault, on which the program may abort at once. It also catches the
-// failures of a few calls that are not traced.
+// one that returns a GPU fault, on which the program may abort at once. It also records a few calls
+// that are not traced, if they fail or are slow.
 #pragma once
 
 #include "collector/stacks/stack_source.h"
@@ -25,6 +25,7 @@ class CallWatch final : public Source {
     Call call;
     Instant time;
     std::uint32_t result = 0;
+    std::optional<Instant> start;  // known only of a setter
   };
   // Only its own thread writes this. `function` is written last and cleared first.
   struct CallInProgress {
@@ -32,6 +33,7 @@ class CallWatch final : public Source {
     std::atomic<const CallTable::Entry*> function;
     std::atomic<StackId> stack;
     std::atomic<bool> was_seen;  // the flush thread wants to know when the call returns
+    Instant setter_entered;      // no other thread reads it
   };
   struct SeenCall {
     Call call;
@@ -41,6 +43,7 @@ class CallWatch final : public Source {
 
   void on_entry(const CallTable::Entry& function, const CUpti_CallbackData& call);
   void on_exit(const CallTable::Entry& function, const CUpti_CallbackData& call);
+  void on_setter(const CallTable::Entry& function, const CUpti_CallbackData& call);
   void write(std::uint32_t tid, const SeenCall& seen, Instant until,
              std::optional<std::uint32_t> result);
 
@@ -48,7 +51,7 @@ class CallWatch final : public Source {
   ActivitySource& activity_;
   StackSource& stacks_;
   ThreadQueues<std::vector<ReturnedCall>, CallInProgress> threads_;
-  std::atomic<bool> has_faulted_ = false;
+  std::atomic<bool> has_flushed_fault_ = false;
   std::map<std::uint32_t, SeenCall> seen_;  // by tid; used only by the flush thread
 };
 

@@ -35,15 +35,19 @@ TEST_F(Deaths, AQuietRunStillSaysWhy) {
   EXPECT_THAT(summary_of("launch fault try-sync exit=1", "-q"), HasSubstr("illegal address"));
 }
 
-TEST_F(Deaths, ASetterIsRecordedOnlyIfItFails) {
+TEST_F(Deaths, ASetterThatFailsIsListedThoughItIsNotTraced) {
   for (const std::string options : {"", "--all-calls"}) {
-    record("launch device=0 try-device=99 sync", "-fo report1 " + options);
+    record("launch repeat=100 [ device=0 ] try-device=99 sync", "-fo report1 " + options);
     EXPECT_EQ(stats("failed_call_sum", {"Name", "Error", "Count"}),
               "cudaSetDevice|cudaErrorInvalidDevice|1");
-    EXPECT_EQ(
-        query("SELECT count(*) FROM calls JOIN strings ON id = name WHERE value LIKE 'cudaSetD%'"),
-        options.empty() ? "1" : "2");
+    EXPECT_EQ(query("SELECT count(*) > 100 FROM calls"), options.empty() ? "0" : "1");
   }
+}
+
+TEST_F(Deaths, TheSetterThatCreatesAContextHasItsTime) {
+  if (!real()) GTEST_SKIP() << "No GPU. The fake creates a context in no time.";
+  record("device=0 launch sync");
+  EXPECT_THAT(stats("cuda_api_sum", {"Name"}), testing::StartsWith("cudaSetDevice"));
 }
 
 TEST_F(Deaths, AHangNamesItsKernelAndTheBlockedCall) {

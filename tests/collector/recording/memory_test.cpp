@@ -74,8 +74,12 @@ TEST_F(Memory, ARefusalSurvivesAnAbortRightAfterIt) {
   EXPECT_THAT(run.err, HasSubstr("8.39 MB"));
 }
 
-TEST_F(Memory, TensorsAreFollowedInsidePyTorchsSegments) {
-  if (real()) GTEST_SKIP() << "This uses the fake of PyTorch's allocator.";
+// The fake of PyTorch's allocator needs the other fakes.
+class FakeTorch : public Memory {
+  void SetUp() override {}
+};
+
+TEST_F(FakeTorch, TensorsAreFollowedInsideItsSegments) {
   shell(
       "warpmeter run -p w actor load-torch hold=1000000 tensor=1000 tensor=50000 free-tensor "
       "push=w "
