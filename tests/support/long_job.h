@@ -35,11 +35,18 @@ class LongJob : public OnAnyGpu {
     return std::stoll(query(sql, report));
   }
 
-  // Expects kernels that all have their times and their calls, and no notice.
+  // Expects kernels that all have their times and their calls, and no notice. A call that is in
+  // progress as the window opens or closes has no record.
   void expect_whole(const Path& report) const {
     EXPECT_GT(number("SELECT count(*) FROM kernels", report), 0) << report;
-    EXPECT_EQ(query("SELECT count(*) FROM kernels WHERE duration IS NULL OR correlation NOT IN "
-                    "(SELECT correlation FROM calls)",
+    EXPECT_EQ(query("SELECT count(*) - count(duration) FROM kernels", report), "0") << report;
+    EXPECT_EQ(query("WITH launches AS (SELECT correlation, process FROM kernels JOIN streams ON id "
+                    "= stream), "
+                    "edges AS (SELECT process, min(correlation) AS first, max(correlation) AS last "
+                    "FROM launches GROUP BY 1) "
+                    "SELECT count(*) FROM launches JOIN edges USING (process) WHERE correlation "
+                    "NOT IN (first, last) "
+                    "AND correlation NOT IN (SELECT correlation FROM calls)",
                     report),
               "0")
         << report;

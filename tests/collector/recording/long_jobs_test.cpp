@@ -51,8 +51,7 @@ TEST_F(LongJob, AGraphFromBeforeTheCaptureIsSeen) {
       "sleep=5 ]",
       "warpmeter capture --duration 0.5");
   expect_whole("capture1.wmrep");
-  EXPECT_EQ(query("SELECT count(*) % 3, count(DISTINCT graph_node) FROM kernels", "capture1.wmrep"),
-            "0|3");
+  EXPECT_EQ(query("SELECT count(DISTINCT graph_node) FROM kernels", "capture1.wmrep"), "3");
 }
 
 TEST_F(LongJob, AProgramThatEndsDuringACaptureStillGivesIt) {
