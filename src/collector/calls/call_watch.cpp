@@ -131,6 +131,16 @@ void CallWatch::write(std::uint32_t tid, const SeenCall& seen, Instant until,
                               .result = result});
 }
 
+void CallWatch::write_if_needed(std::uint32_t tid, const ReturnedCall& returned) {
+  const auto& [call, time, result, start] = returned;
+  if (start) return write(tid, {call, *start}, time, result);
+  const auto seen = seen_.find(tid);
+  const bool is_known = seen != seen_.end() && seen->second.call.correlation == call.correlation;
+  if (is_gpu_fault(result) || (is_known && seen->second.last_written))
+    write(tid, {call, is_known ? seen->second.first_seen : time}, time, result);
+  if (is_known) seen_.erase(seen);
+}
+
 // A launch is spared a reading of the clock, so a call is timed from the poll that first sees it.
 void CallWatch::poll() {
   std::map<std::uint32_t, SeenCall> in_progress;
@@ -142,18 +152,7 @@ void CallWatch::poll() {
     in_progress[tid] = {{current.correlation, function, current.stack}, now};
   });
   threads_.drain([&](std::uint32_t tid, const std::vector<ReturnedCall>& calls) {
-    for (const auto& [call, time, result, start] : calls) {
-      if (start) {
-        write(tid, {call, *start}, time, result);
-        continue;
-      }
-      const auto seen = seen_.find(tid);
-      const bool is_known =
-          seen != seen_.end() && seen->second.call.correlation == call.correlation;
-      if (is_gpu_fault(result) || (is_known && seen->second.last_written))
-        write(tid, {call, is_known ? seen->second.first_seen : time}, time, result);
-      if (is_known) seen_.erase(seen);
-    }
+    for (const ReturnedCall& returned : calls) write_if_needed(tid, returned);
   });
   for (auto& [tid, seen] : in_progress) {
     const auto earlier = seen_.find(tid);

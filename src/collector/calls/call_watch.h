@@ -44,6 +44,7 @@ class CallWatch final : public Source {
   void on_entry(const CallTable::Entry& function, const CUpti_CallbackData& call);
   void on_exit(const CallTable::Entry& function, const CUpti_CallbackData& call);
   void on_setter(const CallTable::Entry& function, const CUpti_CallbackData& call);
+  void write_if_needed(std::uint32_t tid, const ReturnedCall& returned);
   void write(std::uint32_t tid, const SeenCall& seen, Instant until,
              std::optional<std::uint32_t> result);
 

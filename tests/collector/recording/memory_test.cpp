@@ -76,6 +76,7 @@ TEST_F(Memory, ARefusalSurvivesAnAbortRightAfterIt) {
 
 // The fake of PyTorch's allocator needs the other fakes.
 class FakeTorch : public Memory {
+ protected:
   void SetUp() override {}
 };
 
