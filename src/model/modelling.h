@@ -99,6 +99,9 @@ struct ModelledAccess {
   std::uint64_t dram_bytes_read = 0;
   std::uint64_t dram_bytes_written = 0;
   std::uint64_t bulk_bytes = 0;  // what the TMA copied, which no AccessCount includes
+  // Those of DRAM's bytes that an L2 of twice the size would save. The simulation is least sure of
+  // them.
+  std::uint64_t doubtful_dram_bytes = 0;
 
   static void fields(auto& self, auto&& visit) {
     visit("launch", self.launch);
@@ -119,6 +122,7 @@ struct ModelledAccess {
     visit("dram_bytes_read", self.dram_bytes_read);
     visit("dram_bytes_written", self.dram_bytes_written);
     visit("bulk_bytes", self.bulk_bytes);
+    visit("doubtful_dram_bytes", self.doubtful_dram_bytes);
   }
 };
 

@@ -6,8 +6,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <unordered_set>
-#include <utility>
 
 #include "simulation/l1_cache.h"
 #include "simulation/l2_cache.h"
@@ -18,35 +16,26 @@ namespace {
 using sass::Action;
 using sass::Space;
 
-// The distinct lines that a site used.
-struct Footprint {
-  double sampled = 0;
-  double scaled = 0;
-
-  // One sampled line, or none, says only that there were very few.
-  [[nodiscard]] double lines() const { return sampled > 1 ? scaled : 1; }
-};
-
-std::vector<Footprint> footprints(const TracedLaunch& launch,
-                                  std::span<const LineAccess> accesses) {
-  std::vector<std::unordered_set<std::uint64_t>> seen(launch.sites.size());
-  std::vector<Footprint> all(launch.sites.size());
-  for (const LineAccess& access : accesses) {
-    if (!seen[access.site].insert(access.key).second) continue;
-    ++all[access.site].sampled;
-    all[access.site].scaled += access.weight();
-  }
-  return all;
+// The stride in words, if a warp reads one word from each struct of an array, such as one of
+// float3.
+std::optional<unsigned> struct_stride(const Site& site, const L1Tally& sample) {
+  const bool fills_lines = sample.lines > 0 && sample.sectors > 2.9 * sample.lines;
+  const bool has_all_lanes = site.bytes_per_request() > 0.94 * sass::wavefront_bytes;
+  if (site.width != sass::bank_bytes || !fills_lines || !has_all_lanes) return std::nullopt;
+  return static_cast<unsigned>(site.units_per_request() / sectors_per_line + 0.1);
 }
 
 // L1 reads one sector from each of four banks in a pass. A run of consecutive words that is only
-// misaligned has one sector more, but its two ends use different words of their bank.
-double bank_passes(const Site& site) {
+// misaligned has one sector more, but its two ends use different words of their bank. So do two
+// lines of structs, unless their size is a power of two.
+double bank_passes(const Site& site, const L1Tally& sample) {
   const AccessCount& count = site.count;
   const auto units = static_cast<double>(count.units);
   if (count.units > count.fewest && count.units <= count.fewest + count.requests &&
       count.fewest >= 3 * count.requests)
     return static_cast<double>(count.fewest) / sectors_per_line;
+  if (const auto stride = struct_stride(site, sample); stride > 2U && !std::has_single_bit(*stride))
+    return units * sample.lines / sample.sectors / 2;
   if (site.sampled_sectors == 0) return units / sectors_per_line;
   return units * static_cast<double>(site.sampled_passes) /
          static_cast<double>(site.sampled_sectors);
@@ -55,16 +44,18 @@ double bank_passes(const Site& site) {
 // L1 returns 128 bytes to the registers in a pass.
 // The data of the TMA, and of a cp.async that bypasses L1, goes straight to shared memory. ncu
 // counts no wavefronts for it.
-double l1_wavefronts(const Site& site) {
+double l1_wavefronts(const Site& site, const L1Tally& sample) {
   const auto requests = static_cast<double>(site.count.requests);
   const auto units = static_cast<double>(site.count.units);
   if (site.space == Space::shared) return units;
   if (site.space == Space::local) return std::max(requests, units / 6);
   if (site.is_bulk_copy) return 0;
+  const double bytes_per_lane = site.action == Action::load ? 4 : 8;  // in a pass
   const double copied =
       std::max(requests, static_cast<double>(site.count.bytes) / sass::wavefront_bytes);
   if (site.copies_to_shared && site.bypasses_l1) return requests;
-  return std::max(bank_passes(site), requests * std::max(1.0, site.width / 8.0)) +
+  return std::max(bank_passes(site, sample),
+                  requests * std::max(1.0, site.width / bytes_per_lane)) +
          (site.copies_to_shared ? copied : 0);
 }
 
@@ -93,8 +84,8 @@ double l1_misses(const TracedLaunch& launch, const Site& site, const L1Tallies& 
   if (site.bypasses_l1) return sectors;
   const L1Tally& sample = tallies.best();
   if (sample.sectors == 0) return unsampled_l1_misses(launch.launch, site);
-  const double scaled = is_even(site, tallies.whole, footprint) ? sectors : tallies.whole.sectors;
-  return std::min(sectors, scaled * (1 - sample.hits / sample.sectors));
+  if (is_even(site, tallies.whole, footprint)) return sectors * (1 - sample.hits / sample.sectors);
+  return std::min(sectors, tallies.whole.sectors - tallies.whole.hits);
 }
 
 void add_l1(SiteTraffic& traffic, const Site& site, const L1Tally& sample, double misses) {
@@ -138,18 +129,23 @@ void add_l2(SiteTraffic& traffic, const Site& site, const L2Tally& tally, double
 
 std::vector<SiteTraffic> simulate_caches(const TracedLaunch& launch) {
   std::vector<LineAccess> accesses = line_accesses(launch);
-  const std::vector<L1Tallies> l1 = simulate_l1(launch, accesses);
   const std::vector<Footprint> used = footprints(launch, accesses);
-  const std::vector<L2Tally> l2 = simulate_l2(launch, std::move(accesses));
+  const std::vector<L1Tallies> l1 = simulate_l1(launch, used, accesses);
+  const auto l2_bytes = static_cast<double>(launch.launch.l2_bytes);
+  const std::vector<L2Tally> l2 = simulate_l2(launch, accesses, l2_bytes);
+  const std::vector<L2Tally> larger_l2 = simulate_l2(launch, accesses, 2 * l2_bytes);
+  const double period = 1U << last_period_bits(launch);
 
   std::vector<SiteTraffic> all;
   for (std::size_t index = 0; const Site& site : launch.sites) {
-    SiteTraffic& traffic = all.emplace_back(SiteTraffic{.l1_wavefronts = l1_wavefronts(site)});
+    SiteTraffic& traffic =
+        all.emplace_back(SiteTraffic{.l1_wavefronts = l1_wavefronts(site, l1[index].best())});
     if (site.space != Space::shared) {
       traffic.footprint = used[index].lines();
       add_l1(traffic, site, l1[index].best(), l1_misses(launch, site, l1[index], used[index]));
-      add_l2(traffic, site, l2[index], 1U << last_period_bits(launch),
-             launch.memory().l2_partitions);
+      add_l2(traffic, site, l2[index], period, launch.memory().l2_partitions);
+      traffic.doubtful_dram_bytes = period * sass::sector_bytes *
+                                    (l2[index].dram_sectors() - larger_l2[index].dram_sectors());
     }
     ++index;
   }

@@ -19,6 +19,7 @@ struct SiteTraffic {
   double l2_misses = 0;
   double dram_bytes_read = 0;
   double dram_bytes_written = 0;
+  double doubtful_dram_bytes = 0;
 };
 
 // The result is parallel to `launch.sites`. A site in shared memory has only wavefronts.

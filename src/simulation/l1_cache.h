@@ -5,8 +5,9 @@
 
 namespace warpmeter::simulation {
 
-// Sectors and requests, multiplied by the sampling period.
+// Lines, sectors and requests, multiplied by the sampling period.
 struct L1Tally {
+  double lines = 0;
   double sectors = 0;
   double hits = 0;
   double hits_on_miss = 0;  // those of the hits whose data was still on its way
@@ -16,12 +17,14 @@ struct L1Tally {
 
 struct L1Tallies {
   L1Tally whole;
-  L1Tally dense;  // only while the period was short
+  L1Tally dense;  // only while the sample had enough of the site's lines
 
   [[nodiscard]] const L1Tally& best() const { return dense.sectors > 0 ? dense : whole; }
 };
 
-// Sets `to_l2` in each access. The result is parallel to `launch.sites`.
-std::vector<L1Tallies> simulate_l1(const TracedLaunch& launch, std::span<LineAccess> accesses);
+// Sets `to_l2` in each access. The result and `footprints` are parallel to `launch.sites`.
+std::vector<L1Tallies> simulate_l1(const TracedLaunch& launch,
+                                   std::span<const Footprint> footprints,
+                                   std::span<LineAccess> accesses);
 
 }  // namespace warpmeter::simulation

@@ -14,21 +14,20 @@ using sass::Action;
 
 // TPCs, which are pairs of SMs, are numbered across the GPCs in turn.
 constexpr unsigned gpcs = 8;
-// L2 has no true LRU, and acts as a somewhat smaller cache. A line that ages faster than in the
-// trace is gone at this share of that capacity. Both are fitted.
-constexpr double usable_share = 0.85;
-constexpr double l2_eviction_age = 0.9;
+// A line that ages faster than in the trace is gone at this share of the capacity. It is fitted.
+constexpr double l2_eviction_age = 0.8;
+// The TMA's copies keep the SMs in step better than the trace shows, and merge over this many times
+// as long as loads do. It is fitted too.
+constexpr double bulk_merging_factor = 8;
 
 // With two partitions, a line's home is in one of them, and an SM on the other
 // side reads it through a copy in its own. It does not matter which SM or line is on which side.
 class L2Cache {
  public:
-  L2Cache(const TracedLaunch& launch, unsigned period_bits)
+  L2Cache(const TracedLaunch& launch, double bytes, unsigned period_bits)
       : sites_(launch.sites),
         partitions_(launch.memory().l2_partitions),
-        capacity_(sampled_lines(usable_share * static_cast<double>(launch.launch.l2_bytes) /
-                                    launch.memory().l2_partitions,
-                                period_bits)),
+        capacity_(sampled_lines(bytes / launch.memory().l2_partitions, period_bits)),
         merges_reads_(launch.memory().merges_reads),
         merge_cycles_(miss_cycles / launch.launch.blocks_per_sm),
         tallies_(sites_.size()) {}
@@ -79,7 +78,9 @@ class L2Cache {
   // that run in step, and the more blocks each of them holds, the less they do.
   void merge(const LineAccess& access) {
     RecentRead& recent = recent_reads_[access.key * gpcs + access.sm / 2U % gpcs];
-    if (recent.sectors == 0 || access.time - recent.time > merge_cycles_) recent = {access.time};
+    const double window =
+        merge_cycles_ * (sites_[access.site].is_bulk_copy ? bulk_merging_factor : 1);
+    if (recent.sectors == 0 || access.time - recent.time > window) recent = {access.time};
     tallies_[access.site].merged_reads += count_of(access.to_l2 & recent.sectors);
     recent.sectors |= access.to_l2;
   }
@@ -166,17 +167,18 @@ class L2Cache {
 
 }  // namespace
 
-std::vector<L2Tally> simulate_l2(const TracedLaunch& launch, std::vector<LineAccess> accesses) {
+std::vector<L2Tally> simulate_l2(const TracedLaunch& launch, std::span<const LineAccess> accesses,
+                                 double l2_bytes) {
   const unsigned period_bits = last_period_bits(launch);
-  std::erase_if(accesses, [&](const LineAccess& access) {
-    return access.to_l2 == 0 || !is_sampled(access.key, period_bits);
-  });
-  L2Cache l2(launch, period_bits);
-  if (!launch.launch.l2_was_flushed) {
-    for (const LineAccess& access : accesses) l2.access(access);
-  }
+  L2Cache l2(launch, l2_bytes, period_bits);
+  const auto run_launch = [&] {
+    for (const LineAccess& access : accesses) {
+      if (access.to_l2 != 0 && is_sampled(access.key, period_bits)) l2.access(access);
+    }
+  };
+  if (!launch.launch.l2_was_flushed) run_launch();
   l2.end_warm_up();
-  for (const LineAccess& access : accesses) l2.access(access);
+  run_launch();
   return l2.tallies();
 }
 

@@ -14,10 +14,13 @@ struct L2Tally {
   double dram_reads = 0;
   double dram_writes = 0;
   double ecc_fills = 0;
+
+  [[nodiscard]] double dram_sectors() const { return dram_reads + dram_writes + ecc_fills; }
 };
 
 // Unless it was flushed, L2 starts as the same launch leaves it. The result is parallel to
 // `launch.sites`.
-std::vector<L2Tally> simulate_l2(const TracedLaunch& launch, std::vector<LineAccess> accesses);
+std::vector<L2Tally> simulate_l2(const TracedLaunch& launch, std::span<const LineAccess> accesses,
+                                 double l2_bytes);
 
 }  // namespace warpmeter::simulation

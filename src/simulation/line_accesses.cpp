@@ -1,10 +1,11 @@
 #include "simulation/line_accesses.h"
 
 #include <algorithm>
-#include <bitset>
 #include <cmath>
 #include <unordered_map>
+#include <unordered_set>
 
+#include "simulation/probe_delays.h"
 #include "simulation/scatter.h"
 
 namespace warpmeter::simulation {
@@ -66,7 +67,7 @@ void assign_ageing(const ModelledLaunch& launch, std::span<LineAccess> accesses)
   const std::uint64_t resident = std::min<std::uint64_t>(
       launch.blocks_per_sm, (launch.blocks + launch.sm_count - 1) / launch.sm_count);
   if (launch.traced_blocks_per_sm == 0 || launch.traced_blocks_per_sm >= resident) return;
-  std::unordered_map<std::uint64_t, std::bitset<UINT8_MAX + 1>> sms;
+  std::unordered_map<std::uint64_t, SmSet> sms;
   for (const LineAccess& access : accesses) sms[access.key].set(access.sm);
   for (LineAccess& access : accesses) {
     if (sms[access.key].count() <= most_sms_of_private_line)
@@ -114,8 +115,21 @@ std::vector<LineAccess> line_accesses(const TracedLaunch& launch) {
     }
   }
   assign_times(launch, accesses);
+  remove_probe_delays(launch, accesses);
   assign_ageing(launch.launch, accesses);
   return accesses;
+}
+
+std::vector<Footprint> footprints(const TracedLaunch& launch,
+                                  std::span<const LineAccess> accesses) {
+  std::vector<std::unordered_set<std::uint64_t>> seen(launch.sites.size());
+  std::vector<Footprint> all(launch.sites.size());
+  for (const LineAccess& access : accesses) {
+    if (!seen[access.site].insert(access.key).second) continue;
+    ++all[access.site].sampled;
+    all[access.site].scaled += access.weight();
+  }
+  return all;
 }
 
 }  // namespace warpmeter::simulation

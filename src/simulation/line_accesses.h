@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <bitset>
 
 #include "simulation/traced_launch.h"
 
@@ -29,6 +30,19 @@ struct LineAccess {
 
   // The number of accesses that it stands for.
   [[nodiscard]] double weight() const { return 1U << period_bits; }
+  // Tells one SM's copy of the line from another's.
+  [[nodiscard]] std::uint64_t key_in_sm() const { return key | std::uint64_t{sm} << 56U; }
+};
+
+using SmSet = std::bitset<UINT8_MAX + 1>;
+
+// The distinct lines that a site used.
+struct Footprint {
+  double sampled = 0;
+  double scaled = 0;
+
+  // One sampled line, or none, says only that there were very few.
+  [[nodiscard]] double lines() const { return sampled > 1 ? scaled : 1; }
 };
 
 inline double count_of(unsigned sectors) { return std::popcount(sectors); }
@@ -43,7 +57,10 @@ unsigned last_period_bits(const TracedLaunch& launch);
 // How many sampled lines a cache of this size holds.
 std::size_t sampled_lines(double cache_bytes, unsigned period_bits);
 
-// The result is in the order of the trace.
+// The result is in the order in which the original kernel would have made the accesses.
 std::vector<LineAccess> line_accesses(const TracedLaunch& launch);
+
+// The result is parallel to `launch.sites`.
+std::vector<Footprint> footprints(const TracedLaunch& launch, std::span<const LineAccess> accesses);
 
 }  // namespace warpmeter::simulation

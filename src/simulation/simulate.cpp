@@ -51,6 +51,7 @@ std::vector<ModelledAccess> group_sites(const TracedLaunch& launch,
     sum.l2_misses += to_count(more.l2_misses);
     sum.dram_bytes_read += to_count(more.dram_bytes_read);
     sum.dram_bytes_written += to_count(more.dram_bytes_written);
+    sum.doubtful_dram_bytes += to_count(more.doubtful_dram_bytes);
     if (site.is_bulk_copy) sum.bulk_bytes += count.bytes;
   }
   std::vector<ModelledAccess> accesses;

@@ -19,9 +19,15 @@ struct Site : TracedAccess {
   sass::Space space = sass::Space::global;
   sass::Action action = sass::Action::load;
 
+  // It is at least 1, so that it can divide.
+  [[nodiscard]] double requests() const {
+    return static_cast<double>(std::max<std::uint64_t>(count.requests, 1));
+  }
   [[nodiscard]] double bytes_per_request() const {
-    return static_cast<double>(count.bytes) /
-           static_cast<double>(std::max<std::uint64_t>(count.requests, 1));
+    return static_cast<double>(count.bytes) / requests();
+  }
+  [[nodiscard]] double units_per_request() const {
+    return static_cast<double>(count.units) / requests();
   }
   // The share of the bytes of its sectors that it used.
   [[nodiscard]] double efficiency() const {

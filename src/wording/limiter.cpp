@@ -67,6 +67,8 @@ std::string describe_doubt(const analysis::verdict::Limit& limit) {
     case indexed_constants:
       return "it indexes constant memory, which serves one address at a time, and probes do not "
              "count how many a warp asks for";
+    case near_l2_size:
+      return "it reuses about as much data as L2 holds, so DRAM may be the limit or nearly idle";
     case impossible_load:
       return "the counted launch did more work than fits into the duration, which must be that of "
              "a launch with other input";

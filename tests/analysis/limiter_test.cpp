@@ -33,6 +33,18 @@ TEST(Limiter, IsNotCalledLatencyWhereIndexedConstantsMayBeTheLimit) {
   EXPECT_EQ(indexed.doubt, Limiter::Doubt::indexed_constants);
 }
 
+TEST(Limiter, IsNotDramWhereALargerL2WouldLeaveDramIdle) {
+  constexpr std::uint64_t bytes = 3'000'000'000;
+  analysis::KernelAnalysis launch = constant_lookups("");
+  launch.model.emplace();
+  launch.traffic.push_back({{.dram_bytes_read = bytes, .doubtful_dram_bytes = bytes / 2},
+                            {sass::Space::global, sass::Action::load}});
+  EXPECT_TRUE(limiter_of(launch).names(analysis::Unit::dram));
+  launch.traffic[0].doubtful_dram_bytes = bytes / 4 * 3;
+  EXPECT_EQ(limiter_of(launch).kind, Limiter::Kind::unknown);
+  EXPECT_EQ(limiter_of(launch).doubt, Limiter::Doubt::near_l2_size);
+}
+
 TEST(Limiter, IsUnknownForCountsThatIncludeChildKernels) {
   analysis::KernelAnalysis launch = constant_lookups("");
   launch.includes_children = true;

@@ -89,6 +89,84 @@ TEST_F(Caches, StoresToTheSameSectorsMergeIfTheyComeTogether) {
   }
 }
 
+// ncu gave L2 nearly every sector of a copy that loads and stores one field after another, and of
+// stores to structs of 32 bytes.
+TEST_F(Caches, StoresDoNotMergeAcrossALoadOrIfTheyHaveTooManySectors) {
+  for (const bool has_load : {true, false}) {
+    traced.sites.clear();
+    traced.trace.clear();
+    for (const Action action :
+         {Action::store, has_load ? Action::load : Action::store, Action::store}) {
+      const std::uint32_t site = add_site(action);
+      traced.sites[site].instruction = 10 + site;
+    }
+    for (std::uint32_t line = 0; line < lines_per_mib; ++line) {
+      for (std::uint32_t site = 0; site < 3; ++site)
+        access(site, line % 132, base + line, 0b1111, 4);
+    }
+    if (!has_load) {
+      for (simulation::Site& site : traced.sites) site.count.requests /= 8;
+    }
+    EXPECT_EQ(traffic_of(2).l2_sectors, mib / 32) << has_load;
+  }
+}
+
+// ncu gave about 1.6 wavefronts for each load of a field of float3, and 4 would be one for each
+// line of float4.
+TEST_F(Caches, TwoLinesOfStructsShareAPassUnlessTheirSizeIsAPowerOfTwo) {
+  for (const auto& [words, passes] : {std::pair{3U, 1.5}, {4U, 4.0}}) {
+    traced.sites.clear();
+    traced.trace.clear();
+    const std::uint32_t site = add_site(Action::load);
+    sweep(site, 3);
+    AccessCount& count = traced.sites[site].count;
+    count.requests /= words;
+    count.bytes /= words;
+    count.fewest = count.units / words;
+    EXPECT_NEAR(traffic_of(0).l1_wavefronts / static_cast<double>(count.requests), passes, 0.01);
+  }
+}
+
+// Each thread reads the eight words of a sector in a row. Probes put all the other threads'
+// accesses between two of them, which are more lines than L1 or L2 holds.
+TEST_F(Caches, AWarpsAccessesInOneBasicBlockAreTakenToComeTogether) {
+  traced.launch.l2_was_flushed = true;
+  for (int word = 0; word < 8; ++word) sweep(add_site(Action::load), 128, 0b0001, 4);
+  double hits = 0;
+  double dram_bytes = 0;
+  for (const SiteTraffic& traffic : simulate_caches(traced)) {
+    hits += traffic.l1_hits;
+    dram_bytes += traffic.dram_bytes_read;
+  }
+  EXPECT_NEAR(hits / (8 * 128 * lines_per_mib), 7.0 / 8, 0.01);
+  EXPECT_NEAR(dram_bytes / mib, 64, 2);
+}
+
+// Each SM's threads walk 256 rows of their own. By the end, its L1 has room for one sampled line.
+TEST_F(Caches, L1KeepsItsHitsWhenThePeriodIsLong) {
+  constexpr std::uint32_t rows = 132 * 256;
+  constexpr std::uint32_t row_lines = 61;
+  const std::uint32_t site = add_site(Action::load);
+  for (std::uint32_t word = 0; word < row_lines * 32; ++word) {
+    for (std::uint32_t row = 0; row < rows; ++row)
+      access(site, row % 132, base + row * row_lines + word / 32, 1U << (word / 8 % 4), 4);
+  }
+  ASSERT_GE(sass::address_trace::period_bits_at(static_cast<std::uint32_t>(traced.trace.size())),
+            10);
+  EXPECT_NEAR(traffic_of(0).l1_hits / static_cast<double>(traced.sites[0].count.units), 7.0 / 8,
+              0.01);
+}
+
+TEST_F(Caches, DramsBytesAreDoubtfulOnlyIfTheDataNearlyFitsInL2) {
+  for (const auto& [mebibytes, doubtful_share] : {std::pair{48U, 1.0}, {400U, 0.0}}) {
+    traced.sites.clear();
+    traced.trace.clear();
+    sweep(add_site(Action::load), mebibytes);
+    const SiteTraffic traffic = traffic_of(0);
+    EXPECT_NEAR(traffic.doubtful_dram_bytes / traffic.dram_bytes_read, doubtful_share, 0.02);
+  }
+}
+
 TEST_F(Caches, EachSmRereadsATableFromItsL1IfItFitsAndTheLoadDoesNotBypassIt) {
   for (const auto& [kib, bypasses, hit_rate] :
        {std::tuple{64U, false, 0.9}, {512U, false, 0.0}, {64U, true, 0.0}}) {

@@ -15,6 +15,8 @@ constexpr double saturated_percent = 75;
 // about as busy, or DRAM is saturated, the deeper unit is the one to relieve.
 constexpr double dram_margin = 10;
 constexpr double l1_margin = 3;
+// A unit that may be less busy than this is never named.
+constexpr double idle_percent = 30;
 constexpr double impossible_percent = 125;
 
 // Returns false unless the hardware counters gave all four loads.
@@ -47,6 +49,15 @@ Unit busiest_unit(const Loads& loads) {
     unit = Unit::dram;
   if (unit == Unit::compute && is_near(Unit::l1, l1_margin)) unit = Unit::l1;
   return unit;
+}
+
+// A small error in the simulated L2 makes a large one in DRAM's bytes, if the data nearly fits.
+bool depends_on_l2_size(const Limiter& limiter, const KernelAnalysis& launch) {
+  if (limiter.unit != Unit::dram || limiter.source != ValueSource::modelled) return false;
+  const double bytes = launch.modelled(&ModelledAccess::dram_bytes_read) +
+                       launch.modelled(&ModelledAccess::dram_bytes_written);
+  const double doubtful = launch.modelled(&ModelledAccess::doubtful_dram_bytes);
+  return limiter.loads[Unit::dram].low * (1 - doubtful / bytes) < idle_percent;
 }
 
 Limiter::Doubt why_not_modelled(const KernelAnalysis& launch) {
@@ -88,7 +99,9 @@ Limiter limiter_of(const KernelAnalysis& launch) {
   if (top > impossible_percent)
     return {.doubt =
                 launch.timed_by == TimedBy::other_launches ? impossible_load : model_exceeds_peak};
-  if (top >= saturated_percent || (top >= busy_percent && highest <= top + dram_margin)) {
+  if (top >= busy_percent && depends_on_l2_size(limiter, launch)) {
+    limiter.doubt = near_l2_size;
+  } else if (top >= saturated_percent || (top >= busy_percent && highest <= top + dram_margin)) {
     limiter.kind = Kind::unit;
   } else if (is_too_short_to_fill_gpu(launch) && top < busy_percent) {
     limiter.kind = Kind::launch;

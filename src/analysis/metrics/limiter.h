@@ -25,6 +25,7 @@ struct Limiter {
     not_traced,          // so L2's and DRAM's loads are unknown
     uncounted_work,      // probes cannot see part of what it did
     indexed_constants,   // nor how often those loads are repeated, which may be the limit
+    near_l2_size,        // DRAM is busy only if the data does not quite fit in L2
     impossible_load,     // the work of the counted launch does not fit into the duration
     model_exceeds_peak,  // likewise, although the duration is that of the same launch
   };
