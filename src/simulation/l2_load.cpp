@@ -12,6 +12,7 @@ constexpr double read_request_cycles = 0.7;  // of its port on the crossbar
 constexpr double fabric_read_cycles = 1.8;   // for each sector
 constexpr double fabric_write_cycles = 1.5;
 constexpr double fabric_request_cycles = 1.4;
+constexpr double fabric_fence_cycles = 1.1;
 
 // A partition asks the other for at least a pair of sectors. It sends one more request when it
 // evicts its copy of a line, and it must evict one to make room for each that it reads.
@@ -35,6 +36,11 @@ void L2Load::add(sass::Action action, const L2Traffic& traffic, const MemorySyst
   fabric_ += (is_read ? fabric_read_cycles : fabric_write_cycles) * traffic.remote_sectors +
              fabric_request_cycles * remote_requests;
   fills_ += traffic.dram_sectors_read;
+}
+
+void L2Load::add_fences(double sectors) {
+  tags_ += sectors;
+  fabric_ += fabric_fence_cycles * sectors;
 }
 
 double L2Load::busiest() const {

@@ -35,6 +35,7 @@ L2Traffic l2_traffic_of(const auto& traffic) {
 class L2Load {
  public:
   void add(sass::Action action, const L2Traffic& traffic, const MemorySystem& memory);
+  void add_fences(double sectors);
   [[nodiscard]] double busiest() const;
 
  private:

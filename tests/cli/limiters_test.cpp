@@ -3,7 +3,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
-#include "simulation/code_traffic.h"
+#include "simulation/launch_traffic.h"
 #include "support/command.h"
 
 namespace warpmeter::test {
@@ -62,6 +62,14 @@ TEST(CodeTraffic, IsThatOfAnH100) {
   EXPECT_NEAR(static_cast<double>(flushed.l2_misses) / static_cast<double>(flushed.l2_lookups),
               271.0 / 1152, 0.02);
   EXPECT_EQ(simulation::code_traffic({.code_bytes = 1392}).l2_misses, 0);
+}
+
+// ncu gave lts__t_sectors_op_membar as 42,720 for an empty kernel.
+TEST(ClosingFence, IsThatOfAnH100AndIsNotAssumedOfOtherGpus) {
+  ModelledLaunch launch{.architecture = 90, .sm_count = 132, .dram_bus_bits = 5120};
+  EXPECT_NEAR(static_cast<double>(simulation::closing_fence_sectors(launch)), 42'720, 600);
+  launch.architecture = 80;
+  EXPECT_EQ(simulation::closing_fence_sectors(launch), 0);
 }
 
 TEST_F(Limiters, AVerdictLeadsWithTheLimiterAndProposesOnlyWhatRelievesIt) {

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "simulation/code_traffic.h"
+#include "simulation/launch_traffic.h"
 
 namespace warpmeter::analysis {
 namespace {
@@ -230,8 +230,9 @@ const KernelAnalysis::Value* KernelAnalysis::measured(std::string_view ncu_name)
 }
 
 double KernelAnalysis::modelled(TrafficField field, AccessKinds kinds) const {
-  const bool has_code = model && kinds == global_and_local_accesses;
-  double total = has_code ? static_cast<double>(simulation::code_traffic(*model).*field) : 0;
+  const bool is_whole_launch = model && kinds == global_and_local_accesses;
+  double total =
+      is_whole_launch ? static_cast<double>(simulation::launch_traffic(*model).*field) : 0;
   for (const Traffic& access : traffic) {
     if (kinds.contains(access.kind)) total += static_cast<double>(access.*field);
   }

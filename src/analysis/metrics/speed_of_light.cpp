@@ -5,6 +5,7 @@
 
 #include "sass/variants.h"
 #include "simulation/l2_load.h"
+#include "simulation/launch_traffic.h"
 
 namespace warpmeter::analysis {
 namespace {
@@ -161,6 +162,7 @@ class LoadModel {
     simulation::L2Load l2;
     for (const KernelAnalysis::Traffic& traffic : launch_.traffic)
       l2.add(traffic.kind.action, simulation::l2_traffic_of(traffic), memory_);
+    l2.add_fences(static_cast<double>(simulation::closing_fence_sectors(launch_.model.value())));
     if (const auto rate = l2_slice_rate(launch_, memory_))
       set(Unit::l2, 100 * l2.busiest() / *rate / seconds_);
     const double dram_bytes =
