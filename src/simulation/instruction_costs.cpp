@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "sass/opcode_names.h"
 #include "simulation/l2_load.h"
@@ -16,6 +17,9 @@ using sass::OpcodeList;
 constexpr double usual_clock_hz = 1.8e9;
 constexpr double dram_efficiency = 0.9;
 constexpr double sectors_into_sm_per_cycle = 2;
+// Between these loads, it grows certain that a unit is what holds the warps up. They are fitted.
+constexpr double nearly_saturated = 0.55;
+constexpr double saturated = 0.8;
 
 struct Behaviour {
   OpcodeList opcodes;
@@ -25,11 +29,12 @@ struct Behaviour {
 };
 
 constexpr auto behaviours = std::to_array<Behaviour>({
-    {"LD LDG LDL LDGSTS ST STG STL ATOM ATOMG RED REDG", Route::memory, Wait::global_memory, 33},
-    {"TEX TLD TLD4 TXD SULD SUST SUATOM SURED", Route::memory, Wait::global_memory, 300},
-    {"LDS LDSM STS STSM ATOMS SHFL MOVM SYNCS", Route::memory, Wait::shared_memory, 24},
+    {"LD LDG LDL LDGSTS ST STG STL ATOM ATOMG RED REDG", Route::global_queue, Wait::global_memory,
+     33},
+    {"TEX TLD TLD4 TXD SULD SUST SUATOM SURED", Route::global_queue, Wait::global_memory, 300},
+    {"LDS LDSM STS STSM ATOMS SHFL MOVM SYNCS", Route::shared_queue, Wait::shared_memory, 24},
     {"MUFU F2F F2I I2F I2I FRND FCHK FLO BREV POPC", Route::queued, Wait::arithmetic, 16},
-    {"S2R", Route::memory, Wait::other, 24},
+    {"S2R", Route::shared_queue, Wait::other, 24},
     {"S2UR LDC LDCU MATCH REDUX", Route::queued, Wait::other, 35},
     {sass::wgmma_opcodes, Route::wgmma, Wait::arithmetic, 60},
     {sass::bulk_copy_opcodes, Route::bulk_copy, Wait::global_memory, 200},
@@ -62,7 +67,7 @@ InstructionCost cost_in_sm(const TracedInstruction& instruction, const SmRates& 
   PipeCycles busy = pipe_cycles(kind, rates);
   busy[Pipe::issue] = 0;
   cost.pipe = busy.busiest();
-  cost.pipe_cycles = schedulers * busy[cost.route == Route::memory ? Pipe::lsu : cost.pipe];
+  cost.pipe_cycles = schedulers * busy[cost.passes_l1() ? Pipe::lsu : cost.pipe];
   if (busy[cost.pipe] == 0) cost.pipe = Pipe::issue;
   // ncu's samples show that a warp runs past a barrier only through plain arithmetic.
   cost.waits_for_barrier = cost.route != Route::fixed_latency || is("UMOV ULDC") ||
@@ -171,6 +176,28 @@ void add_traffic(InstructionCost& cost, const Site& site, const SiteTraffic& tra
   add_miss_chances(cost, site, traffic, executions);
 }
 
+// The rates of the memory system are known only roughly, but no unit was busy for longer than the
+// launch took, and the busiest one, if it is near its peak, was what held the warps up.
+void fit_to_duration(const TracedLaunch& launch, double active_cycles,
+                     std::span<InstructionCost> costs) {
+  constexpr std::array units{&InstructionCost::l1_cycles, &InstructionCost::l2_cycles,
+                             &InstructionCost::dram_cycles};
+  const auto load_of = [&](double InstructionCost::* unit) {
+    double cycles = 0;
+    for (std::size_t at = 0; at < costs.size(); ++at)
+      cycles += executions_of(launch.instructions[at]) * costs[at].*unit;
+    return cycles / active_cycles;
+  };
+  const double highest = std::ranges::max(units | std::views::transform(load_of));
+  for (const auto unit : units) {
+    const double load = load_of(unit);
+    if (load < std::min(highest, 1.0) || load <= nearly_saturated) continue;
+    const double certainty =
+        std::min((load - nearly_saturated) / (saturated - nearly_saturated), 1.0);
+    for (InstructionCost& cost : costs) cost.*unit *= std::lerp(1.0, 1 / load, certainty);
+  }
+}
+
 }  // namespace
 
 std::vector<InstructionCost> instruction_costs(const TracedLaunch& launch,
@@ -186,6 +213,8 @@ std::vector<InstructionCost> instruction_costs(const TracedLaunch& launch,
     add_traffic(costs[*site.instruction], site, traffic[index],
                 executions_of(launch.instructions[*site.instruction]), units);
   }
+  if (launch.residency && launch.residency->active_cycles > 0)
+    fit_to_duration(launch, static_cast<double>(launch.residency->active_cycles), costs);
   return costs;
 }
 

@@ -10,7 +10,8 @@ enum class Route : std::uint8_t {
   fixed_latency,  // down a pipe of its scheduler
   queued,         // through a queue to a slow pipe of its scheduler
   wgmma,          // likewise, and it completes in a group
-  memory,         // through a queue to L1 or shared memory
+  global_queue,   // to L1, through the queue that ncu's LG throttle is named for
+  shared_queue,   // likewise, through that of its MIO throttle
   bulk_copy,      // to the TMA
   barrier,
   exit,
@@ -40,6 +41,10 @@ struct InstructionCost {
   bool reads_constants = false;
   // BAR defers its blocking: the warp runs on, up to the first instruction for which this is true.
   bool waits_for_barrier = true;
+
+  [[nodiscard]] bool passes_l1() const {
+    return route == Route::global_queue || route == Route::shared_queue;
+  }
 };
 
 // The result is parallel to `launch.instructions`, and `traffic` to `launch.sites`.

@@ -1,6 +1,8 @@
 // Times one SM's requests through L1, and through its share of L2 and DRAM.
 #pragma once
 
+#include <deque>
+
 #include "simulation/instruction_costs.h"
 #include "simulation/queues.h"
 
@@ -21,15 +23,19 @@ class MemoryPipeline {
  private:
   [[nodiscard]] double accepts_store_at(double time) const;
   [[nodiscard]] double accepts_miss_at(double time, const InstructionCost& cost) const;
+  Service overtake(double time, const InstructionCost& cost);
   double miss_cycles(double time, const InstructionCost& cost, bool reads_dram);
   double draw();
 
   Queue in_flight_;
+  // The global accesses that L1 has yet to accept. Each is `done` when L1 has served it.
+  std::deque<Service> queued_;
+  Queue overtaking_;          // the instructions that go past those
+  double overtaking_at_ = 0;  // when L1 can serve the next of them
   Server l1_;
   Server l2_;
   Server dram_;
   double latest_fill_ = 0;  // when the data of the latest load to miss arrives
-  double latest_load_ = 0;  // when that of all global loads so far has arrived
   std::uint64_t draws_ = 0;
 };
 

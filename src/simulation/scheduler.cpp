@@ -1,5 +1,6 @@
 // NVIDIA does not publish the policy. Of those that were tried against ncu's PC samples on an H100,
-// the closest stays with one warp for as long as it can, and otherwise favours the oldest block.
+// the closest stays with one warp for as long as it can. Otherwise it favours the oldest block, and
+// among warps of one age, the one that has waited longest.
 
 #include "simulation/scheduler.h"
 
@@ -7,16 +8,18 @@ namespace warpmeter::simulation {
 namespace {
 
 // These are fitted to the same samples.
-constexpr std::size_t pipe_queue_depth = 4;
-constexpr std::size_t memory_queue_depth = 8;
+constexpr std::size_t pipe_queue_depth = 2;
+constexpr std::size_t wgmma_queue_depth = 12;
+constexpr std::size_t global_queue_depth = 8;
+constexpr std::size_t shared_queue_depth = 8;
 // The warp that issued last goes first, unless the scheduler has been idle for this many cycles.
 constexpr double greedy_cycles = 2;
-// A warp of a younger block is passed over for no more than this many cycles.
-constexpr double starving_cycles = 2500;
+// All blocks that have run for this many cycles count as equally old.
+constexpr double greatest_age = 16'000;
 
-bool overtakes(const WarpStatus& younger, const WarpStatus& older, double now) {
-  return younger.time < older.time &&
-         (younger.block == older.block || now - younger.time > starving_cycles);
+// The lowest goes first.
+std::pair<double, double> priority_of(const WarpStatus& status, double now) {
+  return {std::max(status.block_start, now - greatest_age), status.time};
 }
 
 std::size_t pipe_of(const InstructionCost& cost) { return static_cast<std::size_t>(cost.pipe); }
@@ -24,7 +27,11 @@ std::size_t pipe_of(const InstructionCost& cost) { return static_cast<std::size_
 }  // namespace
 
 Scheduler::Scheduler()
-    : pipe_queues_(pipe_count, Queue(pipe_queue_depth)), memory_queue_(memory_queue_depth) {}
+    : pipe_queues_(pipe_count, Queue(pipe_queue_depth)),
+      global_queue_(global_queue_depth),
+      shared_queue_(shared_queue_depth) {
+  pipe_queues_[static_cast<std::size_t>(Pipe::tensor)] = Queue(wgmma_queue_depth);
+}
 
 std::optional<std::size_t> Scheduler::choose(std::span<const WarpStatus> statuses) {
   const double now = wakes_at_;
@@ -40,7 +47,7 @@ std::optional<std::size_t> Scheduler::choose(std::span<const WarpStatus> statuse
       chosen = warp;
       break;
     }
-    if (!chosen || overtakes(status, statuses[*chosen], now)) chosen = warp;
+    if (!chosen || priority_of(status, now) < priority_of(statuses[*chosen], now)) chosen = warp;
   }
   if (chosen) {
     latest_ = *chosen;
@@ -51,7 +58,13 @@ std::optional<std::size_t> Scheduler::choose(std::span<const WarpStatus> statuse
 
 double Scheduler::accepts_at(const InstructionCost& cost) const {
   if (cost.route == Route::fixed_latency) return pipes_.at(pipe_of(cost)).free_at();
-  return (cost.route == Route::memory ? memory_queue_ : pipe_queues_[pipe_of(cost)]).has_room_at();
+  if (cost.route == Route::global_queue) return global_queue_.has_room_at();
+  return (cost.route == Route::shared_queue ? shared_queue_ : pipe_queues_[pipe_of(cost)])
+      .has_room_at();
+}
+
+void Scheduler::hold_memory_queue_until(const InstructionCost& cost, double time) {
+  (cost.route == Route::global_queue ? global_queue_ : shared_queue_).hold_until(time);
 }
 
 Service Scheduler::execute(double time, const InstructionCost& cost) {

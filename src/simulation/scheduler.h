@@ -14,7 +14,7 @@ inline constexpr double never = std::numeric_limits<double>::infinity();
 
 // What a scheduler sees of a warp.
 struct WarpStatus {
-  std::size_t block = 0;                  // the SM's slot for its thread block
+  double block_start = 0;
   double time = 0;                        // when the operands of its next instruction are ready
   const InstructionCost* next = nullptr;  // null while a barrier holds it
 };
@@ -37,17 +37,18 @@ class Scheduler {
   [[nodiscard]] double accepts_at(const InstructionCost& cost) const;
   // Sends an instruction down one of this scheduler's own pipes.
   Service execute(double time, const InstructionCost& cost);
-  // Keeps a place in the queue to the memory pipeline until that accepts the instruction.
-  void hold_memory_queue_until(double time) { memory_queue_.hold_until(time); }
+  // Keeps a place in a queue to the memory pipeline until that accepts the instruction.
+  void hold_memory_queue_until(const InstructionCost& cost, double time);
 
  private:
-  std::vector<std::size_t> warps_;  // the oldest first
-  std::size_t latest_ = 0;          // the warp that issued last
+  std::vector<std::size_t> warps_;
+  std::size_t latest_ = 0;  // the warp that issued last
   double wakes_at_ = never;
   double free_at_ = 0;
   std::array<Server, pipe_count> pipes_;
   std::vector<Queue> pipe_queues_;
-  Queue memory_queue_;
+  Queue global_queue_;
+  Queue shared_queue_;
 };
 
 }  // namespace warpmeter::simulation

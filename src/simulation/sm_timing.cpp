@@ -16,19 +16,21 @@
 namespace warpmeter::simulation {
 namespace {
 
-constexpr double instruction_budget = 120'000;  // for the whole simulation
+constexpr double instruction_budget = 300'000;  // for the whole simulation
 constexpr double min_waves = 3;
 constexpr double max_waves = 24;
 constexpr double max_bulk_loads = 10'000;  // in a block, whatever the counts say
 
 // These are fitted to ncu's PC samples on an H100. Times are in SM cycles.
-constexpr double register_read_cycles = 25;
+constexpr double register_read_cycles = 16;
 constexpr double taken_branch_cycles = 8;
 constexpr double block_launch_cycles = 500;
 // In a grid of many waves, the blocks of an SM are out of step by about this much.
-constexpr double block_stagger_cycles = 4000;
+constexpr double block_stagger_cycles = 1000;
 // The SM starts without the kernel's code, and then without its parameters. Each miss takes this.
 constexpr double first_miss_cycles = 250;
+// Later instructions are prefetched, but the first warp to run one still waits this long for it.
+constexpr double first_fetch_cycles = 5;
 
 // When an earlier instruction's result will be ready.
 struct Pending {
@@ -62,6 +64,8 @@ struct Warp {
 };
 
 struct ThreadBlock {
+  double start = 0;
+  double drained = 0;  // it keeps its slot until L1 has accepted all its accesses
   std::size_t running = 0;
   std::vector<std::size_t> at_barrier;
   // Each entry is when one of the TMA's loads, and all before it, will have arrived. Those beyond
@@ -86,13 +90,12 @@ class SmSimulation {
         warps_per_block_(launch.launch.warps_per_block),
         paths_(instructions_,
                instruction_budget / static_cast<double>(extent.simulated * warps_per_block_)),
-        // These waits come once in a launch, so they must not grow when the times are scaled up.
-        code_ready_at_(first_miss_cycles * static_cast<double>(extent.simulated) /
-                       static_cast<double>(extent.all)),
+        cold_start_scale_(static_cast<double>(extent.simulated) / static_cast<double>(extent.all)),
         blocks_to_start_(extent.simulated),
         warps_(extent.resident * warps_per_block_),
         statuses_(warps_.size()),
         blocks_(extent.resident),
+        fetched_at_(instructions_.size()),
         executions_(instructions_.size()),
         waits_(instructions_.size()) {}
 
@@ -115,7 +118,7 @@ class SmSimulation {
   void start_block(std::size_t block, double time) {
     if (blocks_to_start_ == 0) return;
     const auto seed = static_cast<std::uint32_t>(--blocks_to_start_);
-    blocks_[block] = {};
+    blocks_[block] = {.start = time};
     for (std::uint32_t rank = 0; rank < warps_per_block_; ++rank) {
       const std::size_t index = block * warps_per_block_ + rank;
       warps_[index] = {.path = paths_.path(seed, rank), .time = time};
@@ -158,9 +161,10 @@ class SmSimulation {
   Service execute(std::size_t index, double now) {
     const std::uint32_t number = warps_[index].next();
     const InstructionCost& cost = costs_[number];
-    if (cost.route == Route::memory) {
+    if (cost.passes_l1()) {
       const Service service = memory_.request(now, cost);
-      scheduler_of(index).hold_memory_queue_until(service.accepted);
+      scheduler_of(index).hold_memory_queue_until(cost, service.accepted);
+      block_of(index).drained = std::max(block_of(index).drained, service.accepted);
       return service;
     }
     Service service = scheduler_of(index).execute(now, cost);
@@ -231,11 +235,20 @@ class SmSimulation {
       wait_for(warp, groups.committed.front());
   }
 
+  void await_code(Warp& warp) {
+    std::optional<double>& fetched_at = fetched_at_[warp.next()];
+    if (!fetched_at)
+      fetched_at = warp.time + cold_start_scale_ *
+                                   (warp.position == 0 ? first_miss_cycles : first_fetch_cycles);
+    wait_until(warp, *fetched_at, Wait::other, warp.next());
+  }
+
   // Offers the warp to its scheduler for when its next instruction can issue.
   void await_operands(std::size_t index) {
     Warp& warp = warps_[index];
     const InstructionCost& cost = costs_[warp.next()];
     statuses_[index] = {};
+    await_code(warp);
     if (cost.waits_for_barrier) {
       if (warp.barrier) return;
       wait_for(warp, warp.barrier_release);
@@ -247,9 +260,9 @@ class SmSimulation {
     }
     if (cost.is_fence) latest.include(warp.stores);
     wait_for(warp, latest);
-    if (warp.position == 0) wait_until(warp, code_ready_at_, Wait::other, warp.next());
-    if (cost.reads_constants) wait_until(warp, 2 * code_ready_at_, Wait::other, warp.next());
-    statuses_[index] = {index / warps_per_block_, warp.time, &cost};
+    if (cost.reads_constants)
+      wait_until(warp, 2 * first_miss_cycles * cold_start_scale_, Wait::other, warp.next());
+    statuses_[index] = {block_of(index).start, warp.time, &cost};
     scheduler_of(index).wake_by(warp.time);
   }
 
@@ -277,7 +290,8 @@ class SmSimulation {
     std::erase(block.at_barrier, index);
     --block.running;
     release_barrier(block, time);
-    if (block.running == 0) start_block(index / warps_per_block_, time + block_launch_cycles);
+    if (block.running == 0)
+      start_block(index / warps_per_block_, std::max(time, block.drained) + block_launch_cycles);
   }
 
   // How many of the real executions each simulated one stands for.
@@ -315,7 +329,9 @@ class SmSimulation {
   const MbarrierWaits mbarrier_waits_;
   const std::size_t warps_per_block_;
   const WarpPaths paths_;
-  const double code_ready_at_;
+  // Waits for cold caches come once in a launch, so they must not grow when the times are scaled
+  // up.
+  const double cold_start_scale_;
 
   std::uint64_t blocks_to_start_;
   std::vector<Warp> warps_;
@@ -324,7 +340,8 @@ class SmSimulation {
   std::array<Scheduler, schedulers> schedulers_;
   MemoryPipeline memory_;
 
-  std::vector<double> executions_;  // these two are by instruction
+  std::vector<std::optional<double>> fetched_at_;  // these three are by instruction
+  std::vector<double> executions_;
   std::vector<std::map<std::pair<Wait, std::uint32_t>, double>> waits_;
 };
 

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/error.h"
+#include "simulation/instruction_costs.h"
 #include "simulation/launches.h"
 #include "simulation/warp_paths.h"
 
@@ -60,6 +61,39 @@ TEST_F(Timing, TheWaitForALoadBelongsToTheInstructionThatNeedsIt) {
   add("BRA", 8).loop_start = 1;
   add("EXIT");
   EXPECT_GT(share(4, Wait::global_memory, 2), 0.9);
+}
+
+// ncu put 83% of such a kernel's samples on its first instruction for the busy pipe.
+TEST_F(Timing, AYoungBlockWaitsForABusyPipeUntilOlderOnesAreDone) {
+  add("LOP3").stall = 4;
+  for (int count = 0; count < 200; ++count) add("LOP3").stall = 2;
+  add("EXIT");
+  EXPECT_GT(share(1, Wait::arithmetic, 1) + share(2, Wait::arithmetic, 2), 0.6);
+}
+
+// ncu put 0.2% of such a kernel's samples on its read of threadIdx, and 69% on its stores' queue.
+TEST_F(Timing, AFullQueueOfStoresDoesNotKeepOtherInstructionsFromIssuing) {
+  add("S2R");
+  for (std::uint32_t store = 0; store < 8; ++store) {
+    add("STG");
+    const std::uint32_t site = add_site(sass::Action::store);
+    traced.sites[site].instruction = traced.instructions.size() - 1;
+    for (std::uint32_t line = 0; line < 4 * warps(); ++line)
+      access(site, line % 132, site << 24U | line);
+  }
+  add("EXIT");
+  EXPECT_LT(share(1, Wait::other, 1), 0.05);
+  EXPECT_GT(share(2, Wait::global_memory, 2), 0.3);
+}
+
+TEST_F(Timing, NoUnitIsBusyForLongerThanTheLaunchTook) {
+  add("LDG", 8).write_scoreboard = 2;
+  stream();
+  add("FADD", 8).wait_mask = 1U << 2U;
+  constexpr std::uint64_t active_cycles = 132 * 10'000UL;
+  traced.residency = {.active_cycles = active_cycles, .longest_cycles = 10'000};
+  const auto costs = instruction_costs(traced, simulate_caches(traced));
+  EXPECT_NEAR(costs[0].dram_cycles * 8 * static_cast<double>(warps()) / active_cycles, 1, 1e-6);
 }
 
 TEST_F(Timing, ASlowPipeTakesTheTimeThoughOtherInstructionsAreMore) {
