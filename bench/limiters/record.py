@@ -8,21 +8,31 @@ import argparse
 import os
 import shlex
 import shutil
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 from inlined_lines import correct_lines
 from score import NCU_METRICS
 
 HERE = Path(__file__).resolve().parent
+SHORT_KERNEL_NS = 300_000
 
 
 def timed(command: list[str]) -> float:
     start = time.perf_counter()
     subprocess.run(command, stdout=subprocess.DEVNULL, timeout=600, check=True)
     return time.perf_counter() - start
+
+
+def sampling_options(report: Path) -> list[str]:
+    """ncu's default leaves a small kernel with a few PC samples, but more make long ones too slow."""
+    with closing(sqlite3.connect(report)) as database:
+        (longest,) = database.execute("SELECT coalesce(max(duration), 0) FROM reruns").fetchone()
+    return ["--warp-sampling-interval", "2"] if 0 < longest < SHORT_KERNEL_NS else []
 
 
 def convert(ncu: str, report: Path) -> None:
@@ -64,7 +74,7 @@ def record(options: argparse.Namespace, program: list[str]) -> None:
         print(f"{name}: {bare:.2f} s bare; warpmeter adds {added:.2f} s, and ncu {ncu_added:.2f} s")
     else:
         timed(ours + program)
-        timed(theirs + program)
+        timed(theirs + sampling_options(stem.with_suffix(".wmrep")) + program)
     convert(options.ncu, stem.with_suffix(".ncu-rep"))
     if not script:
         correct_lines(stem.with_suffix(".json"), Path(program[0]))
