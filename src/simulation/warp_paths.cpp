@@ -11,6 +11,8 @@ namespace {
 
 // A backward branch that is taken less often is code that the compiler moved out of line.
 constexpr double min_trips = 1.2;
+// A loop that fewer of the warps reach is left to those, while the others go on and may wait.
+constexpr double most_warps = 0.9;
 constexpr int max_depth = 12;
 // A loop needs a few trips to reach its steady state, so a path may be longer for their sake.
 constexpr double few_trips = 8;
@@ -69,26 +71,34 @@ WarpPaths::WarpPaths(std::span<const TracedInstruction> instructions, double max
 std::vector<WarpPaths::Region> WarpPaths::find_regions(std::uint32_t begin, std::uint32_t end,
                                                        double iterations, int depth) const {
   const auto count_at = [&](std::uint32_t at) {
-    return static_cast<double>(instructions_[at].warps);
+    return static_cast<double>(std::max<std::uint64_t>(instructions_[at].warps, 1));
+  };
+  const auto has_barrier = [&](std::uint32_t first, std::uint32_t last) {
+    return std::ranges::count(instructions_.subspan(first, last - first), "BAR",
+                              &TracedInstruction::opcode) > 0;
   };
   std::vector<Region> regions;
   for (std::uint32_t at = begin; at < end; at = regions.back().end) {
+    const bool is_entered_by_few = at > begin && count_at(at - 1) < most_warps * iterations;
+    const double entries = is_entered_by_few ? count_at(at - 1) : iterations;
     std::uint32_t loop_end = 0;
     for (const std::uint32_t candidate : loop_ends_[at]) {
-      if (candidate <= end && count_at(candidate - 1) > min_trips * iterations)
-        loop_end = candidate;
+      if (candidate <= end && count_at(candidate - 1) > min_trips * entries) loop_end = candidate;
     }
     if (loop_end != 0 && depth < max_depth) {
       const double trips = count_at(loop_end - 1);
-      regions.push_back(
-          {at, loop_end, trips / iterations, true, find_regions(at, loop_end, trips, depth + 1)});
+      Region loop{at, loop_end, trips / entries, true,
+                  find_regions(at, loop_end, trips, depth + 1)};
+      if (is_entered_by_few)
+        loop = {at, loop_end, entries / iterations, has_barrier(at, loop_end), {loop}};
+      regions.push_back(std::move(loop));
       continue;
     }
     Region& block = regions.emplace_back(Region{at, at, count_at(at) / iterations});
     do {
-      block.is_shared_by_block |= instructions_[block.end].opcode == "BAR";
       ++block.end;
     } while (block.end < end && !instructions_[block.end].starts_block);
+    block.is_shared_by_block = has_barrier(at, block.end);
   }
   return regions;
 }

@@ -18,12 +18,12 @@ class WarpPaths {
   WarpPaths(std::span<const TracedInstruction> instructions, double max_length);
 
   // Returns the numbers of the instructions that a warp runs. The warps of a thread block agree on
-  // the loops, and on the basic blocks that have a barrier.
+  // the loops' trips, and on whether they run code that has a barrier.
   [[nodiscard]] std::vector<std::uint32_t> path(std::uint32_t thread_block,
                                                 std::uint32_t warp) const;
 
  private:
-  // A basic block, or a loop with a body.
+  // A basic block, a loop with a body, or the entry to a loop that only some warps reach.
   struct Region {
     std::uint32_t begin = 0;  // instruction numbers
     std::uint32_t end = 0;

@@ -86,6 +86,18 @@ TEST_F(Timing, AFullQueueOfStoresDoesNotKeepOtherInstructionsFromIssuing) {
   EXPECT_GT(share(2, Wait::global_memory, 2), 0.3);
 }
 
+// As in `if (threadIdx.x == 0) for (...) ...; __syncthreads();`
+TEST_F(Timing, WarpsWaitAtABarrierForTheOneThatRunsALoop) {
+  add("IADD3");
+  add("MOV").warps /= 8;
+  TracedInstruction& body = add("FADD", 8);
+  body.stall = 12;
+  add("BRA", 8).loop_start = 2;
+  add("BAR");
+  add("EXIT");
+  EXPECT_GT(share(6, Wait::barrier, 5), 0.5);
+}
+
 TEST_F(Timing, NoUnitIsBusyForLongerThanTheLaunchTook) {
   add("LDG", 8).write_scoreboard = 2;
   stream();
@@ -194,8 +206,9 @@ TEST_F(Timing, PathsFollowTheCountsAndLongLoopsAreCutShort) {
   add("IADD3");
   add("FADD", 3);
   add("FMUL", 3).warps = 3 * warps() / 2;
+  add("MOV", 3);
   add("FFMA", 3000);
-  add("BRA", 3000).loop_start = 3;
+  add("BRA", 3000).loop_start = 4;
   add("BRA", 3).loop_start = 1;
   add("EXIT");
   const simulation::WarpPaths paths(traced.instructions, 200);
@@ -207,7 +220,7 @@ TEST_F(Timing, PathsFollowTheCountsAndLongLoopsAreCutShort) {
   }
   EXPECT_NEAR(runs[1], 3, 1e-9);
   EXPECT_NEAR(runs[2], 1.5, 0.15);
-  EXPECT_NEAR(runs[6], 1, 1e-9);
+  EXPECT_NEAR(runs[7], 1, 1e-9);
 }
 
 TEST_F(Timing, ALaunchThatNoGpuCouldRunIsRefused) {
