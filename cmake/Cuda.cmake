@@ -93,9 +93,9 @@ if(NVCC)
   warpmeter_choose_nvcc_targets()
 endif()
 
-# warpmeter_cuda_program(OUTPUT SOURCE...) builds a program as a user would: with nvcc alone, and
-# with none of this project's flags. nvcc's own headers come before the NVTX include folder, which
-# may belong to another toolkit.
+# warpmeter_cuda_program(OUTPUT SOURCE... [FLAGS FLAG...]) builds a program as a user would: with
+# nvcc alone, and with none of this project's flags. nvcc's own headers come before the NVTX include
+# folder, which may belong to another toolkit.
 function(warpmeter_cuda_program output)
   if(NOT NVCC OR WARPMETER_SANITIZE)
     return()
@@ -103,11 +103,12 @@ function(warpmeter_cuda_program output)
   set(program ${PROJECT_BINARY_DIR}/${output})
   cmake_path(GET program PARENT_PATH folder)
   file(MAKE_DIRECTORY ${folder})
-  list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ OUTPUT_VARIABLE sources)
+  cmake_parse_arguments(PARSE_ARGV 1 program "" "" FLAGS)
+  list(TRANSFORM program_UNPARSED_ARGUMENTS PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ OUTPUT_VARIABLE sources)
   add_custom_command(
     OUTPUT ${program} DEPENDS ${sources} VERBATIM COMMENT "Building ${output} with nvcc"
     COMMAND ${NVCC} -std=c++17 -O2 -g -lineinfo ${nvcc_targets} -isystem ${nvtx3_nvToolsExt_h_DIR}
-            ${sources} -o ${program} -ldl)
+            ${sources} -o ${program} -ldl ${program_FLAGS})
   string(MAKE_C_IDENTIFIER ${output} target)
   add_custom_target(${target} ALL DEPENDS ${program})
 endfunction()

@@ -110,6 +110,11 @@ def own_profiler(first_session: str, *operators: str) -> Program:
 
 RANDOM = random_program(1)
 BULK_COPIES = Program("bulk-copies", ("bulk_copies",))
+ALLOCATING_GRAPH = Program("allocating-graph", ("allocating_graph",))
+# The device runtime, which launches the children, is not counted.
+CHILD_KERNELS = Program(
+    "child-kernels", ("child_kernels",), allowed_warnings=frozenset({"counted-in-part"})
+)
 UPLOAD_BETWEEN = hazard("upload-between")
 HOST_WRITES_BETWEEN = hazard("host-writes-between")
 WAITS = [waiting(f"wait-for-{release}") for release in ("same-thread", "other-thread", "copy")]
@@ -153,6 +158,7 @@ CASES = [
     *rows([random_program(2)], [PLAIN, EVERY_LAUNCH]),
     *rows([RANDOM], [EVERY_LAUNCH + FLUSHED, RANGE + SOL_4 + FLUSHED]),
     *rows([BULK_COPIES], [PLAIN, ALL, EVERY_LAUNCH, RANGE + EVERY_LAUNCH + FLUSHED]),
+    *rows([ALLOCATING_GRAPH, CHILD_KERNELS], [PLAIN, EVERY_LAUNCH, RANGE + EVERY_LAUNCH]),
     *rows([UPLOAD_BETWEEN, HOST_WRITES_BETWEEN], [PLAIN, EVERY_LAUNCH]),
     *rows([*WAITS, *BLOCKED_STREAMS], [PLAIN, EVERY_LAUNCH]),
     *rows([UPLOAD_BETWEEN, WAITS[0]], [SOL_4]),
@@ -185,6 +191,9 @@ MORE_CASES = [
     *rows([UPLOAD_BETWEEN, HOST_WRITES_BETWEEN, *WAITS, *BLOCKED_STREAMS], [BASIC, ALL]),
     *rows([HOST_WRITES_BETWEEN, WAITS[1], BLOCKED_STREAMS[0]], [SOL_4]),
     *rows([BULK_COPIES], [BASIC, NO_REPLAY, APPLICATION, SOL_4, PROFILER + GPU_METRICS + ALL]),
+    *rows([ALLOCATING_GRAPH, CHILD_KERNELS], [PROFILER, PROFILER + BASIC]),
+    *rows([ALLOCATING_GRAPH, replace(CHILD_KERNELS, hazardous=True)], [EVERY_COUNT + UNPINNED]),
+    *rows([ALLOCATING_GRAPH, CHILD_KERNELS], [replace(APPLICATION, metrics=COUNTS)]),
     *rows([*WAITS, HOST_WRITES_BETWEEN], [EVERY_LAUNCH + FLUSHED]),
     *rows([MEMORY_FULL], [PLAIN, BASIC, SOL, EVERY_LAUNCH + FLUSHED]),
     *rows([TRAINING], [RANGE, MEMORY, ALL, NO_REPLAY, APPLICATION, PROFILER + EVERY_LAUNCH]),
