@@ -20,6 +20,7 @@ class WriteProbe : AccessEmitter {
     const Register run = same_address_;
     set_lanemask_eq();
     find_run(run);
+    leave_broadcast_to_first_lane(run);
     emit_alu(shf_right(page_, low_, write_map::page_bits));
     emit_alu(imad(page_, high_, 1U << (32 - write_map::page_bits), page_));
     set_predicate(lop3_and(zero_register, predicate_, participants_, lanemask_eq_, never));
@@ -58,6 +59,16 @@ class WriteProbe : AccessEmitter {
           isetp(predicate_, zero_if_first, Compare::equal, 0, Combine::logical_or, predicate_));
     }
     emit_alu(mov(run, 0)).only_if(!predicate_);
+  }
+
+  // All the threads of a block often store the block's result to one address.
+  void leave_broadcast_to_first_lane(Register run) {
+    const Register agreeing = same_unit_;
+    emit_variable_latency(match_all(agreeing, low_));
+    emit_and_wait(match_all(value_, high_));
+    emit_alu(lop3(agreeing, a & b & c, agreeing, value_, participants_));
+    set_predicate(lop3_and(zero_register, predicate_, agreeing, lanemask_lt_, never));
+    emit_alu(mov(run, 0)).only_if(predicate_);
   }
 
   // Afterwards, `entry_` is 0 where the page is the entry's.

@@ -17,7 +17,13 @@ from counts import NSYS_QUERIES, WARPMETER_QUERIES, Event, count_events, query, 
 
 SCRIPTS = Path(__file__).resolve().parent / "programs"
 PACKAGE = SCRIPTS.parents[2] / "python"
-NSYS_OPTIONS = ["--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none", "--export=sqlite"]
+NSYS_OPTIONS = [
+    "--trace=cuda,nvtx",
+    "--cuda-graph-trace=node",
+    "--sample=none",
+    "--cpuctxsw=none",
+    "--export=sqlite",
+]
 # Runs its arguments, a `warpmeter run`, and captures for as long as that lasts. The first capture
 # that has a kernel is kept.
 CAPTURE_LOOP = """

@@ -50,9 +50,6 @@ int main(int count, char** words) {
       const std::vector<unsigned> reversed(values.rbegin(), values.rend());
       for (unsigned i = 0; i < value_count; ++i) values[i] += 2 * reversed[i];
     }
-    // nsys shows a graph as a whole, so this is the only kernel that it can vouch for.
-    launch(add_twice, value_count, stream, on_device, on_device);
-    for (unsigned& value : values) value *= 3;
     CHECK(cudaStreamSynchronize(stream));
   });
   return check_device("values", on_device, values) ? EXIT_SUCCESS : EXIT_FAILURE;
