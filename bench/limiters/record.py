@@ -29,7 +29,7 @@ def timed(command: list[str]) -> float:
 
 
 def sampling_options(report: Path) -> list[str]:
-    """ncu's default leaves a small kernel with a few PC samples, but more make long ones too slow."""
+    """ncu's default gives a short kernel few PC samples, but more make a long one too slow."""
     with closing(sqlite3.connect(report)) as database:
         (longest,) = database.execute("SELECT coalesce(max(duration), 0) FROM reruns").fetchone()
     return ["--warp-sampling-interval", "2"] if 0 < longest < SHORT_KERNEL_NS else []
