@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 #include "sass/opcode_names.h"
 #include "simulation/l2_load.h"
@@ -182,15 +181,16 @@ void fit_to_duration(const TracedLaunch& launch, double active_cycles,
                      std::span<InstructionCost> costs) {
   constexpr std::array units{&InstructionCost::l1_cycles, &InstructionCost::l2_cycles,
                              &InstructionCost::dram_cycles};
-  const auto load_of = [&](double InstructionCost::* unit) {
+  std::array<double, units.size()> loads{};
+  std::ranges::transform(units, loads.begin(), [&](double InstructionCost::* unit) {
     double cycles = 0;
     for (std::size_t at = 0; at < costs.size(); ++at)
       cycles += executions_of(launch.instructions[at]) * costs[at].*unit;
     return cycles / active_cycles;
-  };
-  const double highest = std::ranges::max(units | std::views::transform(load_of));
-  for (const auto unit : units) {
-    const double load = load_of(unit);
+  });
+  const double highest = std::ranges::max(loads);
+  for (std::size_t index = 0; const auto unit : units) {
+    const double load = loads.at(index++);
     if (load < std::min(highest, 1.0) || load <= nearly_saturated) continue;
     const double certainty =
         std::min((load - nearly_saturated) / (saturated - nearly_saturated), 1.0);

@@ -11,8 +11,9 @@ namespace {
 
 // A backward branch that is taken less often is code that the compiler moved out of line.
 constexpr double min_trips = 1.2;
-// A loop that fewer of the warps reach is left to those, while the others go on and may wait.
-constexpr double most_warps = 0.9;
+// If less than this share of the warps run the instruction before a loop, only those run the loop.
+// The others go on, and may wait for them at a barrier.
+constexpr double min_common_loop_share = 0.9;
 constexpr int max_depth = 12;
 // A loop needs a few trips to reach its steady state, so a path may be longer for their sake.
 constexpr double few_trips = 8;
@@ -79,7 +80,8 @@ std::vector<WarpPaths::Region> WarpPaths::find_regions(std::uint32_t begin, std:
   };
   std::vector<Region> regions;
   for (std::uint32_t at = begin; at < end; at = regions.back().end) {
-    const bool is_entered_by_few = at > begin && count_at(at - 1) < most_warps * iterations;
+    const bool is_entered_by_few =
+        at > begin && count_at(at - 1) < min_common_loop_share * iterations;
     const double entries = is_entered_by_few ? count_at(at - 1) : iterations;
     std::uint32_t loop_end = 0;
     for (const std::uint32_t candidate : loop_ends_[at]) {

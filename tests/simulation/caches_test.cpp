@@ -111,8 +111,7 @@ TEST_F(Caches, StoresDoNotMergeAcrossALoadOrIfTheyHaveTooManySectors) {
   }
 }
 
-// ncu gave about 1.6 wavefronts for each load of a field of float3, and 4 would be one for each
-// line of float4.
+// The rule is fitted to ncu's L1 throughput for kernels that read arrays of float3.
 TEST_F(Caches, TwoLinesOfStructsShareAPassUnlessTheirSizeIsAPowerOfTwo) {
   for (const auto& [words, passes] : {std::pair{3U, 1.5}, {4U, 4.0}}) {
     traced.sites.clear();

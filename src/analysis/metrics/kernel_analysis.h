@@ -55,9 +55,13 @@ struct KernelAnalysis : LaunchCounts {
     return has_accesses() && model && model->problem.empty();
   }
   // Adds up a field of `traffic` over some kinds of access. The sum of all kinds includes the
-  // fetches of the code.
+  // fetches of the code and the closing fence.
   [[nodiscard]] double modelled(TrafficField field,
                                 AccessKinds kinds = global_and_local_accesses) const;
+  [[nodiscard]] double modelled_dram_bytes() const {
+    return modelled(&ModelledAccess::dram_bytes_read) +
+           modelled(&ModelledAccess::dram_bytes_written);
+  }
   // Returns nullopt if the GPU is unknown, or its architecture is not modelled.
   [[nodiscard]] std::optional<simulation::SmRates> sm_rates() const;
 

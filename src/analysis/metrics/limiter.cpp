@@ -15,7 +15,7 @@ constexpr double saturated_percent = 75;
 // about as busy, or DRAM is saturated, the deeper unit is the one to relieve.
 constexpr double dram_margin = 10;
 constexpr double l1_margin = 3;
-// A unit that may be less busy than this is never named.
+// DRAM is not named if it would be less busy than this without its doubtful bytes.
 constexpr double idle_percent = 30;
 constexpr double impossible_percent = 125;
 
@@ -54,8 +54,7 @@ Unit busiest_unit(const Loads& loads) {
 // A small error in the simulated L2 makes a large one in DRAM's bytes, if the data nearly fits.
 bool depends_on_l2_size(const Limiter& limiter, const KernelAnalysis& launch) {
   if (limiter.unit != Unit::dram || limiter.source != ValueSource::modelled) return false;
-  const double bytes = launch.modelled(&ModelledAccess::dram_bytes_read) +
-                       launch.modelled(&ModelledAccess::dram_bytes_written);
+  const double bytes = launch.modelled_dram_bytes();
   const double doubtful = launch.modelled(&ModelledAccess::doubtful_dram_bytes);
   return limiter.loads[Unit::dram].low * (1 - doubtful / bytes) < idle_percent;
 }

@@ -78,8 +78,7 @@ Roofline roofline_of(const KernelAnalysis& launch) {
                    peaks.l1};
     if (launch.is_simulated()) {
       roofline.l2 = {sass::sector_bytes * launch.modelled(&ModelledAccess::l2_sectors), peaks.l2};
-      roofline.dram.bytes = launch.modelled(&ModelledAccess::dram_bytes_read) +
-                            launch.modelled(&ModelledAccess::dram_bytes_written);
+      roofline.dram.bytes = launch.modelled_dram_bytes();
     }
   }
   const KernelAnalysis::Value* read = launch.measured(ncu_dram_bytes_read);

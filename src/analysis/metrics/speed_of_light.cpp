@@ -165,10 +165,8 @@ class LoadModel {
     l2.add_fences(static_cast<double>(simulation::closing_fence_sectors(launch_.model.value())));
     if (const auto rate = l2_slice_rate(launch_, memory_))
       set(Unit::l2, 100 * l2.busiest() / *rate / seconds_);
-    const double dram_bytes =
-        total(&ModelledAccess::dram_bytes_read) + total(&ModelledAccess::dram_bytes_written);
     if (const auto peak = peak_byte_rates(launch_).dram)
-      set(Unit::dram, 100 * dram_bytes / *peak / seconds_);
+      set(Unit::dram, 100 * launch_.modelled_dram_bytes() / *peak / seconds_);
   }
 
   // At worst, every sector takes a pass through L1, crosses L2 by itself, and moves two in DRAM. L2
