@@ -19,78 +19,90 @@ AccessEmitter::AccessEmitter(const Probe& probe, const ProbePlan& plan,
       participants_(scratch.pairs.at(6)),
       lanemask_eq_(participants_ + 1) {}
 
+// If the probe has borrowed the base register, its value is on the stack.
+Register AccessEmitter::base_register() {
+  const Register base = access_.address.base;
+  const auto pair = std::ranges::find(scratch_.pairs, base / 2 * 2);
+  if (pair == scratch_.pairs.end()) return base;
+  emit(ldl(same_unit_, stack_slot(pair - scratch_.pairs.begin())));
+  return same_unit_ + base % 2;
+}
+
 void AccessEmitter::add_to_address(Register from, bool wide, unsigned scale) {
-  emit_alu(imad_wide(low_, from, scale));
-  if (wide) emit_alu(imad(high_, from + 1, 1, high_));
+  emit(access_.has_wide_address() ? imad_wide(low_, from, scale) : imad(low_, from, scale, low_));
+  if (wide) emit(imad(high_, from + 1, 1, high_));
 }
 
 void AccessEmitter::compute_address() {
   const Address& address = access_.address;
-  emit(mov(low_, static_cast<std::uint32_t>(address.offset)));
-  emit_alu(mov(high_, address.offset < 0 ? ~0U : 0U));
+  const auto offset = static_cast<std::uint32_t>(address.offset);
+  if (address.wide_base && address.base != zero_register && address.scale == 1 &&
+      !address.uniform) {
+    emit(imad_wide(low_, one_, offset, base_register()));
+    if (address.offset < 0) emit(imad(high_, one_, ~0U, high_));
+    return;
+  }
+  emit(mov(low_, offset));
+  if (access_.has_wide_address()) emit(mov(high_, address.offset < 0 ? ~0U : 0U));
   if (address.uniform) {
+    emit(mov_uniform(same_unit_, *address.uniform));
     if (access_.has_wide_address()) emit(mov_uniform(same_unit_ + 1, *address.uniform + 1));
-    emit_alu(mov_uniform(same_unit_, *address.uniform));
     add_to_address(same_unit_, access_.has_wide_address(), 1);
   }
-  Register base = address.base;
-  if (base == zero_register) return;
-  if (const auto pair = std::ranges::find(scratch_.pairs, base / 2 * 2);
-      pair != scratch_.pairs.end()) {
-    // The probe has borrowed the base register, so its value is on the stack.
-    emit_and_wait(ldl(same_unit_, stack_slot(pair - scratch_.pairs.begin())));
-    base = same_unit_ + base % 2;
-  }
-  add_to_address(base, address.wide_base, address.scale);
+  if (address.base != zero_register)
+    add_to_address(base_register(), address.wide_base, address.scale);
 }
 
-void AccessEmitter::set_lanemask_eq() { emit_alu(imad(lanemask_eq_, one_, 1, lanemask_lt_)); }
+void AccessEmitter::set_lanemask_eq() { emit(imad(lanemask_eq_, one_, 1, lanemask_lt_)); }
 
 void AccessEmitter::set_pointer(Register pair, std::uint64_t address) {
   emit(mov(pair, low_half(address)));
-  emit_alu(mov(pair + 1, high_half(address)));
+  emit(mov(pair + 1, high_half(address)));
 }
 
 void AccessEmitter::intersect(Register to, Register first, Register second) {
-  emit_alu(lop3(to, a & b, first, second));
+  emit(lop3(to, a & b, first, second));
 }
 
-void AccessEmitter::match_peers(Register to, Register among) {
-  emit_and_wait(match(value_, value_));
-  intersect(to, among, value_);
-}
-
-void AccessEmitter::match_peers(Register to, Register among, Register key, std::uint32_t bits) {
-  and_mask(value_, key, bits);
-  match_peers(to, among);
-}
-
-void AccessEmitter::match_by_rank(Register to, Register among, Register queue) {
-  intersect(value_, queue, lanemask_lt_);
-  emit_and_wait(popc(value_, value_));
-  match_peers(to, among);
+void AccessEmitter::match_bits(Register to, Register key, std::uint32_t bits) {
+  and_mask(to, key, bits);
+  emit(match(to, to));
 }
 
 // In the key, five bits of the address's upper half replace the offset within the sector. That
 // distinguishes all the sectors in 128 GiB.
-void AccessEmitter::match_sectors() {
-  emit_alu(lop3_immediate(value_, (a & b) | (c & ~b), low_, ~(sector_bytes - 1), high_));
-  match_peers(same_unit_, participants_);
+void AccessEmitter::match_sectors(Register to) {
+  emit(lop3_immediate(to, (a & b) | (c & ~b), low_, ~(sector_bytes - 1), high_));
+  emit(match(to, to));
+}
+
+void AccessEmitter::vote_on_bits(Register to, Register among, Register key, std::uint32_t bits) {
+  if (bits == 0 && to != among) emit(imad(to, among, 1));
+  for (; bits != 0; bits &= bits - 1, among = to) {
+    emit(lop3_immediate(zero_register, a & b, key, bits & -bits, zero_register, predicate_));
+    emit(vote(Vote::any, value_, always, predicate_));
+    emit(lop3(value_, ~a, value_, zero_register)).only_if(!predicate_);
+    intersect(to, among, value_);
+  }
+}
+
+void AccessEmitter::match_by_rank(Register to, Register among, Register queue) {
+  intersect(value_, queue, lanemask_lt_);
+  emit(popc(value_, value_));
+  emit(match(value_, value_));
+  intersect(to, among, value_);
 }
 
 void AccessEmitter::find_leaders(Register set) {
-  set_predicate(
-      lop3(zero_register, (a & b) | (~a & c), set, lanemask_lt_, lanemask_eq_, predicate_));
+  emit(lop3(zero_register, (a & b) | (~a & c), set, lanemask_lt_, lanemask_eq_, predicate_));
 }
 
-void AccessEmitter::add_to_counter(CounterIndex counter, Register value) {
-  emit_add(probe_.counter + counter, value);
-  pending_waits_ |= probe_scoreboard_;
+Instruction& AccessEmitter::add_to_counter(CounterIndex counter, Register value) {
+  return emit_add(probe_.counter + counter, value);
 }
 
 void AccessEmitter::count(CounterIndex counter, Predicate condition) {
   count_lanes(probe_.counter + counter, condition);
-  pending_waits_ |= probe_scoreboard_;
 }
 
 void AccessEmitter::count_leaders(CounterIndex counter, Register set) {

@@ -1,9 +1,9 @@
 // The base of the probes that look at addresses: their further registers, and how they compare
-// keys.
+// keys. They emit no stalls or waits, which `set_control_codes` adds afterwards.
 //
-// MATCH.ANY gives each lane a mask of its peers: the participating lanes that have the same key,
-// such as a sector or a bank. The lowest lane of each set of peers is its leader, so the number of
-// leaders is the number of distinct keys.
+// A lane's peers are the participating lanes that have the same key, such as a sector or a bank.
+// The lowest lane of each set of peers is its leader, so the number of leaders is the number of
+// distinct keys.
 #pragma once
 
 #include "sass/emitter.h"
@@ -16,26 +16,27 @@ class AccessEmitter : protected Emitter {
                 std::uint64_t counters, Code& code);
 
  protected:
-  // Puts the access's address in `low_` and `high_`. It clobbers `same_unit_` and `same_address_`.
+  // Puts the access's address in `low_`, and in `high_` if it is wide. It clobbers `same_unit_` and
+  // `same_address_`.
   void compute_address();
   void set_lanemask_eq();
   void set_pointer(Register pair, std::uint64_t address);
   void intersect(Register to, Register first, Register second);
 
-  // to = the lanes of `among` whose `value_` equals this lane's. MATCH occupies the whole SM for
-  // two cycles per distinct value, so a key with many values is cheaper to match in parts.
-  void match_peers(Register to, Register among);
-  // Matches on `key & bits`.
-  void match_peers(Register to, Register among, Register key, std::uint32_t bits);
+  // MATCH.ANY finds the active lanes that have the same key, and occupies the whole SM for two
+  // cycles per distinct key. Its result takes longer still, so other work should follow it.
+  void match_bits(Register to, Register key, std::uint32_t bits);
+  void match_sectors(Register to);
+  // to = the lanes of `among` that have the same `bits` of `key`. It takes one vote for each bit,
+  // which for more than two is cheaper than a MATCH. It clobbers `value_`.
+  void vote_on_bits(Register to, Register among, Register key, std::uint32_t bits);
   // Matches on each lane's rank within its `queue` mask. Lanes of equal rank are served together.
   void match_by_rank(Register to, Register among, Register queue);
-  // Sets `same_unit_` to the participants in the same sector.
-  void match_sectors();
   // Clears the predicate in each leader: a lane that is the lowest one in its own `set`.
   void find_leaders(Register set);
 
   // `counter` is an offset from the probe's first counter in these three.
-  void add_to_counter(CounterIndex counter, Register value);
+  Instruction& add_to_counter(CounterIndex counter, Register value);
   void count(CounterIndex counter, Predicate condition);
   void count_leaders(CounterIndex counter, Register set);
 
@@ -49,6 +50,7 @@ class AccessEmitter : protected Emitter {
   const Register lanemask_eq_;   // this lane's bit
 
  private:
+  Register base_register();
   void add_to_address(Register from, bool wide, unsigned scale);
 };
 

@@ -59,7 +59,8 @@ auto operand_key(const Probe& probe, std::size_t unchanged_since) {
   const bool merges_lanes = access.action == Action::load && access.bytes > bank_bytes;
   return std::tuple(unchanged_since, probe.condition.bits(), access.condition.bits(), access.space,
                     access.generic, access.bytes, access.matrix_rows, access.serialized,
-                    merges_lanes, address.base, address.wide_base, address.scale, address.uniform);
+                    access.fails_on_conflict, merges_lanes, address.base, address.wide_base,
+                    address.scale, address.uniform);
 }
 
 class AccessPlanner {

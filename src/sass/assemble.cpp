@@ -11,9 +11,12 @@ constexpr Field wide_address{72, 1};
 constexpr Field access_size{73, 3};
 constexpr unsigned eight_bytes = 5;
 constexpr unsigned unsigned_32_atomic = 0;
+constexpr unsigned unsigned_64_atomic = 2;
 constexpr Field memory_order{77, 4};
 constexpr Field eviction_priority{84, 3};
 constexpr unsigned evict_normal = 1;
+constexpr Field shift_type{73, 2};
+constexpr Field shift_high_word{80, 1};
 constexpr unsigned branch_stall = 5;
 
 template <class Enum>
@@ -94,25 +97,31 @@ Instruction imad_registers(Register to, Register from, Register factor, Register
   return multiply_add(0x224, to, from, factor, plus);
 }
 
-Instruction imad_wide(Register sum, Register from, std::uint32_t factor) {
-  return multiply_add(0x825, sum, from, factor, sum);
+Instruction imad_wide(Register to, Register from, std::uint32_t factor, Register plus) {
+  return multiply_add(0x825, to, from, factor, plus);
 }
 
 Instruction shf_right(Register to, Register from, unsigned bits) {
-  constexpr Field type{73, 2};
   constexpr unsigned unsigned_32 = 3;
   constexpr Field shift_right{76, 1};
-  constexpr Field high_word{80, 1};
   return make(0x819, to, zero_register)
       .set(field::immediate, bits)
       .set(field::source_c, from)
-      .set(type, unsigned_32)
+      .set(shift_type, unsigned_32)
       .set(shift_right, 1)
-      .set(high_word, 1);
+      .set(shift_high_word, 1);
 }
 
 Instruction shf_right_by(Register to, Register from, Register bits) {
   return shf_right(to, from, bits).set(field::operation_and_form, 0x219);
+}
+
+Instruction shf_right_wide(Register to, Register from, unsigned bits) {
+  constexpr unsigned unsigned_64 = 1;
+  return shf_right(to, from + 1, bits)
+      .set(field::source_a, from)
+      .set(shift_type, unsigned_64)
+      .set(shift_high_word, 0);
 }
 
 Instruction lop3(Register to, unsigned table, Register a, Register b, Register c, Predicate any,
@@ -220,17 +229,11 @@ Instruction stg(const Architecture& architecture, Register address, std::uint32_
   return global_access(architecture, 0x386, address, offset, bytes).set(field::source_b, from);
 }
 
-Instruction ldg_strong(const Architecture& architecture, Register to, Register address,
-                       std::uint32_t offset) {
-  return ldg(architecture, to, address, offset, 4).set(memory_order, architecture.atomic_scope);
-}
-
 Instruction red(const Architecture& architecture, Register address, std::uint32_t offset,
                 Register value) {
-  constexpr unsigned unsigned_64 = 2;
   return global_access(architecture, 0x98e, address, offset, 8)
       .set(field::source_b, value)
-      .set(access_size, unsigned_64)
+      .set(access_size, unsigned_64_atomic)
       .set(memory_order, architecture.atomic_scope);
 }
 
@@ -250,6 +253,13 @@ Instruction red_or(const Architecture& architecture, Register address, Register 
   return red(architecture, address, 0, value)
       .set(access_size, unsigned_32_atomic)
       .set(reduction, bitwise_or);
+}
+
+unsigned data_words(Instruction instruction) {
+  const unsigned size = instruction.get(access_size);
+  if (instruction.get(field::operation) == wide_imad_operation || size == unsigned_64_atomic)
+    return 2;
+  return size < eight_bytes ? 1 : 2U << (size - eight_bytes);
 }
 
 Instruction bra(const Architecture& architecture, std::int64_t bytes) {

@@ -51,11 +51,16 @@ Instruction cs2r(Register pair, SpecialRegister from);
 // to = from * factor + plus
 Instruction imad(Register to, Register from, std::uint32_t factor, Register plus = zero_register);
 Instruction imad_registers(Register to, Register from, Register factor, Register plus);
-// sum += from * factor, where `sum` is a register pair
-Instruction imad_wide(Register sum, Register from, std::uint32_t factor);
+// to = from * factor + plus, where `to` and `plus` are register pairs
+Instruction imad_wide(Register to, Register from, std::uint32_t factor, Register plus);
+inline Instruction imad_wide(Register sum, Register from, std::uint32_t factor) {
+  return imad_wide(sum, from, factor, sum);
+}
 // to = from >> bits
 Instruction shf_right(Register to, Register from, unsigned bits);
 Instruction shf_right_by(Register to, Register from, Register bits);
+// to = the lower half of (the register pair `from` >> bits)
+Instruction shf_right_wide(Register to, Register from, unsigned bits);
 // to = table(a, b, c), and any = (to != 0) || otherwise
 Instruction lop3(Register to, unsigned table, Register a, Register b, Register c = zero_register,
                  Predicate any = always, Predicate otherwise = never);
@@ -97,9 +102,6 @@ Instruction ldg(const Architecture& architecture, Register to, Register address,
                 std::uint32_t offset = 0, unsigned bytes = 8);
 Instruction stg(const Architecture& architecture, Register address, std::uint32_t offset,
                 Register from, unsigned bytes);
-// Loads 4 bytes from L2, so that other SMs' writes are seen.
-Instruction ldg_strong(const Architecture& architecture, Register to, Register address,
-                       std::uint32_t offset);
 // Atomically adds the 32-bit `value` to global memory, and returns what was there in `to`.
 Instruction atom_add(const Architecture& architecture, Register to, Register address,
                      Register value);
@@ -109,6 +111,9 @@ Instruction red(const Architecture& architecture, Register address, std::uint32_
                 Register value);
 // Atomically ORs the 32-bit `value` into global memory at the register pair `address`.
 Instruction red_or(const Architecture& architecture, Register address, Register value);
+
+// How many registers hold the data of one of the above accesses, or the result of an IMAD.WIDE.
+unsigned data_words(Instruction instruction);
 
 // Branches by an offset in bytes from the next instruction.
 Instruction bra(const Architecture& architecture, std::int64_t bytes);

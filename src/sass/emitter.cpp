@@ -38,11 +38,6 @@ Instruction& Emitter::and_mask(Register to, Register from, std::uint32_t bits) {
 
 void Emitter::set_predicate(Instruction instruction) { emit(instruction).stall(predicate_latency); }
 
-void Emitter::emit_and_wait(Instruction instruction) {
-  emit_variable_latency(instruction);
-  pending_waits_ |= probe_scoreboard_;
-}
-
 Instruction& Emitter::emit_store(Instruction instruction) {
   return emit(instruction)
       .set(field::read_scoreboard, scratch_.scoreboard)
@@ -61,8 +56,11 @@ Instruction& Emitter::emit_reduction(Instruction reduction) {
 }
 
 Instruction& Emitter::emit_add(CounterIndex counter, Register value) {
-  return emit_reduction(
+  Instruction& add = emit_reduction(
       assemble::red(*plan_.program.architecture, address_, counter * sizeof(std::uint64_t), value));
+  // Nothing then has to wait for it to read its registers.
+  if (value == one_ && scratch_.keeps_constants) add.set(field::read_scoreboard, no_scoreboard);
+  return add;
 }
 
 void Emitter::count_lanes(CounterIndex counter, Predicate condition) {

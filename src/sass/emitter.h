@@ -30,11 +30,10 @@ class Emitter {
   Instruction& emit(Instruction instruction);
   // Emits an instruction that holds the probes' scoreboard until it has written its result.
   Instruction& emit_variable_latency(Instruction instruction);
-  // These four emit an instruction and make the next instruction wait until it is complete.
+  // These three emit an instruction and make the next instruction wait until it is complete.
   Instruction& emit_alu(Instruction instruction);
   Instruction& and_mask(Register to, Register from, std::uint32_t bits);
   void set_predicate(Instruction instruction);
-  void emit_and_wait(Instruction instruction);
   // Emits an instruction that holds the probes' scoreboard until it has read its registers.
   Instruction& emit_store(Instruction instruction);
   // Leaves no wait pending, so that a jump or another emitter can come next.

@@ -34,6 +34,7 @@ inline constexpr Field has_uniform_operand{91, 1};
 // latency holds a scoreboard until it has read or written its registers, and the instructions that
 // depend on it name that scoreboard in their wait mask.
 inline constexpr Field stall{105, 4};
+inline constexpr Field keeps_scheduler{109, 1};  // if clear, the warp yields to the others
 inline constexpr Field write_scoreboard{110, 3};
 inline constexpr Field read_scoreboard{113, 3};
 inline constexpr Field wait_mask{116, 6};

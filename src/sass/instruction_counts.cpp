@@ -52,12 +52,12 @@ MemoryTraffic traffic_of(const CounterSums& sums, const Probe& probe) {
   const auto read = [&](CounterIndex which) { return sums[probe.address_counters + which]; };
   const std::uint64_t contiguous = read(access_counter::contiguous);
   const std::uint64_t broadcasts = read(access_counter::broadcasts);
+  const unsigned lane_bytes = access.space == Space::local ? bank_bytes : access.bytes;
   const unsigned units_if_contiguous = std::max(
-      warp_size * access.bytes / (access.space == Space::global ? sector_bytes : wavefront_bytes),
+      warp_size * lane_bytes / (access.space == Space::shared ? wavefront_bytes : sector_bytes),
       1U);
   const std::uint64_t units =
-      sums[probe.unit_counters + access_counter::units] +
-      sums[probe.unit_counters + access_counter::contiguous] * units_if_contiguous;
+      sums[probe.unit_counters + access_counter::units] + contiguous * units_if_contiguous;
   MemoryTraffic traffic{
       .space = access.space,
       .action = access.action,

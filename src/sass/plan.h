@@ -77,10 +77,11 @@ inline constexpr CounterIndex requests = 0;
 inline constexpr CounterIndex addresses = 1;  // distinct addresses, summed over requests
 inline constexpr CounterIndex units = 2;      // sectors, or wavefronts of shared memory
 inline constexpr CounterIndex fewest = 3;     // the ideal number of sectors or wavefronts
-// Requests in which all 32 lanes access consecutive elements. The four counters above leave these
-// out, except for the one more sector that such a request takes if it is misaligned.
+// Requests in which all 32 lanes access consecutive elements, or words in consecutive banks. The
+// four counters above leave these out, except for the one more sector that such a request takes if
+// it is misaligned.
 inline constexpr CounterIndex contiguous = 4;
-// Global requests in which all lanes have one address. The first four leave these out too.
+// Requests in which all lanes have one address, and take one unit. The first four leave these out.
 inline constexpr CounterIndex broadcasts = 5;
 inline constexpr CounterIndex unmapped_writes = 6;  // runs of bytes in a page with no bitmap
 // For the global requests that have a sampled line: their sectors, and their passes through L1's

@@ -103,16 +103,18 @@ void ProbeWriter::write_in_two_pairs(std::span<const Probe> probes, unsigned wai
     if (probe.kind == Kind::set_up) continue;
     const Predicate condition = probe.kind == Kind::block ? always : probe.condition;
     pending_waits_ |= probe_scoreboard_ | (probe.kind == Kind::block ? 0 : wait_mask);
+    emit_variable_latency(s2r(value_ + 1, SpecialRegister::lanemask_lt));
     emit_alu(vote(Vote::any, value_, always, condition));
-    emit_and_wait(s2r(value_ + 1, SpecialRegister::lanemask_lt));
-    set_predicate(lop3_and(zero_register, predicate_, value_, value_ + 1, !condition));
-    emit_alu(mov(value_ + 1, 0));
+    emit(lop3_and(zero_register, predicate_, value_, value_ + 1, !condition))
+        .wait_for(probe_scoreboard_)
+        .stall(2);
+    emit(mov(value_ + 1, 0));
     if (probe.kind == Kind::lanes) {
-      emit_and_wait(popc(value_, value_));
-      emit_add(probe.counter, value_);
+      emit_variable_latency(popc(value_, value_)).stall(predicate_latency - 3);
+      emit_add(probe.counter, value_).wait_for(probe_scoreboard_);
       continue;
     }
-    emit_alu(mov(value_, 1));
+    emit(mov(value_, 1)).stall(predicate_latency - 3);
     emit_add(probe.counter, value_);
     emit_alu(vote(Vote::any, value_, always, always)).wait_for(probe_scoreboard_);
     count_inactive_lanes(probe.counter + 1);

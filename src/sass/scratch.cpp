@@ -166,6 +166,8 @@ std::optional<ScratchRegisters> spare_scratch(const ProbePlan& plan) {
     if (!predicate) return std::nullopt;
     scratch.predicate = *predicate;
   }
+  scratch.keeps_constants = !program.any_instruction(
+      [](const ProgramInstruction& instruction) { return instruction.may_call_uninstrumented; });
   if (plan.options.trace) scratch.pairs.emplace_back();
   Register next = (std::max(program.registers(), 4U) - reserved_registers(program) + 1) / 2 * 2;
   for (Register& pair : scratch.pairs) pair = std::exchange(next, next + 2);

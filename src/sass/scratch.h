@@ -24,6 +24,8 @@ struct ScratchRegisters {
   bool borrowed = false;
   // Whether the registers belong to the program, and probes run only where they are dead.
   bool dead = false;
+  // Whether those that hold the counters' address and the number 1 keep them until the warp exits.
+  bool keeps_constants = false;
   Predicate predicate;
   bool predicate_borrowed = false;  // the program uses it too, so probes save and restore it
   unsigned scoreboard = 0;

@@ -2,6 +2,8 @@
 // `counters` is the GPU address of the probes' memory.
 #pragma once
 
+#include <functional>
+
 #include "sass/code.h"
 #include "sass/scratch.h"
 
@@ -12,9 +14,11 @@ void write_trace_set_up(const ProbePlan& plan, const ScratchRegisters& scratch,
                         std::uint64_t counters, Code& code);
 
 // Traces an access and its followers, once its probe has found the address and the participants.
-// It leaves both intact.
+// It leaves both intact. `start_counting` emits code that can run while the trace is decided on.
+// Its results are valid at the end, and may be in any of the temporaries but `value_`.
 void write_trace_probe(const Probe& probe, const ProbePlan& plan, const ScratchRegisters& scratch,
-                       std::uint64_t counters, Code& code);
+                       std::uint64_t counters, Code& code,
+                       const std::function<void()>& start_counting);
 
 // Counts a copy by the TMA, and traces it as one box.
 void write_bulk_copy_probe(const Probe& probe, const ProbePlan& plan,

@@ -9,6 +9,8 @@ using namespace assemble;
 using namespace assemble::operand;
 using write_map::bytes_per_word;
 
+constexpr unsigned widest_merged_access = 8;
+
 // Each lane marks a run of bytes that starts at its address, as far as its bitmap word goes.
 class WriteProbe : AccessEmitter {
  public:
@@ -18,103 +20,97 @@ class WriteProbe : AccessEmitter {
   // bits or, if the page has no bitmap, counts an unmapped write.
   void write() && {
     const Register run = same_address_;
-    set_lanemask_eq();
     find_run(run);
-    leave_broadcast_to_first_lane(run);
-    emit_alu(shf_right(page_, low_, write_map::page_bits));
-    emit_alu(imad(page_, high_, 1U << (32 - write_map::page_bits), page_));
-    set_predicate(lop3_and(zero_register, predicate_, participants_, lanemask_eq_, never));
-    emit_alu(mov(run, 0)).only_if(!predicate_);
-    emit_alu(imad(run_, run, 1));
+    emit(shf_right_wide(page_, low_, write_map::page_bits));
+    load_entry();
+    find_bits(run);
+    emit(shf_right(pointer_, low_, 3));
+    emit(mov(pointer_ + 1, 0));
+    and_mask(pointer_, pointer_, write_map::page_bitmap_bytes - sizeof(write_map::Word));
 
-    look_up_page();
+    emit(lop3(entry_, a ^ b, entry_, page_));
+    emit(imad_wide(pointer_, entry_ + 1, write_map::bitmap_alignment));
     disable_lanes_where(Compare::equal);
     add_to_counter(access_counter::unmapped_writes, one_);
     disable_lanes_where(Compare::not_equal);
-    set_bits();
+    if (is_atomic(access_.action)) disable_lanes_already_marked();
+    emit_reduction(red_or(architecture_, pointer_, bits_));
   }
 
  private:
   // L2 serves atomics on one word one at a time. So in a contiguous request, the first lane of each
-  // word takes the bytes of all the lanes after it, and those have no run.
+  // word takes the bytes of all the lanes after it, and those have no run. Where all lanes store to
+  // one address, as with a block's result, only the first has one.
   void find_run(Register run) {
-    constexpr unsigned widest_merged_access = 8;
-    if (access_.bytes > widest_merged_access) {
-      emit_alu(mov(run, access_.bytes));
-      return;
-    }
-    const Register lane = run;
-    const Register agreeing = same_unit_;
-    emit_and_wait(popc(lane, lanemask_lt_));
-    emit_alu(imad(agreeing, lane, 0 - access_.bytes, low_));
-    emit_variable_latency(match_all(agreeing, agreeing));
-    emit_and_wait(match_all(value_, high_));
-    set_predicate(lop3(zero_register, ~(a & b & c), agreeing, value_, participants_, predicate_));
-    emit_alu(mov(value_, warp_size * access_.bytes));
-    emit_alu(imad(run, lane, 0 - access_.bytes, value_));
-    emit_alu(mov(run, access_.bytes)).only_if(predicate_);
-    and_mask(value_, low_, bytes_per_word - 1);
-    for (const Register zero_if_first : {value_, lanemask_lt_}) {
-      set_predicate(
-          isetp(predicate_, zero_if_first, Compare::equal, 0, Combine::logical_or, predicate_));
-    }
-    emit_alu(mov(run, 0)).only_if(!predicate_);
+    const Register same_high = value_;
+    const Register same_low = lanemask_eq_;
+    const Register start = same_unit_;  // lane 0's address, if the request is contiguous
+    const bool merges = access_.bytes <= widest_merged_access;
+    emit(merges ? popc(run, lanemask_lt_) : mov(run, access_.bytes));
+    if (merges) emit(imad(start, run, 0 - access_.bytes, low_));
+    emit(match_all(same_high, high_));
+    emit(match_all(same_low, low_));
+    if (merges) merge_if_contiguous(run, start, same_high);
+
+    const Register earlier_alike = same_low;
+    const Register own_bit = same_unit_;
+    emit(imad(own_bit, one_, 1, lanemask_lt_));
+    emit(lop3(earlier_alike, a & b & c, same_low, same_high, participants_));
+    emit(lop3(own_bit, a & ~b, own_bit, participants_));
+    emit(lop3(zero_register, (a & b) | c, earlier_alike, lanemask_lt_, own_bit, predicate_,
+              merges ? !predicate_ : never));
+    emit(mov(run, 0)).only_if(predicate_);
   }
 
-  // All the threads of a block often store the block's result to one address.
-  void leave_broadcast_to_first_lane(Register run) {
-    const Register agreeing = same_unit_;
-    emit_variable_latency(match_all(agreeing, low_));
-    emit_and_wait(match_all(value_, high_));
-    emit_alu(lop3(agreeing, a & b & c, agreeing, value_, participants_));
-    set_predicate(lop3_and(zero_register, predicate_, agreeing, lanemask_lt_, never));
-    emit_alu(mov(run, 0)).only_if(predicate_);
+  // `run` holds the lane's number. This sets the predicate in the lanes that keep a run.
+  void merge_if_contiguous(Register run, Register start, Register same_high) {
+    emit(match_all(start, start));
+    emit(imad(run, one_, 0 - warp_size, run));
+    emit(imad(run, run, 0 - access_.bytes));
+    emit(lop3(zero_register, ~(a & b & c), start, same_high, participants_, predicate_));
+    and_mask(start, low_, bytes_per_word - 1);
+    emit(mov(run, access_.bytes)).only_if(predicate_);
+    for (const Register zero_if_first : {start, lanemask_lt_})
+      emit(isetp(predicate_, zero_if_first, Compare::equal, 0, Combine::logical_or, predicate_));
   }
 
-  // Afterwards, `entry_` is 0 where the page is the entry's.
-  void look_up_page() {
-    set_pointer(pointer_, counters_ + plan_.write_map_offset());
-    and_mask(entry_, page_, write_map::slots - 1);
-    emit_alu(imad_wide(pointer_, entry_, sizeof(write_map::Entry)));
-    emit_and_wait(ldg(architecture_, entry_, pointer_));
-    emit_alu(lop3(entry_, a ^ b, entry_, page_));
-  }
-
-  // Sets the predicate, which disables the next RED, in the lanes where the comparison of `entry_`
-  // is true and in the lanes that have no run.
-  void disable_lanes_where(Compare with_zero) {
-    set_predicate(isetp(predicate_, entry_, with_zero, 0));
-    set_predicate(isetp(predicate_, run_, Compare::equal, 0, Combine::logical_or, predicate_));
+  void load_entry() {
+    const Register slot = same_unit_;
+    set_pointer(entry_, counters_ + plan_.write_map_offset());
+    and_mask(slot, page_, write_map::slots - 1);
+    emit(imad_wide(entry_, slot, sizeof(write_map::Entry)));
+    emit(ldg(architecture_, entry_, entry_));
   }
 
   // A shift by 32 or more gives 0, so a run that goes beyond the word fills it to its end.
-  void set_bits() {
-    emit_alu(shf_right(pointer_, low_, 3));
-    emit(mov(pointer_ + 1, 0));
-    and_mask(pointer_, pointer_, write_map::page_bitmap_bytes - sizeof(write_map::Word));
-    emit_alu(imad_wide(pointer_, entry_ + 1, write_map::bitmap_alignment));
-    emit_alu(mov(value_, ~write_map::Word{0}));
-    and_mask(low_, low_, bytes_per_word - 1);
-    emit_alu(shf_right_by(run_, value_, run_));
-    emit_alu(lop3(value_, ~a, run_, zero_register));
-    emit_alu(shf_right_by(value_, value_, low_));
-    if (is_atomic(access_.action)) disable_lanes_already_marked();
-    emit_reduction(red_or(architecture_, pointer_, value_));
+  void find_bits(Register run) {
+    const Register first_byte = same_unit_;
+    emit(mov(bits_, ~write_map::Word{0}));
+    and_mask(first_byte, low_, bytes_per_word - 1);
+    emit(shf_right_by(bits_, bits_, run));
+    emit(lop3(bits_, ~a, bits_, zero_register));
+    emit(shf_right_by(bits_, bits_, first_byte));
+  }
+
+  // Sets the predicate, which disables the next RED, in the lanes that have no run and in those
+  // where the comparison is true. `entry_` is 0 where the page is the entry's.
+  void disable_lanes_where(Compare with_zero) {
+    emit(isetp(predicate_, entry_, with_zero, 0));
+    emit(isetp(predicate_, bits_, Compare::equal, 0, Combine::logical_or, predicate_));
   }
 
   // Atomics tend to write the same bytes again and again, and a load is much cheaper than another
   // RED on a busy word. A stale word has too few bits, never too many.
   void disable_lanes_already_marked() {
     const Register unmarked = entry_;
-    emit_and_wait(
-        ldg(architecture_, unmarked, pointer_, 0, sizeof(write_map::Word)).only_if(!predicate_));
-    emit_alu(lop3(unmarked, a & ~b, value_, unmarked));
-    set_predicate(isetp(predicate_, unmarked, Compare::equal, 0, Combine::logical_or, predicate_));
+    emit(ldg(architecture_, unmarked, pointer_, 0, sizeof(write_map::Word)).only_if(!predicate_));
+    emit(lop3(unmarked, a & ~b, bits_, unmarked));
+    emit(isetp(predicate_, unmarked, Compare::equal, 0, Combine::logical_or, predicate_));
   }
 
   const Architecture& architecture_ = *plan_.program.architecture;
   const Register page_ = value_;
-  const Register run_ = high_;           // its length in bytes
+  const Register bits_ = high_;          // those of the run, in its word
   const Register pointer_ = same_unit_;  // these two are pairs
   const Register entry_ = participants_;
 };

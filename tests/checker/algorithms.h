@@ -57,6 +57,14 @@ ON_GPU inline std::uint64_t loops(Input in, std::uint32_t thread) {
   return sum;
 }
 
+// The loads of each array differ only in their offsets, so one probe measures several. Some of the
+// bytes are in their neighbours' sectors, and the words are contiguous.
+ON_GPU inline std::uint64_t neighbours(Input in, std::uint32_t thread) {
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(in) + std::size_t{12} * thread;
+  Input words = in + thread;
+  return (bytes[0] * bytes[1] ^ bytes[9] * bytes[300]) + (words[0] ^ words[1] * words[40]);
+}
+
 // The array is indexed at run time, so it is on the stack.
 [[gnu::noinline]] ON_GPU inline std::uint32_t shuffle_digits(std::uint32_t value) {
   std::uint32_t digits[8] = {};  // NOLINT(*-avoid-c-arrays): std::array is for the host alone

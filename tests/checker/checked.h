@@ -28,6 +28,7 @@ inline std::uint64_t exchange(Input in, std::uint32_t thread) {
 inline const std::map<std::string, std::uint64_t (*)(Input, std::uint32_t)> algorithms{
     {"run_branches", branches},
     {"run_loops", loops},
+    {"run_neighbours", neighbours},
     {"run_calls", calls},
     {"run_integer_division", integer_division},
     {"run_float_division", float_division},

@@ -11,6 +11,7 @@ using namespace warpmeter::checker;
 
 KERNEL(branches)
 KERNEL(loops)
+KERNEL(neighbours)
 KERNEL(calls)
 KERNEL(integer_division)
 KERNEL(float_division)

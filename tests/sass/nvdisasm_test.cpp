@@ -106,7 +106,7 @@ void expect_harmless(const Line& line, const ScratchRegisters& scratch,
     const bool target = looks_at_target && instruction.target_register() &&
                         used - *instruction.target_register() < 2;
     const bool address =
-        line.opcode() == "IMAD" && line.operands[1] == sformat("R{}", used) &&
+        line.opcode() == "IMAD" && line.operands[0] != sformat("R{}", used) &&
         std::any_of(code.begin(), block_end, [&](const ProgramInstruction& access) {
           return used - access.bits.get(field::source_a) < 2;
         });
@@ -305,7 +305,7 @@ TEST_P(Architectures, TheAssemblerEncodesTheIntendedInstructions) {
       {red_or(architecture, 4, 6), sformat(" {}.E.OR.STRONG.GPU [R4], R6", atomic)},
       {ldg(architecture, 4, 6), sformat(" LDG.E.64{} R4, [R6]", weak)},
       {ldg(architecture, 4, 8, 48, 16), sformat(" LDG.E.128{} R4, [R8+0x30]", weak)},
-      {ldg_strong(architecture, 4, 6, 8), " LDG.E.STRONG.GPU R4, [R6+0x8]"},
+      {shf_right_wide(4, 6, 7), " SHF.R.U64 R4, R6, 0x7, R7"},
       {stg(architecture, 4, 8, 6, 8), sformat(" STG.E.64{} [R4+0x8], R6", weak)},
       {stg(architecture, 4, 0, 8, 16), sformat(" STG.E.128{} [R4], R8", weak)},
       {atom_add(architecture, 2, 4, 6), " ATOMG.E.ADD.STRONG.GPU PT, R2, [R4], R6"},

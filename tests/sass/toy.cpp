@@ -273,7 +273,8 @@ void ToyWarp::execute(const DecodedInstruction& instruction, unsigned lane, std:
     if (bits.get(field::operation) == 0x025)
       reg(field::destination, 1) = static_cast<std::uint32_t>(sum >> 32U);
   } else if (name == "SHF") {
-    to = b < 32 ? reg(field::source_c) >> b : 0;
+    const std::uint64_t wide = std::uint64_t{reg(field::source_c)} << 32U | a;
+    to = b < 32 ? static_cast<std::uint32_t>(wide >> b >> 32 * bits.get({80, 1})) : 0;
   } else if (name == "LOP3") {
     to = evaluate_lut(bits.get({72, 8}), a, b, reg(field::source_c));
     predicate_out = to != 0 || in;
