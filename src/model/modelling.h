@@ -144,7 +144,8 @@ struct LineTime {
   Id<SourceLocation> place;
   Wait wait = Wait::other;
   Id<SourceLocation> awaited;  // the location of the instruction that was waited for
-  std::uint64_t cycles = 0;    // summed over warps
+  // Summed over the SMs. Each cycle of an SM is divided among its resident warps.
+  std::uint64_t cycles = 0;
 
   static void fields(auto& self, auto&& visit) {
     visit("launch", self.launch);
@@ -167,8 +168,8 @@ struct TracedInstruction {
   std::uint64_t enabled_threads = 0;
   std::uint64_t tensor_operations = 0;
   bool starts_block = false;
-  // For a backward branch, the number of the first executed instruction from its target on.
-  std::optional<std::uint32_t> loop_start;
+  // For a direct branch, the number of the first executed instruction from its target on.
+  std::optional<std::uint32_t> branch_target;
   std::uint32_t stall = 0;  // this and the next three are the control code
   std::uint32_t write_scoreboard = 0;
   std::uint32_t read_scoreboard = 0;
@@ -176,6 +177,9 @@ struct TracedInstruction {
   // For a wait for groups of cp.async or wgmma, how many groups may stay pending.
   std::optional<std::uint32_t> pending_groups;
   bool ends_group = false;  // it commits such a group
+  bool yields = false;      // its control code lets the scheduler turn to another warp
+  // No instruction before it reads the same cache line of constants or parameters.
+  bool reads_new_constants = false;
 
   static void fields(auto& self, auto&& visit) {
     visit("launch", self.launch);
@@ -187,13 +191,15 @@ struct TracedInstruction {
     visit("enabled_threads", self.enabled_threads);
     visit("tensor_operations", self.tensor_operations);
     visit("starts_block", self.starts_block);
-    visit("loop_start", self.loop_start);
+    visit("branch_target", self.branch_target);
     visit("stall", self.stall);
     visit("write_scoreboard", self.write_scoreboard);
     visit("read_scoreboard", self.read_scoreboard);
     visit("wait_mask", self.wait_mask);
     visit("pending_groups", self.pending_groups);
     visit("ends_group", self.ends_group);
+    visit("yields", self.yields);
+    visit("reads_new_constants", self.reads_new_constants);
   }
 };
 

@@ -14,11 +14,15 @@ namespace {
 using sass::OpcodeList;
 
 constexpr double usual_clock_hz = 1.8e9;
+constexpr double reconvergence_cycles = 9;
+// From one atomic to the next on the same line, if they add integers. Others are fitted to the
+// duration.
+constexpr double fastest_atomic_cycles = 1.75;
 constexpr double dram_efficiency = 0.9;
 constexpr double sectors_into_sm_per_cycle = 2;
 // Between these loads, it grows certain that a unit is what holds the warps up. They are fitted.
-constexpr double nearly_saturated = 0.55;
-constexpr double saturated = 0.8;
+constexpr double nearly_saturated = 0.7;
+constexpr double saturated = 0.85;
 
 struct Behaviour {
   OpcodeList opcodes;
@@ -28,13 +32,13 @@ struct Behaviour {
 };
 
 constexpr auto behaviours = std::to_array<Behaviour>({
-    {"LD LDG LDL LDGSTS ST STG STL ATOM ATOMG RED REDG", Route::global_queue, Wait::global_memory,
-     33},
+    {"LD LDG LDL LDGSTS LDGDEPBAR ST STG STL ATOM ATOMG RED REDG", Route::global_queue,
+     Wait::global_memory, 33},
     {"TEX TLD TLD4 TXD SULD SUST SUATOM SURED", Route::global_queue, Wait::global_memory, 300},
     {"LDS LDSM STS STSM ATOMS SHFL MOVM SYNCS", Route::shared_queue, Wait::shared_memory, 24},
-    {"MUFU F2F F2I I2F I2I FRND FCHK FLO BREV POPC", Route::queued, Wait::arithmetic, 16},
-    {"S2R", Route::shared_queue, Wait::other, 24},
-    {"S2UR LDC LDCU MATCH REDUX", Route::queued, Wait::other, 35},
+    {"MUFU F2F F2I I2F I2I FRND FCHK FLO BREV POPC", Route::queued, Wait::arithmetic, 9},
+    {"S2R", Route::shared_queue, Wait::other, 20},
+    {"S2UR LDC LDCU MATCH REDUX", Route::queued, Wait::other, 19},
     {sass::wgmma_opcodes, Route::wgmma, Wait::arithmetic, 60},
     {sass::bulk_copy_opcodes, Route::bulk_copy, Wait::global_memory, 200},
     {"BAR", Route::barrier, Wait::barrier, 25},
@@ -56,7 +60,7 @@ InstructionCost cost_in_sm(const TracedInstruction& instruction, const SmRates& 
                        .joins_group = is(sass::wgmma_opcodes),
                        .ends_group = instruction.ends_group || is("UTMACMDFLUSH"),
                        .is_fence = is("MEMBAR"),
-                       .reads_constants = is("ULDC LDCU")};
+                       .branch_cycles = is("BSYNC") ? reconvergence_cycles : 0};
   for (const Behaviour& row : behaviours) {
     if (!is(row.opcodes)) continue;
     cost.route = row.route;
@@ -92,9 +96,9 @@ void add_miss_chances(InstructionCost& cost, const Site& site, const SiteTraffic
   cost.l2_miss_chance +=
       chance(std::min(traffic.l2_sectors, traffic.dram_bytes_read / sass::sector_bytes));
   if (!cost.is_store) cost.hit_on_miss_chance += chance(traffic.l1_hits_on_miss);
-  if (!site.is_bulk_copy)
-    cost.missed_lines =
-        std::max(traffic.l2_requests / std::max(requests * cost.l1_miss_chance, 1.0), 1.0);
+  const double misses = std::max(executions * cost.l1_miss_chance, 1.0);
+  if (!site.is_bulk_copy) cost.missed_lines = std::max(traffic.l2_requests / misses, 1.0);
+  cost.missed_sectors = std::max(traffic.l2_sectors / misses, 1.0);
 }
 
 // One SM's share of L2 and of DRAM. Times are in SM cycles, summed over the SMs.
@@ -140,6 +144,10 @@ class SharedUnits {
   [[nodiscard]] double dram_cycles(const SiteTraffic& traffic) const {
     return per_dram_byte_ * (traffic.dram_bytes_read + traffic.dram_bytes_written);
   }
+  [[nodiscard]] double contention_cycles(const Site& site, const SiteTraffic& traffic) const {
+    if (!is_atomic(site.action)) return 0;
+    return fastest_atomic_cycles * static_cast<double>(site.count.units) / traffic.footprint * sms_;
+  }
   [[nodiscard]] double dram_load() const { return dram_load_; }
 
  private:
@@ -147,9 +155,7 @@ class SharedUnits {
     if (site.space == sass::Space::shared) return 0;
     L2Load load;
     load.add(site.action, l2_traffic_of(traffic), memory_);
-    const double per_line = static_cast<double>(site.count.units) / traffic.footprint;
-    return std::max(per_slice_cycle_ * load.busiest(),
-                    is_atomic(site.action) ? contended_atomic_cycles * per_line * sms_ : 0);
+    return per_slice_cycle_ * load.busiest();
   }
 
   const MemorySystem& memory_;
@@ -171,8 +177,20 @@ void add_traffic(InstructionCost& cost, const Site& site, const SiteTraffic& tra
   }
   cost.l2_cycles += units.l2_cycles(site, traffic) / executions;
   cost.dram_cycles += units.dram_cycles(traffic) / executions;
+  cost.contention_cycles += units.contention_cycles(site, traffic) / executions;
   cost.dram_load = units.dram_load();
   add_miss_chances(cost, site, traffic, executions);
+}
+
+// For how long the busiest pipe is busy, summed over the SMs.
+double compute_cycles(const TracedLaunch& launch, std::span<const InstructionCost> costs) {
+  PipeCycles busy;
+  for (std::size_t at = 0; const InstructionCost& cost : costs) {
+    const double executions = executions_of(launch.instructions[at++]) / schedulers;
+    busy[Pipe::issue] += executions;
+    if (!cost.passes_l1()) busy[cost.pipe] += executions * cost.pipe_cycles;
+  }
+  return busy[busy.busiest()];
 }
 
 // The rates of the memory system are known only roughly, but no unit was busy for longer than the
@@ -180,7 +198,7 @@ void add_traffic(InstructionCost& cost, const Site& site, const SiteTraffic& tra
 void fit_to_duration(const TracedLaunch& launch, double active_cycles,
                      std::span<InstructionCost> costs) {
   constexpr std::array units{&InstructionCost::l1_cycles, &InstructionCost::l2_cycles,
-                             &InstructionCost::dram_cycles};
+                             &InstructionCost::dram_cycles, &InstructionCost::contention_cycles};
   std::array<double, units.size()> loads{};
   std::ranges::transform(units, loads.begin(), [&](double InstructionCost::* unit) {
     double cycles = 0;
@@ -188,7 +206,8 @@ void fit_to_duration(const TracedLaunch& launch, double active_cycles,
       cycles += executions_of(launch.instructions[at]) * costs[at].*unit;
     return cycles / active_cycles;
   });
-  const double highest = std::ranges::max(loads);
+  const double highest =
+      std::max(std::ranges::max(loads), compute_cycles(launch, costs) / active_cycles);
   for (std::size_t index = 0; const auto unit : units) {
     const double load = loads.at(index++);
     if (load < std::min(highest, 1.0) || load <= nearly_saturated) continue;

@@ -10,8 +10,8 @@ enum class Route : std::uint8_t {
   fixed_latency,  // down a pipe of its scheduler
   queued,         // through a queue to a slow pipe of its scheduler
   wgmma,          // likewise, and it completes in a group
-  global_queue,   // to L1, through the queue that ncu's LG throttle is named for
-  shared_queue,   // likewise, through that of its MIO throttle
+  shared_queue,   // to L1, through the queue that ncu's MIO throttle is named for
+  global_queue,   // likewise, and then through that of its LG throttle
   bulk_copy,      // to the TMA
   barrier,
   exit,
@@ -28,17 +28,19 @@ struct InstructionCost {
   double l1_cycles = 0;
   double l2_cycles = 0;
   double dram_cycles = 0;
-  double l1_miss_chance = 0;  // that any of its sectors misses
+  double contention_cycles = 0;  // of the one slice of L2 that serves its atomics' busiest line
+  double l1_miss_chance = 0;     // that any of its sectors misses
   double l2_miss_chance = 0;
   double hit_on_miss_chance = 0;  // that it hits a line whose data is still on its way
-  double missed_lines = 1;        // when it misses
-  double dram_load = 0;           // the share of the launch for which DRAM is busy
+  double missed_lines = 1;        // these two are for when it misses
+  double missed_sectors = 1;
+  double dram_load = 0;  // the share of the launch for which DRAM is busy
 
   bool is_store = false;     // nothing waits for it but a fence
   bool joins_group = false;  // of cp.async, of wgmma or of the TMA's stores
   bool ends_group = false;
   bool is_fence = false;
-  bool reads_constants = false;
+  double branch_cycles = 0;  // for which it holds its warp, taken or not
   // BAR defers its blocking: the warp runs on, up to the first instruction for which this is true.
   bool waits_for_barrier = true;
 

@@ -26,19 +26,6 @@ constexpr double store_miss_age = 0.4;
 constexpr std::uint32_t merging_distance = 3;
 constexpr double max_merged_sectors = 16;
 
-// The driver was seen to take the first carveout that leaves some room beyond the blocks' needs.
-double l1_bytes_of(const TracedLaunch& launch) {
-  const SmLimits& limits = launch.rates.architecture->limits;
-  const double needed_kib = launch.launch.blocks_per_sm *
-                            (launch.launch.shared_bytes / 1024.0 + limits.reserved_shared_kib);
-  const double wanted_kib = needed_kib + std::min(needed_kib + 4, 28.0);
-  int carveout_kib = limits.shared_kib;
-  for (const int kib : {196, 164, 132, 100, 64, 32, 16, 8}) {
-    if (kib >= wanted_kib) carveout_kib = std::min(carveout_kib, kib);
-  }
-  return 1024.0 * (launch.memory().l1_kib - carveout_kib);
-}
-
 double sms_of(std::span<const LineAccess> accesses) {
   SmSet sms;
   for (const LineAccess& access : accesses) sms.set(access.sm);
@@ -137,6 +124,19 @@ void add_to(L1Tally& tally, const LineAccess& access, const Lookup& lookup) {
 }
 
 }  // namespace
+
+// The driver was seen to take the first carveout that leaves some room beyond the blocks' needs.
+double l1_bytes_of(const TracedLaunch& launch) {
+  const SmLimits& limits = launch.rates.architecture->limits;
+  const double needed_kib = launch.launch.blocks_per_sm *
+                            (launch.launch.shared_bytes / 1024.0 + limits.reserved_shared_kib);
+  const double wanted_kib = needed_kib + std::min(needed_kib + 4, 28.0);
+  int carveout_kib = limits.shared_kib;
+  for (const int kib : {196, 164, 132, 100, 64, 32, 16, 8}) {
+    if (kib >= wanted_kib) carveout_kib = std::min(carveout_kib, kib);
+  }
+  return 1024.0 * (launch.memory().l1_kib - carveout_kib);
+}
 
 std::vector<L1Tallies> simulate_l1(const TracedLaunch& launch,
                                    std::span<const Footprint> footprints,

@@ -22,6 +22,9 @@ struct L1Tallies {
   [[nodiscard]] const L1Tally& best() const { return dense.sectors > 0 ? dense : whole; }
 };
 
+// What the carveout for shared memory leaves of one SM's L1.
+double l1_bytes_of(const TracedLaunch& launch);
+
 // Sets `to_l2` in each access. The result and `footprints` are parallel to `launch.sites`.
 std::vector<L1Tallies> simulate_l1(const TracedLaunch& launch,
                                    std::span<const Footprint> footprints,

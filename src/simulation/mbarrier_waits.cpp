@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "simulation/warp_paths.h"
+
 namespace warpmeter::simulation {
 namespace {
 
@@ -18,6 +20,14 @@ std::optional<std::uint32_t> branch_of_attempt(std::span<const TracedInstruction
   return std::nullopt;
 }
 
+// Leaves out the instructions that ran least often, unless all ran about as often.
+double sum_in_main_loop(const std::vector<double>& counts) {
+  const auto [fewest, most] = std::ranges::minmax(counts);
+  double sum = 0;
+  for (const double count : counts) sum += most <= 2 * fewest || count > 2 * fewest ? count : 0;
+  return sum;
+}
+
 }  // namespace
 
 // The compiler puts a wait's first attempt in line, and its retries in a loop of their own. That
@@ -25,28 +35,32 @@ std::optional<std::uint32_t> branch_of_attempt(std::span<const TracedInstruction
 MbarrierWaits find_mbarrier_waits(const TracedLaunch& launch,
                                   std::span<const InstructionCost> costs) {
   MbarrierWaits found{.is_wait = std::vector<bool>(costs.size())};
-  double copies = 0;
-  double waits = 0;
+  std::vector<double> copies;
+  std::vector<double> waits;
   std::uint64_t most_copies = 0;
   for (std::uint32_t at = 0; at < costs.size(); ++at) {
     const std::uint64_t warps = launch.instructions[at].warps;
     if (costs[at].route == Route::bulk_copy && !costs[at].is_store) {
-      copies += static_cast<double>(warps);
+      copies.push_back(static_cast<double>(warps));
       if (warps > most_copies) found.usual_copy = at;
       most_copies = std::max(most_copies, warps);
     }
     const auto branch = branch_of_attempt(launch.instructions, at);
     if (!branch) continue;
-    if (!launch.instructions[*branch].loop_start) {
+    if (!loop_start(launch.instructions, *branch)) {
       found.is_wait[at] = true;
-      waits += static_cast<double>(warps);
+      waits.push_back(static_cast<double>(warps));
     } else if (*branch + 1 < costs.size()) {
       // The jump after the loop returns to the instruction after the first attempt's branch.
-      if (const auto back = launch.instructions[*branch + 1].loop_start)
+      if (const auto back = loop_start(launch.instructions, *branch + 1))
         found.retry_branches[*back - 1] = *branch;
     }
   }
-  if (waits > 0) found.copies_per_wait = copies * launch.launch.warps_per_block / waits;
+  // The copies before a loop are what puts the pipeline ahead, so its waits do not use them up.
+  if (!waits.empty() && !copies.empty()) {
+    found.copies_per_wait = sum_in_main_loop(copies) * launch.launch.warps_per_block /
+                            std::max(sum_in_main_loop(waits), 1.0);
+  }
   return found;
 }
 

@@ -1,7 +1,9 @@
 #include "simulation/memory_pipeline.h"
 
 #include <cmath>
+#include <numbers>
 
+#include "simulation/l1_cache.h"
 #include "simulation/scatter.h"
 
 namespace warpmeter::simulation {
@@ -9,16 +11,22 @@ namespace {
 
 // These are fitted to ncu's PC samples on an H100. Times are in SM cycles.
 constexpr double l2_latency = 300;  // these two are on top of a hit in L1
-constexpr double dram_latency = 450;
+constexpr double dram_latency = 520;
 constexpr double busy_dram_latency = 200;  // more for each line, when other SMs keep DRAM busy
-constexpr double random_share = 0.2;       // of the time that a miss takes
-constexpr std::size_t l1_queue_depth = 32;
-// L1 takes no miss while L2 is this far behind, and no store while DRAM is. That holds up
-// everything behind them. The limit is lower for cp.async, of which a warp starts many.
-constexpr double max_backlog = 3600;
-constexpr double max_copy_backlog = 1000;
-// Global accesses take their turns between those of the shared queues.
-constexpr double overtaking_slowdown = 2;
+constexpr double random_share = 0.2;       // of the time that a miss queues
+constexpr double first_miss_factor = 1.6;  // an instruction's first miss takes this much longer
+constexpr double drain_cycles = 22;
+// A hit waits for the same instruction's latest miss this many times as often as the trace shows,
+// since warps that catch up with a miss then stay together.
+constexpr double convoy_factor = 3;
+
+// When one of these is full, L1 takes nothing more.
+constexpr std::size_t l1_queue_depth = 28;
+constexpr double missed_share_of_l1 = 0.9;
+constexpr double copy_share_of_line = 0.3;  // that a line of cp.async takes of L1
+constexpr double max_unsent_sectors = 128;
+constexpr double max_unserved_sectors = 700;
+constexpr double header_sectors = 4;  // that a store takes besides its own
 
 double l1_cycles_of(const InstructionCost& cost) {
   return std::max(cost.l1_cycles, cost.pipe_cycles / schedulers);
@@ -26,70 +34,106 @@ double l1_cycles_of(const InstructionCost& cost) {
 
 }  // namespace
 
-MemoryPipeline::MemoryPipeline() : in_flight_(l1_queue_depth), overtaking_(l1_queue_depth) {}
+MemoryPipeline::MemoryPipeline(const TracedLaunch& launch, std::span<const InstructionCost> costs,
+                               double cold_start_scale)
+    : costs_(costs),
+      cold_start_scale_(cold_start_scale),
+      histories_(costs.size()),
+      before_l1_(l1_queue_depth),
+      missed_lines_(missed_share_of_l1 * l1_bytes_of(launch) / sass::address_trace::line_bytes),
+      unsent_stores_(max_unsent_sectors),
+      unserved_stores_(max_unserved_sectors) {}
 
-Service MemoryPipeline::request(double time, const InstructionCost& cost) {
-  for (; !queued_.empty() && queued_.front().accepted <= time; queued_.pop_front())
-    overtaking_at_ = std::max(overtaking_at_, queued_.front().done);
-  if (cost.route == Route::shared_queue && !queued_.empty()) return overtake(time, cost);
+double MemoryPipeline::has_room_at() const {
+  return std::max(latest_request_ + 1, before_l1_.has_room_at());
+}
 
-  const double accepted = std::max(time, in_flight_.has_room_at());
-  const double chance = draw();
-  const bool misses = chance < cost.l1_miss_chance;
-  const double taken = l1_.serve(misses ? accepts_miss_at(time, cost) : time, l1_cycles_of(cost));
-  in_flight_.hold_until(taken);
-  if (cost.route == Route::global_queue) queued_.push_back({accepted, taken});
-  double done = taken + cost.latency;
-  if (misses) done += miss_cycles(taken, cost, chance < cost.l2_miss_chance);
-  if (misses && !cost.is_store) latest_fill_ = done;
-  if (draw() < cost.hit_on_miss_chance) done = std::max(done, latest_fill_);
+Service MemoryPipeline::request(double time, std::uint32_t number) {
+  const InstructionCost& cost = costs_[number];
+  const Source source = next_source(number);
+  const Service service =
+      cost.is_store && source != Source::l1 ? store(time, cost) : load(time, number, source);
+  latest_request_ = time;
+  before_l1_.hold_until(l1_.free_at());
+  return service;
+}
+
+double MemoryPipeline::read_operands(double time, std::uint32_t number) {
+  return l1_.serve(time, costs_[number].l1_cycles);
+}
+
+double MemoryPipeline::bulk_copy(double time, std::uint32_t number) {
+  const InstructionCost& cost = costs_[number];
+  const Source source = next_source(number);
+  if (source == Source::l1) return time;  // Its predicate is false.
+  const double sent = time + cost.latency;
+  if (!cost.is_store) return fetch(sent, cost, source);
+  const double taken = unserved_stores_.make_room(sent, cost.missed_sectors);
+  unserved_stores_.hold_until(transfer(sent, cost, cost.dram_cycles > 0), cost.missed_sectors);
+  return taken;
+}
+
+// Steps of the golden ratio give an instruction its share of misses in even a few executions.
+MemoryPipeline::Source MemoryPipeline::next_source(std::uint32_t number) {
+  double& chance = histories_[number].chance;
+  chance = std::fmod(chance + std::numbers::phi, 1.0);
+  if (chance >= costs_[number].l1_miss_chance) return Source::l1;
+  return chance < costs_[number].l2_miss_chance ? Source::dram : Source::l2;
+}
+
+// L1 starts empty, so the first warps all wait, however seldom the instruction misses later.
+Service MemoryPipeline::load(double time, std::uint32_t number, Source source) {
+  const InstructionCost& cost = costs_[number];
+  History& history = histories_[number];
+  double done = 0;
+  if (source == Source::l1) {
+    done = l1_.serve(time, l1_cycles_of(cost));
+    if (draw() < convoy_factor * cost.hit_on_miss_chance)
+      done = std::max(done, history.latest_fill);
+  } else {
+    const double lines = cost.missed_lines * (cost.joins_group ? copy_share_of_line : 1);
+    const double sent = l1_.serve(missed_lines_.make_room(time, lines), l1_cycles_of(cost));
+    done = history.latest_fill = fetch(sent, cost, source);
+    missed_lines_.hold_until(done, lines);
+  }
+  if (!history.first_fill && !cost.is_store && cost.l1_miss_chance > 0) {
+    history.first_fill = time + cold_start_scale_ * first_miss_factor *
+                                    (cost.dram_cycles > 0 ? dram_latency : l2_latency);
+  }
+  return {.accepted = time, .done = std::max(done + cost.latency, history.first_fill.value_or(0))};
+}
+
+// Few atomics fit in the queue before a contended line, so they wait in their SMs.
+Service MemoryPipeline::store(double time, const InstructionCost& cost) {
+  const double size = cost.missed_sectors + header_sectors;
+  const double taken = l1_.serve(unsent_stores_.make_room(time, size), l1_cycles_of(cost));
+  const double served = transfer(taken, cost, cost.dram_cycles > 0);
+  const double sent = std::max(unserved_stores_.make_room(taken, size),
+                               cost.contention_cycles > 0 ? contended_line_.free_at() : 0);
+  unsent_stores_.hold_until(sent, size);
+  unserved_stores_.hold_until(served, size);
   return {
-      .accepted = accepted, .done = done, .holds_registers_until = cost.joins_group ? taken : 0};
+      .accepted = time, .done = served + l2_latency + cost.latency, .drained = sent + drain_cycles};
 }
 
-// L1 serves the two kinds of queue in turn. So an instruction from a shared queue waits for the
-// global accesses that L1 has accepted, but not for all that are still in their own queues.
-Service MemoryPipeline::overtake(double time, const InstructionCost& cost) {
-  l1_.serve(time, l1_cycles_of(cost));
-  const double accepted = std::max(time, overtaking_.has_room_at());
-  overtaking_at_ = std::max(overtaking_at_, time) + overtaking_slowdown * l1_cycles_of(cost);
-  overtaking_.hold_until(overtaking_at_);
-  return {.accepted = accepted, .done = overtaking_at_ + cost.latency};
-}
-
-double MemoryPipeline::read_operands(double time, const InstructionCost& cost) {
-  return l1_.serve(time, cost.l1_cycles);
-}
-
-double MemoryPipeline::bulk_copy(double time, const InstructionCost& cost) {
-  const double chance = draw();
-  if (chance >= cost.l1_miss_chance) return time;  // Its predicate is false.
-  const double arrived =
-      time + cost.latency + miss_cycles(time, cost, chance < cost.l2_miss_chance);
-  return cost.is_store ? accepts_store_at(time + cost.latency) : arrived;
-}
-
-double MemoryPipeline::accepts_store_at(double time) const {
-  return std::max({time, l2_.free_at() - max_backlog, dram_.free_at() - max_backlog});
-}
-
-double MemoryPipeline::accepts_miss_at(double time, const InstructionCost& cost) const {
-  return std::max(cost.is_store ? accepts_store_at(time) : time,
-                  l2_.free_at() - (cost.joins_group ? max_copy_backlog : max_backlog));
+// The warp waits for its slowest line. That is the largest of as many exponential delays.
+double MemoryPipeline::fetch(double time, const InstructionCost& cost, Source source) {
+  const double queued = transfer(time, cost, source == Source::dram) - time;
+  const double slowest = -std::log1p(-std::pow(draw(), 1 / cost.missed_lines));
+  const double latency = source == Source::dram
+                             ? dram_latency + busy_dram_latency * cost.dram_load * slowest
+                             : l2_latency;
+  return time + queued * std::lerp(1.0, slowest, random_share) + latency;
 }
 
 // The costs are means over all executions, so those that miss bear them for the rest.
-double MemoryPipeline::miss_cycles(double time, const InstructionCost& cost, bool reads_dram) {
+double MemoryPipeline::transfer(double time, const InstructionCost& cost, bool uses_dram) {
   double end = l2_.serve(time, cost.l2_cycles / cost.l1_miss_chance);
-  if (cost.is_store ? cost.dram_cycles > 0 : reads_dram) {
-    const double chance = cost.is_store ? cost.l1_miss_chance : cost.l2_miss_chance;
-    end = std::max(end, dram_.serve(time, cost.dram_cycles / chance));
-  }
-  // The warp waits for its slowest line. This is the largest of as many exponential delays.
-  const double slowest = -std::log1p(-std::pow(draw(), 1 / cost.missed_lines));
-  const double mean = end - time + (reads_dram ? dram_latency : l2_latency);
-  return mean * std::lerp(1.0, slowest, random_share) +
-         (reads_dram ? busy_dram_latency * cost.dram_load * slowest : 0);
+  if (cost.contention_cycles > 0)
+    end = std::max(end, contended_line_.serve(time, cost.contention_cycles / cost.l1_miss_chance));
+  if (!uses_dram) return end;
+  const double chance = cost.is_store ? cost.l1_miss_chance : cost.l2_miss_chance;
+  return std::max(end, dram_.serve(time, cost.dram_cycles / chance));
 }
 
 double MemoryPipeline::draw() { return scatter(draws_++); }

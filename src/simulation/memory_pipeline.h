@@ -1,42 +1,57 @@
 // Times one SM's requests through L1, and through its share of L2 and DRAM.
 #pragma once
 
-#include <deque>
-
 #include "simulation/instruction_costs.h"
 #include "simulation/queues.h"
 
 namespace warpmeter::simulation {
 
-// Requests must come in the order of their times.
+// Requests must come in the order of their times. Instructions are named by their numbers.
 class MemoryPipeline {
  public:
-  MemoryPipeline();
+  // The waits for cold caches are multiplied by `cold_start_scale`.
+  MemoryPipeline(const TracedLaunch& launch, std::span<const InstructionCost> costs,
+                 double cold_start_scale);
 
+  [[nodiscard]] double has_room_at() const;
   // A load, a store, or anything else that goes through the LSU.
-  Service request(double time, const InstructionCost& cost);
+  Service request(double time, std::uint32_t number);
   // Returns when a wgmma has read its operands from shared memory.
-  double read_operands(double time, const InstructionCost& cost);
+  double read_operands(double time, std::uint32_t number);
   // Returns when a copy by the TMA has filled its shared memory, or has no more need of it.
-  double bulk_copy(double time, const InstructionCost& cost);
+  double bulk_copy(double time, std::uint32_t number);
 
  private:
-  [[nodiscard]] double accepts_store_at(double time) const;
-  [[nodiscard]] double accepts_miss_at(double time, const InstructionCost& cost) const;
-  Service overtake(double time, const InstructionCost& cost);
-  double miss_cycles(double time, const InstructionCost& cost, bool reads_dram);
+  enum class Source : std::uint8_t { l1, l2, dram };
+
+  // What one instruction's earlier executions did.
+  struct History {
+    double chance = 0;  // the latest, from 0 up to 1
+    std::optional<double> first_fill;
+    double latest_fill = 0;
+  };
+
+  Source next_source(std::uint32_t number);
+  Service load(double time, std::uint32_t number, Source source);
+  Service store(double time, const InstructionCost& cost);
+  double fetch(double time, const InstructionCost& cost, Source source);
+  double transfer(double time, const InstructionCost& cost, bool uses_dram);
   double draw();
 
-  Queue in_flight_;
-  // The global accesses that L1 has yet to accept. Each is `done` when L1 has served it.
-  std::deque<Service> queued_;
-  Queue overtaking_;          // the instructions that go past those
-  double overtaking_at_ = 0;  // when L1 can serve the next of them
+  const std::span<const InstructionCost> costs_;
+  const double cold_start_scale_;
+  std::vector<History> histories_;  // parallel to `costs_`
+  std::uint64_t draws_ = 0;
+
+  double latest_request_ = 0;
+  Queue before_l1_;
+  Buffer missed_lines_;     // those that L1 has set aside for data that is on its way
+  Buffer unsent_stores_;    // their sectors, until they leave the SM
+  Buffer unserved_stores_;  // and from then until they are written
   Server l1_;
   Server l2_;
   Server dram_;
-  double latest_fill_ = 0;  // when the data of the latest load to miss arrives
-  std::uint64_t draws_ = 0;
+  Server contended_line_;
 };
 
 }  // namespace warpmeter::simulation

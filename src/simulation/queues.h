@@ -2,15 +2,19 @@
 #pragma once
 
 #include <algorithm>
+#include <deque>
+#include <limits>
 #include <vector>
 
 namespace warpmeter::simulation {
 
+inline constexpr double never = std::numeric_limits<double>::infinity();
+
 // What a unit did with an instruction.
 struct Service {
-  double accepted = 0;               // it has left its scheduler's queue, and reads its registers
-  double done = 0;                   // its result is ready
-  double holds_registers_until = 0;  // if it reads them later than it is accepted
+  double accepted = 0;  // it has left its scheduler's queue, and reads its registers
+  double done = 0;      // its result is ready
+  double drained = 0;   // a store has left the SM, so its warp may exit
 };
 
 // A unit that serves one request at a time, in the order of their arrival.
@@ -41,6 +45,35 @@ class Queue {
  private:
   std::vector<double> leaving_;  // a ring of the latest entries
   std::size_t oldest_ = 0;
+};
+
+// A queue whose entries have sizes.
+class Buffer {
+ public:
+  explicit Buffer(double capacity) : room_(capacity) {}
+
+  // Returns the time, from `arrival` on, at which the entry fits. One that is too large fits alone.
+  double make_room(double arrival, double size) {
+    for (; room_ < size && !entries_.empty(); entries_.pop_front()) {
+      has_room_at_ = std::max(has_room_at_, entries_.front().leaving);
+      room_ += entries_.front().size;
+    }
+    return std::max(arrival, has_room_at_);
+  }
+  void hold_until(double time, double size) {
+    entries_.push_back({time, size});
+    room_ -= size;
+  }
+
+ private:
+  struct Entry {
+    double leaving;
+    double size;
+  };
+
+  std::deque<Entry> entries_;
+  double room_;
+  double has_room_at_ = 0;
 };
 
 }  // namespace warpmeter::simulation

@@ -1,6 +1,6 @@
 // NVIDIA does not publish the policy. Of those that were tried against ncu's PC samples on an H100,
-// the closest stays with one warp for as long as it can. Otherwise it favours the oldest block, and
-// among warps of one age, the one that has waited longest.
+// the closest stays with a warp until its control code yields. Otherwise it favours the oldest
+// block, and among warps of one age, the one that has waited longest.
 
 #include "simulation/scheduler.h"
 
@@ -8,28 +8,22 @@ namespace warpmeter::simulation {
 namespace {
 
 // These are fitted to the same samples.
-constexpr std::size_t pipe_queue_depth = 2;
+constexpr std::size_t pipe_queue_depth = 3;
 constexpr std::size_t wgmma_queue_depth = 12;
-constexpr std::size_t global_queue_depth = 8;
-constexpr std::size_t shared_queue_depth = 8;
-// The warp that issued last goes first, unless the scheduler has been idle for this many cycles.
-constexpr double greedy_cycles = 2;
 // All blocks that have run for this many cycles count as equally old.
 constexpr double greatest_age = 16'000;
 
 // The lowest goes first.
-std::pair<double, double> priority_of(const WarpStatus& status, double now) {
-  return {std::max(status.block_start, now - greatest_age), status.time};
+std::tuple<bool, double, double> priority_of(const WarpStatus& status, double now) {
+  return {!status.keeps_turn, std::max(status.block_start, now - greatest_age), status.time};
 }
 
 std::size_t pipe_of(const InstructionCost& cost) { return static_cast<std::size_t>(cost.pipe); }
 
 }  // namespace
 
-Scheduler::Scheduler()
-    : pipe_queues_(pipe_count, Queue(pipe_queue_depth)),
-      global_queue_(global_queue_depth),
-      shared_queue_(shared_queue_depth) {
+Scheduler::Scheduler(const MemoryQueues& memory_queues)
+    : pipe_queues_(pipe_count, Queue(pipe_queue_depth)), memory_queues_(memory_queues) {
   pipe_queues_[static_cast<std::size_t>(Pipe::tensor)] = Queue(wgmma_queue_depth);
 }
 
@@ -43,7 +37,7 @@ std::optional<std::size_t> Scheduler::choose(std::span<const WarpStatus> statuse
     const double ready = std::max(status.time, accepts_at(*status.next));
     wakes_at_ = std::min(wakes_at_, ready);
     if (ready > now) continue;
-    if (warp == latest_ && now - free_at_ < greedy_cycles) {
+    if (warp == latest_ && status.keeps_turn) {
       chosen = warp;
       break;
     }
@@ -58,18 +52,13 @@ std::optional<std::size_t> Scheduler::choose(std::span<const WarpStatus> statuse
 
 double Scheduler::accepts_at(const InstructionCost& cost) const {
   if (cost.route == Route::fixed_latency) return pipes_.at(pipe_of(cost)).free_at();
-  if (cost.route == Route::global_queue) return global_queue_.has_room_at();
-  return (cost.route == Route::shared_queue ? shared_queue_ : pipe_queues_[pipe_of(cost)])
-      .has_room_at();
-}
-
-void Scheduler::hold_memory_queue_until(const InstructionCost& cost, double time) {
-  (cost.route == Route::global_queue ? global_queue_ : shared_queue_).hold_until(time);
+  return cost.passes_l1() ? memory_queues_.has_room_at(cost.route)
+                          : pipe_queues_[pipe_of(cost)].has_room_at();
 }
 
 Service Scheduler::execute(double time, const InstructionCost& cost) {
   const double end = pipes_.at(pipe_of(cost)).serve(time, cost.pipe_cycles);
-  const Service service{end - cost.pipe_cycles, end + cost.latency};
+  const Service service{.accepted = end - cost.pipe_cycles, .done = end + cost.latency};
   if (cost.route != Route::fixed_latency) pipe_queues_[pipe_of(cost)].hold_until(service.accepted);
   return service;
 }

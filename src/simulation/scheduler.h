@@ -2,26 +2,23 @@
 #pragma once
 
 #include <array>
-#include <limits>
 #include <optional>
 
-#include "simulation/instruction_costs.h"
-#include "simulation/queues.h"
+#include "simulation/load_store_unit.h"
 
 namespace warpmeter::simulation {
-
-inline constexpr double never = std::numeric_limits<double>::infinity();
 
 // What a scheduler sees of a warp.
 struct WarpStatus {
   double block_start = 0;
   double time = 0;                        // when the operands of its next instruction are ready
-  const InstructionCost* next = nullptr;  // null while a barrier holds it
+  const InstructionCost* next = nullptr;  // null while that time is not known
+  bool keeps_turn = false;  // its last instruction did not yield, and it has hardly waited since
 };
 
 class Scheduler {
  public:
-  Scheduler();
+  explicit Scheduler(const MemoryQueues& memory_queues);
 
   // Warps are named by their indices in the span that `choose` gets.
   void add(std::size_t warp) { warps_.push_back(warp); }
@@ -37,8 +34,6 @@ class Scheduler {
   [[nodiscard]] double accepts_at(const InstructionCost& cost) const;
   // Sends an instruction down one of this scheduler's own pipes.
   Service execute(double time, const InstructionCost& cost);
-  // Keeps a place in a queue to the memory pipeline until that accepts the instruction.
-  void hold_memory_queue_until(const InstructionCost& cost, double time);
 
  private:
   std::vector<std::size_t> warps_;
@@ -47,8 +42,7 @@ class Scheduler {
   double free_at_ = 0;
   std::array<Server, pipe_count> pipes_;
   std::vector<Queue> pipe_queues_;
-  Queue global_queue_;
-  Queue shared_queue_;
+  const MemoryQueues& memory_queues_;
 };
 
 }  // namespace warpmeter::simulation

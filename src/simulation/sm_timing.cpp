@@ -1,16 +1,17 @@
-// The schedulers issue in the order of their clocks, and every unit serves first come, first
-// served. Each instruction's mean time in the simulation is then multiplied by its exact count.
+// The schedulers and the load and store unit act in the order of their clocks, and every other unit
+// serves first come, first served.
 
 #include "simulation/sm_timing.h"
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
 #include <utility>
 
 #include "simulation/mbarrier_waits.h"
-#include "simulation/memory_pipeline.h"
+#include "simulation/pending_results.h"
 #include "simulation/scheduler.h"
+#include "simulation/wait_tally.h"
+#include "simulation/warp_clock.h"
 #include "simulation/warp_paths.h"
 
 namespace warpmeter::simulation {
@@ -22,50 +23,36 @@ constexpr double max_waves = 24;
 constexpr double max_bulk_loads = 10'000;  // in a block, whatever the counts say
 
 // These are fitted to ncu's PC samples on an H100. Times are in SM cycles.
-constexpr double register_read_cycles = 16;
-constexpr double taken_branch_cycles = 8;
-constexpr double block_launch_cycles = 500;
+constexpr double taken_branch_cycles = 7;
+constexpr double max_wait_in_turn = 4;  // a warp that waits for longer loses its turn
+constexpr double block_launch_cycles = 700;
 // In a grid of many waves, the blocks of an SM are out of step by about this much.
 constexpr double block_stagger_cycles = 1000;
-// The SM starts without the kernel's code, and then without its parameters. Each miss takes this.
-constexpr double first_miss_cycles = 250;
+// The SM starts without the kernel's code, and without each line of its constants.
+constexpr double first_miss_cycles = 300;
+constexpr double constant_miss_cycles = 130;
 // Later instructions are prefetched, but the first warp to run one still waits this long for it.
-constexpr double first_fetch_cycles = 5;
-
-// When an earlier instruction's result will be ready.
-struct Pending {
-  double ready = 0;
-  std::uint32_t instruction = 0;
-
-  void include(const Pending& other) {
-    if (other.ready > ready) *this = other;
-  }
-};
-
-// cp.async, wgmma and the TMA's stores complete in groups.
-struct Groups {
-  Pending open;
-  std::deque<Pending> committed;
-};
+constexpr double first_fetch_cycles = 4;
 
 struct Warp {
   std::vector<std::uint32_t> path;
   std::size_t position = 0;
-  double time = 0;                       // its waits up to here have been recorded
+  double time = 0;                                // its waits up to here have been recorded
+  std::vector<std::pair<WaitKey, double>> waits;  // since it last issued
+  std::optional<double> clock_at_issue;           // what the WarpClock read then
+  double keeps_turn_until = 0;
   std::optional<std::uint32_t> barrier;  // one that it has reached and that is still closed
   Pending barrier_release;
-  std::array<Pending, sass::scoreboard_count> scoreboards;
-  Groups copies;
-  Groups products;
-  Pending stores;                // to global memory, for which a fence waits
-  double bulk_loads_needed = 0;  // how many of its block's it has waited for
+  PendingResults results;
+  std::optional<std::uint32_t> allowed_copies;  // groups, if its last instruction waited for some
+  double bulk_loads_needed = 0;                 // how many of its block's it has waited for
 
   [[nodiscard]] std::uint32_t next() const { return path[position]; }
+  [[nodiscard]] bool is_at_end() const { return position + 1 == path.size(); }
 };
 
 struct ThreadBlock {
   double start = 0;
-  double drained = 0;  // it keeps its slot until L1 has accepted all its accesses
   std::size_t running = 0;
   std::vector<std::size_t> at_barrier;
   // Each entry is when one of the TMA's loads, and all before it, will have arrived. Those beyond
@@ -95,24 +82,34 @@ class SmSimulation {
         warps_(extent.resident * warps_per_block_),
         statuses_(warps_.size()),
         blocks_(extent.resident),
+        memory_(launch, costs_, cold_start_scale_),
+        load_store_unit_(memory_),
         fetched_at_(instructions_.size()),
-        executions_(instructions_.size()),
-        waits_(instructions_.size()) {}
+        waits_(instructions_) {
+    for (std::size_t scheduler = 0; scheduler < schedulers; ++scheduler)
+      schedulers_.emplace_back(load_store_unit_.queues(scheduler));
+  }
 
   std::map<WaitKey, double> run() && {
+    clock_.add_warps(0, static_cast<int>(warps_.size()));
     const double stagger = blocks_to_start_ > blocks_.size() ? block_stagger_cycles : 0;
     for (std::size_t block = 0; block < blocks_.size(); ++block)
       start_block(block, stagger * static_cast<double>(block));
     for (;;) {
       Scheduler& scheduler = *std::ranges::min_element(schedulers_, {}, &Scheduler::wakes_at);
       const double now = scheduler.wakes_at();
-      if (now == never) return scaled_waits();
-      if (const auto warp = scheduler.choose(statuses_)) issue(*warp, now);
+      if (load_store_unit_.dispatches_at() < now) {
+        dispatch();
+      } else if (now == never) {
+        return scaled_waits();
+      } else if (const auto warp = scheduler.choose(statuses_)) {
+        issue(*warp, now);
+      }
     }
   }
 
  private:
-  Scheduler& scheduler_of(std::size_t warp) { return schedulers_.at(warp % schedulers); }
+  Scheduler& scheduler_of(std::size_t warp) { return schedulers_[warp % schedulers]; }
   ThreadBlock& block_of(std::size_t warp) { return blocks_[warp / warps_per_block_]; }
 
   void start_block(std::size_t block, double time) {
@@ -122,7 +119,10 @@ class SmSimulation {
     for (std::uint32_t rank = 0; rank < warps_per_block_; ++rank) {
       const std::size_t index = block * warps_per_block_ + rank;
       warps_[index] = {.path = paths_.path(seed, rank), .time = time};
-      if (warps_[index].path.empty()) continue;
+      if (warps_[index].path.empty()) {
+        clock_.add_warps(time, -1);
+        continue;
+      }
       ++blocks_[block].running;
       scheduler_of(index).add(index);
       await_operands(index);
@@ -132,12 +132,26 @@ class SmSimulation {
   // The wait belongs to the instruction that the warp is to issue next.
   void wait_until(Warp& warp, double time, Wait wait, std::uint32_t awaited) {
     if (time <= warp.time) return;
-    waits_[warp.next()][{wait, awaited}] += time - warp.time;
+    warp.waits.emplace_back(WaitKey{warp.next(), wait, awaited}, time - warp.time);
     warp.time = time;
   }
 
-  void wait_for(Warp& warp, const Pending& pending) {
-    wait_until(warp, pending.ready, costs_[pending.instruction].wait, pending.instruction);
+  // Returns false if it is not yet known for how long.
+  bool wait_for(Warp& warp, const std::optional<Pending>& pending) {
+    if (pending)
+      wait_until(warp, pending->ready, costs_[pending->instruction].wait, pending->instruction);
+    return pending.has_value();
+  }
+
+  void tally_waits(Warp& warp, double now) {
+    double waited = 0;
+    for (const auto& [key, cycles] : warp.waits) waited += cycles;
+    const double reading = clock_.read(now);
+    const auto earlier = std::exchange(warp.clock_at_issue, reading);
+    const double rate = earlier ? (reading - *earlier) / waited : clock_.rate();
+    for (const auto& [key, cycles] : warp.waits) waits_.add(key, cycles, rate);
+    warp.waits.clear();
+    waits_.count_execution(warp.next());
   }
 
   void issue(std::size_t index, double now) {
@@ -146,32 +160,36 @@ class SmSimulation {
     const InstructionCost& cost = costs_[number];
     wait_until(warp, scheduler_of(index).accepts_at(cost), cost.wait, number);
     wait_until(warp, now, Wait::arithmetic, number);
-    const Service service = execute(index, now);
-    Pending result{service.done, number};
-    if (mbarrier_waits_.is_wait[number]) result.include(next_bulk_loads(index, now));
-    const double reads = std::max(service.accepted, service.holds_registers_until);
-    note_results(warp, {reads + register_read_cycles, number}, result);
-    ++executions_[number];
+    tally_waits(warp, now);
+    if (warp.is_at_end()) return finish(index);
     if (cost.route == Route::barrier) arrive_at_barrier(index);
-    if (warp.position + 1 == warp.path.size()) return finish(index);
+    if (cost.passes_l1()) {
+      load_store_unit_.push(index % schedulers, {index, number, cost.route}, now);
+      warp.results.count_queued(instructions_[number], 1);
+    } else {
+      note_results(index, number, execute(index, now));
+    }
     advance(warp);
     await_operands(index);
+  }
+
+  void dispatch() {
+    const double now = load_store_unit_.dispatches_at();
+    const MemoryRequest request = load_store_unit_.pop();
+    warps_[request.warp].results.count_queued(instructions_[request.instruction], -1);
+    note_results(request.warp, request.instruction, memory_.request(now, request.instruction));
+    scheduler_of(request.warp).wake_by(now);
+    if (statuses_[request.warp].next == nullptr) await_operands(request.warp);
   }
 
   Service execute(std::size_t index, double now) {
     const std::uint32_t number = warps_[index].next();
     const InstructionCost& cost = costs_[number];
-    if (cost.passes_l1()) {
-      const Service service = memory_.request(now, cost);
-      scheduler_of(index).hold_memory_queue_until(cost, service.accepted);
-      block_of(index).drained = std::max(block_of(index).drained, service.accepted);
-      return service;
-    }
     Service service = scheduler_of(index).execute(now, cost);
     if (cost.route == Route::wgmma) {
-      service.done = std::max(service.done, memory_.read_operands(now, cost) + cost.latency);
+      service.done = std::max(service.done, memory_.read_operands(now, number) + cost.latency);
     } else if (cost.route == Route::bulk_copy && cost.is_store) {
-      service.done = memory_.bulk_copy(now, cost);
+      service.done = memory_.bulk_copy(now, number);
     } else if (cost.route == Route::bulk_copy) {
       ThreadBlock& block = block_of(index);
       start_bulk_loads(block, ++block.bulk_loads_issued, number, now);
@@ -182,7 +200,7 @@ class SmSimulation {
   // Makes the block's loads number at least `count`.
   void start_bulk_loads(ThreadBlock& block, std::size_t count, std::uint32_t number, double now) {
     while (block.bulk_loads.size() < count) {
-      Pending load{memory_.bulk_copy(now, costs_[number]), number};
+      Pending load{memory_.bulk_copy(now, number), number};
       if (!block.bulk_loads.empty()) load.include(block.bulk_loads.back());
       block.bulk_loads.push_back(load);
     }
@@ -199,22 +217,14 @@ class SmSimulation {
     return count > 0 ? block.bulk_loads[count - 1] : Pending{};
   }
 
-  void note_results(Warp& warp, const Pending& registers_read, const Pending& result) {
-    const TracedInstruction& instruction = instructions_[warp.next()];
-    const InstructionCost& cost = costs_[warp.next()];
-    Groups& groups = cost.route == Route::wgmma ? warp.products : warp.copies;
-    if (cost.joins_group) groups.open.include(result);
-    if (cost.is_store && cost.wait == Wait::global_memory) warp.stores.include(result);
-    if (instruction.read_scoreboard < sass::scoreboard_count)
-      warp.scoreboards.at(instruction.read_scoreboard).include(registers_read);
-    if (instruction.write_scoreboard < sass::scoreboard_count)
-      warp.scoreboards.at(instruction.write_scoreboard)
-          .include(cost.ends_group ? groups.open : result);
-    if (cost.ends_group) groups.committed.push_back(groups.open);
+  void note_results(std::size_t index, std::uint32_t number, const Service& service) {
+    Pending result{service.done, number};
+    if (mbarrier_waits_.is_wait[number]) result.include(next_bulk_loads(index, service.accepted));
+    warps_[index].results.note(instructions_[number], costs_[number], number, service, result);
   }
 
-  // Moves on from the instruction that has just issued. As in ncu's samples, a taken branch and a
-  // wait for wgmma keep the time that they cause, and other instructions pass it to the next.
+  // Moves on from the instruction that has just issued. A taken branch and a wait for wgmma keep
+  // the time that they cause, and other instructions pass it to the next.
   void advance(Warp& warp) {
     const std::uint32_t number = warp.next();
     const TracedInstruction& instruction = instructions_[number];
@@ -222,47 +232,43 @@ class SmSimulation {
     const bool jumps = warp.path[warp.position + 1] != number + 1;
     const bool awaits_products = instruction.pending_groups && instruction.opcode == "WARPGROUP";
     if (jumps) wait_until(warp, stalled, Wait::other, number);
-    if (awaits_products) await_groups(warp, warp.products, instruction);
+    if (awaits_products) wait_for(warp, warp.results.await_products(*instruction.pending_groups));
     ++warp.position;
     wait_until(warp, stalled, Wait::arithmetic, warp.next());
-    if (jumps) wait_until(warp, stalled + taken_branch_cycles, Wait::other, number);
-    if (!awaits_products) await_groups(warp, warp.copies, instruction);
+    wait_until(warp,
+               stalled + std::max(jumps ? taken_branch_cycles : 0, costs_[number].branch_cycles),
+               Wait::other, number);
+    warp.allowed_copies = awaits_products ? std::nullopt : instruction.pending_groups;
+    warp.keeps_turn_until = instruction.yields ? 0 : warp.time + max_wait_in_turn;
   }
 
-  void await_groups(Warp& warp, Groups& groups, const TracedInstruction& instruction) {
-    for (; instruction.pending_groups && groups.committed.size() > *instruction.pending_groups;
-         groups.committed.pop_front())
-      wait_for(warp, groups.committed.front());
-  }
-
-  void await_code(Warp& warp) {
+  void await_cold_caches(Warp& warp) {
     std::optional<double>& fetched_at = fetched_at_[warp.next()];
-    if (!fetched_at)
-      fetched_at = warp.time + cold_start_scale_ *
-                                   (warp.position == 0 ? first_miss_cycles : first_fetch_cycles);
+    if (!fetched_at) {
+      const double code = warp.position == 0 ? first_miss_cycles : first_fetch_cycles;
+      const double constants =
+          instructions_[warp.next()].reads_new_constants ? constant_miss_cycles : 0;
+      fetched_at = warp.time + cold_start_scale_ * (code + constants);
+    }
     wait_until(warp, *fetched_at, Wait::other, warp.next());
   }
 
-  // Offers the warp to its scheduler for when its next instruction can issue.
+  // Offers the warp to its scheduler for when its next instruction can issue. If that is not yet
+  // known, it is called again when a barrier opens or one of the warp's requests is dispatched.
   void await_operands(std::size_t index) {
     Warp& warp = warps_[index];
     const InstructionCost& cost = costs_[warp.next()];
     statuses_[index] = {};
-    await_code(warp);
+    if (warp.allowed_copies && !wait_for(warp, warp.results.await_copies(*warp.allowed_copies)))
+      return;
+    await_cold_caches(warp);
     if (cost.waits_for_barrier) {
       if (warp.barrier) return;
       wait_for(warp, warp.barrier_release);
     }
-    Pending latest;
-    for (unsigned scoreboard = 0; scoreboard < sass::scoreboard_count; ++scoreboard) {
-      if ((instructions_[warp.next()].wait_mask >> scoreboard & 1U) != 0)
-        latest.include(warp.scoreboards.at(scoreboard));
-    }
-    if (cost.is_fence) latest.include(warp.stores);
-    wait_for(warp, latest);
-    if (cost.reads_constants)
-      wait_until(warp, 2 * first_miss_cycles * cold_start_scale_, Wait::other, warp.next());
-    statuses_[index] = {block_of(index).start, warp.time, &cost};
+    if (!wait_for(warp, warp.results.operands(instructions_[warp.next()], cost))) return;
+    if (warp.is_at_end() && !wait_for(warp, warp.results.drain())) return;
+    statuses_[index] = {block_of(index).start, warp.time, &cost, warp.time < warp.keeps_turn_until};
     scheduler_of(index).wake_by(warp.time);
   }
 
@@ -287,41 +293,26 @@ class SmSimulation {
     ThreadBlock& block = block_of(index);
     const double time = warps_[index].time;
     scheduler_of(index).remove(index);
+    clock_.add_warps(time, -1);
     std::erase(block.at_barrier, index);
     --block.running;
     release_barrier(block, time);
-    if (block.running == 0)
-      start_block(index / warps_per_block_, std::max(time, block.drained) + block_launch_cycles);
+    if (block.running > 0) return;
+    // The last blocks of the simulation get no more of the SM if the launch has others after them.
+    if (blocks_to_start_ > 0 || cold_start_scale_ < 1)
+      clock_.add_warps(time + block_launch_cycles, static_cast<int>(warps_per_block_));
+    start_block(index / warps_per_block_, time + block_launch_cycles);
   }
 
-  // How many of the real executions each simulated one stands for.
-  [[nodiscard]] double scale_of(std::uint32_t number) const {
-    return static_cast<double>(instructions_[number].warps) / std::max(executions_[number], 1.0);
-  }
-
-  [[nodiscard]] std::uint32_t waiting_place(std::uint32_t number, std::uint32_t awaited) const {
-    const auto retry = mbarrier_waits_.retry_branches.find(number);
-    const bool retries =
-        retry != mbarrier_waits_.retry_branches.end() && costs_[awaited].route == Route::bulk_copy;
-    return retries ? retry->second : number;
-  }
-
-  // Loops are cut short, so a loop's first wait for something before it must not be multiplied by
-  // the trips that were left out. An instruction that no simulated warp ran is rare, and gets the
-  // time of its own issue.
   [[nodiscard]] std::map<WaitKey, double> scaled_waits() const {
-    std::map<WaitKey, double> scaled;
-    for (std::uint32_t number = 0; number < instructions_.size(); ++number) {
-      for (const auto& [cause, cycles] : waits_[number]) {
-        const auto& [wait, awaited] = cause;
-        scaled[{waiting_place(number, awaited), wait, awaited}] +=
-            cycles * std::min(scale_of(number), scale_of(awaited));
-      }
-      if (executions_[number] == 0)
-        scaled[{number, Wait::arithmetic, number}] =
-            scale_of(number) * (1 + instructions_[number].stall);
+    std::map<WaitKey, double> waits;
+    for (const auto& [key, cycles] : waits_.scaled()) {
+      const auto retry = mbarrier_waits_.retry_branches.find(key.instruction);
+      const bool retries = retry != mbarrier_waits_.retry_branches.end() &&
+                           costs_[key.awaited].route == Route::bulk_copy;
+      waits[{retries ? retry->second : key.instruction, key.wait, key.awaited}] += cycles;
     }
-    return scaled;
+    return waits;
   }
 
   const std::vector<TracedInstruction>& instructions_;
@@ -337,12 +328,13 @@ class SmSimulation {
   std::vector<Warp> warps_;
   std::vector<WarpStatus> statuses_;  // parallel to `warps_`
   std::vector<ThreadBlock> blocks_;
-  std::array<Scheduler, schedulers> schedulers_;
   MemoryPipeline memory_;
+  LoadStoreUnit load_store_unit_;
+  std::vector<Scheduler> schedulers_;
 
-  std::vector<std::optional<double>> fetched_at_;  // these three are by instruction
-  std::vector<double> executions_;
-  std::vector<std::map<std::pair<Wait, std::uint32_t>, double>> waits_;
+  std::vector<std::optional<double>> fetched_at_;  // by instruction
+  WaitTally waits_;
+  WarpClock clock_;
 };
 
 Extent extent_of(const TracedLaunch& traced) {

@@ -20,7 +20,8 @@ struct WaitKey {
   auto operator<=>(const WaitKey&) const = default;
 };
 
-// Returns cycles, summed over all the warps of the launch. `traffic` is parallel to its sites.
+// Returns cycles, summed over the SMs. Each is divided among the warps that were resident in it.
+// `traffic` is parallel to the launch's sites.
 std::map<WaitKey, double> simulate_sm(const TracedLaunch& traced,
                                       std::span<const SiteTraffic> traffic);
 

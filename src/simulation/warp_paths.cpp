@@ -2,16 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <unordered_map>
-
-#include "simulation/scatter.h"
 
 namespace warpmeter::simulation {
 namespace {
 
 // A backward branch that is taken less often is code that the compiler moved out of line.
 constexpr double min_trips = 1.2;
-// If less than this share of the warps run the instruction before a loop, only those run the loop.
+// If less than this share of the warps come to a loop, only those run the loop.
 // The others go on, and may wait for them at a barrier.
 constexpr double min_common_loop_share = 0.9;
 constexpr int max_depth = 12;
@@ -21,18 +20,22 @@ constexpr double max_overrun = 4;
 
 }  // namespace
 
-// Each region has a credit, which grows by its rate and pays for whole executions.
+std::optional<std::uint32_t> loop_start(std::span<const TracedInstruction> instructions,
+                                        std::uint32_t number) {
+  const auto target = instructions[number].branch_target;
+  return target <= number ? target : std::nullopt;
+}
+
+// Each region has a credit, which grows by its rate and pays for whole executions. All start alike,
+// so a warp that runs a rare region also runs the commoner ones.
 class WarpPaths::Walk {
  public:
-  Walk(double max_rate, std::uint32_t thread_block, std::uint32_t warp)
-      : max_rate_(max_rate),
-        block_seed_(thread_block),
-        warp_seed_(block_seed_ | std::uint64_t{warp + 1} << 32U) {}
+  Walk(double max_rate, double block_start, double warp_start)
+      : max_rate_(max_rate), block_start_(block_start), warp_start_(warp_start) {}
 
   void take(std::span<const Region> regions) {  // NOLINT(misc-no-recursion): loops nest
     for (const Region& region : regions) {
-      const double start =
-          scatter(region.begin, region.is_shared_by_block ? block_seed_ : warp_seed_);
+      const double start = region.is_shared_by_block ? block_start_ : warp_start_;
       double& credit = credits_.try_emplace(&region, start).first->second;
       credit += std::min(region.rate, max_rate_);
       while (credit >= 1) {
@@ -48,16 +51,19 @@ class WarpPaths::Walk {
 
  private:
   const double max_rate_;
-  const std::uint64_t block_seed_;
-  const std::uint64_t warp_seed_;
+  const double block_start_;
+  const double warp_start_;
   std::unordered_map<const Region*, double> credits_;
 };
 
 WarpPaths::WarpPaths(std::span<const TracedInstruction> instructions, double max_length)
-    : instructions_(instructions), loop_ends_(instructions.size()) {
+    : instructions_(instructions), loop_ends_(instructions.size()), entries_(instructions.size()) {
   for (std::uint32_t at = 0; at < instructions.size(); ++at) {
-    if (const auto start = instructions[at].loop_start; start && *start <= at)
-      loop_ends_[*start].push_back(at + 1);
+    if (const auto start = loop_start(instructions, at)) loop_ends_[*start].push_back(at + 1);
+    for (const std::uint32_t next : {at + 1, instructions[at].branch_target.value_or(0)}) {
+      if (next > at && next < instructions.size())
+        entries_[next] = std::max(entries_[next], static_cast<double>(instructions[at].warps));
+    }
   }
   if (instructions.empty()) return;
   const auto warps = static_cast<double>(std::max<std::uint64_t>(instructions.front().warps, 1));
@@ -80,9 +86,8 @@ std::vector<WarpPaths::Region> WarpPaths::find_regions(std::uint32_t begin, std:
   };
   std::vector<Region> regions;
   for (std::uint32_t at = begin; at < end; at = regions.back().end) {
-    const bool is_entered_by_few =
-        at > begin && count_at(at - 1) < min_common_loop_share * iterations;
-    const double entries = is_entered_by_few ? count_at(at - 1) : iterations;
+    const bool is_entered_by_few = at > begin && entries_[at] < min_common_loop_share * iterations;
+    const double entries = is_entered_by_few ? std::max(entries_[at], 1.0) : iterations;
     std::uint32_t loop_end = 0;
     for (const std::uint32_t candidate : loop_ends_[at]) {
       if (candidate <= end && count_at(candidate - 1) > min_trips * entries) loop_end = candidate;
@@ -115,8 +120,15 @@ double WarpPaths::length_of(std::span<const Region> regions) const {
 }
 
 std::vector<std::uint32_t> WarpPaths::path(std::uint32_t thread_block, std::uint32_t warp) const {
-  Walk walk(max_rate_, thread_block, warp);
+  // Steps of two irrational sizes spread the credits evenly, so that even a few warps run each
+  // region about as often as they should. The first warp runs all of them.
+  const double block_start = 0.5 + thread_block * std::numbers::phi;
+  const double warp_start = 0.999 + thread_block * std::numbers::sqrt2 + warp * std::numbers::phi;
+  Walk walk(max_rate_, std::fmod(block_start, 1.0), std::fmod(warp_start, 1.0));
   walk.take(regions_);
+  const auto is_exit = [&](std::uint32_t at) { return instructions_[at].opcode == "EXIT"; };
+  const auto last_exit = std::find_if(walk.path.rbegin(), walk.path.rend(), is_exit);
+  if (last_exit != walk.path.rend()) std::rotate(walk.path.rbegin(), last_exit, last_exit + 1);
   return std::move(walk.path);
 }
 

@@ -12,13 +12,18 @@
 
 namespace warpmeter::simulation {
 
+// The target of the instruction with this number, if it is a backward branch.
+std::optional<std::uint32_t> loop_start(std::span<const TracedInstruction> instructions,
+                                        std::uint32_t number);
+
 class WarpPaths {
  public:
   // Loops are cut short, so that a path has about `max_length` instructions if it can.
   WarpPaths(std::span<const TracedInstruction> instructions, double max_length);
 
   // Returns the numbers of the instructions that a warp runs. The warps of a thread block agree on
-  // the loops' trips, and on whether they run code that has a barrier.
+  // the loops' trips, and on whether they run code that has a barrier. A path ends in its last
+  // EXIT.
   [[nodiscard]] std::vector<std::uint32_t> path(std::uint32_t thread_block,
                                                 std::uint32_t warp) const;
 
@@ -39,6 +44,8 @@ class WarpPaths {
 
   std::span<const TracedInstruction> instructions_;
   std::vector<std::vector<std::uint32_t>> loop_ends_;  // by first instruction, innermost first
+  // By instruction: the most times that any instruction before it, which leads to it, has run.
+  std::vector<double> entries_;
   std::vector<Region> regions_;
   double max_rate_ = 0;
 };

@@ -58,7 +58,7 @@ TEST_F(Timing, TheWaitForALoadBelongsToTheInstructionThatNeedsIt) {
   stream();
   add("IMAD", 8);
   add("FADD", 8).wait_mask = 1U << 2U;
-  add("BRA", 8).loop_start = 1;
+  add("BRA", 8).branch_target = 1;
   add("EXIT");
   EXPECT_GT(share(4, Wait::global_memory, 2), 0.9);
 }
@@ -86,13 +86,66 @@ TEST_F(Timing, AFullQueueOfStoresDoesNotKeepOtherInstructionsFromIssuing) {
   EXPECT_GT(share(2, Wait::global_memory, 2), 0.3);
 }
 
+// ncu put 56% of such a kernel's samples on its EXIT, and 32% on the use of threadIdx.
+TEST_F(Timing, AWarpCannotExitUntilItsStoresHaveLeftTheSm) {
+  add("S2R").write_scoreboard = 0;
+  add("IMAD").wait_mask = 1;
+  add("STG");
+  const std::uint32_t site = add_site(sass::Action::store);
+  traced.sites[site].instruction = 2;
+  for (std::uint32_t line = 0; line < 4 * warps(); ++line) access(site, line % 132, line);
+  traced.sites[site].count.requests = warps();
+  add("EXIT");
+  EXPECT_NEAR(share(4, Wait::global_memory, 3), 0.56, 0.15);
+  EXPECT_NEAR(share(2, Wait::other, 2), 0.32, 0.15);
+}
+
+// The one warp's 1,200 cycles are a tenth of the warps' lifetimes, but far more of the SM's time.
+TEST_F(Timing, ATailInOneWarpGetsItsShareOfTheDuration) {
+  traced.launch.blocks = traced.launch.blocks_per_sm = 1;
+  traced.launch.warps_per_block = 32;
+  add("IADD3");
+  add("MOV").warps = 1;
+  TracedInstruction& body = add("FADD");
+  body.warps = 100;
+  body.stall = 12;
+  TracedInstruction& branch = add("BRA");
+  branch.warps = 100;
+  branch.branch_target = 2;
+  add("EXIT");
+  EXPECT_GT(share(4, Wait::arithmetic, 4), 0.35);
+}
+
+TEST_F(Timing, ALoadDoesNotQueueBehindAFewContendedAtomics) {
+  traced.launch.blocks = 132 * 16UL;
+  add("LDG").write_scoreboard = 2;
+  stream();
+  add("FADD").wait_mask = 1U << 2U;
+  add("REDG").warps /= 8;
+  const std::uint32_t site = add_site(sass::Action::reduction, true);
+  traced.sites[site].instruction = 2;
+  add("EXIT");
+  const auto waiting_cycles = [&] {
+    const auto times = simulate(traced).times;
+    return static_cast<double>(std::ranges::max(times, {}, [](const LineTime& time) {
+                                 return time.awaited.value == 1 && time.wait == Wait::global_memory
+                                            ? time.cycles
+                                            : 0;
+                               }).cycles);
+  };
+  const double alone = waiting_cycles();
+  for (std::uint32_t block = 0; block < traced.launch.blocks; ++block)
+    access(site, block % 132, 1, 1, 4);
+  EXPECT_LT(waiting_cycles(), 1.5 * alone);
+}
+
 // As in `if (threadIdx.x == 0) for (...) ...; __syncthreads();`
 TEST_F(Timing, WarpsWaitAtABarrierForTheOneThatRunsALoop) {
   add("IADD3");
   add("MOV").warps /= 8;
   TracedInstruction& body = add("FADD", 8);
   body.stall = 12;
-  add("BRA", 8).loop_start = 2;
+  add("BRA", 8).branch_target = 2;
   add("BAR");
   add("EXIT");
   EXPECT_GT(share(6, Wait::barrier, 5), 0.5);
@@ -112,7 +165,7 @@ TEST_F(Timing, ASlowPipeTakesTheTimeThoughOtherInstructionsAreMore) {
   add("IADD3");
   add("MUFU", 100);
   for (int count = 0; count < 3; ++count) add("FFMA", 100);
-  add("BRA", 100).loop_start = 1;
+  add("BRA", 100).branch_target = 1;
   add("EXIT");
   EXPECT_GT(share(2, Wait::arithmetic, 2), 0.7);
 }
@@ -138,7 +191,7 @@ TEST_F(Timing, TensorWorkCountsByItsOperations) {
   product.tensor_operations = product.warps * 2 * 16 * 256 * 16;
   product.ends_group = true;
   add("WARPGROUP", 50).pending_groups = 0;
-  add("BRA", 50).loop_start = 1;
+  add("BRA", 50).branch_target = 1;
   add("EXIT");
   EXPECT_GT(share(22, Wait::arithmetic, 22) + share(23, Wait::arithmetic, 23), 0.9);
 }
@@ -149,7 +202,7 @@ TEST_F(Timing, AWaitForCopiesIsAWaitForGlobalMemory) {
   stream(true);
   add("LDGDEPBAR", 8).ends_group = true;
   add("DEPBAR", 8).pending_groups = 0;
-  add("BRA", 8).loop_start = 1;
+  add("BRA", 8).branch_target = 1;
   add("EXIT");
   EXPECT_GT(share(5, Wait::global_memory, 2), 0.9);
 }
@@ -159,7 +212,7 @@ TEST_F(Timing, AllOfABlockWaitsAtAnMbarrierForTheCopyOfOneWarp) {
   add_copy(sass::Action::load, 8, 16384);
   add_mbarrier_wait(8);
   add("FADD", 8);
-  add("BRA", 8).loop_start = 1;
+  add("BRA", 8).branch_target = 1;
   add("EXIT");
   EXPECT_GT(share(4, Wait::global_memory, 2), 0.9);
 }
@@ -169,8 +222,8 @@ TEST_F(Timing, AWaitForTheTmaIsSpentInItsLoopOfRetries) {
   add_copy(sass::Action::load, 1, 16384);
   add_mbarrier_wait(1);
   add("EXIT");
-  add_mbarrier_wait(3).loop_start = 5;
-  add("BRA").loop_start = 4;
+  add_mbarrier_wait(3).branch_target = 5;
+  add("BRA").branch_target = 4;
   EXPECT_GT(share(7, Wait::global_memory, 2), 0.8);
 }
 
@@ -180,11 +233,11 @@ TEST_F(Timing, AStageThatIsLoadedAheadHidesTheWaitForTheTma) {
     traced.launch.blocks = 132;
     traced.launch.warps_per_block = traced.launch.blocks_per_sm = 1;
     add("IADD3");
-    add_copy(sass::Action::load, loads_ahead ? 1 : 0, 2048);
-    add_copy(sass::Action::load, loads_ahead ? 99 : 100, 2048);
+    loads_ahead ? add_copy(sass::Action::load, 1, 2048) : void(add("NOP"));
+    add_copy(sass::Action::load, 100, 2048);
     add_mbarrier_wait(100);
     for (int count = 0; count < 80; ++count) add("FFMA", 100).stall = 12;
-    add("BRA", 100).loop_start = 2;
+    add("BRA", 100).branch_target = 2;
     add("EXIT");
     return share(5, Wait::global_memory, 3);
   };
@@ -202,14 +255,14 @@ TEST_F(Timing, AWarpWaitsForItsGroupOfStoresByTheTma) {
   EXPECT_GT(share(5, Wait::global_memory, 2), 0.9);
 }
 
+// All warps run the inner loop, although half of them skip the instruction before it.
 TEST_F(Timing, PathsFollowTheCountsAndLongLoopsAreCutShort) {
   add("IADD3");
-  add("FADD", 3);
+  add("BRA", 3).branch_target = 3;
   add("FMUL", 3).warps = 3 * warps() / 2;
-  add("MOV", 3);
   add("FFMA", 3000);
-  add("BRA", 3000).loop_start = 4;
-  add("BRA", 3).loop_start = 1;
+  add("BRA", 3000).branch_target = 3;
+  add("BRA", 3).branch_target = 1;
   add("EXIT");
   const simulation::WarpPaths paths(traced.instructions, 200);
   std::map<std::uint32_t, double> runs;
@@ -220,7 +273,7 @@ TEST_F(Timing, PathsFollowTheCountsAndLongLoopsAreCutShort) {
   }
   EXPECT_NEAR(runs[1], 3, 1e-9);
   EXPECT_NEAR(runs[2], 1.5, 0.15);
-  EXPECT_NEAR(runs[7], 1, 1e-9);
+  EXPECT_NEAR(runs[6], 1, 1e-9);
 }
 
 TEST_F(Timing, ALaunchThatNoGpuCouldRunIsRefused) {

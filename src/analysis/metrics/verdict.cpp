@@ -65,10 +65,11 @@ class Judge {
   }
 
   // An offset stands for a whole basic block, which says too little. The simulation does not know
-  // how long textures or a queue of atomics take, and a very short kernel's time is mostly its
-  // launch.
+  // how long textures or indexed constants take, and knows a queue of atomics only roughly. A very
+  // short kernel's time is mostly its launch.
   void find_hottest_line() {
     if (launch_.line_times.empty() || limiter_.kind == Limiter::Kind::launch ||
+        limiter_.doubt == Limiter::Doubt::indexed_constants ||
         !launch_.uncounted_accesses().empty() || (verdict_.limit && verdict_.limit->has_contention))
       return;
     std::vector<LocationCost> lines = costs_by_location(profile_, launch_, true, 1);

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
+#include "sass/encoding.h"
 #include "sass/opcode_names.h"
 #include "sass/variants.h"
 
@@ -38,19 +40,26 @@ class InputWriter {
     ++written_;
   }
 
-  [[nodiscard]] std::optional<std::uint32_t> loop_start(std::uint32_t number) const {
+  [[nodiscard]] std::optional<std::uint32_t> branch_target(std::uint32_t number) const {
     const std::vector<ExecutedInstruction>& all = result_.counts.instructions;
     const ExecutedInstruction& branch = all[number];
-    if (branch.instruction().flow() != sass::Flow::branch) return std::nullopt;
-    const std::int64_t offset =
-        branch.instruction().offset(*result_.kernel->plan->program.architecture).value_or(0);
-    if (offset >= 0) return std::nullopt;
-    const std::size_t target = branch.instruction_index + 1 - -offset / sass::instruction_size;
-    while (number > 0 && all[number - 1].function == branch.function &&
-           all[number - 1].instruction_index >= target) {
-      --number;
-    }
-    return number;
+    const auto offset = branch.instruction().offset(architecture_);
+    if (branch.instruction().flow() != sass::Flow::branch || !offset) return std::nullopt;
+    const auto distance = *offset / static_cast<std::int64_t>(sass::instruction_size);
+    const std::pair target{branch.function, branch.instruction_index + 1 + distance};
+    const auto found = std::ranges::lower_bound(all, target, {}, [](const auto& executed) {
+      return std::pair{executed.function, executed.instruction_index};
+    });
+    return static_cast<std::uint32_t>(found - all.begin());
+  }
+
+  // LDC has a cache of its own, whose misses do not show in ncu's samples.
+  bool reads_new_constants(const sass::ProgramInstruction& instruction) {
+    constexpr unsigned line_bytes = 64;
+    const auto operand = architecture_.encoding().constant_operand(instruction);
+    if (!operand || *instruction.opcode == "LDC") return false;
+    const unsigned line = instruction.bits.get(operand->offset) * operand->unit / line_bytes;
+    return constant_lines_.emplace(instruction.bits.get(operand->bank), line).second;
   }
 
   void write_instruction(std::uint32_t number, Id<SourceLocation> place) {
@@ -66,13 +75,15 @@ class InputWriter {
                           .enabled_threads = executed.executions.enabled_threads,
                           .tensor_operations = executed.executions.tensor_operations,
                           .starts_block = instruction.starts_block,
-                          .loop_start = loop_start(number),
+                          .branch_target = branch_target(number),
                           .stall = instruction.bits.get(field::stall),
                           .write_scoreboard = instruction.bits.get(field::write_scoreboard),
                           .read_scoreboard = instruction.bits.get(field::read_scoreboard),
                           .wait_mask = instruction.bits.get(field::wait_mask),
                           .pending_groups = pending_groups(instruction),
-                          .ends_group = ends_group(instruction)});
+                          .ends_group = ends_group(instruction),
+                          .yields = instruction.bits.get(field::keeps_scheduler) == 0,
+                          .reads_new_constants = reads_new_constants(instruction)});
   }
 
   void write_accesses(const ExecutedInstruction& executed, Id<SourceLocation> place,
@@ -117,6 +128,8 @@ class InputWriter {
   Recorder& recorder_;
   const instrument::LaunchResult& result_;
   const Id<CountedLaunch> launch_;
+  const sass::Architecture& architecture_ = *result_.kernel->plan->program.architecture;
+  std::set<std::pair<unsigned, unsigned>> constant_lines_;  // each with its bank
   std::uint64_t written_ = 0;
 };
 
