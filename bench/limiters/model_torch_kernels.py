@@ -1,5 +1,5 @@
-"""Runs PyTorch and Triton kernels that the model was not tuned on, in the same way as
-torch_kernels.py. They come from language, vision and speech models, at common sizes.
+"""Runs PyTorch and Triton kernels from language, vision and speech models, at common sizes, in the
+same way as torch_kernels.py.
 
 The Triton kernels need no masks, because their tiles divide their data exactly.
 """

@@ -5,6 +5,7 @@ It needs ncu's own module ncu_report, which is in the folder extras/python besid
 
 import json
 import sys
+from collections import Counter
 from typing import Any
 
 import ncu_report
@@ -18,7 +19,12 @@ def by_address(metric: Any) -> dict[int, int]:
 
 
 def instructions_of(launch: Any) -> list[dict[str, Any]]:
-    """Returns the instructions that ran, in the order of their addresses."""
+    """Returns the instructions that ran, in the order of their addresses.
+
+    A warp that has issued a branch or an EXIT is sampled at the next address, even if it will not
+    run that instruction. Such samples are given to the one before. So is all of the time in which
+    a warp that has exited waits for its stores.
+    """
     stalls = {
         name.removeprefix(STALLS): by_address(launch[name])
         for name in launch.metric_names()
@@ -26,8 +32,12 @@ def instructions_of(launch: Any) -> list[dict[str, Any]]:
     }
     executed = by_address(launch["inst_executed"])
     start = min(executed)
-    instructions = []
-    for address, warps in sorted(executed.items()):
+    instructions: list[dict[str, Any]] = []
+    for address in sorted(set(executed).union(*stalls.values())):
+        warps = executed.get(address, 0)
+        samples = Counter({why: at[address] for why, at in stalls.items() if at.get(address)})
+        for why in [why for why in samples if instructions and (warps == 0 or why == "drain")]:
+            instructions[-1]["samples"][why] += samples.pop(why)
         if warps == 0:
             continue
         source = launch.source_info(address)
@@ -38,7 +48,7 @@ def instructions_of(launch: Any) -> list[dict[str, Any]]:
                 "warps": warps,
                 "file": source and source.file_name(),
                 "line": source and source.line(),
-                "samples": {why: at[address] for why, at in stalls.items() if at.get(address)},
+                "samples": samples,
             }
         )
     return instructions

@@ -5,34 +5,28 @@ and the time that each tool adds to the bare program is printed.
 """
 
 import argparse
+import json
 import os
 import shlex
 import shutil
-import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from inlined_lines import correct_lines
 from score import NCU_METRICS
 
 HERE = Path(__file__).resolve().parent
-SHORT_KERNEL_NS = 300_000
+FEW_SAMPLES = 1000
+DENSE_SAMPLING = ["--warp-sampling-interval", "0", "--warp-sampling-max-passes", "20"]
 
 
 def timed(command: list[str]) -> float:
     start = time.perf_counter()
     subprocess.run(command, stdout=subprocess.DEVNULL, timeout=600, check=True)
     return time.perf_counter() - start
-
-
-def sampling_options(report: Path) -> list[str]:
-    """ncu's default gives a short kernel few PC samples, but more make a long one too slow."""
-    with closing(sqlite3.connect(report)) as database:
-        (longest,) = database.execute("SELECT coalesce(max(duration), 0) FROM reruns").fetchone()
-    return ["--warp-sampling-interval", "2"] if 0 < longest < SHORT_KERNEL_NS else []
 
 
 def convert(ncu: str, report: Path) -> None:
@@ -52,6 +46,35 @@ def convert(ncu: str, report: Path) -> None:
     report.unlink()
 
 
+def sample_count(launch: dict[str, Any]) -> int:
+    return sum(sum(instruction["samples"].values()) for instruction in launch["instructions"])
+
+
+def sample_short_kernels(ncu: list[str], program: list[str], results: Path) -> None:
+    """ncu's default gives a short kernel few PC samples, but more would make a long one too slow.
+
+    So this runs the program again for the short ones that have source lines.
+    """
+    launches = json.loads(results.read_text())
+    names = {
+        launch["name"]
+        for launch in launches
+        if sample_count(launch) < FEW_SAMPLES
+        and any(instruction["file"] for instruction in launch["instructions"])
+    }
+    if not names:
+        return
+    report = results.with_suffix(".dense.ncu-rep")
+    only = ["--kernel-name-base", "mangled", "--kernel-id", f"::regex:^({'|'.join(names)})$:1"]
+    timed([*ncu, "-fo", str(report), "--section", "SourceCounters", *DENSE_SAMPLING, *only, *program])
+    convert(ncu[0], report)
+    for dense in json.loads(report.with_suffix(".json").read_text()):
+        first = next(launch for launch in launches if launch["name"] == dense["name"])
+        first["instructions"] = dense["instructions"]
+    report.with_suffix(".json").unlink()
+    results.write_text(json.dumps(launches))
+
+
 def record(options: argparse.Namespace, program: list[str]) -> None:
     """A Python script marks its kernels by a range."""
     script = next((word for word in program if word.endswith(".py")), None)
@@ -59,13 +82,13 @@ def record(options: argparse.Namespace, program: list[str]) -> None:
     stem = options.folder / name
     caches = ["--cache-control", options.cache_control]
     ours = [options.warpmeter, "run", "-qfo", str(stem), "--metrics", "all", *caches]
-    theirs = [options.ncu, "-fo", str(stem), "--clock-control", "none", *caches]
-    theirs += ["--filter-mode", "per-launch-config", "-c", "1"]
-    scored = ["--section", "SourceCounters", "--metrics", ",".join(NCU_METRICS)]
-    theirs += ["--set", "full"] if options.full else scored
+    ncu = [options.ncu, "--clock-control", "none", *caches]
     if script:
         ours += ["--capture-range", "cudaProfilerApi"]
-        theirs += ["--profile-from-start", "off"]
+        ncu += ["--profile-from-start", "off"]
+    scored = ["--section", "SourceCounters", "--metrics", ",".join(NCU_METRICS)]
+    theirs = [*ncu, "-fo", str(stem), "--filter-mode", "per-launch-config", "-c", "1"]
+    theirs += ["--set", "full"] if options.full else scored
     if options.full:
         if script:
             timed(program)  # fills Triton's cache
@@ -74,8 +97,10 @@ def record(options: argparse.Namespace, program: list[str]) -> None:
         print(f"{name}: {bare:.2f} s bare; warpmeter adds {added:.2f} s, and ncu {ncu_added:.2f} s")
     else:
         timed(ours + program)
-        timed(theirs + sampling_options(stem.with_suffix(".wmrep")) + program)
+        timed(theirs + program)
     convert(options.ncu, stem.with_suffix(".ncu-rep"))
+    if not options.full:
+        sample_short_kernels(ncu, program, stem.with_suffix(".json"))
     if not script:
         correct_lines(stem.with_suffix(".json"), Path(program[0]))
 
