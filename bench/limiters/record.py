@@ -21,6 +21,7 @@ from score import NCU_METRICS
 HERE = Path(__file__).resolve().parent
 FEW_SAMPLES = 1000
 DENSE_SAMPLING = ["--warp-sampling-interval", "0", "--warp-sampling-max-passes", "20"]
+DENSE_SAMPLING += ["--section", "SourceCounters"]
 
 
 def timed(command: list[str]) -> float:
@@ -66,7 +67,7 @@ def sample_short_kernels(ncu: list[str], program: list[str], results: Path) -> N
         return
     report = results.with_suffix(".dense.ncu-rep")
     only = ["--kernel-name-base", "mangled", "--kernel-id", f"::regex:^({'|'.join(names)})$:1"]
-    timed([*ncu, "-fo", str(report), "--section", "SourceCounters", *DENSE_SAMPLING, *only, *program])
+    timed([*ncu, "-fo", str(report), *DENSE_SAMPLING, *only, *program])
     convert(ncu[0], report)
     for dense in json.loads(report.with_suffix(".json").read_text()):
         first = next(launch for launch in launches if launch["name"] == dense["name"])

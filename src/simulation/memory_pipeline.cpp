@@ -16,9 +16,6 @@ constexpr double busy_dram_latency = 200;  // more for each line, when other SMs
 constexpr double random_share = 0.2;       // of the time that a miss queues
 constexpr double first_miss_factor = 1.6;  // an instruction's first miss takes this much longer
 constexpr double drain_cycles = 22;
-// A hit waits for the same instruction's latest miss this many times as often as the trace shows,
-// since warps that catch up with a miss then stay together.
-constexpr double convoy_factor = 3;
 
 // When one of these is full, L1 takes nothing more.
 constexpr std::size_t l1_queue_depth = 28;
@@ -39,6 +36,7 @@ MemoryPipeline::MemoryPipeline(const TracedLaunch& launch, std::span<const Instr
     : costs_(costs),
       cold_start_scale_(cold_start_scale),
       histories_(costs.size()),
+      latest_fills_(std::size_t{launch.launch.blocks_per_sm} * launch.launch.warps_per_block),
       before_l1_(l1_queue_depth),
       missed_lines_(missed_share_of_l1 * l1_bytes_of(launch) / sass::address_trace::line_bytes),
       unsent_stores_(max_unsent_sectors),
@@ -48,11 +46,12 @@ double MemoryPipeline::has_room_at() const {
   return std::max(latest_request_ + 1, before_l1_.has_room_at());
 }
 
-Service MemoryPipeline::request(double time, std::uint32_t number) {
+Service MemoryPipeline::request(double time, std::uint32_t number, std::size_t warp) {
   const InstructionCost& cost = costs_[number];
   const Source source = next_source(number);
-  const Service service =
-      cost.is_store && source != Source::l1 ? store(time, cost) : load(time, number, source);
+  const Service service = cost.is_store && source != Source::l1
+                              ? store(time, cost)
+                              : load(time, number, source, latest_fills_[warp]);
   latest_request_ = time;
   before_l1_.hold_until(l1_.free_at());
   return service;
@@ -81,19 +80,20 @@ MemoryPipeline::Source MemoryPipeline::next_source(std::uint32_t number) {
   return chance < costs_[number].l2_miss_chance ? Source::dram : Source::l2;
 }
 
-// L1 starts empty, so the first warps all wait, however seldom the instruction misses later.
-Service MemoryPipeline::load(double time, std::uint32_t number, Source source) {
+// A hit on data that is still on its way is taken to follow the same warp's latest miss. L1 starts
+// empty, so the first warps all wait, however seldom the instruction misses later.
+Service MemoryPipeline::load(double time, std::uint32_t number, Source source,
+                             double& latest_fill) {
   const InstructionCost& cost = costs_[number];
   History& history = histories_[number];
   double done = 0;
   if (source == Source::l1) {
     done = l1_.serve(time, l1_cycles_of(cost));
-    if (draw() < convoy_factor * cost.hit_on_miss_chance)
-      done = std::max(done, history.latest_fill);
+    if (draw() < cost.hit_on_miss_chance) done = std::max(done, latest_fill);
   } else {
     const double lines = cost.missed_lines * (cost.joins_group ? copy_share_of_line : 1);
     const double sent = l1_.serve(missed_lines_.make_room(time, lines), l1_cycles_of(cost));
-    done = history.latest_fill = fetch(sent, cost, source);
+    done = latest_fill = fetch(sent, cost, source);
     missed_lines_.hold_until(done, lines);
   }
   if (!history.first_fill && !cost.is_store && cost.l1_miss_chance > 0) {

@@ -15,7 +15,7 @@ class MemoryPipeline {
 
   [[nodiscard]] double has_room_at() const;
   // A load, a store, or anything else that goes through the LSU.
-  Service request(double time, std::uint32_t number);
+  Service request(double time, std::uint32_t number, std::size_t warp);
   // Returns when a wgmma has read its operands from shared memory.
   double read_operands(double time, std::uint32_t number);
   // Returns when a copy by the TMA has filled its shared memory, or has no more need of it.
@@ -28,11 +28,10 @@ class MemoryPipeline {
   struct History {
     double chance = 0;  // the latest, from 0 up to 1
     std::optional<double> first_fill;
-    double latest_fill = 0;
   };
 
   Source next_source(std::uint32_t number);
-  Service load(double time, std::uint32_t number, Source source);
+  Service load(double time, std::uint32_t number, Source source, double& latest_fill);
   Service store(double time, const InstructionCost& cost);
   double fetch(double time, const InstructionCost& cost, Source source);
   double transfer(double time, const InstructionCost& cost, bool uses_dram);
@@ -40,7 +39,8 @@ class MemoryPipeline {
 
   const std::span<const InstructionCost> costs_;
   const double cold_start_scale_;
-  std::vector<History> histories_;  // parallel to `costs_`
+  std::vector<History> histories_;    // parallel to `costs_`
+  std::vector<double> latest_fills_;  // when the data of each warp's latest miss arrives
   std::uint64_t draws_ = 0;
 
   double latest_request_ = 0;

@@ -17,7 +17,7 @@
 namespace warpmeter::simulation {
 namespace {
 
-constexpr double instruction_budget = 300'000;  // for the whole simulation
+constexpr double instruction_budget = 200'000;  // for the whole simulation
 constexpr double min_waves = 3;
 constexpr double max_waves = 24;
 constexpr double max_bulk_loads = 10'000;  // in a block, whatever the counts say
@@ -177,7 +177,8 @@ class SmSimulation {
     const double now = load_store_unit_.dispatches_at();
     const MemoryRequest request = load_store_unit_.pop();
     warps_[request.warp].results.count_queued(instructions_[request.instruction], -1);
-    note_results(request.warp, request.instruction, memory_.request(now, request.instruction));
+    note_results(request.warp, request.instruction,
+                 memory_.request(now, request.instruction, request.warp));
     scheduler_of(request.warp).wake_by(now);
     if (statuses_[request.warp].next == nullptr) await_operands(request.warp);
   }
