@@ -30,12 +30,16 @@ class AccessProbe : AccessEmitter {
       emit(qspc(predicate_, access_.space, low_));
       filter_participants(predicate_);
     }
-    if (!access_.generic && probe_.condition == always) return measure();
+    const bool has_all_active_lanes = !access_.generic && probe_.condition == always &&
+                                      access_.condition == always &&
+                                      access_.matrix_rows % warp_size == 0;
+    if (has_all_active_lanes) return measure();
     emit(isetp(predicate_, participants_, Compare::not_equal, 0));
     only_if(predicate_, [&] { measure(); });
   }
 
  private:
+  // At least one lane participates.
   void measure() {
     if (probe_.kind == Probe::Kind::writes)
       return mark_written_bytes(probe_, plan_, scratch_, counters_, code_);

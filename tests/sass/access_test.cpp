@@ -127,6 +127,16 @@ Instruction any_access() {
   return bits.only_if(*rc::gen::element(always, Predicate{2}, !Predicate{2}));
 }
 
+// A cp.async, whose lanes read nothing where `reads` is false.
+Instruction async_copy(unsigned size_field, Predicate reads) {
+  return assemble::nop()
+      .set(field::operation, 0x1ae)
+      .set(field::source_a, base)
+      .set({73, 3}, size_field)
+      .set(field::predicate_in, reads.bits())
+      .stall(ToyWarp::skip_stall);
+}
+
 // Generates few distinct addresses, often equal in neighbouring lanes, to provoke conflicts.
 std::array<std::uint64_t, warp_size> any_addresses(const Access& access) {
   std::array<std::uint64_t, warp_size> addresses{};
@@ -162,7 +172,10 @@ Space space_at(const Access& access, std::uint64_t address) {
 
 TEST(AccessProbes, MatchTheHardwareCounterModel) {
   expect_always([] {
-    const Instruction bits = any_access();
+    const Instruction bits =
+        any_in(0, 10) == 0
+            ? async_copy(any_in(4, 7), *rc::gen::element(Predicate{2}, !Predicate{2}))
+            : any_access();
     const Access access = access_of({bits, opcode_of(bits, 90)}, architecture_of(90)).value();
     const auto addresses = any_addresses(access);
     const std::uint32_t active = *rc::gen::element(0xFFFFFFFFU, 0xFFFFFFFFU, 0x1FFFU, 0xF0F00100U);
@@ -198,8 +211,10 @@ TEST(AccessProbes, MatchTheHardwareCounterModel) {
     std::map<Space, Lanes> spaces;
     for (unsigned lane = 0; lane < (access.matrix_rows > 0 ? access.matrix_rows : warp_size);
          ++lane) {
-      const bool enabled =
-          bits.guard() == always || ((guards >> lane & 1U) != 0) != bits.guard().negated;
+      const auto holds = [&](Predicate predicate) {
+        return predicate == always || ((guards >> lane & 1U) != 0) != predicate.negated;
+      };
+      const bool enabled = holds(bits.guard()) && holds(access.condition);
       if (enabled && (active >> lane & 1U) != 0)
         spaces[space_at(access, addresses.at(lane))][lane] = addresses.at(lane);
     }
@@ -311,6 +326,14 @@ TEST(AccessProbes, ASharedCompareAndSwapIsSerialisedUnlessItFailsOnAConflict) {
         90, {assemble::mov(stack_pointer, 0x1000), swap, exit_now()}, {0xFFFFFFFF, false, {true}});
     EXPECT_EQ(counts.instructions.at(1).traffic.at(0).units, wavefronts);
   }
+}
+
+// An H100 counts no request for it either.
+TEST(AccessProbes, ABroadcastCopyThatReadsNothingIsNoRequest) {
+  const Instruction copy = async_copy(6, Predicate{2});
+  const InstructionCounts counts = count_on_toy(
+      90, {assemble::mov(stack_pointer, 0x1000), copy, exit_now()}, {0xFFFFFFFF, false, {true}});
+  EXPECT_TRUE(counts.instructions.at(1).traffic.empty());
 }
 
 TEST(AccessProbes, AnUnrolledLoopOverSharedMemoryNeedsOne) {
