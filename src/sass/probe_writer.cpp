@@ -73,6 +73,16 @@ void ProbeWriter::write_counting(std::span<const Probe> probes, unsigned wait_ma
   if (scratch_.borrowed && !scratch_.predicate_borrowed && scratch_.temporaries().empty() &&
       std::ranges::all_of(probes, fits_two_pairs))
     return write_in_two_pairs(probes, wait_mask);
+  if (!scratch_.borrowed || scratch_.predicate_borrowed || probes.size() != 1 ||
+      probes.front().kind != Kind::edge)
+    return write_in_all_pairs(probes, wait_mask);
+  // An edge is the rarer way, as at a loop's exit, and a warp that goes the other needs no spills.
+  pending_waits_ |= wait_mask;
+  set_predicate(vote(Vote::any, zero_register, predicate_, probes.front().condition));
+  slow_path_if(predicate_, [&] { write_in_all_pairs(probes, wait_mask); });
+}
+
+void ProbeWriter::write_in_all_pairs(std::span<const Probe> probes, unsigned wait_mask) {
   if (scratch_.borrowed) {
     save(scratch_.pairs.size());
     set_up();

@@ -32,6 +32,7 @@ class ProbeWriter : Emitter {
  private:
   void write_counting(std::span<const Probe> probes, unsigned wait_mask);
   void write_probe(const Probe& probe);
+  void write_in_all_pairs(std::span<const Probe> probes, unsigned wait_mask);
   void write_in_two_pairs(std::span<const Probe> probes, unsigned wait_mask);
   void select_counters();
   void set_up();
