@@ -49,6 +49,13 @@ struct Warp {
 
   [[nodiscard]] std::uint32_t next() const { return path[position]; }
   [[nodiscard]] bool is_at_end() const { return position + 1 == path.size(); }
+
+  // The wait belongs to the instruction that it is to issue next.
+  void wait_until(double end, Wait wait, std::uint32_t awaited) {
+    if (end <= time) return;
+    waits.emplace_back(WaitKey{next(), wait, awaited}, end - time);
+    time = end;
+  }
 };
 
 struct ThreadBlock {
@@ -129,17 +136,10 @@ class SmSimulation {
     }
   }
 
-  // The wait belongs to the instruction that the warp is to issue next.
-  void wait_until(Warp& warp, double time, Wait wait, std::uint32_t awaited) {
-    if (time <= warp.time) return;
-    warp.waits.emplace_back(WaitKey{warp.next(), wait, awaited}, time - warp.time);
-    warp.time = time;
-  }
-
   // Returns false if it is not yet known for how long.
   bool wait_for(Warp& warp, const std::optional<Pending>& pending) {
     if (pending)
-      wait_until(warp, pending->ready, costs_[pending->instruction].wait, pending->instruction);
+      warp.wait_until(pending->ready, costs_[pending->instruction].wait, pending->instruction);
     return pending.has_value();
   }
 
@@ -158,8 +158,8 @@ class SmSimulation {
     Warp& warp = warps_[index];
     const std::uint32_t number = warp.next();
     const InstructionCost& cost = costs_[number];
-    wait_until(warp, scheduler_of(index).accepts_at(cost), cost.wait, number);
-    wait_until(warp, now, Wait::arithmetic, number);
+    warp.wait_until(scheduler_of(index).accepts_at(cost), cost.wait, number);
+    warp.wait_until(now, Wait::arithmetic, number);
     tally_waits(warp, now);
     if (warp.is_at_end()) return finish(index);
     if (cost.route == Route::barrier) arrive_at_barrier(index);
@@ -232,13 +232,13 @@ class SmSimulation {
     const double stalled = warp.time + std::max(instruction.stall, 1U);
     const bool jumps = warp.path[warp.position + 1] != number + 1;
     const bool awaits_products = instruction.pending_groups && instruction.opcode == "WARPGROUP";
-    if (jumps) wait_until(warp, stalled, Wait::other, number);
+    if (jumps) warp.wait_until(stalled, Wait::other, number);
     if (awaits_products) wait_for(warp, warp.results.await_products(*instruction.pending_groups));
     ++warp.position;
-    wait_until(warp, stalled, Wait::arithmetic, warp.next());
-    wait_until(warp,
-               stalled + std::max(jumps ? taken_branch_cycles : 0, costs_[number].branch_cycles),
-               Wait::other, number);
+    warp.wait_until(stalled, Wait::arithmetic, warp.next());
+    warp.wait_until(
+        stalled + std::max(jumps ? taken_branch_cycles : 0, costs_[number].branch_cycles),
+        Wait::other, number);
     warp.allowed_copies = awaits_products ? std::nullopt : instruction.pending_groups;
     warp.keeps_turn_until = instruction.yields ? 0 : warp.time + max_wait_in_turn;
   }
@@ -251,7 +251,7 @@ class SmSimulation {
           instructions_[warp.next()].reads_new_constants ? constant_miss_cycles : 0;
       fetched_at = warp.time + cold_start_scale_ * (code + constants);
     }
-    wait_until(warp, *fetched_at, Wait::other, warp.next());
+    warp.wait_until(*fetched_at, Wait::other, warp.next());
   }
 
   // Offers the warp to its scheduler for when its next instruction can issue. If that is not yet

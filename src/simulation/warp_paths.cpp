@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <ranges>
 #include <unordered_map>
 
 namespace warpmeter::simulation {
@@ -127,8 +128,9 @@ std::vector<std::uint32_t> WarpPaths::path(std::uint32_t thread_block, std::uint
   Walk walk(max_rate_, std::fmod(block_start, 1.0), std::fmod(warp_start, 1.0));
   walk.take(regions_);
   const auto is_exit = [&](std::uint32_t at) { return instructions_[at].opcode == "EXIT"; };
-  const auto last_exit = std::find_if(walk.path.rbegin(), walk.path.rend(), is_exit);
-  if (last_exit != walk.path.rend()) std::rotate(walk.path.rbegin(), last_exit, last_exit + 1);
+  const auto backwards = std::views::reverse(walk.path);
+  const auto last_exit = std::ranges::find_if(backwards, is_exit);
+  if (last_exit != backwards.end()) std::rotate(backwards.begin(), last_exit, last_exit + 1);
   return std::move(walk.path);
 }
 
