@@ -193,12 +193,13 @@ def well_sampled_hottest_line(kernel: Kernel) -> Outcome | None:
 
 
 def slowdowns(report: Path) -> list[tuple[float, str]]:
-    """How many times longer each replayed launch took with probes than without."""
+    """How many times longer each kernel took with probes, in the worst of its replayed launches."""
     with closing(sqlite3.connect(report)) as database:
         return database.execute(
-            "SELECT 1.0 * probed_duration / reruns.duration, value FROM kernels "
+            "SELECT max(1.0 * probed_duration / reruns.duration), value FROM kernels "
             "JOIN reruns USING (correlation) JOIN shapes ON shapes.id = shape "
-            "JOIN strings ON strings.id = base_name WHERE probed_duration AND reruns.duration"
+            "JOIN strings ON strings.id = base_name WHERE probed_duration AND reruns.duration "
+            "GROUP BY value"
         ).fetchall()
 
 
@@ -206,7 +207,7 @@ def print_slowdowns(reports: list[Path]) -> None:
     factors = sorted((each for report in reports for each in slowdowns(report)), reverse=True)
     median = statistics.median(factor for factor, _ in factors)
     slow = [f"{name} {factor:.1f}" for factor, name in factors if factor >= 10]
-    print(f"With probes, {len(factors)} launches are {median:.1f} times slower (median)")
+    print(f"With probes, {len(factors)} kernels are {median:.1f} times slower (median)")
     print(f"{len(slow)} are 10 times slower or more: {', '.join(slow)}")
 
 

@@ -95,14 +95,14 @@ class AccessProbe : AccessEmitter {
   // above the offset within a sector. In local memory, equal addresses are contiguous.
   void match_patterns() {
     const Register lane = start_;
-    Register address = low_;
+    const Register address = access_.space == Space::global ? broadcast_ : low_;
     if (access_.space == Space::local) {
       emit(match_all(contiguous_, address));
       return;
     }
     emit(popc(lane, lanemask_lt_));
     if (access_.space == Space::global)
-      emit(imad(address = broadcast_, high_, address_trace::hash_factor * sector_bytes, low_));
+      emit(imad(address, high_, address_trace::hash_factor * sector_bytes, low_));
     emit(imad(start_, lane, 0 - access_.bytes, address));
     if (knows_broadcasts()) emit(match_all(broadcast_, address));
     // Words in consecutive banks are served alike, whichever rows they are in.
@@ -164,7 +164,7 @@ class AccessProbe : AccessEmitter {
     if (access_.serialized) match_by_rank(same_unit_, same_unit_, same_address_);
     emit(lop3_and(zero_register, predicate_, same_unit_, rivals_, never));
     emit(popc(addresses, addresses));
-    count_rivals_leaders(value_);
+    count_found_leaders(value_);
 
     const Register fewest = same_unit_;
     emit(mov(fewest, sector_bytes - 1));
@@ -180,9 +180,8 @@ class AccessProbe : AccessEmitter {
     });
   }
 
-  // to = the number of lanes whose predicate is false. It is then false only in the first
-  // participant.
-  void count_rivals_leaders(Register to) {
+  // The leaders are the lanes whose predicate is false. Afterwards, only the first participant is.
+  void count_found_leaders(Register to) {
     emit(vote(Vote::any, to, always, !predicate_));
     emit(isetp(predicate_, rivals_, Compare::not_equal, 0));
     emit(popc(to, to));
@@ -198,7 +197,7 @@ class AccessProbe : AccessEmitter {
     match_sectors(same_unit_);
     emit(mov(same_unit_ + 1, 0));
     emit(lop3_and(zero_register, predicate_, same_unit_, rivals_, never));
-    count_rivals_leaders(same_unit_);
+    count_found_leaders(same_unit_);
     add_to_counter(access_counter::units, same_unit_);
     const std::size_t when_counted = start_jump(always);
     land_jump(if_alike);

@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include "sass/variants.h"
 #include "support/recording.h"
 
 namespace warpmeter::test {
@@ -157,6 +158,17 @@ TEST_F(VerdictText, AKernelWhoseTmaWasNotTracedIsNotCalledLimitedByLatency) {
   EXPECT_THAT(launch.uncounted_accesses(), testing::ElementsAre("TMA"));
   launch.traffic.push_back({{.bulk_bytes = 4096}, {Space::global, Action::load}});
   EXPECT_THAT(launch.uncounted_accesses(), testing::IsEmpty());
+}
+
+// ncu put 86% of such a kernel's samples on the queue for constants, which is not simulated.
+TEST_F(VerdictText, NoLineIsBlamedWhereIndexedConstantsMayBeTheLimit) {
+  launch.line_times.push_back({.place = line, .wait = Wait::global_memory, .cycles = 1000});
+  launch.opcodes.push_back({{.warps = 10'000, .enabled_threads = 320'000}, "LDC"});
+  launch.access_rows = 0;
+  limit_if_it_takes(100'000);
+  EXPECT_TRUE(analysis::verdict_on(profile, launch).hottest_line);
+  launch.opcodes.front().variant = sass::variant::indexed;
+  EXPECT_FALSE(analysis::verdict_on(profile, launch).hottest_line);
 }
 
 // L1 is 100% busy, and the fix leaves the MUFU pipe, at 40%, as the busiest unit.
