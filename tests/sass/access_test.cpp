@@ -137,6 +137,11 @@ Instruction async_copy(unsigned size_field, Predicate reads) {
       .stall(ToyWarp::skip_stall);
 }
 
+Instruction any_access_or_async_copy() {
+  if (any_in(0, 10) > 0) return any_access();
+  return async_copy(any_in(4, 7), *rc::gen::element(Predicate{2}, !Predicate{2}));
+}
+
 // Generates few distinct addresses, often equal in neighbouring lanes, to provoke conflicts.
 std::array<std::uint64_t, warp_size> any_addresses(const Access& access) {
   std::array<std::uint64_t, warp_size> addresses{};
@@ -172,10 +177,7 @@ Space space_at(const Access& access, std::uint64_t address) {
 
 TEST(AccessProbes, MatchTheHardwareCounterModel) {
   expect_always([] {
-    const Instruction bits =
-        any_in(0, 10) == 0
-            ? async_copy(any_in(4, 7), *rc::gen::element(Predicate{2}, !Predicate{2}))
-            : any_access();
+    const Instruction bits = any_access_or_async_copy();
     const Access access = access_of({bits, opcode_of(bits, 90)}, architecture_of(90)).value();
     const auto addresses = any_addresses(access);
     const std::uint32_t active = *rc::gen::element(0xFFFFFFFFU, 0xFFFFFFFFU, 0x1FFFU, 0xF0F00100U);

@@ -167,7 +167,8 @@ TEST_F(VerdictText, NoLineIsBlamedWhereIndexedConstantsMayBeTheLimit) {
   launch.access_rows = 0;
   limit_if_it_takes(100'000);
   EXPECT_TRUE(analysis::verdict_on(profile, launch).hottest_line);
-  launch.opcodes.front().variant = sass::variant::indexed;
+  launch.opcodes.front() = {
+      {.warps = 10'000, .enabled_threads = 320'000}, "LDC", "", sass::variant::indexed};
   EXPECT_FALSE(analysis::verdict_on(profile, launch).hottest_line);
 }
 
