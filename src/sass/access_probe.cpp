@@ -301,7 +301,7 @@ class AccessProbe : AccessEmitter {
     find_disagreeing(lanemask_eq_, 2);
     emit(lop3_and(zero_register, predicate_, lanemask_eq_, participants_, never));
     emit(mov(value_, 0)).only_if(!predicate_);
-    emit(imad(lanemask_eq_, one_, 1, lanemask_lt_));
+    set_lanemask_eq();
     emit(lop3_and(zero_register, predicate_, value_, participants_, never));
   }
 

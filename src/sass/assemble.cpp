@@ -162,8 +162,9 @@ Instruction isetp(Predicate to, Register from, Compare compare, std::uint32_t va
       .set(field::predicate_in, with.bits());
 }
 
-Instruction isetp_registers(Predicate to, Register from, Compare compare, Register other) {
-  return isetp(to, from, compare, other).set(field::operation_and_form, 0x20c);
+Instruction isetp_registers(Predicate to, Register from, Compare compare, Register other,
+                            Combine combine, Predicate with) {
+  return isetp(to, from, compare, other, combine, with).set(field::operation_and_form, 0x20c);
 }
 
 Instruction sel(Register to, Predicate condition) {

@@ -78,8 +78,9 @@ Instruction brev(Register to, Register from);
 // to = (from `compare` value) `combine` with
 Instruction isetp(Predicate to, Register from, Compare compare, std::uint32_t value,
                   Combine combine = Combine::logical_and, Predicate with = always);
-// to = from `compare` other
-Instruction isetp_registers(Predicate to, Register from, Compare compare, Register other);
+// to = (from `compare` other) `combine` with
+Instruction isetp_registers(Predicate to, Register from, Compare compare, Register other,
+                            Combine combine = Combine::logical_and, Predicate with = always);
 // to = condition ? 1 : 0
 Instruction sel(Register to, Predicate condition);
 // to = a && b, where `b` may be a uniform predicate

@@ -135,18 +135,18 @@ class LineTracer : TraceEmitter {
     emit(brev(hash, hash));
   }
 
-  [[nodiscard]] Instruction is_below_last_threshold(Register hash) const {
+  [[nodiscard]] Instruction is_below_last_threshold(Register hash,
+                                                    Combine combine = Combine::logical_and,
+                                                    Predicate with = always) const {
     const auto threshold = scratch_.trace_state();
-    return threshold ? isetp_registers(predicate_, hash, Compare::less, *threshold)
-                     : isetp(predicate_, hash, Compare::less, first_threshold);
+    return threshold ? isetp_registers(predicate_, hash, Compare::less, *threshold, combine, with)
+                     : isetp(predicate_, hash, Compare::less, first_threshold, combine, with);
   }
 
   // Sets the predicate in all lanes if any may have a sampled line. This needs no load, since the
   // current threshold is never above an earlier one.
   void test_with_last_threshold(Register hash, Predicate or_else = never) {
-    emit(is_below_last_threshold(hash))
-        .set(operand_field::combination, static_cast<unsigned>(Combine::logical_or))
-        .set(field::predicate_in, or_else.bits());
+    emit(is_below_last_threshold(hash, Combine::logical_or, or_else));
     emit(vote(Vote::any, zero_register, predicate_, predicate_));
   }
 
