@@ -105,8 +105,10 @@ void expect_harmless(const Line& line, const ScratchRegisters& scratch,
         scratch.borrowed && used == stack_pointer && contains(line.text(), "[R1+-0x");
     const bool target = looks_at_target && instruction.target_register() &&
                         used - *instruction.target_register() < 2;
+    const std::string name = sformat("R{}", used);
     const bool address =
-        line.opcode() == "IMAD" && line.operands[0] != sformat("R{}", used) &&
+        line.opcode() == "IMAD" && line.operands[0] != name &&
+        (line.operands[1] == name || line.operands.back() == name) &&
         std::any_of(code.begin(), block_end, [&](const ProgramInstruction& access) {
           return used - access.bits.get(field::source_a) < 2;
         });
