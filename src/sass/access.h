@@ -51,6 +51,10 @@ struct Access {
   bool fails_on_conflict = false;
   bool bypasses_l1 = false;  // it goes to L2 even if L1 has the data
 
+  // Whether each thread whose guard is true accesses `space`.
+  [[nodiscard]] bool involves_all_enabled_lanes() const {
+    return !generic && condition == always && matrix_rows % warp_size == 0;
+  }
   // Whether the address has 64 bits. Local and shared addresses have 32.
   [[nodiscard]] bool has_wide_address() const { return generic || space == Space::global; }
 };

@@ -36,8 +36,13 @@ void AccessEmitter::add_to_address(Register from, bool wide, unsigned scale) {
 void AccessEmitter::compute_address() {
   const Address& address = access_.address;
   const auto offset = static_cast<std::uint32_t>(address.offset);
-  if (address.wide_base && address.base != zero_register && address.scale == 1 &&
-      !address.uniform) {
+  const bool is_base_and_offset =
+      address.base != zero_register && address.scale == 1 && !address.uniform;
+  if (is_base_and_offset && !access_.has_wide_address()) {
+    emit(imad(low_, one_, offset, base_register()));
+    return;
+  }
+  if (is_base_and_offset && address.wide_base) {
     emit(imad_wide(low_, one_, offset, base_register()));
     if (address.offset < 0) emit(imad(high_, one_, ~0U, high_));
     return;
@@ -53,7 +58,22 @@ void AccessEmitter::compute_address() {
     add_to_address(base_register(), address.wide_base, address.scale);
 }
 
+bool AccessEmitter::has_all_active_lanes() const {
+  return probe_.condition == always && access_.involves_all_enabled_lanes();
+}
+
+Register AccessEmitter::find_lane(Register temporary) {
+  if (!scratch_.lane_id()) emit(popc(temporary, lanemask_lt_));
+  return scratch_.lane_id().value_or(temporary);
+}
+
 void AccessEmitter::set_lanemask_eq() { emit(imad(lanemask_eq_, one_, 1, lanemask_lt_)); }
+
+void AccessEmitter::find_rivals() {
+  if (has_all_active_lanes()) return intersect(rivals_, participants_, lanemask_lt_);
+  set_lanemask_eq();
+  emit(lop3(rivals_, (a & b) | (~a & c), participants_, lanemask_lt_, lanemask_eq_));
+}
 
 void AccessEmitter::set_pointer(Register pair, std::uint64_t address) {
   emit(mov(pair, low_half(address)));
@@ -78,10 +98,11 @@ void AccessEmitter::match_sectors(Register to) {
 
 void AccessEmitter::vote_on_bits(Register to, Register among, Register key, std::uint32_t bits) {
   if (bits == 0 && to != among) emit(imad(to, among, 1));
-  for (; bits != 0; bits &= bits - 1, among = to) {
-    emit(lop3_immediate(zero_register, a & b, key, bits & -bits, zero_register, predicate_));
-    emit(vote(Vote::any, value_, always, predicate_));
-    emit(lop3(value_, ~a, value_, zero_register)).only_if(!predicate_);
+  for (std::size_t turn = 0; bits != 0; bits &= bits - 1, among = to) {
+    const Predicate has_bit = predicate(turn++);
+    emit(lop3_immediate(zero_register, a & b, key, bits & -bits, zero_register, has_bit));
+    emit(vote(Vote::any, value_, always, has_bit));
+    emit(lop3(value_, ~a, value_, zero_register)).only_if(!has_bit);
     intersect(to, among, value_);
   }
 }
@@ -99,6 +120,12 @@ void AccessEmitter::find_leaders(Register set) {
 
 Instruction& AccessEmitter::add_to_counter(CounterIndex counter, Register value) {
   return emit_add(probe_.counter + counter, value);
+}
+
+void AccessEmitter::count_mask(CounterIndex counter, Register lanes) {
+  emit(popc(value_, lanes));
+  emit(isetp(predicate_, rivals_, Compare::not_equal, 0));
+  add_to_counter(counter, value_);
 }
 
 void AccessEmitter::count(CounterIndex counter, Predicate condition) {

@@ -1,5 +1,5 @@
 // The base of the probes that look at addresses: their further registers, and how they compare
-// keys. They emit no stalls or waits, which `set_control_codes` adds afterwards.
+// keys. They are written in a plain order and with no stalls or waits, for `schedule_probes`.
 //
 // A lane's peers are the participating lanes that have the same key, such as a sector or a bank.
 // The lowest lane of each set of peers is its leader, so the number of leaders is the number of
@@ -19,7 +19,13 @@ class AccessEmitter : protected Emitter {
   // Puts the access's address in `low_`, and in `high_` if it is wide. It clobbers `same_unit_` and
   // `same_address_`.
   void compute_address();
+  // Whether every active lane is known to be a participant.
+  [[nodiscard]] bool has_all_active_lanes() const;
+  // Returns the register that holds the lane's number, which is `temporary` if none keeps it.
+  Register find_lane(Register temporary);
   void set_lanemask_eq();
+  void find_rivals();
+  [[nodiscard]] Predicate predicate(std::size_t index) const { return scratch_.predicate(index); }
   void set_pointer(Register pair, std::uint64_t address);
   void intersect(Register to, Register first, Register second);
 
@@ -35,8 +41,10 @@ class AccessEmitter : protected Emitter {
   // Clears the predicate in each leader: a lane that is the lowest one in its own `set`.
   void find_leaders(Register set);
 
-  // `counter` is an offset from the probe's first counter in these three.
+  // `counter` is an offset from the probe's first counter in these four.
   Instruction& add_to_counter(CounterIndex counter, Register value);
+  // The first of `rivals_` adds the number of bits in `lanes`, which is then in `value_`.
+  void count_mask(CounterIndex counter, Register lanes);
   void count(CounterIndex counter, Predicate condition);
   void count_leaders(CounterIndex counter, Register set);
 
@@ -48,6 +56,9 @@ class AccessEmitter : protected Emitter {
   const Register same_address_;  // the peers at the same address, or word of shared memory
   const Register participants_;  // the mask of the lanes that perform the access
   const Register lanemask_eq_;   // this lane's bit
+  // In place of that: the participants below this lane, with its own bit if it is not one. It leads
+  // any set of lanes that it is in and that has none of these. Only the first participant has none.
+  const Register rivals_ = lanemask_eq_;
 
  private:
   Register base_register();

@@ -63,6 +63,15 @@ auto operand_key(const Probe& probe, std::size_t unchanged_since) {
                     address.scale, address.uniform);
 }
 
+// A probe has at least one, whose index names its records in the trace.
+CounterIndex counters_of(const Probe& probe) {
+  if (probe.access.space != Space::global) return probe.counts_units() ? access_counter::count : 1;
+  if (probe.traces) return global_counter::sampled_passes + 1;
+  if (probe.tracks_writes) return global_counter::unmapped_writes + 1;
+  return (probe.counts_addresses() ? global_counter::broadcasts : global_counter::extra_sectors) +
+         1;
+}
+
 class AccessPlanner {
  public:
   AccessPlanner(ProbePlan& plan, std::span<InstructionPlan> plans) : plan_(plan), plans_(plans) {}
@@ -112,10 +121,7 @@ class AccessPlanner {
     probe.unit_counters = alike;
     probe.address_counters =
         is_global && !access.serialized ? first_alike_.try_emplace(key, own).first->second : alike;
-    CounterIndex last = probe.counts_units() ? access_counter::broadcasts : 0;
-    if (probe.tracks_writes) last = access_counter::unmapped_writes;
-    if (probe.traces && is_global) last = access_counter::sampled_passes;
-    plan_.layout.allocate(last + 1);
+    plan_.layout.allocate(counters_of(probe));
   }
 
   ProbePlan& plan_;

@@ -6,8 +6,8 @@
 
 namespace warpmeter::sass {
 
-// Appends the probe to `code`. At that point in the code, the scratch registers must be set up and
-// the access's operands must be ready.
+// Appends the probe to `code`, for `schedule_probes`. At that point in the code, the scratch
+// registers must be set up and the access's operands must be ready.
 void write_access_probe(const Probe& probe, const ProbePlan& plan, const ScratchRegisters& scratch,
                         std::uint64_t counters, Code& code);
 

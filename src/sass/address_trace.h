@@ -37,8 +37,9 @@ struct Record {
   [[nodiscard]] constexpr std::uint32_t site() const { return detail >> site_shift; }
 };
 
-inline constexpr unsigned segment_bits = 15;
-inline constexpr std::uint32_t capacity = 16U << segment_bits;
+// L2 serves the cursor's atomics one at a time, so an H100 takes at least 12 µs to fill a segment.
+inline constexpr unsigned segment_bits = 14;
+inline constexpr std::uint32_t capacity = 17U << segment_bits;
 inline constexpr unsigned first_period_bits = 4;
 
 // The trace's memory is the number of records that were requested, followed by the records.

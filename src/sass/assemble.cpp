@@ -145,6 +145,10 @@ Instruction popc(Register to, Register from, bool zeros) {
   return make(0x309, to, 0).set(field::source_b, from).set(operand_field::invert, zeros ? 1 : 0);
 }
 
+Instruction flo(Register to, Register from) {
+  return make(0x300, to, 0).set(field::source_b, from).set(field::predicate_out, always.index);
+}
+
 Instruction brev(Register to, Register from) {
   return make(0x301, to, 0).set(field::source_b, from);
 }
@@ -201,6 +205,13 @@ Instruction match(Register lanes, Register value) {
 
 Instruction match_all(Register lanes, Register value) {
   return make(0x3a1, lanes, value).set(field::predicate_out, always.index);
+}
+
+Instruction shfl(Register to, Register from, Register lane, unsigned last_lane) {
+  return make(0x589, to, from)
+      .set(field::source_b, lane)
+      .set(operand_field::last_lane, last_lane)
+      .set(field::predicate_out, always.index);
 }
 
 Instruction qspc(Predicate to, Space space, Register address) {

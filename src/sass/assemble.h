@@ -8,6 +8,7 @@
 namespace warpmeter::sass::assemble {
 
 enum class SpecialRegister : std::uint8_t {
+  lane_id = 0x00,
   virtual_id = 0x03,
   lanemask_lt = 0x39,
   sm_id = 0x43,
@@ -31,6 +32,7 @@ inline constexpr unsigned c = 0xAA;
 // Where these functions put the operands that have no field in instruction.h.
 namespace operand_field {
 inline constexpr Field memory_offset{40, 24};
+inline constexpr Field last_lane{40, 5};
 inline constexpr Field invert{63, 1};
 inline constexpr Field special_register{72, 8};
 inline constexpr Field truth_table{72, 8};
@@ -73,6 +75,8 @@ inline Instruction lop3_and(Register to, Predicate any, Register a, Register b,
 }
 // to = the number of set bits in `from`, or of clear bits if `zeros` is true
 Instruction popc(Register to, Register from, bool zeros = false);
+// to = the number of the highest set bit in `from`, or -1 if there is none
+Instruction flo(Register to, Register from);
 // to = the bits of `from` in reverse order
 Instruction brev(Register to, Register from);
 // to = (from `compare` value) `combine` with
@@ -91,6 +95,9 @@ Instruction vote(Vote kind, Register lanes, Predicate result, Predicate conditio
 Instruction match(Register lanes, Register value);
 // lanes = the mask of active lanes if they all have the same `value`, and otherwise 0
 Instruction match_all(Register lanes, Register value);
+// to = `from` in the lane that the low 5 bits of `lane` name, or in this lane if that is above
+// `last_lane`
+Instruction shfl(Register to, Register from, Register lane, unsigned last_lane);
 // to = whether the generic address in the register pair `address` points into `space`
 Instruction qspc(Predicate to, Space space, Register address);
 

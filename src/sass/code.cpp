@@ -1,5 +1,6 @@
 #include "sass/code.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "sass/assemble.h"
@@ -23,11 +24,12 @@ std::vector<std::size_t> Code::lay_out(const Architecture& architecture) {
   std::vector<Jump> moved;
   std::size_t next = 0;
   for (const Jump& jump : jumps) {
-    if (!jump.skips_slow_path || jump.from < next) continue;
+    if (jump.skipped == Jump::Skipped::usual_path || jump.from < next) continue;
     append(std::exchange(next, jump.to), jump.from + 1);
     moved.push_back(jump);
   }
   append(next, generated.size());
+  std::ranges::stable_sort(moved, {}, &Jump::skipped);
   for (const Jump& jump : moved) {
     append(jump.from + 1, jump.to);
     instructions.push_back(

@@ -14,7 +14,7 @@ Emitter::Emitter(const ProbePlan& plan, const ScratchRegisters& scratch, std::ui
       value_(scratch.pairs[1]),
       one_(scratch.pairs[2]),
       lanemask_lt_(scratch.pairs[3]),
-      predicate_(scratch.predicate),
+      predicate_(scratch.predicate(0)),
       probe_scoreboard_(1U << scratch.scoreboard) {}
 
 Instruction& Emitter::emit(Instruction instruction) {

@@ -59,7 +59,13 @@ class Emitter {
   void slow_path_if(Predicate condition, auto&& body) {
     const std::size_t skip = code_.jumps.size();
     only_if(condition, body);
-    code_.jumps[skip].skips_slow_path = true;
+    code_.jumps[skip].skipped = Code::Jump::Skipped::slow_path;
+  }
+  // The same, for a body that is seldom run even where the slow paths always are.
+  void cold_path_if(Predicate condition, auto&& body) {
+    const std::size_t skip = code_.jumps.size();
+    only_if(condition, body);
+    code_.jumps[skip].skipped = Code::Jump::Skipped::cold_path;
   }
   // These emit a branch forward, and later make it lead to the next instruction.
   std::size_t start_jump(Predicate condition);

@@ -113,10 +113,13 @@ Hazards find_hazards(const Program& program) {
     const bool is_callee = &function != &program.kernel();
     for (std::size_t index = 0; const ProgramInstruction& instruction : function.instructions) {
       const bool observes = observes_concurrent_writes(instruction, architecture);
-      const bool repeats = (observes || is_one_of(*instruction.opcode, "CCTL MEMBAR NANOSLEEP")) &&
-                           (is_callee || may_repeat(index));
+      // The driver's printf, malloc and assert work in a grid of any size, so they never wait for a
+      // block to start. But a call may act as the fence of a loop that does.
+      const bool may_poll = observes || instruction.may_call_uninstrumented ||
+                            is_one_of(*instruction.opcode, "CCTL MEMBAR NANOSLEEP");
+      const bool repeats = may_poll && (is_callee || may_repeat(index));
       found.may_wait |= program.calls_unknown_code(instruction) || (observes && repeats);
-      found.blocks_may_wait |= repeats || instruction.may_call_uninstrumented;
+      found.blocks_may_wait |= repeats || program.calls_unknown_code(instruction);
       found.synchronizes |= observes || is_one_of(*instruction.opcode, "RED REDG");
       found.system_scope = found.system_scope ||
                            volta::has_system_scope(instruction, architecture) ||

@@ -10,7 +10,7 @@ struct Hazards {
   // The kernel can poll global memory, so it may not finish until another thread or kernel makes
   // progress.
   bool may_wait = false;
-  // Its thread blocks may wait for each other, if only through a data race or uninstrumented code.
+  // Its thread blocks may wait for each other, if only through a data race or unknown code.
   bool blocks_may_wait = false;
   // The kernel has atomics, strong loads or fences, through which it may share data with concurrent
   // work.

@@ -47,25 +47,40 @@ class CountValues {
   std::vector<std::int64_t> values_;
 };
 
+MemoryTraffic global_traffic_of(const CounterSums& sums, const Probe& probe) {
+  const auto read = [&](CounterIndex which) { return sums[probe.address_counters + which]; };
+  const std::uint64_t spread = read(global_counter::requests);
+  const std::uint64_t broadcasts = read(global_counter::broadcasts);
+  const std::uint64_t addresses = spread * warp_size - read(global_counter::missing_addresses);
+  const unsigned bytes = probe.access.bytes;
+  return {.space = Space::global,
+          .action = probe.access.action,
+          .requests = spread + broadcasts,
+          .bytes = (addresses + broadcasts) * bytes,
+          .units = spread + broadcasts + sums[probe.unit_counters + global_counter::extra_sectors],
+          .fewest = spread * warp_size * bytes / sector_bytes -
+                    read(global_counter::spared_sectors) + broadcasts};
+}
+
 MemoryTraffic traffic_of(const CounterSums& sums, const Probe& probe) {
   const Access& access = probe.access;
-  const auto read = [&](CounterIndex which) { return sums[probe.address_counters + which]; };
+  if (access.space == Space::global) return global_traffic_of(sums, probe);
+  const auto read = [&](CounterIndex which) { return sums[probe.unit_counters + which]; };
   const std::uint64_t contiguous = read(access_counter::contiguous);
   const std::uint64_t broadcasts = read(access_counter::broadcasts);
-  const unsigned lane_bytes = access.space == Space::local ? bank_bytes : access.bytes;
-  const unsigned units_if_contiguous = std::max(
-      warp_size * lane_bytes / (access.space == Space::shared ? wavefront_bytes : sector_bytes),
-      1U);
-  const std::uint64_t units =
-      sums[probe.unit_counters + access_counter::units] + contiguous * units_if_contiguous;
+  const unsigned units_if_contiguous = access.space == Space::local
+                                           ? warp_size * bank_bytes / sector_bytes
+                                           : std::max(access.bytes / bank_bytes, 1U);
+  const std::uint64_t regular_units =
+      contiguous * units_if_contiguous + broadcasts + read(access_counter::extra_wavefronts);
   MemoryTraffic traffic{
       .space = access.space,
       .action = access.action,
       .requests = read(access_counter::requests) + contiguous + broadcasts,
       .bytes =
           (read(access_counter::addresses) + contiguous * warp_size + broadcasts) * access.bytes,
-      .units = units + broadcasts,
-      .fewest = read(access_counter::fewest) + contiguous * units_if_contiguous + broadcasts};
+      .units = read(access_counter::units) + regular_units,
+      .fewest = read(access_counter::fewest) + regular_units};
   const unsigned words = std::max(access.bytes / bank_bytes, 1U);
   if (access.space == Space::local) {  // each 4-byte word is a separate request
     for (std::uint64_t* value : {&traffic.requests, &traffic.units, &traffic.fewest})
@@ -86,11 +101,11 @@ void add_access(InstructionCounts& result, const CounterSums& sums, const Probe&
   result.instructions.back().traffic.push_back(traffic);
   TrafficSite& site = result.instructions.back().sites.emplace_back(TrafficSite{&probe});
   if (probe.traces && probe.access.space == Space::global) {
-    site.sampled_sectors = sums[probe.counter + access_counter::sampled_sectors];
-    site.sampled_passes = sums[probe.counter + access_counter::sampled_passes];
+    site.sampled_sectors = sums[probe.counter + global_counter::sampled_sectors];
+    site.sampled_passes = sums[probe.counter + global_counter::sampled_passes];
   }
   if (probe.tracks_writes)
-    result.has_unmapped_writes |= sums[probe.counter + access_counter::unmapped_writes] > 0;
+    result.has_unmapped_writes |= sums[probe.counter + global_counter::unmapped_writes] > 0;
 }
 
 void add_instruction(InstructionCounts& result, const CounterSums& sums, const CountValues& counts,

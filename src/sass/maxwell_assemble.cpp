@@ -101,12 +101,12 @@ Instruction vote(unsigned mode, Register lanes, Predicate result, Predicate cond
       .set(predicate_operand, condition.bits());
 }
 
-Instruction shfl(Register to, Register from, Register lane) {
+Instruction shfl(Register to, Register from, Register lane, unsigned last_lane) {
   constexpr Field last_lane_is_immediate = in_word(29, 1);
-  constexpr Field last_lane = in_word(34, 13);
+  constexpr Field clamp = in_word(34, 13);
   return with_registers(0xef10, to, from, lane)
       .set(last_lane_is_immediate, 1)
-      .set(last_lane, warp_size - 1)
+      .set(clamp, last_lane)
       .set(in_word(48, 3), always.index);
 }
 

@@ -39,8 +39,8 @@ Instruction csetp(Predicate to, unsigned test, Predicate with);
 Instruction sel(Register to, Predicate condition);
 // The modes are numbered as on Volta, from ALL.
 Instruction vote(unsigned mode, Register lanes, Predicate result, Predicate condition);
-// to = `from` in the lane that `lane` names
-Instruction shfl(Register to, Register from, Register lane);
+// to = `from` in the lane that `lane` names, or in this lane if that is above `last_lane`
+Instruction shfl(Register to, Register from, Register lane, unsigned last_lane = warp_size - 1);
 
 // These store and load a register pair at an offset from the stack pointer.
 Instruction stl(std::int64_t offset, Register pair);

@@ -31,7 +31,7 @@ class ProbeTranslator {
       : out_(out),
         has_high_windows_(sm >= 60),
         scoreboard_(scratch.scoreboard),
-        predicate_(scratch.predicate),
+        predicate_(scratch.predicate(0)),
         first_(scratch.temporaries().front()),
         second_(first_ + 1),
         third_(scratch.temporaries().back()),
@@ -53,6 +53,10 @@ class ProbeTranslator {
     if (opcode == "ISETP") return compare();
     if (opcode == "POPC")
       return slow(assemble::popc(to(), get(field::source_b), get(operand_field::invert) == 1));
+    if (opcode == "FLO") return slow(assemble::flo(to(), get(field::source_b)));
+    if (opcode == "SHFL")
+      return slow(
+          assemble::shfl(to(), from(), get(field::source_b), get(operand_field::last_lane)));
     if (opcode == "VOTE") {
       return test(
           assemble::vote(get(operand_field::vote_mode), to(), result(), bits.predicate_in()));

@@ -42,6 +42,8 @@ inline constexpr unsigned asynchronous = 1U << 5U;
 inline constexpr unsigned resizes_registers = 1U << 6U;
 // It takes its target from the warp's call and reconvergence stack, as before Volta.
 inline constexpr unsigned pops_target = 1U << 7U;
+// Like `sets_predicate`, but the second field is unused or means something else.
+inline constexpr unsigned sets_one_predicate = 1U << 8U;
 }  // namespace trait
 
 struct Opcode {

@@ -41,7 +41,7 @@ class FunctionPlanner {
         plans_[index].block = block.passage;
         track_guard(block, index);
       }
-      if (plan_.options.accesses) plan_access_probes(plan_, function_, block, plans_);
+      if (plan_.options.accesses) plan_accesses(block);
       if (instructions_[block.last].is_branch()) probe_branch(block);
     }
     return std::move(plans_);
@@ -147,6 +147,28 @@ class FunctionPlanner {
     return false;
   }
 
+  // An access probe has to find the lanes whose guard is true, and skips its work if there are
+  // none. So it counts them at less cost than a probe of their own.
+  void plan_accesses(const BasicBlock& block) {
+    plan_access_probes(plan_, function_, block, plans_);
+    for (std::size_t index = block.first; index <= block.last; ++index) {
+      if (!counts_own_guard(index)) continue;
+      std::vector<Probe>& probes = plans_[index].before;
+      const auto lanes = std::ranges::find(probes, Kind::lanes, &Probe::kind);
+      if (lanes == probes.end()) continue;
+      std::ranges::find(probes, Kind::access, &Probe::kind)->lanes_counter = lanes->counter;
+      probes.erase(lanes);
+    }
+  }
+
+  // This holds only if the instruction is the first of its guard's group. It then has its own
+  // probe.
+  [[nodiscard]] bool counts_own_guard(std::size_t index) const {
+    if (!plan_.options.accesses) return false;
+    const auto access = access_of(instructions_[index], architecture_);
+    return access && access->involves_all_enabled_lanes();
+  }
+
   // Instructions of one basic block that are guarded by the same predicate, with no write to it in
   // between, form a group that shares one count. A write to the predicate or the end of the block
   // closes the group.
@@ -182,6 +204,7 @@ class FunctionPlanner {
       // instructions usually run.
       const bool leaves = last.is_branch() || last.flow() == Flow::exit;
       if (!leaves || is_usually_taken(group.back())) counted = !counted;
+      if (counts_own_guard(group.front())) counted = instructions_[group.front()].bits.guard();
       guard_count.counted = equations_.add_unknown();
       const Probe probe{.kind = Kind::lanes,
                         .condition = counted,

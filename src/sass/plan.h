@@ -25,7 +25,7 @@ struct Probe {
     divergence,  // warps whose lanes disagree on `condition && second_condition`
     targets,     // two counters: warps that diverge on `target`, and their extra targets
     dispatch,    // redirects virtual calls to instrumented code; counts threads it misses
-    access,      // the counters of `access_counter`, for threads that access its space
+    access,      // those of `global_counter` or `access_counter`, for threads in its space
     writes,      // marks an access's bytes in the write map, and adds to its `unmapped_writes`
     bulk_copy,   // the counters of `bulk_counter`; it also writes to the address trace
     warp_entry,  // no counter: notes in the residency table that a warp has started
@@ -49,6 +49,8 @@ struct Probe {
   CounterIndex unit_counters = 0;
   bool tracks_writes = false;  // the access also has a probe of the kind `writes`
   bool traces = false;         // the access probe also writes to the address trace
+  // The access probe also counts the threads whose `condition` is true, in place of a lanes probe.
+  std::optional<CounterIndex> lanes_counter;
   // The later accesses of the basic block with the same operands. This probe measures them too.
   std::vector<Probe> followers;
   BulkCopy bulk_copy;
@@ -71,23 +73,34 @@ inline constexpr CounterIndex bytes = 1;
 inline constexpr CounterIndex count = 2;
 }  // namespace bulk_counter
 
-// An access probe's counters, as offsets from `Probe::counter`.
+// The counters of a probe of global memory, as offsets from `Probe::counter`.
+namespace global_counter {
+inline constexpr CounterIndex extra_sectors = 0;  // those after each request's first
+inline constexpr CounterIndex requests = 1;       // other than broadcasts
+// These two say by how much the distinct addresses of those requests fall short of 32 each, and how
+// many fewer sectors they would ideally take for that.
+inline constexpr CounterIndex missing_addresses = 2;
+inline constexpr CounterIndex spared_sectors = 3;
+inline constexpr CounterIndex broadcasts = 4;       // requests to one address, other than atomics
+inline constexpr CounterIndex unmapped_writes = 5;  // runs of bytes in a page with no bitmap
+// For the requests that have a sampled line: their sectors, and their passes through L1's banks.
+// Sectors at the same position in their lines cannot share a pass.
+inline constexpr CounterIndex sampled_sectors = 6;
+inline constexpr CounterIndex sampled_passes = 7;
+}  // namespace global_counter
+
+// The counters of a probe of shared or local memory.
 namespace access_counter {
 inline constexpr CounterIndex requests = 0;
 inline constexpr CounterIndex addresses = 1;  // distinct addresses, summed over requests
 inline constexpr CounterIndex units = 2;      // sectors, or wavefronts of shared memory
-inline constexpr CounterIndex fewest = 3;     // the ideal number of sectors or wavefronts
-// Requests in which all 32 lanes access consecutive elements, or words in consecutive banks. The
-// four counters above leave these out, except for the one more sector that such a request takes if
-// it is misaligned.
+inline constexpr CounterIndex fewest = 3;     // the ideal number of those
+// The four counters above leave out the following two kinds of request. In the first, all 32 lanes
+// access consecutive elements, or words in consecutive banks. In the second, all have one address.
 inline constexpr CounterIndex contiguous = 4;
-// Requests in which all lanes have one address, and take one unit. The first four leave these out.
 inline constexpr CounterIndex broadcasts = 5;
-inline constexpr CounterIndex unmapped_writes = 6;  // runs of bytes in a page with no bitmap
-// For the global requests that have a sampled line: their sectors, and their passes through L1's
-// banks. Sectors at the same position in their lines cannot share a pass.
-inline constexpr CounterIndex sampled_sectors = 7;
-inline constexpr CounterIndex sampled_passes = 8;
+inline constexpr CounterIndex extra_wavefronts = 6;  // those after each broadcast's first
+inline constexpr CounterIndex count = 7;
 }  // namespace access_counter
 
 // What is measured in addition to instruction counts.

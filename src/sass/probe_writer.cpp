@@ -5,6 +5,7 @@
 
 #include "sass/access_probe.h"
 #include "sass/maxwell_assemble.h"
+#include "sass/probe_scheduler.h"
 #include "sass/residency_probe.h"
 #include "sass/trace_probe.h"
 
@@ -31,11 +32,29 @@ bool fits_two_pairs(const Probe& probe) {
          (probe.kind == Kind::lanes && !probe.uniform);
 }
 
+bool is_access(const Probe& probe) {
+  return probe.kind == Kind::access || probe.kind == Kind::writes;
+}
+
+// The indices of the register pairs that the probes use.
+std::vector<std::size_t> pairs_used_by(std::span<const Probe> probes,
+                                       const ScratchRegisters& scratch) {
+  const bool uses_all = std::ranges::any_of(
+      probes, [](const Probe& probe) { return is_access(probe) || probe.kind == Kind::bulk_copy; });
+  std::vector<std::size_t> used;
+  for (std::size_t pair = 0; pair < scratch.pairs.size(); ++pair) {
+    if (uses_all || pair < ScratchRegisters::basic_pairs ||
+        pair + scratch.temporary_pairs >= scratch.pairs.size())
+      used.push_back(pair);
+  }
+  return used;
+}
+
 }  // namespace
 
 ProbeWriter::ProbeWriter(const ProbePlan& plan, const ScratchRegisters& scratch,
                          std::uint64_t counters, Code& code)
-    : Emitter(plan, scratch, counters, code), saved_predicate_(lanemask_lt_ + 1) {}
+    : Emitter(plan, scratch, counters, code), saved_predicates_(scratch.saved_predicates()) {}
 
 Instruction ProbeWriter::with_probe_scoreboards(const ProgramInstruction& instruction) const {
   Instruction bits = instruction.bits;
@@ -57,6 +76,12 @@ Instruction ProbeWriter::with_probe_scoreboards(const ProgramInstruction& instru
   return bits;
 }
 
+void ProbeWriter::note_copied(const ProgramInstruction& instruction) {
+  const PredicateSet written = written_predicates(instruction);
+  const auto is_written = [&](Predicate each) { return written[each.index]; };
+  if (std::ranges::any_of(scratch_.predicates, is_written)) predicates_settled_ = false;
+}
+
 void ProbeWriter::write(std::span<const Probe> probes, unsigned wait_mask) {
   if (probes.empty()) return;
   if (plan_.options.residency) {
@@ -70,10 +95,10 @@ void ProbeWriter::write(std::span<const Probe> probes, unsigned wait_mask) {
 }
 
 void ProbeWriter::write_counting(std::span<const Probe> probes, unsigned wait_mask) {
-  if (scratch_.borrowed && !scratch_.predicate_borrowed && scratch_.temporaries().empty() &&
+  if (scratch_.borrowed && scratch_.temporaries().empty() &&
       std::ranges::all_of(probes, fits_two_pairs))
     return write_in_two_pairs(probes, wait_mask);
-  if (!scratch_.borrowed || scratch_.predicate_borrowed || probes.size() != 1 ||
+  if (!scratch_.borrowed || scratch_.predicates_borrowed || probes.size() != 1 ||
       probes.front().kind != Kind::edge)
     return write_in_all_pairs(probes, wait_mask);
   // An edge is the rarer way, as at a loop's exit, and a warp that goes the other needs no spills.
@@ -83,34 +108,68 @@ void ProbeWriter::write_counting(std::span<const Probe> probes, unsigned wait_ma
 }
 
 void ProbeWriter::write_in_all_pairs(std::span<const Probe> probes, unsigned wait_mask) {
+  const std::vector<std::size_t> pairs = pairs_used_by(probes, scratch_);
   if (scratch_.borrowed) {
-    save(scratch_.pairs.size());
+    save(pairs);
     set_up();
   }
-  bool predicate_ready = scratch_.borrowed;  // no write to the predicate is in flight
-  for (const Probe& probe : probes) {
+  for (auto next = probes.begin(); next != probes.end();) {
+    if (is_access(*next)) {
+      const std::span run(next, std::find_if_not(next, probes.end(), is_access));
+      write_accesses(run, wait_mask);
+      next = run.end();
+      continue;
+    }
+    const Probe& probe = *next++;
     if (probe.kind == Kind::set_up) {
       if (!scratch_.borrowed) set_up();
       continue;
     }
     if (probe.kind != Kind::block) pending_waits_ |= wait_mask;
-    if (scratch_.predicate_borrowed) {
-      if (!std::exchange(predicate_ready, true)) emit(nop()).stall(max_stall);
-      emit(sel(saved_predicate_, predicate_));
+    if (scratch_.predicates_borrowed) {
+      if (!std::exchange(predicates_settled_, true)) emit(nop()).stall(max_stall);
+      emit(sel(saved_predicates_, predicate_));
     }
     write_probe(probe);
-    if (scratch_.predicate_borrowed) restore_predicate();
+    if (scratch_.predicates_borrowed) restore_predicate();
   }
-  if (scratch_.borrowed) restore(scratch_.pairs.size());
+  if (scratch_.borrowed) restore(pairs);
+}
+
+void ProbeWriter::write_accesses(std::span<const Probe> probes, unsigned wait_mask) {
+  // The compiler has stalled for a guard. A uniform register or a predicate operand may need longer
+  // in a probe than in the access.
+  const bool has_late_operand = std::ranges::any_of(probes, [](const Probe& probe) {
+    return probe.access.address.uniform || probe.access.condition != always;
+  });
+  unsigned first_stall = has_late_operand ? predicate_latency : 1;
+  if (scratch_.predicates_borrowed && !std::exchange(predicates_settled_, true))
+    first_stall = max_stall;
+  pending_waits_ |= wait_mask;
+  write_scheduled(first_stall, [&] {
+    for (const Probe& probe : probes) write_access_probe(probe, plan_, scratch_, counters_, code_);
+  });
+}
+
+void ProbeWriter::write_scheduled(unsigned first_stall, const std::function<void()>& body) {
+  const std::size_t lead = code_.instructions.size();
+  emit(nop()).wait_for(probe_scoreboard_).stall(first_stall);
+  body();
+  schedule_probes(code_, lead, *plan_.program.architecture, scratch_);
 }
 
 // The spills are written through to L2, whose bandwidth then limits a tight loop. So the commonest
 // probes do with only `address_` and `value_`, and use the upper half of `value_` as a temporary.
+// A borrowed predicate takes a third pair.
 void ProbeWriter::write_in_two_pairs(std::span<const Probe> probes, unsigned wait_mask) {
-  save(2);
+  std::vector<std::size_t> pairs{0, 1};
+  if (scratch_.predicates_borrowed) pairs.push_back(ScratchRegisters::saved_predicates_pair);
+  save(pairs);
   select_counters();
+  if (scratch_.predicates_borrowed) emit_alu(sel(saved_predicates_, predicate_));
   for (const Probe& probe : probes) {
     if (probe.kind == Kind::set_up) continue;
+    if (probe.condition.index == predicate_.index) restore_predicate();
     const Predicate condition = probe.kind == Kind::block ? always : probe.condition;
     pending_waits_ |= probe_scoreboard_ | (probe.kind == Kind::block ? 0 : wait_mask);
     emit_variable_latency(s2r(value_ + 1, SpecialRegister::lanemask_lt));
@@ -129,11 +188,12 @@ void ProbeWriter::write_in_two_pairs(std::span<const Probe> probes, unsigned wai
     emit_alu(vote(Vote::any, value_, always, always)).wait_for(probe_scoreboard_);
     count_inactive_lanes(probe.counter + 1);
   }
-  restore(2);
+  if (scratch_.predicates_borrowed) restore_predicate();
+  restore(pairs);
 }
 
 void ProbeWriter::restore_predicate() {
-  set_predicate(isetp(predicate_, saved_predicate_, Compare::not_equal, 0));
+  set_predicate(isetp(predicate_, saved_predicates_, Compare::not_equal, 0));
 }
 
 void ProbeWriter::write_probe(const Probe& probe) {
@@ -142,18 +202,15 @@ void ProbeWriter::write_probe(const Probe& probe) {
   if (probe.kind == Kind::edge) return count_edge(probe);
   if (probe.kind == Kind::divergence) return count_divergence(probe, probe.counter);
   if (probe.kind == Kind::targets) return count_targets(probe);
-  if (probe.kind == Kind::access || probe.kind == Kind::writes) {
-    // A uniform register may have the same latency as a uniform predicate.
-    emit(nop()).stall(probe.access.address.uniform ? predicate_latency : 1);
-    return write_access_probe(probe, plan_, scratch_, counters_, code_);
-  }
   if (!probe.uniform) return count_lanes(probe.counter, probe.condition);
   // A uniform predicate reaches the vector datapath later than it reaches the uniform instruction
   // that it guards.
   emit(nop()).stall(predicate_latency);
   emit(plop3_and(predicate_, always, probe.condition, true)).stall(predicate_latency);
   if (probe.kind == Kind::lanes) return count_lanes(probe.counter, predicate_);
-  only_if(predicate_, [&] { write_bulk_copy_probe(probe, plan_, scratch_, counters_, code_); });
+  only_if(predicate_, [&] {
+    write_scheduled(1, [&] { write_bulk_copy_probe(probe, plan_, scratch_, counters_, code_); });
+  });
 }
 
 // A hash of SR_VIRTID, which identifies the SM and the warp, selects the copy of the counters.
@@ -170,22 +227,25 @@ void ProbeWriter::select_counters() {
 void ProbeWriter::set_up() {
   select_counters();
   emit_variable_latency(s2r(lanemask_lt_, SpecialRegister::lanemask_lt));
+  if (const auto lane = scratch_.lane_id(); lane && plan_.options.accesses)
+    emit_variable_latency(s2r(*lane, SpecialRegister::lane_id));
   emit(mov(value_ + 1, 0));
   emit(mov(one_, 1));
   emit_alu(mov(one_ + 1, 0)).wait_for(probe_scoreboard_);
-  if (scratch_.trace_state()) write_trace_set_up(plan_, scratch_, counters_, code_);
+  if (scratch_.trace_state())
+    write_scheduled(1, [&] { write_trace_set_up(plan_, scratch_, counters_, code_); });
 }
 
-// Spills the first `pairs` of the borrowed register pairs.
-void ProbeWriter::save(std::size_t pairs) {
+// Spills the borrowed register pairs that have these indices.
+void ProbeWriter::save(std::span<const std::size_t> pairs) {
   await_program_registers();
-  for (std::size_t pair = 0; pair < pairs; ++pair)
-    emit_store(stl(stack_slot(pair), scratch_.pairs.at(pair)));
+  predicates_settled_ = true;
+  for (const std::size_t pair : pairs) emit_store(stl(stack_slot(pair), scratch_.pairs.at(pair)));
 }
 
-void ProbeWriter::restore(std::size_t pairs) {
+void ProbeWriter::restore(std::span<const std::size_t> pairs) {
   pending_waits_ |= probe_scoreboard_;
-  for (std::size_t pair = 0; pair < pairs; ++pair)
+  for (const std::size_t pair : pairs)
     emit_variable_latency(ldl(scratch_.pairs.at(pair), stack_slot(pair)));
   emit(nop()).wait_for(probe_scoreboard_).stall(scoreboard_latency);
 }

@@ -3,6 +3,8 @@
 // have already been issued.
 #pragma once
 
+#include <functional>
+
 #include "sass/emitter.h"
 
 namespace warpmeter::sass {
@@ -27,17 +29,23 @@ class ProbeWriter : Emitter {
   // run between probes.
   [[nodiscard]] Instruction with_probe_scoreboards(const ProgramInstruction& instruction) const;
 
+  // These tell what may run just before the next probes.
+  void note_block_start() { predicates_settled_ = false; }
+  void note_copied(const ProgramInstruction& instruction);
+
   [[nodiscard]] const std::vector<Call>& calls() const { return calls_; }
 
  private:
   void write_counting(std::span<const Probe> probes, unsigned wait_mask);
   void write_probe(const Probe& probe);
+  void write_accesses(std::span<const Probe> probes, unsigned wait_mask);
+  void write_scheduled(unsigned first_stall, const std::function<void()>& body);
   void write_in_all_pairs(std::span<const Probe> probes, unsigned wait_mask);
   void write_in_two_pairs(std::span<const Probe> probes, unsigned wait_mask);
   void select_counters();
   void set_up();
-  void save(std::size_t pairs);
-  void restore(std::size_t pairs);
+  void save(std::span<const std::size_t> pairs);
+  void restore(std::span<const std::size_t> pairs);
   void restore_predicate();
   void count_block(CounterIndex warps);
   void count_inactive_lanes(CounterIndex counter);
@@ -46,7 +54,8 @@ class ProbeWriter : Emitter {
   void count_targets(const Probe& probe);
   void dispatch(const Probe& probe, unsigned wait_mask);
 
-  const Register saved_predicate_;
+  const Register saved_predicates_;
+  bool predicates_settled_ = false;  // no write to one of the probes' predicates is in flight
   std::vector<Call> calls_;
 };
 

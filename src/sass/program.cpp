@@ -252,7 +252,8 @@ Program read_program(const Cubin& cubin, std::string_view kernel,
     return without_virtuals;
   try {
     Program with_virtuals = ProgramReader(cubin, addresses.virtual_functions).read(*symbol);
-    const bool is_usable = with_virtuals.free_predicate() && !with_virtuals.uses_device_runtime;
+    const bool is_usable =
+        with_virtuals.free_predicates().any() && !with_virtuals.uses_device_runtime;
     return is_usable ? std::move(with_virtuals) : std::move(without_virtuals);
   } catch (const Error&) {
     // Virtual calls then run the original code, so the counts are a lower bound.
@@ -273,17 +274,14 @@ unsigned Program::registers() const {
   return highest;
 }
 
-std::optional<Predicate> Program::free_predicate() const {
+PredicateSet Program::free_predicates() const {
   PredicateSet used;
   for_each_instruction([&](const ProgramInstruction& instruction) {
     if (instruction.opcode->has(trait::uniform)) return;
     used |= written_predicates(instruction);
     used.set(instruction.bits.guard().index).set(instruction.bits.predicate_in().index);
   });
-  for (unsigned index = Predicate::count; index-- > 0;) {
-    if (!used[index]) return Predicate{index};
-  }
-  return std::nullopt;
+  return ~used.set(always.index);
 }
 
 std::vector<std::size_t> Function::successors(std::size_t index,
@@ -326,10 +324,10 @@ bool Function::sets_stack_pointer() const {
 
 PredicateSet written_predicates(const DecodedInstruction& instruction) {
   PredicateSet written;
-  if (instruction.opcode->has(trait::sets_predicate)) {
+  if (instruction.opcode->has(trait::sets_predicate | trait::sets_one_predicate))
     written.set(instruction.bits.get(field::predicate_out));
+  if (instruction.opcode->has(trait::sets_predicate))
     written.set(instruction.bits.get(field::second_predicate_out));
-  }
   return instruction.opcode->has(trait::sets_any_predicate) ? written.set() : written;
 }
 

@@ -10,6 +10,8 @@
 
 namespace warpmeter::sass {
 
+using PredicateSet = std::bitset<Predicate::count + 1>;
+
 struct ProgramInstruction : DecodedInstruction {
   bool starts_block = false;
   bool is_branch_target = false;    // it can be reached other than by falling through
@@ -61,8 +63,8 @@ struct Program {
     return instruction.may_call_uninstrumented && !instruction.is_direct() &&
            has_separate_functions;
   }
-  // Returns a predicate register that no instruction uses, if there is one.
-  [[nodiscard]] std::optional<Predicate> free_predicate() const;
+  // The predicate registers that no instruction uses.
+  [[nodiscard]] PredicateSet free_predicates() const;
 
   [[nodiscard]] bool any_instruction(auto&& test) const {
     return std::ranges::any_of(functions, [&](const Function& function) {
@@ -80,8 +82,6 @@ struct Program {
 // Decodes `kernel` and its callees. Throws Error, with the reason, unless all of the code is
 // understood.
 Program read_program(const Cubin& cubin, std::string_view kernel, const SymbolAddresses& addresses);
-
-using PredicateSet = std::bitset<Predicate::count + 1>;
 
 // The predicates that the instruction may write. Pn and UPn share an index.
 PredicateSet written_predicates(const DecodedInstruction& instruction);

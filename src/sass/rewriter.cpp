@@ -69,6 +69,7 @@ class FunctionRewriter {
     for (std::size_t index = 0; index < plans.size(); ++index) {
       const ProgramInstruction& instruction = function_.instructions[index];
       const std::size_t entry = code.size();
+      if (instruction.starts_block) probes.note_block_start();
       probes.write(plans[index].before, instruction.bits.get(field::wait_mask));
       positions_.push_back({entry, code.size()});
       Instruction& copy = code.emplace_back(probes.with_probe_scoreboards(instruction));
@@ -77,6 +78,7 @@ class FunctionRewriter {
           (index + 1 < plans.size() && !plans[index + 1].before.empty())) {
         copy.set(field::reuse, 0);
       }
+      probes.note_copied(instruction);
       probes.write(plans[index].after, 0);
     }
   }

@@ -80,10 +80,21 @@ unsigned register_scoreboards(const Program& program, unsigned probe_scoreboard)
   return mask & all_scoreboards;
 }
 
-// Returns a predicate that only instructions of fixed latency write, so that a stall is enough
-// before a probe saves it.
-std::optional<Predicate> fixed_latency_predicate(
-    const Program& program, const std::set<const Opcode*>& variable_latency_writers) {
+// Takes as many as the probes can use, from the highest down.
+std::vector<Predicate> take_predicates(const ProbePlan& plan, PredicateSet available) {
+  const bool uses_several = plan.options.accesses && !plan.program.architecture->is_before_volta();
+  const std::size_t wanted = uses_several ? ScratchRegisters::most_predicates : 1;
+  std::vector<Predicate> taken;
+  for (unsigned index = Predicate::count; index-- > 0 && taken.size() < wanted;) {
+    if (available[index]) taken.push_back({index});
+  }
+  return taken;
+}
+
+// Returns the predicates that only instructions of fixed latency write, so that a stall is enough
+// before a probe saves them.
+PredicateSet fixed_latency_predicates(const Program& program,
+                                      const std::set<const Opcode*>& variable_latency_writers) {
   PredicateSet variable_latency;
   program.for_each_instruction([&](const ProgramInstruction& instruction) {
     if (variable_latency_writers.contains(instruction.opcode) ||
@@ -91,10 +102,7 @@ std::optional<Predicate> fixed_latency_predicate(
       variable_latency |= written_predicates(instruction);
     }
   });
-  for (unsigned index = Predicate::count; index-- > 0;) {
-    if (!variable_latency[index]) return Predicate{index};
-  }
-  return std::nullopt;
+  return ~variable_latency;
 }
 
 bool uses_setmaxnreg(const Program& program) {
@@ -105,15 +113,15 @@ bool uses_setmaxnreg(const Program& program) {
 
 ScratchRegisters scratch_without_registers(const ProbePlan& plan) {
   const Program& program = plan.program;
-  const auto free = program.free_predicate();
+  const PredicateSet free = program.free_predicates();
   const std::size_t pairs =
       plan.options.accesses ? ScratchRegisters::access_pairs : ScratchRegisters::basic_pairs;
   const std::size_t temporary_pairs =
       program.architecture->is_before_volta() ? ScratchRegisters::maxwell_pairs : 0;
   return {.pairs = std::vector<Register>(pairs + temporary_pairs),
           .temporary_pairs = temporary_pairs,
-          .predicate = free.value_or(Predicate{}),
-          .predicate_borrowed = !free,
+          .predicates = take_predicates(plan, free),
+          .predicates_borrowed = free.none(),
           .scoreboard = least_used_scoreboard(program),
           .variable_latency_writers = variable_latency_writers(program),
           .late_readers = late_readers(program)};
@@ -161,10 +169,10 @@ std::optional<ScratchRegisters> spare_scratch(const ProbePlan& plan) {
   const Program& program = plan.program;
   if (uses_setmaxnreg(program) || program.uses_device_runtime) return std::nullopt;
   ScratchRegisters scratch = scratch_without_registers(plan);
-  if (scratch.predicate_borrowed) {
-    const auto predicate = fixed_latency_predicate(program, scratch.variable_latency_writers);
-    if (!predicate) return std::nullopt;
-    scratch.predicate = *predicate;
+  if (scratch.predicates_borrowed) {
+    scratch.predicates =
+        take_predicates(plan, fixed_latency_predicates(program, scratch.variable_latency_writers));
+    if (scratch.predicates.empty()) return std::nullopt;
   }
   scratch.keeps_constants = !program.any_instruction(
       [](const ProgramInstruction& instruction) { return instruction.may_call_uninstrumented; });
@@ -185,7 +193,7 @@ ScratchRegisters borrowed_scratch(const ProbePlan& plan) {
   ScratchRegisters scratch = scratch_without_registers(plan);
   scratch.borrowed = true;
   scratch.register_scoreboards = register_scoreboards(program, scratch.scoreboard);
-  if (scratch.predicate_borrowed) scratch.predicate = {Predicate::count - 1};
+  if (scratch.predicates_borrowed) scratch.predicates = take_predicates(plan, ~PredicateSet{});
   scratch.registers = std::max(
       program.uses_device_runtime ? program.registers_of(program.kernel()) : program.registers(),
       min_registers);
@@ -208,7 +216,7 @@ ScratchRegisters dead_scratch(const ProbePlan& plan) {
   const unsigned scoreboard = least_used_scoreboard(program);
   return {.pairs = {4, 6, 8, 10, 12, 14},
           .dead = true,
-          .predicate = {0},
+          .predicates = {Predicate{0}},
           .scoreboard = scoreboard,
           .register_scoreboards = register_scoreboards(program, scoreboard),
           .registers = std::max(program.registers(), min_registers),

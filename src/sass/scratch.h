@@ -1,4 +1,4 @@
-// Allocates the scratch registers, predicate and scoreboard that probes use.
+// Allocates the scratch registers, predicates and scoreboard that probes use.
 #pragma once
 
 #include <set>
@@ -16,6 +16,8 @@ struct ScratchRegisters {
   static constexpr std::size_t access_pairs = 7;
   // Before Volta, two more hold the temporaries of instructions that have to be emulated.
   static constexpr std::size_t maxwell_pairs = 2;
+  static constexpr std::size_t saved_predicates_pair = 3;
+  static constexpr std::size_t most_predicates = 3;
 
   std::vector<Register> pairs;      // the even register of each pair
   std::size_t temporary_pairs = 0;  // how many of the last of those are for emulation
@@ -26,8 +28,9 @@ struct ScratchRegisters {
   bool dead = false;
   // Whether those that hold the counters' address and the number 1 keep them until the warp exits.
   bool keeps_constants = false;
-  Predicate predicate;
-  bool predicate_borrowed = false;  // the program uses it too, so probes save and restore it
+  // Every probe uses the first. With more, an access probe can make its comparisons at once.
+  std::vector<Predicate> predicates;
+  bool predicates_borrowed = false;  // the program uses them too, so probes save and restore them
   unsigned scoreboard = 0;
   unsigned register_scoreboards = 0;  // a mask of the scoreboards that may protect a register
   unsigned registers = 0;             // the instrumented kernel's register count
@@ -37,6 +40,16 @@ struct ScratchRegisters {
   std::set<unsigned> late_readers;
 
   [[nodiscard]] bool uses_program_registers() const { return borrowed || dead; }
+  // Two indices may give the same predicate, so a probe must be right if they all do.
+  [[nodiscard]] Predicate predicate(std::size_t index) const {
+    return predicates.at(index % predicates.size());
+  }
+  // The register in which probes save the predicates that they borrow. If they borrow none, access
+  // probes find the lane's number there.
+  [[nodiscard]] Register saved_predicates() const { return pairs.at(saved_predicates_pair) + 1; }
+  [[nodiscard]] std::optional<Register> lane_id() const {
+    return predicates_borrowed ? std::nullopt : std::optional(saved_predicates());
+  }
   // The pair in which trace probes keep values from one access to the next, if they have one.
   [[nodiscard]] std::optional<Register> trace_state() const {
     return pairs.size() - temporary_pairs > access_pairs ? std::optional(pairs.back())

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "sass/access_emitter.h"
-#include "sass/control_codes.h"
 
 namespace warpmeter::sass {
 namespace {
@@ -85,13 +84,15 @@ class LineTracer : TraceEmitter {
   // Most requests have no sampled line, and only compute a hash. `meanwhile` is emitted where that
   // takes time, and again after the slow path.
   void write(const std::function<void()>& meanwhile) && {
-    start_hash(hash_);
+    const Register hash = high_;
     meanwhile();
-    emit(imad(hash_, hash_, address_trace::hash_factor));
-    test_with_last_threshold(hash_);
-    slow_path_if(predicate_, [&] {
+    start_hash(hash);
+    emit(imad(hash, hash, address_trace::hash_factor));
+    test_with_last_threshold(hash);
+    cold_path_if(predicate_, [&] {
       const Register sampled = lanemask_eq_;  // a mask of lanes
-      test_hash(hash_);
+      test_hash(hash);
+      compute_address();
       emit(vote(Vote::any, sampled, always, predicate_));
       emit(lop3_and(sampled, predicate_, sampled, participants_, never));
       only_if(predicate_, [&] {
@@ -107,19 +108,19 @@ class LineTracer : TraceEmitter {
   // They must be in one aligned group of 2^group_bits lines, or in two that are adjacent. The
   // hashes of such a group differ only in their top bits, which are 0 in one of them.
   void skip_unless_sampled_up_to(const Probe& last, unsigned group_bits, auto&& body) && {
+    const Register first_hash = value_;
     const Register last_hash = lanemask_eq_;
-    compute_address();
-    start_hash(hash_);
+    start_hash(first_hash);
     LineTracer other(last, plan_, scratch_, counters_, code_);
     other.compute_address();
     other.start_hash(last_hash);
-    for (const Register hash : {hash_, last_hash})
+    for (const Register hash : {first_hash, last_hash})
       emit(imad(hash, hash, address_trace::hash_factor));
     if (group_bits > 0) {
-      for (const Register hash : {hash_, last_hash}) and_mask(hash, hash, ~0U >> group_bits);
+      for (const Register hash : {first_hash, last_hash}) and_mask(hash, hash, ~0U >> group_bits);
     }
     emit(is_below_last_threshold(last_hash));
-    test_with_last_threshold(hash_, predicate_);
+    test_with_last_threshold(first_hash, predicate_);
     only_if(predicate_, body);
   }
 
@@ -158,10 +159,10 @@ class LineTracer : TraceEmitter {
     intersect(sector_leaders, sector_leaders, participants_);
     find_leaders(sector_leaders);
     emit(vote(Vote::any, sector_leaders, always, !predicate_));
-    count(access_counter::sampled_sectors, !predicate_);
+    count(global_counter::sampled_sectors, !predicate_);
     intersect(same_unit_, same_unit_, sector_leaders);
     match_by_rank(same_unit_, sector_leaders, same_unit_);
-    count_leaders(access_counter::sampled_passes, same_unit_);
+    count_leaders(global_counter::sampled_passes, same_unit_);
   }
 
   // Each warp slot has its own local memory, so the slot gives the keys a pseudo-random base.
@@ -183,28 +184,32 @@ class LineTracer : TraceEmitter {
     const Register line = value_;
     const Register same_line = same_unit_;
     find_key(line);
+    // The other lanes get one key between them, since each distinct key delays the MATCH.
+    emit(imad(same_line, one_, 1, lanemask_lt_));
+    emit(lop3_and(zero_register, predicate_, sampled, same_line, never));
+    emit(mov(line, 0)).only_if(!predicate_);
     emit(match(same_line, line));
     emit(s2r(detail_, SpecialRegister::sm_id));
 
     // Two bits of the address select one of the line's four parts.
     const unsigned part_bytes = access_.space == Space::global ? sector_bytes : bank_bytes;
+    std::size_t turn = 0;
     for (const auto& [lanes, bit] : {std::pair{high_, 2 * part_bytes}, {low_, part_bytes}}) {
-      emit(lop3_immediate(zero_register, a & b, low_, bit, zero_register, predicate_));
-      emit(vote(Vote::any, lanes, always, predicate_));
+      const Predicate has_bit = predicate(turn++);
+      emit(lop3_immediate(zero_register, a & b, low_, bit, zero_register, has_bit));
+      emit(vote(Vote::any, lanes, always, has_bit));
     }
     intersect(same_line, same_line, sampled);
     start_detail();
     for (unsigned part = 1; const unsigned in_part : {~b & ~c, b & ~c, ~b & c, b & c}) {
-      emit(lop3(zero_register, a & in_part, same_line, low_, high_, predicate_));
-      emit(lop3_immediate(detail_, a | b, detail_, std::exchange(part, 2 * part)))
-          .only_if(predicate_);
+      const Predicate is_used = predicate(turn++);
+      emit(lop3(zero_register, a & in_part, same_line, low_, high_, is_used));
+      emit(lop3_immediate(detail_, a | b, detail_, std::exchange(part, 2 * part))).only_if(is_used);
     }
     set_lanemask_eq();
     find_leaders(same_line);
     append(line);
   }
-
-  const Register hash_ = value_;
 };
 
 // The operands are uniform, so every active lane computes the same, and the lowest one reports it.
@@ -319,9 +324,7 @@ std::map<std::int32_t, std::vector<const Probe*>> nearby_accesses(const Probe& l
 
 void write_trace_set_up(const ProbePlan& plan, const ScratchRegisters& scratch,
                         std::uint64_t counters, Code& code) {
-  const std::size_t begin = code.instructions.size();
   LineTracer({}, plan, scratch, counters, code).set_up();
-  set_control_codes(code, begin, scratch);
 }
 
 void write_trace_probe(const Probe& probe, const ProbePlan& plan, const ScratchRegisters& scratch,
@@ -331,13 +334,17 @@ void write_trace_probe(const Probe& probe, const ProbePlan& plan, const ScratchR
     return LineTracer(*access, plan, scratch, counters, code);
   };
   if (probe.followers.empty()) return tracer(&probe).write(start_counting);
+  // The probe's own address is there at first.
+  bool is_first = true;
+  const auto tracer_with_address = [&](const Probe* access) {
+    LineTracer found = tracer(access);
+    if (!std::exchange(is_first, false) || access != &probe) found.compute_address();
+    return found;
+  };
   for (const auto& entry : nearby_accesses(probe)) {
     const std::vector<const Probe*>& run = entry.second;
     const auto trace_each = [&] {
-      for (const Probe* access : run) {
-        tracer(access).compute_address();
-        tracer(access).write([] {});
-      }
+      for (const Probe* access : run) tracer_with_address(access).write([] {});
     };
     // At the first period, a large group is likely to have a sampled line. Testing it is then of
     // use only to a warp that keeps the current threshold.
@@ -347,7 +354,7 @@ void write_trace_probe(const Probe& probe, const ProbePlan& plan, const ScratchR
     const unsigned group_bits = std::bit_width((span - 1) / key_bytes(probe));
     if (run.size() > 1 &&
         (group_bits <= most_bits_at_first_period || (run.size() > 2 && scratch.trace_state()))) {
-      tracer(first).skip_unless_sampled_up_to(*last, group_bits, trace_each);
+      tracer_with_address(first).skip_unless_sampled_up_to(*last, group_bits, trace_each);
     } else {
       trace_each();
     }
@@ -358,9 +365,7 @@ void write_trace_probe(const Probe& probe, const ProbePlan& plan, const ScratchR
 
 void write_bulk_copy_probe(const Probe& probe, const ProbePlan& plan,
                            const ScratchRegisters& scratch, std::uint64_t counters, Code& code) {
-  const std::size_t begin = code.instructions.size();
   BulkCopyTracer(probe, plan, scratch, counters, code).write();
-  set_control_codes(code, begin, scratch);
 }
 
 }  // namespace warpmeter::sass

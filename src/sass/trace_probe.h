@@ -1,5 +1,5 @@
-// Generates the code that appends to the address trace. Each function appends to `code`, and
-// `counters` is the GPU address of the probes' memory.
+// Generates the code that appends to the address trace. Each function appends to `code`, for
+// `schedule_probes`, and `counters` is the GPU address of the probes' memory.
 #pragma once
 
 #include <functional>
@@ -14,8 +14,8 @@ void write_trace_set_up(const ProbePlan& plan, const ScratchRegisters& scratch,
                         std::uint64_t counters, Code& code);
 
 // Traces an access and its followers, once its probe has found the address and the participants.
-// It leaves both intact. `start_counting` emits code that can run while the trace is decided on.
-// Its results are valid at the end, and may be in any of the temporaries but `value_`.
+// It leaves the latter and the address's lower half intact. `start_counting` emits code that needs
+// the whole address, and can run while the trace is decided on. Its results are valid at the end.
 void write_trace_probe(const Probe& probe, const ProbePlan& plan, const ScratchRegisters& scratch,
                        std::uint64_t counters, Code& code,
                        const std::function<void()>& start_counting);

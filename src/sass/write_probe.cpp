@@ -30,10 +30,10 @@ class WriteProbe : AccessEmitter {
 
     emit(lop3(entry_, a ^ b, entry_, page_));
     emit(imad_wide(pointer_, entry_ + 1, write_map::bitmap_alignment));
-    disable_lanes_where(Compare::equal);
-    add_to_counter(access_counter::unmapped_writes, one_);
-    disable_lanes_where(Compare::not_equal);
-    if (is_atomic(access_.action)) disable_lanes_already_marked();
+    disable_lanes_where(Compare::equal, predicate(1));
+    add_to_counter(global_counter::unmapped_writes, one_).only_if(!predicate(1));
+    if (is_atomic(access_.action)) drop_marked_bits();
+    disable_lanes_where(Compare::not_equal, predicate_);
     emit_reduction(red_or(architecture_, pointer_, bits_));
   }
 
@@ -44,13 +44,14 @@ class WriteProbe : AccessEmitter {
   void find_run(Register run) {
     const Register same_high = value_;
     const Register same_low = lanemask_eq_;
-    const Register start = same_unit_;  // lane 0's address, if the request is contiguous
     const bool merges = access_.bytes <= widest_merged_access;
-    emit(merges ? popc(run, lanemask_lt_) : mov(run, access_.bytes));
-    if (merges) emit(imad(start, run, 0 - access_.bytes, low_));
     emit(match_all(same_high, high_));
     emit(match_all(same_low, low_));
-    if (merges) merge_if_contiguous(run, start, same_high);
+    if (merges) {
+      merge_if_contiguous(run, same_high);
+    } else {
+      emit(mov(run, access_.bytes));
+    }
 
     const Register earlier_alike = same_low;
     const Register own_bit = same_unit_;
@@ -62,10 +63,13 @@ class WriteProbe : AccessEmitter {
     emit(mov(run, 0)).only_if(predicate_);
   }
 
-  // `run` holds the lane's number. This sets the predicate in the lanes that keep a run.
-  void merge_if_contiguous(Register run, Register start, Register same_high) {
+  // This sets the predicate in the lanes that keep a run.
+  void merge_if_contiguous(Register run, Register same_high) {
+    const Register start = same_unit_;  // lane 0's address, if the request is contiguous
+    const Register lane = find_lane(run);
+    emit(imad(start, lane, 0 - access_.bytes, low_));
     emit(match_all(start, start));
-    emit(imad(run, one_, 0 - warp_size, run));
+    emit(imad(run, one_, 0 - warp_size, lane));
     emit(imad(run, run, 0 - access_.bytes));
     emit(lop3(zero_register, ~(a & b & c), start, same_high, participants_, predicate_));
     and_mask(start, low_, bytes_per_word - 1);
@@ -92,20 +96,24 @@ class WriteProbe : AccessEmitter {
     emit(shf_right_by(bits_, bits_, first_byte));
   }
 
-  // Sets the predicate, which disables the next RED, in the lanes that have no run and in those
-  // where the comparison is true. `entry_` is 0 where the page is the entry's.
-  void disable_lanes_where(Compare with_zero) {
-    emit(isetp(predicate_, entry_, with_zero, 0));
-    emit(isetp(predicate_, bits_, Compare::equal, 0, Combine::logical_or, predicate_));
+  // Sets `disabled` in the lanes that have no bits, and in those where the comparison is true.
+  // `entry_` is 0 where the page is the entry's.
+  void disable_lanes_where(Compare with_zero, Predicate disabled) {
+    emit(isetp(disabled, entry_, with_zero, 0));
+    emit(isetp(disabled, bits_, Compare::equal, 0, Combine::logical_or, disabled));
   }
 
   // Atomics tend to write the same bytes again and again, and a load is much cheaper than another
-  // RED on a busy word. A stale word has too few bits, never too many.
-  void disable_lanes_already_marked() {
-    const Register unmarked = entry_;
-    emit(ldg(architecture_, unmarked, pointer_, 0, sizeof(write_map::Word)).only_if(!predicate_));
-    emit(lop3(unmarked, a & ~b, bits_, unmarked));
-    emit(isetp(predicate_, unmarked, Compare::equal, 0, Combine::logical_or, predicate_));
+  // RED on a busy word. A stale word has too few bits, never too many. Where a warp's atomics are
+  // scattered over several pages, no word is likely to be busy, and the load would wait for DRAM.
+  void drop_marked_bits() {
+    const Register same_page = page_;
+    const Register marked = page_;
+    emit(match_all(same_page, page_));
+    disable_lanes_where(Compare::not_equal, predicate_);
+    emit(isetp(predicate_, same_page, Compare::equal, 0, Combine::logical_or, predicate_));
+    emit(ldg(architecture_, marked, pointer_, 0, sizeof(write_map::Word)).only_if(!predicate_));
+    emit(lop3(bits_, a & ~b, bits_, marked)).only_if(!predicate_);
   }
 
   const Architecture& architecture_ = *plan_.program.architecture;

@@ -65,6 +65,18 @@ ON_GPU inline std::uint64_t neighbours(Input in, std::uint32_t thread) {
   return (bytes[0] * bytes[1] ^ bytes[9] * bytes[300]) + (words[0] ^ words[1] * words[40]);
 }
 
+// The addresses are in no order, and the later loads have guards that no, some or all lanes pass.
+ON_GPU inline std::uint64_t gathers(Input in, std::uint32_t thread) {
+  Input words = in + in[thread] % 64;
+  std::uint32_t sum = words[0] ^ words[1] * words[7];
+  Input table = in + thread / 24;
+  if (thread % 3 != 0) sum ^= table[1];
+  if (thread % 8 < 3) sum += table[2];
+  if (thread >= 32) sum ^= table[3];
+  if (thread < 32) sum += words[9];
+  return sum;
+}
+
 // The array is indexed at run time, so it is on the stack.
 [[gnu::noinline]] ON_GPU inline std::uint32_t shuffle_digits(std::uint32_t value) {
   std::uint32_t digits[8] = {};  // NOLINT(*-avoid-c-arrays): std::array is for the host alone

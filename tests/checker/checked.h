@@ -29,6 +29,7 @@ inline const std::map<std::string, std::uint64_t (*)(Input, std::uint32_t)> algo
     {"run_branches", branches},
     {"run_loops", loops},
     {"run_neighbours", neighbours},
+    {"run_gathers", gathers},
     {"run_calls", calls},
     {"run_integer_division", integer_division},
     {"run_float_division", float_division},
@@ -100,17 +101,25 @@ inline std::map<std::size_t, Counts> reported_counts(const sass::ProbePlan& plan
 struct Probes {
   sass::ProbeOptions options;
   bool borrows = false;
-  bool borrows_predicate = false;
+  bool borrows_predicates = false;
 };
 inline constexpr sass::ProbeOptions every_probe{.accesses = true, .writes = true, .trace = true};
 
 inline sass::ScratchRegisters scratch_for(const sass::ProbePlan& plan, Probes probes) {
   if (probes.options.residency) return dead_scratch(plan);
-  if (!probes.borrows) return spare_scratch(plan).value();
-  sass::ScratchRegisters scratch = borrowed_scratch(plan);
-  if (probes.borrows_predicate) {
-    scratch.predicate = {0};  // the one that ptxas uses most
-    scratch.predicate_borrowed = true;
+  sass::ScratchRegisters scratch =
+      probes.borrows ? borrowed_scratch(plan) : spare_scratch(plan).value();
+  // Beside spare registers, no predicate is borrowed that an instruction of variable latency
+  // writes.
+  const bool writes_predicate_late =
+      plan.program.any_instruction([](const sass::ProgramInstruction& instruction) {
+        return instruction.bits.get(sass::field::write_scoreboard) != sass::no_scoreboard &&
+               written_predicates(instruction).reset(sass::always.index).any();
+      });
+  if (probes.borrows_predicates && (probes.borrows || !writes_predicate_late)) {
+    // These are the ones that ptxas uses most.
+    for (unsigned index = 0; sass::Predicate& predicate : scratch.predicates) predicate = {index++};
+    scratch.predicates_borrowed = true;
   }
   return scratch;
 }

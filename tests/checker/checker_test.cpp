@@ -15,7 +15,9 @@ TEST_P(Checked, InstructionProbesChangeNothingAndCountExactly) { expect_all_righ
 TEST_P(Checked, SoDoThoseInBorrowedRegisters) { expect_all_right({.borrows = true}); }
 TEST_P(Checked, AccessProbesChangeNothingAndCountExactly) { expect_all_right({every_probe}); }
 TEST_P(Checked, SoDoAccessProbesInBorrowedRegisters) { expect_all_right({every_probe, true}); }
-TEST_P(Checked, SoDoThoseWithABorrowedPredicate) { expect_all_right({every_probe, true, true}); }
+TEST_P(Checked, SoDoThoseWithBorrowedPredicates) { expect_all_right({every_probe, false, true}); }
+TEST_P(Checked, SoDoThoseThatBorrowBoth) { expect_all_right({every_probe, true, true}); }
+TEST_P(Checked, SoDoInstructionProbesThatBorrowBoth) { expect_all_right({{}, true, true}); }
 
 TEST_P(Checked, ResidencyProbesChangeNothing) {
   if (is_before_volta()) {

@@ -149,6 +149,7 @@ const std::map<std::string_view, void (*)(Step&)> integer_operations{
     {"VIADDMNMX", minimum_or_maximum},
     {"IABS", [](Step& step) { step.set(std::abs(extended(step, step.word(0)))); }},
     {"POPC", [](Step& step) { step.set(std::popcount(step.word(0))); }},
+    {"FLO", [](Step& step) { step.set(31 - std::countl_zero(step.word(0))); }},
     {"PRMT", permute_bytes},
     {"BREV", reverse_bits},
     {"MOV", move},

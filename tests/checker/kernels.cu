@@ -12,6 +12,7 @@ using namespace warpmeter::checker;
 KERNEL(branches)
 KERNEL(loops)
 KERNEL(neighbours)
+KERNEL(gathers)
 KERNEL(calls)
 KERNEL(integer_division)
 KERNEL(float_division)

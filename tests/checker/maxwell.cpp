@@ -172,7 +172,6 @@ const std::map<std::string_view, void (*)(Step&)> operations{
     {"SHR", shift},
     {"SHF", funnel_shift},
     {"BFE", extract_field},
-    {"FLO", [](Step& step) { step.set(31 - std::countl_zero(step.word(0))); }},
     {"I2I", convert_integer},
     {"MOV32I", [](Step& step) { step.set(step.word(0)); }},
     {"ISETP", [](Step& step) { set_combined(step, satisfies(step, order_of(step))); }},

@@ -39,13 +39,15 @@ void match(Step& step) {
   });
 }
 
-// Only SHFL.IDX over the whole warp is known.
+// Only SHFL.IDX with one segment is known. A lane that names one above the last reads its own
+// value.
 void shuffle(Step& step) {
   std::array<std::optional<std::uint32_t>, lane_count> values{};
   step.for_each_lane([&] { values.at(step.lane) = step.word(0); });
   step.for_each_lane([&] {
-    const std::optional<std::uint32_t> value = values.at(step.word(1) % lane_count);
-    if (!step.has("IDX") || step.word(2) != lane_count - 1 || !value)
+    const unsigned named = step.word(1) % lane_count;
+    const std::optional<std::uint32_t> value = values.at(named > step.word(2) ? step.lane : named);
+    if (!step.has("IDX") || step.word(2) >= lane_count || !value)
       throw Violation("the shuffle is unknown, or reads an inactive lane");
     step.set(*value);
   });

@@ -110,6 +110,7 @@ void add_traced_lines(TracedLines& lines, Space space, const Lanes& lanes, std::
 
 constexpr Register base = 4;
 constexpr unsigned uniform = 6;
+constexpr Predicate access_guard{5};  // one that the probes borrow if none is free
 
 // Generates an sm_90 access whose address is in the register `base`.
 Instruction any_access() {
@@ -124,7 +125,7 @@ Instruction any_access() {
   if (operation == 0x03b) return bits.set({72, 4}, any_in(0, 3));
   bits.set({40, 24}, std::int64_t{16} * any_in(-9, 9)).set(field::has_uniform_operand, 1);
   bits.set(field::source_b, uniform).set(field::source_c, uniform).set({70, 1}, 1).set({90, 1}, 1);
-  return bits.only_if(*rc::gen::element(always, Predicate{2}, !Predicate{2}));
+  return bits.only_if(*rc::gen::element(always, access_guard, !access_guard));
 }
 
 // A cp.async, whose lanes read nothing where `reads` is false.
@@ -139,7 +140,7 @@ Instruction async_copy(unsigned size_field, Predicate reads) {
 
 Instruction any_access_or_async_copy() {
   if (any_in(0, 10) > 0) return any_access();
-  return async_copy(any_in(4, 7), *rc::gen::element(Predicate{2}, !Predicate{2}));
+  return async_copy(any_in(4, 7), *rc::gen::element(access_guard, !access_guard));
 }
 
 // Generates few distinct addresses, often equal in neighbouring lanes, to provoke conflicts.
@@ -166,7 +167,14 @@ std::array<std::uint64_t, warp_size> any_addresses(const Access& access) {
                              ? addresses.at(lane & lane_bits)
                              : (window << 32U) + 4096 + stride * any_in(0, range);
   }
+  if (any_in(0, 3) == 0) std::ranges::sort(addresses);
   return addresses;
+}
+
+// This leaves the probes several predicates, one, or none, so that they must borrow.
+void use_some_predicates(std::vector<Instruction>& code) {
+  for (unsigned index = *rc::gen::element(0, 4, 5, 6, 7); index-- > 0;)
+    code.push_back(assemble::nop().only_if(Predicate{index}));
 }
 
 Space space_at(const Access& access, std::uint64_t address) {
@@ -189,18 +197,16 @@ TEST(AccessProbes, MatchTheHardwareCounterModel) {
         const std::uint64_t base_value = addresses.at(lane) - access.address.offset - added;
         warp.threads.at(lane).registers[base] = static_cast<std::uint32_t>(base_value);
         warp.threads.at(lane).registers[base + 1] = static_cast<std::uint32_t>(base_value >> 32U);
-        warp.threads.at(lane).predicates[2] = (guards >> lane & 1U) != 0;
+        warp.threads.at(lane).predicates[access_guard.index] = (guards >> lane & 1U) != 0;
       }
     };
     std::vector<Instruction> code{assemble::mov(stack_pointer, 0x1000), bits};
-    // With every predicate in use, the probe must borrow one.
-    for (unsigned index = any_in(0, 2) * Predicate::count; index-- > 0;)
-      code.push_back(assemble::nop().only_if(Predicate{index}));
+    use_some_predicates(code);
     code.push_back(exit_now());
     // Global addresses also fall in a second page, which has no bitmap.
     constexpr std::uint32_t page = 0x7f00U << (32 - write_map::page_bits);
     std::set<std::uint64_t> recorded;
-    const std::uint32_t traced_before = *rc::gen::element(0U, 0U, 40'000U, 70'000U, 100'000U);
+    const std::uint32_t traced_before = *rc::gen::element(0U, 0U, 20'000U, 35'000U, 50'000U);
     const InstructionCounts counts = count_on_toy(90, code,
                                                   {active,
                                                    any_in(0, 2) == 1,
@@ -244,7 +250,7 @@ void set_bases(ToyWarp& warp, const std::array<std::uint64_t, warp_size>& bases)
   for (unsigned lane = 0; lane < warp_size; ++lane) {
     warp.threads.at(lane).registers[base] = static_cast<std::uint32_t>(bases.at(lane));
     warp.threads.at(lane).registers[base + 1] = static_cast<std::uint32_t>(bases.at(lane) >> 32U);
-    warp.threads.at(lane).predicates[2] = lane % 3 == 0;
+    warp.threads.at(lane).predicates[access_guard.index] = lane % 3 == 0;
   }
 }
 
@@ -255,10 +261,12 @@ std::vector<MemoryTraffic> last_traffic(std::vector<Instruction> accesses,
                                         bool borrows) {
   const auto prepare = [&](ToyWarp& warp) { set_bases(warp, bases); };
   accesses.insert(accesses.begin(), assemble::mov(stack_pointer, 0x1000));
+  const std::size_t last = accesses.size() - 1;
+  use_some_predicates(accesses);
   accesses.push_back(exit_now());
   const InstructionCounts counts =
       count_on_toy(90, accesses, {~0U, borrows, {.accesses = true, .trace = true}, prepare});
-  return counts.instructions.at(accesses.size() - 2).traffic;
+  return counts.instructions.at(last).traffic;
 }
 
 TEST(AccessProbes, CountTheSameWhereOneStandsForAnother) {
@@ -271,11 +279,11 @@ TEST(AccessProbes, CountTheSameWhereOneStandsForAnother) {
     const Instruction between =
         *rc::gen::element(assemble::nop(), assemble::nop(), assemble::imad(base, base, 3),
                           assemble::imad_wide(base, base, 2),
-                          assemble::isetp({2}, base, assemble::Compare::less, 4200));
+                          assemble::isetp(access_guard, base, assemble::Compare::less, 4200));
     const Instruction last = shifted();
     const auto bases = any_addresses(access);
-    RC_ASSERT_FALSE(last_traffic({first, shifted(), between, last}, bases, any_in(0, 2) == 1) !=
-                    last_traffic({between, last}, bases, false));
+    RC_ASSERT_FALSE(last_traffic({first, shifted(), shifted(), between, last}, bases,
+                                 any_in(0, 2) == 1) != last_traffic({between, last}, bases, false));
   });
 }
 
@@ -287,7 +295,7 @@ TEST(AddressTrace, ARunOfAccessesIsTracedAsEachWouldBeAlone) {
     const Access access = access_of({first, opcode_of(first, 90)}, architecture_of(90)).value();
     RC_PRE(access.space != Space::shared);
     const int reach = *rc::gen::element(8, 60, 1000);
-    const std::uint32_t traced_before = *rc::gen::element(0U, 70'000U, 140'000U);
+    const std::uint32_t traced_before = *rc::gen::element(0U, 35'000U, 70'000U);
     const auto bases = any_addresses(access);
     std::vector<Instruction> code{assemble::mov(stack_pointer, 0x1000)};
     std::multiset<std::pair<std::uint32_t, unsigned>> wanted;
@@ -332,7 +340,7 @@ TEST(AccessProbes, ASharedCompareAndSwapIsSerialisedUnlessItFailsOnAConflict) {
 
 // An H100 counts no request for it either.
 TEST(AccessProbes, ABroadcastCopyThatReadsNothingIsNoRequest) {
-  const Instruction copy = async_copy(6, Predicate{2});
+  const Instruction copy = async_copy(6, access_guard);
   const InstructionCounts counts = count_on_toy(
       90, {assemble::mov(stack_pointer, 0x1000), copy, exit_now()}, {0xFFFFFFFF, false, {true}});
   EXPECT_TRUE(counts.instructions.at(1).traffic.empty());

@@ -89,7 +89,7 @@ TEST(BulkCopyProbes, TellBoxesApartByTensorAndCoordinates) {
 }
 
 TEST(BulkCopyProbes, ThinTheBoxesAsTheTraceFills) {
-  constexpr std::uint32_t position = 100'000;
+  constexpr std::uint32_t position = 50'000;
   ASSERT_EQ(address_trace::period_bits_at(position) - address_trace::box_density_bits, 2U);
   for (std::uint32_t row = 0; row < 16; ++row) {
     const std::uint32_t key = copy(tensor_load(2), bf16_map, row).trace.at(0).line;

@@ -9,6 +9,7 @@
 #include "model/names.h"
 #include "sass/constants.h"
 #include "sass/recursion.h"
+#include "sass/toy.h"
 #include "sass/zoo.h"
 
 namespace warpmeter::test {
@@ -63,8 +64,8 @@ TEST_P(ZooHazards, PollingKernelsMayWaitButASingleAtomicDoesNot) {
 }
 
 TEST_P(ZooHazards, BlocksMayWaitForEachOtherOnlyInALoopOrInUnknownCode) {
-  EXPECT_THAT(kernels_with(&Hazards::blocks_may_wait), IsSupersetOf({"grid_spin", "prints"}));
-  for (const char* kernel : {"triad", "raise_flag"})
+  EXPECT_THAT(kernels_with(&Hazards::blocks_may_wait), IsSupersetOf({"grid_spin", "barrier_spin"}));
+  for (const char* kernel : {"triad", "raise_flag", "prints", "asserts"})
     EXPECT_FALSE(hazards.at(kernel).blocks_may_wait) << kernel;
 }
 
@@ -91,6 +92,18 @@ TEST_P(ZooHazards, OnlyARecursiveKernelHasRecursion) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, ZooHazards, each_architecture());
+
+TEST(Hazards, ACallOfTheDriverLetsBlocksWaitOnlyIfItIsInALoop) {
+  const auto blocks_may_wait = [](std::int64_t branch_bytes) {
+    const sass::Instruction branch =
+        sass::assemble::bra(sass::architecture_of(90), branch_bytes).only_if({0});
+    const sass::Bytes image =
+        toy_cubin(90, {sass::assemble::nop(), sass::assemble::call(), branch, exit_now()});
+    return find_hazards(sass::read_program(sass::Cubin(image), toy_name, {})).blocks_may_wait;
+  };
+  EXPECT_TRUE(blocks_may_wait(-32));
+  EXPECT_FALSE(blocks_may_wait(0));
+}
 
 }  // namespace
 }  // namespace warpmeter::test

@@ -197,7 +197,7 @@ TEST_F(MaxwellWords, TheAssemblerEncodesTheIntendedInstructions) {
       {as::csetp(p1, 2, !p2), " CSETP.EQ.AND P1, PT, CC, !P2"},
       {as::sel(4, p1), " SEL R4, RZ, 0x1, !P1"},
       {as::vote(2, 4, p1, !p2), " VOTE.EQ R4, P1, !P2"},
-      {as::shfl(4, 5, 6), " SHFL.IDX PT, R4, R5, R6, 0x1f"},
+      {as::shfl(4, 5, 6, 30), " SHFL.IDX PT, R4, R5, R6, 0x1e"},
       {as::stl(-8, 4), " STL.64 [R1+-0x8], R4"},
       {as::ldl(4, -8), " LDL.64 R4, [R1+-0x8]"},
       {as::red(4, 0x7fff8, 6), " RED.E.ADD.U64 [R4+0x7fff8], R6"},

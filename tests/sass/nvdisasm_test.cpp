@@ -85,17 +85,25 @@ class Zoo : public WithNvdisasm, public testing::WithParamInterface<std::string>
   std::set<std::pair<std::uint32_t, bool>> added;
 };
 
-// A probe may write only the scratch registers and predicate. Of the program's registers, it may
-// read only the stack pointer, a branch's target and the address of an access that is still to come
-// in its basic block. `code` starts with the instruction that the probe precedes.
+std::vector<std::string> predicate_names(const ScratchRegisters& scratch) {
+  std::vector<std::string> names;
+  names.reserve(scratch.predicates.size());
+  for (const Predicate used : scratch.predicates) names.push_back(sformat("P{}", used.index));
+  return names;
+}
+
+// A probe may write only the scratch registers and predicates, and may borrow a guard. Of the
+// program's registers, it may read only the stack pointer, a branch's target and the address of an
+// access that is still to come in its basic block. `code` starts with the instruction that the
+// probe precedes.
 void expect_harmless(const Line& line, const ScratchRegisters& scratch,
                      std::span<const ProgramInstruction> code) {
   const ProgramInstruction& instruction = code.front();
   const auto block_end = std::ranges::find_if(code.subspan(1), &ProgramInstruction::starts_block);
-  static const std::set<std::string> allowed{"NOP",  "MOV",   "S2R",   "IMAD",  "SHF",  "LOP3",
-                                             "POPC", "ISETP", "SEL",   "PLOP3", "VOTE", "MATCH",
-                                             "STL",  "LDL",   "RED",   "REDG",  "CALL", "QSPC",
-                                             "LDG",  "STG",   "ATOMG", "BREV",  "BRA"};
+  static const std::set<std::string> allowed{
+      "NOP",   "MOV",  "S2R",   "IMAD", "SHF", "LOP3", "POPC", "ISETP", "SEL",
+      "PLOP3", "VOTE", "MATCH", "STL",  "LDL", "RED",  "REDG", "CALL",  "QSPC",
+      "LDG",   "STG",  "ATOMG", "BREV", "BRA", "FLO",  "SHFL"};
   ASSERT_TRUE(allowed.contains(line.opcode())) << line.text();
   EXPECT_FALSE(contains(line.text(), "?") || contains(line.text(), "INVALID")) << line.text();
   const bool looks_at_target = line.opcode() == "MATCH" || line.opcode() == "ISETP";
@@ -117,7 +125,12 @@ void expect_harmless(const Line& line, const ScratchRegisters& scratch,
   }
   for (std::size_t index = 0; index < 2 && index + 1 < line.operands.size(); ++index) {
     if (!is_predicate(line.operands[index])) continue;
-    EXPECT_EQ(line.operands[index], sformat("P{}", scratch.predicate.index)) << line.text();
+    const auto has_as_guard = [&](const ProgramInstruction& access) {
+      return sformat("P{}", access.bits.guard().index) == line.operands[index];
+    };
+    EXPECT_TRUE(std::ranges::count(predicate_names(scratch), line.operands[index]) > 0 ||
+                (scratch.predicates_borrowed && std::any_of(code.begin(), block_end, has_as_guard)))
+        << line.text();
   }
 }
 
@@ -197,10 +210,9 @@ TEST_P(Zoo, EveryKernelIsDecodedAndRewrittenCorrectly) {
         EXPECT_TRUE(function.scratch.borrowed || used < function.scratch.pairs[0])
             << lines[index].text();
       }
-      if (!function.scratch.predicate_borrowed) {
-        EXPECT_EQ(std::ranges::count(lines[index].operands,
-                                     sformat("P{}", function.scratch.predicate.index)),
-                  0)
+      for (const std::string& name : predicate_names(function.scratch)) {
+        EXPECT_TRUE(function.scratch.predicates_borrowed ||
+                    std::ranges::count(lines[index].operands, name) == 0)
             << lines[index].text();
       }
       ASSERT_FALSE(HasFailure());
@@ -314,6 +326,9 @@ TEST_P(Architectures, TheAssemblerEncodesTheIntendedInstructions) {
       {s2r(4, SpecialRegister::sm_id), " S2R R4, SR_VIRTUALSMID"},
       {cs2r(4, SpecialRegister::clock), " CS2R R4, SR_CLOCKLO"},
       {cs2r(4, SpecialRegister::global_timer), " CS2R R4, SR_GLOBALTIMERLO"},
+      {s2r(4, SpecialRegister::lane_id), " S2R R4, SR_LANEID"},
+      {flo(4, 5), " FLO.U32 R4, R5"},
+      {shfl(4, 5, 6, 30), " SHFL.IDX PT, R4, R5, R6, 0x1e"},
       {brev(4, 5), " BREV R4, R5"},
       {isetp(p1, 4, Compare::at_least, 7), " ISETP.GE.U32.AND P1, PT, R4, 0x7, PT"},
       {isetp_registers(p1, 4, Compare::less, 7), " ISETP.LT.U32.AND P1, PT, R4, R7, PT"},
@@ -343,6 +358,28 @@ TEST_P(Architectures, TheAssemblerEncodesTheIntendedInstructions) {
   for (std::size_t index = 0; const Line& line : disassemble(GetParam(), code)) {
     EXPECT_EQ(line.text(), expected[index++].second);
   }
+}
+
+// Otherwise each of these would seem to write P0 or P1, and end the group of that guard.
+TEST_P(Architectures, AnOpcodeWithOnePredicateResultIgnoresTheSecondField) {
+  using namespace assemble;
+  constexpr unsigned lea = 0x011;
+  constexpr unsigned imad_high = 0x027;
+  const Instruction load = ldg(architecture_of(GetParam()), 4, 6);
+  std::vector<Instruction> code{lop3(4, operand::a, 5, 6),
+                                imad(4, 5, 7),
+                                imad_wide(4, 6, 7),
+
+                                imad(4, 5, 7, 0).set(field::operation, lea),
+                                load,
+                                Instruction(load).set(field::operation_and_form, 0x980)};
+  if (GetParam() > 70) code.push_back(imad_wide(4, 6, 7).set(field::operation, imad_high));
+  for (Instruction& bits : code) {
+    bits.set(field::second_predicate_out, 1);
+    EXPECT_FALSE(written_predicates({bits, opcode_of(bits, GetParam())})[1]);
+  }
+  for (const Line& line : disassemble(GetParam(), code))
+    EXPECT_FALSE(contains(line.text(), "P1")) << line.text();
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, Architectures,

@@ -153,9 +153,10 @@ InstructionCounts count_on_toy(int sm, const std::vector<Instruction>& code, con
     const ToyWarp::Thread& expected = original.threads.at(lane);
     if (!run.borrows)
       std::fill(actual.registers.begin() + scratch.pairs[0], actual.registers.end(), 0);
-    if (!scratch.predicate_borrowed)
-      actual.predicates.at(scratch.predicate.index) =
-          expected.predicates.at(scratch.predicate.index);
+    for (const Predicate used : scratch.predicates) {
+      if (!scratch.predicates_borrowed)
+        actual.predicates.at(used.index) = expected.predicates.at(used.index);
+    }
     if (actual.registers != expected.registers || actual.predicates != expected.predicates)
       throw std::logic_error("the instrumented kernel left a different state");
   }
@@ -231,6 +232,7 @@ std::uint32_t ToyWarp::special_register(Instruction bits, unsigned lane) const {
   using enum assemble::SpecialRegister;
   const auto which = static_cast<assemble::SpecialRegister>(bits.get({72, 8}));
   if (which == virtual_id) return sm << 20U | warp_id << 8U | lane;
+  if (which == lane_id) return lane;
   return which == sm_id ? sm : (1U << lane) - 1;
 }
 
@@ -267,6 +269,13 @@ void ToyWarp::execute(const DecodedInstruction& instruction, unsigned lane, std:
     const std::uint32_t from = reg(field::source_b);
     to = 0;
     for (unsigned bit = 0; bit < 32; ++bit) to = to << 1U | (from >> bit & 1U);
+  } else if (name == "FLO") {
+    to = std::bit_width(reg(field::source_b)) - 1;
+  } else if (name == "SHFL") {
+    const unsigned named = reg(field::source_b) % warp_size;
+    const unsigned source = named > bits.get({40, 5}) ? lane : named;
+    if ((lanes >> source & 1U) == 0) throw std::logic_error("a shuffle reads an inactive lane");
+    to = sources_.at(source);
   } else if (name == "IMAD") {
     const std::uint64_t sum = std::uint64_t{a} * b + pair(field::source_c);
     to = static_cast<std::uint32_t>(sum);

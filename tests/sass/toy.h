@@ -26,8 +26,9 @@ class ToyWarp {
     std::map<std::uint32_t, std::uint32_t> stack;
   };
 
-  // An access or a bulk copy with this stall count is skipped, so it may have any address.
-  static constexpr unsigned skip_stall = 9;
+  // An access or a bulk copy with this stall count is skipped, so it may have any address. No
+  // probe's own access stalls for so long.
+  static constexpr unsigned skip_stall = 14;
 
   // Atomics and global accesses go to `memory`, which starts at `address`.
   ToyWarp(int architecture, std::vector<sass::Instruction> code, std::span<std::uint64_t> memory,

@@ -1,0 +1,224 @@
+// In most requests, the addresses never fall from one participant to the next. Each lane then needs
+// only its predecessor's address to tell whether its own address and sector are new. Any other
+// request takes a slow path, which compares all of the lanes.
+
+#include "sass/global_probe.h"
+
+#include <bit>
+#include <utility>
+
+#include "sass/access_emitter.h"
+#include "sass/trace_probe.h"
+
+namespace warpmeter::sass {
+namespace {
+
+using namespace assemble;
+using namespace assemble::operand;
+
+// A follower whose sectors are counted, but not its addresses.
+struct ShiftedAccess {
+  const Probe* probe = nullptr;
+  unsigned shift = 0;  // how much further into a sector it starts
+};
+
+class GlobalProbe : AccessEmitter {
+ public:
+  using AccessEmitter::AccessEmitter;
+
+  void write() && {
+    // Counting the lanes has found the rivals, but the trace may clobber them.
+    bool has_rivals = probe_.lanes_counter && (!probe_.traces || probe_.followers.empty());
+    const auto start_counting = [&] {
+      if (!std::exchange(has_rivals, false)) find_rivals();
+      fetch_previous_key();
+    };
+    if (probe_.traces) {
+      write_trace_probe(probe_, plan_, scratch_, counters_, code_, start_counting);
+    } else {
+      start_counting();
+    }
+    count_request();
+    for (const Probe& follower : probe_.followers) {
+      if (follower.counts_addresses()) emitter_of(follower).count_as_follower();
+    }
+  }
+
+ private:
+  [[nodiscard]] GlobalProbe emitter_of(const Probe& follower) const {
+    return {follower, plan_, scratch_, counters_, code_};
+  }
+
+  [[nodiscard]] std::vector<ShiftedAccess> shifted_accesses() const {
+    std::vector<ShiftedAccess> shifted;
+    for (const Probe& follower : probe_.followers) {
+      const auto shift =
+          static_cast<unsigned>(follower.access.address.offset - access_.address.offset);
+      if (follower.counts_units() && !follower.counts_addresses())
+        shifted.push_back({&follower, shift % sector_bytes});
+    }
+    return shifted;
+  }
+
+  // A follower has the same participants and rivals, which are already known.
+  void count_as_follower() && {
+    compute_address();
+    fetch_previous_key();
+    count_request();
+  }
+
+  // The key is the address, with its upper half hashed in above the offset within a sector. A lane
+  // that does not participate fetches its own key. So does the first that does, since FLO gives it
+  // lane 31, which is no lane's predecessor.
+  void fetch_previous_key() {
+    emit(flo(previous_key_, rivals_));
+    emit(imad(key_, high_, address_trace::hash_factor * sector_bytes, low_));
+    emit(shfl(previous_key_, key_, previous_key_, warp_size - 2));
+  }
+
+  void count_request() {
+    emit(isetp_registers(predicate(1), key_, Compare::not_equal, previous_key_));
+    emit(vote(Vote::any, missing_, always, predicate(1)));
+    find_new_sectors(value_, predicate(2));
+    test_order();
+    count_masks();
+
+    const std::vector<ShiftedAccess> shifted = shifted_accesses();
+    std::size_t when_counted = 0;
+    slow_path_if(predicate_, [&] {
+      count_unordered(shifted);
+      when_counted = start_jump(always);
+    });
+    add_counts(shifted.empty() ? key_ : value_);
+    if (!shifted.empty()) {
+      emit(isetp(predicate_, missing_, Compare::not_equal, warp_size - 1));
+      only_if(predicate_, [&] { count_shifted_in_order(shifted); });
+    }
+    land_jump(when_counted);
+  }
+
+  void find_new_sectors(Register lanes, Predicate is_new) {
+    emit(lop3_immediate(zero_register, (a ^ c) & b, key_, ~(sector_bytes - 1), previous_key_,
+                        is_new));
+    emit(vote(Vote::any, lanes, always, is_new));
+  }
+
+  // Sets the predicate in all lanes if the request needs the slow path. An atomic also does if it
+  // has an address twice.
+  void test_order() {
+    if (access_.serialized) {
+      emit(imad(high_, one_, ~0U, rivals_));
+      const Predicate has_predecessor = predicate_;
+      emit(isetp_registers(has_predecessor, high_, Compare::less, lanemask_lt_));
+      emit(isetp_registers(predicate_, previous_key_, Compare::at_least, key_, Combine::logical_and,
+                           has_predecessor));
+    } else {
+      emit(isetp_registers(predicate_, key_, Compare::less, previous_key_));
+    }
+    emit(vote(Vote::any, zero_register, predicate_, predicate_));
+  }
+
+  // `missing_` and `value_` hold the lanes after the first that have a new address, and a new
+  // sector. They become the number of addresses short of 32, and that of the extra sectors.
+  void count_masks() {
+    emit(lop3_immediate(missing_, ~(a | b), missing_, 1));
+    emit(popc(missing_, missing_));
+    emit(popc(value_, value_));
+    emit(mov(missing_ + 1, 0));
+  }
+
+  // A broadcast takes one RED, a request to 32 addresses two, and any other four. `spared` is a
+  // pair that this may clobber.
+  void add_counts(Register spared) {
+    emit(isetp(predicate_, rivals_, Compare::not_equal, 0));
+    if (!access_.serialized)
+      emit(isetp(predicate_, missing_, Compare::equal, warp_size - 1, Combine::logical_or,
+                 predicate_));
+    add_to_counter(global_counter::requests, one_);
+    add_to_counter(global_counter::extra_sectors, value_);
+
+    const Predicate is_full = predicate(1);
+    emit(isetp(is_full, missing_, Compare::equal, 0, Combine::logical_or, predicate_));
+    if (spared != value_) emit(mov(spared + 1, 0));
+    emit(shf_right(spared, missing_, std::countr_zero(sector_bytes / access_.bytes)));
+    add_to_counter(global_counter::missing_addresses, missing_).only_if(!is_full);
+    add_to_counter(global_counter::spared_sectors, spared).only_if(!is_full);
+    if (access_.serialized) return;
+
+    const Predicate is_spread = predicate(2);
+    emit(lop3_immediate(zero_register, (a ^ b) | c, missing_, warp_size - 1, rivals_, is_spread));
+    add_to_counter(global_counter::broadcasts, one_).only_if(!is_spread);
+  }
+
+  // Two are counted at a time, in different registers.
+  void count_shifted_in_order(std::span<const ShiftedAccess> shifted) {
+    unsigned shift = 0;
+    for (std::size_t turn = 0; const ShiftedAccess& access : shifted) {
+      const Register sectors = turn % 2 == 0 ? value_ : missing_;
+      for (const Register key : {key_, previous_key_})
+        emit(imad(key, one_, access.shift - shift, key));
+      shift = access.shift;
+      find_new_sectors(sectors, predicate(1 + turn++ % 2));
+      emit(popc(sectors, sectors));
+      if (turn == 1 || scratch_.predicates.size() < ScratchRegisters::most_predicates)
+        emit(isetp(predicate_, rivals_, Compare::not_equal, 0));
+      emitter_of(*access.probe).add_to_counter(global_counter::extra_sectors, sectors);
+    }
+  }
+
+  // A sector is transferred once for the whole warp, except that each further atomic on the same
+  // address transfers it again.
+  void count_unordered(std::span<const ShiftedAccess> shifted) {
+    compute_address();
+    match_sectors(same_unit_);
+    vote_on_bits(same_address_, rivals_, low_, sector_bytes - access_.bytes);
+    const Register offset_in_sector = participants_;
+    if (!shifted.empty()) and_mask(offset_in_sector, low_, sector_bytes - 1);
+    intersect(same_address_, same_address_, same_unit_);
+    find_later_leaders(missing_, same_address_, predicate(1));
+    if (access_.serialized) match_by_rank(same_unit_, same_unit_, same_address_);
+    find_later_leaders(value_, same_unit_, predicate(2));
+    count_masks();
+    add_counts(same_unit_);
+    for (const ShiftedAccess& access : shifted)
+      emitter_of(*access.probe).count_shifted_unordered(offset_in_sector, access.shift);
+  }
+
+  // lanes = the participants after the first that lead their `peers`
+  void find_later_leaders(Register lanes, Register peers, Predicate follows) {
+    emit(isetp(follows, rivals_, Compare::equal, 0));
+    emit(lop3_and(zero_register, follows, peers, rivals_, follows));
+    emit(vote(Vote::any, lanes, always, !follows));
+  }
+
+  // If the shift takes all lanes into their next sectors, or none, the count is still the leader's,
+  // which is in `value_`.
+  void count_shifted_unordered(Register offset_in_sector, unsigned shift) && {
+    const Register sectors = same_unit_;
+    emit(isetp(predicate_, offset_in_sector, Compare::less, sector_bytes - shift));
+    emit(vote(Vote::equal, zero_register, predicate_, predicate_));
+    emit(imad(sectors, value_, 1));
+    only_if(!predicate_, [&] {
+      compute_address();
+      match_sectors(sectors);
+      find_later_leaders(sectors, sectors, predicate_);
+      emit(popc(sectors, sectors));
+    });
+    emit(mov(sectors + 1, 0));
+    emit(isetp(predicate_, rivals_, Compare::not_equal, 0));
+    add_to_counter(global_counter::extra_sectors, sectors);
+  }
+
+  const Register key_ = same_unit_;
+  const Register previous_key_ = same_address_;
+  const Register missing_ = low_;  // a pair
+};
+
+}  // namespace
+
+void count_global_request(const Probe& probe, const ProbePlan& plan,
+                          const ScratchRegisters& scratch, std::uint64_t counters, Code& code) {
+  GlobalProbe(probe, plan, scratch, counters, code).write();
+}
+
+}  // namespace warpmeter::sass
