@@ -34,5 +34,11 @@ TEST(KernelActivities, ASmallGridUsesItsShareOfTheGpu) {
   EXPECT_EQ(activity_of("saxpy", 1000).tensor, 0);
 }
 
+TEST(KernelActivities, SmsWithFewerBlocksThanOthersAreIdleForPartOfTheTime) {
+  EXPECT_EQ(activity_of("saxpy", 200).sm_active, 100);
+  EXPECT_NEAR(activity_of("saxpy", 150).sm_active, 87.5, 0.1);
+  EXPECT_NEAR(activity_of("saxpy", 10'050).sm_active, 99.75, 0.1);
+}
+
 }  // namespace
 }  // namespace warpmeter::test

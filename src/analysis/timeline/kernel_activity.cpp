@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "analysis/metrics/occupancy.h"
 #include "analysis/metrics/speed_of_light.h"
@@ -48,6 +49,14 @@ const KernelKind& kind_of(std::string_view name) {
   return found != kernel_kinds.end() ? *found : other_kernels;
 }
 
+// The share of a kernel's time for which its SMs are busy. An SM with one block fewer than others
+// ends sooner. That is in proportion if blocks take turns, and not at all if they run side by side
+// at full speed, so this takes the middle.
+double balance_of(double blocks_per_sm) {
+  if (blocks_per_sm <= 1) return 1;
+  return (1 + blocks_per_sm / std::ceil(blocks_per_sm)) / 2;
+}
+
 }  // namespace
 
 KernelActivity activity_from_shape(const Shape& shape, const Device& device,
@@ -55,11 +64,13 @@ KernelActivity activity_from_shape(const Shape& shape, const Device& device,
   const KernelKind& kind = kind_of(name);
   const double blocks = shape.grid.size();
   const double busy_blocks = std::max(blocks - kind.idle_blocks, blocks / 4);
-  const double sms = device.sm_count > 0 ? std::min(busy_blocks / device.sm_count, 1.0) : 1;
-  KernelActivity activity{.sm_active = 100 * sms};
+  const double blocks_per_sm = device.sm_count > 0 ? busy_blocks / device.sm_count : 1;
+  const double sms = std::min(blocks_per_sm, 1.0);
+  const double balance = balance_of(blocks_per_sm);
+  KernelActivity activity{.sm_active = 100 * sms * balance};
   if (const auto occupancy = occupancy_of(shape, device)) {
     const double waves = occupancy->waves.value_or(1) * busy_blocks / std::max(blocks, 1.0);
-    activity.occupancy = occupancy->percent * std::min(waves, usual_occupancy_share);
+    activity.occupancy = occupancy->percent * std::min(waves, usual_occupancy_share) * balance;
   }
   if (kind.uses_tensor_cores) activity.tensor = usual_tensor_percent * sms;
   const double peak =
@@ -77,6 +88,8 @@ KernelActivities::KernelActivities(const report::Profile& profile) : profile_(pr
     if (!modelled) continue;
     Modelled& known = modelled_[launch.kernel.id];
     known.dram = modelled->loads[Unit::dram].value();
+    // The model finds in L2 any data that fits there. After other kernels, it may well be gone.
+    if (known.dram == 0) known.dram.reset();
     if (modelled->loads[Unit::compute].value())
       known.tensor = std::min(
           100 * modelled->pipes[simulation::Pipe::tensor] / modelled->elapsed_cycles, 100.0);
