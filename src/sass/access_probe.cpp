@@ -116,13 +116,12 @@ class AccessProbe : AccessEmitter {
   void with_predicates_saved(auto&& body) {
     if (!scratch_.predicates_borrowed) return body();
     const Register saved = scratch_.saved_predicates();
-    emit(sel(saved, predicate_));
-    for (unsigned index = 1; index < scratch_.predicates.size(); ++index)
-      emit(lop3_immediate(saved, a | b, saved, 1U << index)).only_if(predicate(index));
+    std::uint32_t mask = 0;
+    for (const Predicate borrowed : scratch_.predicates) mask |= 1U << borrowed.index;
+    const bool is_one = scratch_.predicates.size() == 1;  // as always before Volta
+    emit(is_one ? sel(saved, predicate_) : p2r(saved, mask));
     body();
-    for (unsigned index = 0; index < scratch_.predicates.size(); ++index)
-      emit(lop3_immediate(zero_register, a & b, saved, 1U << index, zero_register,
-                          predicate(index)));
+    emit(is_one ? isetp(predicate_, saved, Compare::not_equal, 0) : r2p(saved, mask));
   }
 
   // At least one lane participates.

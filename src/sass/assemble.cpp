@@ -177,6 +177,14 @@ Instruction sel(Register to, Predicate condition) {
       .set(field::predicate_in, (!condition).bits());
 }
 
+Instruction p2r(Register to, std::uint32_t mask) {
+  return make(0x803, to, zero_register).set(field::immediate, mask);
+}
+
+Instruction r2p(Register from, std::uint32_t mask) {
+  return make(0x804, 0, from).set(field::immediate, mask);
+}
+
 Instruction plop3_and(Predicate to, Predicate a, Predicate b, bool b_is_uniform) {
   constexpr Field third_is_uniform{67, 1};
   constexpr Field third{68, 4};

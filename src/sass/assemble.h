@@ -87,6 +87,9 @@ Instruction isetp_registers(Predicate to, Register from, Compare compare, Regist
                             Combine combine = Combine::logical_and, Predicate with = always);
 // to = condition ? 1 : 0
 Instruction sel(Register to, Predicate condition);
+// These copy the predicates in `mask` to and from the same bits of a register.
+Instruction p2r(Register to, std::uint32_t mask);
+Instruction r2p(Register from, std::uint32_t mask);
 // to = a && b, where `b` may be a uniform predicate
 Instruction plop3_and(Predicate to, Predicate a, Predicate b, bool b_is_uniform = false);
 // lanes = the mask of active lanes whose `condition` is true, and result = the vote's result

@@ -97,6 +97,9 @@ class GlobalProbe : AccessEmitter {
     land_jump(when_counted);
   }
 
+  // An IMAD takes another pipe than a MOV, which would compete with the comparisons.
+  void clear(Register to) { emit(imad(to, zero_register, 0)); }
+
   void find_new_sectors(Register lanes, Predicate is_new) {
     emit(lop3_immediate(zero_register, (a ^ c) & b, key_, ~(sector_bytes - 1), previous_key_,
                         is_new));
@@ -124,7 +127,7 @@ class GlobalProbe : AccessEmitter {
     emit(lop3_immediate(missing_, ~(a | b), missing_, 1));
     emit(popc(missing_, missing_));
     emit(popc(value_, value_));
-    emit(mov(missing_ + 1, 0));
+    clear(missing_ + 1);
   }
 
   // A broadcast takes one RED, a request to 32 addresses two, and any other four. `spared` is a
@@ -139,7 +142,7 @@ class GlobalProbe : AccessEmitter {
 
     const Predicate is_full = predicate(1);
     emit(isetp(is_full, missing_, Compare::equal, 0, Combine::logical_or, predicate_));
-    if (spared != value_) emit(mov(spared + 1, 0));
+    if (spared != value_) clear(spared + 1);
     emit(shf_right(spared, missing_, std::countr_zero(sector_bytes / access_.bytes)));
     add_to_counter(global_counter::missing_addresses, missing_).only_if(!is_full);
     add_to_counter(global_counter::spared_sectors, spared).only_if(!is_full);

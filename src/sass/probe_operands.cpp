@@ -20,10 +20,25 @@ void add(std::vector<unsigned>& operands, Predicate predicate) {
   if (!predicate.is_constant()) operands.push_back(first_predicate + predicate.index);
 }
 
+Operands operands_of_predicate_move(Instruction bits, bool is_to_register) {
+  Operands operands;
+  for (unsigned index = 0; index < Predicate::count; ++index) {
+    if ((bits.get(field::immediate) >> index & 1U) != 0)
+      add(is_to_register ? operands.early_reads : operands.writes, Predicate{index});
+  }
+  if (is_to_register) {
+    add(operands.writes, bits.get(field::destination));
+  } else {
+    add(operands.reads, bits.get(field::source_a));
+  }
+  return operands;
+}
+
 }  // namespace
 
 Operands operands_of(Instruction bits) {
   const Opcode& opcode = *opcode_of(bits, probes_sm);
+  if (opcode == "P2R" || opcode == "R2P") return operands_of_predicate_move(bits, opcode == "P2R");
   const auto is = [&](OpcodeList names) { return is_one_of(opcode, names); };
   if (!is("BRA MOV IMAD SHF LOP3 ISETP SEL VOTE S2R POPC FLO BREV MATCH SHFL QSPC LDL LDG STG RED "
           "ATOMG"))

@@ -71,8 +71,8 @@ ON_GPU inline std::uint64_t gathers(Input in, std::uint32_t thread) {
   std::uint32_t sum = words[0] ^ words[1] * words[7];
   Input table = in + thread / 24;
   if (thread % 3 != 0) sum ^= table[1];
-  if (thread % 8 < 3) sum += table[2];
-  if (thread >= 32) sum ^= table[3];
+  if ((thread & 2U) == 0) sum += table[2];
+  if ((thread & 32U) != 0) sum ^= table[3];
   if (thread < 32) sum += words[9];
   return sum;
 }

@@ -117,6 +117,24 @@ void permute_bytes(Step& step) {
   step.set(result);
 }
 
+// The inputs of these two are PR, a register, and a mask of the predicates.
+void predicates_to_register(Step& step) {
+  const std::uint32_t mask = step.word(2);
+  std::uint32_t bits = step.word(1) & ~mask;
+  for (std::uint32_t left = mask; left != 0; left &= left - 1) {
+    const unsigned index = std::countr_zero(left);
+    bits |= step.read({File::predicate, index}) << index;
+  }
+  step.set(bits);
+}
+
+void register_to_predicates(Step& step) {
+  for (std::uint32_t left = step.word(2); left != 0; left &= left - 1) {
+    const unsigned index = std::countr_zero(left);
+    step.write({File::predicate, index}, step.word(1) >> index & 1U);
+  }
+}
+
 void reverse_bits(Step& step) {
   std::uint32_t result = 0;
   for (unsigned bit = 0; bit < 32; ++bit) result |= (step.word(0) >> bit & 1U) << (31 - bit);
@@ -150,6 +168,8 @@ const std::map<std::string_view, void (*)(Step&)> integer_operations{
     {"IABS", [](Step& step) { step.set(std::abs(extended(step, step.word(0)))); }},
     {"POPC", [](Step& step) { step.set(std::popcount(step.word(0))); }},
     {"FLO", [](Step& step) { step.set(31 - std::countl_zero(step.word(0))); }},
+    {"P2R", predicates_to_register},
+    {"R2P", register_to_predicates},
     {"PRMT", permute_bytes},
     {"BREV", reverse_bits},
     {"MOV", move},

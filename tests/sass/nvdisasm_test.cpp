@@ -103,7 +103,7 @@ void expect_harmless(const Line& line, const ScratchRegisters& scratch,
   static const std::set<std::string> allowed{
       "NOP",   "MOV",  "S2R",   "IMAD", "SHF", "LOP3", "POPC", "ISETP", "SEL",
       "PLOP3", "VOTE", "MATCH", "STL",  "LDL", "RED",  "REDG", "CALL",  "QSPC",
-      "LDG",   "STG",  "ATOMG", "BREV", "BRA", "FLO",  "SHFL"};
+      "LDG",   "STG",  "ATOMG", "BREV", "BRA", "FLO",  "SHFL", "P2R",   "R2P"};
   ASSERT_TRUE(allowed.contains(line.opcode())) << line.text();
   EXPECT_FALSE(contains(line.text(), "?") || contains(line.text(), "INVALID")) << line.text();
   const bool looks_at_target = line.opcode() == "MATCH" || line.opcode() == "ISETP";
@@ -329,6 +329,8 @@ TEST_P(Architectures, TheAssemblerEncodesTheIntendedInstructions) {
       {s2r(4, SpecialRegister::lane_id), " S2R R4, SR_LANEID"},
       {flo(4, 5), " FLO.U32 R4, R5"},
       {shfl(4, 5, 6, 30), " SHFL.IDX PT, R4, R5, R6, 0x1e"},
+      {p2r(4, 0x70), " P2R R4, PR, RZ, 0x70"},
+      {r2p(4, 0x70), " R2P PR, R4, 0x70"},
       {brev(4, 5), " BREV R4, R5"},
       {isetp(p1, 4, Compare::at_least, 7), " ISETP.GE.U32.AND P1, PT, R4, 0x7, PT"},
       {isetp_registers(p1, 4, Compare::less, 7), " ISETP.LT.U32.AND P1, PT, R4, R7, PT"},

@@ -302,6 +302,14 @@ void ToyWarp::execute(const DecodedInstruction& instruction, unsigned lane, std:
     // The comparison has one bit each for less, equal and greater.
     const bool compared = (bits.get({76, 3}) >> ((a >= b ? 1U : 0U) + (a > b ? 1U : 0U)) & 1U) != 0;
     predicate_out = bits.get({74, 2}) == 1 ? compared || in : compared && in;
+  } else if (name == "P2R") {
+    to = 0;
+    for (unsigned index = 0; index < Predicate::count; ++index)
+      to |= b & (thread.predicates.at(index) ? 1U << index : 0);
+  } else if (name == "R2P") {
+    for (unsigned index = 0; index < Predicate::count; ++index) {
+      if ((b >> index & 1U) != 0) thread.predicates.at(index) = (a >> index & 1U) != 0;
+    }
   } else if (name == "SEL") {
     to = in ? a : b;
   } else if (name == "PLOP3") {
