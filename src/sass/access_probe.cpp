@@ -90,6 +90,7 @@ class AccessProbe : AccessEmitter {
         emit(qspc(predicate_, access_.space, low_));
         filter_participants(predicate_);
       }
+      if (probe_.lanes_counter || is_global_count()) find_rivals();
       if (has_all_active_lanes()) return measure();
       if (!tests_only_guard) emit(isetp(predicate_, participants_, Compare::not_equal, 0));
       only_if(predicate_, [&] { measure(); });
@@ -98,17 +99,18 @@ class AccessProbe : AccessEmitter {
 
  private:
   // The guard itself takes the result of the test. That leaves it as it was if no lane
-  // participates, so such a warp has nothing to save or restore.
+  // participates, so such a warp has nothing to save or restore. In any other, the rivals tell what
+  // it was.
   void measure_if_enabled() {
     const Predicate guard = probe_.condition;
     const Predicate stored{guard.index};
     emit(vote(Vote::any, participants_, guard.negated ? always : stored, guard));
     if (guard.negated) emit(isetp(stored, participants_, Compare::equal, 0));
+    find_rivals();
     compute_address();
     only_if(guard, [&] {
-      set_lanemask_eq();
-      emit(lop3(zero_register, guard.negated ? ~a & b : a & b, participants_, lanemask_eq_,
-                zero_register, stored));
+      const Compare if_stored_true = guard.negated ? Compare::less : Compare::at_least;
+      emit(isetp_registers(stored, lanemask_lt_, if_stored_true, rivals_));
       with_predicates_saved([&] { measure(); });
     });
   }
@@ -124,11 +126,14 @@ class AccessProbe : AccessEmitter {
     emit(is_one ? isetp(predicate_, saved, Compare::not_equal, 0) : r2p(saved, mask));
   }
 
+  [[nodiscard]] bool is_global_count() const {
+    return probe_.kind == Probe::Kind::access && access_.space == Space::global;
+  }
+
   // At least one lane participates.
   void measure() {
     if (probe_.lanes_counter) {
       emit(popc(value_, participants_));
-      find_rivals();
       emit(isetp(predicate_, rivals_, Compare::not_equal, 0));
       emit_add(*probe_.lanes_counter, value_);
     }

@@ -27,8 +27,8 @@ class GlobalProbe : AccessEmitter {
   using AccessEmitter::AccessEmitter;
 
   void write() && {
-    // Counting the lanes has found the rivals, but the trace may clobber them.
-    bool has_rivals = probe_.lanes_counter && (!probe_.traces || probe_.followers.empty());
+    // The trace clobbers the rivals in its slow path, and where it tests followers.
+    bool has_rivals = !probe_.traces || probe_.followers.empty();
     const auto start_counting = [&] {
       if (!std::exchange(has_rivals, false)) find_rivals();
       fetch_previous_key();
