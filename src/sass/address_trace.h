@@ -37,7 +37,7 @@ struct Record {
   [[nodiscard]] constexpr std::uint32_t site() const { return detail >> site_shift; }
 };
 
-// L2 serves the cursor's atomics one at a time, so an H100 takes at least 12 µs to fill a segment.
+// L2 serves the cursor's atomics one at a time, so an H200 takes at least 12 µs to fill a segment.
 inline constexpr unsigned segment_bits = 14;
 inline constexpr std::uint32_t capacity = 17U << segment_bits;
 inline constexpr unsigned first_period_bits = 4;

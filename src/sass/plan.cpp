@@ -161,8 +161,8 @@ class FunctionPlanner {
     }
   }
 
-  // This holds only if the instruction is the first of its guard's group. It then has its own
-  // probe.
+  // Whether the instruction's access probe can count for its guard's group, if it is the first of
+  // that. No earlier access then stands for it.
   [[nodiscard]] bool counts_own_guard(std::size_t index) const {
     if (!plan_.options.accesses) return false;
     const auto access = access_of(instructions_[index], architecture_);

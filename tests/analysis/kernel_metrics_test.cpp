@@ -2,6 +2,7 @@
 
 #include "analysis/metrics/metric_totals.h"
 #include "analysis/metrics/source_lines.h"
+#include "analysis/timeline/kernel_activity.h"
 #include "base/format.h"
 #include "support/recording.h"
 #include "support/scratch.h"
@@ -39,6 +40,23 @@ void add_counted_launch(Recording& recording, const std::string& kernel,
   for (const std::string& opcode : opcodes)
     recording.writer.add(
         OpcodeCount{.launch = id, .opcode = recording.writer.string(opcode), .warps = warps});
+}
+
+// reread_l1 finds all of its little data in the caches when it is replayed.
+TEST(KernelMetrics, OnTheTimelineDataThatFitsInL2MayComeFromDramOnce) {
+  const report::Profile profile(open_h100_report());
+  const auto launches = analysis::read_kernel_analyses(profile);
+  const auto dram_percent = [&](std::size_t number) {
+    const analysis::KernelAnalysis& launch = launches.at(number);
+    Kernel kernel;
+    kernel.duration = std::chrono::milliseconds(1);
+    kernel.stream = launch.stream;
+    kernel.shape = launch.kernel.id;
+    return analysis::KernelActivities(profile).of(kernel).dram;
+  };
+  EXPECT_NEAR(dram_percent(0), 78.4, 0.1);
+  EXPECT_GT(dram_percent(16), 0);
+  EXPECT_LT(dram_percent(16), 1);
 }
 
 TEST(KernelMetrics, NothingIsLeftOverFromTheLaunchBefore) {

@@ -361,6 +361,23 @@ TEST(AccessProbes, AnUnrolledLoopOverSharedMemoryNeedsOne) {
   EXPECT_EQ(std::ranges::count_if(plan.functions.front(), is_probed), 1);
 }
 
+TEST(AccessProbes, CountTheLanesOfTheirGuardForTheInstructionsThatShareIt) {
+  const Instruction load = assemble::ldg(architecture_of(90), 6, base).stall(ToyWarp::skip_stall);
+  const std::vector code{assemble::mov(stack_pointer, 0x1000),
+                         Instruction(load).only_if(!access_guard),
+                         assemble::mov(8, 1).only_if(access_guard), exit_now()};
+  const Bytes image = toy_cubin(90, code);
+  const ProbePlan plan = plan_probes(read_program(Cubin(image), toy_name, {}), {.accesses = true});
+  EXPECT_EQ(plan.functions.front().at(1).before.size(), 1U);
+
+  const ToyRun run{.lanes = ~0U, .options = {.accesses = true}, .prepare = [](ToyWarp& warp) {
+                     set_bases(warp, {});
+                   }};
+  const InstructionCounts counts = count_on_toy(90, code, run);
+  EXPECT_EQ(counts.instructions.at(1).executions.enabled_threads, 21U);
+  EXPECT_EQ(counts.instructions.at(2).executions.enabled_threads, 11U);
+}
+
 TEST(AddressTrace, OneLineOfEachAlignedGroupIsSampled) {
   for (const unsigned period_bits : {4, 7, 12}) {
     for (const std::uint32_t first : {0U, 0x12345000U, 0xFFFFF000U}) {

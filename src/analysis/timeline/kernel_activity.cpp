@@ -7,6 +7,7 @@
 #include "analysis/metrics/occupancy.h"
 #include "analysis/metrics/speed_of_light.h"
 #include "base/text.h"
+#include "sass/address_trace.h"
 
 namespace warpmeter::analysis {
 namespace {
@@ -57,6 +58,14 @@ double balance_of(double blocks_per_sm) {
   return (1 + blocks_per_sm / std::ceil(blocks_per_sm)) / 2;
 }
 
+// As if each line that the launch uses came from DRAM once.
+double dram_percent_if_cold(const KernelAnalysis& launch) {
+  const double bytes =
+      launch.modelled(&ModelledAccess::footprint) * sass::address_trace::line_bytes;
+  const auto peak = peak_byte_rates(launch).dram;
+  return peak && launch.duration ? 100 * bytes / *peak / (*launch.duration / 1e9) : 0;
+}
+
 }  // namespace
 
 KernelActivity activity_from_shape(const Shape& shape, const Device& device,
@@ -89,7 +98,10 @@ KernelActivities::KernelActivities(const report::Profile& profile) : profile_(pr
     Modelled& known = modelled_[launch.kernel.id];
     known.dram = modelled->loads[Unit::dram].value();
     // The model finds in L2 any data that fits there. After other kernels, it may well be gone.
-    if (known.dram == 0) known.dram.reset();
+    if (known.dram == 0) {
+      known.dram.reset();
+      known.most_dram = dram_percent_if_cold(launch);
+    }
     if (modelled->loads[Unit::compute].value())
       known.tensor = std::min(
           100 * modelled->pipes[simulation::Pipe::tensor] / modelled->elapsed_cycles, 100.0);
@@ -114,7 +126,8 @@ KernelActivity KernelActivities::of(const Kernel& kernel) {
   const Modelled& known = modelled_[kernel.shape];
   return {known.sm_active.value_or(share * usual.sm_active),
           known.occupancy.value_or(share * usual.occupancy),
-          known.tensor.value_or(share * usual.tensor), known.dram.value_or(share * usual.dram)};
+          known.tensor.value_or(share * usual.tensor),
+          known.dram.value_or(std::min(share * usual.dram, known.most_dram))};
 }
 
 }  // namespace warpmeter::analysis

@@ -34,6 +34,7 @@ class KernelActivities {
     std::optional<double> occupancy;
     std::optional<double> tensor;
     std::optional<double> dram;
+    double most_dram = 100;  // if it is not known
   };
 
   const report::Profile& profile_;
