@@ -78,11 +78,11 @@ TEST_F(Ncu, BothKindsOfCsvReadBack) {
   for (const char* page : {"details", "raw"}) {
     write("out.csv",
           launch(sformat("ncu --csv --page {} --metrics inst_fp_32,dram__bytes_read.sum", page),
-                 "$A $B")
+                 "$A blocks=2 $B")
               .out);
     EXPECT_EQ(
         stats("kernel_metrics", {"Kernel", "Value"}, "out.csv"),
-        "triad(Arrays)|3000000\ntriad(Arrays)|100\nstencil(Arrays)|3000000\nstencil(Arrays)|500");
+        "triad(Arrays)|3000000\ntriad(Arrays)|100\nstencil(Arrays)|3000000\nstencil(Arrays)|200");
   }
 }
 

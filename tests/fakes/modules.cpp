@@ -2,8 +2,8 @@
 // waits for the GPU to be idle, and CUPTI's callback does not give the module's handle.
 //
 // The fake runs no GPU code, but simulates three things. An instrumented kernel counts as if each
-// thread ran only the first basic block or, with residency probes, as if its warps took turns in
-// one slot. A kernel that is given a `Stores` makes those stores, and
+// thread ran only the first basic block, with each access's guard false, or, with residency probes,
+// as if its warps took turns in one slot. A kernel that is given a `Stores` makes those stores, and
 // marks them if it is instrumented. The restore kernel copies the marked bytes back.
 
 #include <elf.h>
