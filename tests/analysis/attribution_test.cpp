@@ -106,6 +106,25 @@ TEST(Steps, SlowFirstStepsAndTheirKernelsAreWarmUp) {
   EXPECT_EQ(std::pair(kernels[0].name, kernels[0].time.count), std::pair(std::string("k"), 17L));
 }
 
+TEST(Steps, ASweepOverAKernelsVariantsHasNone) {
+  const auto steps_with_registers = [](const std::vector<std::uint32_t>& turns) {
+    Recording out;
+    std::map<std::uint32_t, ShapeId> variants;
+    for (std::int64_t now = 0; const std::uint32_t registers : turns) {
+      ShapeId& shape = variants[registers];
+      if (!shape)
+        shape = out.writer.shape({.mangled_name = out.writer.string("mm"), .registers = registers});
+      out.call("cuLaunchKernel", now, microsecond);
+      out.writer.add(Kernel{out.work(now, 10 * microsecond), shape});
+      now += 15 * microsecond;
+    }
+    return analysis::read_activities(out.profile()).at(0).steps.size();
+  };
+  EXPECT_EQ(steps_with_registers({32, 64, 96, 128}), 0U);
+  EXPECT_EQ(steps_with_registers({32, 64, 64, 64}), 4U);  // recompiled for a second shape
+  EXPECT_EQ(steps_with_registers({32, 32, 32, 64}), 4U);
+}
+
 // In each of 11 steps, the host waits in `stack` for this long before it launches from line 9.
 void add_steps(Recording& out, const std::vector<std::pair<StackId, std::int64_t>>& waits) {
   out.use("k");

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -195,6 +196,24 @@ std::vector<std::uint32_t> first_work_of_steps(const Profile& profile, const Act
   return boundaries;
 }
 
+// Whether each turn tries a new variant of some kernel, as a sweep over a Triton kernel's
+// configurations does. Such turns are not alike, and the first is no warm-up for the others.
+bool is_sweep(const Profile& profile, const Activity& activity,
+              std::span<const std::uint32_t> boundaries) {
+  if (!profile.has_variants()) return false;
+  std::set<StringId> tried;
+  for (std::size_t turn = 0; turn + 1 < boundaries.size(); ++turn) {
+    const std::size_t tried_before = tried.size();
+    for (std::size_t index = boundaries[turn]; index < boundaries[turn + 1]; ++index) {
+      const Shape& shape = profile[activity.work[index].shape()];
+      const StringId variant = profile.variant_name_id(shape);
+      if (variant != shape.name) tried.insert(variant);
+    }
+    if (tried.size() == tried_before) return false;
+  }
+  return true;
+}
+
 // The first step loads kernels and allocates memory. Later ones belong to the warm-up while they
 // are slower than almost all of the second half.
 std::size_t count_warm_up(const Steps& steps) {
@@ -213,7 +232,7 @@ std::size_t count_warm_up(const Steps& steps) {
 
 Steps find_steps(const Profile& profile, const Activity& activity) {
   const std::vector<std::uint32_t> boundaries = first_work_of_steps(profile, activity);
-  if (boundaries.empty()) return {};
+  if (boundaries.empty() || is_sweep(profile, activity, boundaries)) return {};
   Steps steps;
   steps.edges.reserve(boundaries.size());
   std::size_t next = boundaries.front();
