@@ -234,10 +234,12 @@ struct TracedAccess {
 struct TracedAddresses {
   Id<CountedLaunch> launch;
   std::string records;
+  std::uint32_t period_bits = 0;  // log2 of their sampling period
 
   static void fields(auto& self, auto&& visit) {
     visit("launch", self.launch);
     visit("records", self.records);
+    visit("period_bits", self.period_bits);
   }
 };
 

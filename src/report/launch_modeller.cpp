@@ -30,11 +30,15 @@ void LaunchModeller::add(const TracedAccess& access) {
   ++inputs_;
 }
 
+// So do records of an impossible period.
 void LaunchModeller::add(const TracedAddresses& addresses) {
-  const auto more = sass::items_in<sass::address_trace::Record>(
+  using namespace sass::address_trace;
+  Trace& trace = inputs_of(addresses.launch).trace;
+  if (addresses.period_bits < first_period_bits || addresses.period_bits > max_period_bits) return;
+  trace.resize(std::max<std::size_t>(trace.size(), addresses.period_bits - first_period_bits + 1));
+  const auto more = sass::items_in<Record>(
       {reinterpret_cast<const std::uint8_t*>(addresses.records.data()), addresses.records.size()});
-  auto& trace = inputs_of(addresses.launch).trace;
-  trace.insert(trace.end(), more.begin(), more.end());
+  trace.back().insert(trace.back().end(), more.begin(), more.end());
   ++inputs_;
 }
 

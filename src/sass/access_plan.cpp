@@ -6,6 +6,7 @@
 #include <map>
 #include <tuple>
 
+#include "sass/opcode_names.h"
 #include "sass/written_registers.h"
 
 namespace warpmeter::sass {
@@ -132,6 +133,38 @@ class AccessPlanner {
   std::map<std::pair<Key, unsigned>, CounterIndex> first_aligned_alike_;
 };
 
+bool may_take_lanes_from_block(const Probe& probe) {
+  const Access& access = probe.access;
+  return probe.kind == Probe::Kind::access && access.space == Space::global && !access.serialized &&
+         probe.condition == always && access.involves_all_enabled_lanes();
+}
+
+// That shortens a probe for rising addresses, and lengthens it for others. The sectors that
+// inactive lanes spare also need counting, so it takes a few probes of one width to gain by it.
+void take_lanes_from_block(ProbePlan& plan, std::span<InstructionPlan> block) {
+  constexpr std::size_t min_probes = 3;
+  std::map<unsigned, std::vector<Probe*>> by_width;
+  for (InstructionPlan& planned : block) {
+    for (Probe& probe : planned.before) {
+      if (may_take_lanes_from_block(probe)) by_width[probe.access.bytes].push_back(&probe);
+    }
+  }
+  std::map<CounterIndex, CounterIndex> by_address_counters;
+  for (const auto& [bytes, probes] : by_width) {
+    if (probes.size() < min_probes) continue;
+    const CounterIndex counter = plan.layout.allocate(1);
+    probes.front()->counts_inactive_sectors = true;
+    for (Probe* probe : probes)
+      probe->inactive_sectors = by_address_counters[probe->counter] = counter;
+  }
+  for (InstructionPlan& planned : block) {
+    for (Probe& access : planned.accesses) {
+      const auto found = by_address_counters.find(access.address_counters);
+      if (found != by_address_counters.end()) access.inactive_sectors = found->second;
+    }
+  }
+}
+
 }  // namespace
 
 void plan_access_probes(ProbePlan& plan, const Function& function, const BasicBlock& block,
@@ -163,6 +196,13 @@ void plan_access_probes(ProbePlan& plan, const Function& function, const BasicBl
     }
     ages.note_writes(instruction, index, architecture);
   }
+  // The parts of a warp may merge within a basic block, after one of them has yielded there.
+  const auto yields = [](const ProgramInstruction& instruction) {
+    return is_one_of(*instruction.opcode, "YIELD NANOSLEEP");
+  };
+  const std::size_t size = block.last + 1 - block.first;
+  if (std::ranges::none_of(std::span(function.instructions).subspan(block.first, size), yields))
+    take_lanes_from_block(plan, plans.subspan(block.first, size));
 }
 
 }  // namespace warpmeter::sass

@@ -23,10 +23,13 @@ class LocalProbe : AccessEmitter {
 
   void write() && {
     const auto match_addresses = [&] { emit(match_all(contiguous_, low_)); };
-    if (probe_.traces) {
-      write_trace_probe(probe_, plan_, scratch_, counters_, code_, match_addresses);
-    } else {
-      match_addresses();
+    const bool has_followers = !probe_.followers.empty();
+    if (probe_.traces && has_followers) trace_accesses(probe_, plan_, scratch_, counters_, code_);
+    match_addresses();
+    if (probe_.traces && !has_followers) {
+      const AccessTracer tracer(probe_, plan_, scratch_, counters_, code_);
+      tracer.find_hash();
+      tracer.record_if_sampled(match_addresses);
     }
     count_request();
     for (const Probe& follower : probe_.followers) {
@@ -106,9 +109,9 @@ class AccessProbe : AccessEmitter {
     const Predicate stored{guard.index};
     emit(vote(Vote::any, participants_, guard.negated ? always : stored, guard));
     if (guard.negated) emit(isetp(stored, participants_, Compare::equal, 0));
-    find_rivals();
-    compute_address();
     only_if(guard, [&] {
+      find_rivals();
+      compute_address();
       const Compare if_stored_true = guard.negated ? Compare::less : Compare::at_least;
       emit(isetp_registers(stored, lanemask_lt_, if_stored_true, rivals_));
       with_predicates_saved([&] { measure(); });

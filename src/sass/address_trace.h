@@ -9,6 +9,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
+#include <vector>
 
 namespace warpmeter::sass::address_trace {
 
@@ -22,7 +24,7 @@ inline constexpr unsigned local_chunk_bytes = 16;
 // densely as lines, and each then stands for one in 2^4 of its lines.
 inline constexpr unsigned box_density_bits = 4;
 
-// One warp's access to one sampled line. Records are in the order of the accesses.
+// One warp's access to one sampled line.
 struct Record {
   static constexpr unsigned sm_shift = 4;
   static constexpr unsigned site_shift = 12;
@@ -37,22 +39,42 @@ struct Record {
   [[nodiscard]] constexpr std::uint32_t site() const { return detail >> site_shift; }
 };
 
-// L2 serves the cursor's atomics one at a time, so an H200 takes at least 12 µs to fill a segment.
-inline constexpr unsigned segment_bits = 14;
-inline constexpr std::uint32_t capacity = 17U << segment_bits;
 inline constexpr unsigned first_period_bits = 4;
 
-// The trace's memory is the number of records that were requested, followed by the records.
-using Cursor = std::uint64_t;
-inline constexpr std::size_t memory_bytes = sizeof(Cursor) + capacity * sizeof(Record);
+// The records of each sampling period, from the first on, in the order of their accesses.
+using Trace = std::vector<std::vector<Record>>;
 
-// The requests that came after the buffer was full left no record.
-constexpr std::size_t records_before(Cursor cursor) { return std::min<Cursor>(cursor, capacity); }
+// L2 serves the atomics on one cursor one at a time, and a record holds its warp up for about a
+// microsecond. So the buffer is divided into stripes, each with a cursor, and an SM appends to the
+// one that its number selects. A launch on few SMs then also makes fewer records.
+inline constexpr unsigned stripes = 16;
+inline constexpr unsigned segment_bits = 10;
+inline constexpr std::uint32_t stripe_capacity = 17U << segment_bits;
 
-// log2 of the sampling period at a position in the buffer. The first period lasts two segments.
+// log2 of the sampling period at a position in a stripe. The first period lasts two segments.
 constexpr unsigned period_bits_at(std::uint32_t position) {
   return std::max(first_period_bits - 1 + (position >> segment_bits), first_period_bits);
 }
+inline constexpr unsigned max_period_bits = period_bits_at(stripe_capacity - 1);
+
+struct TimedRecord {
+  Record record;
+  std::uint64_t time = 0;  // by the GPU's global timer
+};
+
+// The trace's memory begins with the cursors, which count the records that were requested. They are
+// far enough apart to be in different slices of L2. Then come rows with one record of each stripe.
+inline constexpr std::size_t cursor_stride = std::size_t{9} * line_bytes;
+inline constexpr std::size_t cursors_bytes = stripes * cursor_stride;
+inline constexpr std::size_t row_bytes = stripes * sizeof(TimedRecord);
+inline constexpr std::size_t memory_bytes = cursors_bytes + stripe_capacity * row_bytes;
+
+// The size of the rows that have a record. This reads only the cursors of `memory`.
+std::size_t used_row_bytes(std::span<const std::uint64_t> memory);
+
+// Merges the stripes by their times. The period of the result is that of the fullest stripe so far,
+// so it has some records of lines that are no longer sampled.
+Trace read_trace(std::span<const std::uint64_t> memory);
 
 inline constexpr std::uint32_t hash_factor = 0x9E3779B1;
 

@@ -20,22 +20,30 @@ std::vector<std::size_t> Code::lay_out(const Architecture& architecture) {
     set_branch_offset(instructions[branch], architecture, branch_distance(branch, target));
   };
 
-  // A slow path within another moves with it.
+  // Appends a range of instructions but for the slow paths within it, which are left for later.
   std::vector<Jump> moved;
-  std::size_t next = 0;
-  for (const Jump& jump : jumps) {
-    if (jump.skipped == Jump::Skipped::usual_path || jump.from < next) continue;
-    append(std::exchange(next, jump.to), jump.from + 1);
-    moved.push_back(jump);
-  }
-  append(next, generated.size());
-  std::ranges::stable_sort(moved, {}, &Jump::skipped);
-  for (const Jump& jump : moved) {
-    append(jump.from + 1, jump.to);
-    instructions.push_back(
-        assemble::bra(architecture, branch_distance(instructions.size(), new_index.at(jump.to))));
+  const auto append_path = [&](std::size_t begin, std::size_t end) {
+    for (auto jump = std::ranges::lower_bound(jumps, begin, {}, &Jump::from);
+         jump != jumps.end() && jump->from < end; ++jump) {
+      if (jump->skipped == Jump::Skipped::usual_path || jump->from < begin) continue;
+      append(std::exchange(begin, jump->to), jump->from + 1);
+      moved.push_back(*jump);
+    }
+    append(begin, end);
+  };
+  append_path(0, generated.size());
+  std::vector<std::pair<std::size_t, std::size_t>> returns;  // a new index, and an old one
+  for (const Jump::Skipped kind : {Jump::Skipped::slow_path, Jump::Skipped::cold_path}) {
+    for (std::size_t next = 0; next < moved.size(); ++next) {
+      const Jump jump = moved[next];
+      if (jump.skipped != kind) continue;
+      append_path(jump.from + 1, jump.to);
+      returns.emplace_back(instructions.size(), jump.to);
+      instructions.push_back(assemble::bra(architecture, 0));
+    }
   }
 
+  for (const auto& [branch, target] : returns) aim(branch, new_index.at(target));
   for (const Jump& jump : std::exchange(jumps, {}))
     aim(new_index[jump.from], new_index.at(jump.to));
   for (const Jump& jump : moved) {

@@ -1,7 +1,6 @@
 #include "sass/instruction_counts.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "base/error.h"
 #include "sass/opcode_names.h"
@@ -47,24 +46,31 @@ class CountValues {
   std::vector<std::int64_t> values_;
 };
 
-MemoryTraffic global_traffic_of(const CounterSums& sums, const Probe& probe) {
+MemoryTraffic global_traffic_of(const CounterSums& sums, const Probe& probe,
+                                const ExecutionCounts& executions) {
   const auto read = [&](CounterIndex which) { return sums[probe.address_counters + which]; };
-  const std::uint64_t spread = read(global_counter::requests);
   const std::uint64_t broadcasts = read(global_counter::broadcasts);
-  const std::uint64_t addresses = spread * warp_size - read(global_counter::missing_addresses);
+  std::uint64_t spread = read(global_counter::requests);
+  std::uint64_t missing_addresses = read(global_counter::missing_addresses);
+  std::uint64_t spared_sectors = read(global_counter::spared_sectors);
+  if (probe.inactive_sectors) {
+    spread = executions.warps - broadcasts;
+    missing_addresses += executions.warps * warp_size - executions.threads;
+    spared_sectors += sums[*probe.inactive_sectors];
+  }
   const unsigned bytes = probe.access.bytes;
   return {.space = Space::global,
           .action = probe.access.action,
           .requests = spread + broadcasts,
-          .bytes = (addresses + broadcasts) * bytes,
+          .bytes = (spread * warp_size - missing_addresses + broadcasts) * bytes,
           .units = spread + broadcasts + sums[probe.unit_counters + global_counter::extra_sectors],
-          .fewest = spread * warp_size * bytes / sector_bytes -
-                    read(global_counter::spared_sectors) + broadcasts};
+          .fewest = spread * warp_size * bytes / sector_bytes - spared_sectors + broadcasts};
 }
 
-MemoryTraffic traffic_of(const CounterSums& sums, const Probe& probe) {
+MemoryTraffic traffic_of(const CounterSums& sums, const Probe& probe,
+                         const ExecutionCounts& executions) {
   const Access& access = probe.access;
-  if (access.space == Space::global) return global_traffic_of(sums, probe);
+  if (access.space == Space::global) return global_traffic_of(sums, probe, executions);
   const auto read = [&](CounterIndex which) { return sums[probe.unit_counters + which]; };
   const std::uint64_t contiguous = read(access_counter::contiguous);
   const std::uint64_t broadcasts = read(access_counter::broadcasts);
@@ -96,7 +102,7 @@ MemoryTraffic traffic_of(const CounterSums& sums, const Probe& probe) {
 }
 
 void add_access(InstructionCounts& result, const CounterSums& sums, const Probe& probe) {
-  const MemoryTraffic traffic = traffic_of(sums, probe);
+  const MemoryTraffic traffic = traffic_of(sums, probe, result.instructions.back().executions);
   if (traffic.requests == 0) return;
   result.instructions.back().traffic.push_back(traffic);
   TrafficSite& site = result.instructions.back().sites.emplace_back(TrafficSite{&probe});
@@ -140,15 +146,6 @@ void add_instruction(InstructionCounts& result, const CounterSums& sums, const C
   if (uninstrumented_calls > 0) result.ran_uninstrumented_code = true;
 }
 
-std::vector<address_trace::Record> read_trace(std::span<const std::uint64_t> memory) {
-  const std::size_t count = address_trace::records_before(memory.front());
-  std::vector<address_trace::Record> records;
-  records.reserve(count);
-  for (const std::uint64_t record : memory.subspan(1, count))
-    records.push_back(std::bit_cast<address_trace::Record>(record));
-  return records;
-}
-
 }  // namespace
 
 InstructionCounts derive_counts(const ProbePlan& plan, std::span<const std::uint64_t> memory) {
@@ -163,7 +160,7 @@ InstructionCounts derive_counts(const ProbePlan& plan, std::span<const std::uint
       ++index;
     }
   }
-  if (plan.options.trace) result.trace = read_trace(memory.subspan(counter_words));
+  if (plan.options.trace) result.trace = address_trace::read_trace(memory.subspan(counter_words));
   return result;
 }
 

@@ -64,7 +64,7 @@ struct InstructionCounts {
   std::uint64_t entered_threads = 0;              // threads that entered the kernel
   bool ran_uninstrumented_code = false;           // some threads called code that has no probes
   bool has_unmapped_writes = false;               // to a page with no bitmap in the write map
-  std::vector<address_trace::Record> trace;
+  address_trace::Trace trace;
 };
 
 // `memory` holds the plan's `result_bytes`, as the launch left them. Throws Error if they

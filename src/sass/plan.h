@@ -51,6 +51,11 @@ struct Probe {
   bool traces = false;         // the access probe also writes to the address trace
   // The access probe also counts the threads whose `condition` is true, in place of a lanes probe.
   std::optional<CounterIndex> lanes_counter;
+  // If this is set, the access's requests and lanes are those of its basic block, and it counts
+  // only how it falls short of one address for each. The counter has the sectors that the block's
+  // inactive lanes spare an access of this width, and one of the probes that share it adds to it.
+  std::optional<CounterIndex> inactive_sectors;
+  bool counts_inactive_sectors = false;
   // The later accesses of the basic block with the same operands. This probe measures them too.
   std::vector<Probe> followers;
   BulkCopy bulk_copy;
@@ -155,14 +160,14 @@ struct ProbePlan {
   std::vector<Reading> readings;
   CountEquations equations;
   // This counter holds a recent position of the address trace. Probes find the sampling period from
-  // their own copy of it, since reading the one cursor would make all SMs queue for it.
+  // their own copy of it, since reading a cursor would make the SMs queue for it.
   CounterIndex trace_position = 0;
 
   // The probes' GPU memory holds the counters, any address trace, and any write map's page table,
   // in that order. For residency probes, it holds only the residency table.
   [[nodiscard]] std::size_t trace_offset() const { return layout.bytes(); }
   [[nodiscard]] std::size_t records_offset() const {
-    return options.trace ? trace_offset() + sizeof(address_trace::Cursor) : result_bytes();
+    return options.trace ? trace_offset() + address_trace::cursors_bytes : result_bytes();
   }
   // The size of the part that the host reads after a launch.
   [[nodiscard]] std::size_t result_bytes() const {

@@ -34,11 +34,19 @@ Operands operands_of_predicate_move(Instruction bits, bool is_to_register) {
   return operands;
 }
 
+// ptxas gives its result eight cycles on Turing, where others take six.
+Operands operands_of_clock_read(Instruction bits) {
+  Operands operands{.extra_latency = 2};
+  add(operands.writes, bits.get(field::destination), 2);
+  return operands;
+}
+
 }  // namespace
 
 Operands operands_of(Instruction bits) {
   const Opcode& opcode = *opcode_of(bits, probes_sm);
   if (opcode == "P2R" || opcode == "R2P") return operands_of_predicate_move(bits, opcode == "P2R");
+  if (opcode == "CS2R") return operands_of_clock_read(bits);
   const auto is = [&](OpcodeList names) { return is_one_of(opcode, names); };
   if (!is("BRA MOV IMAD SHF LOP3 ISETP SEL VOTE S2R POPC FLO BREV MATCH SHFL QSPC LDL LDG STG RED "
           "ATOMG"))

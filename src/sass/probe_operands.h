@@ -17,6 +17,7 @@ struct Operands {
   std::vector<unsigned> reads;
   std::vector<unsigned> early_reads;  // predicates that are read as it is dispatched
   std::vector<unsigned> writes;
+  int extra_latency = 0;  // the cycles by which its fixed latency exceeds that of arithmetic
   bool has_variable_latency = false;
   bool uses_memory = false;
   bool is_branch = false;

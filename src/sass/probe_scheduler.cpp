@@ -89,7 +89,7 @@ class Clock {
     }
     for (const unsigned write : operands.writes) {
       if (holds_scoreboard) in_flight.writes.set(write);
-      const int ready = now_ + latency_;
+      const int ready = now_ + latency_ + operands.extra_latency;
       readable_at_.at(write) = writable_at_.at(write) = ready;
       settled_at_ =
           std::max(settled_at_, ready + (write < first_predicate ? 0 : early_read_cycles_));

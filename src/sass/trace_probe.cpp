@@ -49,18 +49,29 @@ class TraceEmitter : protected AccessEmitter {
 
   // Each lane whose predicate is false appends a record of `line`.
   void append(Register line) {
+    using address_trace::TimedRecord;
     const Register record = same_unit_;  // a pair, which ends with `detail_`
     const Register position = value_;
+    const Register offset_in_row = lanemask_eq_;
     emit(imad(record, line, 1));
+    static_assert(sizeof(TimedRecord) == 1U << address_trace::Record::sm_shift);
+    and_mask(offset_in_row, detail_, address_trace::row_bytes - sizeof(TimedRecord));
     set_pointer(low_, counters_ + plan_.trace_offset());
+    emit(imad_wide(low_, offset_in_row, address_trace::cursor_stride / sizeof(TimedRecord)));
     emit(atom_add(architecture_, position, low_, one_).only_if(!predicate_));
     emit_store(stg(architecture_, address_, position_offset_, position, 4)).only_if(!predicate_);
-    emit(isetp(predicate_, position, Compare::at_least, address_trace::capacity,
+    emit(isetp(predicate_, position, Compare::at_least, address_trace::stripe_capacity,
                Combine::logical_or, predicate_));
-    emit(imad_wide(low_, position, sizeof(address_trace::Record)));
-    emit_store(stg(architecture_, low_, sizeof(address_trace::Cursor), record,
-                   sizeof(address_trace::Record)))
-        .only_if(!predicate_);
+
+    set_pointer(low_, counters_ + plan_.records_offset());
+    emit(imad(offset_in_row, position, address_trace::row_bytes, offset_in_row));
+    emit(imad_wide(low_, offset_in_row, 1));
+    const auto store_pair = [&](std::uint32_t offset) {
+      emit_store(stg(architecture_, low_, offset, record, 8)).only_if(!predicate_);
+    };
+    store_pair(offsetof(TimedRecord, record));
+    emit(cs2r(record, SpecialRegister::global_timer));
+    store_pair(offsetof(TimedRecord, time));
   }
 
   const Architecture& architecture_ = *plan_.program.architecture;
@@ -81,17 +92,20 @@ class LineTracer : TraceEmitter {
     find_local_base(state + 1);
   }
 
-  // Most requests have no sampled line, and only compute a hash. `meanwhile` is emitted where that
-  // takes time, and again after the slow path.
-  void write(const std::function<void()>& meanwhile) && {
-    const Register hash = high_;
-    meanwhile();
-    start_hash(hash);
-    emit(imad(hash, hash, address_trace::hash_factor));
-    test_with_last_threshold(hash);
+  void find_hash() {
+    start_hash(hash_);
+    emit(imad(hash_, hash_, address_trace::hash_factor));
+  }
+
+  void set_if_may_be_sampled() {
+    emit(is_below_last_threshold(hash_, Combine::logical_or, predicate_));
+  }
+
+  void record_if_sampled(const std::function<void()>& recover) {
+    test_with_last_threshold(hash_);
     cold_path_if(predicate_, [&] {
       const Register sampled = lanemask_eq_;  // a mask of lanes
-      test_hash(hash);
+      test_hash(hash_);
       compute_address();
       emit(vote(Vote::any, sampled, always, predicate_));
       emit(lop3_and(sampled, predicate_, sampled, participants_, never));
@@ -100,7 +114,7 @@ class LineTracer : TraceEmitter {
         compute_address();
       });
       if (access_.space == Space::global) count_bank_passes();
-      meanwhile();
+      recover();
     });
   }
 
@@ -210,6 +224,8 @@ class LineTracer : TraceEmitter {
     find_leaders(same_line);
     append(line);
   }
+
+  const Register hash_ = high_;
 };
 
 // The operands are uniform, so every active lane computes the same, and the lowest one reports it.
@@ -327,13 +343,23 @@ void write_trace_set_up(const ProbePlan& plan, const ScratchRegisters& scratch,
   LineTracer({}, plan, scratch, counters, code).set_up();
 }
 
-void write_trace_probe(const Probe& probe, const ProbePlan& plan, const ScratchRegisters& scratch,
-                       std::uint64_t counters, Code& code,
-                       const std::function<void()>& start_counting) {
+void AccessTracer::find_hash() const {
+  LineTracer(probe_, plan_, scratch_, counters_, code_).find_hash();
+}
+
+void AccessTracer::set_if_may_be_sampled() const {
+  LineTracer(probe_, plan_, scratch_, counters_, code_).set_if_may_be_sampled();
+}
+
+void AccessTracer::record_if_sampled(const std::function<void()>& recover) const {
+  LineTracer(probe_, plan_, scratch_, counters_, code_).record_if_sampled(recover);
+}
+
+void trace_accesses(const Probe& probe, const ProbePlan& plan, const ScratchRegisters& scratch,
+                    std::uint64_t counters, Code& code) {
   const auto tracer = [&](const Probe* access) {
     return LineTracer(*access, plan, scratch, counters, code);
   };
-  if (probe.followers.empty()) return tracer(&probe).write(start_counting);
   // The probe's own address is there at first.
   bool is_first = true;
   const auto tracer_with_address = [&](const Probe* access) {
@@ -344,7 +370,11 @@ void write_trace_probe(const Probe& probe, const ProbePlan& plan, const ScratchR
   for (const auto& entry : nearby_accesses(probe)) {
     const std::vector<const Probe*>& run = entry.second;
     const auto trace_each = [&] {
-      for (const Probe* access : run) tracer_with_address(access).write([] {});
+      for (const Probe* access : run) {
+        LineTracer each = tracer_with_address(access);
+        each.find_hash();
+        each.record_if_sampled([] {});
+      }
     };
     // At the first period, a large group is likely to have a sampled line. Testing it is then of
     // use only to a warp that keeps the current threshold.
@@ -360,7 +390,6 @@ void write_trace_probe(const Probe& probe, const ProbePlan& plan, const ScratchR
     }
   }
   tracer(&probe).compute_address();
-  start_counting();
 }
 
 void write_bulk_copy_probe(const Probe& probe, const ProbePlan& plan,

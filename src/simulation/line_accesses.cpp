@@ -49,6 +49,19 @@ void add_box(std::vector<LineAccess>& accesses, LineAccess access, const Site& s
   }
 }
 
+void add_record(std::vector<LineAccess>& accesses, const TracedLaunch& launch, LineAccess access) {
+  const Site& site = launch.sites[access.site];
+  if (site.is_bulk_copy) {
+    // Only L2 sees a box, and L2 is simulated at the last period.
+    access.period_bits = static_cast<std::uint8_t>(last_period_bits(launch));
+    return add_box(accesses, access, site, launch.memory());
+  }
+  // Its probe may not have seen yet that the period has doubled.
+  if (!is_sampled(access.key, access.period_bits)) return;
+  if (site.space == sass::Space::local) return add_local_chunk(accesses, access, site);
+  accesses.push_back(access);
+}
+
 // The trace has only the order of the accesses, so they are spread evenly over the launch.
 void assign_times(const TracedLaunch& launch, std::span<LineAccess> accesses) {
   double requests = 0;
@@ -79,7 +92,7 @@ void assign_ageing(const ModelledLaunch& launch, std::span<LineAccess> accesses)
 }  // namespace
 
 unsigned last_period_bits(const TracedLaunch& launch) {
-  return trace::period_bits_at(static_cast<std::uint32_t>(launch.trace.size()));
+  return trace::first_period_bits - 1 + std::max(static_cast<unsigned>(launch.trace.size()), 1U);
 }
 
 std::size_t sampled_lines(double cache_bytes, unsigned period_bits) {
@@ -91,28 +104,18 @@ std::vector<LineAccess> line_accesses(const TracedLaunch& launch) {
   std::unordered_map<std::uint32_t, std::uint32_t> site_indices;
   for (std::uint32_t index = 0; const Site& site : launch.sites) site_indices[site.site] = index++;
   std::vector<LineAccess> accesses;
-  accesses.reserve(launch.trace.size());
-  for (std::uint32_t position = 0; const trace::Record& record : launch.trace) {
-    const unsigned period_bits = trace::period_bits_at(position++);
-    const auto found = site_indices.find(record.site());
-    if (found == site_indices.end()) continue;
-    const Site& site = launch.sites[found->second];
-    LineAccess access{.key = trace::hash_of(record.line),
-                      .site = found->second,
-                      .sm = static_cast<std::uint8_t>(record.sm()),
-                      .period_bits = static_cast<std::uint8_t>(period_bits),
-                      .sectors = static_cast<std::uint8_t>(record.parts())};
-    if (site.is_bulk_copy) {
-      // Only L2 sees a box, and L2 is simulated at the last period.
-      access.period_bits = static_cast<std::uint8_t>(last_period_bits(launch));
-      add_box(accesses, access, site, launch.memory());
-    } else if (!is_sampled(access.key, period_bits)) {
-      continue;  // Its probe read the position just before the period doubled.
-    } else if (site.space == sass::Space::local) {
-      add_local_chunk(accesses, access, site);
-    } else {
-      accesses.push_back(access);
+  for (unsigned period_bits = trace::first_period_bits; const auto& records : launch.trace) {
+    for (const trace::Record& record : records) {
+      const auto found = site_indices.find(record.site());
+      if (found == site_indices.end()) continue;
+      add_record(accesses, launch,
+                 {.key = trace::hash_of(record.line),
+                  .site = found->second,
+                  .sm = static_cast<std::uint8_t>(record.sm()),
+                  .period_bits = static_cast<std::uint8_t>(period_bits),
+                  .sectors = static_cast<std::uint8_t>(record.parts())});
     }
+    ++period_bits;
   }
   assign_times(launch, accesses);
   remove_probe_delays(launch, accesses);

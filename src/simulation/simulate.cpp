@@ -17,9 +17,11 @@ std::uint64_t to_count(double estimate) {
 void require_plausible(const TracedLaunch& traced) {
   const ModelledLaunch& launch = traced.launch;
   const std::uint64_t threads = std::uint64_t{launch.blocks_per_sm} * launch.warps_per_block;
+  std::size_t records = 0;
+  for (const auto& period : traced.trace) records += period.size();
   if (launch.sm_count == 0 || launch.blocks == 0 || launch.blocks > INT64_MAX || threads == 0 ||
       std::cmp_greater(threads, traced.rates.architecture->limits.threads / sass::warp_size) ||
-      traced.trace.size() > sass::address_trace::capacity) {
+      records > std::size_t{sass::address_trace::stripes} * sass::address_trace::stripe_capacity) {
     throw Error("its shape does not fit the GPU");
   }
 }

@@ -42,7 +42,7 @@ struct TracedLaunch {
   std::optional<Residency> residency;
   std::vector<TracedInstruction> instructions;
   std::vector<Site> sites;
-  std::vector<sass::address_trace::Record> trace;
+  sass::address_trace::Trace trace;
 
   [[nodiscard]] const MemorySystem& memory() const { return rates.architecture->memory.value(); }
 };

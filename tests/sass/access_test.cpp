@@ -96,7 +96,7 @@ using TracedLines = std::map<std::uint32_t, unsigned>;
 
 void add_traced_lines(TracedLines& lines, Space space, const Lanes& lanes, std::uint32_t position) {
   using namespace address_trace;
-  constexpr std::uint32_t toy_slot = 5U << 12U | 7U;
+  constexpr std::uint32_t toy_slot = ToyWarp::usual_sm << 12U | 7U;
   for (const auto& [lane, address] : lanes) {
     const bool is_global = space == Space::global;
     const auto line = static_cast<std::uint32_t>(
@@ -206,7 +206,7 @@ TEST(AccessProbes, MatchTheHardwareCounterModel) {
     // Global addresses also fall in a second page, which has no bitmap.
     constexpr std::uint32_t page = 0x7f00U << (32 - write_map::page_bits);
     std::set<std::uint64_t> recorded;
-    const std::uint32_t traced_before = *rc::gen::element(0U, 0U, 20'000U, 35'000U, 50'000U);
+    const std::uint32_t traced_before = *rc::gen::element(0U, 0U, 1200U, 2200U, 3200U);
     const InstructionCounts counts = count_on_toy(90, code,
                                                   {active,
                                                    any_in(0, 2) == 1,
@@ -238,9 +238,9 @@ TEST(AccessProbes, MatchTheHardwareCounterModel) {
     TracedLines wanted;
     for (const auto& [space, lanes] : spaces) add_traced_lines(wanted, space, lanes, traced_before);
     TracedLines traced;
-    for (const address_trace::Record& record : std::span(counts.trace).subspan(traced_before)) {
+    for (const address_trace::Record& record : records_after(counts.trace, traced_before)) {
       RC_ASSERT(traced.emplace(record.line, record.parts()).second);
-      RC_ASSERT(record.sm() == 5U);
+      RC_ASSERT(record.sm() == ToyWarp::usual_sm);
     }
     RC_ASSERT(traced == wanted);
   });
@@ -258,14 +258,14 @@ void set_bases(ToyWarp& warp, const std::array<std::uint64_t, warp_size>& bases)
 // run.
 std::vector<MemoryTraffic> last_traffic(std::vector<Instruction> accesses,
                                         const std::array<std::uint64_t, warp_size>& bases,
-                                        bool borrows) {
+                                        bool borrows, std::uint32_t lanes = ~0U) {
   const auto prepare = [&](ToyWarp& warp) { set_bases(warp, bases); };
   accesses.insert(accesses.begin(), assemble::mov(stack_pointer, 0x1000));
   const std::size_t last = accesses.size() - 1;
   use_some_predicates(accesses);
   accesses.push_back(exit_now());
   const InstructionCounts counts =
-      count_on_toy(90, accesses, {~0U, borrows, {.accesses = true, .trace = true}, prepare});
+      count_on_toy(90, accesses, {lanes, borrows, {.accesses = true, .trace = true}, prepare});
   return counts.instructions.at(last).traffic;
 }
 
@@ -287,6 +287,23 @@ TEST(AccessProbes, CountTheSameWhereOneStandsForAnother) {
   });
 }
 
+// Each write to the base register makes the access after it need a probe of its own.
+TEST(AccessProbes, CountTheSameWhereTheLanesAreTakenFromTheBasicBlock) {
+  expect_always([] {
+    const Instruction first = any_access().set(field::destination, 8).only_if(always);
+    const Access access = access_of({first, opcode_of(first, 90)}, architecture_of(90)).value();
+    RC_PRE(access.space == Space::global && !access.generic);
+    const Instruction last =
+        Instruction(first).set({40, 24}, std::int64_t{access.bytes} * any_in(0, 20));
+    const Instruction rewrite = assemble::imad(base, base, 1);
+    const auto bases = any_addresses(access);
+    const std::uint32_t lanes = *rc::gen::element(~0U, ~0U, 0x7FFFFFFFU, 0xF0F00100U, 0x40U);
+    RC_ASSERT_FALSE(last_traffic({first, rewrite, first, rewrite, first, last}, bases,
+                                 any_in(0, 2) == 1,
+                                 lanes) != last_traffic({last}, bases, false, lanes));
+  });
+}
+
 // The first of the two runs of accesses makes the warp read the current period, which the second
 // then relies on to skip most of them.
 TEST(AddressTrace, ARunOfAccessesIsTracedAsEachWouldBeAlone) {
@@ -295,7 +312,7 @@ TEST(AddressTrace, ARunOfAccessesIsTracedAsEachWouldBeAlone) {
     const Access access = access_of({first, opcode_of(first, 90)}, architecture_of(90)).value();
     RC_PRE(access.space != Space::shared);
     const int reach = *rc::gen::element(8, 60, 1000);
-    const std::uint32_t traced_before = *rc::gen::element(0U, 35'000U, 70'000U);
+    const std::uint32_t traced_before = *rc::gen::element(0U, 2200U, 4400U);
     const auto bases = any_addresses(access);
     std::vector<Instruction> code{assemble::mov(stack_pointer, 0x1000)};
     std::multiset<std::pair<std::uint32_t, unsigned>> wanted;
@@ -318,7 +335,7 @@ TEST(AddressTrace, ARunOfAccessesIsTracedAsEachWouldBeAlone) {
                      .traced_before = traced_before};
     const InstructionCounts counts = count_on_toy(90, code, run);
     std::multiset<std::pair<std::uint32_t, unsigned>> traced;
-    for (const address_trace::Record& record : std::span(counts.trace).subspan(traced_before))
+    for (const address_trace::Record& record : records_after(counts.trace, traced_before))
       traced.emplace(record.line, record.parts());
     RC_ASSERT(traced == wanted);
   });
@@ -389,16 +406,17 @@ TEST(AddressTrace, OneLineOfEachAlignedGroupIsSampled) {
   }
 }
 
-TEST(AddressTrace, AFullTraceTakesNoMoreRecords) {
+TEST(AddressTrace, AFullStripeTakesNoMoreRecords) {
   const Instruction load = assemble::ldg(architecture_of(90), 6, base).stall(ToyWarp::skip_stall);
   const std::vector code{assemble::mov(stack_pointer, 0x1000), load, exit_now()};
-  for (const std::uint32_t before : {address_trace::capacity - 1, address_trace::capacity}) {
+  for (const std::uint32_t before :
+       {address_trace::stripe_capacity - 1, address_trace::stripe_capacity}) {
     // Every lane reads line 0, which is sampled at any period.
     const ToyRun run{
         .lanes = ~0U, .options = {.accesses = true, .trace = true}, .traced_before = before};
     const InstructionCounts counts = count_on_toy(90, code, run);
-    ASSERT_EQ(counts.trace.size(), address_trace::capacity);
-    EXPECT_EQ(counts.trace.back().parts(), before < address_trace::capacity ? 1 : 0);
+    ASSERT_EQ(records_after(counts.trace, 0).size(), address_trace::stripe_capacity);
+    EXPECT_EQ(counts.trace.back().back().parts(), before < address_trace::stripe_capacity ? 1 : 0);
   }
 }
 

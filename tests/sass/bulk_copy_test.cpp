@@ -53,7 +53,7 @@ Copied copy(Instruction instruction, MapWords map, std::uint32_t row = 0,
   const InstructionCounts counts = count_on_toy(90, code, run);
   const BulkTraffic traffic = counts.instructions.at(1).bulk_traffic.value_or(BulkTraffic{});
   EXPECT_LE(traffic.copies, 1U);
-  return {traffic.bytes, {counts.trace.begin() + traced_before, counts.trace.end()}};
+  return {traffic.bytes, records_after(counts.trace, traced_before)};
 }
 
 TEST(BulkCopyProbes, FindTheSizeOfABox) {
@@ -89,7 +89,7 @@ TEST(BulkCopyProbes, TellBoxesApartByTensorAndCoordinates) {
 }
 
 TEST(BulkCopyProbes, ThinTheBoxesAsTheTraceFills) {
-  constexpr std::uint32_t position = 50'000;
+  constexpr std::uint32_t position = 3200;
   ASSERT_EQ(address_trace::period_bits_at(position) - address_trace::box_density_bits, 2U);
   for (std::uint32_t row = 0; row < 16; ++row) {
     const std::uint32_t key = copy(tensor_load(2), bf16_map, row).trace.at(0).line;

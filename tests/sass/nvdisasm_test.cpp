@@ -101,9 +101,9 @@ void expect_harmless(const Line& line, const ScratchRegisters& scratch,
   const ProgramInstruction& instruction = code.front();
   const auto block_end = std::ranges::find_if(code.subspan(1), &ProgramInstruction::starts_block);
   static const std::set<std::string> allowed{
-      "NOP",   "MOV",  "S2R",   "IMAD", "SHF", "LOP3", "POPC", "ISETP", "SEL",
-      "PLOP3", "VOTE", "MATCH", "STL",  "LDL", "RED",  "REDG", "CALL",  "QSPC",
-      "LDG",   "STG",  "ATOMG", "BREV", "BRA", "FLO",  "SHFL", "P2R",   "R2P"};
+      "NOP",   "MOV",   "S2R", "IMAD", "SHF",  "LOP3", "POPC", "ISETP", "SEL", "PLOP3",
+      "VOTE",  "MATCH", "STL", "LDL",  "RED",  "REDG", "CALL", "QSPC",  "LDG", "STG",
+      "ATOMG", "BREV",  "BRA", "FLO",  "SHFL", "P2R",  "R2P",  "CS2R"};
   ASSERT_TRUE(allowed.contains(line.opcode())) << line.text();
   EXPECT_FALSE(contains(line.text(), "?") || contains(line.text(), "INVALID")) << line.text();
   const bool looks_at_target = line.opcode() == "MATCH" || line.opcode() == "ISETP";

@@ -138,7 +138,8 @@ InstructionCounts count_on_toy(int sm, const std::vector<Instruction>& code, con
     bitmap += page_bitmap_bytes / bitmap_alignment;
   }
   if (run.options.trace) {
-    memory[plan.trace_offset() / 8] = run.traced_before;
+    const std::size_t stripe = ToyWarp::usual_sm % address_trace::stripes;
+    memory[(plan.trace_offset() + stripe * address_trace::cursor_stride) / 8] = run.traced_before;
     for (std::size_t copy = 0; copy < plan.layout.bytes(); copy += plan.layout.copy_bytes())
       memory[copy / 8 + plan.trace_position] = run.traced_before;
   }
@@ -166,6 +167,13 @@ InstructionCounts count_on_toy(int sm, const std::vector<Instruction>& code, con
   if (run.recorded != nullptr)
     *run.recorded = recorded_bytes(run, std::span(memory).subspan(bitmaps_offset / 8));
   return derive_counts(plan, std::span(memory).first(plan.result_bytes() / 8));
+}
+
+std::vector<address_trace::Record> records_after(const address_trace::Trace& trace,
+                                                 std::uint32_t traced_before) {
+  std::vector<address_trace::Record> all;
+  for (const auto& records : trace) all.insert(all.end(), records.begin(), records.end());
+  return {all.begin() + traced_before, all.end()};
 }
 
 ToyWarp::ToyWarp(int architecture, std::vector<Instruction> code, std::span<std::uint64_t> memory,

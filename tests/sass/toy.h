@@ -40,7 +40,8 @@ class ToyWarp {
   std::array<Thread, sass::warp_size> threads{};
   std::array<std::uint32_t, 64> uniforms{};
   std::map<std::uint64_t, std::uint32_t> other_memory;  // words that may be read, by address
-  std::uint32_t sm = 5;
+  static constexpr std::uint32_t usual_sm = 21;
+  std::uint32_t sm = usual_sm;
   std::uint32_t warp_id = 7;
   std::uint64_t clock = 0;  // it advances by one with each instruction, as does the global timer
   // The upper 32 bits of a generic address in local and in shared memory.
@@ -71,13 +72,17 @@ struct ToyRun {
   // The pages that have a bitmap in the write map.
   std::vector<std::uint32_t> mapped_pages;
   std::set<std::uint64_t>* recorded = nullptr;  // receives the address of each recorded write
-  std::uint32_t traced_before = 0;              // how many records the address trace starts with
+  std::uint32_t traced_before = 0;              // how many records the SM's stripe starts with
 };
 
 // Runs a kernel with and without instrumentation, and throws unless both leave the same state. In
 // the result, the `function` pointers must not be used.
 sass::InstructionCounts count_on_toy(int sm, const std::vector<sass::Instruction>& code,
                                      const ToyRun& run);
+
+// The records of all periods, but for those that a run's stripe started with.
+std::vector<sass::address_trace::Record> records_after(const sass::address_trace::Trace& trace,
+                                                       std::uint32_t traced_before);
 
 inline constexpr sass::Field convergence_barrier{16, 4};
 

@@ -30,8 +30,7 @@ class Caches : public testing::Test, public MadeUpLaunch {
 
 TEST_F(Caches, AStreamLargerThanL2ComesFromDramAndHalfOfItCrossesThePartitions) {
   sweep(add_site(Action::load), 160);
-  ASSERT_GT(traced.trace.size(),
-            2U << sass::address_trace::segment_bits);  // the period has doubled
+  ASSERT_GT(period_bits(), sass::address_trace::first_period_bits);
   const SiteTraffic traffic = traffic_of(0);
   EXPECT_NEAR(traffic.dram_bytes_read / mib, 160, 1);
   EXPECT_EQ(traffic.l1_hits, 0);
@@ -150,8 +149,7 @@ TEST_F(Caches, L1KeepsItsHitsWhenThePeriodIsLong) {
     for (std::uint32_t row = 0; row < rows; ++row)
       access(site, row % 132, base + row * row_lines + word / 32, 1U << (word / 8 % 4), 4);
   }
-  ASSERT_GE(sass::address_trace::period_bits_at(static_cast<std::uint32_t>(traced.trace.size())),
-            10);
+  ASSERT_GE(period_bits(), 10);
   EXPECT_NEAR(traffic_of(0).l1_hits / static_cast<double>(traced.sites[0].count.units), 7.0 / 8,
               0.01);
 }

@@ -36,10 +36,8 @@ class MadeUpLaunch {
     ++count.requests;
     count.units += used;
     count.bytes += used * bytes_per_sector;
-    if (trace::is_sampled(line,
-                          trace::period_bits_at(static_cast<std::uint32_t>(traced.trace.size()))))
-      traced.trace.push_back(
-          {line, site << trace::Record::site_shift | sm << trace::Record::sm_shift | sectors});
+    if (trace::is_sampled(line, period_bits()))
+      record({line, site << trace::Record::site_shift | sm << trace::Record::sm_shift | sectors});
   }
 
   // Makes a site of the TMA, and returns its index.
@@ -56,11 +54,8 @@ class MadeUpLaunch {
     ++count.requests;
     count.units += bytes / sass::sector_bytes;
     count.bytes += bytes;
-    const unsigned period_bits =
-        trace::period_bits_at(static_cast<std::uint32_t>(traced.trace.size()));
-    if (trace::hash_of(box) >> trace::box_density_bits >> (32 - period_bits) == 0)
-      traced.trace.push_back(
-          {box, site << trace::Record::site_shift | sm << trace::Record::sm_shift});
+    if (trace::hash_of(box) >> trace::box_density_bits >> (32 - period_bits()) == 0)
+      record({box, site << trace::Record::site_shift | sm << trace::Record::sm_shift});
   }
 
   // Appends an instruction on a line of its own, which each warp runs `times` times.
@@ -77,6 +72,20 @@ class MadeUpLaunch {
 
   [[nodiscard]] std::uint64_t warps() const {
     return traced.launch.blocks * traced.launch.warps_per_block;
+  }
+
+  // The stripes are taken to fill evenly.
+  [[nodiscard]] unsigned period_bits() const {
+    std::size_t records = 0;
+    for (const auto& period : traced.trace) records += period.size();
+    return sass::address_trace::period_bits_at(
+        static_cast<std::uint32_t>(records / sass::address_trace::stripes));
+  }
+
+ private:
+  void record(sass::address_trace::Record record) {
+    traced.trace.resize(period_bits() - sass::address_trace::first_period_bits + 1);
+    traced.trace.back().push_back(record);
   }
 };
 

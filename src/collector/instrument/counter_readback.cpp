@@ -112,7 +112,7 @@ HostBuffer CounterReadback::take_buffer(const InstrumentedKernel& instrumented, 
   throw GpuBusy("the driver would not pin memory for its probe counters");
 }
 
-// The trace's records need no clearing, since its cursor says how many there are.
+// The trace's records need no clearing, since its cursors say how many there are.
 void CounterReadback::clear(const InstrumentedKernel& instrumented) const {
   const auto clear_between = [&](std::size_t begin, std::size_t end) {
     driver_.check(driver_.set_async(instrumented.counters + begin, 0, end - begin,
@@ -146,10 +146,9 @@ CUresult CounterReadback::copy_now(const PendingCounts& pending) const {
   };
   const CUresult status = copy(0, plan.records_offset());
   if (status != CUDA_SUCCESS || !plan.options.trace) return status;
-  const std::size_t records = sass::address_trace::records_before(
-      pending.buffer.values[plan.trace_offset() / counter_size]);
-  if (records == 0) return status;
-  return copy(plan.records_offset(), records * sizeof(sass::address_trace::Record));
+  const std::size_t bytes = sass::address_trace::used_row_bytes(
+      pending.buffer.values.subspan(plan.trace_offset() / counter_size));
+  return bytes == 0 ? status : copy(plan.records_offset(), bytes);
 }
 
 CUresult CounterReadback::queue_copies(const PendingCounts& pending) const {

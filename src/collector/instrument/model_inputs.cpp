@@ -30,7 +30,9 @@ class InputWriter {
       if (executed.bulk_traffic)
         write_bulk_copies(*executed.bulk_traffic, places[number], public_number);
     }
-    write_trace();
+    for (unsigned period_bits = sass::address_trace::first_period_bits;
+         const auto& records : result_.counts.trace)
+      write_trace(records, period_bits++);
     return written_;
   }
 
@@ -117,12 +119,13 @@ class InputWriter {
                      .is_bulk_copy = true});
   }
 
-  void write_trace() {
-    const std::span bytes = std::as_bytes(std::span(result_.counts.trace));
+  void write_trace(std::span<const sass::address_trace::Record> records, unsigned period_bits) {
+    const std::span bytes = std::as_bytes(records);
     const std::string_view all(reinterpret_cast<const char*>(bytes.data()), bytes.size());
     static_assert(capture::max_string_size % sizeof(sass::address_trace::Record) == 0);
     for (std::size_t start = 0; start < all.size(); start += capture::max_string_size)
-      add(TracedAddresses{launch_, std::string(all.substr(start, capture::max_string_size))});
+      add(TracedAddresses{launch_, std::string(all.substr(start, capture::max_string_size)),
+                          period_bits});
   }
 
   Recorder& recorder_;
