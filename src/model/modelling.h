@@ -178,7 +178,7 @@ struct TracedInstruction {
   std::optional<std::uint32_t> pending_groups;
   bool ends_group = false;  // it commits such a group
   bool yields = false;      // its control code lets the scheduler turn to another warp
-  // No instruction before it reads the same cache line of constants or parameters.
+  // No instruction before it has brought the same line of constants or parameters into its cache.
   bool reads_new_constants = false;
 
   static void fields(auto& self, auto&& visit) {

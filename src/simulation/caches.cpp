@@ -92,7 +92,6 @@ void add_l1(SiteTraffic& traffic, const Site& site, const L1Tally& sample, doubl
   const auto sectors = static_cast<double>(site.count.units);
   const auto requests = static_cast<double>(site.count.requests);
   traffic.l1_hits = sectors - misses;
-  traffic.l1_hits_on_miss = traffic.l1_hits * sample.hits_on_miss / std::max(sample.hits, 1.0);
   const double unmerged = sample.sectors > 0 ? sample.l2_sectors / sample.sectors : 1;
   traffic.l2_sectors = site.action == Action::load ? misses : sectors * unmerged;
   traffic.l2_requests =
@@ -110,9 +109,8 @@ void add_l1(SiteTraffic& traffic, const Site& site, const L1Tally& sample, doubl
                               : traffic.l2_sectors + (has_mask ? traffic.l2_requests : 0);
 }
 
-void add_l2(SiteTraffic& traffic, const Site& site, const L2Tally& tally, double period,
-            int partitions) {
-  const double scale = period * (site.space == Space::local ? site.efficiency() : 1);
+void add_l2(SiteTraffic& traffic, const Site& site, const L2Tally& tally, int partitions) {
+  const double scale = site.space == Space::local ? site.efficiency() : 1;
   const double remote_writes =
       site.action == Action::load ? 0 : traffic.l2_sectors * (partitions - 1) / partitions;
   const double unmerged = 1 - tally.merged_reads / std::max(tally.reads, 1.0);
@@ -121,8 +119,8 @@ void add_l2(SiteTraffic& traffic, const Site& site, const L2Tally& tally, double
   traffic.remote_sectors = scale * tally.remote_reads + remote_writes;
   traffic.l2_lookups = traffic.l2_sectors + traffic.remote_sectors + scale * tally.ecc_fills;
   traffic.l2_misses = std::min(traffic.l2_lookups, scale * (tally.read_misses + tally.ecc_fills));
-  traffic.dram_bytes_read = period * sass::sector_bytes * (tally.dram_reads + tally.ecc_fills);
-  traffic.dram_bytes_written = period * sass::sector_bytes * tally.dram_writes;
+  traffic.dram_bytes_read = sass::sector_bytes * (tally.dram_reads + tally.ecc_fills);
+  traffic.dram_bytes_written = sass::sector_bytes * tally.dram_writes;
 }
 
 }  // namespace
@@ -134,7 +132,6 @@ std::vector<SiteTraffic> simulate_caches(const TracedLaunch& launch) {
   const auto l2_bytes = static_cast<double>(launch.launch.l2_bytes);
   const std::vector<L2Tally> l2 = simulate_l2(launch, accesses, l2_bytes);
   const std::vector<L2Tally> larger_l2 = simulate_l2(launch, accesses, 2 * l2_bytes);
-  const double period = 1U << last_period_bits(launch);
 
   std::vector<SiteTraffic> all;
   for (std::size_t index = 0; const Site& site : launch.sites) {
@@ -143,9 +140,9 @@ std::vector<SiteTraffic> simulate_caches(const TracedLaunch& launch) {
     if (site.space != Space::shared) {
       traffic.footprint = used[index].lines();
       add_l1(traffic, site, l1[index].best(), l1_misses(launch, site, l1[index], used[index]));
-      add_l2(traffic, site, l2[index], period, launch.memory().l2_partitions);
-      traffic.doubtful_dram_bytes = period * sass::sector_bytes *
-                                    (l2[index].dram_sectors() - larger_l2[index].dram_sectors());
+      add_l2(traffic, site, l2[index], launch.memory().l2_partitions);
+      traffic.doubtful_dram_bytes =
+          sass::sector_bytes * (l2[index].dram_sectors() - larger_l2[index].dram_sectors());
     }
     ++index;
   }

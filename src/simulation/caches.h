@@ -10,7 +10,6 @@ struct SiteTraffic {
   double footprint = 0;
   double l1_wavefronts = 0;
   double l1_hits = 0;
-  double l1_hits_on_miss = 0;  // those of the hits whose data was still on its way
   double l2_requests = 0;
   double l2_sectors = 0;
   double request_flits = 0;

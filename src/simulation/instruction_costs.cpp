@@ -36,7 +36,7 @@ constexpr auto behaviours = std::to_array<Behaviour>({
      Wait::global_memory, 33},
     {"TEX TLD TLD4 TXD SULD SUST SUATOM SURED", Route::global_queue, Wait::global_memory, 300},
     {"LDS LDSM STS STSM ATOMS SHFL MOVM SYNCS", Route::shared_queue, Wait::shared_memory, 24},
-    {"MUFU F2F F2I I2F I2I FRND FCHK FLO BREV POPC", Route::queued, Wait::arithmetic, 9},
+    {"MUFU F2F F2I I2F I2I FRND FCHK FLO BREV POPC", Route::queued, Wait::arithmetic, 6},
     {"S2R", Route::shared_queue, Wait::other, 20},
     {"S2UR LDC LDCU MATCH REDUX", Route::queued, Wait::other, 19},
     {sass::wgmma_opcodes, Route::wgmma, Wait::arithmetic, 60},
@@ -78,11 +78,15 @@ InstructionCost cost_in_sm(const TracedInstruction& instruction, const SmRates& 
   return cost;
 }
 
-double chance_of_any(double share, double tries) {
-  return 1 - std::pow(1 - std::clamp(share, 0.0, 1.0), std::max(tries, 1.0));
+// A request's lines tend to miss together, as while the cache is cold. So n lines have the chance
+// of only n^0.6 independent ones, which is fitted.
+double chance_of_any(double share, double lines) {
+  constexpr double independence = 0.6;
+  return 1 -
+         std::pow(1 - std::clamp(share, 0.0, 1.0), std::pow(std::max(lines, 1.0), independence));
 }
 
-// The lines of a request hit or miss each by itself, but those of a box do so together.
+// The lines of a box all hit or all miss.
 void add_miss_chances(InstructionCost& cost, const Site& site, const SiteTraffic& traffic,
                       double executions) {
   const double sectors = std::max(static_cast<double>(site.count.units), 1.0);
@@ -95,7 +99,6 @@ void add_miss_chances(InstructionCost& cost, const Site& site, const SiteTraffic
   cost.l1_miss_chance += chance(cost.is_store ? sectors : sectors - traffic.l1_hits);
   cost.l2_miss_chance +=
       chance(std::min(traffic.l2_sectors, traffic.dram_bytes_read / sass::sector_bytes));
-  if (!cost.is_store) cost.hit_on_miss_chance += chance(traffic.l1_hits_on_miss);
   const double misses = std::max(executions * cost.l1_miss_chance, 1.0);
   if (!site.is_bulk_copy) cost.missed_lines = std::max(traffic.l2_requests / misses, 1.0);
   cost.missed_sectors = std::max(traffic.l2_sectors / misses, 1.0);

@@ -31,8 +31,7 @@ struct InstructionCost {
   double contention_cycles = 0;  // of the one slice of L2 that serves its atomics' busiest line
   double l1_miss_chance = 0;     // that any of its sectors misses
   double l2_miss_chance = 0;
-  double hit_on_miss_chance = 0;  // that it hits a line whose data is still on its way
-  double missed_lines = 1;        // these two are for when it misses
+  double missed_lines = 1;  // these two are for when it misses
   double missed_sectors = 1;
   double dram_load = 0;  // the share of the launch for which DRAM is busy
 

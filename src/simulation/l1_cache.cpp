@@ -47,24 +47,19 @@ std::vector<std::uint32_t> first_joined_stores(const TracedLaunch& launch) {
 }
 
 struct Lookup {
-  unsigned hits = 0;  // a mask of sectors
-  bool is_in_flight = false;
+  unsigned hits = 0;    // a mask of sectors
   unsigned merged = 0;  // those of a store's sectors that go to L2 with an earlier store
 };
 
 struct Line {
   unsigned valid = 0;            // a mask of sectors
-  double filled_at = 0;          // when the data of its latest miss arrives
   std::uint32_t last_store = 0;  // an instruction
   unsigned unsent = 0;           // the sectors of that store, and of those that it joined
 
   // A store needs no data, so ncu counts it as a hit if it finds the line's tag.
   Lookup look_up(const LineAccess& access, const Site& site, std::uint32_t first_joined) {
     const unsigned present = site.action == Action::store && valid != 0 ? whole_line : valid;
-    const Lookup lookup{present & access.sectors, access.time < filled_at,
-                        merge(access, site, first_joined)};
-    if (site.action == Action::load && lookup.hits != access.sectors)
-      filled_at = access.time + miss_cycles;
+    const Lookup lookup{present & access.sectors, merge(access, site, first_joined)};
     valid |= access.sectors;
     return lookup;
   }
@@ -117,7 +112,6 @@ void add_to(L1Tally& tally, const LineAccess& access, const Lookup& lookup) {
   tally.lines += weight;
   tally.sectors += weight * count_of(access.sectors);
   tally.hits += weight * count_of(lookup.hits);
-  if (lookup.is_in_flight) tally.hits_on_miss += weight * count_of(lookup.hits);
   const unsigned sent = access.to_l2 & ~lookup.merged;
   if (sent != 0) tally.l2_requests += weight;
   tally.l2_sectors += weight * count_of(sent);

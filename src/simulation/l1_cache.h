@@ -10,7 +10,6 @@ struct L1Tally {
   double lines = 0;
   double sectors = 0;
   double hits = 0;
-  double hits_on_miss = 0;  // those of the hits whose data was still on its way
   double l2_requests = 0;
   double l2_sectors = 0;
 };

@@ -16,6 +16,8 @@ using sass::Action;
 constexpr unsigned gpcs = 8;
 // A line that ages faster than in the trace is gone at this share of the capacity. It is fitted.
 constexpr double l2_eviction_age = 0.8;
+// About as many SM cycles pass between a miss in L1 and the arrival of its data.
+constexpr double miss_cycles = 500;
 // The TMA's copies keep the SMs in step better than the trace shows, and merge over this many times
 // as long as loads do. It is fitted too.
 constexpr double bulk_merging_factor = 8;
@@ -27,12 +29,16 @@ class L2Cache {
   L2Cache(const TracedLaunch& launch, double bytes, unsigned period_bits)
       : sites_(launch.sites),
         partitions_(launch.memory().l2_partitions),
-        capacity_(sampled_lines(bytes / launch.memory().l2_partitions, period_bits)),
+        partition_bytes_(bytes / launch.memory().l2_partitions),
         merges_reads_(launch.memory().merges_reads),
         merge_cycles_(miss_cycles / launch.launch.blocks_per_sm),
-        tallies_(sites_.size()) {}
+        tallies_(sites_.size()) {
+    thin_out(period_bits);
+  }
 
   void access(const LineAccess& access) {
+    if (access.period_bits > period_bits_) thin_out(access.period_bits);
+    if (access.to_l2 == 0 || !is_sampled(access.key, period_bits_)) return;
     const Site& site = sites_[access.site];
     const auto home =
         static_cast<std::size_t>(scatter(access.key) * static_cast<double>(partitions_.size()));
@@ -69,6 +75,18 @@ class L2Cache {
     unsigned sectors = 0;
   };
 
+  void thin_out(unsigned period_bits) {
+    period_bits_ = period_bits;
+    capacity_ = sampled_lines(partition_bytes_, period_bits);
+    for (auto& partition : partitions_)
+      partition.remove_if([&](std::uint64_t key) { return !is_sampled(key, period_bits); });
+  }
+
+  // How many sectors these stand for.
+  [[nodiscard]] double estimate(unsigned sectors) const {
+    return count_of(sectors) * (1U << period_bits_);
+  }
+
   // DRAM and the other partition are read in pairs of sectors.
   static unsigned in_pairs(unsigned sectors) {
     return sectors | (sectors & 0b0101U) << 1U | (sectors & 0b1010U) >> 1U;
@@ -81,13 +99,13 @@ class L2Cache {
     const double window =
         merge_cycles_ * (sites_[access.site].is_bulk_copy ? bulk_merging_factor : 1);
     if (recent.sectors == 0 || access.time - recent.time > window) recent = {access.time};
-    tallies_[access.site].merged_reads += count_of(access.to_l2 & recent.sectors);
+    tallies_[access.site].merged_reads += estimate(access.to_l2 & recent.sectors);
     recent.sectors |= access.to_l2;
   }
 
-  static void fill(Line& line, unsigned sectors, L2Tally& tally) {
+  void fill(Line& line, unsigned sectors, L2Tally& tally) const {
     const unsigned pairs = in_pairs(sectors);
-    tally.dram_reads += count_of(pairs & ~line.valid);
+    tally.dram_reads += estimate(pairs & ~line.valid);
     line.valid |= pairs;
   }
 
@@ -107,20 +125,20 @@ class L2Cache {
   void read(const LineAccess& access, std::size_t home, std::size_t near) {
     L2Tally& tally = tallies_[access.site];
     unsigned wanted = access.to_l2;
-    tally.reads += count_of(wanted);
+    tally.reads += estimate(wanted);
     if (merges_reads_) merge(access);
     if (near != home) {
       Line& copy = touch_to_read(near, access);
       wanted &= ~copy.valid;
       if (wanted == 0) return;
-      tally.read_misses += count_of(wanted);
+      tally.read_misses += estimate(wanted);
       wanted = in_pairs(wanted);
-      tally.remote_reads += count_of(wanted & ~copy.valid);
+      tally.remote_reads += estimate(wanted & ~copy.valid);
       copy.valid |= wanted;
     }
     Line& line = touch_to_read(home, access);
     const unsigned missing = wanted & ~line.valid;
-    tally.read_misses += count_of(missing);
+    tally.read_misses += estimate(missing);
     if (missing != 0) fill(line, missing, tally);
   }
 
@@ -130,7 +148,7 @@ class L2Cache {
     Line& line = partitions_[home].touch(access.key);
     if (const unsigned missing = access.to_l2 & ~line.valid;
         site.action != Action::store && missing != 0) {
-      tallies_[access.site].read_misses += count_of(missing);
+      tallies_[access.site].read_misses += estimate(missing);
       fill(line, missing, tallies_[access.site]);
     }
     line.dirty |= access.to_l2;
@@ -148,8 +166,8 @@ class L2Cache {
   // The error-correcting code of a sector that was written in part needs the rest of it.
   void write_back(const Line& line) {
     L2Tally& tally = tallies_[line.writer];
-    tally.dram_writes += count_of(line.dirty);
-    tally.ecc_fills += count_of(line.dirty & ~line.valid);
+    tally.dram_writes += estimate(line.dirty);
+    tally.ecc_fills += estimate(line.dirty & ~line.valid);
   }
 
   // Only the mean share of each write is known, so the sum need not reach 1.
@@ -157,9 +175,11 @@ class L2Cache {
 
   const std::vector<Site>& sites_;
   std::vector<LruCache<Line>> partitions_;
-  const std::size_t capacity_;
+  const double partition_bytes_;
   const bool merges_reads_;
   const double merge_cycles_;
+  unsigned period_bits_ = 0;
+  std::size_t capacity_ = 0;
   bool is_warm_ = false;
   std::vector<L2Tally> tallies_;
   std::unordered_map<std::uint64_t, RecentRead> recent_reads_;  // by line and GPC
@@ -167,14 +187,16 @@ class L2Cache {
 
 }  // namespace
 
+// An empty cache can follow the sample as it thins, so that the first misses are seen most densely.
+// What a warm one holds, and the TMA's boxes, are known only at the last period.
 std::vector<L2Tally> simulate_l2(const TracedLaunch& launch, std::span<const LineAccess> accesses,
                                  double l2_bytes) {
-  const unsigned period_bits = last_period_bits(launch);
-  L2Cache l2(launch, l2_bytes, period_bits);
+  const bool starts_dense =
+      launch.launch.l2_was_flushed && std::ranges::none_of(launch.sites, &Site::is_bulk_copy);
+  L2Cache l2(launch, l2_bytes,
+             starts_dense ? sass::address_trace::first_period_bits : last_period_bits(launch));
   const auto run_launch = [&] {
-    for (const LineAccess& access : accesses) {
-      if (access.to_l2 != 0 && is_sampled(access.key, period_bits)) l2.access(access);
-    }
+    for (const LineAccess& access : accesses) l2.access(access);
   };
   if (!launch.launch.l2_was_flushed) run_launch();
   l2.end_warm_up();

@@ -5,7 +5,7 @@
 
 namespace warpmeter::simulation {
 
-// Sectors of the lines that were sampled in the last period. They are not multiplied by it.
+// Estimated numbers of sectors.
 struct L2Tally {
   double reads = 0;
   double merged_reads = 0;  // those of the reads that joined another SM's, and never reached L2

@@ -9,8 +9,6 @@
 namespace warpmeter::simulation {
 
 inline constexpr unsigned whole_line = (1U << sectors_per_line) - 1;  // a mask of sectors
-// About as many SM cycles pass between a miss in L1 and the arrival of its data.
-inline constexpr double miss_cycles = 500;
 
 // One warp's access to one sampled line.
 struct LineAccess {

@@ -16,6 +16,7 @@ constexpr double busy_dram_latency = 200;  // more for each line, when other SMs
 constexpr double random_share = 0.2;       // of the time that a miss queues
 constexpr double first_miss_factor = 1.6;  // an instruction's first miss takes this much longer
 constexpr double drain_cycles = 22;
+constexpr double drain_cycles_per_line = 4;
 
 // When one of these is full, L1 takes nothing more.
 constexpr std::size_t l1_queue_depth = 28;
@@ -36,7 +37,7 @@ MemoryPipeline::MemoryPipeline(const TracedLaunch& launch, std::span<const Instr
     : costs_(costs),
       cold_start_scale_(cold_start_scale),
       histories_(costs.size()),
-      latest_fills_(std::size_t{launch.launch.blocks_per_sm} * launch.launch.warps_per_block),
+      latest_returns_(std::size_t{launch.launch.blocks_per_sm} * launch.launch.warps_per_block),
       before_l1_(l1_queue_depth),
       missed_lines_(missed_share_of_l1 * l1_bytes_of(launch) / sass::address_trace::line_bytes),
       unsent_stores_(max_unsent_sectors),
@@ -51,7 +52,7 @@ Service MemoryPipeline::request(double time, std::uint32_t number, std::size_t w
   const Source source = next_source(number);
   const Service service = cost.is_store && source != Source::l1
                               ? store(time, cost)
-                              : load(time, number, source, latest_fills_[warp]);
+                              : load(time, number, source, latest_returns_[warp]);
   latest_request_ = time;
   before_l1_.hold_until(l1_.free_at());
   return service;
@@ -80,22 +81,25 @@ MemoryPipeline::Source MemoryPipeline::next_source(std::uint32_t number) {
   return chance < costs_[number].l2_miss_chance ? Source::dram : Source::l2;
 }
 
-// A hit on data that is still on its way is taken to follow the same warp's latest miss. L1 starts
-// empty, so the first warps all wait, however seldom the instruction misses later.
+// A warp's global loads return in order, so each passes through L1's data stage after the warp's
+// latest miss. L1 starts empty, so the first warps all wait, however seldom the instruction misses
+// later.
 Service MemoryPipeline::load(double time, std::uint32_t number, Source source,
-                             double& latest_fill) {
+                             double& latest_return) {
   const InstructionCost& cost = costs_[number];
   History& history = histories_[number];
+  const bool is_ordered = cost.wait == Wait::global_memory && !cost.is_store;
+  const double earliest = is_ordered ? latest_return + l1_cycles_of(cost) : 0;
   double done = 0;
   if (source == Source::l1) {
-    done = l1_.serve(time, l1_cycles_of(cost));
-    if (draw() < cost.hit_on_miss_chance) done = std::max(done, latest_fill);
+    done = std::max(l1_.serve(time, l1_cycles_of(cost)), earliest);
   } else {
     const double lines = cost.missed_lines * (cost.joins_group ? copy_share_of_line : 1);
     const double sent = l1_.serve(missed_lines_.make_room(time, lines), l1_cycles_of(cost));
-    done = latest_fill = fetch(sent, cost, source);
+    done = std::max(fetch(sent, cost, source), earliest);
     missed_lines_.hold_until(done, lines);
   }
+  if (is_ordered) latest_return = done;
   if (!history.first_fill && !cost.is_store && cost.l1_miss_chance > 0) {
     history.first_fill = time + cold_start_scale_ * first_miss_factor *
                                     (cost.dram_cycles > 0 ? dram_latency : l2_latency);
@@ -112,8 +116,9 @@ Service MemoryPipeline::store(double time, const InstructionCost& cost) {
                                cost.contention_cycles > 0 ? contended_line_.free_at() : 0);
   unsent_stores_.hold_until(sent, size);
   unserved_stores_.hold_until(served, size);
-  return {
-      .accepted = time, .done = served + l2_latency + cost.latency, .drained = sent + drain_cycles};
+  return {.accepted = time,
+          .done = served + l2_latency + cost.latency,
+          .drained = sent + drain_cycles + drain_cycles_per_line * cost.missed_lines};
 }
 
 // The warp waits for its slowest line. That is the largest of as many exponential delays.

@@ -31,7 +31,7 @@ class MemoryPipeline {
   };
 
   Source next_source(std::uint32_t number);
-  Service load(double time, std::uint32_t number, Source source, double& latest_fill);
+  Service load(double time, std::uint32_t number, Source source, double& latest_return);
   Service store(double time, const InstructionCost& cost);
   double fetch(double time, const InstructionCost& cost, Source source);
   double transfer(double time, const InstructionCost& cost, bool uses_dram);
@@ -39,8 +39,8 @@ class MemoryPipeline {
 
   const std::span<const InstructionCost> costs_;
   const double cold_start_scale_;
-  std::vector<History> histories_;    // parallel to `costs_`
-  std::vector<double> latest_fills_;  // when the data of each warp's latest miss arrives
+  std::vector<History> histories_;      // parallel to `costs_`
+  std::vector<double> latest_returns_;  // when each warp's latest global load has its data
   std::uint64_t draws_ = 0;
 
   double latest_request_ = 0;

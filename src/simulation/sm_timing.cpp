@@ -28,7 +28,8 @@ constexpr double max_wait_in_turn = 4;  // a warp that waits for longer loses it
 constexpr double block_launch_cycles = 700;
 // In a grid of many waves, the blocks of an SM are out of step by about this much.
 constexpr double block_stagger_cycles = 1000;
-// The SM starts without the kernel's code, and without each line of its constants.
+// The SM starts without the kernel's code, and without each line of its constants. LDC has a cache
+// of its own for those, and only the use of its result waits for a miss there.
 constexpr double first_miss_cycles = 300;
 constexpr double constant_miss_cycles = 130;
 // Later instructions are prefetched, but the first warp to run one still waits this long for it.
@@ -187,6 +188,10 @@ class SmSimulation {
     const std::uint32_t number = warps_[index].next();
     const InstructionCost& cost = costs_[number];
     Service service = scheduler_of(index).execute(now, cost);
+    if (instructions_[number].reads_new_constants && instructions_[number].opcode == "LDC") {
+      service.done = std::max(service.done, fetched_at_[number].value() + cost.latency +
+                                                cold_start_scale_ * constant_miss_cycles);
+    }
     if (cost.route == Route::wgmma) {
       service.done = std::max(service.done, memory_.read_operands(now, number) + cost.latency);
     } else if (cost.route == Route::bulk_copy && cost.is_store) {
@@ -246,9 +251,10 @@ class SmSimulation {
   void await_cold_caches(Warp& warp) {
     std::optional<double>& fetched_at = fetched_at_[warp.next()];
     if (!fetched_at) {
+      const TracedInstruction& instruction = instructions_[warp.next()];
       const double code = warp.position == 0 ? first_miss_cycles : first_fetch_cycles;
       const double constants =
-          instructions_[warp.next()].reads_new_constants ? constant_miss_cycles : 0;
+          instruction.reads_new_constants && instruction.opcode != "LDC" ? constant_miss_cycles : 0;
       fetched_at = warp.time + cold_start_scale_ * (code + constants);
     }
     warp.wait_until(*fetched_at, Wait::other, warp.next());

@@ -54,6 +54,15 @@ TEST_F(Caches, AfterAFlushTheSameDataIsReadFromDramOnce) {
   EXPECT_EQ(traffic_of(0).dram_bytes_read, 8 * mib);
 }
 
+// Line 0 is sampled at every period, and so leaves none of the array's lines in the sample.
+TEST_F(Caches, AfterAFlushEarlyMissesAreKnownThoughAHotLineThinsTheSampleLater) {
+  traced.launch.l2_was_flushed = true;
+  sweep(add_site(Action::load), 1);
+  const std::uint32_t hot = add_site(Action::load);
+  for (std::uint32_t request = 0; period_bits() < 17; ++request) access(hot, request % 132, 0);
+  EXPECT_EQ(traffic_of(0).dram_bytes_read, mib);
+}
+
 TEST_F(Caches, DramIsReadInPairsOfSectors) {
   sweep(add_site(Action::load), 100, 0b0001);
   EXPECT_NEAR(traffic_of(0).dram_bytes_read / mib, 50, 1);

@@ -63,6 +63,32 @@ TEST_F(Timing, TheWaitForALoadBelongsToTheInstructionThatNeedsIt) {
   EXPECT_GT(share(4, Wait::global_memory, 2), 0.9);
 }
 
+// The second load hits in L1, and nothing needs the first one's result.
+TEST_F(Timing, AHitReturnsOnlyAfterTheWarpsEarlierMiss) {
+  add("LDG");
+  stream();
+  add("LDG").write_scoreboard = 2;
+  const std::uint32_t site = add_site(sass::Action::load);
+  traced.sites[site].instruction = 1;
+  for (std::uint32_t warp = 0; warp < warps(); ++warp) access(site, warp % 132, ~0U);
+  add("FADD").wait_mask = 1U << 2U;
+  add("EXIT");
+  EXPECT_GT(share(3, Wait::global_memory, 2), 0.9);
+}
+
+// ncu put 28% of such a kernel's samples on its first instruction, and 21% on the use of the LDC.
+TEST_F(Timing, AnLdcThatMissesHoldsUpTheUseOfItsResult) {
+  traced.launch.blocks = 128;
+  add("MOV");
+  TracedInstruction& load = add("LDC");
+  load.write_scoreboard = 0;
+  load.reads_new_constants = true;
+  add("IMAD").wait_mask = 1;
+  add("EXIT");
+  EXPECT_LT(share(2, Wait::other, 2), 0.05);
+  EXPECT_GT(share(3, Wait::other, 3), 0.2);
+}
+
 // ncu put 83% of such a kernel's samples on its first instruction for the busy pipe.
 TEST_F(Timing, AYoungBlockWaitsForABusyPipeUntilOlderOnesAreDone) {
   add("LOP3").stall = 4;

@@ -55,13 +55,17 @@ class InputWriter {
     return static_cast<std::uint32_t>(found - all.begin());
   }
 
-  // LDC has a cache of its own, whose misses do not show in ncu's samples.
+  // LDC has a cache of its own. Nothing waits for the one that sets an unused stack pointer, so its
+  // miss is left to the next.
   bool reads_new_constants(const sass::ProgramInstruction& instruction) {
     constexpr unsigned line_bytes = 64;
     const auto operand = architecture_.encoding().constant_operand(instruction);
-    if (!operand || *instruction.opcode == "LDC") return false;
+    const bool is_load = *instruction.opcode == "LDC";
+    const bool is_awaited =
+        instruction.bits.get(sass::field::write_scoreboard) != sass::no_scoreboard;
+    if (!operand || (is_load && !is_awaited)) return false;
     const unsigned line = instruction.bits.get(operand->offset) * operand->unit / line_bytes;
-    return constant_lines_.emplace(instruction.bits.get(operand->bank), line).second;
+    return constant_lines_.emplace(is_load, instruction.bits.get(operand->bank), line).second;
   }
 
   void write_instruction(std::uint32_t number, Id<SourceLocation> place) {
@@ -132,7 +136,7 @@ class InputWriter {
   const instrument::LaunchResult& result_;
   const Id<CountedLaunch> launch_;
   const sass::Architecture& architecture_ = *result_.kernel->plan->program.architecture;
-  std::set<std::pair<unsigned, unsigned>> constant_lines_;  // each with its bank
+  std::set<std::tuple<bool, unsigned, unsigned>> constant_lines_;  // cache, bank and line
   std::uint64_t written_ = 0;
 };
 
