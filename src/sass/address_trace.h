@@ -80,10 +80,12 @@ inline constexpr std::uint32_t hash_factor = 0x9E3779B1;
 
 // The bits are reversed first, so that the top N bits of the hash are 0 for exactly one line in
 // each aligned group of 2^N. An array is then sampled evenly, and no stride escapes the sample.
+// A probe reverses only the lower half of an address, so the line's further bits just tell lines
+// apart, and have no say in the sample.
 constexpr std::uint32_t hash_of(std::uint32_t line) {
   std::uint32_t reversed = 0;
   for (unsigned bit = 0; bit < 32; ++bit) reversed |= (line >> bit & 1U) << (31 - bit);
-  return reversed * hash_factor;
+  return reversed / line_bytes * line_bytes * hash_factor + reversed % line_bytes;
 }
 
 constexpr bool is_hash_sampled(std::uint32_t hash, unsigned period_bits) {

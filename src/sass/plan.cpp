@@ -128,6 +128,7 @@ class FunctionPlanner {
     const Predicate guard = branch.bits.guard();
     const Probe probe{.kind = Kind::edge,
                       .condition = counts_taken ? guard : !guard,
+                      .is_rare = !counts_taken || branch.flow() == Flow::exit,
                       .earliest = index,
                       .latest = index};
     const CounterIndex counter = add(plans_[index].before, probe, edge_counter::count);

@@ -36,6 +36,7 @@ struct Probe {
   CounterIndex counter = 0;  // the first of its counters
   Predicate condition;
   bool uniform = false;                    // `condition` is a uniform predicate
+  bool is_rare = false;                    // few warps are expected to go the edge's way
   Predicate second_condition;              // a branch's predicate operand
   std::optional<unsigned> condition_code;  // or its test of the condition code, before Volta
   Register target = 0;                     // an indirect branch's target register

@@ -165,7 +165,8 @@ void ProbeWriter::write_in_two_pairs(std::span<const Probe> probes, unsigned wai
   std::vector<std::size_t> pairs{0, 1};
   if (scratch_.predicates_borrowed) pairs.push_back(ScratchRegisters::saved_predicates_pair);
   save(pairs);
-  select_counters();
+  start_selecting_counters();
+  finish_selecting_counters();
   if (scratch_.predicates_borrowed) emit_alu(sel(saved_predicates_, predicate_));
   for (const Probe& probe : probes) {
     if (probe.kind == Kind::set_up) continue;
@@ -215,23 +216,27 @@ void ProbeWriter::write_probe(const Probe& probe) {
 
 // A hash of SR_VIRTID, which identifies the SM and the warp, selects the copy of the counters.
 // Every hash value selects a valid copy.
-void ProbeWriter::select_counters() {
+void ProbeWriter::start_selecting_counters() {
   emit_variable_latency(s2r(value_, SpecialRegister::virtual_id)).wait_for(probe_scoreboard_);
   emit(mov(address_, low_half(counters_)));
   emit(mov(address_ + 1, high_half(counters_)));
+}
+
+void ProbeWriter::finish_selecting_counters() {
   emit_alu(imad(value_, value_, golden_ratio)).wait_for(probe_scoreboard_);
   emit_alu(shf_right(value_, value_, 32 - plan_.layout.copy_bits()));
   emit_alu(imad_wide(address_, value_, static_cast<std::uint32_t>(plan_.layout.copy_bytes())));
 }
 
 void ProbeWriter::set_up() {
-  select_counters();
+  start_selecting_counters();
   emit_variable_latency(s2r(lanemask_lt_, SpecialRegister::lanemask_lt));
   if (const auto lane = scratch_.lane_id(); lane && plan_.options.accesses)
     emit_variable_latency(s2r(*lane, SpecialRegister::lane_id));
   emit(mov(value_ + 1, 0));
   emit(mov(one_, 1));
-  emit_alu(mov(one_ + 1, 0)).wait_for(probe_scoreboard_);
+  emit(mov(one_ + 1, 0));
+  finish_selecting_counters();
   if (scratch_.trace_state())
     write_scheduled(1, [&] { write_trace_set_up(plan_, scratch_, counters_, code_); });
 }
@@ -271,7 +276,7 @@ void ProbeWriter::count_edge(const Probe& probe) {
     if (probe.condition.index == predicate_.index) restore_predicate();
   };
   set_predicate(vote(Vote::any, value_, predicate_, probe.condition));
-  only_if(predicate_, [&] {
+  const auto count = [&] {
     const auto elect_leader = [&]() -> Instruction& {
       recall_condition();
       return emit(lop3_and(zero_register, predicate_, value_, lanemask_lt_, !probe.condition));
@@ -287,7 +292,10 @@ void ProbeWriter::count_edge(const Probe& probe) {
       recall_condition();
       count_divergence(probe, probe.counter + edge_counter::splits);
     });
-  });
+  };
+  // With borrowed registers, the whole probe may be in a slow path already.
+  probe.is_rare && !scratch_.borrowed ? slow_path_if(predicate_, count)
+                                      : only_if(predicate_, count);
 }
 
 void ProbeWriter::count_divergence(const Probe& probe, CounterIndex splits) {

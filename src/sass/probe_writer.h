@@ -42,7 +42,8 @@ class ProbeWriter : Emitter {
   void write_scheduled(unsigned first_stall, const std::function<void()>& body);
   void write_in_all_pairs(std::span<const Probe> probes, unsigned wait_mask);
   void write_in_two_pairs(std::span<const Probe> probes, unsigned wait_mask);
-  void select_counters();
+  void start_selecting_counters();
+  void finish_selecting_counters();
   void set_up();
   void save(std::span<const std::size_t> pairs);
   void restore(std::span<const std::size_t> pairs);

@@ -24,6 +24,11 @@ class TraceEmitter : protected AccessEmitter {
     emit(shf_right_wide(line, low_, std::countr_zero(address_trace::line_bytes)));
   }
 
+  // `hash` holds the reversed bits of a line's address. Those of its offset are shifted out.
+  void finish_hash(Register hash) {
+    emit(imad(hash, hash, address_trace::hash_factor * address_trace::line_bytes));
+  }
+
   // Sets the predicate where `hash` is sampled at the current period. The load may hit in L1, and
   // find an old position. That costs one record too many, whose probe then stores the new one.
   void test_hash(Register hash) {
@@ -94,7 +99,7 @@ class LineTracer : TraceEmitter {
 
   void find_hash() {
     start_hash(hash_);
-    emit(imad(hash_, hash_, address_trace::hash_factor));
+    finish_hash(hash_);
   }
 
   void set_if_may_be_sampled() {
@@ -128,8 +133,7 @@ class LineTracer : TraceEmitter {
     LineTracer other(last, plan_, scratch_, counters_, code_);
     other.compute_address();
     other.start_hash(last_hash);
-    for (const Register hash : {first_hash, last_hash})
-      emit(imad(hash, hash, address_trace::hash_factor));
+    for (const Register hash : {first_hash, last_hash}) finish_hash(hash);
     if (group_bits > 0) {
       for (const Register hash : {first_hash, last_hash}) and_mask(hash, hash, ~0U >> group_bits);
     }
@@ -146,8 +150,11 @@ class LineTracer : TraceEmitter {
   }
 
   void start_hash(Register hash) {
-    find_key(hash);
-    emit(brev(hash, hash));
+    if (access_.space == Space::local) {
+      find_local_chunk(hash);
+      emit(imad(hash, hash, address_trace::line_bytes));
+    }
+    emit(brev(hash, access_.space == Space::local ? hash : low_));
   }
 
   [[nodiscard]] Instruction is_below_last_threshold(Register hash,
@@ -250,8 +257,9 @@ class BulkCopyTracer : TraceEmitter {
       emit(imad(box, box, address_trace::hash_factor, low_));
     }
     const Register hash = same_unit_;
-    emit(brev(hash, box));
-    emit(imad(hash, hash, address_trace::hash_factor));
+    emit(imad(hash, box, address_trace::line_bytes));
+    emit(brev(hash, hash));
+    finish_hash(hash);
     emit(shf_right(hash, hash, address_trace::box_density_bits));
     test_hash(hash);
     emit(lop3_and(zero_register, predicate_, active, lanemask_lt_, !predicate_));
