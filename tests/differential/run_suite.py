@@ -13,7 +13,7 @@ from typing import TextIO
 
 from cases import Case, references_of
 from checks import References, find_problems, may_be_due_to_load
-from runs import Run, Tools, execute, run_case
+from runs import Run, Tools, execute, find_nsys_problem, run_case
 from schedule import run_all
 from table import CASES, MORE_CASES
 
@@ -148,6 +148,9 @@ def main() -> int:
     if reason := reason_to_skip(tools, cases):
         print(reason)
         return SKIPPED
+    uses_nsys = any(case.program.comparable for case in cases)
+    if uses_nsys and (problem := find_nsys_problem(tools.nsys)):
+        sys.exit(problem)
     if not tools.python:
         print("PyTorch's cases are left out: neither --python nor WARPMETER_TEST_PYTHON is set.")
         cases = [case for case in cases if not case.program.uses_torch]

@@ -143,6 +143,15 @@ def execute(command: list[str], folder: Path, timeout: float) -> Run:
     return run
 
 
+def find_nsys_problem(nsys: str) -> str:
+    """The nsys inside Nsight Compute records without libdw and libelf, but cannot then export."""
+    with tempfile.TemporaryDirectory() as folder:
+        run = execute([nsys, "profile", *NSYS_OPTIONS, "--output=report", "true"], Path(folder), 30)
+        if (Path(folder) / "report.sqlite").exists():
+            return ""
+    return f"{nsys} exports no SQLite file. It may lack libdw or libelf.\n{run.stdout}{run.stderr}"
+
+
 def read_metrics(report: Path, names: set[str], tools: Tools) -> dict[str, list[float]]:
     command = [tools.warpmeter, "stats", "-r", "kernel_metrics", "--format", "csv", str(report)]
     stats = execute(command, report.parent, 20)
