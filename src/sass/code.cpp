@@ -34,6 +34,7 @@ std::vector<std::size_t> Code::lay_out(const Architecture& architecture) {
   append_path(0, generated.size());
   std::vector<std::pair<std::size_t, std::size_t>> returns;  // a new index, and an old one
   for (const Jump::Skipped kind : {Jump::Skipped::slow_path, Jump::Skipped::cold_path}) {
+    // NOLINTNEXTLINE(modernize-loop-convert): a path adds those within it to the list
     for (std::size_t next = 0; next < moved.size(); ++next) {
       const Jump jump = moved[next];
       if (jump.skipped != kind) continue;

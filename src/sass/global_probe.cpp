@@ -6,7 +6,6 @@
 #include "sass/global_probe.h"
 
 #include <bit>
-#include <utility>
 
 #include "sass/access_emitter.h"
 #include "sass/trace_probe.h"
