@@ -30,7 +30,7 @@ void LaunchModeller::add(const TracedAccess& access) {
   ++inputs_;
 }
 
-// So do records of an impossible period.
+// Records of an impossible period are corrupt, and count as lost.
 void LaunchModeller::add(const TracedAddresses& addresses) {
   using namespace sass::address_trace;
   Trace& trace = inputs_of(addresses.launch).trace;

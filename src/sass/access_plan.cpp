@@ -198,7 +198,7 @@ void plan_access_probes(ProbePlan& plan, const Function& function, const BasicBl
   }
   // The parts of a warp may merge within a basic block, after one of them has yielded there.
   const auto yields = [](const ProgramInstruction& instruction) {
-    return is_one_of(*instruction.opcode, "YIELD NANOSLEEP");
+    return is_one_of(*instruction.opcode, yielding_opcodes);
   };
   const std::size_t size = block.last + 1 - block.first;
   if (std::ranges::none_of(std::span(function.instructions).subspan(block.first, size), yields))

@@ -63,7 +63,7 @@ struct TimedRecord {
 };
 
 // The trace's memory begins with the cursors, which count the records that were requested. They are
-// far enough apart to be in different slices of L2. Then come rows with one record of each stripe.
+// spaced out to spread them over the slices of L2. Then come rows with one record of each stripe.
 inline constexpr std::size_t cursor_stride = std::size_t{9} * line_bytes;
 inline constexpr std::size_t cursors_bytes = stripes * cursor_stride;
 inline constexpr std::size_t row_bytes = stripes * sizeof(TimedRecord);

@@ -27,10 +27,10 @@ struct Code {
   std::vector<Instruction> instructions;
   std::vector<Jump> jumps;  // in the order of `from`
 
-  // Moves the slow paths to the end, with the cold ones, which hold no others, after them, and
-  // gives each jump its offset. The fast paths of a loop then share cache lines, and run with no
-  // taken branch. A warp that takes one slow path also prefetches the next. Returns the new index
-  // of each instruction.
+  // Moves the slow paths to the end, with the cold ones after them, and gives each jump its offset.
+  // The fast paths of a loop then share cache lines, and run with no taken branch. A warp that
+  // takes one slow path also prefetches the next. A cold path must not contain a slow one. Returns
+  // the new index of each instruction.
   std::vector<std::size_t> lay_out(const Architecture& architecture);
 };
 

@@ -50,7 +50,7 @@ class FlowGraphBuilder {
         blocks_.push_back({.first = index, .passage = unknown_passage()});
       blocks_.back().last = index++;
       block_of_.push_back(blocks_.size() - 1);
-      conserves_warps_ = conserves_warps_ && !is_one_of(*instruction.opcode, "YIELD NANOSLEEP");
+      conserves_warps_ = conserves_warps_ && !is_one_of(*instruction.opcode, yielding_opcodes);
     }
     entries_.resize(blocks_.size() + 1);
   }

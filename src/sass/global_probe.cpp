@@ -188,7 +188,8 @@ class GlobalProbe : AccessEmitter {
     add_to_counter(global_counter::extra_sectors, value_);
 
     if (probe_.inactive_sectors) {
-      // These are the lanes' worth beyond the whole sectors that the inactive lanes spare.
+      // The whole sectors that the inactive lanes spare are counted for the basic block. The
+      // remaining inactive lanes may spare one more, together with the repeated addresses.
       and_mask(spared, inactive, sector_bytes / access_.bytes - 1);
       emit(imad(spared, missing_, 1, spared));
     }

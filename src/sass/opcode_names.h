@@ -120,5 +120,7 @@ constexpr bool is_one_of(const Opcode& opcode, OpcodeList names) {
 
 inline constexpr OpcodeList wgmma_opcodes = "HGMMA IGMMA QGMMA BGMMA";
 inline constexpr OpcodeList bulk_copy_opcodes = "UBLKCP UBLKRED UTMALDG UTMAREDG UTMASTG";
+// These let another part of a divergent warp run, which may then merge with this one.
+inline constexpr OpcodeList yielding_opcodes = "YIELD NANOSLEEP";
 
 }  // namespace warpmeter::sass

@@ -4,8 +4,6 @@
 #include <map>
 #include <utility>
 
-#include "sass/access_emitter.h"
-
 namespace warpmeter::sass {
 namespace {
 

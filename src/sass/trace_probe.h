@@ -4,8 +4,7 @@
 
 #include <functional>
 
-#include "sass/code.h"
-#include "sass/scratch.h"
+#include "sass/access_emitter.h"
 
 namespace warpmeter::sass {
 
@@ -20,25 +19,16 @@ void trace_accesses(const Probe& probe, const ProbePlan& plan, const ScratchRegi
 
 // Traces one access in steps, so that its probe can do its own work between them. Most requests
 // have no sampled line, and only compute a hash.
-class AccessTracer {
+class AccessTracer : AccessEmitter {
  public:
-  AccessTracer(const Probe& probe, const ProbePlan& plan, const ScratchRegisters& scratch,
-               std::uint64_t counters, Code& code)
-      : probe_(probe), plan_(plan), scratch_(scratch), counters_(counters), code_(code) {}
+  using AccessEmitter::AccessEmitter;
 
-  // This replaces the upper half of the address by the hash of its line, which the others need.
+  // This replaces the upper half of the address by the hash of its line, which later steps read.
   void find_hash() const;
   // Also sets the probes' first predicate in each lane whose line may be sampled.
   void set_if_may_be_sampled() const;
   // A warp that records keeps only the participants and the address, and then runs `recover`.
   void record_if_sampled(const std::function<void()>& recover) const;
-
- private:
-  const Probe& probe_;
-  const ProbePlan& plan_;
-  const ScratchRegisters& scratch_;
-  const std::uint64_t counters_;
-  Code& code_;
 };
 
 // Counts a copy by the TMA, and traces it as one box.

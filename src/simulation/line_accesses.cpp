@@ -52,7 +52,7 @@ void add_box(std::vector<LineAccess>& accesses, LineAccess access, const Site& s
 void add_record(std::vector<LineAccess>& accesses, const TracedLaunch& launch, LineAccess access) {
   const Site& site = launch.sites[access.site];
   if (site.is_bulk_copy) {
-    // Only L2 sees a box, and L2 is simulated at the last period.
+    // Only L2 sees a box, and with boxes it is simulated at the last period.
     access.period_bits = static_cast<std::uint8_t>(last_period_bits(launch));
     return add_box(accesses, access, site, launch.memory());
   }
