@@ -123,6 +123,46 @@ void add_l2(SiteTraffic& traffic, const Site& site, const L2Tally& tally, int pa
   traffic.dram_bytes_written = sass::sector_bytes * tally.dram_writes;
 }
 
+bool reads_global_lines(const Site& site) {
+  return site.space == Space::global && site.action != Action::store && !site.is_bulk_copy;
+}
+
+// Each request may need one sector more than it missed, since DRAM is read in pairs.
+double most_dram_bytes(const SiteTraffic& traffic) {
+  return sass::sector_bytes * (traffic.l2_sectors + traffic.l2_requests);
+}
+
+// Sites with no sampled line read a few scalars or a small table. They can have only a few lines
+// between them, or the sample would have one, so if they are many then they share those. In a small
+// launch, a sampled line also stands for more than its own site has read, and the rest is theirs.
+void add_unsampled_reads(const TracedLaunch& launch, std::span<const Footprint> used,
+                         std::span<SiteTraffic> all) {
+  constexpr double few_sampled_lines = 4;
+  constexpr double most_separate_sites = 8;
+  constexpr double usual_bytes = 2 * sass::address_trace::line_bytes;
+  std::vector<SiteTraffic*> unsampled;
+  double excess_bytes = 0;
+  for (std::size_t index = 0; index < all.size(); ++index) {
+    if (!reads_global_lines(launch.sites[index]) || used[index].sampled > few_sampled_lines)
+      continue;
+    SiteTraffic& traffic = all[index];
+    if (used[index].sampled == 0) unsampled.push_back(&traffic);
+    const double excess = std::max(traffic.dram_bytes_read - most_dram_bytes(traffic), 0.0);
+    traffic.dram_bytes_read -= excess;
+    excess_bytes += excess;
+  }
+  const auto count = static_cast<double>(unsampled.size());
+  for (SiteTraffic* traffic : unsampled) {
+    traffic->first_miss_chance = std::min(1.0, most_separate_sites / count);
+    if (!launch.launch.l2_was_flushed) continue;
+    const double own_bytes = traffic->first_miss_chance * usual_bytes;
+    traffic->dram_bytes_read =
+        std::min(std::max(own_bytes, excess_bytes / count), most_dram_bytes(*traffic));
+    traffic->l2_misses =
+        std::min(traffic->l2_lookups, traffic->dram_bytes_read / sass::sector_bytes);
+  }
+}
+
 }  // namespace
 
 std::vector<SiteTraffic> simulate_caches(const TracedLaunch& launch) {
@@ -146,6 +186,7 @@ std::vector<SiteTraffic> simulate_caches(const TracedLaunch& launch) {
     }
     ++index;
   }
+  add_unsampled_reads(launch, used, all);
   return all;
 }
 

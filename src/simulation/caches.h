@@ -19,6 +19,8 @@ struct SiteTraffic {
   double dram_bytes_read = 0;
   double dram_bytes_written = 0;
   double doubtful_dram_bytes = 0;
+  // That its first request finds lines which no other site has brought into the caches.
+  double first_miss_chance = 1;
 };
 
 // The result is parallel to `launch.sites`. A site in shared memory has only wavefronts.

@@ -19,7 +19,7 @@ constexpr double reconvergence_cycles = 9;
 // duration.
 constexpr double fastest_atomic_cycles = 1.75;
 constexpr double dram_efficiency = 0.9;
-constexpr double sectors_into_sm_per_cycle = 2;
+constexpr double sectors_into_sm_per_cycle = 2.4;
 // Between these loads, it grows certain that a unit is what holds the warps up. They are fitted.
 constexpr double nearly_saturated = 0.7;
 constexpr double saturated = 0.85;
@@ -181,8 +181,22 @@ void add_traffic(InstructionCost& cost, const Site& site, const SiteTraffic& tra
   cost.l2_cycles += units.l2_cycles(site, traffic) / executions;
   cost.dram_cycles += units.dram_cycles(traffic) / executions;
   cost.contention_cycles += units.contention_cycles(site, traffic) / executions;
+  cost.dram_sectors +=
+      (traffic.dram_bytes_read + traffic.dram_bytes_written) / sass::sector_bytes / executions;
+  cost.first_miss_chance = traffic.first_miss_chance;
+  cost.delays_exit = site.action == sass::Action::atomic;
   cost.dram_load = units.dram_load();
   add_miss_chances(cost, site, traffic, executions);
+}
+
+// If all lanes read about one address, the hits are taken to be those of the block's other warps.
+unsigned sharers_of(const InstructionCost& cost, const Site& site, unsigned warps_per_block) {
+  constexpr double most_sectors = 2.5;
+  if (site.action != sass::Action::load || site.space != sass::Space::global || site.is_bulk_copy ||
+      site.units_per_request() > most_sectors || cost.l1_miss_chance == 0)
+    return 1;
+  return static_cast<unsigned>(
+      std::clamp<double>(std::round(1 / cost.l1_miss_chance), 1, warps_per_block));
 }
 
 // For how long the busiest pipe is busy, summed over the SMs.
@@ -232,8 +246,10 @@ std::vector<InstructionCost> instruction_costs(const TracedLaunch& launch,
   for (std::size_t index = 0; index < launch.sites.size(); ++index) {
     const Site& site = launch.sites[index];
     if (!site.instruction || *site.instruction >= costs.size()) continue;
-    add_traffic(costs[*site.instruction], site, traffic[index],
-                executions_of(launch.instructions[*site.instruction]), units);
+    InstructionCost& cost = costs[*site.instruction];
+    add_traffic(cost, site, traffic[index], executions_of(launch.instructions[*site.instruction]),
+                units);
+    cost.sharers = std::max(cost.sharers, sharers_of(cost, site, launch.launch.warps_per_block));
   }
   if (launch.residency && launch.residency->active_cycles > 0)
     fit_to_duration(launch, static_cast<double>(launch.residency->active_cycles), costs);

@@ -31,6 +31,9 @@ struct InstructionCost {
   double contention_cycles = 0;  // of the one slice of L2 that serves its atomics' busiest line
   double l1_miss_chance = 0;     // that any of its sectors misses
   double l2_miss_chance = 0;
+  double first_miss_chance = 1;  // as in SiteTraffic
+  unsigned sharers = 1;          // the warps of a block that read the same lines
+  double dram_sectors = 0;
   double missed_lines = 1;  // these two are for when it misses
   double missed_sectors = 1;
   double dram_load = 0;  // the share of the launch for which DRAM is busy
@@ -38,6 +41,7 @@ struct InstructionCost {
   bool is_store = false;     // nothing waits for it but a fence
   bool joins_group = false;  // of cp.async, of wgmma or of the TMA's stores
   bool ends_group = false;
+  bool delays_exit = false;  // its warp cannot exit until it is done, even if the result is unused
   bool is_fence = false;
   double branch_cycles = 0;  // for which it holds its warp, taken or not
   // BAR defers its blocking: the warp runs on, up to the first instruction for which this is true.

@@ -4,8 +4,8 @@ namespace warpmeter::simulation {
 namespace {
 
 // These are fitted to ncu's PC samples on an H100.
-constexpr std::size_t shared_queue_depth = 8;
-constexpr std::size_t global_queue_depth = 10;
+constexpr std::size_t shared_queue_depth = 7;
+constexpr std::size_t global_queue_depth = 11;
 constexpr std::size_t max_global_requests = 16;
 
 }  // namespace

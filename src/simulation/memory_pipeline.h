@@ -1,17 +1,20 @@
-// Times one SM's requests through L1, and through its share of L2 and DRAM.
+// Times one SM's requests through L1, and adds the latencies of L2 and DRAM to those that miss.
 #pragma once
 
-#include "simulation/instruction_costs.h"
-#include "simulation/queues.h"
+#include "simulation/l2_port.h"
+#include "simulation/shared_misses.h"
 
 namespace warpmeter::simulation {
 
-// Requests must come in the order of their times. Instructions are named by their numbers.
+// Requests must come in the order of their times. Instructions are named by their numbers, and
+// warps and thread blocks by their slots in the SM.
 class MemoryPipeline {
  public:
   // The waits for cold caches are multiplied by `cold_start_scale`.
   MemoryPipeline(const TracedLaunch& launch, std::span<const InstructionCost> costs,
                  double cold_start_scale);
+
+  void start_block(std::size_t block) { shared_misses_[block] = {}; }
 
   [[nodiscard]] double has_room_at() const;
   // A load, a store, or anything else that goes through the LSU.
@@ -31,27 +34,28 @@ class MemoryPipeline {
   };
 
   Source next_source(std::uint32_t number);
+  Service serve(double time, std::uint32_t number, std::size_t warp);
+  Service shared_load(double time, std::uint32_t number, std::size_t warp);
   Service load(double time, std::uint32_t number, Source source, double& latest_return);
   Service store(double time, const InstructionCost& cost);
-  double fetch(double time, const InstructionCost& cost, Source source);
-  double transfer(double time, const InstructionCost& cost, bool uses_dram);
+  double arrival_of(L2Port::Transfer transfer, const InstructionCost& cost, Source source);
   double draw();
 
   const std::span<const InstructionCost> costs_;
   const double cold_start_scale_;
+  const unsigned warps_per_block_;
   std::vector<History> histories_;      // parallel to `costs_`
   std::vector<double> latest_returns_;  // when each warp's latest global load has its data
+  std::vector<SharedMisses> shared_misses_;
   std::uint64_t draws_ = 0;
 
   double latest_request_ = 0;
-  Queue before_l1_;
-  Buffer missed_lines_;     // those that L1 has set aside for data that is on its way
-  Buffer unsent_stores_;    // their sectors, until they leave the SM
-  Buffer unserved_stores_;  // and from then until they are written
+  Queue loads_before_l1_;  // those from global memory to registers
+  Queue others_before_l1_;
+  Buffer missed_lines_;   // those that L1 has set aside for data that is on its way
+  Buffer unsent_stores_;  // their sectors, until they leave the SM
   Server l1_;
-  Server l2_;
-  Server dram_;
-  Server contended_line_;
+  L2Port l2_port_;
 };
 
 }  // namespace warpmeter::simulation

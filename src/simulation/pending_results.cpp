@@ -5,7 +5,7 @@
 namespace warpmeter::simulation {
 namespace {
 
-constexpr double register_read_cycles = 16;  // fitted to ncu's PC samples on an H100
+constexpr double register_read_cycles = 12;  // fitted to ncu's PC samples on an H100
 
 }  // namespace
 
@@ -25,8 +25,9 @@ void PendingResults::note(const TracedInstruction& instruction, const Instructio
   if (cost.ends_group) groups.committed.push_back(groups.open);
   if (cost.is_store && cost.wait == Wait::global_memory) {
     stores_.include(result);
-    unsent_stores_.include({service.drained, number});
+    before_exit_.include({service.drained, number});
   }
+  if (cost.delays_exit) before_exit_.include(result);
   if (instruction.read_scoreboard < sass::scoreboard_count) {
     scoreboards_.at(instruction.read_scoreboard)
         .latest.include({service.accepted + register_read_cycles, number});
@@ -49,7 +50,7 @@ std::optional<Pending> PendingResults::operands(const TracedInstruction& instruc
 }
 
 std::optional<Pending> PendingResults::drain() const {
-  return queued_ > 0 ? std::nullopt : std::optional(unsent_stores_);
+  return queued_ > 0 ? std::nullopt : std::optional(before_exit_);
 }
 
 std::optional<Pending> PendingResults::await_copies(std::size_t allowed) {

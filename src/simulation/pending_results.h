@@ -33,7 +33,7 @@ class PendingResults {
   // The last thing for which the instruction must wait.
   [[nodiscard]] std::optional<Pending> operands(const TracedInstruction& instruction,
                                                 const InstructionCost& cost) const;
-  // When its stores have left the SM, so that it may exit.
+  // When its stores have left the SM and its atomics have returned, so that it may exit.
   [[nodiscard]] std::optional<Pending> drain() const;
   // These two wait until at most `allowed` groups are pending, and forget the others.
   std::optional<Pending> await_copies(std::size_t allowed);
@@ -57,7 +57,7 @@ class PendingResults {
   Groups copies_;
   Groups products_;
   Pending stores_;  // until L2 has them, which is what a fence waits for
-  Pending unsent_stores_;
+  Pending before_exit_;
   int queued_ = 0;
   int queued_commits_ = 0;  // of groups of copies
 };

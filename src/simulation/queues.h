@@ -2,8 +2,9 @@
 #pragma once
 
 #include <algorithm>
-#include <deque>
+#include <functional>
 #include <limits>
+#include <queue>
 #include <vector>
 
 namespace warpmeter::simulation {
@@ -47,33 +48,44 @@ class Queue {
   std::size_t oldest_ = 0;
 };
 
-// A queue whose entries have sizes.
-class Buffer {
+// An entry of a `Room`.
+struct Occupant {
+  double leaving = 0;
+  double size = 0;
+
+  auto operator<=>(const Occupant&) const = default;
+};
+
+// Room for entries that have sizes. They give it back in the order in which `Entries` pops them.
+template <class Entries>
+class Room {
  public:
-  explicit Buffer(double capacity) : room_(capacity) {}
+  explicit Room(double capacity) : free_(capacity) {}
 
   // Returns the time, from `arrival` on, at which the entry fits. One that is too large fits alone.
   double make_room(double arrival, double size) {
-    for (; room_ < size && !entries_.empty(); entries_.pop_front()) {
-      has_room_at_ = std::max(has_room_at_, entries_.front().leaving);
-      room_ += entries_.front().size;
+    for (; free_ < size && !entries_.empty(); entries_.pop()) {
+      has_room_at_ = std::max(has_room_at_, next_of(entries_).leaving);
+      free_ += next_of(entries_).size;
     }
     return std::max(arrival, has_room_at_);
   }
   void hold_until(double time, double size) {
-    entries_.push_back({time, size});
-    room_ -= size;
+    entries_.push({time, size});
+    free_ -= size;
   }
 
  private:
-  struct Entry {
-    double leaving;
-    double size;
-  };
+  static const Occupant& next_of(const std::queue<Occupant>& entries) { return entries.front(); }
+  static const Occupant& next_of(const auto& entries) { return entries.top(); }
 
-  std::deque<Entry> entries_;
-  double room_;
+  Entries entries_;
+  double free_;
   double has_room_at_ = 0;
 };
+
+// Entries leave a Buffer in the order in which they came, and a Pool as soon as each is done.
+using Buffer = Room<std::queue<Occupant>>;
+using Pool = Room<std::priority_queue<Occupant, std::vector<Occupant>, std::greater<>>>;
 
 }  // namespace warpmeter::simulation

@@ -1,6 +1,7 @@
 // NVIDIA does not publish the policy. Of those that were tried against ncu's PC samples on an H100,
 // the closest stays with a warp until its control code yields. Otherwise it favours the oldest
-// block, and among warps of one age, the one that has waited longest.
+// block, and among warps of one age, the one that has waited longest. Younger blocks can starve
+// under that rule, and the samples show them moving on by a few instructions at a time.
 
 #include "simulation/scheduler.h"
 
@@ -10,12 +11,13 @@ namespace {
 // These are fitted to the same samples.
 constexpr std::size_t pipe_queue_depth = 3;
 constexpr std::size_t wgmma_queue_depth = 12;
-// All blocks that have run for this many cycles count as equally old.
-constexpr double greatest_age = 16'000;
+// Once in this many cycles, the warp that has waited longest goes first.
+constexpr double starvation_period = 1350;
 
 // The lowest goes first.
-std::tuple<bool, double, double> priority_of(const WarpStatus& status, double now) {
-  return {!status.keeps_turn, std::max(status.block_start, now - greatest_age), status.time};
+std::tuple<bool, double, double> priority_of(const WarpStatus& status, bool favours_starved) {
+  if (favours_starved) return {false, 0, status.time};
+  return {!status.keeps_turn, status.block_start, status.time};
 }
 
 std::size_t pipe_of(const InstructionCost& cost) { return static_cast<std::size_t>(cost.pipe); }
@@ -29,6 +31,7 @@ Scheduler::Scheduler(const MemoryQueues& memory_queues)
 
 std::optional<std::size_t> Scheduler::choose(std::span<const WarpStatus> statuses) {
   const double now = wakes_at_;
+  const bool favours_starved = now >= favours_starved_at_;
   std::optional<std::size_t> chosen;
   wakes_at_ = never;
   for (const std::size_t warp : warps_) {
@@ -37,14 +40,17 @@ std::optional<std::size_t> Scheduler::choose(std::span<const WarpStatus> statuse
     const double ready = std::max(status.time, accepts_at(*status.next));
     wakes_at_ = std::min(wakes_at_, ready);
     if (ready > now) continue;
-    if (warp == latest_ && status.keeps_turn) {
+    if (warp == latest_ && status.keeps_turn && !favours_starved) {
       chosen = warp;
       break;
     }
-    if (!chosen || priority_of(status, now) < priority_of(statuses[*chosen], now)) chosen = warp;
+    if (!chosen ||
+        priority_of(status, favours_starved) < priority_of(statuses[*chosen], favours_starved))
+      chosen = warp;
   }
   if (chosen) {
     latest_ = *chosen;
+    if (favours_starved) favours_starved_at_ = now + starvation_period;
     wakes_at_ = free_at_ = now + 1;
   }
   return chosen;

@@ -40,6 +40,7 @@ class Scheduler {
   std::size_t latest_ = 0;  // the warp that issued last
   double wakes_at_ = never;
   double free_at_ = 0;
+  double favours_starved_at_ = 0;
   std::array<Server, pipe_count> pipes_;
   std::vector<Queue> pipe_queues_;
   const MemoryQueues& memory_queues_;

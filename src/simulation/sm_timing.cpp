@@ -17,23 +17,28 @@
 namespace warpmeter::simulation {
 namespace {
 
-constexpr double instruction_budget = 200'000;  // for the whole simulation
+// Waves beyond the least number are simulated up to the first count of instructions, and loops are
+// cut short beyond the second. That one is larger, since young warps starve for as long as loops
+// run.
+constexpr double wave_budget = 100'000;
+constexpr double loop_budget = 1'000'000;
 constexpr double min_waves = 3;
 constexpr double max_waves = 24;
 constexpr double max_bulk_loads = 10'000;  // in a block, whatever the counts say
 
 // These are fitted to ncu's PC samples on an H100. Times are in SM cycles.
-constexpr double taken_branch_cycles = 7;
+constexpr double taken_branch_cycles = 9;
 constexpr double max_wait_in_turn = 4;  // a warp that waits for longer loses its turn
-constexpr double block_launch_cycles = 700;
+constexpr double block_launch_cycles = 550;
+constexpr double min_block_interval = 110;  // from the start of one block on an SM to the next
 // In a grid of many waves, the blocks of an SM are out of step by about this much.
-constexpr double block_stagger_cycles = 1000;
+constexpr double block_stagger_cycles = 800;
 // The SM starts without the kernel's code, and without each line of its constants. LDC has a cache
 // of its own for those, and only the use of its result waits for a miss there.
-constexpr double first_miss_cycles = 300;
-constexpr double constant_miss_cycles = 130;
+constexpr double first_miss_cycles = 320;
+constexpr double constant_miss_cycles = 105;
 // Later instructions are prefetched, but the first warp to run one still waits this long for it.
-constexpr double first_fetch_cycles = 4;
+constexpr double first_fetch_cycles = 3;
 
 struct Warp {
   std::vector<std::uint32_t> path;
@@ -84,7 +89,7 @@ class SmSimulation {
         mbarrier_waits_(find_mbarrier_waits(launch, costs_)),
         warps_per_block_(launch.launch.warps_per_block),
         paths_(instructions_,
-               instruction_budget / static_cast<double>(extent.simulated * warps_per_block_)),
+               loop_budget / static_cast<double>(extent.simulated * warps_per_block_)),
         cold_start_scale_(static_cast<double>(extent.simulated) / static_cast<double>(extent.all)),
         blocks_to_start_(extent.simulated),
         warps_(extent.resident * warps_per_block_),
@@ -99,8 +104,8 @@ class SmSimulation {
   }
 
   std::map<WaitKey, double> run() && {
-    clock_.add_warps(0, static_cast<int>(warps_.size()));
-    const double stagger = blocks_to_start_ > blocks_.size() ? block_stagger_cycles : 0;
+    const double stagger =
+        blocks_to_start_ > blocks_.size() ? block_stagger_cycles : min_block_interval;
     for (std::size_t block = 0; block < blocks_.size(); ++block)
       start_block(block, stagger * static_cast<double>(block));
     for (;;) {
@@ -120,10 +125,16 @@ class SmSimulation {
   Scheduler& scheduler_of(std::size_t warp) { return schedulers_[warp % schedulers]; }
   ThreadBlock& block_of(std::size_t warp) { return blocks_[warp / warps_per_block_]; }
 
-  void start_block(std::size_t block, double time) {
+  void start_block(std::size_t block, double earliest) {
+    const double time = std::max(earliest, starts_block_at_);
+    starts_block_at_ = time + min_block_interval;
+    // The last blocks of the simulation get no more of the SM if the launch has others after them.
+    if (blocks_to_start_ > 0 || cold_start_scale_ < 1)
+      clock_.add_warps(time, static_cast<int>(warps_per_block_));
     if (blocks_to_start_ == 0) return;
     const auto seed = static_cast<std::uint32_t>(--blocks_to_start_);
     blocks_[block] = {.start = time};
+    memory_.start_block(block);
     for (std::uint32_t rank = 0; rank < warps_per_block_; ++rank) {
       const std::size_t index = block * warps_per_block_ + rank;
       warps_[index] = {.path = paths_.path(seed, rank), .time = time};
@@ -304,11 +315,7 @@ class SmSimulation {
     std::erase(block.at_barrier, index);
     --block.running;
     release_barrier(block, time);
-    if (block.running > 0) return;
-    // The last blocks of the simulation get no more of the SM if the launch has others after them.
-    if (blocks_to_start_ > 0 || cold_start_scale_ < 1)
-      clock_.add_warps(time + block_launch_cycles, static_cast<int>(warps_per_block_));
-    start_block(index / warps_per_block_, time + block_launch_cycles);
+    if (block.running == 0) start_block(index / warps_per_block_, time + block_launch_cycles);
   }
 
   [[nodiscard]] std::map<WaitKey, double> scaled_waits() const {
@@ -332,6 +339,7 @@ class SmSimulation {
   const double cold_start_scale_;
 
   std::uint64_t blocks_to_start_;
+  double starts_block_at_ = 0;  // the next one, at the earliest
   std::vector<Warp> warps_;
   std::vector<WarpStatus> statuses_;  // parallel to `warps_`
   std::vector<ThreadBlock> blocks_;
@@ -353,7 +361,7 @@ Extent extent_of(const TracedLaunch& traced) {
     per_wave += static_cast<double>(instruction.warps) * static_cast<double>(resident) /
                 static_cast<double>(launch.blocks);
   const auto waves = static_cast<std::uint64_t>(
-      std::clamp(instruction_budget / std::max(per_wave, 1.0), min_waves, max_waves));
+      std::clamp(wave_budget / std::max(per_wave, 1.0), min_waves, max_waves));
   return {resident, std::min(blocks, waves * resident), blocks};
 }
 

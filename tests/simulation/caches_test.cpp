@@ -63,6 +63,27 @@ TEST_F(Caches, AfterAFlushEarlyMissesAreKnownThoughAHotLineThinsTheSampleLater) 
   EXPECT_EQ(traffic_of(0).dram_bytes_read, mib);
 }
 
+TEST_F(Caches, AfterAFlushAScalarComesFromDramThoughItsLineIsNotSampled) {
+  ASSERT_FALSE(sass::address_trace::is_sampled(1, sass::address_trace::first_period_bits));
+  const std::uint32_t site = add_site(Action::load);
+  access(site, 0, 1, 0b0001, 4);
+  EXPECT_EQ(traffic_of(site).dram_bytes_read, 0);
+  traced.launch.l2_was_flushed = true;
+  EXPECT_EQ(traffic_of(site).dram_bytes_read, 64);
+}
+
+// Each site reads one line, and the one that is sampled stands for all 16.
+TEST_F(Caches, NoSiteOfASmallLaunchReadsMuchMoreFromDramThanItAskedFor) {
+  traced.launch.l2_was_flushed = true;
+  for (std::uint32_t line = 0; line < 16; ++line) access(add_site(Action::load), 0, base + line);
+  double total = 0;
+  for (const SiteTraffic& traffic : simulate_caches(traced)) {
+    EXPECT_LE(traffic.dram_bytes_read, 160);
+    total += traffic.dram_bytes_read;
+  }
+  EXPECT_NEAR(total, 16 * 128, 0.1 * 16 * 128);
+}
+
 TEST_F(Caches, DramIsReadInPairsOfSectors) {
   sweep(add_site(Action::load), 100, 0b0001);
   EXPECT_NEAR(traffic_of(0).dram_bytes_read / mib, 50, 1);

@@ -97,6 +97,17 @@ TEST_F(Timing, AYoungBlockWaitsForABusyPipeUntilOlderOnesAreDone) {
   EXPECT_GT(share(1, Wait::arithmetic, 1) + share(2, Wait::arithmetic, 2), 0.6);
 }
 
+// In a long loop of MUFUs, ncu put 15% to 17% of the samples on each of the third to fifth.
+TEST_F(Timing, AStarvedWarpMovesOnByOneInstructionAtATime) {
+  traced.launch.blocks = 132 * 16UL;
+  add("IADD3");
+  for (int count = 0; count < 16; ++count) add("MUFU", 128).yields = true;
+  add("BRA", 128).branch_target = 1;
+  add("EXIT");
+  for (const std::uint32_t line : {4, 5, 6})
+    EXPECT_NEAR(share(line, Wait::arithmetic, line), 0.16, 0.08) << line;
+}
+
 // ncu put 0.2% of such a kernel's samples on its read of threadIdx, and 69% on its stores' queue.
 TEST_F(Timing, AFullQueueOfStoresDoesNotKeepOtherInstructionsFromIssuing) {
   add("S2R");
@@ -109,7 +120,60 @@ TEST_F(Timing, AFullQueueOfStoresDoesNotKeepOtherInstructionsFromIssuing) {
   }
   add("EXIT");
   EXPECT_LT(share(1, Wait::other, 1), 0.05);
-  EXPECT_GT(share(2, Wait::global_memory, 2), 0.3);
+  double in_queue = 0;
+  for (std::uint32_t line = 2; line < 10; ++line)
+    in_queue += share(line, Wait::global_memory, line);
+  EXPECT_NEAR(in_queue, 0.69, 0.15);
+}
+
+// ncu put 88% of such a kernel's samples on its EXIT.
+TEST_F(Timing, AWarpCannotExitUntilItsAtomicHasReturnedThoughTheResultIsUnused) {
+  add("IADD3");
+  add("ATOMG");
+  const std::uint32_t site = add_site(sass::Action::atomic, true);
+  traced.sites[site].instruction = 1;
+  for (std::uint32_t warp = 0; warp < warps(); ++warp) access(site, warp % 132, warp % 64);
+  add("EXIT");
+  EXPECT_GT(share(3, Wait::global_memory, 2), 0.8);
+}
+
+// ncu put 16% of the samples there where a warp loads 64 sectors at once, and 1% where it loads 16.
+TEST_F(Timing, StoresWaitInTheSmOnlyBehindManyLoadsInFlight) {
+  const auto share_at_exit = [&](std::uint32_t loads) {
+    traced = MadeUpLaunch().traced;
+    for (std::uint32_t index = 0; index <= loads; ++index) {
+      const bool is_store = index == loads;
+      TracedInstruction& instruction = add(is_store ? "STG" : "LDG");
+      is_store ? instruction.wait_mask = 1 : instruction.write_scoreboard = 0;
+      const std::uint32_t site = add_site(is_store ? sass::Action::store : sass::Action::load);
+      traced.sites[site].instruction = index;
+      for (std::uint32_t line = 0; line < warps(); ++line)
+        access(site, line % 132, site << 24U | line);
+    }
+    traced.launch.l2_was_flushed = true;
+    add("EXIT");
+    return share(loads + 2, Wait::global_memory, loads + 1);
+  };
+  EXPECT_GT(share_at_exit(16), 0.1);
+  EXPECT_LT(share_at_exit(4), 0.05);
+}
+
+// As in an N-body kernel. Seven in eight requests hit in L1, yet ncu put 57% of its samples on
+// them.
+TEST_F(Timing, WarpsThatReadOneAddressAllWaitForTheFirstOnesMiss) {
+  constexpr std::uint32_t trips = 256;
+  traced.launch.blocks = 1;
+  add("IADD3");
+  add("LDG", trips).write_scoreboard = 2;
+  const std::uint32_t site = add_site(sass::Action::load);
+  traced.sites[site].instruction = 1;
+  for (std::uint32_t request = 0; request < trips * warps(); ++request)
+    access(site, 0, request / traced.launch.warps_per_block, 0b0001, 4);
+  add("FADD", trips).wait_mask = 1U << 2U;
+  for (int count = 0; count < 50; ++count) add("FFMA", trips).stall = 4;
+  add("BRA", trips).branch_target = 1;
+  add("EXIT");
+  EXPECT_GT(share(3, Wait::global_memory, 2), 0.45);
 }
 
 // ncu put 56% of such a kernel's samples on its EXIT, and 32% on the use of threadIdx.
