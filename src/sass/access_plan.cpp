@@ -139,6 +139,16 @@ bool may_take_lanes_from_block(const Probe& probe) {
          probe.condition == always && access.involves_all_enabled_lanes();
 }
 
+void share_predecessors(std::span<InstructionPlan> block) {
+  auto next = Probe::Predecessors::saved;
+  for (InstructionPlan& planned : block) {
+    for (Probe& probe : planned.before) {
+      if (may_take_lanes_from_block(probe))
+        probe.predecessors = std::exchange(next, Probe::Predecessors::reused);
+    }
+  }
+}
+
 // That shortens a probe for rising addresses, and lengthens it for others. The sectors that
 // inactive lanes spare also need counting, so it takes a few probes of one width to gain by it.
 void take_lanes_from_block(ProbePlan& plan, std::span<InstructionPlan> block) {
@@ -201,8 +211,10 @@ void plan_access_probes(ProbePlan& plan, const Function& function, const BasicBl
     return is_one_of(*instruction.opcode, yielding_opcodes);
   };
   const std::size_t size = block.last + 1 - block.first;
-  if (std::ranges::none_of(std::span(function.instructions).subspan(block.first, size), yields))
-    take_lanes_from_block(plan, plans.subspan(block.first, size));
+  if (std::ranges::any_of(std::span(function.instructions).subspan(block.first, size), yields))
+    return;
+  share_predecessors(plans.subspan(block.first, size));
+  take_lanes_from_block(plan, plans.subspan(block.first, size));
 }
 
 }  // namespace warpmeter::sass

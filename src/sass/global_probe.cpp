@@ -69,9 +69,12 @@ class GlobalProbe : AccessEmitter {
   // that does not participate fetches its own key. So does the first that does, since FLO gives it
   // lane 31, which is no lane's predecessor.
   void fetch_previous_key() {
-    emit(flo(previous_key_, rivals_));
+    const auto use = scratch_.predecessor ? probe_.predecessors : Probe::Predecessors::found;
+    const Register lane =
+        use == Probe::Predecessors::found ? previous_key_ : scratch_.predecessor.value();
+    if (use != Probe::Predecessors::reused) emit(flo(lane, rivals_));
     emit(imad(key_, high_, address_trace::hash_factor * sector_bytes, low_));
-    emit(shfl(previous_key_, key_, previous_key_, warp_size - 2));
+    emit(shfl(previous_key_, key_, lane, warp_size - 2));
   }
 
   void count_request() {
@@ -94,11 +97,12 @@ class GlobalProbe : AccessEmitter {
 
   // Where each address is above the one before, there are as many as lanes.
   void count_if_rising() {
-    const Predicate has_predecessor = predicate(2);
-    set_unless_rising(has_predecessor);
+    set_unless_rising(predicate(2));
+    // With three predicates it is set already, and a single one is needed for the branch.
+    if (scratch_.predicates.size() == 2) set_has_rivals();
     finish_slowly_if_any([&] { count_if_ordered(); });
-    if (has_predecessor == predicate_) emit(isetp(predicate_, rivals_, Compare::not_equal, 0));
-    add_to_counter(global_counter::extra_sectors, value_).only_if(!has_predecessor);
+    if (has_rivals_ == predicate_) set_has_rivals();
+    add_to_counter(global_counter::extra_sectors, value_).only_if(!has_rivals_);
     if (shifted_.empty()) return;
     clear(missing_ + 1);
     count_shifted_in_order();
@@ -133,6 +137,8 @@ class GlobalProbe : AccessEmitter {
     emit(isetp(predicate_, missing_, Compare::not_equal, warp_size - 1));
     only_if(predicate_, [&] { count_shifted_in_order(); });
   }
+
+  void set_has_rivals() { emit(isetp(has_rivals_, rivals_, Compare::not_equal, 0)); }
 
   // An IMAD takes another pipe than a MOV, which would compete with the comparisons.
   void clear(Register to) { emit(imad(to, zero_register, 0)); }
@@ -215,10 +221,12 @@ class GlobalProbe : AccessEmitter {
       for (const Register key : {key_, previous_key_})
         emit(imad(key, one_, access.shift - shift, key));
       shift = access.shift;
-      count_new_sectors(sectors, predicate(1 + turn++ % 2));
-      if (turn == 1 || scratch_.predicates.size() < ScratchRegisters::most_predicates)
-        emit(isetp(predicate_, rivals_, Compare::not_equal, 0));
-      emitter_of(*access.probe).add_to_counter(global_counter::extra_sectors, sectors);
+      const Predicate is_new = predicate(turn % 2);
+      count_new_sectors(sectors, is_new == has_rivals_ ? predicate_ : is_new);
+      if (turn++ == 0 || has_rivals_ == predicate_) set_has_rivals();
+      emitter_of(*access.probe)
+          .add_to_counter(global_counter::extra_sectors, sectors)
+          .only_if(!has_rivals_);
     }
   }
 
@@ -269,6 +277,7 @@ class GlobalProbe : AccessEmitter {
   const Register key_ = same_unit_;
   const Register previous_key_ = same_address_;
   const Register missing_ = low_;  // a pair
+  const Predicate has_rivals_ = scratch_.predicates.back();
   const std::vector<ShiftedAccess> shifted_ = shifted_accesses();
   std::optional<AccessTracer> trace_;      // if the slow path has to trace the access
   std::vector<std::size_t> when_counted_;  // the jumps to the end of the request's code

@@ -32,6 +32,10 @@ struct Probe {
     warp_exit,   // no counter: notes there that the threads whose `condition` is true exit
   };
 
+  // A probe of global memory compares each lane with the participant before it. The unguarded ones
+  // of a basic block have the same lanes, so the first can save who that is for the others.
+  enum class Predecessors : std::uint8_t { found, saved, reused };
+
   Kind kind = Kind::block;
   CounterIndex counter = 0;  // the first of its counters
   Predicate condition;
@@ -57,6 +61,7 @@ struct Probe {
   // inactive lanes spare an access of this width, and one of the probes that share it adds to it.
   std::optional<CounterIndex> inactive_sectors;
   bool counts_inactive_sectors = false;
+  Predecessors predecessors = Predecessors::found;
   // The later accesses of the basic block with the same operands. This probe measures them too.
   std::vector<Probe> followers;
   BulkCopy bulk_copy;

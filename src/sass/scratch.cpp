@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <utility>
 
 #include "base/error.h"
@@ -111,6 +112,13 @@ bool uses_setmaxnreg(const Program& program) {
   });
 }
 
+bool accesses_local_memory(const ProbePlan& plan) {
+  const auto is_local = [](const Probe& probe) { return probe.access.space == Space::local; };
+  return std::ranges::any_of(std::views::join(plan.functions), [&](const InstructionPlan& planned) {
+    return std::ranges::any_of(planned.accesses, is_local);
+  });
+}
+
 ScratchRegisters scratch_without_registers(const ProbePlan& plan) {
   const Program& program = plan.program;
   const PredicateSet free = program.free_predicates();
@@ -179,6 +187,8 @@ std::optional<ScratchRegisters> spare_scratch(const ProbePlan& plan) {
   if (plan.options.trace) scratch.pairs.emplace_back();
   Register next = (std::max(program.registers(), 4U) - reserved_registers(program) + 1) / 2 * 2;
   for (Register& pair : scratch.pairs) pair = std::exchange(next, next + 2);
+  if (plan.options.trace && !accesses_local_memory(plan))
+    scratch.predecessor = scratch.pairs.back() + 1;
   scratch.registers = next + reserved_registers(program);
   if (scratch.registers > register_limit(*program.architecture,
                                          program.kernel().attributes.max_threads_per_block(), 1)) {

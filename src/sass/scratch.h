@@ -28,6 +28,9 @@ struct ScratchRegisters {
   bool dead = false;
   // Whether those that hold the counters' address and the number 1 keep them until the warp exits.
   bool keeps_constants = false;
+  // The second register of `trace_state`, unless local memory needs it. Probes save each lane's
+  // predecessor there.
+  std::optional<Register> predecessor;
   // Every probe uses the first. With more, an access probe can make its comparisons at once.
   std::vector<Predicate> predicates;
   bool predicates_borrowed = false;  // the program uses them too, so probes save and restore them

@@ -92,11 +92,11 @@ class LineTracer : TraceEmitter {
   void set_up() && {
     const Register state = scratch_.trace_state().value();
     emit(mov(state, first_threshold));
-    find_local_base(state + 1);
+    if (!scratch_.predecessor) find_local_base(state + 1);
   }
 
   void find_hash() {
-    start_hash(hash_);
+    start_hash(hash_, low_);
     finish_hash(hash_);
   }
 
@@ -127,10 +127,10 @@ class LineTracer : TraceEmitter {
   void skip_unless_sampled_up_to(const Probe& last, unsigned group_bits, auto&& body) && {
     const Register first_hash = value_;
     const Register last_hash = lanemask_eq_;
-    start_hash(first_hash);
-    LineTracer other(last, plan_, scratch_, counters_, code_);
-    other.compute_address();
-    other.start_hash(last_hash);
+    const Register last_address = high_;  // its lower half
+    emit(imad(last_address, one_, last.access.address.offset - access_.address.offset, low_));
+    start_hash(first_hash, low_);
+    start_hash(last_hash, last_address);
     for (const Register hash : {first_hash, last_hash}) finish_hash(hash);
     if (group_bits > 0) {
       for (const Register hash : {first_hash, last_hash}) and_mask(hash, hash, ~0U >> group_bits);
@@ -144,15 +144,15 @@ class LineTracer : TraceEmitter {
 
  private:
   void find_key(Register key) {
-    access_.space == Space::global ? find_line(key) : find_local_chunk(key);
+    access_.space == Space::global ? find_line(key) : find_local_chunk(key, low_);
   }
 
-  void start_hash(Register hash) {
+  void start_hash(Register hash, Register address) {
     if (access_.space == Space::local) {
-      find_local_chunk(hash);
+      find_local_chunk(hash, address);
       emit(imad(hash, hash, address_trace::line_bytes));
     }
-    emit(brev(hash, access_.space == Space::local ? hash : low_));
+    emit(brev(hash, access_.space == Space::local ? hash : address));
   }
 
   [[nodiscard]] Instruction is_below_last_threshold(Register hash,
@@ -191,10 +191,10 @@ class LineTracer : TraceEmitter {
     emit(imad(base, base, address_trace::hash_factor));
   }
 
-  void find_local_chunk(Register chunk) {
+  void find_local_chunk(Register chunk, Register address) {
     const auto state = scratch_.trace_state();
     if (!state) find_local_base(same_unit_);
-    emit(shf_right(chunk, low_, std::countr_zero(address_trace::local_chunk_bytes)));
+    emit(shf_right(chunk, address, std::countr_zero(address_trace::local_chunk_bytes)));
     emit(imad(chunk, chunk, 1, state ? *state + 1 : same_unit_));
   }
 

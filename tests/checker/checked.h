@@ -102,6 +102,7 @@ struct Probes {
   sass::ProbeOptions options;
   bool borrows = false;
   bool borrows_predicates = false;
+  std::size_t most_predicates = sass::ScratchRegisters::most_predicates;
 };
 inline constexpr sass::ProbeOptions every_probe{.accesses = true, .writes = true, .trace = true};
 
@@ -109,6 +110,7 @@ inline sass::ScratchRegisters scratch_for(const sass::ProbePlan& plan, Probes pr
   if (probes.options.residency) return dead_scratch(plan);
   sass::ScratchRegisters scratch =
       probes.borrows ? borrowed_scratch(plan) : spare_scratch(plan).value();
+  scratch.predicates.resize(std::min(scratch.predicates.size(), probes.most_predicates));
   // Beside spare registers, no predicate is borrowed that an instruction of variable latency
   // writes.
   const bool writes_predicate_late =

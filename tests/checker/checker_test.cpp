@@ -17,6 +17,10 @@ TEST_P(Checked, AccessProbesChangeNothingAndCountExactly) { expect_all_right({ev
 TEST_P(Checked, SoDoAccessProbesInBorrowedRegisters) { expect_all_right({every_probe, true}); }
 TEST_P(Checked, SoDoThoseWithBorrowedPredicates) { expect_all_right({every_probe, false, true}); }
 TEST_P(Checked, SoDoThoseThatBorrowBoth) { expect_all_right({every_probe, true, true}); }
+TEST_P(Checked, SoDoThoseWithFewerPredicates) {
+  for (const std::size_t predicates : {1, 2})
+    expect_all_right({.options = every_probe, .most_predicates = predicates});
+}
 TEST_P(Checked, SoDoInstructionProbesThatBorrowBoth) { expect_all_right({{}, true, true}); }
 
 TEST_P(Checked, ResidencyProbesChangeNothing) {
