@@ -160,8 +160,12 @@ InstructionCounts derive_counts(const ProbePlan& plan, std::span<const std::uint
       ++index;
     }
   }
-  if (plan.options.trace) result.trace = address_trace::read_trace(memory.subspan(counter_words));
   return result;
+}
+
+address_trace::Trace trace_of(const ProbePlan& plan, std::span<const std::uint64_t> memory) {
+  if (!plan.options.trace) return {};
+  return address_trace::read_trace(memory.subspan(plan.trace_offset() / sizeof(std::uint64_t)));
 }
 
 }  // namespace warpmeter::sass

@@ -64,11 +64,13 @@ struct InstructionCounts {
   std::uint64_t entered_threads = 0;              // threads that entered the kernel
   bool ran_uninstrumented_code = false;           // some threads called code that has no probes
   bool has_unmapped_writes = false;               // to a page with no bitmap in the write map
-  address_trace::Trace trace;
+  address_trace::Trace trace;                     // empty until it is set from `trace_of`
 };
 
 // `memory` holds the plan's `result_bytes`, as the launch left them. Throws Error if they
 // cannot be those of a complete launch.
 InstructionCounts derive_counts(const ProbePlan& plan, std::span<const std::uint64_t> memory);
+// This is apart, since merging the stripes takes long, and a replay need not wait for it.
+address_trace::Trace trace_of(const ProbePlan& plan, std::span<const std::uint64_t> memory);
 
 }  // namespace warpmeter::sass

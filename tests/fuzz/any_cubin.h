@@ -24,7 +24,9 @@ inline bool try_to_instrument(sass::ByteView image, std::size_t which) {
     const auto plan =
         plan_probes(read_program(cubin, kernels[which % kernels.size()], addresses),
                     {.accesses = which % 2 == 1, .writes = true, .trace = which % 4 == 3});
-    derive_counts(plan, std::vector<std::uint64_t>(plan.result_bytes() / 8, 1));
+    const std::vector<std::uint64_t> memory(plan.result_bytes() / 8, 1);
+    derive_counts(plan, memory);
+    trace_of(plan, memory);
     if (const auto spare = spare_scratch(plan))
       instrument_module(cubin, addresses, plan, *spare, 0);
     instrument_module(cubin, addresses, group_probes(plan), borrowed_scratch(plan), 0);

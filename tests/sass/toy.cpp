@@ -166,7 +166,9 @@ InstructionCounts count_on_toy(int sm, const std::vector<Instruction>& code, con
     throw std::logic_error("the probes wrote past their memory");
   if (run.recorded != nullptr)
     *run.recorded = recorded_bytes(run, std::span(memory).subspan(bitmaps_offset / 8));
-  return derive_counts(plan, std::span(memory).first(plan.result_bytes() / 8));
+  InstructionCounts counts = derive_counts(plan, memory);
+  counts.trace = trace_of(plan, memory);
+  return counts;
 }
 
 std::vector<address_trace::Record> records_after(const address_trace::Trace& trace,

@@ -197,7 +197,10 @@ void CounterReadback::end(PendingCounts pending, std::string problem) {
 void CounterReadback::write(PendingCounts& pending) {
   LaunchResult& result = pending.result;
   try {
-    if (result.counted && result.problem.empty()) result.counts = checked_counts(pending);
+    if (result.counted && result.problem.empty()) {
+      result.counts = checked_counts(pending);
+      result.counts.trace = sass::trace_of(pending.instrumented->plan(), pending.buffer.values);
+    }
   } catch (const Error& error) {
     result.problem = error.what();
   }
