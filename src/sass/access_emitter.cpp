@@ -75,6 +75,10 @@ void AccessEmitter::find_rivals() {
   emit(lop3(rivals_, (a & b) | (~a & c), participants_, lanemask_lt_, lanemask_eq_));
 }
 
+void AccessEmitter::set_if_has_rivals(Predicate has_rivals) {
+  emit(isetp(has_rivals, rivals_, Compare::not_equal, 0));
+}
+
 void AccessEmitter::set_pointer(Register pair, std::uint64_t address) {
   emit(mov(pair, low_half(address)));
   emit(mov(pair + 1, high_half(address)));
@@ -124,7 +128,7 @@ Instruction& AccessEmitter::add_to_counter(CounterIndex counter, Register value)
 
 void AccessEmitter::count_mask(CounterIndex counter, Register lanes) {
   emit(popc(value_, lanes));
-  emit(isetp(predicate_, rivals_, Compare::not_equal, 0));
+  set_if_has_rivals(predicate_);
   add_to_counter(counter, value_);
 }
 

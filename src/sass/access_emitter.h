@@ -25,6 +25,8 @@ class AccessEmitter : protected Emitter {
   Register find_lane(Register temporary);
   void set_lanemask_eq();
   void find_rivals();
+  // Clears the predicate only in the first participant, which is the lane that adds to counters.
+  void set_if_has_rivals(Predicate has_rivals);
   [[nodiscard]] Predicate predicate(std::size_t index) const { return scratch_.predicate(index); }
   void set_pointer(Register pair, std::uint64_t address);
   void intersect(Register to, Register first, Register second);

@@ -137,7 +137,7 @@ class AccessProbe : AccessEmitter {
   void measure() {
     if (probe_.lanes_counter) {
       emit(popc(value_, participants_));
-      emit(isetp(predicate_, rivals_, Compare::not_equal, 0));
+      set_if_has_rivals(predicate_);
       emit_add(*probe_.lanes_counter, value_);
     }
     if (probe_.kind == Probe::Kind::writes)

@@ -98,10 +98,11 @@ class GlobalProbe : AccessEmitter {
   // Where each address is above the one before, there are as many as lanes.
   void count_if_rising() {
     set_unless_rising(predicate(2));
-    // With three predicates it is set already, and a single one is needed for the branch.
-    if (scratch_.predicates.size() == 2) set_has_rivals();
+    // The RED's guard is set before the branch if it can be, to hide its latency. With three
+    // predicates, `set_unless_rising` has done that. With one, the branch needs that one first.
+    if (scratch_.predicates.size() == 2) set_if_has_rivals(has_rivals_);
     finish_slowly_if_any([&] { count_if_ordered(); });
-    if (has_rivals_ == predicate_) set_has_rivals();
+    if (has_rivals_ == predicate_) set_if_has_rivals(has_rivals_);
     add_to_counter(global_counter::extra_sectors, value_).only_if(!has_rivals_);
     if (shifted_.empty()) return;
     clear(missing_ + 1);
@@ -138,8 +139,6 @@ class GlobalProbe : AccessEmitter {
     only_if(predicate_, [&] { count_shifted_in_order(); });
   }
 
-  void set_has_rivals() { emit(isetp(has_rivals_, rivals_, Compare::not_equal, 0)); }
-
   // An IMAD takes another pipe than a MOV, which would compete with the comparisons.
   void clear(Register to) { emit(imad(to, zero_register, 0)); }
 
@@ -160,7 +159,7 @@ class GlobalProbe : AccessEmitter {
   // it.
   void set_unless_rising(Predicate has_predecessor) {
     if (has_all_active_lanes()) {
-      emit(isetp(has_predecessor, rivals_, Compare::not_equal, 0));
+      set_if_has_rivals(has_predecessor);
     } else {
       emit(isetp_registers(has_predecessor, lanemask_lt_, Compare::at_least, rivals_));
       emit(isetp(has_predecessor, rivals_, Compare::not_equal, 0, Combine::logical_and,
@@ -186,7 +185,7 @@ class GlobalProbe : AccessEmitter {
       emit(popc(inactive, inactive, true));
       emit(imad(missing_, inactive, ~0U, missing_));
     }
-    emit(isetp(predicate_, rivals_, Compare::not_equal, 0));
+    set_if_has_rivals(predicate_);
     if (!access_.serialized)
       emit(isetp(predicate_, missing_, Compare::equal, warp_size - 1, Combine::logical_or,
                  predicate_));
@@ -223,7 +222,7 @@ class GlobalProbe : AccessEmitter {
       shift = access.shift;
       const Predicate is_new = predicate(turn % 2);
       count_new_sectors(sectors, is_new == has_rivals_ ? predicate_ : is_new);
-      if (turn++ == 0 || has_rivals_ == predicate_) set_has_rivals();
+      if (turn++ == 0 || has_rivals_ == predicate_) set_if_has_rivals(has_rivals_);
       emitter_of(*access.probe)
           .add_to_counter(global_counter::extra_sectors, sectors)
           .only_if(!has_rivals_);
@@ -270,7 +269,7 @@ class GlobalProbe : AccessEmitter {
       emit(popc(sectors, sectors));
     });
     emit(mov(sectors + 1, 0));
-    emit(isetp(predicate_, rivals_, Compare::not_equal, 0));
+    set_if_has_rivals(predicate_);
     add_to_counter(global_counter::extra_sectors, sectors);
   }
 

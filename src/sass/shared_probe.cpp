@@ -94,7 +94,7 @@ class SharedProbe : AccessEmitter {
   // The first participant of each later group adds its wavefront.
   void count_broadcast_to_groups() {
     const Predicate follows = predicate(1);
-    emit(isetp(predicate_, rivals_, Compare::not_equal, 0));
+    set_if_has_rivals(predicate_);
     add_to_counter(access_counter::broadcasts, one_);
     and_mask(group_start_, find_lane(group_start_), ~(group_size(may_merge_groups()) - 1));
     emit(isetp(follows, within_group(low_, rivals_), Compare::not_equal, 0, Combine::logical_or,

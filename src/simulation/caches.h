@@ -19,7 +19,7 @@ struct SiteTraffic {
   double dram_bytes_read = 0;
   double dram_bytes_written = 0;
   double doubtful_dram_bytes = 0;
-  // That its first request finds lines which no other site has brought into the caches.
+  // The chance that its first request is for lines that no other site has loaded yet.
   double first_miss_chance = 1;
 };
 

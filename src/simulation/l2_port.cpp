@@ -13,6 +13,8 @@ constexpr double max_in_flight = 1400;
 constexpr double size_of_line = 2;
 constexpr double size_of_written_sector = 0.5;
 constexpr double size_of_contended_sector = 40;  // all SMs share the queue before its line
+
+// A store by the TMA keeps its shared memory while more sectors than this are waiting for L2.
 constexpr double max_unserved_bulk_sectors = 600;
 
 // The costs are means over all executions, so those that use DRAM bear them for the rest.

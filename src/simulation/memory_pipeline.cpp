@@ -43,7 +43,7 @@ MemoryPipeline::MemoryPipeline(const TracedLaunch& launch, std::span<const Instr
       warps_per_block_(launch.launch.warps_per_block),
       histories_(costs.size()),
       latest_returns_(std::size_t{launch.launch.blocks_per_sm} * warps_per_block_),
-      shared_misses_(launch.launch.blocks_per_sm),
+      broadcast_misses_(launch.launch.blocks_per_sm),
       loads_before_l1_(load_queue_depth),
       others_before_l1_(l1_queue_depth),
       missed_lines_(missed_share_of_l1 * l1_bytes_of(launch) / sass::address_trace::line_bytes),
@@ -87,14 +87,14 @@ MemoryPipeline::Source MemoryPipeline::next_source(std::uint32_t number) {
 
 Service MemoryPipeline::serve(double time, std::uint32_t number, std::size_t warp) {
   const InstructionCost& cost = costs_[number];
-  if (cost.sharers > 1) return shared_load(time, number, warp);
+  if (cost.sharers > 1) return broadcast_load(time, number, warp);
   const Source source = next_source(number);
   return cost.is_store && source != Source::l1 ? store(time, cost)
                                                : load(time, number, source, latest_returns_[warp]);
 }
 
-Service MemoryPipeline::shared_load(double time, std::uint32_t number, std::size_t warp) {
-  std::optional<double>& fill = shared_misses_[warp / warps_per_block_].next_fill(
+Service MemoryPipeline::broadcast_load(double time, std::uint32_t number, std::size_t warp) {
+  std::optional<double>& fill = broadcast_misses_[warp / warps_per_block_].next_fill(
       number, warp % warps_per_block_, costs_[number].sharers);
   double& latest_return = latest_returns_[warp];
   if (fill) {

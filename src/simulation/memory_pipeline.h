@@ -1,8 +1,8 @@
 // Times one SM's requests through L1, and adds the latencies of L2 and DRAM to those that miss.
 #pragma once
 
+#include "simulation/broadcast_misses.h"
 #include "simulation/l2_port.h"
-#include "simulation/shared_misses.h"
 
 namespace warpmeter::simulation {
 
@@ -14,7 +14,7 @@ class MemoryPipeline {
   MemoryPipeline(const TracedLaunch& launch, std::span<const InstructionCost> costs,
                  double cold_start_scale);
 
-  void start_block(std::size_t block) { shared_misses_[block] = {}; }
+  void start_block(std::size_t block) { broadcast_misses_[block] = {}; }
 
   [[nodiscard]] double has_room_at() const;
   // A load, a store, or anything else that goes through the LSU.
@@ -35,7 +35,7 @@ class MemoryPipeline {
 
   Source next_source(std::uint32_t number);
   Service serve(double time, std::uint32_t number, std::size_t warp);
-  Service shared_load(double time, std::uint32_t number, std::size_t warp);
+  Service broadcast_load(double time, std::uint32_t number, std::size_t warp);
   Service load(double time, std::uint32_t number, Source source, double& latest_return);
   Service store(double time, const InstructionCost& cost);
   double arrival_of(L2Port::Transfer transfer, const InstructionCost& cost, Source source);
@@ -46,7 +46,7 @@ class MemoryPipeline {
   const unsigned warps_per_block_;
   std::vector<History> histories_;      // parallel to `costs_`
   std::vector<double> latest_returns_;  // when each warp's latest global load has its data
-  std::vector<SharedMisses> shared_misses_;
+  std::vector<BroadcastMisses> broadcast_misses_;
   std::uint64_t draws_ = 0;
 
   double latest_request_ = 0;

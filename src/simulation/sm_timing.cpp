@@ -17,10 +17,10 @@
 namespace warpmeter::simulation {
 namespace {
 
-// Waves beyond the least number are simulated up to the first count of instructions, and loops are
-// cut short beyond the second. That one is larger, since young warps starve for as long as loops
-// run.
+// Waves beyond `min_waves` are simulated only while they fit in this many instructions.
 constexpr double wave_budget = 100'000;
+// Loops are cut short to fit in this many. It is larger, since shorter loops starve young warps
+// less.
 constexpr double loop_budget = 1'000'000;
 constexpr double min_waves = 3;
 constexpr double max_waves = 24;

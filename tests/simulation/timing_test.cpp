@@ -33,6 +33,14 @@ class Timing : public testing::Test, public MadeUpLaunch {
       access(site, line % 132, line);
   }
 
+  // Gives the latest instruction this many requests, each for a line that nothing else uses.
+  std::uint32_t access_own_lines(sass::Action action, std::uint64_t lines) {
+    const std::uint32_t site = add_site(action);
+    traced.sites[site].instruction = traced.instructions.size() - 1;
+    for (std::uint32_t line = 0; line < lines; ++line) access(site, line % 132, site << 24U | line);
+    return site;
+  }
+
   // Appends a copy by the TMA that one warp of each block makes `times` times, to new boxes.
   void add_copy(sass::Action action, std::uint64_t times, std::uint64_t bytes) {
     TracedInstruction& instruction = add(action == sass::Action::load ? "UTMALDG" : "UTMASTG");
@@ -113,10 +121,7 @@ TEST_F(Timing, AFullQueueOfStoresDoesNotKeepOtherInstructionsFromIssuing) {
   add("S2R");
   for (std::uint32_t store = 0; store < 8; ++store) {
     add("STG");
-    const std::uint32_t site = add_site(sass::Action::store);
-    traced.sites[site].instruction = traced.instructions.size() - 1;
-    for (std::uint32_t line = 0; line < 4 * warps(); ++line)
-      access(site, line % 132, site << 24U | line);
+    access_own_lines(sass::Action::store, 4 * warps());
   }
   add("EXIT");
   EXPECT_LT(share(1, Wait::other, 1), 0.05);
@@ -137,19 +142,17 @@ TEST_F(Timing, AWarpCannotExitUntilItsAtomicHasReturnedThoughTheResultIsUnused) 
   EXPECT_GT(share(3, Wait::global_memory, 2), 0.8);
 }
 
-// ncu put 16% of the samples there where a warp loads 64 sectors at once, and 1% where it loads 16.
+// ncu put 16% of the samples on EXIT where a warp loads 64 sectors at once, and 1% where it
+// loads 16.
 TEST_F(Timing, StoresWaitInTheSmOnlyBehindManyLoadsInFlight) {
   const auto share_at_exit = [&](std::uint32_t loads) {
     traced = MadeUpLaunch().traced;
-    for (std::uint32_t index = 0; index <= loads; ++index) {
-      const bool is_store = index == loads;
-      TracedInstruction& instruction = add(is_store ? "STG" : "LDG");
-      is_store ? instruction.wait_mask = 1 : instruction.write_scoreboard = 0;
-      const std::uint32_t site = add_site(is_store ? sass::Action::store : sass::Action::load);
-      traced.sites[site].instruction = index;
-      for (std::uint32_t line = 0; line < warps(); ++line)
-        access(site, line % 132, site << 24U | line);
+    for (std::uint32_t load = 0; load < loads; ++load) {
+      add("LDG").write_scoreboard = 0;
+      access_own_lines(sass::Action::load, warps());
     }
+    add("STG").wait_mask = 1;
+    access_own_lines(sass::Action::store, warps());
     traced.launch.l2_was_flushed = true;
     add("EXIT");
     return share(loads + 2, Wait::global_memory, loads + 1);
@@ -181,9 +184,7 @@ TEST_F(Timing, AWarpCannotExitUntilItsStoresHaveLeftTheSm) {
   add("S2R").write_scoreboard = 0;
   add("IMAD").wait_mask = 1;
   add("STG");
-  const std::uint32_t site = add_site(sass::Action::store);
-  traced.sites[site].instruction = 2;
-  for (std::uint32_t line = 0; line < 4 * warps(); ++line) access(site, line % 132, line);
+  const std::uint32_t site = access_own_lines(sass::Action::store, 4 * warps());
   traced.sites[site].count.requests = warps();
   add("EXIT");
   EXPECT_NEAR(share(4, Wait::global_memory, 3), 0.56, 0.15);

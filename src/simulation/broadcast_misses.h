@@ -13,7 +13,7 @@
 namespace warpmeter::simulation {
 
 // Each thread block has one of these.
-class SharedMisses {
+class BroadcastMisses {
  public:
   // Returns when the data of this warp's next execution of the instruction arrives. It is unset if
   // the warp is the first of its group of `sharers` to ask, and the caller must then set it.
